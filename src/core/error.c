@@ -1,0 +1,149 @@
+#include "core/error.h"
+
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+/* A code is FIRST_CODE + slot * CLASS_LIMIT + class: above every class, and below the codes that
+ * applications add. */
+enum {
+    CLASS_LIMIT = 64,
+    FIRST_CODE = 1024,
+    SLOTS = 240,
+};
+_Static_assert(FIRST_CODE + SLOTS * CLASS_LIMIT - 1 <= MPI_ERR_LASTCODE, "codes must fit");
+
+typedef struct {
+    int code;
+    bool introduced;
+    char text[MPI_MAX_ERROR_STRING];
+} message;
+
+static message recent[SLOTS];
+static atomic_uint made; /* Orders nothing: it only gives each thread a slot of its own. */
+
+#define CLASS(name, text) [name] = {#name, text}
+static const struct {
+    const char *name;
+    const char *text;
+} classes[] = {
+    CLASS(MPI_SUCCESS, "no error"),
+    CLASS(MPI_ERR_BUFFER, "a buffer's address is not valid"),
+    CLASS(MPI_ERR_COUNT, "a count is not valid"),
+    CLASS(MPI_ERR_TYPE, "a datatype is not valid"),
+    CLASS(MPI_ERR_TAG, "a tag is not valid"),
+    CLASS(MPI_ERR_COMM, "a communicator is not valid"),
+    CLASS(MPI_ERR_RANK, "a rank is not valid"),
+    CLASS(MPI_ERR_REQUEST, "a request is not valid"),
+    CLASS(MPI_ERR_ROOT, "a root is not valid"),
+    CLASS(MPI_ERR_GROUP, "a group is not valid"),
+    CLASS(MPI_ERR_OP, "a reduction operation is not valid"),
+    CLASS(MPI_ERR_TOPOLOGY, "a topology is not valid"),
+    CLASS(MPI_ERR_DIMS, "a dimension is not valid"),
+    CLASS(MPI_ERR_ARG, "an argument is not valid"),
+    CLASS(MPI_ERR_UNKNOWN, "the cause of the error is unknown"),
+    CLASS(MPI_ERR_TRUNCATE, "a message was truncated: it is longer than its buffer"),
+    CLASS(MPI_ERR_OTHER, "an error that no other class describes"),
+    CLASS(MPI_ERR_INTERN, "a fault inside the MPI library"),
+    CLASS(MPI_ERR_PENDING, "the request has neither completed nor failed"),
+    CLASS(MPI_ERR_IN_STATUS, "a request failed, and its status holds the error"),
+    CLASS(MPI_ERR_ACCESS, "permission was denied"),
+    CLASS(MPI_ERR_AMODE, "a file's access mode is not valid"),
+    CLASS(MPI_ERR_ASSERT, "an assertion is not valid"),
+    CLASS(MPI_ERR_BAD_FILE, "a file's name is not valid"),
+    CLASS(MPI_ERR_BASE, "a base address is not valid"),
+    CLASS(MPI_ERR_CONVERSION, "a data conversion function failed"),
+    CLASS(MPI_ERR_DISP, "a displacement is not valid"),
+    CLASS(MPI_ERR_DUP_DATAREP, "the data representation is already registered"),
+    CLASS(MPI_ERR_FILE_EXISTS, "the file exists already"),
+    CLASS(MPI_ERR_FILE_IN_USE, "the file is open in some process"),
+    CLASS(MPI_ERR_FILE, "a file handle is not valid"),
+    CLASS(MPI_ERR_INFO_KEY, "an info key is too long"),
+    CLASS(MPI_ERR_INFO_NOKEY, "the info object has no such key"),
+    CLASS(MPI_ERR_INFO_VALUE, "an info value is too long"),
+    CLASS(MPI_ERR_INFO, "an info object is not valid"),
+    CLASS(MPI_ERR_IO, "reading or writing failed"),
+    CLASS(MPI_ERR_KEYVAL, "an attribute key is not valid"),
+    CLASS(MPI_ERR_LOCKTYPE, "a lock type is not valid"),
+    CLASS(MPI_ERR_NAME, "no service has that name"),
+    CLASS(MPI_ERR_NO_MEM, "memory has run out"),
+    CLASS(MPI_ERR_NOT_SAME, "the ranks disagree on a collective call or its arguments"),
+    CLASS(MPI_ERR_NO_SPACE, "the disk is full"),
+    CLASS(MPI_ERR_NO_SUCH_FILE, "the file does not exist"),
+    CLASS(MPI_ERR_PORT, "a port's name is not valid"),
+    CLASS(MPI_ERR_QUOTA, "a quota was exceeded"),
+    CLASS(MPI_ERR_READ_ONLY, "the file or its file system is read-only"),
+    CLASS(MPI_ERR_RMA_ATTACH, "the memory cannot be attached to the window"),
+    CLASS(MPI_ERR_RMA_CONFLICT, "accesses to a window conflict"),
+    CLASS(MPI_ERR_RMA_RANGE, "the target memory is outside the window"),
+    CLASS(MPI_ERR_RMA_SHARED, "the memory cannot be shared"),
+    CLASS(MPI_ERR_RMA_SYNC, "one-sided calls are wrongly synchronised"),
+    CLASS(MPI_ERR_SERVICE, "the service's name was not published"),
+    CLASS(MPI_ERR_SIZE, "a size is not valid"),
+    CLASS(MPI_ERR_SPAWN, "processes could not be spawned"),
+    CLASS(MPI_ERR_UNSUPPORTED_DATAREP, "the data representation is not supported"),
+    CLASS(MPI_ERR_UNSUPPORTED_OPERATION, "the operation is not supported"),
+    CLASS(MPI_ERR_WIN, "a window is not valid"),
+    CLASS(MPI_ERR_RMA_FLAVOR, "the window is of the wrong flavour"),
+    CLASS(MPI_ERR_PROC_ABORTED, "a peer process has ended"),
+    CLASS(MPI_ERR_VALUE_TOO_LARGE, "a value is too large to store"),
+    CLASS(MPI_ERR_SESSION, "a session is not valid"),
+    CLASS(MPI_ERR_ERRHANDLER, "an error handler is not valid"),
+    CLASS(MPI_ERR_ABI, "the call conflicts with the ABI's settings"),
+};
+_Static_assert(weft_length_of(classes) <= CLASS_LIMIT, "a class must fit its part of a code");
+
+int weft_error_new(int error_class, const char *format, ...)
+{
+    const int slot = (int)(atomic_fetch_add_explicit(&made, 1, memory_order_relaxed) % SLOTS);
+    message *fresh = &recent[slot];
+    fresh->code = FIRST_CODE + slot * CLASS_LIMIT + error_class;
+    fresh->introduced = false;
+
+    va_list values;
+    va_start(values, format);
+    vsnprintf(fresh->text, sizeof fresh->text, format, values);
+    va_end(values);
+    return fresh->code;
+}
+
+static message *message_of(int code)
+{
+    if (code < FIRST_CODE || code > MPI_ERR_LASTCODE) {
+        return NULL;
+    }
+    return &recent[(code - FIRST_CODE) / CLASS_LIMIT];
+}
+
+int weft_error_class(int code)
+{
+    const message *slot = message_of(code);
+    const bool was_made = slot && slot->code != 0 && code % CLASS_LIMIT != MPI_SUCCESS;
+    const int error_class = was_made ? code % CLASS_LIMIT : code;
+    return error_class >= 0 && error_class < (int)weft_length_of(classes) ? error_class : -1;
+}
+
+const char *weft_error_message(int code)
+{
+    const message *slot = message_of(code);
+    return slot && slot->code == code ? slot->text : classes[weft_error_class(code)].text;
+}
+
+const char *weft_error_name(int code)
+{
+    return classes[weft_error_class(code)].name;
+}
+
+void weft_error_introduce(int code, const char *prefix)
+{
+    message *slot = message_of(code);
+    if (!slot || slot->code != code || slot->introduced) {
+        return;
+    }
+    const size_t room = sizeof slot->text - 1;
+    const size_t shift = strnlen(prefix, room);
+    memmove(slot->text + shift, slot->text, room - shift);
+    memcpy(slot->text, prefix, shift);
+    slot->introduced = true;
+}

@@ -1,0 +1,44 @@
+/* Errors that carry their message.
+ *
+ * Inner code returns MPI_SUCCESS or an error code, which is an int that stands for a class and a
+ * message. Only src/api calls error handlers, and it adds the rank and the name of the call. A
+ * message says what was wrong, with the value, and then what to do:
+ *
+ *     return weft_fail(MPI_ERR_COUNT, "count is %d. Pass a count of 0 or more.", count);
+ */
+#pragma once
+
+#include "core/base.h"
+
+int weft_error_new(int error_class, const char *format, ...)
+    __attribute__((cold, format(printf, 2, 3)));
+
+/* Tells the compiler and the analyser that a new error is never MPI_SUCCESS. */
+static inline int weft_error_assume(int code)
+{
+    if (code == MPI_SUCCESS) {
+        __builtin_unreachable();
+    }
+    return code;
+}
+
+/* Makes an error code from a class and a printf-style message. */
+#define weft_fail(...) weft_error_assume(weft_error_new(__VA_ARGS__))
+
+/* The error for an allocation of `bytes` that failed. */
+#define weft_fail_memory(bytes)                                                         \
+    weft_fail(MPI_ERR_NO_MEM,                                                           \
+              "cannot allocate %zu bytes. Free some memory, or raise the job's limit.", \
+              (size_t)(bytes))
+
+/* The class of a code, or -1 if Weft never made such a code. */
+int weft_error_class(int code);
+
+/* The code's own message while it is among the most recent, and otherwise its class's. */
+const char *weft_error_message(int code);
+
+/* The standard's name for the code's class, such as "MPI_ERR_RANK". */
+const char *weft_error_name(int code);
+
+/* Puts `prefix` before the code's message, unless it has been given one already. */
+void weft_error_introduce(int code, const char *prefix);

@@ -1,0 +1,35 @@
+/* The WEFT_* settings. One table, in settings.c, gives the parser, `mpirun --help` and
+ * docs/settings.md. */
+#pragma once
+
+#include "core/base.h"
+
+#include <stdio.h>
+
+/* The values of a setting that is a choice of words, in the order of its row in the table. */
+enum {
+    WEFT_COLLECTIVES_AUTO,
+    WEFT_COLLECTIVES_SHORT,
+    WEFT_COLLECTIVES_LONG,
+};
+enum {
+    WEFT_STORES_AUTO,
+    WEFT_STORES_ORDINARY,
+    WEFT_STORES_STREAMING,
+};
+
+typedef struct {
+    size_t eager_limit;
+    size_t segment;
+    size_t collectives;
+    size_t stores;
+} weft_setting_values;
+
+extern weft_setting_values weft_settings;
+
+/* Fills weft_settings from the environment and the defaults. Fails on a value that a setting does
+ * not take. */
+int weft_settings_load(void);
+
+/* Prints each setting with its values, its default and its help. */
+void weft_settings_describe(FILE *out);

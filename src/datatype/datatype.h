@@ -1,0 +1,58 @@
+/* Datatypes: what the constructors make, and how their data is packed.
+ *
+ * The *packed stream* of an array of elements is their data bytes in type-map order, with no gaps.
+ * It has no end: element i begins at byte i * size of the stream and at address base + i * extent.
+ */
+#pragma once
+
+#include "core/base.h"
+
+typedef struct weft_layout weft_layout;
+
+typedef struct weft_datatype {
+    size_t size; /* data bytes in one element */
+    ptrdiff_t lb;
+    ptrdiff_t extent;
+    ptrdiff_t true_lb;
+    ptrdiff_t true_extent;
+    bool committed;
+    bool dense; /* the packed stream is the memory from base + true_lb on, for any count */
+    bool predefined;
+    size_t references;   /* a predefined type is never freed, whatever this says */
+    MPI_Datatype handle; /* what a user operation is told; src/api sets it for derived types */
+    const char *name; /* "MPI_INT", or for a derived type its constructor, as "MPI_Type_vector" */
+    weft_layout *layout; /* once committed */
+} weft_datatype;
+
+/* Makes the predefined types ready. May be called more than once. */
+void weft_datatypes_start(void);
+
+/* The predefined type with this handle, or NULL. Handles run from MPI_DATATYPE_NULL up to here. */
+#define WEFT_LAST_PREDEFINED_DATATYPE ((uintptr_t)MPI_COMPLEX32)
+weft_datatype *weft_datatype_predefined(MPI_Datatype handle);
+
+void weft_datatype_destroy(weft_datatype *type);
+
+static inline void weft_datatype_retain(weft_datatype *type)
+{
+    type->references++;
+}
+
+static inline void weft_datatype_release(weft_datatype *type)
+{
+    if (--type->references == 0 && !type->predefined) {
+        weft_datatype_destroy(type);
+    }
+}
+
+/* Compiles the layout. Does nothing to a type that is committed already. */
+int weft_datatype_commit(weft_datatype *type);
+
+/* Copies bytes [offset, offset + length) of the packed stream of the elements at `base` to `out`.
+ * The range may begin and end inside an element. */
+void weft_pack(const weft_layout *layout, const void *base, size_t offset, size_t length,
+               void *out);
+
+/* The reverse of weft_pack. Writes nothing in the layout's gaps. */
+void weft_unpack(const weft_layout *layout, void *base, size_t offset, size_t length,
+                 const void *in);
