@@ -1,0 +1,8 @@
+# benchmarks/compare compiles these itself, once for each MPI library. They are built here so that
+# the compiler's warnings and the linters cover them.
+file(GLOB sources CONFIGURE_DEPENDS program/*.c)
+add_executable(measure ${sources})
+target_link_libraries(measure mpi_abi m)
+
+add_executable(start_up start_up.c)
+target_link_libraries(start_up mpi_abi)

@@ -1,0 +1,157 @@
+"""Prints the results as Markdown."""
+
+from __future__ import annotations
+
+import math
+from statistics import geometric_mean
+
+from .distance import Distance, find_distances, median_at
+from .libraries import LIBRARIES, WEFT
+from .results import GROUPS, Results, Row
+
+NOTHING = "-"
+
+
+class Comparison:
+    """The libraries' median times on one row at one distance."""
+
+    def __init__(self, results: Results, row: Row, distance: Distance, names: list[str]) -> None:
+        self.row = row
+        self.distance = distance
+        self.times: dict[str, float] = {}
+        self.failed = [name for name in names if (row, name) in results.failures]
+        self.unsampled: list[str] = []
+        for name in (name for name in names if name not in self.failed):
+            seconds = median_at(results.samples[row, name], distance)
+            if seconds is None:
+                self.unsampled.append(name)
+            else:
+                self.times[name] = seconds
+
+    def best_peer(self) -> str | None:
+        """None while a peer has no samples, since that one might be the best."""
+        if any(name != WEFT for name in self.unsampled):
+            return None
+        peers = (name for name in self.times if name != WEFT)
+        return min(peers, key=self.times.__getitem__, default=None)
+
+    def ratio(self) -> float | None:
+        peer = self.best_peer()
+        return self.times[peer] / self.times[WEFT] if peer and WEFT in self.times else None
+
+    def label(self) -> str:
+        return qualified(self.row.name, self.distance)
+
+    def time_cell(self, name: str) -> str:
+        if name in self.failed:
+            return "failed"
+        return microseconds(self.times[name]) if name in self.times else NOTHING
+
+    def cells(self) -> list[str]:
+        peer = self.best_peer()
+        ratio = self.ratio()
+        return [
+            self.time_cell(WEFT),
+            f"{self.time_cell(peer)} {LIBRARIES[peer].title}" if peer else NOTHING,
+            f"{ratio:.2f}" if ratio else NOTHING,
+        ]
+
+
+def qualified(text: str, distance: Distance) -> str:
+    return f"{text}, {distance.name}" if distance.name else text
+
+
+def microseconds(seconds: float) -> str:
+    """Three significant digits, or the whole number if that has more."""
+    value = seconds * 1e6
+    decimals = max(0, 2 - math.floor(math.log10(value)))
+    return f"{value:,.{decimals}f}"
+
+
+def print_table(heading: list[str], lines: list[list[str]]) -> None:
+    widths = [
+        max(len(line[column]) for line in (heading, *lines)) for column in range(len(heading))
+    ]
+    rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
+    for name, *cells in (heading, rule, *lines):
+        padded = [name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]
+        print(f"| {' | '.join(padded)} |")
+    print()
+
+
+def print_ratios(table: list[list[Comparison]], distances: list[Distance]) -> None:
+    heading = ["Row"]
+    for distance in distances:
+        heading += [qualified(title, distance) for title in ("Weft", "Best peer", "Ratio")]
+    lines = [
+        [line[0].row.name, *(cell for comparison in line for cell in comparison.cells())]
+        for line in table
+    ]
+    print_table(heading, lines)
+
+
+def print_each(table: list[list[Comparison]], names: list[str]) -> None:
+    lines = [
+        [comparison.label(), *map(comparison.time_cell, names)]
+        for line in table
+        for comparison in line
+    ]
+    print_table(["Row", *(LIBRARIES[name].title for name in names)], lines)
+
+
+def print_omissions(results: Results, table: list[list[Comparison]]) -> None:
+    notes = []
+    for line in table:
+        row = line[0].row
+        for name in line[0].failed:
+            notes.append(
+                f"- {row.name}: {LIBRARIES[name].title} failed ({results.failures[row, name]})."
+            )
+        for comparison in line:
+            if comparison.unsampled:
+                titles = ", ".join(LIBRARIES[name].title for name in comparison.unsampled)
+                notes.append(f"- {comparison.label()}: left out, with no samples for {titles}.")
+    if notes:
+        print(*notes, "", sep="\n")
+
+
+def summarise(group: str, table: list[list[Comparison]]) -> list[str]:
+    """The group's line in the summary. Each row counts once, shared among its distances."""
+    ratios = [{each.label(): ratio for each in line if (ratio := each.ratio())} for line in table]
+    labelled = {label: ratio for line in ratios for label, ratio in line.items()}
+    compared = f"{len(labelled)} of {sum(map(len, table))}"
+    if not labelled:
+        return [group, NOTHING, NOTHING, compared]
+    mean = geometric_mean(geometric_mean(line.values()) for line in ratios if line)
+    lowest = min(labelled, key=labelled.__getitem__)
+    return [group, f"{mean:.2f}", f"{labelled[lowest]:.2f} ({lowest})", compared]
+
+
+def describe(distances: list[Distance]) -> str:
+    if len(distances) > 1:
+        times = " and ".join(f"{each.typical * 1e9:.0f} ns when {each.name}" for each in distances)
+        return f" A cache line crossed between the cores in {times}."
+    if distances[0].typical:
+        return f" The cores were at one distance, {distances[0].typical * 1e9:.0f} ns."
+    return ""
+
+
+def print_report(results: Results, rows: list[Row], names: list[str], each: bool) -> None:
+    distances = find_distances(results)
+    summary = []
+    for group in GROUPS:
+        table = [
+            [Comparison(results, row, distance, names) for distance in distances[group]]
+            for row in rows
+            if row.group == group
+        ]
+        if not table:
+            continue
+        print(f"## {group.capitalize()}\n\nMedian microseconds.{describe(distances[group])}\n")
+        print_ratios(table, distances[group])
+        if each:
+            print_each(table, names)
+        print_omissions(results, table)
+        summary.append(summarise(group, table))
+    print("## Summary\n\nThe best peer's time divided by Weft's.\n")
+    print_table(["Group", "Geometric mean", "Lowest", "Ratios measured"], summary)

@@ -1,0 +1,36 @@
+"""What is measured, and what has been found so far."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+# In these groups two ranks have a core each, so the distance between them can be measured.
+PAIRED_GROUPS = ("messages", "collectives", "datatypes")
+CROWDED = "crowded"
+START_UP = "start-up"
+GROUPS = (*PAIRED_GROUPS, CROWDED, START_UP)
+
+
+class SetupError(Exception):
+    """The comparison cannot start. The message says what to do."""
+
+
+class Row(NamedTuple):
+    group: str
+    name: str
+    place: int  # how the timing program knows the row within its group
+
+
+class Sample(NamedTuple):
+    """One operation's time, and a cache line's time between the cores before and after it."""
+
+    seconds: float
+    before: float = 0
+    after: float = 0
+
+
+class Results:
+    """The samples, or the reason for having none, by row and library."""
+
+    def __init__(self) -> None:
+        self.samples: defaultdict[tuple[Row, str], list[Sample]] = defaultdict(list)
+        self.failures: dict[tuple[Row, str], str] = {}

@@ -1,0 +1,267 @@
+/* Collective rows, for any number of ranks. Where a collective deals in one block for each rank,
+ * the row's size is that of a block. Reductions are sums of doubles. */
+#include "rows.h"
+#include "support.h"
+
+#include <math.h>
+#include <time.h>
+
+/* The root moves on at each step. A fixed root could queue many calls before the first had
+ * arrived, and the row would show how deep a library buffers and not how long a call takes. */
+static int root(const row_state *state)
+{
+    return (int)(state->steps % state->ranks);
+}
+
+static void prepare_nothing(row_state *state)
+{
+    (void)state;
+}
+
+static void barrier_step(row_state *state)
+{
+    (void)state;
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+/* With the root made late, no rank may leave a barrier before the last has entered it. */
+static bool barrier_waits(row_state *state)
+{
+    if (state->rank == root(state)) {
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    }
+    const double entered = now();
+    barrier_step(state);
+    const double left = now();
+    double last_entered = INFINITY;
+    MPI_Allreduce(&entered, &last_entered, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    return left >= last_entered;
+}
+
+static int doubles(const row_state *state)
+{
+    return state->size / (int)sizeof(double);
+}
+
+/* Whole numbers, whose sum is exact in any order. */
+static double term(int rank, size_t index)
+{
+    return (double)(index + 1) * (rank + 1);
+}
+
+static void fill_terms(double *terms, size_t count, int rank)
+{
+    for (size_t index = 0; index < count; index++) {
+        terms[index] = term(rank, index);
+    }
+}
+
+/* Whether the output holds the sums of the terms from index `first` on. */
+static bool holds_sums(const row_state *state, size_t first)
+{
+    const double *sums = state->output;
+    for (int index = 0; index < doubles(state); index++) {
+        double expected = 0;
+        for (int rank = 0; rank < state->ranks; rank++) {
+            expected += term(rank, first + index);
+        }
+        if (sums[index] != expected) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void prepare_terms(row_state *state)
+{
+    state->input = new_buffer(state->size);
+    state->output = new_buffer(state->size);
+    fill_terms(state->input, doubles(state), state->rank);
+}
+
+static bool holds_all_sums(row_state *state)
+{
+    return holds_sums(state, 0);
+}
+
+static void allreduce_step(row_state *state)
+{
+    MPI_Allreduce(state->input, state->output, doubles(state), MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+}
+
+static void iallreduce_step(row_state *state)
+{
+    MPI_Request request;
+    MPI_Iallreduce(state->input, state->output, doubles(state), MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD,
+                   &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void in_place_step(row_state *state)
+{
+    MPI_Allreduce(MPI_IN_PLACE, state->output, doubles(state), MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+}
+
+/* The timed steps add zeros, since any other sum would overflow, so this takes one more step. */
+static bool in_place_is_correct(row_state *state)
+{
+    fill_terms(state->output, doubles(state), state->rank);
+    in_place_step(state);
+    return holds_all_sums(state);
+}
+
+static void reduce_step(row_state *state)
+{
+    MPI_Reduce(state->input, state->output, doubles(state), MPI_DOUBLE, MPI_SUM, root(state),
+               MPI_COMM_WORLD);
+}
+
+static bool reduce_is_correct(row_state *state)
+{
+    const bool has_been_root = state->steps > state->rank;
+    return !has_been_root || holds_all_sums(state);
+}
+
+static void prepare_blocks_of_terms(row_state *state)
+{
+    state->input = new_buffer((size_t)state->size * state->ranks);
+    state->output = new_buffer(state->size);
+    fill_terms(state->input, (size_t)doubles(state) * state->ranks, state->rank);
+}
+
+static void reduce_scatter_step(row_state *state)
+{
+    MPI_Reduce_scatter_block(state->input, state->output, doubles(state), MPI_DOUBLE, MPI_SUM,
+                             MPI_COMM_WORLD);
+}
+
+static bool holds_own_sums(row_state *state)
+{
+    return holds_sums(state, (size_t)doubles(state) * state->rank);
+}
+
+static void prepare_bcast(row_state *state)
+{
+    state->output = new_buffer(state->size);
+    fill_pattern(state->output, state->size, state->rank);
+}
+
+static void bcast_step(row_state *state)
+{
+    MPI_Bcast(state->output, state->size, MPI_BYTE, root(state), MPI_COMM_WORLD);
+}
+
+static bool holds_first_roots_data(row_state *state)
+{
+    return holds_pattern(state->output, state->size, 0);
+}
+
+static void *block(const row_state *state, void *blocks, int rank)
+{
+    return (char *)blocks + (size_t)state->size * rank;
+}
+
+/* The block that rank `from` has for rank `to` holds the pattern of from * ranks + to. */
+static void prepare_blocks(row_state *state)
+{
+    state->input = new_buffer((size_t)state->size * state->ranks);
+    state->output = new_buffer((size_t)state->size * state->ranks);
+    for (int to = 0; to < state->ranks; to++) {
+        fill_pattern(block(state, state->input, to), state->size, state->rank * state->ranks + to);
+    }
+}
+
+static bool holds_blocks_for(const row_state *state, int to)
+{
+    for (int from = 0; from < state->ranks; from++) {
+        const void *received = block(state, state->output, from);
+        if (!holds_pattern(received, state->size, from * state->ranks + to)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void allgather_step(row_state *state)
+{
+    MPI_Allgather(state->input, state->size, MPI_BYTE, state->output, state->size, MPI_BYTE,
+                  MPI_COMM_WORLD);
+}
+
+static bool holds_first_blocks(row_state *state)
+{
+    return holds_blocks_for(state, 0);
+}
+
+static void alltoall_step(row_state *state)
+{
+    MPI_Alltoall(state->input, state->size, MPI_BYTE, state->output, state->size, MPI_BYTE,
+                 MPI_COMM_WORLD);
+}
+
+static bool holds_own_blocks(row_state *state)
+{
+    return holds_blocks_for(state, state->rank);
+}
+
+static void duplicate_step(row_state *state)
+{
+    (void)state;
+    MPI_Comm copy;
+    MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+    MPI_Comm_free(&copy);
+}
+
+static bool duplicate_works(row_state *state)
+{
+    MPI_Comm copy;
+    MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+    MPI_Allreduce(state->input, state->output, doubles(state), MPI_DOUBLE, MPI_SUM, copy);
+    MPI_Comm_free(&copy);
+    return holds_all_sums(state);
+}
+
+static const row_kernel barrier = {prepare_nothing, barrier_step, barrier_waits, 1};
+static const row_kernel allreduce = {prepare_terms, allreduce_step, holds_all_sums, 1};
+static const row_kernel iallreduce = {prepare_terms, iallreduce_step, holds_all_sums, 1};
+static const row_kernel in_place = {prepare_terms, in_place_step, in_place_is_correct, 1};
+static const row_kernel reduce = {prepare_terms, reduce_step, reduce_is_correct, 1};
+static const row_kernel reduce_scatter = {prepare_blocks_of_terms, reduce_scatter_step,
+                                          holds_own_sums, 1};
+static const row_kernel bcast = {prepare_bcast, bcast_step, holds_first_roots_data, 1};
+static const row_kernel allgather = {prepare_blocks, allgather_step, holds_first_blocks, 1};
+static const row_kernel alltoall = {prepare_blocks, alltoall_step, holds_own_blocks, 1};
+static const row_kernel duplicate = {prepare_terms, duplicate_step, duplicate_works, 1};
+
+const benchmark_row collective_rows[] = {
+    {"barrier", &barrier, .size = 0},
+    {"allreduce 8 B", &allreduce, .size = 8},
+    {"allreduce 3 KB", &allreduce, .size = 3000},
+    {"allreduce 48 KB", &allreduce, .size = 48000},
+    {"allreduce 800 KB", &allreduce, .size = 800000},
+    {"allreduce 24 MB", &allreduce, .size = 24000000},
+    {"allreduce in place 8 B", &in_place, .size = 8},
+    {"allreduce in place 800 KB", &in_place, .size = 800000},
+    {"iallreduce 8 B", &iallreduce, .size = 8},
+    {"iallreduce 800 KB", &iallreduce, .size = 800000},
+    {"bcast 8 B", &bcast, .size = 8},
+    {"bcast 800 KB", &bcast, .size = 800000},
+    {"reduce 8 B", &reduce, .size = 8},
+    {"reduce 800 KB", &reduce, .size = 800000},
+    {"allgather 8 B", &allgather, .size = 8},
+    {"allgather 200 KB", &allgather, .size = 200000},
+    {"alltoall 8 B", &alltoall, .size = 8},
+    {"alltoall 200 KB", &alltoall, .size = 200000},
+    {"reduce-scatter-block 8 B", &reduce_scatter, .size = 8},
+    {"reduce-scatter-block 200 KB", &reduce_scatter, .size = 200000},
+    {"comm dup and free", &duplicate, .size = 8},
+    {0},
+};
+
+const benchmark_row crowded_rows[] = {
+    {"barrier", &barrier, .size = 0},
+    {"allreduce 8 B", &allreduce, .size = 8},
+    {"allreduce 48 KB", &allreduce, .size = 48000},
+    {"alltoall 200 B", &alltoall, .size = 200},
+    {0},
+};

@@ -1,0 +1,227 @@
+/* The timing program, which benchmarks/compare builds once for each MPI library.
+ *
+ *   measure                                  lists the rows: a group, a tab and a name
+ *   measure GROUP SECONDS CORE CORE ROW...   samples each row, given by its place in the group
+ *
+ * It prints these lines, with times in seconds:
+ *   sample TIME BEFORE AFTER   one operation's time, and the cores' distance on either side of it
+ *   correct                    the row is over, and its result was right
+ *   failure REASON             the row could not be finished, and the job ends
+ */
+#include "distance.h"
+#include "rows.h"
+#include "support.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    FEWEST_SAMPLES = 3,
+    MOST_SAMPLES = 10000,
+    ROW_LIMIT_SECONDS = 10
+};
+
+/* Long beside the cost of reading the clock, and short beside the time that a distance lasts. */
+static const double sample_seconds = 1e-3;
+static const double warm_up_seconds = 8e-3;
+
+typedef struct {
+    const char *name;
+    const benchmark_row *rows;
+    bool crowded; /* ranks move between the two cores, so there is no distance to measure */
+} row_group;
+
+static const row_group groups[] = {
+    {"messages", message_rows, false},
+    {"collectives", collective_rows, false},
+    {"datatypes", datatype_rows, false},
+    {"crowded", crowded_rows, true},
+    {0},
+};
+
+typedef struct {
+    double seconds;
+    double distance_before;
+    double distance_after;
+} sample;
+
+/* The time that the slowest rank needs for the steps. Every rank gets the same answer. */
+static double time_steps(const row_kernel *kernel, row_state *state, long steps)
+{
+    MPI_Barrier(MPI_COMM_WORLD);
+    const double start = now();
+    for (long step = 0; step < steps; step++) {
+        kernel->step(state);
+        state->steps++;
+    }
+    double seconds = now() - start;
+    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    return seconds;
+}
+
+/* Lets the library connect, allocate and touch what it needs. Returns the steps for one sample. */
+static long warm_up(const row_kernel *kernel, row_state *state)
+{
+    time_steps(kernel, state, 1);
+    long steps = 1;
+    double spent = 0;
+    while (spent < warm_up_seconds) {
+        const double seconds = time_steps(kernel, state, steps);
+        const long enough = 1 + (long)((double)steps * sample_seconds / seconds);
+        steps = enough < 4 * steps ? enough : 4 * steps;
+        spent += seconds;
+    }
+    return steps;
+}
+
+/* Samples are printed afterwards, since output would wake the launcher on one of the two cores. */
+static int take_samples(const row_group *group, const row_kernel *kernel, row_state *state,
+                        double budget, sample *samples)
+{
+    const long steps = warm_up(kernel, state);
+    double distance = group->crowded ? 0 : distance_measure();
+    double spent = 0;
+    int count = 0;
+    while (count < FEWEST_SAMPLES || (spent < budget && count < MOST_SAMPLES)) {
+        const double before = distance;
+        const double seconds = time_steps(kernel, state, steps);
+        distance = group->crowded ? 0 : distance_measure();
+        samples[count++] =
+            (sample){seconds / (double)(steps * kernel->operations), before, distance};
+        spent += seconds;
+    }
+    return count;
+}
+
+static void print_samples(const sample *samples, int count)
+{
+    for (const sample *next = samples; next < samples + count; next++) {
+        printf("sample %.4e %.3e %.3e\n", next->seconds, next->distance_before,
+               next->distance_after);
+    }
+    puts("correct");
+    fflush(stdout);
+}
+
+static void measure_row(const row_group *group, const benchmark_row *row, double budget)
+{
+    static sample samples[MOST_SAMPLES];
+    row_state state = {.size = row->size};
+    MPI_Comm_rank(MPI_COMM_WORLD, &state.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &state.ranks);
+    if (row->describe) {
+        row->describe(&state.layout);
+        MPI_Type_commit(&state.layout.type);
+    }
+    row->kernel->prepare(&state);
+
+    const int count = take_samples(group, row->kernel, &state, budget, samples);
+    if (!row->kernel->is_correct(&state)) {
+        fail("wrong result");
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (state.rank == 0) {
+        print_samples(samples, count);
+    }
+
+    if (row->describe) {
+        MPI_Type_free(&state.layout.type);
+    }
+    free(state.layout.offsets);
+    free(state.input);
+    free(state.output);
+    free(state.scratch);
+}
+
+/* Launchers differ in which cores they choose, and every library must be timed on the same two. */
+static void settle_on_cores(const row_group *group, char **cores)
+{
+    int rank;
+    int ranks;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    if (ranks < 2 || (ranks > 2 && !group->crowded)) {
+        fail("the job has the wrong number of ranks");
+    }
+    cpu_set_t allowed;
+    CPU_ZERO(&allowed);
+    for (int index = 0; index < 2; index++) {
+        if (group->crowded || index == rank) {
+            CPU_SET(atoi(cores[index]), &allowed);
+        }
+    }
+    if (sched_setaffinity(0, sizeof allowed, &allowed) != 0) {
+        fail("cannot bind to the cores");
+    }
+    if (!group->crowded) {
+        distance_prepare(rank);
+    }
+}
+
+static void time_out(int signal_number)
+{
+    (void)signal_number;
+    static const char line[] = "failure timed out\n";
+    const ssize_t written = write(STDOUT_FILENO, line, sizeof line - 1);
+    (void)written;
+    _exit(EXIT_FAILURE);
+}
+
+static const row_group *find_group(const char *name)
+{
+    for (const row_group *group = groups; group->name; group++) {
+        if (strcmp(group->name, name) == 0) {
+            return group;
+        }
+    }
+    fail("no such group");
+}
+
+static const benchmark_row *find_row(const row_group *group, int place)
+{
+    for (const benchmark_row *row = group->rows; row->name; row++) {
+        if (row - group->rows == place) {
+            return row;
+        }
+    }
+    fail("no such row");
+}
+
+static void list_rows(void)
+{
+    for (const row_group *group = groups; group->name; group++) {
+        for (const benchmark_row *row = group->rows; row->name; row++) {
+            printf("%s\t%s\n", group->name, row->name);
+        }
+    }
+}
+
+int main(int argc, char **argv)
+{
+    enum {
+        GROUP = 1,
+        SECONDS,
+        CORES,
+        ROWS = CORES + 2
+    };
+    if (argc <= ROWS) {
+        list_rows();
+        return EXIT_SUCCESS;
+    }
+
+    MPI_Init(&argc, &argv);
+    const row_group *group = find_group(argv[GROUP]);
+    const double budget = atof(argv[SECONDS]);
+    settle_on_cores(group, &argv[CORES]);
+    signal(SIGALRM, time_out);
+    for (int argument = ROWS; argument < argc; argument++) {
+        alarm(ROW_LIMIT_SECONDS + (unsigned)(2 * budget));
+        measure_row(group, find_row(group, atoi(argv[argument])), budget);
+    }
+    MPI_Finalize();
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,46 @@
+/* What the benchmark measures. A row is a kernel at one size, in one group. */
+#ifndef BENCHMARK_ROWS_H
+#define BENCHMARK_ROWS_H
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "layouts.h"
+
+/* One rank's state while it runs one row. The buffers and the layout are freed after the row. */
+typedef struct {
+    int rank;
+    int ranks;
+    int size;   /* the row's size: bytes, unless the kernel says otherwise */
+    long steps; /* how many steps have been completed */
+    void *input;
+    void *output;
+    void *scratch;
+    data_layout layout;
+} row_state;
+
+typedef struct {
+    void (*prepare)(row_state *state);
+    /* The only part that is timed. Every rank takes the same number of steps. */
+    void (*step)(row_state *state);
+    /* Whether the steps left the right result on this rank. Every rank calls it. */
+    bool (*is_correct)(row_state *state);
+    /* A step's time is reported divided by this: 2 makes a round trip a one-way time. */
+    int operations;
+} row_kernel;
+
+typedef struct {
+    const char *name;
+    const row_kernel *kernel;
+    int size;
+    void (*describe)(data_layout *layout); /* for datatype rows only */
+} benchmark_row;
+
+/* Each table ends with a row that has no name. */
+extern const benchmark_row message_rows[];
+extern const benchmark_row collective_rows[];
+extern const benchmark_row crowded_rows[];
+extern const benchmark_row datatype_rows[];
+
+#endif
