@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from statistics import geometric_mean
 
 from .distance import Distance, find_distances, median_at
@@ -100,19 +101,21 @@ def print_each(table: list[list[Comparison]], names: list[str]) -> None:
 
 
 def print_omissions(results: Results, table: list[list[Comparison]]) -> None:
-    notes = []
+    rows_by_reason: defaultdict[str, list[str]] = defaultdict(list)
     for line in table:
         row = line[0].row
         for name in line[0].failed:
-            notes.append(
-                f"- {row.name}: {LIBRARIES[name].title} failed ({results.failures[row, name]})."
+            reason = f"{LIBRARIES[name].title} failed ({results.failures[row, name]})"
+            rows_by_reason[reason].append(row.name)
+        for comparison in (comparison for comparison in line if comparison.unsampled):
+            titles = ", ".join(LIBRARIES[name].title for name in comparison.unsampled)
+            reason = (
+                f"{qualified('Left out', comparison.distance)}, for want of samples from {titles}"
             )
-        for comparison in line:
-            if comparison.unsampled:
-                titles = ", ".join(LIBRARIES[name].title for name in comparison.unsampled)
-                notes.append(f"- {comparison.label()}: left out, with no samples for {titles}.")
-    if notes:
-        print(*notes, "", sep="\n")
+            rows_by_reason[reason].append(row.name)
+    for reason, rows in rows_by_reason.items():
+        listed = "every row" if len(rows) == len(table) else "; ".join(rows)
+        print(f"{reason}: {listed}.\n")
 
 
 def summarise(group: str, table: list[list[Comparison]]) -> list[str]:
