@@ -1,0 +1,10 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(mpirun ${sources})
+target_link_libraries(mpirun weft_core PkgConfig::PMIX PkgConfig::HWLOC util)
+
+set(mpiexec ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mpiexec)
+add_custom_command(TARGET mpirun POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E create_symlink mpirun ${mpiexec} VERBATIM)
+
+install(TARGETS mpirun DESTINATION bin)
+install(FILES ${mpiexec} DESTINATION bin)

@@ -1,0 +1,22 @@
+/* A set of environment variables, in the form that execve takes. */
+#pragma once
+
+#include "core/base.h"
+
+/* Zeroed, it is empty. It owns its entries. */
+typedef struct {
+    char **entries; /* "NAME=VALUE" and then NULL; itself NULL while there are none */
+    size_t count;
+} environment;
+
+/* Adds a variable, or replaces the one of that name. */
+void environment_put(environment *variables, const char *entry);
+void environment_set(environment *variables, const char *name, const char *value);
+
+/* Puts each of `entries`, which is NULL or ends with NULL. */
+void environment_merge(environment *variables, char *const *entries);
+
+/* The variable's value, or NULL. */
+const char *environment_get(const environment *variables, const char *name);
+
+void environment_free(environment *variables);

@@ -1,0 +1,29 @@
+/* What the supervisor hears from other threads, and from ranks that could not start. Events travel
+ * through one pipe, so the job's state belongs to one thread and needs no lock. */
+#pragma once
+
+#include "core/base.h"
+
+typedef enum {
+    EVENT_CANNOT_START, /* value: errno */
+    EVENT_INITIALIZED,
+    EVENT_FINALIZED,
+    EVENT_ABORTED,      /* value: the code */
+    EVENT_DISCONNECTED, /* without having finalized */
+    EVENT_OUTPUT_ENDED, /* from a relay, so with no rank; value: errno of a failed write, or 0 */
+} event_kind;
+
+typedef struct {
+    event_kind kind;
+    int rank;
+    int value;
+} job_event;
+
+/* Makes the pipe. Returns a descriptor that is readable while an event is waiting. */
+int event_open(void);
+
+/* May be called from any thread, and between fork and exec. */
+void event_post(event_kind kind, int rank, int value);
+
+/* Takes the oldest event, if there is one. Never waits. */
+bool event_take(job_event *event);

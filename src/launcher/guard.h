@@ -1,0 +1,22 @@
+/* mpirun is two processes, so that either can end the job when the other is killed outright. The
+ * guard is the one that the user started; its child, the supervisor, does all the work.
+ *
+ * They and the ranks stay in the caller's process group. So rank 0 can read the terminal, and
+ * Ctrl-C, Ctrl-Z, fg and bg act on the whole job. */
+#pragma once
+
+#include "core/base.h"
+
+#include <sys/types.h>
+
+typedef struct {
+    pid_t process;
+    int signals; /* a signalfd that does not block; SIGCHLD also comes when the guard dies */
+} job_guard;
+
+/* Forks, and returns only in the supervisor. The guard passes its signals to the supervisor, and
+ * exits with its status. */
+job_guard guard_start(void);
+
+/* Gives a rank the default action for every signal, and blocks none. Only nohup is kept. */
+void guard_reset_signals(void);

@@ -1,0 +1,15 @@
+/* One part of a job, checked and made ready to run on this machine. */
+#pragma once
+
+#include "launcher/job.h"
+
+typedef struct {
+    char *path; /* absolute */
+    char **words;
+    char *directory; /* absolute, or NULL to stay where mpirun is */
+    environment variables;
+} rank_program;
+
+/* Takes mpirun's environment as it is now. Quits if the program, its folder or a WEFT_ setting is
+ * not usable, so that the fault is named once and no rank starts. */
+rank_program program_prepare(const job_description *job, const job_part *part);

@@ -1,0 +1,51 @@
+#include "launcher/quit.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void quit(int status, const char *format, ...)
+{
+    char message[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "mpirun: %s\n", message);
+    quick_exit(status);
+}
+
+int require(int result, const char *action)
+{
+    if (result < 0) {
+        quit(STATUS_FAILED,
+             "cannot %s: %s. Start fewer ranks, or raise the limits that `ulimit -a` shows.",
+             action, strerror(errno));
+    }
+    return result;
+}
+
+void *require_memory(void *memory)
+{
+    if (!memory) {
+        quit(STATUS_FAILED, "out of memory. Start fewer ranks, or raise the job's limit.");
+    }
+    return memory;
+}
+
+void *allocate(size_t count, size_t size)
+{
+    return require_memory(calloc(weft_max(count, 1), size));
+}
+
+char *format_text(const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return require_memory(length < 0 ? NULL : text);
+}

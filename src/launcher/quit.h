@@ -1,0 +1,30 @@
+/* Giving up, and the helpers that give up instead of failing. It is safe at any moment: on its
+ * way out, the supervisor ends whatever it has started. */
+#pragma once
+
+#include "core/base.h"
+
+/* mpirun's own exit statuses, which follow the shell and timeout(1). */
+enum {
+    STATUS_FAILED = 1,
+    STATUS_USAGE = 2,
+    STATUS_TIMED_OUT = 124,
+    STATUS_CANNOT_RUN = 126,
+    STATUS_NOT_FOUND = 127,
+    STATUS_SIGNAL = 128, /* plus the signal's number */
+};
+
+/* Prints "mpirun: " and the message as one line on stderr, and exits. */
+_Noreturn void quit(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Returns a system call's result, unless it is negative. `action` completes "cannot ...". */
+int require(int result, const char *action);
+
+/* Returns a new allocation, unless it is NULL. */
+void *require_memory(void *memory) __attribute__((returns_nonnull));
+
+/* Returns `count` zeroed items. */
+void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* Returns a new string. */
+char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));

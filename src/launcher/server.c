@@ -1,0 +1,223 @@
+#include "launcher/server.h"
+
+#include "launcher/event.h"
+#include "launcher/quit.h"
+
+#include <inttypes.h>
+#include <pmix.h>
+#include <pmix_server.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+static pmix_nspace_t job_name;
+
+/* For the server and its clients alike. */
+static char *const shared_settings[] = {
+    "PMIX_MCA_gds=hash",    /* The other stores keep files, which a killed job would leave. */
+    "PMIX_MCA_psec=native", /* MUNGE would be tried first. */
+    NULL,
+};
+
+static void check(pmix_status_t status, const char *action)
+{
+    if (status != PMIX_SUCCESS && status != PMIX_OPERATION_SUCCEEDED) {
+        quit(STATUS_FAILED,
+             "cannot %s: PMIx says %s. Check that the loopback interface is up, and unset any "
+             "PMIX_ variables.",
+             action, PMIx_Error_string(status));
+    }
+}
+
+static pmix_status_t on_connect(const pmix_proc_t *process, void *object, pmix_op_cbfunc_t done,
+                                void *context)
+{
+    (void)object;
+    (void)done;
+    (void)context;
+    event_post(EVENT_INITIALIZED, (int)process->rank, 0);
+    return PMIX_OPERATION_SUCCEEDED;
+}
+
+/* The rank waits for the answer, so this event always comes before its exit. */
+static pmix_status_t on_finalize(const pmix_proc_t *process, void *object, pmix_op_cbfunc_t done,
+                                 void *context)
+{
+    (void)object;
+    (void)done;
+    (void)context;
+    event_post(EVENT_FINALIZED, (int)process->rank, 0);
+    return PMIX_OPERATION_SUCCEEDED;
+}
+
+static pmix_status_t on_abort(const pmix_proc_t *process, void *object, int code,
+                              const char *message, pmix_proc_t *targets, size_t target_count,
+                              pmix_op_cbfunc_t done, void *context)
+{
+    (void)object;
+    (void)message;
+    (void)targets;
+    (void)target_count;
+    event_post(EVENT_ABORTED, (int)process->rank, code);
+    done(PMIX_SUCCESS, context);
+    return PMIX_SUCCESS;
+}
+
+/* This server has every rank, so what it has collected is already the whole answer. */
+static pmix_status_t on_fence(const pmix_proc_t *members, size_t member_count,
+                              const pmix_info_t *info, size_t info_count, char *data, size_t length,
+                              pmix_modex_cbfunc_t done, void *context)
+{
+    (void)members;
+    (void)member_count;
+    (void)info;
+    (void)info_count;
+    done(PMIX_SUCCESS, data, length, context, free, data);
+    return PMIX_SUCCESS;
+}
+
+/* The only news of an MPI program that dies behind a script which carries on. */
+static void on_lost_connection(size_t handler, pmix_status_t status, const pmix_proc_t *process,
+                               pmix_info_t *info, size_t info_count, pmix_info_t *results,
+                               size_t result_count, pmix_event_notification_cbfunc_fn_t done,
+                               void *context)
+{
+    (void)handler;
+    (void)status;
+    (void)info;
+    (void)info_count;
+    (void)results;
+    (void)result_count;
+    if (PMIX_CHECK_NSPACE(process->nspace, job_name) && PMIX_RANK_IS_VALID(process->rank)) {
+        event_post(EVENT_DISCONNECTED, (int)process->rank, 0);
+    }
+    done(PMIX_EVENT_ACTION_COMPLETE, NULL, 0, NULL, NULL, context);
+}
+
+static void add(void *list, const char *key, const void *value, pmix_data_type_t type)
+{
+    check(PMIx_Info_list_add(list, key, value, type), "describe the job");
+}
+
+static void add_number(void *list, const char *key, uint32_t number)
+{
+    add(list, key, &number, PMIX_UINT32);
+}
+
+/* Turns a list into an array, for the caller to destruct. */
+static pmix_data_array_t finish_list(void *list)
+{
+    pmix_data_array_t array;
+    check(PMIx_Info_list_convert(list, &array), "describe the job");
+    PMIx_Info_list_release(list);
+    return array;
+}
+
+static void start_threads(hwloc_topology_t topology)
+{
+    static pmix_server_module_t module = {
+        .client_connected = on_connect,
+        .client_finalized = on_finalize,
+        .abort = on_abort,
+        .fence_nb = on_fence,
+    };
+    for (char *const *setting = shared_settings; *setting; setting++) {
+        putenv(*setting);
+    }
+    /* Otherwise a fence on one host collects nothing, and each later get is a round trip. */
+    setenv("PMIX_MCA_pmix_server_fence_localonly_opt", "0", true);
+
+    /* Given no topology, PMIx loads one with every device. It keeps this one without copying. */
+    static pmix_topology_t described = {.source = "hwloc"};
+    described.topology = topology;
+    pmix_info_t info[] = {
+        {.key = PMIX_TOPOLOGY2, .value = {.type = PMIX_TOPO, .data.topo = &described}},
+        {.key = PMIX_TCP_IF_INCLUDE, .value = {.type = PMIX_STRING, .data.string = "lo"}},
+    };
+    check(PMIx_server_init(&module, info, weft_length_of(info)), "start the PMIx server");
+
+    pmix_status_t lost = PMIX_ERR_LOST_CONNECTION;
+    const pmix_status_t handler =
+        PMIx_Register_event_handler(&lost, 1, NULL, 0, on_lost_connection, NULL, NULL);
+    check(handler < 0 ? handler : PMIX_SUCCESS, "watch the ranks' connections");
+}
+
+/* Returns "0,1,2,...". */
+static char *list_ranks(int size)
+{
+    char *text = allocate(size, sizeof ",2147483647");
+    char *end = text;
+    for (int rank = 0; rank < size; rank++) {
+        end += sprintf(end, rank ? ",%d" : "%d", rank);
+    }
+    return text;
+}
+
+static void describe_rank(void *job_list, pmix_rank_t rank, int part)
+{
+    void *list = require_memory(PMIx_Info_list_start());
+    add(list, PMIX_RANK, &rank, PMIX_PROC_RANK);
+    add_number(list, PMIX_APPNUM, part);
+    pmix_data_array_t array = finish_list(list);
+    add(job_list, PMIX_PROC_DATA, &array, PMIX_DATA_ARRAY);
+    PMIx_Data_array_destruct(&array);
+}
+
+static void register_job(const job_description *job, int size)
+{
+    void *list = require_memory(PMIx_Info_list_start());
+    add_number(list, PMIX_JOB_SIZE, size);
+    add_number(list, PMIX_UNIV_SIZE, size);
+    add_number(list, PMIX_LOCAL_SIZE, size);
+    add_number(list, PMIX_NUM_NODES, 1);
+    add_number(list, PMIX_NODEID, 0);
+    char *peers = list_ranks(size);
+    add(list, PMIX_LOCAL_PEERS, peers, PMIX_STRING);
+    free(peers);
+
+    pmix_rank_t rank = 0;
+    for (int part = 0; part < job->part_count; part++) {
+        for (int index = 0; index < job->parts[part].ranks; index++) {
+            describe_rank(list, rank++, part);
+        }
+    }
+    pmix_data_array_t array = finish_list(list);
+    check(PMIx_server_register_nspace(job_name, size, array.array, array.size, NULL, NULL),
+          "register the job");
+    PMIx_Data_array_destruct(&array);
+}
+
+static pmix_proc_t process_of(int rank)
+{
+    pmix_proc_t process;
+    PMIX_LOAD_PROCID(&process, job_name, rank);
+    return process;
+}
+
+void server_start(const job_description *job, int size, hwloc_topology_t topology)
+{
+    /* Over TCP the server believes whichever user a client claims to be, so the name that a
+     * client must also give is one that other users cannot guess. */
+    uint64_t secret;
+    require((int)getrandom(&secret, sizeof secret, 0), "name the job");
+    snprintf(job_name, sizeof job_name, "weft.%016" PRIx64, secret);
+
+    start_threads(topology);
+    register_job(job, size);
+    for (int rank = 0; rank < size; rank++) {
+        const pmix_proc_t process = process_of(rank);
+        check(PMIx_server_register_client(&process, geteuid(), getegid(), NULL, NULL, NULL),
+              "register a rank");
+    }
+}
+
+void server_introduce(int rank, environment *variables)
+{
+    const pmix_proc_t process = process_of(rank);
+    char **entries = NULL;
+    check(PMIx_server_setup_fork(&process, &entries), "prepare a rank");
+    environment_merge(variables, entries);
+    environment_merge(variables, shared_settings);
+    PMIX_ARGV_FREE(entries);
+}

@@ -1,0 +1,108 @@
+#include "launcher/spawn.h"
+
+#include "launcher/event.h"
+#include "launcher/guard.h"
+#include "launcher/quit.h"
+#include "launcher/server.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/close_range.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    DESCRIPTORS_PER_RANK = 3, /* stdout, stderr and PMIx's socket */
+    SPARE_DESCRIPTORS = 64,
+};
+
+static const char *const rank_names[] = {"WEFT_RANK", "WEFT_LOCAL_RANK", "OMPI_COMM_WORLD_RANK",
+                                         "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"};
+static const char *const size_names[] = {"WEFT_SIZE", "WEFT_LOCAL_SIZE", "OMPI_COMM_WORLD_SIZE",
+                                         "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"};
+
+static struct rlimit inherited_limit;
+static rlim_t own_limit;
+
+void spawn_reserve_descriptors(long size)
+{
+    const rlim_t needed = (rlim_t)size * DESCRIPTORS_PER_RANK + SPARE_DESCRIPTORS;
+    require(getrlimit(RLIMIT_NOFILE, &inherited_limit), "read the limit on open files");
+    own_limit = weft_max(needed, inherited_limit.rlim_cur);
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){own_limit, inherited_limit.rlim_max}) < 0) {
+        quit(STATUS_FAILED,
+             "%ld ranks need %ju open files, but the limit is %ju. Start fewer ranks, or raise "
+             "the limit that `ulimit -Hn` shows.",
+             size, (uintmax_t)needed, (uintmax_t)inherited_limit.rlim_max);
+    }
+}
+
+static void set_numbers(environment *variables, const char *const *names, size_t count, int number)
+{
+    char text[16];
+    sprintf(text, "%d", number);
+    for (size_t index = 0; index < count; index++) {
+        environment_set(variables, names[index], text);
+    }
+}
+
+/* PMIx's sockets would otherwise be inherited. Linux has had the single call since 5.11. */
+static void close_others_on_exec(void)
+{
+    if (syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) < 0) {
+        for (rlim_t descriptor = STDERR_FILENO + 1; descriptor < own_limit; descriptor++) {
+            fcntl((int)descriptor, F_SETFD, FD_CLOEXEC);
+        }
+    }
+}
+
+/* Returns only on failure, with errno set. */
+static void become_rank(const spawn_request *request, pid_t supervisor)
+{
+    /* The last resort, should the guard and the supervisor be killed together. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != supervisor) {
+        _exit(STATUS_FAILED);
+    }
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (dup2(request->descriptors[stream], stream) < 0) {
+            return;
+        }
+    }
+    close_others_on_exec();
+    setrlimit(RLIMIT_NOFILE, &inherited_limit);
+
+    /* Some sandboxes forbid binding, and the job is still right without it. */
+    hwloc_set_cpubind(request->topology, request->processors, HWLOC_CPUBIND_THREAD);
+
+    const rank_program *program = request->program;
+    if (program->directory && chdir(program->directory) < 0) {
+        return;
+    }
+    guard_reset_signals();
+    execve(program->path, program->words, program->variables.entries);
+}
+
+pid_t spawn_rank(const spawn_request *request)
+{
+    environment *variables = &request->program->variables;
+    set_numbers(variables, rank_names, weft_length_of(rank_names), request->rank);
+    set_numbers(variables, size_names, weft_length_of(size_names), request->size);
+    server_introduce(request->rank, variables);
+
+    const pid_t supervisor = getpid();
+    const pid_t process = require(fork(), "start a process");
+    if (process == 0) {
+        become_rank(request, supervisor);
+        event_post(EVENT_CANNOT_START, request->rank, errno);
+        _exit(STATUS_CANNOT_RUN);
+    }
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        close(request->descriptors[stream]);
+    }
+    return process;
+}

@@ -1,0 +1,23 @@
+/* Starting one rank's process. */
+#pragma once
+
+#include "launcher/program.h"
+
+#include <hwloc.h>
+#include <sys/types.h>
+
+typedef struct {
+    int rank;
+    int size;
+    rank_program *program; /* Its variables are left as this rank's. */
+    hwloc_topology_t topology;
+    hwloc_const_cpuset_t processors;
+    int descriptors[3];
+} spawn_request;
+
+/* Raises mpirun's limit on open files for `size` ranks, or quits. Ranks keep the old limit. */
+void spawn_reserve_descriptors(long size);
+
+/* Returns the process, and closes the descriptors. It does not wait for the program to start: a
+ * process that cannot start it posts EVENT_CANNOT_START and exits. */
+pid_t spawn_rank(const spawn_request *request);

@@ -1,0 +1,273 @@
+#include "launcher/supervisor.h"
+
+#include "launcher/clock.h"
+#include "launcher/descendants.h"
+#include "launcher/guard.h"
+#include "launcher/placement.h"
+#include "launcher/quit.h"
+#include "launcher/server.h"
+#include "launcher/spawn.h"
+#include "launcher/streams.h"
+#include "launcher/verdict.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A job that must end is first left alone for a moment, then asked to end, and then killed. */
+enum {
+    SETTLE_MILLISECONDS = 100,  /* for the other ranks to say what they know of a failure */
+    LINGER_MILLISECONDS = 2000, /* for processes that no MPI rank is waiting for */
+    GRACE_MILLISECONDS = 1000,
+    TERMINATE_GRACE_MILLISECONDS = 5000, /* SIGTERM is often the cue for a checkpoint */
+    OUTPUT_MILLISECONDS = 1000,          /* for a slow reader, once the job has been stopped */
+};
+
+typedef struct {
+    pid_t process; /* 0 unless it is running */
+    rank_program *program;
+} rank_record;
+
+typedef struct {
+    const job_description *job;
+    int size;
+    rank_record *ranks;
+    hwloc_topology_t topology;
+    hwloc_cpuset_t *processors;
+    job_guard guard;
+    int events;
+    job_streams streams;
+    job_verdict verdict;
+
+    int running_ranks;
+    bool has_children;
+    int running_relays;
+    int output_error;
+
+    int64_t timeout_time;
+    int64_t ask_time;
+    int64_t kill_time; /* NEVER until the processes have been asked to end */
+    bool stopped;      /* by a signal or the time-out */
+} supervisor;
+
+/* From then on, how a rank ends is mpirun's doing and says nothing about the job. */
+static bool has_asked_to_end(const supervisor *self)
+{
+    return self->kill_time != NEVER;
+}
+
+static void read_events(supervisor *self)
+{
+    job_event event;
+    while (event_take(&event)) {
+        if (event.kind == EVENT_OUTPUT_ENDED) {
+            self->running_relays--;
+            if (event.value != 0 && event.value != EPIPE) {
+                self->output_error = event.value;
+            }
+        } else if (event.kind == EVENT_CANNOT_START) {
+            verdict_cannot_start(&self->verdict, self->ranks[event.rank].program->words[0],
+                                 event.value);
+        } else if (event.rank < self->size && !has_asked_to_end(self)) {
+            verdict_hear(&self->verdict, event);
+        }
+    }
+}
+
+static void read_signals(supervisor *self)
+{
+    struct signalfd_siginfo info;
+    while (read(self->guard.signals, &info, sizeof info) == sizeof info) {
+        const int number = (int)info.ssi_signo;
+        if (number == SIGCHLD) {
+            continue;
+        }
+        /* One that is not from the guard was sent to the process group, ranks included. */
+        if ((pid_t)info.ssi_pid == self->guard.process) {
+            descendants_signal(number);
+        }
+        if (number == SIGUSR1 || number == SIGUSR2) {
+            continue;
+        }
+        if (!has_asked_to_end(self)) {
+            verdict_signalled(&self->verdict, number);
+        }
+        const int grace = number == SIGTERM ? TERMINATE_GRACE_MILLISECONDS : GRACE_MILLISECONDS;
+        self->kill_time = clock_earlier(self->kill_time, clock_now() + grace);
+        self->stopped = true;
+    }
+}
+
+static void reap(supervisor *self)
+{
+    int status;
+    pid_t process;
+    while ((process = waitpid(-1, &status, WNOHANG)) > 0) {
+        /* Whatever explains this exit was sent before it, but perhaps after the last look. */
+        read_events(self);
+        read_signals(self);
+        for (int rank = 0; rank < self->size; rank++) {
+            if (self->ranks[rank].process != process) {
+                continue;
+            }
+            self->ranks[rank].process = 0;
+            self->running_ranks--;
+            if (!has_asked_to_end(self)) {
+                verdict_rank_ended(&self->verdict, rank, status);
+            }
+        }
+    }
+    self->has_children = process == 0;
+}
+
+/* Waits until something happens or the deadline passes, and takes note of it. */
+static void observe(supervisor *self, int64_t deadline)
+{
+    /* The guard's death is a SIGCHLD: if that has been read, this sees it, and if not, poll does.
+     */
+    if (getppid() != self->guard.process) {
+        descendants_kill();
+        _exit(STATUS_FAILED);
+    }
+    struct pollfd watched[] = {
+        {.fd = self->guard.signals, .events = POLLIN},
+        {.fd = self->events, .events = POLLIN},
+    };
+    poll(watched, weft_length_of(watched),
+         clock_until(clock_earlier(deadline, self->timeout_time)));
+    read_events(self);
+    read_signals(self);
+    reap(self);
+    if (clock_now() >= self->timeout_time) {
+        if (!has_asked_to_end(self)) {
+            verdict_timed_out(&self->verdict, self->job->timeout_seconds);
+        }
+        self->timeout_time = NEVER;
+        self->stopped = true;
+    }
+}
+
+static bool must_end(const supervisor *self)
+{
+    return self->verdict.cause > CAUSE_OUTSIDE_MPI;
+}
+
+static void start_ranks(supervisor *self)
+{
+    for (int rank = 0; rank < self->size && !must_end(self); rank++) {
+        spawn_request request = {
+            .rank = rank,
+            .size = self->size,
+            .program = self->ranks[rank].program,
+            .topology = self->topology,
+            .processors = self->processors[rank],
+        };
+        streams_connect(&self->streams, rank, request.descriptors);
+        self->ranks[rank].process = spawn_rank(&request);
+        self->running_ranks++;
+        observe(self, 0);
+    }
+}
+
+static void wait_for_processes(supervisor *self)
+{
+    while (self->has_children && clock_now() < self->kill_time) {
+        if (must_end(self)) {
+            self->ask_time = clock_earlier(self->ask_time, clock_now() + SETTLE_MILLISECONDS);
+        } else if (self->verdict.cause == CAUSE_OUTSIDE_MPI || self->running_ranks == 0) {
+            self->ask_time = clock_earlier(self->ask_time, clock_now() + LINGER_MILLISECONDS);
+        }
+        if (!has_asked_to_end(self) && clock_now() >= self->ask_time) {
+            descendants_signal(SIGTERM);
+            self->kill_time = clock_now() + GRACE_MILLISECONDS;
+        }
+        observe(self, has_asked_to_end(self) ? self->kill_time : self->ask_time);
+    }
+    descendants_kill();
+}
+
+/* A slow reader is waited for, as `less` needs, unless somebody wants the job stopped. */
+static void wait_for_output(supervisor *self)
+{
+    const char *message = self->verdict.message;
+    self->running_relays = streams_finish(&self->streams, message ? strdup(message) : NULL);
+    int64_t deadline = NEVER;
+    while (self->running_relays > 0 && clock_now() < deadline) {
+        if (self->stopped) {
+            deadline = clock_earlier(deadline, clock_now() + OUTPUT_MILLISECONDS);
+        }
+        observe(self, deadline);
+    }
+    if (self->output_error) {
+        quit(self->verdict.status ? self->verdict.status : STATUS_FAILED,
+             "some of the ranks' output was lost: %s. Send it somewhere else.",
+             strerror(self->output_error));
+    }
+}
+
+/* Gives a number of ranks to the parts that have no -n, and returns the total. */
+static long count_ranks(job_description *job, hwloc_topology_t topology)
+{
+    const int filling =
+        job->ranks_per_host ? job->ranks_per_host : placement_capacity(topology, &job->policy);
+    long size = 0;
+    for (job_part *part = job->parts; part < job->parts + job->part_count; part++) {
+        if (part->ranks == 0) {
+            part->ranks = job->part_count == 1 ? filling : 1;
+        }
+        size += part->ranks;
+    }
+    return size;
+}
+
+/* Does all that can be refused, before anything is started. */
+static void plan(supervisor *self, job_description *job)
+{
+    /* Programs come first: they copy the environment, which hwloc's and PMIx's set-up change. */
+    rank_program *programs = allocate(job->part_count, sizeof *programs);
+    for (int part = 0; part < job->part_count; part++) {
+        programs[part] = program_prepare(job, &job->parts[part]);
+    }
+    self->topology = placement_load_topology();
+    const long size = count_ranks(job, self->topology);
+    spawn_reserve_descriptors(size);
+    self->size = (int)size;
+
+    self->ranks = allocate(size, sizeof *self->ranks);
+    rank_record *record = self->ranks;
+    for (int part = 0; part < job->part_count; part++) {
+        for (int index = 0; index < job->parts[part].ranks; index++) {
+            record++->program = &programs[part];
+        }
+    }
+    self->processors = placement_assign(self->topology, &job->policy, self->size);
+    if (job->report_bindings) {
+        placement_report(self->topology, self->processors, self->size);
+    }
+}
+
+void supervise(job_description *job)
+{
+    supervisor self = {
+        .job = job,
+        .timeout_time = job->timeout_seconds ? clock_now() + 1000L * job->timeout_seconds : NEVER,
+        .ask_time = NEVER,
+        .kill_time = NEVER,
+    };
+    plan(&self, job);
+    self.verdict = verdict_new(self.size);
+    self.guard = guard_start();
+    self.events = event_open();
+    server_start(job, self.size, self.topology);
+    streams_start(&self.streams, self.size, job->tag_output);
+
+    start_ranks(&self);
+    wait_for_processes(&self);
+    wait_for_output(&self);
+    _exit(self.verdict.status);
+}

@@ -1,0 +1,168 @@
+#include "launcher/verdict.h"
+
+#include "launcher/quit.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+job_verdict verdict_new(int size)
+{
+    return (job_verdict){.phases = allocate(size, sizeof(rank_phase)), .absent_rank = -1};
+}
+
+/* Frees `text`. */
+static void blame(job_verdict *verdict, failure_cause cause, int status, char *text)
+{
+    if (cause > verdict->cause) {
+        free(verdict->message);
+        verdict->cause = cause;
+        verdict->status = status ? status : STATUS_FAILED;
+        verdict->message = format_text("mpirun: %s\n", text);
+    }
+    free(text);
+}
+
+/* Returns text such as "signal 9 (SIGKILL, Killed)". */
+static char *describe_signal(int number)
+{
+    const char *name = sigabbrev_np(number);
+    if (!name) {
+        return format_text("signal %d (%s)", number, strsignal(number));
+    }
+    return format_text("signal %d (SIG%s, %s)", number, name, strsignal(number));
+}
+
+static const char *advice_on_signal(int number)
+{
+    switch (number) {
+    case SIGKILL:
+        return " If nobody killed it, check whether memory ran out.";
+    case SIGPIPE:
+        return " The reader of its output has gone.";
+    case SIGSEGV:
+    case SIGBUS:
+    case SIGFPE:
+    case SIGILL:
+        return " To find where, run it under valgrind or a debugger.";
+    default:
+        return "";
+    }
+}
+
+static void judge_signal(job_verdict *verdict, int rank, int number)
+{
+    char *name = describe_signal(number);
+    blame(verdict, CAUSE_KILLED, STATUS_SIGNAL + number,
+          format_text("rank %d was killed by %s.%s", rank, name, advice_on_signal(number)));
+    free(name);
+}
+
+static void judge_missing_finalize(job_verdict *verdict, int rank, int status)
+{
+    if (status <= STATUS_SIGNAL || status >= STATUS_SIGNAL + SIGRTMIN) {
+        blame(verdict, CAUSE_LEFT, status,
+              format_text("rank %d exited with status %d without calling MPI_Finalize. Call it on "
+                          "every rank, or call MPI_Abort to end the job.",
+                          rank, status));
+        return;
+    }
+    char *name = describe_signal(status - STATUS_SIGNAL);
+    blame(verdict, CAUSE_KILLED, status,
+          format_text("rank %d exited with status %d without calling MPI_Finalize. That is how a "
+                      "shell reports a program killed by %s.",
+                      rank, status, name));
+    free(name);
+}
+
+/* MPI_Init waits for every rank, so it does not matter which of the two came first. */
+static void judge_missing_init(job_verdict *verdict)
+{
+    if (verdict->uses_mpi && verdict->absent_rank >= 0) {
+        blame(verdict, CAUSE_LEFT, verdict->absent_status,
+              format_text("rank %d exited with status %d without calling MPI_Init, in which other "
+                          "ranks wait for it. Call it on every rank or on none.",
+                          verdict->absent_rank, verdict->absent_status));
+    }
+}
+
+void verdict_rank_ended(job_verdict *verdict, int rank, int wait_status)
+{
+    const rank_phase phase = verdict->phases[rank];
+    if (phase == PHASE_ABORTED) {
+        return;
+    }
+    if (WIFSIGNALED(wait_status)) {
+        judge_signal(verdict, rank, WTERMSIG(wait_status));
+        return;
+    }
+    const int status = WEXITSTATUS(wait_status);
+    if (phase == PHASE_INITIALIZED) {
+        judge_missing_finalize(verdict, rank, status);
+        return;
+    }
+    if (status != 0) {
+        blame(verdict, phase == PHASE_FINALIZED ? CAUSE_STATUS : CAUSE_OUTSIDE_MPI, status,
+              format_text("rank %d exited with status %d.", rank, status));
+    }
+    if (phase == PHASE_OUTSIDE_MPI && verdict->absent_rank < 0) {
+        verdict->absent_rank = rank;
+        verdict->absent_status = status;
+        judge_missing_init(verdict);
+    }
+}
+
+static void judge_abort(job_verdict *verdict, int rank, int code)
+{
+    const bool first = verdict->cause < CAUSE_LEFT;
+    blame(verdict, CAUSE_LEFT, code & 0xff,
+          format_text("rank %d aborted the job with code %d.", rank, code));
+    if (first && code == 0) {
+        verdict->status = 0;
+    }
+}
+
+void verdict_hear(job_verdict *verdict, job_event event)
+{
+    rank_phase *phase = &verdict->phases[event.rank];
+    if (event.kind == EVENT_INITIALIZED) {
+        *phase = PHASE_INITIALIZED;
+        verdict->uses_mpi = true;
+        judge_missing_init(verdict);
+    } else if (event.kind == EVENT_FINALIZED) {
+        *phase = PHASE_FINALIZED;
+    } else if (event.kind == EVENT_ABORTED) {
+        *phase = PHASE_ABORTED;
+        judge_abort(verdict, event.rank, event.value);
+    } else if (event.kind == EVENT_DISCONNECTED) {
+        blame(verdict, CAUSE_DISCONNECTED, STATUS_FAILED,
+              format_text("the MPI program of rank %d ended without calling MPI_Finalize. To see "
+                          "its status, start it directly or with exec.",
+                          event.rank));
+    }
+}
+
+void verdict_cannot_start(job_verdict *verdict, const char *program, int error)
+{
+    blame(verdict, CAUSE_NOT_STARTED, error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN,
+          format_text("cannot start \"%s\": %s. Check that it was built for this machine, or that "
+                      "its first line is #! and an interpreter that exists.",
+                      program, strerror(error)));
+}
+
+void verdict_signalled(job_verdict *verdict, int signal_number)
+{
+    char *name = describe_signal(signal_number);
+    blame(verdict, CAUSE_STOPPED, STATUS_SIGNAL + signal_number,
+          format_text("the job was ended by %s.", name));
+    free(name);
+}
+
+void verdict_timed_out(job_verdict *verdict, int seconds)
+{
+    blame(
+        verdict, CAUSE_STOPPED, STATUS_TIMED_OUT,
+        format_text("the job timed out after %d s. If it needs longer, raise --timeout.", seconds));
+}

@@ -1,0 +1,29 @@
+"""Starts jobs with the mpirun that is being tested."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+BUILD = Path(os.environ["TEST_BUILD"]).resolve()
+MPIRUN = BUILD / "bin" / "mpirun"
+
+
+def mpirun(
+    *words: object,
+    env: Mapping[str, str] | None = None,
+    input: str | None = None,
+    timeout: float = 60,
+) -> subprocess.CompletedProcess[str]:
+    """Runs mpirun to its end. Words may be numbers or paths, and `env` adds to the environment."""
+    return subprocess.run(
+        [str(word) for word in (MPIRUN, *words)],
+        env={**os.environ, **(env or {})},
+        input=input or "",
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=timeout,
+    )
