@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/base.h"
+#include "datatype/description.h"
 
 typedef struct weft_layout weft_layout;
 
@@ -22,7 +23,25 @@ typedef struct weft_datatype {
     MPI_Datatype handle; /* what a user operation is told; src/api sets it for derived types */
     const char *name; /* "MPI_INT", or for a derived type its constructor, as "MPI_Type_vector" */
     weft_layout *layout; /* once committed */
+    bool single_run;     /* once committed: as `dense`, but for one element only */
+
+    weft_type_family family; /* which operations the standard allows on a predefined type */
+    weft_number number;      /* how they compute with it */
+
+    bool marked;      /* lb and extent come from markers, which outer types inherit */
+    size_t alignment; /* the strictest among the predefined types inside */
+    int depth;        /* levels of derived types, this one included */
+    weft_type_arguments arguments;
+    weft_type_blocks blocks;
+    struct weft_datatype *helper; /* an array's rows and planes, which the user never sees */
+
+    /* What the commit with this serial number made of the type, so that it visits a type once. */
+    uint64_t visited_by;
+    weft_piece piece;
 } weft_datatype;
+
+/* Constructors refuse to nest deeper, which bounds every recursion over a type or its layout. */
+#define WEFT_MAX_TYPE_DEPTH 1024
 
 /* Makes the predefined types ready. May be called more than once. */
 void weft_datatypes_start(void);
@@ -45,7 +64,8 @@ static inline void weft_datatype_release(weft_datatype *type)
     }
 }
 
-/* Compiles the layout. Does nothing to a type that is committed already. */
+/* Compiles the layout. Does nothing to a type that is committed already. Two commits must not run
+ * at once, even of different types. */
 int weft_datatype_commit(weft_datatype *type);
 
 /* Copies bytes [offset, offset + length) of the packed stream of the elements at `base` to `out`.

@@ -5,7 +5,7 @@
 
 /* Sets out[i] = left[i] op right[i] for `count` elements, laid out as their type says. `out` may
  * be `left` or `right`, and otherwise overlaps neither. No address need be aligned. The bits of
- * the result depend on the two values alone. */
+ * the result depend on the two values alone, except for which NaN a NaN result is. */
 typedef void weft_kernel(void *out, const void *left, const void *right, size_t count);
 
 typedef struct weft_op {
@@ -14,6 +14,8 @@ typedef struct weft_op {
     bool commutative;
     MPI_User_function *function; /* a user's operation has one of these two */
     MPI_User_function_c *function_c;
+    unsigned families; /* the bits of weft_type_family that a reduction may use it on */
+    int operation;     /* a weft_operation, where there are such families */
 } weft_op;
 
 /* Chooses the kernels for this processor. May be called more than once. */

@@ -1,0 +1,234 @@
+/* A derived type's life, and the standard's rules for its size and bounds. */
+#include "datatype/derived.h"
+
+#include "core/error.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    bool any;
+    int64_t low;
+    int64_t high;
+} interval;
+
+/* What is known of a type map after some of its blocks. */
+typedef struct {
+    int64_t size;
+    interval data;
+    interval markers;
+    size_t alignment;
+    bool overflowed;
+} survey;
+
+static int64_t add(survey *map, int64_t a, int64_t b)
+{
+    int64_t sum;
+    map->overflowed |= __builtin_add_overflow(a, b, &sum);
+    return sum;
+}
+
+static int64_t subtract(survey *map, int64_t a, int64_t b)
+{
+    int64_t difference;
+    map->overflowed |= __builtin_sub_overflow(a, b, &difference);
+    return difference;
+}
+
+static int64_t multiply(survey *map, int64_t a, int64_t b)
+{
+    int64_t product;
+    map->overflowed |= __builtin_mul_overflow(a, b, &product);
+    return product;
+}
+
+static void widen(interval *range, int64_t low, int64_t high)
+{
+    if (!range->any || low < range->low) {
+        range->low = low;
+    }
+    if (!range->any || high > range->high) {
+        range->high = high;
+    }
+    range->any = true;
+}
+
+static void survey_element(survey *map, const weft_datatype *type, int64_t displacement)
+{
+    if (type->size > 0) {
+        const int64_t low = add(map, displacement, type->true_lb);
+        widen(&map->data, low, add(map, low, type->true_extent));
+        map->alignment = weft_max(map->alignment, type->alignment);
+    }
+    if (type->marked) {
+        const int64_t low = add(map, displacement, type->lb);
+        widen(&map->markers, low, add(map, low, type->extent));
+    }
+}
+
+/* A block's bounds are those of its first and last elements. An empty block has none. */
+static void survey_block(survey *map, const weft_type_blocks *blocks, int64_t index)
+{
+    const weft_datatype *type = weft_type_block_type(blocks, index);
+    const int64_t length = weft_type_block_length(blocks, index);
+    if (length == 0 || (type->size == 0 && !type->marked)) {
+        return;
+    }
+    const int64_t units =
+        blocks->displacements ? blocks->displacements[index] : multiply(map, index, blocks->stride);
+    const int64_t first = add(map, blocks->offset, multiply(map, units, blocks->unit));
+    survey_element(map, type, first);
+    survey_element(map, type, add(map, first, multiply(map, length - 1, type->extent)));
+}
+
+static survey survey_blocks(const weft_type_blocks *blocks)
+{
+    survey map = {.alignment = 1};
+    if (blocks->displacements) {
+        for (int64_t i = 0; i < blocks->count; i++) {
+            const int64_t size = (int64_t)weft_type_block_type(blocks, i)->size;
+            map.size = add(&map, map.size, multiply(&map, weft_type_block_length(blocks, i), size));
+            survey_block(&map, blocks, i);
+        }
+    } else if (blocks->count > 0) {
+        const int64_t block_size = multiply(&map, blocks->length, (int64_t)blocks->type->size);
+        map.size = multiply(&map, blocks->count, block_size);
+        survey_block(&map, blocks, 0);
+        survey_block(&map, blocks, blocks->count - 1);
+    }
+    return map;
+}
+
+static int measure(weft_datatype *type)
+{
+    survey map = survey_blocks(&type->blocks);
+    type->size = (size_t)map.size;
+    type->alignment = map.alignment;
+    type->true_lb = map.data.low;
+    type->true_extent = subtract(&map, map.data.high, map.data.low);
+    if (!type->marked && map.markers.any) {
+        weft_derived_mark(type, map.markers.low, subtract(&map, map.markers.high, map.markers.low));
+    } else if (!type->marked) {
+        const int64_t padding = (int64_t)(-(size_t)type->true_extent % map.alignment);
+        type->lb = type->true_lb;
+        type->extent = add(&map, type->true_extent, padding);
+    }
+    add(&map, type->lb, type->extent); /* the upper bound must fit too */
+    if (map.overflowed) {
+        return weft_fail(MPI_ERR_ARG,
+                         "the new type's size or bounds would pass %" PRId64 " bytes. Check the "
+                         "counts, strides and displacements, and whether each is in bytes or in "
+                         "elements.",
+                         INT64_MAX);
+    }
+    return MPI_SUCCESS;
+}
+
+static int check_lengths(const weft_type_blocks *blocks)
+{
+    for (int64_t i = 0; blocks->lengths && i < blocks->count; i++) {
+        if (blocks->lengths[i] < 0) {
+            return weft_fail(MPI_ERR_ARG,
+                             "array_of_blocklengths[%" PRId64 "] is %" PRId64
+                             ". Give each block a length of 0 or more.",
+                             i, blocks->lengths[i]);
+        }
+    }
+    return MPI_SUCCESS;
+}
+
+static int find_depth(weft_datatype *type)
+{
+    int deepest = type->helper ? type->helper->depth : 0;
+    for (size_t i = 0; i < type->arguments.type_count; i++) {
+        if (type->arguments.types[i]->depth > deepest) {
+            deepest = type->arguments.types[i]->depth;
+        }
+    }
+    type->depth = deepest + 1;
+    if (type->depth > WEFT_MAX_TYPE_DEPTH) {
+        return weft_fail(MPI_ERR_TYPE,
+                         "the new type would be nested %d levels deep, and the limit is %d. Join "
+                         "many parts with one MPI_Type_create_struct, not one at a time.",
+                         type->depth, WEFT_MAX_TYPE_DEPTH);
+    }
+    return MPI_SUCCESS;
+}
+
+static int complete(weft_datatype *type)
+{
+    WEFT_TRY(check_lengths(&type->blocks));
+    WEFT_TRY(find_depth(type));
+    return measure(type);
+}
+
+int weft_derived_begin(const char *name, int combiner, size_t integer_count,
+                       weft_datatype *const *types, size_t type_count, weft_datatype **type)
+{
+    const size_t most_arguments = SIZE_MAX / 64;
+    if (integer_count > most_arguments || type_count > most_arguments) {
+        return weft_fail_memory(SIZE_MAX);
+    }
+    const size_t bytes =
+        sizeof(weft_datatype) + integer_count * sizeof(int64_t) + type_count * sizeof(*types);
+    weft_datatype *fresh = malloc(bytes);
+    if (!fresh) {
+        return weft_fail_memory(bytes);
+    }
+    int64_t *integers = (int64_t *)(fresh + 1);
+    *fresh = (weft_datatype){
+        .references = 1,
+        .name = name,
+        .arguments = {.combiner = combiner,
+                      .integers = integers,
+                      .type_count = type_count,
+                      .types = (weft_datatype **)(integers + integer_count)},
+    };
+    for (size_t i = 0; i < type_count; i++) {
+        fresh->arguments.types[i] = types[i];
+        weft_datatype_retain(types[i]);
+    }
+    *type = fresh;
+    return MPI_SUCCESS;
+}
+
+const int64_t *weft_derived_record(weft_datatype *type, const int64_t *values, size_t count)
+{
+    int64_t *copy = type->arguments.integers + type->arguments.integer_count;
+    if (count > 0) {
+        memcpy(copy, values, count * sizeof(*values));
+    }
+    type->arguments.integer_count += count;
+    return copy;
+}
+
+void weft_derived_mark(weft_datatype *type, int64_t lb, int64_t extent)
+{
+    type->marked = true;
+    type->lb = lb;
+    type->extent = extent;
+}
+
+int weft_derived_finish(weft_datatype *type, weft_datatype **made)
+{
+    const int error = complete(type);
+    if (error != MPI_SUCCESS) {
+        weft_datatype_destroy(type);
+        return error;
+    }
+    *made = type;
+    return MPI_SUCCESS;
+}
+
+void weft_datatype_destroy(weft_datatype *type)
+{
+    if (type->helper) {
+        weft_datatype_release(type->helper);
+    }
+    for (size_t i = 0; i < type->arguments.type_count; i++) {
+        weft_datatype_release(type->arguments.types[i]);
+    }
+    free(type->layout);
+    free(type);
+}

@@ -1,0 +1,67 @@
+/* The compiled form of a datatype: a header and then nodes, in one block that holds no pointer.
+ *
+ * A node is named by its offset in bytes from the header, and comes after its children. It
+ * describes at least one data byte, and its displacements count from the first byte of its stream.
+ * No two nodes of a layout are equal. */
+#pragma once
+
+#include "datatype/datatype.h"
+
+struct weft_layout {
+    size_t bytes;     /* of the header and the nodes */
+    ptrdiff_t origin; /* where the stream's first byte is, from the user's base */
+    size_t element;   /* the node that the stream repeats for ever, or 0 if it is one endless run */
+    ptrdiff_t stride; /* from one repeat to the next */
+};
+
+typedef enum {
+    WEFT_NODE_RUN,    /* `size` adjacent bytes */
+    WEFT_NODE_STRIDE, /* `count` of `child`, `stride` bytes apart */
+    WEFT_NODE_LIST,   /* `count` entries, described by the tables that follow the node */
+} weft_node_kind;
+
+typedef struct {
+    size_t kind;
+    size_t size;  /* data bytes */
+    size_t runs;  /* how many runs those bytes are copied as */
+    size_t count; /* at least 2, or 0 in a run */
+    ptrdiff_t stride;
+    size_t child; /* 0 in a run, and in a *mixed* list, whose entries differ */
+} weft_node;
+
+static inline const weft_node *weft_layout_node(const weft_layout *layout, size_t name)
+{
+    return (const weft_node *)((const char *)layout + name);
+}
+
+static inline bool weft_node_is_mixed(const weft_node *node)
+{
+    return node->kind == WEFT_NODE_LIST && node->child == 0;
+}
+
+/* Where each entry of a list is. */
+static inline const ptrdiff_t *weft_list_displacements(const weft_node *list)
+{
+    return (const ptrdiff_t *)(list + 1);
+}
+
+/* Where each entry of a mixed list begins in the list's stream, and then the list's size. */
+static inline const size_t *weft_list_starts(const weft_node *list)
+{
+    return (const size_t *)(list + 1) + list->count;
+}
+
+/* The node of each entry of a mixed list. */
+static inline const size_t *weft_list_children(const weft_node *list)
+{
+    return weft_list_starts(list) + list->count + 1;
+}
+
+/* The room that a node takes with its tables. */
+static inline size_t weft_node_bytes(const weft_node *node)
+{
+    if (node->kind != WEFT_NODE_LIST) {
+        return sizeof(*node);
+    }
+    return sizeof(*node) + sizeof(size_t) * (node->child ? node->count : 3 * node->count + 1);
+}

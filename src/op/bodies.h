@@ -1,0 +1,259 @@
+/* The text of every kernel, as plain loops that the compiler vectorises.
+ *
+ * A file defines KERNEL_TARGET as the attribute for its instruction set, includes this, and names
+ * the types that it wants kernels for. `name` is a word for the type in the kernels' names. */
+#pragma once
+
+#include "op/kernels.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types. */
+
+#define HELPER static inline __attribute__((always_inline)) KERNEL_TARGET
+
+/* `out` is an input or is apart from both, so no iteration depends on another. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+/* The x87's long double fills only 10 of its bytes. */
+#define VALUE_BYTES(type) \
+    _Generic((type)0, long double : LDBL_MANT_DIG == 64 ? 10 : sizeof(type), default : sizeof(type))
+
+/* Reading and writing at any alignment. A value's unused bytes are written as zeros. */
+#define ACCESSORS(name, type)                                               \
+    HELPER type load_##name(const void *array, size_t offset)               \
+    {                                                                       \
+        type value;                                                         \
+        memcpy(&value, (const char *)array + offset, sizeof(value));        \
+        return value;                                                       \
+    }                                                                       \
+    HELPER void store_##name(void *array, size_t offset, type value)        \
+    {                                                                       \
+        const size_t used = VALUE_BYTES(type);                              \
+        memcpy((char *)array + offset, &value, used);                       \
+        if (used < sizeof(value)) {                                         \
+            memset((char *)array + offset + used, 0, sizeof(value) - used); \
+        }                                                                   \
+    }
+
+#define KERNEL(kernel) \
+    static KERNEL_TARGET void kernel(void *out, const void *left, const void *right, size_t count)
+
+/* A kernel whose result is an expression in `a` and `b`. */
+#define ELEMENTWISE(operation, name, type, result)               \
+    KERNEL(operation##_##name)                                   \
+    {                                                            \
+        INDEPENDENT                                              \
+        for (size_t i = 0; i < count; i++) {                     \
+            const type a = load_##name(left, i * sizeof(type));  \
+            const type b = load_##name(right, i * sizeof(type)); \
+            store_##name(out, i * sizeof(type), (type)(result)); \
+        }                                                        \
+    }
+
+#define EXTREME_KERNELS(name, type)                  \
+    ELEMENTWISE(min, name, type, least_##name(a, b)) \
+    ELEMENTWISE(max, name, type, greatest_##name(a, b))
+
+#define INTEGER_ORDER(name, type)               \
+    ACCESSORS(name, type)                       \
+    HELPER type least_##name(type a, type b)    \
+    {                                           \
+        return a < b ? a : b;                   \
+    }                                           \
+    HELPER type greatest_##name(type a, type b) \
+    {                                           \
+        return a > b ? a : b;                   \
+    }
+
+/* All but MIN and MAX are computed unsigned, which wraps. 1U keeps a short from becoming an int. */
+#define INTEGER_KERNELS(bits, signed_type, type)             \
+    INTEGER_ORDER(int##bits, signed_type)                    \
+    EXTREME_KERNELS(int##bits, signed_type)                  \
+    ELEMENTWISE(sum, uint##bits, type, a + b)                \
+    ELEMENTWISE(prod, uint##bits, type, (1U * a * b))        \
+    ELEMENTWISE(band, uint##bits, type, (a & b))             \
+    ELEMENTWISE(bor, uint##bits, type, a | b)                \
+    ELEMENTWISE(bxor, uint##bits, type, a ^ b)               \
+    ELEMENTWISE(land, uint##bits, type, (a != 0) & (b != 0)) \
+    ELEMENTWISE(lor, uint##bits, type, (a | b) != 0)         \
+    ELEMENTWISE(lxor, uint##bits, type, (a != 0) ^ (b != 0))
+
+#define SIGNED_AND_UNSIGNED_KERNELS(bits)       \
+    INTEGER_ORDER(uint##bits, uint##bits##_t)   \
+    EXTREME_KERNELS(uint##bits, uint##bits##_t) \
+    INTEGER_KERNELS(bits, int##bits##_t, uint##bits##_t)
+
+/* A NaN wins both MIN and MAX, and -0 is less than +0, in either order of the operands.
+ *
+ * The two ways to pick the lesser differ only for a NaN or for two zeros, and then the union of
+ * their bits is a NaN, or the negative zero if there is one.
+ *
+ * gcc 12 fuses the alternating add and subtract of a complex product even when told to fuse
+ * nothing. It sees no subtraction where a sign is flipped as a bit. */
+#define REAL_ORDER_BY_BITS(name, type, bits)                 \
+    ACCESSORS(name, type)                                    \
+    typedef union {                                          \
+        type value;                                          \
+        bits pattern;                                        \
+    } name##_bits;                                           \
+    HELPER type negated_##name(type a)                       \
+    {                                                        \
+        name##_bits result = {a};                            \
+        result.pattern ^= (bits)1 << (8 * sizeof(bits) - 1); \
+        return result.value;                                 \
+    }                                                        \
+    HELPER type least_##name(type a, type b)                 \
+    {                                                        \
+        name##_bits result = {a < b ? a : b};                \
+        const name##_bits other = {b < a ? b : a};           \
+        result.pattern |= other.pattern;                     \
+        return result.value;                                 \
+    }                                                        \
+    HELPER type greatest_##name(type a, type b)              \
+    {                                                        \
+        return -least_##name(-a, -b);                        \
+    }
+
+/* The same order, for a type that has no integer of its size and no vector instructions. */
+#define REAL_ORDER_BY_CASES(name, type)         \
+    ACCESSORS(name, type)                       \
+    HELPER type negated_##name(type a)          \
+    {                                           \
+        return -a;                              \
+    }                                           \
+    HELPER type least_##name(type a, type b)    \
+    {                                           \
+        if (a == b) {                           \
+            return signbit(a) ? a : b;          \
+        }                                       \
+        return isnan(a) || a < b ? a : b;       \
+    }                                           \
+    HELPER type greatest_##name(type a, type b) \
+    {                                           \
+        return -least_##name(-a, -b);           \
+    }
+
+/* The complex product is the schoolbook one, with each of its four products rounded. */
+#define REAL_AND_COMPLEX_KERNELS(name, type)                                \
+    EXTREME_KERNELS(name, type)                                             \
+    ELEMENTWISE(sum, name, type, a + b)                                     \
+    ELEMENTWISE(prod, name, type, (a * b))                                  \
+    KERNEL(sum_complex_##name)                                              \
+    {                                                                       \
+        sum_##name(out, left, right, 2 * count);                            \
+    }                                                                       \
+    KERNEL(prod_complex_##name)                                             \
+    {                                                                       \
+        INDEPENDENT                                                         \
+        for (size_t i = 0; i < count; i++) {                                \
+            const size_t real = 2 * i * sizeof(type);                       \
+            const size_t imaginary = real + sizeof(type);                   \
+            const type a = load_##name(left, real);                         \
+            const type b = load_##name(left, imaginary);                    \
+            const type c = load_##name(right, real);                        \
+            const type d = load_##name(right, imaginary);                   \
+            store_##name(out, real, (type)(a * c) + negated_##name(b * d)); \
+            store_##name(out, imaginary, (type)(a * d) + (type)(b * c));    \
+        }                                                                   \
+    }
+
+/* The index is that of the value that wins, or the lesser if the values are equal or both NaN. The
+ * members are read and written singly, so a gap is never touched. */
+#define LOCATION_KERNEL(operation, extreme, beats, name, type, index_name, index_type)       \
+    KERNEL(operation##_##name##_##index_name)                                                \
+    {                                                                                        \
+        typedef struct {                                                                     \
+            type value;                                                                      \
+            index_type index;                                                                \
+        } pair;                                                                              \
+        INDEPENDENT                                                                          \
+        for (size_t i = 0; i < count; i++) {                                                 \
+            const size_t value = i * sizeof(pair);                                           \
+            const size_t index = value + offsetof(pair, index);                              \
+            const type a = load_##name(left, value);                                         \
+            const type b = load_##name(right, value);                                        \
+            const index_type a_index = load_##index_name(left, index);                       \
+            const index_type b_index = load_##index_name(right, index);                      \
+            const bool a_wins = (a beats b) | ((a != a) & (b == b));                         \
+            const bool b_wins = (b beats a) | ((b != b) & (a == a));                         \
+            store_##name(out, value, extreme##_##name(a, b));                                \
+            store_##index_name(                                                              \
+                out, index,                                                                  \
+                least_##index_name(b_wins ? b_index : a_index, a_wins ? a_index : b_index)); \
+        }                                                                                    \
+    }
+
+#define PAIR_KERNELS(name, type, index_name, index_type)                  \
+    LOCATION_KERNEL(minloc, least, <, name, type, index_name, index_type) \
+    LOCATION_KERNEL(maxloc, greatest, >, name, type, index_name, index_type)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* The rows of a weft_kernel_table. */
+
+#define INTEGER_ROW(name, bits)                                                                    \
+    {                                                                                              \
+        [WEFT_SUM] = sum_uint##bits, [WEFT_PROD] = prod_uint##bits, [WEFT_MIN] = min_##name##bits, \
+        [WEFT_MAX] = max_##name##bits, [WEFT_BAND] = band_uint##bits, [WEFT_BOR] = bor_uint##bits, \
+        [WEFT_BXOR] = bxor_uint##bits, [WEFT_LAND] = land_uint##bits, [WEFT_LOR] = lor_uint##bits, \
+        [WEFT_LXOR] = lxor_uint##bits                                                              \
+    }
+
+#define REAL_ROW(name)                                                               \
+    {                                                                                \
+        [WEFT_SUM] = sum_##name, [WEFT_PROD] = prod_##name, [WEFT_MIN] = min_##name, \
+        [WEFT_MAX] = max_##name                                                      \
+    }
+
+#define COMPLEX_ROW(name)                                                  \
+    {                                                                      \
+        [WEFT_SUM] = sum_complex_##name, [WEFT_PROD] = prod_complex_##name \
+    }
+
+#define PAIR_ROW(name)                                               \
+    {                                                                \
+        [WEFT_MINLOC] = minloc_##name, [WEFT_MAXLOC] = maxloc_##name \
+    }
+
+/* The types that every instruction set has kernels for. */
+
+SIGNED_AND_UNSIGNED_KERNELS(8)
+SIGNED_AND_UNSIGNED_KERNELS(16)
+SIGNED_AND_UNSIGNED_KERNELS(32)
+SIGNED_AND_UNSIGNED_KERNELS(64)
+REAL_ORDER_BY_BITS(float, float, uint32_t)
+REAL_ORDER_BY_BITS(double, double, uint64_t)
+REAL_AND_COMPLEX_KERNELS(float, float)
+REAL_AND_COMPLEX_KERNELS(double, double)
+PAIR_KERNELS(int32, int32_t, int32, int32_t)
+PAIR_KERNELS(float, float, int32, int32_t)
+PAIR_KERNELS(float, float, float, float)
+PAIR_KERNELS(double, double, double, double)
+
+/* clang-format off */
+#define VECTOR_ROWS                                       \
+    [WEFT_NUMBER_INT8] = INTEGER_ROW(int, 8),             \
+    [WEFT_NUMBER_INT16] = INTEGER_ROW(int, 16),           \
+    [WEFT_NUMBER_INT32] = INTEGER_ROW(int, 32),           \
+    [WEFT_NUMBER_INT64] = INTEGER_ROW(int, 64),           \
+    [WEFT_NUMBER_UINT8] = INTEGER_ROW(uint, 8),           \
+    [WEFT_NUMBER_UINT16] = INTEGER_ROW(uint, 16),         \
+    [WEFT_NUMBER_UINT32] = INTEGER_ROW(uint, 32),         \
+    [WEFT_NUMBER_UINT64] = INTEGER_ROW(uint, 64),         \
+    [WEFT_NUMBER_FLOAT] = REAL_ROW(float),                \
+    [WEFT_NUMBER_DOUBLE] = REAL_ROW(double),              \
+    [WEFT_NUMBER_FLOAT_COMPLEX] = COMPLEX_ROW(float),     \
+    [WEFT_NUMBER_DOUBLE_COMPLEX] = COMPLEX_ROW(double),   \
+    [WEFT_NUMBER_INT32_INT32] = PAIR_ROW(int32_int32),    \
+    [WEFT_NUMBER_FLOAT_INT32] = PAIR_ROW(float_int32),    \
+    [WEFT_NUMBER_FLOAT_FLOAT] = PAIR_ROW(float_float),    \
+    [WEFT_NUMBER_DOUBLE_DOUBLE] = PAIR_ROW(double_double)
+/* clang-format on */
