@@ -1,0 +1,2 @@
+weft_unit_test(packing model.c model_checks.c)
+weft_unit_test(types model.c model_checks.c)

@@ -1,0 +1,2 @@
+weft_unit_test(kernels)
+target_link_libraries(op_kernels m)
