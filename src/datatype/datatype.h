@@ -17,20 +17,20 @@ typedef struct weft_datatype {
     ptrdiff_t true_lb;
     ptrdiff_t true_extent;
     bool committed;
-    bool dense; /* the packed stream is the memory from base + true_lb on, for any count */
+    bool dense;      /* the packed stream is the memory from base + true_lb on, for any count */
+    bool single_run; /* once committed: as `dense`, but for one element only */
     bool predefined;
     size_t references;   /* a predefined type is never freed, whatever this says */
     MPI_Datatype handle; /* what a user operation is told; src/api sets it for derived types */
     const char *name; /* "MPI_INT", or for a derived type its constructor, as "MPI_Type_vector" */
     weft_layout *layout; /* once committed */
-    bool single_run;     /* once committed: as `dense`, but for one element only */
 
     weft_type_family family; /* which operations the standard allows on a predefined type */
     weft_number number;      /* how they compute with it */
 
     bool marked;      /* lb and extent come from markers, which outer types inherit */
-    size_t alignment; /* the strictest among the predefined types inside */
     int depth;        /* levels of derived types, this one included */
+    size_t alignment; /* the strictest among the predefined types inside */
     weft_type_arguments arguments;
     weft_type_blocks blocks;
     struct weft_datatype *helper; /* an array's rows and planes, which the user never sees */

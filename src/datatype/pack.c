@@ -7,8 +7,8 @@
 
 /* Repeats of a node with at most this many runs are copied across: see copy_across. */
 #define FEW_RUNS 32
-/* Fewer repeats than this do not pay for the loops that copy across them. */
-#define FEWEST_ACROSS 4
+/* A loop over fewer runs than this does not earn back the cost of starting it. */
+#define SHORTEST_LOOP 8
 /* The repeats that are copied across together span about this much, to stay in the first cache. */
 #define BATCH_BYTES 8192
 /* That cache has at least this many ways, so it holds this many repeats at any stride. */
@@ -70,6 +70,12 @@ static inline const weft_node *entry_of(const walk *way, const weft_node *list, 
                             list->child ? list->child : weft_list_children(list)[index]);
 }
 
+/* Whether the children of a stride or a list are runs, all of one size. */
+static inline bool has_equal_runs(const weft_node *node)
+{
+    return node->child && node->runs == node->count;
+}
+
 static inline series children_of(const walk *way, const weft_node *stride)
 {
     return (series){stride->count, (size_t)stride->stride, child_of(way, stride)->size};
@@ -102,7 +108,7 @@ static void copy_across(const walk *way, const weft_node *node, place at, const 
             copy_across(way, entry, moved(at, weft_list_displacements(node)[i], start), repeats);
             start += entry->size;
         }
-    } else if (node->runs == node->count) {
+    } else if (has_equal_runs(node)) {
         copy_grid(way, at, child_of(way, node)->size, *repeats, children_of(way, node));
     } else {
         for (size_t i = 0; i < node->count; i++) {
@@ -122,19 +128,27 @@ static void copy_in_batches(const walk *way, const weft_node *node, place at, se
     }
 }
 
+static inline bool is_better_across(const weft_node *node, series repeats)
+{
+    const bool share_cache_lines = magnitude(repeats.memory_step) <= WEFT_CACHE_LINE / 2;
+    if (node->kind == WEFT_NODE_STRIDE && repeats.count > 1 && share_cache_lines) {
+        return true;
+    }
+    const bool has_own_loop = has_equal_runs(node) && node->count >= SHORTEST_LOOP;
+    return node->runs <= FEW_RUNS && repeats.count >= SHORTEST_LOOP && !has_own_loop;
+}
+
 /* Copies `count` whole repeats of a node, `stride` bytes apart in memory. */
 static void copy_repeats(const walk *way, const weft_node *node, place at, size_t count,
                          size_t stride)
 {
     const series repeats = {count, stride, node->size};
-    const bool interleaved = count > 1 && magnitude(stride) <= WEFT_CACHE_LINE / 2;
-    const bool is_row = node->kind == WEFT_NODE_STRIDE && node->runs == node->count;
     if (node->kind == WEFT_NODE_RUN) {
         copy_grid(way, at, node->size, repeats, once);
-    } else if (is_row && !interleaved && node->count >= FEWEST_ACROSS) {
-        copy_grid(way, at, child_of(way, node)->size, children_of(way, node), repeats);
-    } else if (node->runs <= FEW_RUNS ? count >= FEWEST_ACROSS : interleaved) {
+    } else if (is_better_across(node, repeats)) {
         copy_in_batches(way, node, at, repeats);
+    } else if (node->kind == WEFT_NODE_STRIDE && has_equal_runs(node)) {
+        copy_grid(way, at, child_of(way, node)->size, children_of(way, node), repeats);
     } else {
         for (size_t i = 0; i < count; i++) {
             copy_whole(way, node, step(at, repeats, i));
@@ -270,6 +284,24 @@ static void copy_part(const walk *way, const weft_node *node, place at, size_t o
     }
 }
 
+/* As copy_whole, but a handful of runs is copied here, with no further call. */
+WEFT_SPECIALISED void copy_one_element(const walk *way, const weft_node *node, place at)
+{
+    const bool packing = way->packing;
+    if (node->runs != node->count || node->count >= SHORTEST_LOOP) {
+        copy_whole(way, node, at);
+    } else if (node->kind == WEFT_NODE_STRIDE) {
+        const series runs = children_of(way, node);
+        for (size_t i = 0; i < runs.count; i++) {
+            copy_run(packing, step(at, runs, i), runs.stream_step);
+        }
+    } else if (weft_node_is_mixed(node)) {
+        copy_unequal_runs(packing, node, at, 0, node->count);
+    } else {
+        copy_entries(way, node, at, 0, node->count);
+    }
+}
+
 WEFT_SPECIALISED void copy_range(walk way, place at, size_t offset, size_t length)
 {
     const weft_layout *layout = way.layout;
@@ -283,7 +315,7 @@ WEFT_SPECIALISED void copy_range(walk way, place at, size_t offset, size_t lengt
     }
     const weft_node *element = weft_layout_node(layout, layout->element);
     if (offset == 0 && length == element->size) {
-        copy_whole(&way, element, at);
+        copy_one_element(&way, element, at);
     } else {
         copy_part_of_repeats(&way, element, (size_t)layout->stride, at, offset, length);
     }

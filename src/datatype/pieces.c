@@ -42,10 +42,6 @@ static bool continues(const weft_node *node, ptrdiff_t distance)
 int weft_piece_repeat(weft_nodes *nodes, size_t count, ptrdiff_t stride, weft_piece *piece)
 {
     const size_t size = count * piece->size;
-    if (size == 0) {
-        *piece = (weft_piece){0};
-        return MPI_SUCCESS;
-    }
     if (count == 1 || (piece->node == 0 && stride == (ptrdiff_t)piece->size)) {
         piece->size = size;
         return MPI_SUCCESS;
@@ -231,10 +227,6 @@ __attribute__((noinline)) int weft_pieces_join(weft_nodes *nodes, weft_piece *pi
                                                weft_piece *joined)
 {
     count = merge_runs(pieces, count);
-    if (count == 0) {
-        *joined = (weft_piece){0};
-        return MPI_SUCCESS;
-    }
     weft_piece fields[MOST_FIELDS];
     const size_t field_count =
         all_alike(pieces, count) ? 0 : open_lists(nodes, pieces, count, fields);

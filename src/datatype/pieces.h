@@ -3,10 +3,10 @@
 
 #include "datatype/nodes.h"
 
-/* Makes `piece` into `count` of itself, `stride` bytes apart. */
+/* Makes a piece that holds data into `count` (1 or more) of itself, `stride` bytes apart. */
 int weft_piece_repeat(weft_nodes *nodes, size_t count, ptrdiff_t stride, weft_piece *piece);
 
-/* Joins pieces end to end in the stream. Overwrites `pieces`. */
+/* Joins pieces end to end in the stream. At least one must hold data. Overwrites `pieces`. */
 int weft_pieces_join(weft_nodes *nodes, weft_piece *pieces, size_t count, weft_piece *joined);
 
 /* Sets the header of a layout that repeats `piece` for ever, `extent` bytes apart. */

@@ -166,34 +166,33 @@
     }
 
 /* The index is that of the value that wins, or the lesser if the values are equal or both NaN. The
- * members are read and written singly, so a gap is never touched. */
-#define LOCATION_KERNEL(operation, extreme, beats, name, type, index_name, index_type)       \
-    KERNEL(operation##_##name##_##index_name)                                                \
-    {                                                                                        \
-        typedef struct {                                                                     \
-            type value;                                                                      \
-            index_type index;                                                                \
-        } pair;                                                                              \
-        INDEPENDENT                                                                          \
-        for (size_t i = 0; i < count; i++) {                                                 \
-            const size_t value = i * sizeof(pair);                                           \
-            const size_t index = value + offsetof(pair, index);                              \
-            const type a = load_##name(left, value);                                         \
-            const type b = load_##name(right, value);                                        \
-            const index_type a_index = load_##index_name(left, index);                       \
-            const index_type b_index = load_##index_name(right, index);                      \
-            const bool a_wins = (a beats b) | ((a != a) & (b == b));                         \
-            const bool b_wins = (b beats a) | ((b != b) & (a == a));                         \
-            store_##name(out, value, extreme##_##name(a, b));                                \
-            store_##index_name(                                                              \
-                out, index,                                                                  \
-                least_##index_name(b_wins ? b_index : a_index, a_wins ? a_index : b_index)); \
-        }                                                                                    \
+ * members are written singly, so a gap keeps its bytes. */
+#define LOCATION_KERNEL(operation, extreme, name, type, index_name, index_type)     \
+    KERNEL(operation##_##name##_##index_name)                                       \
+    {                                                                               \
+        typedef struct {                                                            \
+            type value;                                                             \
+            index_type index;                                                       \
+        } pair;                                                                     \
+        INDEPENDENT                                                                 \
+        for (size_t i = 0; i < count; i++) {                                        \
+            const size_t value = i * sizeof(pair);                                  \
+            const size_t index = value + offsetof(pair, index);                     \
+            const type a = load_##name(left, value);                                \
+            const type b = load_##name(right, value);                               \
+            const index_type a_index = load_##index_name(left, index);              \
+            const index_type b_index = load_##index_name(right, index);             \
+            const type best = extreme##_##name(a, b);                               \
+            const index_type first = ((a == best) | (a != a)) ? a_index : b_index;  \
+            const index_type second = ((b == best) | (b != b)) ? b_index : a_index; \
+            store_##name(out, value, best);                                         \
+            store_##index_name(out, index, least_##index_name(first, second));      \
+        }                                                                           \
     }
 
-#define PAIR_KERNELS(name, type, index_name, index_type)                  \
-    LOCATION_KERNEL(minloc, least, <, name, type, index_name, index_type) \
-    LOCATION_KERNEL(maxloc, greatest, >, name, type, index_name, index_type)
+#define PAIR_KERNELS(name, type, index_name, index_type)               \
+    LOCATION_KERNEL(minloc, least, name, type, index_name, index_type) \
+    LOCATION_KERNEL(maxloc, greatest, name, type, index_name, index_type)
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -233,6 +232,9 @@ REAL_ORDER_BY_BITS(float, float, uint32_t)
 REAL_ORDER_BY_BITS(double, double, uint64_t)
 REAL_AND_COMPLEX_KERNELS(float, float)
 REAL_AND_COMPLEX_KERNELS(double, double)
+PAIR_KERNELS(int16, int16_t, int32, int32_t)
+PAIR_KERNELS(int64, int64_t, int32, int32_t)
+PAIR_KERNELS(double, double, int32, int32_t)
 PAIR_KERNELS(int32, int32_t, int32, int32_t)
 PAIR_KERNELS(float, float, int32, int32_t)
 PAIR_KERNELS(float, float, float, float)
@@ -252,6 +254,9 @@ PAIR_KERNELS(double, double, double, double)
     [WEFT_NUMBER_DOUBLE] = REAL_ROW(double),              \
     [WEFT_NUMBER_FLOAT_COMPLEX] = COMPLEX_ROW(float),     \
     [WEFT_NUMBER_DOUBLE_COMPLEX] = COMPLEX_ROW(double),   \
+    [WEFT_NUMBER_INT16_INT32] = PAIR_ROW(int16_int32),    \
+    [WEFT_NUMBER_INT64_INT32] = PAIR_ROW(int64_int32),    \
+    [WEFT_NUMBER_DOUBLE_INT32] = PAIR_ROW(double_int32),  \
     [WEFT_NUMBER_INT32_INT32] = PAIR_ROW(int32_int32),    \
     [WEFT_NUMBER_FLOAT_INT32] = PAIR_ROW(float_int32),    \
     [WEFT_NUMBER_FLOAT_FLOAT] = PAIR_ROW(float_float),    \

@@ -8,9 +8,6 @@ INTEGER_KERNELS(128, __int128_t, __uint128_t)
 REAL_ORDER_BY_CASES(long_double, long double)
 REAL_AND_COMPLEX_KERNELS(long_double, long double)
 
-PAIR_KERNELS(int16, int16_t, int32, int32_t)
-PAIR_KERNELS(int64, int64_t, int32, int32_t)
-PAIR_KERNELS(double, double, int32, int32_t)
 PAIR_KERNELS(long_double, long double, int32, int32_t)
 
 #ifdef __FLT16_MANT_DIG__
@@ -28,9 +25,6 @@ weft_kernel_table weft_kernels_baseline = {
     [WEFT_NUMBER_INT128] = INTEGER_ROW(int, 128),
     [WEFT_NUMBER_LONG_DOUBLE] = REAL_ROW(long_double),
     [WEFT_NUMBER_LONG_DOUBLE_COMPLEX] = COMPLEX_ROW(long_double),
-    [WEFT_NUMBER_INT16_INT32] = PAIR_ROW(int16_int32),
-    [WEFT_NUMBER_INT64_INT32] = PAIR_ROW(int64_int32),
-    [WEFT_NUMBER_DOUBLE_INT32] = PAIR_ROW(double_int32),
     [WEFT_NUMBER_LONG_DOUBLE_INT32] = PAIR_ROW(long_double_int32),
 #ifdef __FLT16_MANT_DIG__
     [WEFT_NUMBER_HALF] = REAL_ROW(half),
