@@ -4,6 +4,8 @@
 
 #include "datatype/constructors.h"
 
+#define MODEL_MOST_MEMBERS 48 /* of a struct */
+
 typedef struct {
     int64_t displacement;
     int64_t size;
@@ -46,6 +48,8 @@ model model_darray(int rank, int ndims, const int64_t *sizes, const int *distrib
                    const int *arguments, const int *processes, int order, model old);
 model model_resized(int64_t lb, int64_t extent, model old);
 model model_dup(model old);
+
+model model_random_predefined(uint64_t *seed);
 
 /* A type made by up to `depth` levels of any constructors. Some inner types are committed. */
 model model_random(uint64_t *seed, int depth);

@@ -1,2 +1,2 @@
-weft_unit_test(kernels)
+weft_unit_test(kernels model.c)
 target_link_libraries(op_kernels m)

@@ -1,41 +1,13 @@
-/* Every operation on every type, with each instruction set that this machine has, against scalar
- * models that are written from the standard and from docs/datatypes.md. */
+/* Every operation on every type, with each instruction set that this machine has. */
 #include "op/kernels.h"
 #include "core/error.h"
 #include "datatype/constructors.h"
+#include "op/model.h"
 #include "support/random.h"
 #include "support/unit.h"
 
 #include <fenv.h>
-#include <float.h>
-#include <math.h>
 #include <string.h>
-
-/* Holds a value of any floating-point type exactly. */
-#ifdef __SIZEOF_FLOAT128__
-typedef __float128 widest;
-#else
-typedef long double widest;
-#endif
-
-typedef enum {
-    SIGNED,
-    UNSIGNED,
-    REAL,
-    EXTENDED
-} form;
-
-typedef struct {
-    form kind;
-    size_t size;
-} scalar;
-
-typedef struct {
-    MPI_Datatype handle;
-    const char *allowed; /* the first letters of the groups in `operations` */
-    scalar first;
-    scalar second; /* a complex number's imaginary part, or a pair's index */
-} type_row;
 
 static const struct {
     MPI_Op handle;
@@ -144,177 +116,6 @@ static const type_row types[] = {
 #endif
 };
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type. */
-#define CONVERT(type, bytes, value)                 \
-    do {                                            \
-        type narrow;                                \
-        if (writing) {                              \
-            narrow = (type)(value);                 \
-            memcpy(bytes, &narrow, sizeof(narrow)); \
-        }                                           \
-        memcpy(&narrow, bytes, sizeof(narrow));     \
-        (value) = narrow;                           \
-    } while (0)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-/* Returns the number at `bytes`, after storing `value` there if `writing`. */
-static widest access_real(scalar as, unsigned char *bytes, bool writing, widest value)
-{
-    if (as.kind == EXTENDED) {
-        CONVERT(long double, bytes, value);
-        if (writing && LDBL_MANT_DIG == 64) {
-            memset(bytes + 10, 0, 6);
-        }
-    } else if (as.size == 16) {
-        CONVERT(widest, bytes, value);
-    } else if (as.size == 8) {
-        CONVERT(double, bytes, value);
-    } else if (as.size == 4) {
-        CONVERT(float, bytes, value);
-    } else {
-#ifdef __FLT16_MANT_DIG__
-        CONVERT(_Float16, bytes, value);
-#endif
-    }
-    return value;
-}
-
-static __int128_t read_integer(scalar as, const unsigned char *bytes)
-{
-    __int128_t value = as.kind == SIGNED && bytes[as.size - 1] >= 128 ? -1 : 0;
-    memcpy(&value, bytes, as.size);
-    return value;
-}
-
-static widest read_number(scalar as, unsigned char *bytes)
-{
-    return as.kind >= REAL ? access_real(as, bytes, false, 0) : (widest)read_integer(as, bytes);
-}
-
-static __uint128_t combine_integers(MPI_Op op, __int128_t a, __int128_t b)
-{
-    const __uint128_t results[] = {(__uint128_t)a + b,
-                                   (__uint128_t)a * b,
-                                   a < b ? a : b,
-                                   a > b ? a : b,
-                                   a & b,
-                                   a | b,
-                                   a ^ b,
-                                   a && b,
-                                   a || b,
-                                   !a != !b};
-    size_t index = 0;
-    while (index + 1 < weft_length_of(results) && operations[index].handle != op) {
-        index++;
-    }
-    return results[index];
-}
-
-/* One operation, rounded once to the type. Going through a type with over twice the digits gives
- * the same result, but the widest type does not have twice those of a long double. */
-static widest combine_reals(MPI_Op op, scalar as, widest a, widest b)
-{
-    if (op == MPI_MIN || op == MPI_MAX) {
-        if (a != a || b != b) {
-            return NAN;
-        }
-        const bool a_is_less = a < b || (a == b && signbit((double)a));
-        return a_is_less == (op == MPI_MIN) ? a : b;
-    }
-    if (as.kind == EXTENDED) {
-        return op == MPI_SUM ? (long double)a + (long double)b : (long double)a * (long double)b;
-    }
-    unsigned char rounded[16] = {0};
-    return access_real(as, rounded, true, op == MPI_SUM ? a + b : a * b);
-}
-
-static void combine_scalars(MPI_Op op, scalar as, unsigned char *out, unsigned char *left,
-                            unsigned char *right)
-{
-    if (as.kind >= REAL) {
-        access_real(as, out, true,
-                    combine_reals(op, as, read_number(as, left), read_number(as, right)));
-    } else {
-        const __uint128_t result =
-            combine_integers(op, read_integer(as, left), read_integer(as, right));
-        memcpy(out, &result, as.size);
-    }
-}
-
-static size_t second_offset(const type_row *row)
-{
-    return weft_max(row->first.size, row->second.size);
-}
-
-static void multiply_complex(scalar as, unsigned char *out, unsigned char *left,
-                             unsigned char *right)
-{
-    widest products[2][2];
-    for (size_t i = 0; i < 2; i++) {
-        for (size_t j = 0; j < 2; j++) {
-            products[i][j] = combine_reals(MPI_PROD, as, read_number(as, left + i * as.size),
-                                           read_number(as, right + j * as.size));
-        }
-    }
-    access_real(as, out, true, combine_reals(MPI_SUM, as, products[0][0], -products[1][1]));
-    access_real(as, out + as.size, true,
-                combine_reals(MPI_SUM, as, products[0][1], products[1][0]));
-}
-
-static void locate(MPI_Op op, const type_row *row, unsigned char *out, unsigned char *left,
-                   unsigned char *right)
-{
-    const size_t index = second_offset(row);
-    const widest a = read_number(row->first, left);
-    const widest b = read_number(row->first, right);
-    combine_scalars(op == MPI_MINLOC ? MPI_MIN : MPI_MAX, row->first, out, left, right);
-    if (a == b || (a != a && b != b)) {
-        combine_scalars(MPI_MIN, row->second, out + index, left + index, right + index);
-    } else {
-        const bool left_wins = a != a || (op == MPI_MINLOC ? a < b : a > b);
-        memcpy(out + index, (left_wins ? left : right) + index, row->second.size);
-    }
-}
-
-static void combine(MPI_Op op, const type_row *row, unsigned char *out, unsigned char *left,
-                    unsigned char *right)
-{
-    if (op == MPI_MINLOC || op == MPI_MAXLOC) {
-        locate(op, row, out, left, right);
-    } else if (op == MPI_PROD && row->second.size > 0) {
-        multiply_complex(row->first, out, left, right);
-    } else {
-        for (size_t at = 0; at <= row->second.size; at += row->first.size) {
-            combine_scalars(op, row->first, out + at, left + at, right + at);
-        }
-    }
-}
-
-/* Half the values are from the edges, so that ties, overflows and NaNs meet each other. */
-static void fill(scalar as, unsigned char *bytes, uint64_t *seed)
-{
-    static const double edges[] = {0.0, -0.0, 1, -1, INFINITY, -INFINITY, NAN, 1e-40, 1e-310, 3e38};
-    const uint64_t choice = random_next(seed) % (2 * weft_length_of(edges));
-    const bool at_edge = choice < weft_length_of(edges);
-    if (as.size > 0 && as.kind >= REAL) {
-        const widest fraction = (widest)(int64_t)random_next(seed) / 3e18;
-        access_real(as, bytes, true, at_edge ? edges[choice] : fraction);
-        return;
-    }
-    for (size_t i = 0; i < as.size; i++) {
-        const unsigned char edge = (choice & 1 ? 0xff : 0) ^ (choice & 2 && i == as.size - 1) << 7;
-        bytes[i] = at_edge ? edge : random_next(seed);
-    }
-}
-
-/* Which NaN an operation gives is not promised. */
-static void make_nan_plain(scalar as, unsigned char *bytes)
-{
-    if (as.size > 0 && as.kind >= REAL && isnan((double)read_number(as, bytes))) {
-        access_real(as, bytes, true, NAN);
-    }
-}
-
 enum {
     MOST_ELEMENTS = 331,
     ROOM = 32 * MOST_ELEMENTS + 128
@@ -332,20 +133,20 @@ static bool agrees(weft_kernel *kernel, MPI_Op op, const type_row *row, size_t c
         memset(buffers[i], 0xa0 + i, ROOM);
         starts[i] = buffers[i] + random_next(seed) % 64;
         for (size_t at = 0; i < 2 && at < count * extent; at += extent) {
-            fill(row->first, starts[i] + at, seed);
-            fill(row->second, starts[i] + at + second_offset(row), seed);
+            model_fill(row->first, starts[i] + at, seed);
+            model_fill(row->second, starts[i] + at + second_offset(row), seed);
         }
     }
     memcpy(expected, buffers[target], ROOM);
     unsigned char *results[] = {expected + (starts[target] - buffers[target]), starts[target]};
     for (size_t at = 0; at < count * extent; at += extent) {
-        combine(op, row, results[0] + at, starts[0] + at, starts[1] + at);
+        model_combine(op, row, results[0] + at, starts[0] + at, starts[1] + at);
     }
     kernel(results[1], starts[0], starts[1], count);
     for (int i = 0; i < 2; i++) {
         for (size_t at = 0; at < count * extent; at += extent) {
-            make_nan_plain(row->first, results[i] + at);
-            make_nan_plain(row->second, results[i] + at + second_offset(row));
+            model_make_nan_plain(row->first, results[i] + at);
+            model_make_nan_plain(row->second, results[i] + at + second_offset(row));
         }
     }
     return memcmp(expected, buffers[target], ROOM) == 0;
@@ -411,10 +212,14 @@ END_TEST
 START_TEST(the_rounding_mode_is_left_alone)
 {
     fesetround(FE_UPWARD);
-    double sum;
-    kernel_for(MPI_SUM, MPI_DOUBLE)(&sum, &(double){1}, &(double){1}, 1);
-    ck_assert_int_eq(fegetround(), FE_UPWARD);
+    double sum = 1;
+    for (int i = 0; i < 2; i++) {
+        kernel_for(MPI_SUM, MPI_DOUBLE)(&sum, &sum, &(double){0x1p-80}, 1);
+    }
+    const int mode = fegetround();
     fesetround(FE_TONEAREST);
+    ck_assert_int_eq(mode, FE_UPWARD);
+    ck_assert(sum == 1 + 0x1p-51);
 }
 END_TEST
 
