@@ -1,6 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(mpirun ${sources})
 target_link_libraries(mpirun weft_core PkgConfig::PMIX PkgConfig::HWLOC util)
+# Otherwise CMake pads the path with an empty entry, and the loader searches the working folder.
+set_target_properties(mpirun PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 
 set(mpiexec ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mpiexec)
 add_custom_command(TARGET mpirun POST_BUILD

@@ -22,12 +22,12 @@ hwloc_topology_t placement_load_topology(void)
     /* Plug-ins are slow to load and can call CUDA. The x86 back end visits every processor, to
      * learn what Linux has already said. */
     setenv("HWLOC_PLUGINS_PATH", "", true);
-    setenv("HWLOC_COMPONENTS", "-x86", false);
 
     hwloc_topology_t topology;
     hwloc_cpuset_t allowed = require_memory(hwloc_bitmap_alloc());
-    if (hwloc_topology_init(&topology) < 0 ||
-        hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE) < 0 ||
+    require(hwloc_topology_init(&topology), "start hwloc");
+    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    if (hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE) < 0 ||
         hwloc_topology_load(topology) < 0 ||
         hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD) < 0 ||
         hwloc_topology_restrict(topology, allowed, HWLOC_RESTRICT_FLAG_REMOVE_CPULESS) < 0) {
@@ -149,7 +149,7 @@ hwloc_cpuset_t *placement_assign(hwloc_topology_t topology, const placement_poli
 {
     hwloc_const_cpuset_t machine = hwloc_topology_get_topology_cpuset(topology);
     const hwloc_obj_type_t type = domain_type(topology, policy);
-    const int domains = count_all(topology, type);
+    const int domains = (int)weft_max(count_all(topology, type), 1);
     const int block = policy->ranks_per_domain ? policy->ranks_per_domain : 1;
 
     int *seats = allocate(domains, sizeof(int));

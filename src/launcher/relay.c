@@ -275,6 +275,6 @@ void relay_add(output_relay *relay, int descriptor, int rank)
 
 void relay_finish(output_relay *relay, const char *last_line)
 {
-    relay->last_line = last_line;
+    relay->last_line = last_line ? require_memory(strdup(last_line)) : NULL;
     require(eventfd_write(relay->finish_bell, 1), "finish the ranks' output");
 }

@@ -64,20 +64,8 @@ static pmix_status_t on_abort(const pmix_proc_t *process, void *object, int code
     return PMIX_SUCCESS;
 }
 
-/* This server has every rank, so what it has collected is already the whole answer. */
-static pmix_status_t on_fence(const pmix_proc_t *members, size_t member_count,
-                              const pmix_info_t *info, size_t info_count, char *data, size_t length,
-                              pmix_modex_cbfunc_t done, void *context)
-{
-    (void)members;
-    (void)member_count;
-    (void)info;
-    (void)info_count;
-    done(PMIX_SUCCESS, data, length, context, free, data);
-    return PMIX_SUCCESS;
-}
-
-/* The only news of an MPI program that dies behind a script which carries on. */
+/* The only news of an MPI program that dies behind a script which carries on. PMIx holds it back
+ * for a second. */
 static void on_lost_connection(size_t handler, pmix_status_t status, const pmix_proc_t *process,
                                pmix_info_t *info, size_t info_count, pmix_info_t *results,
                                size_t result_count, pmix_event_notification_cbfunc_fn_t done,
@@ -116,17 +104,15 @@ static pmix_data_array_t finish_list(void *list)
 
 static void start_threads(hwloc_topology_t topology)
 {
+    /* PMIx completes a fence by itself when every member is its own client. */
     static pmix_server_module_t module = {
         .client_connected = on_connect,
         .client_finalized = on_finalize,
         .abort = on_abort,
-        .fence_nb = on_fence,
     };
     for (char *const *setting = shared_settings; *setting; setting++) {
         putenv(*setting);
     }
-    /* Otherwise a fence on one host collects nothing, and each later get is a round trip. */
-    setenv("PMIX_MCA_pmix_server_fence_localonly_opt", "0", true);
 
     /* Given no topology, PMIx loads one with every device. It keeps this one without copying. */
     static pmix_topology_t described = {.source = "hwloc"};
@@ -171,7 +157,6 @@ static void register_job(const job_description *job, int size)
     add_number(list, PMIX_UNIV_SIZE, size);
     add_number(list, PMIX_LOCAL_SIZE, size);
     add_number(list, PMIX_NUM_NODES, 1);
-    add_number(list, PMIX_NODEID, 0);
     char *peers = list_ranks(size);
     add(list, PMIX_LOCAL_PEERS, peers, PMIX_STRING);
     free(peers);

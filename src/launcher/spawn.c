@@ -39,6 +39,9 @@ void spawn_reserve_descriptors(long size)
              "the limit that `ulimit -Hn` shows.",
              size, (uintmax_t)needed, (uintmax_t)inherited_limit.rlim_max);
     }
+    /* Once a process has threads, Linux stalls it for milliseconds each time its table of
+     * descriptors grows. One descriptor at the far end gives the table its full size now. */
+    fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, (int)needed - 1);
 }
 
 static void set_numbers(environment *variables, const char *const *names, size_t count, int number)

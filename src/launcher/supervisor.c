@@ -194,14 +194,16 @@ static void wait_for_processes(supervisor *self)
 /* A slow reader is waited for, as `less` needs, unless somebody wants the job stopped. */
 static void wait_for_output(supervisor *self)
 {
-    const char *message = self->verdict.message;
-    self->running_relays = streams_finish(&self->streams, message ? strdup(message) : NULL);
+    self->running_relays = streams_finish(&self->streams, self->verdict.message);
     int64_t deadline = NEVER;
     while (self->running_relays > 0 && clock_now() < deadline) {
         if (self->stopped) {
             deadline = clock_earlier(deadline, clock_now() + OUTPUT_MILLISECONDS);
         }
         observe(self, deadline);
+    }
+    if (self->running_relays > 0 && self->verdict.status == 0) {
+        self->verdict.status = STATUS_FAILED;
     }
     if (self->output_error) {
         quit(self->verdict.status ? self->verdict.status : STATUS_FAILED,

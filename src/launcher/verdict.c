@@ -103,9 +103,12 @@ void verdict_rank_ended(job_verdict *verdict, int rank, int wait_status)
         judge_missing_finalize(verdict, rank, status);
         return;
     }
-    if (status != 0) {
-        blame(verdict, phase == PHASE_FINALIZED ? CAUSE_STATUS : CAUSE_OUTSIDE_MPI, status,
+    if (status != 0 && phase == PHASE_FINALIZED) {
+        blame(verdict, CAUSE_STATUS, status,
               format_text("rank %d exited with status %d.", rank, status));
+    } else if (status != 0) {
+        blame(verdict, CAUSE_OUTSIDE_MPI, status,
+              format_text("rank %d exited with status %d, which ends the job.", rank, status));
     }
     if (phase == PHASE_OUTSIDE_MPI && verdict->absent_rank < 0) {
         verdict->absent_rank = rank;
