@@ -1,0 +1,7 @@
+weft_mpi_program(scripted_rank)
+
+weft_script_test(flags)
+weft_script_test(placement)
+weft_script_test(streams)
+weft_script_test(failures)
+weft_script_test(signals)
