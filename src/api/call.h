@@ -1,0 +1,49 @@
+/* What every MPI call does first and last. The entry points are generated from functions.txt: each
+ * enters, checks its arguments (checks.h), calls the work (this folder's .c files) and leaves. */
+#pragma once
+
+#include "coll/plan.h"
+#include "comm/session.h"
+#include "core/error.h"
+#include "core/lock.h"
+
+#define WEFT_EXPORT __attribute__((visibility("default")))
+
+/* The session of MPI_Init. */
+extern weft_session weft_world;
+
+int weft_not_running(void) __attribute__((cold));
+
+/* Sends this call's error to the handler of a communicator that is not among its arguments. */
+void weft_blame(const weft_comm *comm);
+
+/* Puts the rank and the call before an error's message. */
+void weft_introduce(int error);
+
+/* Calls the error handler of `comm`, which may be NULL. */
+int weft_raise(const weft_comm *comm, int error) __attribute__((cold));
+
+static inline int weft_enter_anytime(const char *call)
+{
+    weft_call = call;
+    return MPI_SUCCESS;
+}
+
+static inline int weft_leave_anytime(const weft_comm *comm, int error)
+{
+    return weft_unlikely(error) ? weft_raise(comm, error) : MPI_SUCCESS;
+}
+
+static inline int weft_enter(const char *call)
+{
+    weft_call = call;
+    weft_lock();
+    return weft_likely(weft_running) ? MPI_SUCCESS : weft_error_assume(weft_not_running());
+}
+
+static inline int weft_leave(const weft_comm *comm, int error)
+{
+    error = weft_leave_anytime(comm, error);
+    weft_unlock();
+    return error;
+}

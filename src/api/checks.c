@@ -1,0 +1,204 @@
+#include "api/checks.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const struct {
+    int error_class;
+    const void *null;
+    const char *null_name;
+    const char *noun;
+} kinds[] = {
+    [WEFT_KIND_COMM] = {MPI_ERR_COMM, MPI_COMM_NULL, "MPI_COMM_NULL", "a communicator"},
+    [WEFT_KIND_DATATYPE] = {MPI_ERR_TYPE, MPI_DATATYPE_NULL, "MPI_DATATYPE_NULL", "a datatype"},
+    [WEFT_KIND_OP] = {MPI_ERR_OP, MPI_OP_NULL, "MPI_OP_NULL", "an operation"},
+    [WEFT_KIND_REQUEST] = {MPI_ERR_REQUEST, MPI_REQUEST_NULL, "MPI_REQUEST_NULL", "a request"},
+};
+
+int weft_null_pointer(const char *name)
+{
+    return weft_fail(MPI_ERR_ARG, "%s is a null pointer. Pass a valid address.", name);
+}
+
+int weft_bad_handle(const char *name, const void *handle, weft_kind kind)
+{
+    if (handle == kinds[kind].null) {
+        return weft_fail(kinds[kind].error_class,
+                         "%s is %s. Pass %s that has been made and not yet freed.", name,
+                         kinds[kind].null_name, kinds[kind].noun);
+    }
+    return weft_fail(kinds[kind].error_class,
+                     "%s (%#" PRIxPTR ") is not %s. Check that it has been set and not yet %s, "
+                     "and that the program was compiled with Weft's mpi.h.",
+                     name, (uintptr_t)handle, kinds[kind].noun,
+                     kind == WEFT_KIND_REQUEST ? "completed or freed" : "freed");
+}
+
+int weft_bad_count(const char *name, int64_t count, int error_class)
+{
+    return weft_fail(error_class,
+                     "%s is %" PRId64 ". Pass 0 or more; if an int overflowed, call the function "
+                     "whose name ends in _c.",
+                     name, count);
+}
+
+int weft_bad_peer(const char *name, int rank, const weft_comm *comm, bool wildcard)
+{
+    return weft_fail(MPI_ERR_RANK,
+                     "%s is %d, but the size of %s is %d. Pass a rank from 0 to %d, %sor "
+                     "MPI_PROC_NULL.",
+                     name, rank, comm->name, comm->size, comm->size - 1,
+                     wildcard ? "MPI_ANY_SOURCE, " : "");
+}
+
+int weft_bad_tag(const char *name, int tag, bool wildcard)
+{
+    return weft_fail(MPI_ERR_TAG, "%s is %d%s. Pass a tag from 0 to %d%s.", name, tag,
+                     tag == MPI_ANY_TAG ? " (MPI_ANY_TAG), which only a receive takes" : "",
+                     INT_MAX, wildcard ? ", or MPI_ANY_TAG" : "");
+}
+
+int weft_bad_address(const char *name, const void *address, int64_t count)
+{
+    if (address == MPI_IN_PLACE) {
+        return weft_fail(MPI_ERR_BUFFER,
+                         "%s is MPI_IN_PLACE, which this rank may not pass there. Pass the "
+                         "buffer's address.",
+                         name);
+    }
+    return weft_fail(MPI_ERR_BUFFER,
+                     "%s is a null pointer, but its count is %" PRId64 ". Pass the buffer's "
+                     "address, and check that its allocation succeeded.",
+                     name, count);
+}
+
+int weft_uncommitted(const char *name, const weft_datatype *type)
+{
+    return weft_fail(MPI_ERR_TYPE, "%s, from %s, is not committed. Call MPI_Type_commit first.",
+                     name, type->name);
+}
+
+int weft_too_long(const char *name, size_t count, size_t bytes_each)
+{
+    return weft_fail(MPI_ERR_COUNT,
+                     "%s would have %zu x %zu bytes, which is past the limit of 2^56. Check the "
+                     "count.",
+                     name, count, bytes_each);
+}
+
+int weft_check_root(int root, const weft_comm *comm)
+{
+    return WEFT_REQUIRE(root >= 0 && root < comm->size,
+                        weft_fail(MPI_ERR_ROOT,
+                                  "root is %d, but the size of %s is %d. Pass a root from 0 to %d, "
+                                  "the same on every rank.",
+                                  root, comm->name, comm->size, comm->size - 1));
+}
+
+int weft_check_color(int color)
+{
+    return WEFT_REQUIRE(
+        color >= 0 || color == MPI_UNDEFINED,
+        weft_fail(MPI_ERR_ARG, "color is %d. Pass 0 or more, or MPI_UNDEFINED.", color));
+}
+
+int weft_check_thread_level(int level)
+{
+    return WEFT_REQUIRE(level == MPI_THREAD_SINGLE || level == MPI_THREAD_FUNNELED ||
+                            level == MPI_THREAD_SERIALIZED || level == MPI_THREAD_MULTIPLE,
+                        weft_fail(MPI_ERR_ARG,
+                                  "required is %d. Pass MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, "
+                                  "MPI_THREAD_SERIALIZED or MPI_THREAD_MULTIPLE, by name.",
+                                  level));
+}
+
+int weft_check_errorcode(int code)
+{
+    return WEFT_REQUIRE(
+        weft_error_class(code) >= 0,
+        weft_fail(MPI_ERR_ARG, "errorcode is %d. Pass a code that an MPI call returned.", code));
+}
+
+int weft_check_errhandler(MPI_Errhandler handler)
+{
+    return WEFT_REQUIRE(handler == MPI_ERRORS_ARE_FATAL || handler == MPI_ERRORS_ABORT ||
+                            handler == MPI_ERRORS_RETURN,
+                        weft_fail(MPI_ERR_ERRHANDLER,
+                                  "errhandler (%#" PRIxPTR ") is not an error handler. Pass "
+                                  "MPI_ERRORS_ARE_FATAL, MPI_ERRORS_ABORT or MPI_ERRORS_RETURN.",
+                                  (uintptr_t)handler));
+}
+
+WEFT_COLD static int bad_entry(const char *name, int64_t index, const void *handle, weft_kind kind)
+{
+    char entry[MPI_MAX_OBJECT_NAME];
+    snprintf(entry, sizeof entry, "%s[%" PRId64 "]", name, index);
+    return weft_bad_handle(entry, handle, kind);
+}
+
+int weft_check_requests(const char *name, const MPI_Request *requests, int count)
+{
+    WEFT_TRY(weft_check_array(name, requests, count));
+    for (int i = 0; i < count; i++) {
+        if (requests[i] != MPI_REQUEST_NULL &&
+            !weft_handle_object((uintptr_t)requests[i], WEFT_KIND_REQUEST)) {
+            return count == 1 ? weft_bad_handle(name, requests[i], WEFT_KIND_REQUEST)
+                              : bad_entry(name, i, requests[i], WEFT_KIND_REQUEST);
+        }
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_check_indices(const char *name, const int *indices, int64_t count, int64_t **wide)
+{
+    WEFT_TRY(weft_check_array(name, indices, count));
+    *wide = reallocarray(NULL, count > 0 ? count : 1, sizeof **wide);
+    if (!*wide) {
+        return weft_fail_memory(count * sizeof **wide);
+    }
+    for (int64_t i = 0; i < count; i++) {
+        (*wide)[i] = indices[i];
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_check_datatypes(const char *name, const MPI_Datatype *handles, int64_t count,
+                         weft_datatype ***types)
+{
+    WEFT_TRY(weft_check_array(name, handles, count));
+    *types = reallocarray(NULL, count > 0 ? count : 1, sizeof **types);
+    if (!*types) {
+        return weft_fail_memory(count * sizeof **types);
+    }
+    for (int64_t i = 0; i < count; i++) {
+        (*types)[i] = weft_handle_object((uintptr_t)handles[i], WEFT_KIND_DATATYPE);
+        if (!(*types)[i]) {
+            return bad_entry(name, i, handles[i], WEFT_KIND_DATATYPE);
+        }
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_check_apart(const char *first_name, const weft_buffer *first, const char *name,
+                     const weft_buffer *buffer)
+{
+    return WEFT_REQUIRE(!weft_same_place(first, buffer) || buffer->bytes == 0,
+                        weft_fail(MPI_ERR_BUFFER,
+                                  "%s and %s are both %p. Pass separate buffers, or in a "
+                                  "collective, pass MPI_IN_PLACE as sendbuf.",
+                                  first_name, name, buffer->base));
+}
+
+int weft_check_amounts(const weft_buffer *sent, int times, const weft_buffer *received, int ranks)
+{
+    if (!sent->type || sent->bytes * times == received->bytes) {
+        return MPI_SUCCESS;
+    }
+    const size_t block = sent->bytes * times / ranks;
+    return weft_fail(block > received->bytes / ranks ? MPI_ERR_TRUNCATE : MPI_ERR_COUNT,
+                     "sendcount and sendtype make a block of %zu bytes, but recvcount and recvtype "
+                     "make one of %zu. Pass counts that describe one rank's block.",
+                     block, received->bytes / ranks);
+}

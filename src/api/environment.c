@@ -1,0 +1,139 @@
+/* Start-up, shutdown, versions and time. */
+#include "api/work.h"
+#include "core/clock.h"
+#include "core/handle.h"
+#include "runtime/runtime.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+
+weft_session weft_world;
+
+/* Any thread may ask about these at any time. Setting one publishes the work that it reports. */
+static atomic_bool initialized;
+static atomic_bool finalized;
+static pthread_t main_thread;
+
+int weft_not_running(void)
+{
+    return finalized ? weft_fail(MPI_ERR_OTHER, "MPI_Finalize has been called. Make this call "
+                                                "before it; MPI_Finalized tells if it is too late.")
+                     : weft_fail(MPI_ERR_OTHER, "MPI is not initialised. Call MPI_Init first.");
+}
+
+static void predefine_handles(void)
+{
+    weft_world.job->name = "MPI_COMM_WORLD";
+    weft_world.self->name = "MPI_COMM_SELF";
+    weft_handle_predefine((uintptr_t)MPI_COMM_WORLD, WEFT_KIND_COMM, weft_world.job);
+    weft_handle_predefine((uintptr_t)MPI_COMM_SELF, WEFT_KIND_COMM, weft_world.self);
+    for (uintptr_t i = (uintptr_t)MPI_DATATYPE_NULL; i <= WEFT_LAST_PREDEFINED_DATATYPE; i++) {
+        weft_handle_predefine(i, WEFT_KIND_DATATYPE, weft_datatype_predefined((MPI_Datatype)i));
+    }
+    for (uintptr_t i = (uintptr_t)MPI_OP_NULL; i <= (uintptr_t)MPI_NO_OP; i++) {
+        weft_handle_predefine(i, WEFT_KIND_OP, weft_op_predefined((MPI_Op)i));
+    }
+}
+
+int weft_api_init_thread(int *argc, char ***argv, int required, int *provided)
+{
+    (void)argc;
+    (void)argv;
+    if (initialized) {
+        return weft_fail(MPI_ERR_OTHER, "MPI has been initialised before. Call MPI_Init once; "
+                                        "MPI_Initialized tells whether that has been done.");
+    }
+    WEFT_TRY(weft_session_open(&weft_world, required));
+    predefine_handles();
+    main_thread = pthread_self();
+    *provided = required;
+    initialized = true;
+    return MPI_SUCCESS;
+}
+
+int weft_api_init(int *argc, char ***argv)
+{
+    int provided;
+    return weft_api_init_thread(argc, argv, MPI_THREAD_SINGLE, &provided);
+}
+
+int weft_api_finalize(void)
+{
+    if (!initialized || finalized) {
+        return weft_not_running();
+    }
+    const int error = weft_session_close(&weft_world);
+    finalized = true;
+    return error;
+}
+
+int weft_api_initialized(int *flag)
+{
+    *flag = initialized;
+    return MPI_SUCCESS;
+}
+
+int weft_api_finalized(int *flag)
+{
+    *flag = finalized;
+    return MPI_SUCCESS;
+}
+
+int weft_api_query_thread(int *provided)
+{
+    *provided = weft_world.thread_level;
+    return MPI_SUCCESS;
+}
+
+int weft_api_is_thread_main(int *flag)
+{
+    *flag = pthread_equal(pthread_self(), main_thread) != 0;
+    return MPI_SUCCESS;
+}
+
+int weft_api_abort(MPI_Comm comm, int errorcode)
+{
+    (void)comm;
+    char introduction[MPI_MAX_ERROR_STRING];
+    weft_runtime_introduction(introduction, sizeof introduction);
+    fprintf(stderr, "%sthe program ends the job with code %d.\n", introduction, errorcode);
+    weft_runtime_abort(errorcode);
+}
+
+int weft_api_get_version(int *version, int *subversion)
+{
+    *version = MPI_VERSION;
+    *subversion = MPI_SUBVERSION;
+    return MPI_SUCCESS;
+}
+
+int weft_api_abi_get_version(int *abi_major, int *abi_minor)
+{
+    *abi_major = MPI_ABI_VERSION;
+    *abi_minor = MPI_ABI_SUBVERSION;
+    return MPI_SUCCESS;
+}
+
+int weft_api_get_library_version(char *version, int *resultlen)
+{
+    *resultlen = snprintf(version, MPI_MAX_LIBRARY_VERSION_STRING, "Weft " WEFT_VERSION);
+    return MPI_SUCCESS;
+}
+
+int weft_api_get_processor_name(char *name, int *resultlen)
+{
+    *resultlen = snprintf(name, MPI_MAX_PROCESSOR_NAME, "%s", weft_host_name());
+    return MPI_SUCCESS;
+}
+
+double weft_api_wtime(void)
+{
+    return (double)weft_now() * (1.0 / WEFT_SECOND);
+}
+
+double weft_api_wtick(void)
+{
+    struct timespec tick;
+    clock_getres(WEFT_CLOCK, &tick);
+    return (double)tick.tv_sec + (double)tick.tv_nsec / WEFT_SECOND;
+}

@@ -1,0 +1,135 @@
+"""Turns the table's functions into C: their forms, prototypes and entry points."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kinds import BUFFER_OPTIONS, CHECKED_FIRST, KINDS, Kind
+from table import Function, Parameter
+
+
+def fill(fragment: str, parameter: Parameter) -> str:
+    for number, argument in enumerate(parameter.arguments, 1):
+        fragment = fragment.replace(f"${number}", argument)
+    return fragment.replace("@", parameter.name)
+
+
+def is_buffer(parameter: Parameter) -> bool:
+    return parameter.kind.endswith("_buffer")
+
+
+@dataclass(frozen=True)
+class Form:
+    """One exported function: a row of the table, or its large or nonblocking twin."""
+
+    function: Function
+    large: bool = False
+    nonblocking: bool = False
+
+    @property
+    def name(self) -> str:
+        stem = "I" + self.function.name.lower() if self.nonblocking else self.function.name
+        return f"MPI_{stem}{'_c' if self.large else ''}"
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        return self.function.parameters + [Parameter("request", "new_request")] * self.nonblocking
+
+    @property
+    def work(self) -> str:
+        return self.function.options.get("calls", f"weft_api_{self.function.name.lower()}")
+
+    @property
+    def collective(self) -> bool:
+        return "collective" in self.function.options
+
+    @property
+    def returns(self) -> str:
+        return self.function.options.get("returns", "int")
+
+    def kind(self, parameter: Parameter) -> Kind:
+        kind = KINDS[parameter.kind]
+        return kind.large if self.large and kind.large else kind
+
+    def signature(self, prefix: str) -> str:
+        declarations = [fill(self.kind(p).declaration, p) for p in self.parameters]
+        return f"{self.returns} {prefix}{self.name}({', '.join(declarations) or 'void'})"
+
+    def handled(self) -> list[Parameter]:
+        """The parameters that are not absorbed into a buffer."""
+        absorbed = {name for p in self.parameters if is_buffer(p) for name in p.arguments[:2]}
+        return [p for p in self.parameters if p.name not in absorbed]
+
+    def passed(self) -> list[Parameter]:
+        """A collective's plan stands for its communicator and its request."""
+        in_plan = {"comm", "new_request"} if self.collective else set()
+        return [p for p in self.handled() if p.kind not in in_plan]
+
+
+def forms(function: Function) -> Iterator[Form]:
+    has_large = any(KINDS[p.kind].large for p in function.parameters)
+    for nonblocking in [False, True] if "collective" in function.options else [False]:
+        for large in [False, True] if has_large else [False]:
+            yield Form(function, large, nonblocking)
+
+
+def work_prototype(function: Function) -> str:
+    form = Form(function)
+    types = [form.kind(p).passed_as or fill(form.kind(p).declaration, p) for p in form.passed()]
+    if form.collective:
+        return f"void {form.work}({', '.join(['weft_plan *', *types])});"
+    return f"{form.returns} {form.work}({', '.join(types) or 'void'});"
+
+
+def checks(form: Form) -> Iterator[str]:
+    def place(parameter: Parameter) -> int:
+        kind = parameter.kind
+        return CHECKED_FIRST.index(kind) if kind in CHECKED_FIRST else len(CHECKED_FIRST)
+
+    for parameter in sorted(form.handled(), key=place):
+        options = [BUFFER_OPTIONS[a] for a in parameter.arguments[2:] if is_buffer(parameter)]
+        condition = " && ".join(["!error", *(o.only_if for o in options if o.only_if)])
+        for check in filter(None, [form.kind(parameter).check, *(o.check for o in options)]):
+            yield fill(f"if ({condition}) error = {check};", parameter)
+
+
+def work(form: Form) -> list[str]:
+    values = [fill(form.kind(p).value, p) for p in form.passed()]
+    if not form.collective:
+        return [f"if (!error) error = {form.work}({', '.join(values)});"]
+    if form.nonblocking:
+        return [
+            "weft_plan *plan = NULL;",
+            "if (!error) error = weft_plan_record(comm_, &plan);",
+            f"if (!error) {form.work}({', '.join(['plan', *values])});",
+            "if (!error) request_ = weft_plan_launch(plan);",
+        ]
+    return [
+        "weft_plan plan;",
+        "if (!error) error = weft_plan_begin(&plan, comm_);",
+        f"if (!error) {form.work}({', '.join(['&plan', *values])});",
+        "if (!error) error = weft_plan_finish(&plan);",
+    ]
+
+
+def body(form: Form) -> list[str]:
+    if "returns" in form.function.options:
+        return [f"return {form.work}({', '.join(p.name for p in form.parameters)});"]
+    when = "_anytime" if "anytime" in form.function.options else ""
+    has_comm = any(p.kind in ("comm", "freed_comm") for p in form.parameters)
+    return [
+        *(fill(form.kind(p).local, p) for p in form.handled()),
+        f'int error = weft_enter{when}("{form.name}");',
+        *checks(form),
+        *work(form),
+        *(fill(form.kind(p).after, p) for p in form.handled()),
+        f"return weft_leave{when}({'comm_' if has_comm else 'NULL'}, error);",
+    ]
+
+
+def entry_point(form: Form) -> str:
+    """The PMPI_ function, and the MPI_ name for it, which a profiler may replace."""
+    statements = "".join(f"    {line}\n" for line in body(form) if line)
+    return (
+        f"WEFT_EXPORT {form.signature('P')}\n{{\n{statements}}}\n"
+        f'WEFT_EXPORT __attribute__((weak, alias("P{form.name}"))) {form.signature("")};\n'
+    )

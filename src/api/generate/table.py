@@ -1,0 +1,64 @@
+"""Reads the tables of functions and constants."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+API = Path(__file__).resolve().parent.parent
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: str
+    arguments: tuple[str, ...] = ()
+
+
+@dataclass
+class Function:
+    name: str
+    options: dict[str, str]
+    parameters: list[Parameter] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Constant:
+    name: str
+    value: int
+    type: str
+
+
+def rows(name: str) -> list[str]:
+    lines = (API / name).read_text().splitlines()
+    return [line for line in lines if line.strip() and not line.startswith("#")]
+
+
+def parameter(word: str) -> Parameter:
+    parts = re.fullmatch(r"(\w+)(?::(\w+)(?:\(([\w,]+)\))?)?", word)
+    if not parts:
+        raise SystemExit(f"functions.txt: {word!r} is not NAME, NAME:KIND or NAME:KIND(ARGUMENTS)")
+    name, kind, arguments = parts.groups()
+    return Parameter(name, kind or name, tuple(arguments.split(",")) if arguments else ())
+
+
+def functions() -> list[Function]:
+    found: list[Function] = []
+    for row in rows("functions.txt"):
+        if row.startswith(" "):
+            found[-1].parameters += map(parameter, row.split())
+        else:
+            name, *options = row.split()
+            found.append(Function(name, dict(option.partition("=")[::2] for option in options)))
+    return found
+
+
+def constants() -> dict[str, list[Constant]]:
+    """The constants under each heading."""
+    found: dict[str, list[Constant]] = {}
+    for row in rows("constants.txt"):
+        if row.startswith("["):
+            section = found[row.strip("[]")] = []
+        else:
+            name, value, *c_type = row.split(maxsplit=2)
+            section.append(Constant(name, int(value), c_type[0] if c_type else "int"))
+    return found

@@ -1,0 +1,34 @@
+/* What Weft keeps in an MPI_Status. */
+#pragma once
+
+#include "p2p/request.h"
+
+/* Leaves MPI_ERROR alone, as the standard asks. `status` may be MPI_STATUS_IGNORE. */
+static inline void weft_status_set(MPI_Status *status, int source, int tag, size_t bytes)
+{
+    if (status != MPI_STATUS_IGNORE) {
+        status->MPI_SOURCE = source;
+        status->MPI_TAG = tag;
+        memset(status->MPI_internal, 0, sizeof status->MPI_internal);
+        memcpy(status->MPI_internal, &bytes, sizeof bytes);
+    }
+}
+
+static inline size_t weft_status_bytes(const MPI_Status *status)
+{
+    size_t bytes;
+    memcpy(&bytes, status->MPI_internal, sizeof bytes);
+    return bytes;
+}
+
+/* Fills in the status of a complete request, and returns its error. */
+static inline int weft_status_of(const weft_request *request, MPI_Status *status)
+{
+    if (request->kind == WEFT_REQUEST_RECEIVE) {
+        weft_status_set(status, request->rank, request->tag,
+                        weft_min(request->length, request->buffer.bytes));
+    } else {
+        weft_status_set(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
+    }
+    return request->error;
+}

@@ -1,0 +1,50 @@
+#include "buffer/buffer.h"
+
+/* Small enough to stay in the first-level cache between its writing and its reading. */
+enum {
+    BOUNCE_BYTES = 8192
+};
+
+weft_buffer weft_bytes(const void *base, size_t bytes)
+{
+    return weft_buffer_of(base, bytes, weft_datatype_predefined(MPI_BYTE));
+}
+
+void weft_buffer_stream(const weft_buffer *from, size_t offset, size_t length, void *out)
+{
+    if (from->type->dense) {
+        weft_move_streaming(out, weft_dense_address(from, offset), length);
+    } else {
+        _Alignas(WEFT_CACHE_LINE) char bounce[BOUNCE_BYTES];
+        for (size_t done = 0; done < length; done += sizeof bounce) {
+            const size_t piece = weft_min(length - done, sizeof bounce);
+            weft_buffer_read(from, offset + done, piece, bounce);
+            weft_move_streaming((char *)out + done, bounce, piece);
+        }
+    }
+    weft_move_fence();
+}
+
+static void copy_through_bounce(const weft_buffer *to, const weft_buffer *from)
+{
+    _Alignas(WEFT_CACHE_LINE) char bounce[BOUNCE_BYTES];
+    for (size_t done = 0; done < from->bytes; done += sizeof bounce) {
+        const size_t piece = weft_min(from->bytes - done, sizeof bounce);
+        weft_buffer_read(from, done, piece, bounce);
+        weft_buffer_write(to, done, piece, bounce);
+    }
+}
+
+void weft_buffer_copy(const weft_buffer *to, const weft_buffer *from)
+{
+    if (weft_same_place(to, from)) {
+        return;
+    }
+    if (from->type->dense) {
+        weft_buffer_write(to, 0, from->bytes, weft_dense_address(from, 0));
+    } else if (to->type->dense) {
+        weft_buffer_read(from, 0, from->bytes, weft_dense_address(to, 0));
+    } else {
+        copy_through_bounce(to, from);
+    }
+}

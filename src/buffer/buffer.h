@@ -1,0 +1,76 @@
+/* Buffers: data described by an address and a datatype, wherever it lives.
+ *
+ * Everything above this folder moves and combines data through these functions alone. A buffer is
+ * a range of its type's packed stream, so it can be cut anywhere, even inside an element. */
+#pragma once
+
+#include "buffer/move.h"
+#include "datatype/datatype.h"
+
+typedef enum {
+    WEFT_MEMORY_HOST,
+} weft_memory;
+
+typedef struct {
+    void *base;
+    weft_datatype *type;
+    size_t offset; /* in the packed stream */
+    size_t bytes;
+    weft_memory memory;
+} weft_buffer;
+
+static inline weft_buffer weft_buffer_of(const void *base, size_t bytes, weft_datatype *type)
+{
+    return (weft_buffer){(void *)base, type, 0, bytes, WEFT_MEMORY_HOST};
+}
+
+/* Plain bytes in host memory. */
+weft_buffer weft_bytes(const void *base, size_t bytes);
+
+/* At most `bytes` of a buffer, from `offset` on. */
+static inline weft_buffer weft_slice(weft_buffer whole, size_t offset, size_t bytes)
+{
+    whole.offset += offset;
+    whole.bytes = weft_min(bytes, whole.bytes - offset);
+    return whole;
+}
+
+static inline bool weft_same_place(const weft_buffer *a, const weft_buffer *b)
+{
+    return a->base == b->base && a->offset == b->offset && a->type == b->type;
+}
+
+/* Where a buffer of a dense type has its byte `offset`. The base may be MPI_BOTTOM. */
+static inline void *weft_dense_address(const weft_buffer *buffer, size_t offset)
+{
+    return (void *)((uintptr_t)buffer->base + buffer->type->true_lb + buffer->offset + offset);
+}
+
+/* Copies bytes [offset, offset + length) of a buffer to host memory. */
+static inline void weft_buffer_read(const weft_buffer *from, size_t offset, size_t length,
+                                    void *out)
+{
+    if (weft_likely(from->type->dense)) {
+        weft_move(out, weft_dense_address(from, offset), length);
+    } else {
+        weft_pack(from->type->layout, from->base, from->offset + offset, length, out);
+    }
+}
+
+/* Fills bytes [offset, offset + length) of a buffer from host memory. */
+static inline void weft_buffer_write(const weft_buffer *to, size_t offset, size_t length,
+                                     const void *in)
+{
+    if (weft_likely(to->type->dense)) {
+        weft_move(weft_dense_address(to, offset), in, length);
+    } else {
+        weft_unpack(to->type->layout, to->base, to->offset + offset, length, in);
+    }
+}
+
+/* As weft_buffer_read, but past the cache. `out` is aligned to a cache line, and may be written up
+ * to the end of its last one. */
+void weft_buffer_stream(const weft_buffer *from, size_t offset, size_t length, void *out);
+
+/* Copies all of `from` to the start of `to`, whose type may differ. */
+void weft_buffer_copy(const weft_buffer *to, const weft_buffer *from);

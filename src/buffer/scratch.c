@@ -1,0 +1,90 @@
+#include "buffer/scratch.h"
+
+#include "core/error.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_KEPT = 16,
+    LARGEST_KEPT = 256 * 1024,
+};
+
+struct weft_scratch {
+    weft_scratch *next;
+    size_t capacity;
+    _Alignas(WEFT_CACHE_LINE) char data[];
+};
+
+static weft_scratch *kept[MOST_KEPT];
+static size_t kept_count;
+
+static weft_scratch *obtain(size_t bytes)
+{
+    if (kept_count > 0 && bytes <= LARGEST_KEPT) {
+        weft_scratch *latest = kept[--kept_count];
+        if (latest->capacity >= bytes) {
+            return latest;
+        }
+        free(latest);
+    }
+    const size_t capacity = weft_round_up(bytes, WEFT_CACHE_LINE);
+    weft_scratch *fresh = aligned_alloc(WEFT_CACHE_LINE, sizeof *fresh + capacity);
+    if (fresh) {
+        fresh->capacity = capacity;
+    }
+    return fresh;
+}
+
+/* The bytes that `count` elements cover, around their base address. An operation may assign whole
+ * C structures, so an element covers its padding as well as its data. */
+static void find_span(const weft_datatype *type, size_t count, ptrdiff_t *low, ptrdiff_t *high)
+{
+    *low = type->true_lb;
+    *high = type->true_lb + type->true_extent;
+    /* Bounds that lie apart from the data are no part of a structure. */
+    if (type->lb <= *high && type->lb + type->extent >= *low) {
+        *low = type->lb < *low ? type->lb : *low;
+        *high = type->lb + type->extent > *high ? type->lb + type->extent : *high;
+    }
+    const ptrdiff_t last = (ptrdiff_t)(count - 1) * type->extent;
+    *(last < 0 ? low : high) += last;
+}
+
+int weft_scratch_new(weft_scratch **chain, weft_datatype *type, size_t bytes, weft_buffer *made)
+{
+    ptrdiff_t low = type->true_lb;
+    ptrdiff_t high = low + (ptrdiff_t)bytes;
+    if (!type->dense && bytes > 0) {
+        find_span(type, bytes / type->size, &low, &high);
+    }
+    low &= -(ptrdiff_t)WEFT_CACHE_LINE; /* so that the base is aligned, as the user's is */
+
+    weft_scratch *scratch = obtain(high - low);
+    if (!scratch) {
+        return weft_fail_memory(high - low);
+    }
+    scratch->next = *chain;
+    *chain = scratch;
+    *made = weft_buffer_of((void *)((uintptr_t)scratch->data - low), bytes, type);
+    return MPI_SUCCESS;
+}
+
+void weft_scratch_free(weft_scratch *chain)
+{
+    while (chain) {
+        weft_scratch *next = chain->next;
+        if (kept_count < MOST_KEPT && chain->capacity <= LARGEST_KEPT) {
+            kept[kept_count++] = chain;
+        } else {
+            free(chain);
+        }
+        chain = next;
+    }
+}
+
+void weft_scratch_stop(void)
+{
+    while (kept_count > 0) {
+        free(kept[--kept_count]);
+    }
+}

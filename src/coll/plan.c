@@ -1,0 +1,255 @@
+#include "coll/plan.h"
+
+#include "core/error.h"
+#include "p2p/p2p.h"
+
+#include <stdlib.h>
+
+/* Each collective on a communicator has a tag of its own, so several can be under way. */
+enum {
+    FIRST_TAG = MPI_ANY_TAG - 1,
+    TAGS = 1 << 30,
+};
+
+__attribute__((cold)) static void break_off(weft_plan *plan, int error)
+{
+    plan->broken = true;
+    plan->request->error = plan->request->error ? plan->request->error : error;
+}
+
+static inline void run_send(weft_plan *plan, const weft_buffer *data, int peer)
+{
+    const int error = weft_send_for(plan->request, data, peer, plan->request->tag);
+    if (error) {
+        break_off(plan, error);
+    }
+}
+
+static inline void run_receive(weft_plan *plan, const weft_buffer *into, int peer,
+                               weft_combiner combiner)
+{
+    weft_request *parent = plan->request;
+    weft_request *receive;
+    const int error =
+        weft_request_new(WEFT_REQUEST_RECEIVE, parent->comm, into, peer, parent->tag, &receive);
+    if (error) {
+        break_off(plan, error);
+        return;
+    }
+    receive->combiner = combiner;
+    weft_request_adopt(parent, receive);
+    weft_receive_start(receive);
+}
+
+static bool has_transfers(const weft_plan *plan)
+{
+    return plan->request->pending > 1;
+}
+
+/* Does any step but a wait. */
+static inline void run(weft_plan *plan, const weft_step *step)
+{
+    switch (step->verb) {
+    case WEFT_SEND:
+        run_send(plan, &step->left, step->peer);
+        break;
+    case WEFT_RECV:
+        run_receive(plan, &step->out, step->peer, (weft_combiner){0});
+        break;
+    case WEFT_COMBINE:
+        run_receive(plan, &step->out, step->peer,
+                    weft_combiner_of(&plan->reduction, &step->left, step->side));
+        break;
+    case WEFT_COPY:
+        weft_buffer_copy(&step->out, &step->left);
+        break;
+    case WEFT_REDUCE:
+        weft_buffer_reduce(&plan->reduction, &step->out, &step->left, &step->right);
+        break;
+    case WEFT_WAIT:
+        break;
+    }
+}
+
+static void for_each_type(const weft_step *step, void (*action)(weft_datatype *))
+{
+    weft_datatype *types[] = {step->out.type, step->left.type, step->right.type};
+    for (size_t i = 0; i < weft_length_of(types); i++) {
+        if (types[i]) {
+            action(types[i]);
+        }
+    }
+}
+
+/* The place for one more step, or NULL. */
+static weft_step *extend(weft_plan *plan)
+{
+    if (plan->recorded == plan->capacity) {
+        const size_t capacity = weft_max(2 * plan->capacity, 6);
+        weft_step *steps = realloc(plan->steps, capacity * sizeof *steps);
+        if (!steps) {
+            break_off(plan, weft_fail_memory(capacity * sizeof *steps));
+            return NULL;
+        }
+        plan->steps = steps;
+        plan->capacity = capacity;
+    }
+    return &plan->steps[plan->recorded++];
+}
+
+/* Inlined into each verb, where all but one case of `run` falls away. */
+__attribute__((always_inline)) static inline void perform(weft_plan *plan, weft_step step)
+{
+    if (weft_unlikely(plan->broken)) {
+        return;
+    }
+    if (!plan->recording) {
+        run(plan, &step);
+        return;
+    }
+    weft_step *place = extend(plan);
+    if (place) {
+        *place = step;
+        for_each_type(place, weft_datatype_retain);
+    }
+}
+
+void weft_plan_send(weft_plan *plan, weft_buffer data, int peer)
+{
+    perform(plan, (weft_step){WEFT_SEND, peer, .left = data});
+}
+
+void weft_plan_recv(weft_plan *plan, weft_buffer into, int peer)
+{
+    perform(plan, (weft_step){WEFT_RECV, peer, .out = into});
+}
+
+void weft_plan_wait(weft_plan *plan)
+{
+    if (plan->recording) {
+        perform(plan, (weft_step){.verb = WEFT_WAIT});
+    } else if (has_transfers(plan)) {
+        weft_wait_until(plan->request, 1);
+    }
+}
+
+void weft_plan_copy(weft_plan *plan, weft_buffer to, weft_buffer from)
+{
+    if (!weft_same_place(&to, &from)) {
+        perform(plan, (weft_step){WEFT_COPY, .out = to, .left = from});
+    }
+}
+
+void weft_plan_reduce(weft_plan *plan, weft_buffer out, weft_buffer left, weft_buffer right)
+{
+    perform(plan, (weft_step){WEFT_REDUCE, .out = out, .left = left, .right = right});
+}
+
+__attribute__((noinline)) static void
+receive_then_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, int peer, weft_side side)
+{
+    if (plan->spare.type != out.type || plan->spare.bytes < out.bytes) {
+        plan->spare = weft_plan_scratch(plan, out);
+    }
+    const weft_buffer theirs = weft_slice(plan->spare, 0, out.bytes);
+    weft_plan_recv(plan, theirs, peer);
+    weft_plan_wait(plan);
+    if (side == WEFT_LEFT) {
+        weft_plan_reduce(plan, out, theirs, mine);
+    } else {
+        weft_plan_reduce(plan, theirs, mine, theirs);
+        weft_plan_copy(plan, out, theirs);
+    }
+}
+
+void weft_plan_recv_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, int peer,
+                           weft_side side)
+{
+    if (weft_can_combine(&plan->reduction, &mine)) {
+        perform(plan, (weft_step){WEFT_COMBINE, peer, side, .out = out, .left = mine});
+        weft_plan_wait(plan);
+    } else {
+        receive_then_reduce(plan, out, mine, peer, side);
+    }
+}
+
+weft_buffer weft_plan_scratch(weft_plan *plan, weft_buffer like)
+{
+    const int error = weft_scratch_new(&plan->scratch, like.type, like.bytes, &like);
+    if (error) {
+        break_off(plan, error);
+    }
+    return like;
+}
+
+int weft_plan_begin(weft_plan *plan, weft_comm *comm)
+{
+    plan->rank = comm->rank;
+    plan->size = comm->size;
+    plan->broken = false;
+    plan->scratch = NULL;
+    plan->spare.type = NULL;
+    plan->recording = false;
+    const weft_buffer nothing = weft_bytes(NULL, 0);
+    const int tag = FIRST_TAG - (int)(comm->collectives++ % TAGS);
+    return weft_request_new(WEFT_REQUEST_PARENT, comm, &nothing, MPI_ANY_SOURCE, tag,
+                            &plan->request);
+}
+
+int weft_plan_finish(weft_plan *plan)
+{
+    weft_plan_wait(plan);
+    const int error = plan->request->error;
+    weft_request_free(plan->request);
+    weft_scratch_free(plan->scratch);
+    return error;
+}
+
+/* Plays recorded steps until one has to wait, or all are done. */
+static void play(weft_task *task)
+{
+    weft_plan *plan = weft_container_of(task, weft_plan, task);
+    for (; plan->played < plan->recorded && !plan->broken; plan->played++) {
+        const weft_step *step = &plan->steps[plan->played];
+        if (step->verb == WEFT_WAIT && has_transfers(plan)) {
+            break;
+        }
+        run(plan, step);
+    }
+    if (has_transfers(plan)) {
+        weft_request_suspend(plan->request, task);
+        return;
+    }
+    for (size_t i = 0; i < plan->recorded; i++) {
+        for_each_type(&plan->steps[i], weft_datatype_release);
+    }
+    weft_scratch_free(plan->scratch);
+    weft_request_part_done(plan->request);
+    free(plan->steps);
+    free(plan);
+}
+
+int weft_plan_record(weft_comm *comm, weft_plan **made)
+{
+    weft_plan *plan = malloc(sizeof *plan);
+    const int error = plan ? weft_plan_begin(plan, comm) : weft_fail_memory(sizeof *plan);
+    if (error) {
+        free(plan);
+        return error;
+    }
+    plan->recording = true;
+    plan->steps = NULL;
+    plan->recorded = 0;
+    plan->capacity = 0;
+    plan->played = 0;
+    plan->task.resume = play;
+    *made = plan;
+    return MPI_SUCCESS;
+}
+
+weft_request *weft_plan_launch(weft_plan *plan)
+{
+    weft_request *request = plan->request;
+    play(&plan->task);
+    return request;
+}

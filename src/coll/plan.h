@@ -1,0 +1,71 @@
+/* Plans: the few verbs that every collective algorithm is written in.
+ *
+ * A blocking call runs the verbs at once. A nonblocking call records them, and the progress loop
+ * plays them back. An algorithm cannot tell which, so it must not look at the data. The plan
+ * carries the first error, and goes on after it so that no other rank is left waiting. */
+#pragma once
+
+#include "buffer/scratch.h"
+#include "p2p/request.h"
+
+typedef enum {
+    WEFT_SEND,    /* `left` to `peer` */
+    WEFT_RECV,    /* `out` from `peer` */
+    WEFT_COMBINE, /* `out` from `peer`, whose data goes on `side` of the operand `left` */
+    WEFT_COPY,    /* out = left */
+    WEFT_REDUCE,  /* out = left op right */
+    WEFT_WAIT,
+} weft_verb;
+
+typedef struct {
+    weft_verb verb;
+    int peer;
+    weft_side side;
+    weft_buffer out;
+    weft_buffer left;
+    weft_buffer right;
+} weft_step;
+
+typedef struct {
+    int rank;
+    int size;
+    weft_reduction reduction;
+
+    weft_request *request; /* the parent of its transfers, which holds its tag and its error */
+    bool broken;           /* memory ran out, so the verbs do nothing */
+    weft_scratch *scratch;
+    weft_buffer spare; /* where operands arrive that cannot be combined on arrival */
+
+    bool recording;
+    weft_step *steps;
+    size_t recorded;
+    size_t capacity;
+    size_t played;
+    weft_task task;
+} weft_plan;
+
+/* A blocking call: begin, run an algorithm, finish. Finishing gives the first error. */
+int weft_plan_begin(weft_plan *plan, weft_comm *comm);
+int weft_plan_finish(weft_plan *plan);
+
+/* A nonblocking call: record, run an algorithm, launch. The plan frees itself when it is done. */
+int weft_plan_record(weft_comm *comm, weft_plan **made);
+weft_request *weft_plan_launch(weft_plan *plan);
+
+/* The verbs. A transfer's buffer is in use until the next wait; a plan ends with one. Transfers
+ * between two ranks match in order. */
+void weft_plan_send(weft_plan *plan, weft_buffer data, int peer);
+void weft_plan_recv(weft_plan *plan, weft_buffer into, int peer);
+void weft_plan_wait(weft_plan *plan);
+void weft_plan_copy(weft_plan *plan, weft_buffer to, weft_buffer from);
+
+/* out = left op right. `out` may be `right`, but not `left`. */
+void weft_plan_reduce(weft_plan *plan, weft_buffer out, weft_buffer left, weft_buffer right);
+
+/* Receives an operand, which goes on `side` of `mine`, puts the result in `out`, and waits. `out`
+ * may be `mine`. Where it can, this reduces straight out of the transport's memory. */
+void weft_plan_recv_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, int peer,
+                           weft_side side);
+
+/* A temporary buffer with the type and length of `like`, which lasts as long as the plan. */
+weft_buffer weft_plan_scratch(weft_plan *plan, weft_buffer like);

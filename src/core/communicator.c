@@ -1,0 +1,30 @@
+#include "core/communicator.h"
+
+#include "core/error.h"
+#include "core/handle.h"
+
+#include <stdlib.h>
+
+int weft_comm_new(weft_comm **made)
+{
+    weft_comm *comm = malloc(sizeof *comm);
+    if (!comm) {
+        return weft_fail_memory(sizeof *comm);
+    }
+    *comm = (weft_comm){.references = 1, .name = "the communicator"};
+    const int error = weft_handle_new(WEFT_KIND_CONTEXT, comm, &comm->context);
+    if (error) {
+        free(comm);
+        return error;
+    }
+    *made = comm;
+    return MPI_SUCCESS;
+}
+
+void weft_comm_destroy(weft_comm *comm)
+{
+    weft_handle_free(comm->context);
+    weft_group_release(comm->group);
+    free(comm->contexts);
+    free(comm);
+}

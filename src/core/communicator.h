@@ -1,0 +1,42 @@
+/* The communicator object. src/comm fills new ones in, since that takes collectives.
+ *
+ * Each member chooses the context id under which it receives, so making a communicator needs no
+ * agreement: the members only tell each other their choices. */
+#pragma once
+
+#include "core/group.h"
+#include "core/list.h"
+
+typedef struct weft_comm {
+    size_t references;
+    int rank;
+    int size;
+    weft_group *group;
+    uint32_t context;          /* this member's: a handle of WEFT_KIND_CONTEXT */
+    uint32_t *contexts;        /* every member's, or NULL if all are the same */
+    uint32_t collectives;      /* how many have been started */
+    weft_list unexpected;      /* messages that wait for a receive, oldest first */
+    MPI_Errhandler errhandler; /* NULL until one is set or inherited */
+    const char *name;          /* for messages */
+} weft_comm;
+
+/* Makes a communicator with one reference, no members yet, and a context that can receive. */
+int weft_comm_new(weft_comm **made);
+void weft_comm_destroy(weft_comm *comm);
+
+static inline void weft_comm_retain(weft_comm *comm)
+{
+    comm->references++;
+}
+
+static inline void weft_comm_release(weft_comm *comm)
+{
+    if (--comm->references == 0) {
+        weft_comm_destroy(comm);
+    }
+}
+
+static inline uint32_t weft_comm_context_at(const weft_comm *comm, int rank)
+{
+    return comm->contexts ? comm->contexts[rank] : comm->context;
+}

@@ -1,0 +1,36 @@
+/* Processes, and ordered groups of them. */
+#pragma once
+
+#include "core/base.h"
+
+/* Jobs are numbered by each process for itself, and its own comes first. */
+enum {
+    WEFT_OWN_JOB,
+    WEFT_JOBS,
+};
+
+typedef struct {
+    int job;
+    int rank;
+} weft_process;
+
+/* A group never changes. Consecutive ranks of one job take no memory for each member. */
+typedef struct {
+    size_t references;
+    int size;
+    bool listed;
+    weft_process members[]; /* all of them if `listed`, and otherwise the first */
+} weft_group;
+
+/* A new group has one reference. */
+int weft_group_of_range(weft_process first, int size, weft_group **made);
+int weft_group_of_ranks(const weft_group *from, const int *ranks, int size, weft_group **made);
+void weft_group_release(weft_group *group);
+
+static inline weft_process weft_group_member(const weft_group *group, int rank)
+{
+    if (group->listed) {
+        return group->members[rank];
+    }
+    return (weft_process){group->members[0].job, group->members[0].rank + rank};
+}

@@ -1,0 +1,129 @@
+/* A posted receive is filed under its own pattern, wildcards and all, so a message has at most four
+ * places to look. A held message is filed under its envelope, and listed by age for wildcards. */
+#include "p2p/match.h"
+
+#include "core/handle.h"
+
+#include <stdlib.h>
+
+static weft_table posted;
+static weft_table held;
+static size_t wildcards_posted;
+static uint64_t receives_posted;
+
+static weft_request *request_of(weft_entry *entry)
+{
+    return weft_container_of(entry, weft_request, entry);
+}
+
+static weft_message *message_of(weft_entry *entry)
+{
+    return entry ? weft_container_of(entry, weft_message, entry) : NULL;
+}
+
+static bool has_wildcard(int source, int tag)
+{
+    return source == MPI_ANY_SOURCE || tag == MPI_ANY_TAG;
+}
+
+static void unlist(weft_message *message)
+{
+    if (message->comm) {
+        weft_list_remove(&message->comm->unexpected, &message->link);
+        weft_comm_release(message->comm);
+    }
+}
+
+static void dispose_of_receive(weft_entry *entry)
+{
+    weft_request_free(request_of(entry));
+}
+
+static void dispose_of_message(weft_entry *entry)
+{
+    unlist(message_of(entry));
+    free(message_of(entry));
+}
+
+void weft_match_start(void)
+{
+    weft_table_start(&posted);
+    weft_table_start(&held);
+    wildcards_posted = 0;
+}
+
+void weft_match_stop(void)
+{
+    weft_table_stop(&posted, dispose_of_receive);
+    weft_table_stop(&held, dispose_of_message);
+}
+
+void weft_match_post(weft_request *receive)
+{
+    receive->entry.envelope = (weft_envelope){receive->comm->context, receive->rank, receive->tag};
+    receive->age = receives_posted++;
+    wildcards_posted += has_wildcard(receive->rank, receive->tag);
+    weft_table_add(&posted, &receive->entry);
+}
+
+static weft_entry **find_oldest_pattern(weft_envelope envelope, weft_entry **exact)
+{
+    const weft_envelope patterns[] = {
+        {envelope.context, MPI_ANY_SOURCE, envelope.tag},
+        {envelope.context, envelope.source, MPI_ANY_TAG},
+        {envelope.context, MPI_ANY_SOURCE, MPI_ANY_TAG},
+    };
+    weft_entry **oldest = exact;
+    for (size_t i = 0; i < weft_length_of(patterns); i++) {
+        weft_entry **place = weft_table_find(&posted, patterns[i]);
+        if (*place && (!*oldest || request_of(*place)->age < request_of(*oldest)->age)) {
+            oldest = place;
+        }
+    }
+    wildcards_posted -= oldest != exact;
+    return oldest;
+}
+
+weft_request *weft_match_take_posted(weft_envelope envelope)
+{
+    weft_entry **place = weft_table_find(&posted, envelope);
+    if (wildcards_posted > 0 && envelope.tag >= 0) {
+        place = find_oldest_pattern(envelope, place);
+    }
+    return *place ? request_of(weft_table_take(&posted, place)) : NULL;
+}
+
+void weft_match_hold(weft_message *message, weft_envelope envelope)
+{
+    message->comm = weft_handle_object(envelope.context, WEFT_KIND_CONTEXT);
+    if (message->comm) {
+        weft_comm_retain(message->comm);
+        weft_list_append(&message->comm->unexpected, &message->link);
+    } else {
+        envelope.context = 0; /* so that no later owner of the id receives it */
+    }
+    message->entry.envelope = envelope;
+    weft_table_add(&held, &message->entry);
+}
+
+weft_message *weft_match_find_held(const weft_comm *comm, int source, int tag)
+{
+    if (comm->unexpected.first && !has_wildcard(source, tag)) {
+        return message_of(*weft_table_find(&held, (weft_envelope){comm->context, source, tag}));
+    }
+    for (weft_link *link = comm->unexpected.first; link; link = link->next) {
+        weft_message *message = weft_container_of(link, weft_message, link);
+        const weft_envelope envelope = message->entry.envelope;
+        if ((source == MPI_ANY_SOURCE || source == envelope.source) &&
+            (tag == MPI_ANY_TAG ? envelope.tag >= 0 : tag == envelope.tag)) {
+            return message;
+        }
+    }
+    return NULL;
+}
+
+void weft_match_release(weft_message *message)
+{
+    weft_table_take(&held, weft_table_find(&held, message->entry.envelope));
+    unlist(message);
+}

@@ -1,0 +1,36 @@
+/* Matching messages with receives, in the standard's order.
+ *
+ * Negative tags below the wildcard are the collectives' own, and MPI_ANY_TAG does not match them.
+ */
+#pragma once
+
+#include "p2p/request.h"
+
+/* A message that arrived before its receive. */
+typedef struct {
+    weft_entry entry;
+    weft_link link;  /* in its communicator's list */
+    weft_comm *comm; /* NULL if that was freed first */
+    bool eager;
+    uint32_t transfer; /* of a rendezvous */
+    size_t size;
+    size_t arrived; /* of an eager message's data */
+    _Alignas(max_align_t) char data[];
+} weft_message;
+
+void weft_match_start(void);
+void weft_match_stop(void);
+
+void weft_match_post(weft_request *receive);
+
+/* Removes the oldest posted receive that takes a message with this envelope. NULL if none does. */
+weft_request *weft_match_take_posted(weft_envelope envelope);
+
+/* Keeps a message, allocated with malloc, until a receive takes it. */
+void weft_match_hold(weft_message *message, weft_envelope envelope);
+
+/* The oldest held message that a receive of `source` and `tag` would take, or NULL. */
+weft_message *weft_match_find_held(const weft_comm *comm, int source, int tag);
+
+/* Removes a message that weft_match_find_held has just given. The caller frees it. */
+void weft_match_release(weft_message *message);

@@ -1,0 +1,55 @@
+/* Point-to-point messages, and the progress loop. Ranks may be MPI_PROC_NULL. */
+#pragma once
+
+#include "p2p/request.h"
+
+/* Collective over the job. */
+int weft_p2p_start(void);
+void weft_p2p_stop(void);
+
+/* Sends a short message at once, with no request, if it can. */
+bool weft_send_now(const weft_comm *comm, const weft_buffer *data, int rank, int tag);
+
+/* Start a new request of their kind. What goes wrong is left in the request. A synchronous send
+ * completes only once its receive has been posted. */
+void weft_send_start(weft_request *send, bool synchronous);
+void weft_receive_start(weft_request *receive);
+
+/* Starts a send as a part of `parent`, on its communicator. */
+int weft_send_for(weft_request *parent, const weft_buffer *data, int rank, int tag);
+
+/* What a receive would get now. */
+typedef struct {
+    int source;
+    int tag;
+    size_t bytes;
+} weft_arrival;
+
+bool weft_probe(const weft_comm *comm, int source, int tag, weft_arrival *found);
+
+/* Moves whatever can be moved. Returns whether anything was. */
+bool weft_progress(void);
+
+/* The progress that a test or a probe makes. It gives up the core if others may need it. */
+void weft_progress_once(void);
+
+/* How long one wait has been idle. Start it as zeros, and end it with weft_waiter_stop. */
+typedef struct {
+    unsigned polls;
+    int64_t since;
+    bool published;
+} weft_waiter;
+
+/* One turn of a wait for `awaited`: makes progress, or else spins, yields or sleeps. */
+void weft_waiter_turn(weft_waiter *waiter, const weft_request *awaited);
+void weft_waiter_stop(weft_waiter *waiter);
+
+/* Waits until only `parts` of a request are left. */
+void weft_wait_until(const weft_request *request, size_t parts);
+
+static inline void weft_wait(const weft_request *request)
+{
+    if (!weft_request_complete(request)) {
+        weft_wait_until(request, 0);
+    }
+}

@@ -1,0 +1,73 @@
+/* The protocol between two processes, for this folder's own files.
+ *
+ *   eager        EAGER (envelope, data) ->   MORE (data) -> ...
+ *   rendezvous   ANNOUNCE (envelope) ->   <- ACCEPT   DATA -> ...
+ *
+ * Eager messages are bought with credit, which comes back (CREDIT) once they have been received.
+ * A sender with none announces instead, so envelopes always flow and only data ever waits. */
+#pragma once
+
+#include "p2p/match.h"
+#include "transport/transport.h"
+
+enum {
+    WEFT_PACKET_EAGER,
+    WEFT_PACKET_MORE,
+    WEFT_PACKET_ANNOUNCE,
+    WEFT_PACKET_ACCEPT,
+    WEFT_PACKET_DATA,
+    WEFT_PACKET_CREDIT,
+};
+
+/* All zeros is a peer that has not been talked to, so such peers cost no memory. */
+typedef struct weft_peer {
+    weft_list outbox;      /* sends, and receives that accept, in the order of their packets */
+    size_t spent;          /* credit that the peer holds */
+    size_t owed;           /* credit that we have not given back */
+    weft_request *filling; /* where MORE goes: a receive, or else the held message */
+    weft_message *holding;
+    weft_list sending;    /* accepted sends, and */
+    weft_list receiving;  /* accepted receives: DATA is for the first of each */
+    weft_process process; /* set while `busy` */
+    bool busy;            /* has packets to send, and is in the list of such peers */
+    weft_link link;
+} weft_peer;
+
+extern weft_peer *weft_peers[WEFT_JOBS];
+
+/* The credit that each sender has with each receiver. */
+extern size_t weft_credit;
+
+static inline weft_peer *weft_peer_of(weft_process process)
+{
+    return &weft_peers[process.job][process.rank];
+}
+
+static inline weft_process weft_other_side(const weft_request *request)
+{
+    return weft_group_member(request->comm->group, request->rank);
+}
+
+/* What a receiver may have to hold for an eager message of this size. */
+static inline size_t weft_eager_cost(size_t size)
+{
+    return sizeof(weft_message) + size;
+}
+
+/* send.c */
+
+/* Queues a request's `next_packet` behind the others for its peer, and sends what there is room
+ * for. */
+void weft_peer_enqueue(weft_request *request);
+
+/* Gives back the credit of an eager message, in batches. */
+void weft_peer_refund(weft_process process, size_t size);
+
+void weft_peer_accepted(weft_process from, const weft_header *header);
+
+/* Sends what there is room for to every busy peer. Returns whether there was any. */
+bool weft_peers_push(void);
+
+/* receive.c */
+
+weft_deliver weft_peer_deliver;

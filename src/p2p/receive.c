@@ -1,0 +1,191 @@
+/* Everything that arrives from a peer. */
+#include "p2p/p2p.h"
+
+#include "core/error.h"
+#include "p2p/peer.h"
+#include "runtime/runtime.h"
+
+#include <stdlib.h>
+
+__attribute__((cold)) static int wrong_size(const weft_request *receive, size_t size)
+{
+    const weft_buffer *buffer = &receive->buffer;
+    if (receive->tag < 0) {
+        return weft_fail(size > buffer->bytes ? MPI_ERR_TRUNCATE : MPI_ERR_COUNT,
+                         "rank %d sent %zu bytes where this rank expected %zu. Make the same "
+                         "collective calls in the same order on every rank, with counts and "
+                         "datatypes that describe the same amount of data.",
+                         receive->rank, size, buffer->bytes);
+    }
+    const weft_datatype *type = buffer->type;
+    return weft_fail(MPI_ERR_TRUNCATE,
+                     "the message from rank %d (tag %d) has %zu bytes, but the buffer holds %zu "
+                     "(%zu x %s%s). Pass a larger count, or size the buffer with MPI_Probe.",
+                     receive->rank, receive->tag, size, buffer->bytes,
+                     type->size ? buffer->bytes / type->size : 0,
+                     type->predefined ? "" : "a type from ", type->name);
+}
+
+static inline void pair(weft_request *receive, weft_envelope envelope, size_t size)
+{
+    receive->rank = envelope.source;
+    receive->tag = envelope.tag;
+    receive->length = size;
+    if (weft_unlikely(size != receive->buffer.bytes) &&
+        (size > receive->buffer.bytes || envelope.tag < 0)) {
+        receive->error = wrong_size(receive, size);
+    }
+}
+
+/* Stores the next bytes of a message, except those that do not fit. Returns whether it is whole. */
+static inline bool store(weft_request *receive, const void *data, size_t length)
+{
+    const size_t offset = weft_min(receive->moved, receive->buffer.bytes);
+    const size_t fitting = weft_min(length, receive->buffer.bytes - offset);
+    if (receive->combiner.kernel) {
+        weft_buffer_combine(&receive->combiner, &receive->buffer, offset, fitting, data);
+    } else {
+        weft_buffer_write(&receive->buffer, offset, fitting, data);
+    }
+    receive->moved += length;
+    return receive->moved == receive->length;
+}
+
+/* Returns whether the receive has completed. */
+static inline bool store_eager(weft_process from, weft_request *receive, const void *data,
+                               size_t length)
+{
+    if (!store(receive, data, length)) {
+        weft_peer_of(from)->filling = receive;
+        return false;
+    }
+    weft_peer_refund(from, receive->length);
+    weft_request_part_done(receive);
+    return true;
+}
+
+static void accept(weft_request *receive, uint32_t transfer)
+{
+    receive->length = weft_min(receive->length, receive->buffer.bytes);
+    receive->transfer = transfer;
+    receive->next_packet = WEFT_PACKET_ACCEPT;
+    weft_peer_enqueue(receive);
+}
+
+static void hold_more(weft_message *message, const void *data, size_t length)
+{
+    weft_move(message->data + message->arrived, data, length);
+    message->arrived += length;
+}
+
+__attribute__((noinline)) static void hold(weft_peer *peer, const weft_header *header,
+                                           const void *data, size_t length)
+{
+    const bool eager = header->kind == WEFT_PACKET_EAGER;
+    const size_t bytes = sizeof(weft_message) + (eager ? header->size : 0);
+    weft_message *message = malloc(bytes);
+    if (!message) {
+        weft_runtime_die(weft_fail_memory(bytes)); /* There is no call to give the error to. */
+    }
+    message->eager = eager;
+    message->transfer = header->transfer;
+    message->size = header->size;
+    message->arrived = 0;
+    hold_more(message, data, length);
+    weft_match_hold(message, (weft_envelope){header->context, header->source, header->tag});
+    peer->filling = NULL;
+    peer->holding = message;
+}
+
+static inline bool deliver_envelope(weft_process from, const weft_header *header,
+                                    const void *payload, size_t length)
+{
+    const weft_envelope envelope = {header->context, header->source, header->tag};
+    weft_request *receive = weft_match_take_posted(envelope);
+    if (!receive) {
+        hold(weft_peer_of(from), header, payload, length);
+        return false;
+    }
+    pair(receive, envelope, header->size);
+    if (weft_likely(header->kind == WEFT_PACKET_EAGER)) {
+        return store_eager(from, receive, payload, length);
+    }
+    accept(receive, header->transfer);
+    return false;
+}
+
+static bool deliver_data(weft_peer *peer, const void *payload, size_t length)
+{
+    weft_request *receive = weft_request_at(peer->receiving.first);
+    if (!store(receive, payload, length)) {
+        return false;
+    }
+    weft_list_remove(&peer->receiving, &receive->link);
+    weft_request_part_done(receive);
+    return true;
+}
+
+bool weft_peer_deliver(weft_process from, const weft_header *header, const void *payload,
+                       size_t length)
+{
+    weft_peer *peer = weft_peer_of(from);
+    const int kind = header->kind;
+    if (weft_likely(kind == WEFT_PACKET_EAGER || kind == WEFT_PACKET_ANNOUNCE)) {
+        return deliver_envelope(from, header, payload, length);
+    }
+    if (kind == WEFT_PACKET_DATA) {
+        return deliver_data(peer, payload, length);
+    }
+    if (kind == WEFT_PACKET_MORE && peer->filling) {
+        return store_eager(from, peer->filling, payload, length);
+    }
+    if (kind == WEFT_PACKET_MORE) {
+        hold_more(peer->holding, payload, length);
+    } else if (kind == WEFT_PACKET_ACCEPT) {
+        weft_peer_accepted(from, header);
+    } else {
+        peer->spent -= header->size;
+    }
+    return false;
+}
+
+__attribute__((noinline)) static void receive_held(weft_request *receive, weft_message *message)
+{
+    weft_match_release(message);
+    pair(receive, message->entry.envelope, message->size);
+    if (message->eager) {
+        store_eager(weft_other_side(receive), receive, message->data, message->arrived);
+    } else {
+        accept(receive, message->transfer);
+    }
+    free(message);
+}
+
+void weft_receive_start(weft_request *receive)
+{
+    if (weft_unlikely(receive->rank == MPI_PROC_NULL)) {
+        receive->tag = MPI_ANY_TAG;
+        weft_request_part_done(receive);
+        return;
+    }
+    weft_message *message = weft_match_find_held(receive->comm, receive->rank, receive->tag);
+    if (message) {
+        receive_held(receive, message);
+    } else {
+        weft_match_post(receive);
+    }
+}
+
+bool weft_probe(const weft_comm *comm, int source, int tag, weft_arrival *found)
+{
+    if (source == MPI_PROC_NULL) {
+        *found = (weft_arrival){MPI_PROC_NULL, MPI_ANY_TAG, 0};
+        return true;
+    }
+    const weft_message *message = weft_match_find_held(comm, source, tag);
+    if (message) {
+        const weft_envelope envelope = message->entry.envelope;
+        *found = (weft_arrival){envelope.source, envelope.tag, message->size};
+    }
+    return message != NULL;
+}

@@ -1,0 +1,105 @@
+#include "p2p/request.h"
+
+#include "core/error.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_SPARE = 8192
+};
+
+static weft_link *spare; /* freed requests, the latest first */
+static size_t spare_count;
+static weft_list ready; /* requests whose tasks can go on */
+
+int weft_request_new(weft_request_kind kind, weft_comm *comm, const weft_buffer *buffer, int rank,
+                     int tag, weft_request **made)
+{
+    weft_request *request = weft_request_at(spare);
+    if (weft_likely(request)) {
+        spare = spare->next;
+        spare_count--;
+    } else if (!(request = malloc(sizeof *request))) {
+        return weft_fail_memory(sizeof *request);
+    }
+    request->pending = 1;
+    request->error = MPI_SUCCESS;
+    request->kind = kind;
+    request->detached = false;
+    request->parent = NULL;
+    request->task = NULL;
+    request->comm = comm;
+    request->buffer = *buffer;
+    request->combiner.kernel = NULL;
+    request->rank = rank;
+    request->tag = tag;
+    request->length = 0;
+    request->moved = 0;
+    weft_comm_retain(comm);
+    weft_datatype_retain(buffer->type);
+    *made = request;
+    return MPI_SUCCESS;
+}
+
+void weft_request_free(weft_request *request)
+{
+    weft_comm_release(request->comm);
+    weft_datatype_release(request->buffer.type);
+    if (weft_unlikely(spare_count == MOST_SPARE)) {
+        free(request);
+        return;
+    }
+    request->link.next = spare;
+    spare = &request->link;
+    spare_count++;
+}
+
+void weft_request_detach(weft_request *request)
+{
+    request->detached = true;
+    if (weft_request_complete(request)) {
+        weft_request_free(request);
+    }
+}
+
+void weft_request_part_done(weft_request *request)
+{
+    while (--request->pending == 0) {
+        weft_request *parent = request->parent;
+        if (parent && weft_unlikely(request->error) && !parent->error) {
+            parent->error = request->error;
+        }
+        if (parent || request->detached) {
+            weft_request_free(request);
+        }
+        if (!parent) {
+            return;
+        }
+        request = parent;
+    }
+    if (request->task && request->pending == 1) {
+        weft_list_append(&ready, &request->link);
+    }
+}
+
+bool weft_requests_resume(void)
+{
+    const bool any = ready.first != NULL;
+    while (ready.first) {
+        weft_request *request = weft_request_at(ready.first);
+        weft_list_remove(&ready, &request->link);
+        weft_task *task = request->task;
+        request->task = NULL;
+        task->resume(task);
+    }
+    return any;
+}
+
+void weft_requests_stop(void)
+{
+    for (; spare_count > 0; spare_count--) {
+        weft_request *request = weft_request_at(spare);
+        spare = spare->next;
+        free(request);
+    }
+}

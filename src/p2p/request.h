@@ -1,0 +1,84 @@
+/* Requests: the one type for every operation that finishes later.
+ *
+ * A request counts the parts that it still waits for: its own transfer, a copy that is under way,
+ * or other requests, which are its children. It is complete when none is left. */
+#pragma once
+
+#include "buffer/reduce.h"
+#include "core/communicator.h"
+#include "p2p/table.h"
+
+typedef struct weft_request weft_request;
+
+/* Work that goes on in stages. It is one part of its request until it says that it is done. */
+typedef struct weft_task {
+    /* Called by the progress loop whenever the task is the only part left. */
+    void (*resume)(struct weft_task *task);
+} weft_task;
+
+typedef enum {
+    WEFT_REQUEST_PARENT,
+    WEFT_REQUEST_SEND,
+    WEFT_REQUEST_RECEIVE,
+} weft_request_kind;
+
+struct weft_request {
+    size_t pending;
+    int error; /* the first of any part */
+    weft_request_kind kind;
+    bool detached;        /* nobody will ask about it, so it is freed when complete */
+    weft_request *parent; /* which is told when it completes; it is detached too */
+    weft_task *task;      /* unless it is running or about to */
+    weft_comm *comm;
+    weft_buffer buffer;
+    weft_combiner combiner; /* used by a receive if it has a kernel */
+    int rank;               /* the other side; once a receive has matched, not a wildcard */
+    int tag;
+    size_t length; /* bytes that will be moved */
+    size_t moved;
+
+    weft_link link;    /* in a peer's queue, or the ready or free list */
+    int next_packet;   /* what it sends next from that queue */
+    uint32_t transfer; /* the sender's name for a rendezvous */
+    weft_entry entry;  /* among the posted receives */
+    uint64_t age;
+};
+
+/* Makes a request with one part. It keeps `comm` and the buffer's type alive. */
+int weft_request_new(weft_request_kind kind, weft_comm *comm, const weft_buffer *buffer, int rank,
+                     int tag, weft_request **made);
+void weft_request_free(weft_request *request);
+
+/* Frees a request now if it is complete, and otherwise when it is. */
+void weft_request_detach(weft_request *request);
+
+/* Makes a request that has not been started a part of `parent`. */
+static inline void weft_request_adopt(weft_request *parent, weft_request *child)
+{
+    child->parent = parent;
+    parent->pending++;
+}
+
+/* Ends one part. A detached request may be gone afterwards. */
+void weft_request_part_done(weft_request *request);
+
+/* Has `task` resumed once the request's other parts, of which there must be some, are done. */
+static inline void weft_request_suspend(weft_request *request, weft_task *task)
+{
+    request->task = task;
+}
+
+/* Resumes the tasks that can go on. Returns whether there were any. */
+bool weft_requests_resume(void);
+
+void weft_requests_stop(void);
+
+static inline bool weft_request_complete(const weft_request *request)
+{
+    return request->pending == 0;
+}
+
+static inline weft_request *weft_request_at(weft_link *link)
+{
+    return link ? weft_container_of(link, weft_request, link) : NULL;
+}

@@ -1,0 +1,219 @@
+/* Everything that leaves for a peer. */
+#include "p2p/p2p.h"
+
+#include "core/handle.h"
+#include "core/settings.h"
+#include "p2p/peer.h"
+
+/* So that two ranks which exchange long messages take turns at writing and reading. */
+enum {
+    DATA_A_TURN = 64 * 1024
+};
+
+static weft_list busy_peers;
+
+static inline weft_header envelope_of(int kind, const weft_comm *comm, int rank, int tag,
+                                      size_t size)
+{
+    return (weft_header){weft_comm_context_at(comm, rank), comm->rank, tag, 0, kind, size};
+}
+
+static bool send_header(weft_process to, const weft_header *header)
+{
+    const weft_buffer nothing = weft_bytes(NULL, 0);
+    return weft_transport_send(to, header, &nothing, 0) != WEFT_NO_ROOM;
+}
+
+static bool send_piece(weft_process to, const weft_header *header, weft_request *send)
+{
+    const ptrdiff_t taken = weft_transport_send(to, header, &send->buffer, send->moved);
+    send->moved += taken == WEFT_NO_ROOM ? 0 : taken;
+    return taken != WEFT_NO_ROOM;
+}
+
+/* Sends the next packet of the first request in the outbox. Returns whether there was room. */
+static bool send_from_outbox(weft_peer *peer, weft_process to)
+{
+    weft_request *request = weft_request_at(peer->outbox.first);
+    const int kind = request->next_packet;
+    const bool has_data = kind == WEFT_PACKET_EAGER || kind == WEFT_PACKET_MORE;
+    weft_header header =
+        envelope_of(kind, request->comm, request->rank, request->tag, request->length);
+    header.transfer = has_data ? 0 : request->transfer;
+    if (!(has_data ? send_piece(to, &header, request) : send_header(to, &header))) {
+        return false;
+    }
+    if (has_data && request->moved < request->length) {
+        request->next_packet = WEFT_PACKET_MORE;
+        return true;
+    }
+
+    weft_list_remove(&peer->outbox, &request->link);
+    if (kind == WEFT_PACKET_ACCEPT && request->length > 0) {
+        weft_list_append(&peer->receiving, &request->link);
+    } else if (kind != WEFT_PACKET_ANNOUNCE) {
+        weft_request_part_done(request);
+    }
+    return true;
+}
+
+static bool send_data(weft_peer *peer, weft_process to)
+{
+    const weft_header header = {.kind = WEFT_PACKET_DATA};
+    size_t sent = 0;
+    while (peer->sending.first && sent < DATA_A_TURN) {
+        weft_request *send = weft_request_at(peer->sending.first);
+        const size_t before = send->moved;
+        if (!send_piece(to, &header, send)) {
+            break;
+        }
+        sent += send->moved - before;
+        if (send->moved == send->length) {
+            weft_list_remove(&peer->sending, &send->link);
+            weft_request_part_done(send);
+        }
+    }
+    return sent > 0;
+}
+
+static bool owes_credit(const weft_peer *peer)
+{
+    return peer->owed >= weft_credit / 4;
+}
+
+/* Sends what there is room for, and keeps the peer in the busy list for as long as more is left. */
+static bool push(weft_peer *peer, weft_process to)
+{
+    bool moved = false;
+    if (owes_credit(peer) &&
+        send_header(to, &(weft_header){.kind = WEFT_PACKET_CREDIT, .size = peer->owed})) {
+        peer->owed = 0;
+    }
+    while (peer->outbox.first && send_from_outbox(peer, to)) {
+        moved = true;
+    }
+    moved |= peer->sending.first && send_data(peer, to);
+
+    const bool busy = peer->outbox.first || peer->sending.first || owes_credit(peer);
+    if (busy && !peer->busy) {
+        peer->process = to;
+        weft_list_append(&busy_peers, &peer->link);
+    } else if (!busy && peer->busy) {
+        weft_list_remove(&busy_peers, &peer->link);
+    }
+    peer->busy = busy;
+    return moved;
+}
+
+bool weft_peers_push(void)
+{
+    bool moved = false;
+    for (weft_link *link = busy_peers.first, *next; link; link = next) {
+        next = link->next;
+        weft_peer *peer = weft_container_of(link, weft_peer, link);
+        moved |= push(peer, peer->process);
+    }
+    return moved;
+}
+
+void weft_peer_enqueue(weft_request *request)
+{
+    const weft_process to = weft_other_side(request);
+    weft_peer *peer = weft_peer_of(to);
+    weft_list_append(&peer->outbox, &request->link);
+    push(peer, to);
+}
+
+void weft_peer_refund(weft_process process, size_t size)
+{
+    weft_peer *peer = weft_peer_of(process);
+    peer->owed += weft_eager_cost(size);
+    if (weft_unlikely(owes_credit(peer))) {
+        push(peer, process);
+    }
+}
+
+void weft_peer_accepted(weft_process from, const weft_header *header)
+{
+    weft_request *send = weft_handle_object(header->transfer, WEFT_KIND_TRANSFER);
+    weft_handle_free(header->transfer);
+    send->length = header->size;
+    send->buffer.bytes = header->size;
+    if (send->length == 0) {
+        weft_request_part_done(send);
+        return;
+    }
+    weft_peer *peer = weft_peer_of(from);
+    weft_list_append(&peer->sending, &send->link);
+    push(peer, from);
+}
+
+static inline bool can_afford(const weft_peer *peer, size_t size)
+{
+    return size <= weft_settings.eager_limit && peer->spent + weft_eager_cost(size) <= weft_credit;
+}
+
+bool weft_send_now(const weft_comm *comm, const weft_buffer *data, int rank, int tag)
+{
+    if (weft_unlikely(rank == MPI_PROC_NULL)) {
+        return true;
+    }
+    const weft_process to = weft_group_member(comm->group, rank);
+    weft_peer *peer = weft_peer_of(to);
+    if (data->bytes > WEFT_NEVER_CUT || peer->outbox.first || !can_afford(peer, data->bytes)) {
+        return false;
+    }
+    const weft_header header = envelope_of(WEFT_PACKET_EAGER, comm, rank, tag, data->bytes);
+    if (weft_unlikely(weft_transport_send(to, &header, data, 0) == WEFT_NO_ROOM)) {
+        return false;
+    }
+    peer->spent += weft_eager_cost(data->bytes);
+    return true;
+}
+
+static bool buy_eager(weft_peer *peer, size_t size)
+{
+    if (size > weft_settings.eager_limit) {
+        return false;
+    }
+    /* A rank that only sends has not yet seen the credit that came back. */
+    while (!can_afford(peer, size)) {
+        if (!weft_transport_poll(weft_peer_deliver)) {
+            return false;
+        }
+    }
+    peer->spent += weft_eager_cost(size);
+    return true;
+}
+
+void weft_send_start(weft_request *send, bool synchronous)
+{
+    if (send->rank == MPI_PROC_NULL ||
+        (!synchronous && weft_send_now(send->comm, &send->buffer, send->rank, send->tag))) {
+        weft_request_part_done(send);
+        return;
+    }
+    send->length = send->buffer.bytes;
+    if (!synchronous && buy_eager(weft_peer_of(weft_other_side(send)), send->length)) {
+        send->next_packet = WEFT_PACKET_EAGER;
+    } else {
+        send->next_packet = WEFT_PACKET_ANNOUNCE;
+        send->error = weft_handle_new(WEFT_KIND_TRANSFER, send, &send->transfer);
+    }
+    if (send->error) {
+        weft_request_part_done(send);
+    } else {
+        weft_peer_enqueue(send);
+    }
+}
+
+int weft_send_for(weft_request *parent, const weft_buffer *data, int rank, int tag)
+{
+    if (!weft_send_now(parent->comm, data, rank, tag)) {
+        weft_request *send;
+        WEFT_TRY(weft_request_new(WEFT_REQUEST_SEND, parent->comm, data, rank, tag, &send));
+        weft_request_adopt(parent, send);
+        weft_send_start(send, false);
+    }
+    return MPI_SUCCESS;
+}

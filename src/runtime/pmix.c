@@ -1,0 +1,179 @@
+#include "runtime/runtime.h"
+
+#include "core/error.h"
+#include "core/lock.h"
+
+#include <pmix.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+weft_place weft_here = {.rank = -1};
+
+static pmix_proc_t self;
+static bool connected;
+
+static int check(pmix_status_t status, const char *what)
+{
+    if (status == PMIX_SUCCESS) {
+        return MPI_SUCCESS;
+    }
+    return weft_fail(MPI_ERR_OTHER,
+                     "cannot %s: PMIx says %s. Start the program with mpirun or with srun "
+                     "--mpi=pmix, and look for an earlier message from the launcher or another "
+                     "rank.",
+                     what, PMIx_Error_string(status));
+}
+
+static pmix_status_t get(pmix_rank_t rank, const char *key, pmix_data_type_t type,
+                         pmix_value_t **value)
+{
+    pmix_proc_t process = self;
+    process.rank = rank;
+    const pmix_status_t status = PMIx_Get(&process, key, NULL, 0, value);
+    return status == PMIX_SUCCESS && (*value)->type != type ? PMIX_ERR_TYPE_MISMATCH : status;
+}
+
+/* Fills in the local ranks from a list of the job's ranks, such as "4,0,2". Slurm's is unsorted. */
+static int place(const char *neighbours)
+{
+    weft_place *here = &weft_here;
+    here->local_ranks = calloc(here->size, sizeof(int));
+    here->local_members = calloc(here->size, sizeof(int));
+    if (!here->local_ranks || !here->local_members) {
+        return weft_fail_memory(here->size * sizeof(int));
+    }
+    here->local_ranks[here->rank] = true;
+    while (*neighbours) {
+        char *end;
+        const long rank = strtol(neighbours, &end, 10);
+        if (end > neighbours && rank >= 0 && rank < here->size) {
+            here->local_ranks[rank] = true;
+        }
+        neighbours = *end ? end + 1 : end;
+    }
+    for (int rank = 0; rank < here->size; rank++) {
+        if (here->local_ranks[rank]) {
+            here->local_members[here->local_size] = rank;
+            here->local_ranks[rank] = here->local_size++;
+        } else {
+            here->local_ranks[rank] = -1;
+        }
+    }
+    here->local_rank = here->local_ranks[here->rank];
+    return MPI_SUCCESS;
+}
+
+static int start_alone(void)
+{
+    /* Launchers that speak another protocol, or none, leave these behind. */
+    static const char *const task_counts[] = {"SLURM_STEP_NUM_TASKS", "PMI_SIZE"};
+    for (size_t i = 0; i < weft_length_of(task_counts); i++) {
+        const char *tasks = getenv(task_counts[i]);
+        if (tasks && strtol(tasks, NULL, 10) > 1) {
+            return weft_fail(MPI_ERR_OTHER,
+                             "this process is one of several tasks (%s is %ld), but its launcher "
+                             "gave it no PMIx server, so it cannot find the others. Start it with "
+                             "srun --mpi=pmix, or with Weft's mpirun.",
+                             task_counts[i], strtol(tasks, NULL, 10));
+        }
+    }
+    weft_here = (weft_place){.rank = 0, .size = 1};
+    return place("");
+}
+
+int weft_runtime_start(void)
+{
+    if (!getenv("PMIX_NAMESPACE")) {
+        return start_alone();
+    }
+    WEFT_TRY(check(PMIx_Init(&self, NULL, 0), "reach the launcher"));
+    connected = true;
+
+    pmix_value_t *value;
+    WEFT_TRY(
+        check(get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32, &value), "learn the job's size"));
+    weft_here = (weft_place){.rank = (int)self.rank, .size = (int)value->data.uint32};
+    PMIX_VALUE_RELEASE(value);
+
+    WEFT_TRY(check(get(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS, PMIX_STRING, &value),
+                   "learn which ranks share this host"));
+    const int error = place(value->data.string);
+    PMIX_VALUE_RELEASE(value);
+    return error;
+}
+
+void weft_runtime_stop(void)
+{
+    if (connected) {
+        PMIx_Finalize(NULL, 0);
+        connected = false;
+    }
+    free(weft_here.local_members);
+    free(weft_here.local_ranks);
+    weft_here = (weft_place){.rank = weft_here.rank};
+}
+
+int weft_runtime_publish(const char *key, const void *value, size_t length)
+{
+    pmix_value_t bytes = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)value, length}};
+    return check(PMIx_Put(PMIX_GLOBAL, key, &bytes), "publish this rank's address");
+}
+
+int weft_runtime_exchange(void)
+{
+    const pmix_info_t collect = {.key = PMIX_COLLECT_DATA, .value = {PMIX_BOOL, {.flag = true}}};
+    WEFT_TRY(check(PMIx_Commit(), "publish this rank's address"));
+    return check(PMIx_Fence(NULL, 0, &collect, 1), "meet the other ranks");
+}
+
+int weft_runtime_lookup(int rank, const char *key, void **value, size_t *length)
+{
+    pmix_value_t *found;
+    WEFT_TRY(check(get(rank, key, PMIX_BYTE_OBJECT, &found), "learn another rank's address"));
+    *value = found->data.bo.bytes;
+    *length = found->data.bo.size;
+    found->data.bo = (pmix_byte_object_t){0};
+    PMIX_VALUE_RELEASE(found);
+    return MPI_SUCCESS;
+}
+
+const char *weft_host_name(void)
+{
+    static struct utsname host;
+    if (!host.nodename[0]) {
+        uname(&host);
+    }
+    return host.nodename;
+}
+
+void weft_runtime_introduction(char *text, size_t room)
+{
+    if (weft_here.rank >= 0) {
+        snprintf(text, room, "weft: rank %d on %s: %s: ", weft_here.rank, weft_host_name(),
+                 weft_call);
+    } else {
+        snprintf(text, room, "weft: process %d on %s: %s: ", getpid(), weft_host_name(), weft_call);
+    }
+}
+
+void weft_runtime_abort(int code)
+{
+    fflush(stdout);
+    fflush(stderr);
+    if (connected) {
+        PMIx_Abort(code, "", NULL, 0);
+    }
+    /* A status keeps only eight bits, and a failure must not look like success. */
+    _exit(code != 0 && code % 256 == 0 ? EXIT_FAILURE : code);
+}
+
+void weft_runtime_die(int error)
+{
+    char introduction[MPI_MAX_ERROR_STRING];
+    weft_runtime_introduction(introduction, sizeof introduction);
+    weft_error_introduce(error, introduction);
+    fprintf(stderr, "%s [%s]\n", weft_error_message(error), weft_error_name(error));
+    weft_runtime_abort(weft_error_class(error));
+}

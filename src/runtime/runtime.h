@@ -1,0 +1,36 @@
+/* Who and where this process is, and its line to the launcher (PMIx). */
+#pragma once
+
+#include "core/base.h"
+
+typedef struct {
+    int rank; /* in the job; -1 until known */
+    int size;
+    int local_rank; /* among the job's processes on this host */
+    int local_size;
+    int *local_members; /* the rank in the job of each local rank, ascending */
+    int *local_ranks;   /* for each rank in the job, its local rank or -1 */
+} weft_place;
+
+extern weft_place weft_here;
+
+/* Joins the job. A program that no launcher started is a job of one rank. */
+int weft_runtime_start(void);
+void weft_runtime_stop(void);
+
+/* Each rank publishes what it has, all call weft_runtime_exchange, and then any may look up.
+ * Only for jobs of more than one rank. The caller frees what it has looked up. */
+int weft_runtime_publish(const char *key, const void *value, size_t length);
+int weft_runtime_exchange(void);
+int weft_runtime_lookup(int rank, const char *key, void **value, size_t *length);
+
+const char *weft_host_name(void);
+
+/* How a message to the user begins: "weft: rank 3 on node12: MPI_Recv: ". */
+void weft_runtime_introduction(char *text, size_t room);
+
+/* Ends the whole job with `code` as its status. */
+_Noreturn void weft_runtime_abort(int code);
+
+/* Prints an error and ends the whole job. */
+_Noreturn void weft_runtime_die(int error);

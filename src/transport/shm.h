@@ -1,0 +1,40 @@
+/* The shared-memory transport's state, for its own files.
+ *
+ * Each rank owns a fixed share of the host's segment: a doorbell, a ring from every local rank, and
+ * a pool for the long payloads that it sends. The more ranks there are, the smaller the rings.
+ *
+ * A rank *watches* a few rings by polling them. The writer of any other ring also rings the
+ * doorbell, and wakes the rank if it sleeps. */
+#pragma once
+
+#include "transport/ring.h"
+
+enum {
+    WEFT_MOST_LOCAL_RANKS = 2048,
+    WEFT_POOL_PAGE = 4096,
+    WEFT_POOL_PAGES = 512,
+};
+
+typedef struct {
+    _Alignas(2 * WEFT_CACHE_LINE) _Atomic uint32_t asleep; /* a futex, which only wakers clear */
+    _Alignas(2 *
+             WEFT_CACHE_LINE) _Atomic uint64_t rung[WEFT_MOST_LOCAL_RANKS / 64]; /* a bit a rank */
+} weft_doorbell;
+
+/* All that this rank knows about one local rank. */
+typedef struct {
+    weft_ring in;
+    weft_ring out;
+    weft_process process;
+    weft_doorbell *doorbell;
+    char *pool;
+    bool watched;
+    bool unwatched;     /* was watched once, so a record may have come without the doorbell */
+    bool stalled;       /* the last packet for it was refused */
+    int farness;        /* above 0 if the two cores seem to share no cache */
+    size_t until_probe; /* bytes to send before `farness` is measured again */
+} weft_channel;
+
+extern weft_channel *weft_channels; /* by local rank */
+
+void weft_shm_wake(weft_doorbell *doorbell);

@@ -1,0 +1,45 @@
+/* Moving packets to a peer. Packets from one process to another arrive once and in order. */
+#pragma once
+
+#include "buffer/buffer.h"
+#include "core/group.h"
+
+/* What a packet says besides its payload. src/p2p gives the fields their meaning. */
+typedef struct {
+    uint32_t context;
+    int32_t source;
+    int32_t tag;
+    uint32_t transfer;
+    uint64_t kind : 8;
+    uint64_t size : 56;
+} weft_header;
+
+enum {
+    WEFT_NO_ROOM = -1,
+    WEFT_NEVER_CUT = 128, /* a payload this short goes whole, or not at all */
+};
+
+/* Collective over the job. */
+int weft_transport_start(void);
+void weft_transport_stop(void);
+
+/* Sends one packet, with as much of `data` from `offset` on as suits the transport: all of the
+ * rest, or a multiple of 64 bytes. Returns how much that was, or WEFT_NO_ROOM. */
+ptrdiff_t weft_transport_send(weft_process to, const weft_header *header, const weft_buffer *data,
+                              size_t offset);
+
+/* Takes one packet, which is valid during the call. Returns true if somebody may have been waiting
+ * for it, so that the packets behind it had better stay where they are for now. */
+typedef bool weft_deliver(weft_process from, const weft_header *header, const void *payload,
+                          size_t length);
+
+/* Delivers some of the packets that have arrived. Returns whether there were any. */
+bool weft_transport_poll(weft_deliver *deliver);
+
+/* Whether a rank that spins may be keeping another off its core. */
+bool weft_transport_crowded(void);
+
+/* To sleep: prepare, look for work once more, and then sleep, without the lock. The sleep ends when
+ * a packet arrives or a refused one has room. It can, rarely, miss either, so it has a limit. */
+void weft_transport_prepare_sleep(void);
+void weft_transport_sleep(int64_t nanoseconds);
