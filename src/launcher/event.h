@@ -8,9 +8,10 @@ typedef enum {
     EVENT_CANNOT_START, /* value: errno */
     EVENT_INITIALIZED,
     EVENT_FINALIZED,
-    EVENT_ABORTED,      /* value: the code */
-    EVENT_DISCONNECTED, /* without having finalized */
-    EVENT_OUTPUT_ENDED, /* from a relay, so with no rank; value: errno of a failed write, or 0 */
+    EVENT_ABORTED,        /* value: the code */
+    EVENT_DISCONNECTED,   /* without having finalized */
+    EVENT_SERVER_CRASHED, /* with no rank */
+    EVENT_OUTPUT_ENDED,   /* with no rank; value: errno of a failed write, or 0 */
 } event_kind;
 
 typedef struct {

@@ -6,12 +6,14 @@
 #include <inttypes.h>
 #include <pmix.h>
 #include <pmix_server.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
 #include <unistd.h>
 
 static pmix_nspace_t job_name;
+static _Thread_local bool is_server_thread;
 
 /* For the server and its clients alike. */
 static char *const shared_settings[] = {
@@ -83,6 +85,34 @@ static void on_lost_connection(size_t handler, pmix_status_t status, const pmix_
     done(PMIX_EVENT_ACTION_COMPLETE, NULL, 0, NULL, NULL, context);
 }
 
+/* When a client dies during its handshake, PMIx 4.2 frees that rank's record but leaves it in a
+ * list, and the next client can crash the server's thread. The job has failed by then, so only
+ * that thread is stopped: the supervisor still has output to copy and a status to give. */
+static void on_crash(int number)
+{
+    if (!is_server_thread) {
+        signal(number, SIG_DFL);
+        raise(number);
+        return;
+    }
+    event_post(EVENT_SERVER_CRASHED, 0, 0);
+    for (;;) {
+        pause();
+    }
+}
+
+/* Runs on the server's thread. */
+static void on_registered(pmix_status_t status, size_t handler, void *context)
+{
+    (void)handler;
+    (void)context;
+    check(status, "watch the ranks' connections");
+    is_server_thread = true;
+    const struct sigaction action = {.sa_handler = on_crash};
+    sigaction(SIGSEGV, &action, NULL);
+    sigaction(SIGABRT, &action, NULL);
+}
+
 static void add(void *list, const char *key, const void *value, pmix_data_type_t type)
 {
     check(PMIx_Info_list_add(list, key, value, type), "describe the job");
@@ -123,10 +153,9 @@ static void start_threads(hwloc_topology_t topology)
     };
     check(PMIx_server_init(&module, info, weft_length_of(info)), "start the PMIx server");
 
-    pmix_status_t lost = PMIX_ERR_LOST_CONNECTION;
-    const pmix_status_t handler =
-        PMIx_Register_event_handler(&lost, 1, NULL, 0, on_lost_connection, NULL, NULL);
-    check(handler < 0 ? handler : PMIX_SUCCESS, "watch the ranks' connections");
+    static pmix_status_t lost = PMIX_ERR_LOST_CONNECTION;
+    check(PMIx_Register_event_handler(&lost, 1, NULL, 0, on_lost_connection, on_registered, NULL),
+          "watch the ranks' connections");
 }
 
 /* Returns "0,1,2,...". */

@@ -144,6 +144,9 @@ void verdict_hear(job_verdict *verdict, job_event event)
               format_text("the MPI program of rank %d ended without calling MPI_Finalize. To see "
                           "its status, start it directly or with exec.",
                           event.rank));
+    } else if (event.kind == EVENT_SERVER_CRASHED) {
+        blame(verdict, CAUSE_SERVER, STATUS_FAILED,
+              format_text("the PMIx server crashed. Look for a rank that died in MPI_Init."));
     }
 }
 

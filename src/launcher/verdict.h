@@ -10,6 +10,7 @@ typedef enum {
     CAUSE_NONE,
     CAUSE_STATUS,       /* a rank's status after MPI_Finalize; the other ranks carry on */
     CAUSE_OUTSIDE_MPI,  /* a rank's status, in a job that has not used MPI */
+    CAUSE_SERVER,       /* the PMIx server crashed */
     CAUSE_DISCONNECTED, /* an MPI program has gone, and its status is not known */
     CAUSE_LEFT,         /* a rank aborted, or exited while others may need it */
     CAUSE_KILLED,
@@ -37,7 +38,7 @@ typedef struct {
 
 job_verdict verdict_new(int size);
 
-/* Takes a rank's news from the PMIx server. */
+/* Takes news from the PMIx server. */
 void verdict_hear(job_verdict *verdict, job_event event);
 
 /* `wait_status` is from waitpid. The rank's events must have been heard first. */

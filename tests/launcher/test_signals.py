@@ -107,6 +107,15 @@ class Kills(JobTest):
         self.assertEqual(job.wait(PATIENCE), 128 + signal.SIGKILL)
         self.assertFalse(any(map(is_alive, processes)))
 
+    def test_a_crash_of_the_pmix_server_ends_the_job_in_good_order(self) -> None:
+        job, supervisor, processes = self.start_tangle()
+        threads = [int(task.name) for task in Path(f"/proc/{supervisor}/task").iterdir()]
+        # The server's thread is the first to be started, and Linux prefers the one that is named.
+        os.kill(threads[1], signal.SIGSEGV)
+        self.assertIn(b"the PMIx server crashed", job.communicate(timeout=PATIENCE)[1])
+        self.assertEqual(job.returncode, 1)
+        self.assertFalse(any(map(is_alive, processes)))
+
     def test_sigterm_leaves_no_process_even_if_it_is_ignored(self) -> None:
         job, _, processes = self.start_tangle()
         job.terminate()
