@@ -17,7 +17,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 pkg_check_modules(PMIX REQUIRED IMPORTED_TARGET pmix>=4)
-pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
 
 # The build folder is laid out like an installation, so its mpicc and mpirun work in place.
 configure_file(include/mpi.h include/mpi.h COPYONLY)

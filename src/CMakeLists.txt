@@ -39,7 +39,7 @@ file(GLOB api CONFIGURE_DEPENDS api/*.c)
 add_library(mpi_abi SHARED ${api} ${generated}/api/entries.c)
 target_include_directories(mpi_abi PRIVATE ${generated} PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(mpi_abi PRIVATE weft_comm)
-set_target_properties(mpi_abi PROPERTIES SOVERSION 1)
+set_target_properties(mpi_abi PROPERTIES SOVERSION 1 BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS mpi_abi DESTINATION lib)
 
 add_subdirectory(launcher)

@@ -15,6 +15,31 @@ function(weft_mpi_program name)
     target_link_libraries(${name} mpi_abi m Threads::Threads)
 endfunction()
 
+# An MPI program whose cases are run by support/ranks.c.
+add_library(ranks OBJECT support/ranks.c)
+target_include_directories(ranks PRIVATE ${PROJECT_SOURCE_DIR}/include)
+function(weft_ranks_program name)
+    weft_mpi_program(${name} $<TARGET_OBJECTS:ranks>)
+endfunction()
+
+# Runs a program under mpirun, once for each number of RANKS, WITH these settings.
+function(weft_ranks_test program)
+    cmake_parse_arguments(PARSE_ARGV 1 test VALGRIND "" "RANKS;WITH;CASES")
+    get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+    if(test_VALGRIND AND CMAKE_C_FLAGS MATCHES -fsanitize)
+        return()
+    elseif(test_VALGRIND)
+        set(tool valgrind --quiet --error-exitcode=1)
+        set(label valgrind)
+    endif()
+    foreach(ranks ${test_RANKS})
+        string(JOIN "/" name ${folder} ${program} ${ranks} ${test_WITH} ${label})
+        add_test(NAME ${name} COMMAND ${PROJECT_BINARY_DIR}/bin/mpirun --timeout 120 -n ${ranks}
+                 ${tool} $<TARGET_FILE:${program}> ${test_CASES})
+        set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_WITH}")
+    endforeach()
+endfunction()
+
 # A Python test, FOLDER/test_NAME.py. It finds the build folder in TEST_BUILD.
 function(weft_script_test name)
     get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
@@ -24,7 +49,7 @@ function(weft_script_test name)
         "TEST_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")
 endfunction()
 
-add_subdirectory(datatype)
-add_subdirectory(op)
-add_subdirectory(launcher)
-add_subdirectory(wrappers)
+foreach(folder core datatype op buffer transport p2p coll comm api launcher wrappers examples scripts)
+    add_subdirectory(${folder})
+endforeach()
+add_subdirectory(${PROJECT_SOURCE_DIR}/benchmarks benchmarks)

@@ -1,0 +1,166 @@
+/* Each wrong argument gives its class and a message, and leaves the library usable. Two ranks. */
+#include "support/ranks.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define WORLD MPI_COMM_WORLD
+#define IGNORE MPI_STATUS_IGNORE
+
+/* The message must name the rank, the call and `words`. */
+#define EXPECT_ERROR(call, error_class, words) \
+    expect_error(call, #call, error_class, words, __LINE__)
+
+static void expect_error(int error, const char *call, int error_class, const char *words, int line)
+{
+    char message[MPI_MAX_ERROR_STRING];
+    char name[64];
+    char who[32];
+    int length;
+    MPI_Error_string(error, message, &length);
+    snprintf(name, sizeof name, ": %.*s: ", (int)strcspn(call, "("), call);
+    snprintf(who, sizeof who, "weft: rank %d on ", rank);
+    if (class_of(error) != error_class || !strstr(message, name) || !strstr(message, who) ||
+        !strstr(message, words) || length != (int)strlen(message)) {
+        fail_at(__FILE__, line, "class %d: %s", class_of(error), message);
+    }
+}
+
+static int data[8];
+static int other[8];
+
+static void ranks_and_tags(void)
+{
+    MPI_Request request;
+    EXPECT_ERROR(MPI_Send(data, 1, MPI_INT, 2, 0, WORLD), MPI_ERR_RANK, "dest is 2");
+    EXPECT_ERROR(MPI_Send(data, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD), MPI_ERR_RANK, "0 to 1");
+    EXPECT_ERROR(MPI_Irecv(data, 1, MPI_INT, -9, 0, WORLD, &request), MPI_ERR_RANK, "source is -9");
+    EXPECT_ERROR(MPI_Probe(1, 0, MPI_COMM_SELF, IGNORE), MPI_ERR_RANK, "MPI_COMM_SELF");
+    EXPECT_ERROR(MPI_Send(data, 1, MPI_INT, 0, MPI_ANY_TAG, WORLD), MPI_ERR_TAG, "MPI_ANY_TAG");
+    EXPECT_ERROR(MPI_Recv(data, 1, MPI_INT, 0, -5, WORLD, IGNORE), MPI_ERR_TAG, "tag is -5");
+    EXPECT_ERROR(MPI_Bcast(data, 1, MPI_INT, 2, WORLD), MPI_ERR_ROOT, "root is 2");
+    EXPECT_ERROR(MPI_Reduce(data, other, 1, MPI_INT, MPI_SUM, -1, WORLD), MPI_ERR_ROOT, "is -1");
+}
+
+static void counts_and_buffers(void)
+{
+    int position = 0;
+    EXPECT_ERROR(MPI_Send(data, -1, MPI_INT, 0, 0, WORLD), MPI_ERR_COUNT, "count is -1");
+    EXPECT_ERROR(MPI_Send_c(data, INT64_MAX, MPI_INT, 0, 0, WORLD), MPI_ERR_COUNT, "limit");
+    EXPECT_ERROR(MPI_Send(NULL, 3, MPI_INT, 0, 0, WORLD), MPI_ERR_BUFFER, "null");
+    EXPECT_ERROR(MPI_Waitall(-2, NULL, MPI_STATUSES_IGNORE), MPI_ERR_COUNT, "count is -2");
+    EXPECT_ERROR(MPI_Comm_rank(WORLD, NULL), MPI_ERR_ARG, "rank is a null pointer");
+    EXPECT_ERROR(MPI_Allreduce(data, MPI_IN_PLACE, 1, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER,
+                 "recvbuf is MPI_IN_PLACE");
+    EXPECT_ERROR(MPI_Allreduce(data, data, 2, MPI_INT, MPI_SUM, WORLD), MPI_ERR_BUFFER,
+                 "MPI_IN_PLACE");
+    EXPECT_ERROR(MPI_Reduce(MPI_IN_PLACE, data, 1, MPI_INT, MPI_SUM, 1 - rank, WORLD),
+                 MPI_ERR_BUFFER, "sendbuf is MPI_IN_PLACE");
+    EXPECT_ERROR(MPI_Allgather(data, 2, MPI_INT, other, 1, MPI_INT, WORLD), MPI_ERR_TRUNCATE,
+                 "8 bytes");
+    EXPECT_ERROR(MPI_Alltoall(data, 1, MPI_INT, other, 2, MPI_INT, WORLD), MPI_ERR_COUNT,
+                 "4 bytes");
+    EXPECT_ERROR(MPI_Pack(data, 3, MPI_INT, other, 8, &position, WORLD), MPI_ERR_TRUNCATE,
+                 "12 bytes");
+    position = 9;
+    EXPECT_ERROR(MPI_Unpack(data, 8, &position, other, 0, MPI_INT, WORLD), MPI_ERR_ARG,
+                 "position is 9");
+}
+
+static void handles(void)
+{
+    MPI_Comm comm;
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Comm freed = comm;
+    MPI_Comm_free(&comm);
+    EXPECT_ERROR(MPI_Barrier(comm), MPI_ERR_COMM, "MPI_COMM_NULL");
+    MPI_Comm_dup(WORLD, &comm);
+    EXPECT_ERROR(MPI_Barrier(freed), MPI_ERR_COMM, "freed");
+    MPI_Comm_free(&comm);
+    EXPECT_ERROR(MPI_Barrier((MPI_Comm)data), MPI_ERR_COMM, "not a communicator");
+    EXPECT_ERROR(MPI_Barrier((MPI_Comm)MPI_INT), MPI_ERR_COMM, "0x209");
+    EXPECT_ERROR(MPI_Barrier(NULL), MPI_ERR_COMM, "not a communicator");
+    EXPECT_ERROR(MPI_Comm_free(&(MPI_Comm){WORLD}), MPI_ERR_COMM, "MPI_COMM_WORLD");
+    EXPECT_ERROR(MPI_Comm_split(WORLD, -3, 0, &comm), MPI_ERR_ARG, "color is -3");
+    EXPECT_ERROR(MPI_Comm_set_errhandler(WORLD, MPI_ERRHANDLER_NULL), MPI_ERR_ERRHANDLER, "0x140");
+
+    MPI_Request requests[2] = {MPI_REQUEST_NULL};
+    MPI_Irecv(data, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD, &requests[1]);
+    MPI_Wait(&(MPI_Request){requests[1]}, IGNORE);
+    EXPECT_ERROR(MPI_Wait(&requests[1], IGNORE), MPI_ERR_REQUEST, "completed");
+    EXPECT_ERROR(MPI_Waitall(2, requests, MPI_STATUSES_IGNORE), MPI_ERR_REQUEST, "requests[1]");
+    EXPECT_ERROR(MPI_Request_free(&requests[0]), MPI_ERR_REQUEST, "MPI_REQUEST_NULL");
+    MPI_Ibarrier(WORLD, &requests[0]);
+    EXPECT_ERROR(MPI_Request_free(&requests[0]), MPI_ERR_REQUEST, "collective");
+    MPI_Wait(&requests[0], IGNORE);
+}
+
+static void types_and_operations(void)
+{
+    MPI_Datatype type;
+    EXPECT_ERROR(MPI_Send(data, 1, MPI_DATATYPE_NULL, 0, 0, WORLD), MPI_ERR_TYPE, "DATATYPE_NULL");
+    EXPECT_ERROR(MPI_Type_free(&(MPI_Datatype){MPI_INT}), MPI_ERR_TYPE, "MPI_INT");
+    EXPECT_ERROR(MPI_Type_contiguous(-1, MPI_INT, &type), MPI_ERR_COUNT, "count is -1");
+    EXPECT_ERROR(MPI_Type_indexed(2, NULL, data, MPI_INT, &type), MPI_ERR_ARG, "blocklengths");
+    EXPECT_ERROR(MPI_Type_indexed(1, (int[]){-4}, data, MPI_INT, &type), MPI_ERR_ARG, "-4");
+    EXPECT_ERROR(MPI_Type_create_struct(1, data, (MPI_Aint[]){0}, (MPI_Datatype[]){NULL}, &type),
+                 MPI_ERR_TYPE, "array_of_types[0]");
+    MPI_Type_vector(2, 1, 2, MPI_INT, &type);
+    EXPECT_ERROR(MPI_Send(data, 1, type, 0, 0, WORLD), MPI_ERR_TYPE, "MPI_Type_commit");
+    MPI_Type_commit(&type);
+    EXPECT_ERROR(MPI_Allreduce(data, other, 1, type, MPI_SUM, WORLD), MPI_ERR_OP, "MPI_SUM");
+    MPI_Type_free(&(MPI_Datatype){type});
+    EXPECT_ERROR(MPI_Send(data, 1, type, 0, 0, WORLD), MPI_ERR_TYPE, "freed");
+    EXPECT_ERROR(MPI_Allreduce(data, other, 1, MPI_FLOAT, MPI_BAND, WORLD), MPI_ERR_OP,
+                 "MPI_FLOAT");
+    EXPECT_ERROR(MPI_Allreduce(data, other, 1, MPI_INT, MPI_OP_NULL, WORLD), MPI_ERR_OP, "OP_NULL");
+    EXPECT_ERROR(MPI_Op_free(&(MPI_Op){MPI_SUM}), MPI_ERR_OP, "MPI_SUM");
+}
+
+static void lengths_that_disagree(void)
+{
+    MPI_Request request;
+    MPI_Irecv(other, 2, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &request);
+    MPI_Send(data, 3, MPI_INT, 1 - rank, 7, WORLD);
+    EXPECT_ERROR(MPI_Wait(&request, IGNORE), MPI_ERR_TRUNCATE,
+                 "(tag 7) has 12 bytes, but the buffer holds 8 (2 x MPI_INT)");
+    EXPECT_ERROR(MPI_Allreduce(data, other, 1 + rank, MPI_INT, MPI_SUM, WORLD),
+                 rank == 0 ? MPI_ERR_TRUNCATE : MPI_ERR_COUNT, "expected");
+}
+
+static void every_class_has_a_string_and_is_its_own_class(void)
+{
+    char text[MPI_MAX_ERROR_STRING];
+    int length;
+    for (int error_class = MPI_SUCCESS; error_class <= MPI_ERR_ABI; error_class++) {
+        EXPECT_EQUAL(class_of(error_class), error_class);
+        EXPECT(MPI_Error_string(error_class, text, &length) == MPI_SUCCESS && length > 5);
+    }
+    EXPECT_ERROR(MPI_Error_string(-1, text, &length), MPI_ERR_ARG, "errorcode is -1");
+    EXPECT_ERROR(MPI_Init(NULL, NULL), MPI_ERR_OTHER, "once");
+}
+
+static void a_new_communicator_inherits_the_handler(void)
+{
+    MPI_Comm copy;
+    MPI_Errhandler handler;
+    MPI_Comm_split(WORLD, 0, 0, &copy);
+    MPI_Comm_get_errhandler(copy, &handler);
+    EXPECT(handler == MPI_ERRORS_RETURN);
+    MPI_Errhandler_free(&handler);
+    EXPECT(handler == MPI_ERRHANDLER_NULL);
+    MPI_Comm_free(&copy);
+}
+
+void run_cases(void)
+{
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    RUN(ranks_and_tags);
+    RUN(counts_and_buffers);
+    RUN(handles);
+    RUN(types_and_operations);
+    RUN(lengths_that_disagree);
+    RUN(every_class_has_a_string_and_is_its_own_class);
+    RUN(a_new_communicator_inherits_the_handler);
+}

@@ -1,0 +1,104 @@
+"""Starting and ending MPI, fatal errors, and what the library exports."""
+
+import contextlib
+import os
+import re
+import socket
+import subprocess
+import time
+import unittest
+from pathlib import Path
+
+from launch import BUILD, mpirun
+
+PROGRAM = Path(BUILD, "tests/api/lifetime")
+
+
+def alone(choice, **settings):
+    return subprocess.run(
+        [PROGRAM, choice], env=os.environ | settings, capture_output=True, text=True, timeout=60
+    )
+
+
+def read_notice(pid):
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if "weft-waiting" in os.readlink(link):
+                return link.read_text()
+    return ""
+
+
+class Lifetime(unittest.TestCase):
+    def assert_fails(self, done, *words):
+        self.assertGreater(done.returncode, 0)
+        for word in words:
+            self.assertIn(word, done.stderr)
+
+    def test_a_program_started_alone_is_a_job_of_one_rank(self):
+        done = alone("describe", SLURM_STEP_NUM_TASKS="1")
+        expected = [
+            "version 5.0",
+            "abi 1.0",
+            "library Weft",
+            "initialized 0 finalized 0",
+            "serialized 1 1",
+            "initialized 1 finalized 0",
+            f"size 1 on {socket.gethostname()}",
+            "time passes 1",
+            "initialized 1 finalized 1",
+        ]
+        self.assertEqual((done.stdout.splitlines(), done.returncode), (expected, 0))
+
+    def test_one_of_several_tasks_without_pmix_refuses_to_run(self):
+        for name in "SLURM_STEP_NUM_TASKS", "PMI_SIZE":
+            self.assert_fails(alone("describe", **{name: "4"}), "--mpi=pmix", f"{name} is 4")
+
+    def test_signals_and_floating_point_are_left_alone(self):
+        done = mpirun("-n", "2", PROGRAM, "leave-alone")
+        lines = done.stdout.splitlines()
+        self.assertEqual((len(lines), len(set(lines)), done.returncode), (6, 1, 0), done)
+
+    def test_a_fatal_error_says_what_where_and_what_to_do(self):
+        self.assert_fails(
+            mpirun("-n", "2", PROGRAM, "truncate"),
+            f"weft: rank 1 on {socket.gethostname()}: MPI_Recv: the message from rank 0 (tag 7) "
+            "has 4096 bytes, but the buffer holds 1024 (256 x MPI_INT). Pass a larger count, or "
+            "size the buffer with MPI_Probe. [MPI_ERR_TRUNCATE]\n",
+        )
+
+    def test_an_error_with_no_communicator_goes_to_self_if_it_has_a_handler(self):
+        self.assertEqual(alone("world-returns").stdout, "returned 1\n")
+        self.assert_fails(alone("self-aborts"), "MPI_ERR_COMM")
+
+    def test_calls_outside_the_lifetime_fail(self):
+        self.assert_fails(alone("early"), "MPI_Barrier", "Call MPI_Init first")
+        self.assert_fails(alone("late"), "MPI_Barrier", "MPI_Finalize has been called")
+
+    def test_abort_needs_no_launcher(self):
+        done = alone("abort")
+        self.assert_fails(done, "MPI_Abort", "42")
+        self.assertEqual(done.returncode, 42)
+
+    def test_a_wrong_setting_is_named(self):
+        self.assert_fails(alone("describe", WEFT_SEGMENT="lots"), 'WEFT_SEGMENT is "lots"')
+
+    def test_an_idle_rank_says_what_it_waits_for(self):
+        command = [Path(BUILD, "bin/mpirun"), "--timeout", "60", "-n", "2", PROGRAM, "wait"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
+            pid = int(job.stdout.readline())
+            while not (notice := read_notice(pid)):
+                time.sleep(0.05)
+            job.communicate(b"\n")
+        expected = "rank 1: MPI_Recv: waiting to receive from rank 0 of MPI_COMM_WORLD, with tag 7"
+        self.assertEqual((notice, job.returncode), (expected + "\n", 0))
+
+    def test_the_library_exports_what_the_header_declares_and_no_more(self):
+        symbols = ["nm", "-D", "--defined-only", "-j", Path(BUILD, "lib/libmpi_abi.so.1")]
+        exported = set(subprocess.check_output(symbols, text=True).split())
+        header = Path(BUILD, "include/mpi.h").read_text()
+        self.assertEqual(exported, set(re.findall(r"^\w+ (P?MPI_\w+)\(", header, re.MULTILINE)))
+        self.assertIn("PMPI_Allreduce_c", exported)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,15 @@
+set(counts 1 2 3 4 5 6 7 8 9)
+foreach(program reductions movement)
+    weft_ranks_program(${program})
+    weft_ranks_test(${program} RANKS ${counts} 19)
+    weft_ranks_test(${program} RANKS ${counts} WITH WEFT_COLLECTIVES=short WEFT_SEGMENT=3000)
+    weft_ranks_test(${program} RANKS ${counts} WITH WEFT_COLLECTIVES=long WEFT_SEGMENT=1000)
+    # Nothing is buffered, so an algorithm that counts on that hangs.
+    weft_ranks_test(${program} RANKS 7 WITH WEFT_COLLECTIVES=short WEFT_EAGER_LIMIT=0)
+    weft_ranks_test(${program} RANKS 7 WITH WEFT_COLLECTIVES=long WEFT_EAGER_LIMIT=0)
+endforeach()
+
+weft_ranks_program(operations)
+weft_ranks_test(operations RANKS 1 3)
+weft_ranks_test(operations RANKS 4 WITH WEFT_COLLECTIVES=long WEFT_SEGMENT=8)
+weft_ranks_test(operations RANKS 4 VALGRIND)

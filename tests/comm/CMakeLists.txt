@@ -1,0 +1,2 @@
+weft_ranks_program(communicators)
+weft_ranks_test(communicators RANKS 1 2 7)

@@ -1,0 +1,2 @@
+weft_unit_test(errors)
+weft_unit_test(settings)

@@ -1,0 +1,20 @@
+weft_ranks_program(messages)
+weft_ranks_test(messages RANKS 1 2 5)
+weft_ranks_test(messages RANKS 3 WITH WEFT_EAGER_LIMIT=0 WEFT_STORES=streaming)
+weft_ranks_test(messages RANKS 3 WITH WEFT_EAGER_LIMIT=4M WEFT_STORES=ordinary)
+# More peers than a rank watches, and smaller rings.
+weft_ranks_test(messages RANKS 70 CASES everybody_writes_to_everybody)
+
+weft_ranks_program(matching)
+weft_ranks_test(matching RANKS 1 2 5)
+
+weft_ranks_program(layouts)
+weft_ranks_test(layouts RANKS 1 3)
+weft_ranks_test(layouts RANKS 2 WITH WEFT_STORES=streaming)
+weft_ranks_test(layouts RANKS 2 VALGRIND)
+
+weft_ranks_program(huge)
+weft_ranks_test(huge RANKS 2)
+
+weft_mpi_program(threads)
+weft_ranks_test(threads RANKS 1 3)
