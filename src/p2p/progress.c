@@ -89,7 +89,7 @@ void weft_waiter_stop(weft_waiter *waiter)
     *waiter = (weft_waiter){0};
 }
 
-__attribute__((flatten)) void weft_wait_until(const weft_request *request, size_t parts)
+void weft_wait_until(const weft_request *request, size_t parts)
 {
     weft_waiter waiter = {0};
     while (request->pending > parts) {
