@@ -13,7 +13,7 @@
 
 static bool under_nohup;
 
-static sigset_t block_signals(void)
+sigset_t guard_block_signals(void)
 {
     static const int handled[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
     sigset_t set;
@@ -78,7 +78,7 @@ static _Noreturn void guard(pid_t supervisor, const sigset_t *signals)
 
 job_guard guard_start(void)
 {
-    const sigset_t signals = block_signals();
+    const sigset_t signals = guard_block_signals();
     const pid_t process = getpid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     const pid_t supervisor = require(fork(), "start a process");

@@ -23,6 +23,7 @@ typedef struct {
     level bind_to;
     int ranks_per_domain; /* the N of ppr:N:LEVEL */
     int cores_per_rank;   /* the N of PE=N */
+    bool cyclic;          /* Ranks go to each host in turn. */
 } placement_policy;
 
 /* One program of `a : b`. */
@@ -34,12 +35,30 @@ typedef struct {
 } job_part;
 
 typedef struct {
+    char **words; /* the command line as it was typed, after mpirun's name, and then NULL */
     job_part *parts;
     int part_count;
+    const char *host_names; /* the values of --host, joined by commas, or NULL */
+    const char *host_file;
     int ranks_per_host;
     int timeout_seconds;
     environment variables; /* beyond those that mpirun was started with */
     placement_policy policy;
     bool report_bindings;
     bool tag_output;
+    bool has_mca;
 } job_description;
+
+/* Gives a number of ranks to the parts that have no -n, and returns the total. A single program
+ * gets `filling`. */
+static inline long job_count_ranks(job_description *job, int filling)
+{
+    long size = 0;
+    for (job_part *part = job->parts; part < job->parts + job->part_count; part++) {
+        if (part->ranks == 0) {
+            part->ranks = job->part_count == 1 ? filling : 1;
+        }
+        size += part->ranks;
+    }
+    return size;
+}

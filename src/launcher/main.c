@@ -1,11 +1,16 @@
 /* mpirun, which is also mpiexec. docs/running.md is its manual.
  *
- * options.c turns the command line into a job_description (job.h), and supervisor.c runs that. */
+ * options.c turns the command line into a job_description (job.h), and supervisor.c runs that on
+ * this machine. handoff.c gives a job for other machines to srun or prterun, which start each rank
+ * through remote_rank.c. */
+#include "launcher/handoff.h"
 #include "launcher/options.h"
 #include "launcher/quit.h"
+#include "launcher/remote_rank.h"
 #include "launcher/supervisor.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
 /* A pipe or socket would otherwise be given the number of a stream that the caller has closed. */
@@ -22,6 +27,12 @@ int main(int argc, char **argv)
 {
     job_description job = {0};
     open_standard_streams();
+    remote_rank_run_if_asked(argc, argv);
     options_parse(&job, argc, argv);
+    if (job.has_mca) {
+        fprintf(stderr, "mpirun: --mca is Open MPI's and is ignored. Weft's own settings are "
+                        "listed by mpirun --help.\n");
+    }
+    handoff_if_needed(&job);
     supervise(&job);
 }

@@ -13,6 +13,8 @@
 typedef enum {
     FLAG_RANKS,
     FLAG_RANKS_PER_HOST,
+    FLAG_HOSTS,
+    FLAG_HOST_FILE,
     FLAG_EXPORT,
     FLAG_JOB_VARIABLE,
     FLAG_PART_VARIABLE,
@@ -41,10 +43,16 @@ static const struct {
 } flags[FLAG_COUNT] = {
     [FLAG_RANKS] = {{"-n", "-np"},
                     "N",
-                    "Starts N ranks of this program. The default is one a core."},
+                    "Starts N ranks of this program. The default is one a slot, or one a core."},
     [FLAG_RANKS_PER_HOST] = {{"-ppn", "-N", "-npernode"},
                              "N",
-                             "Starts N ranks, if there is no -n."},
+                             "Gives each host N slots, which ranks fill if there is no -n."},
+    [FLAG_HOSTS] = {{"--host", "-H", "-hosts"},
+                    "NAME[:SLOTS],...",
+                    "Runs on these hosts, through srun in a Slurm allocation or else prterun."},
+    [FLAG_HOST_FILE] = {{"--hostfile", "-machinefile", "-f"},
+                        "FILE",
+                        "The same, with a line for each host: NAME[:SLOTS] or NAME slots=SLOTS."},
     [FLAG_EXPORT] = {{"-x"},
                      "NAME[=VALUE]",
                      "Sets a variable for every rank. Ranks inherit the others anyway."},
@@ -82,7 +90,8 @@ typedef struct {
 
 static void print_help(void)
 {
-    printf("Usage: " USAGE "\n\nStarts a job on this machine.\n\nFlags:\n");
+    printf("Usage: " USAGE "\n\nStarts a job on this machine, or hands it to srun or prterun for "
+           "several.\n\nFlags:\n");
     for (flag row = 0; row < FLAG_COUNT; row++) {
         for (int index = 0; index < MOST_NAMES && flags[row].names[index]; index++) {
             printf("%s%s", index ? ", " : "  ", flags[row].names[index]);
@@ -94,6 +103,7 @@ static void print_help(void)
     }
     printf("\nSettings, from the environment:\n");
     weft_settings_describe(stdout);
+    printf("  WEFT_PRTERUN\n      The path of prterun, if it is not on PATH.\n");
 }
 
 static const char *without_dashes(const char *word)
@@ -142,14 +152,23 @@ static void take_variable(environment *variables, word_list list, flag row)
     }
 }
 
-static void warn_of_mca(void)
+static void take_hosts(job_description *job, flag row, const char *word)
 {
-    static bool warned;
-    if (!warned) {
-        fprintf(stderr, "mpirun: --mca is Open MPI's and is ignored. Weft's own settings are "
-                        "listed by mpirun --help.\n");
+    /* Other launchers would give these hosts to this program alone. */
+    if (job->part_count > 1) {
+        quit(STATUS_USAGE,
+             "%s follows a colon, but hosts are for the whole job. Name them all before the first "
+             "program, in the order of the ranks: --host a:1,b:4 -n 1 first : -n 4 second.",
+             word);
     }
-    warned = true;
+    if (job->host_file || (job->host_names && row == FLAG_HOST_FILE)) {
+        quit(STATUS_USAGE, "%s is a second host list. Give either --host or one host file.", word);
+    }
+    if (row == FLAG_HOST_FILE) {
+        job->host_file = optarg;
+    } else {
+        job->host_names = job->host_names ? format_text("%s,%s", job->host_names, optarg) : optarg;
+    }
 }
 
 static void apply(job_description *job, job_part *part, word_list list, flag row, const char *word)
@@ -160,6 +179,10 @@ static void apply(job_description *job, job_part *part, word_list list, flag row
         break;
     case FLAG_RANKS_PER_HOST:
         job->ranks_per_host = parse_count(word, optarg);
+        break;
+    case FLAG_HOSTS:
+    case FLAG_HOST_FILE:
+        take_hosts(job, row, word);
         break;
     case FLAG_EXPORT:
     case FLAG_JOB_VARIABLE:
@@ -188,7 +211,7 @@ static void apply(job_description *job, job_part *part, word_list list, flag row
         break;
     case FLAG_MCA:
         take_second_value(list, row);
-        warn_of_mca();
+        job->has_mca = true;
         break;
     case FLAG_HELP:
         print_help();
@@ -237,6 +260,8 @@ static void parse_part(job_description *job, job_part *part, word_list list)
 
 void options_parse(job_description *job, int count, char **words)
 {
+    job->words = allocate(count, sizeof(char *));
+    memcpy(job->words, words + 1, (count - 1) * sizeof(char *));
     job->parts = allocate(count, sizeof(job_part));
     int first = 0;
     for (int end = 1; end <= count; end++) {

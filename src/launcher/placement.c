@@ -171,15 +171,12 @@ hwloc_cpuset_t *placement_assign(hwloc_topology_t topology, const placement_poli
     return sets;
 }
 
-void placement_report(hwloc_topology_t topology, const hwloc_cpuset_t *sets, int ranks)
+void placement_report(hwloc_topology_t topology, hwloc_const_cpuset_t set, const char *who)
 {
-    for (int rank = 0; rank < ranks; rank++) {
-        const bool all =
-            hwloc_bitmap_isequal(sets[rank], hwloc_topology_get_topology_cpuset(topology));
-        char *list = NULL;
-        hwloc_bitmap_list_asprintf(&list, sets[rank]);
-        fprintf(stderr, "mpirun: rank %d is bound to CPUs %s%s\n", rank,
-                (char *)require_memory(list), all ? " (all that are allowed)" : "");
-        free(list);
-    }
+    const bool all = hwloc_bitmap_isequal(set, hwloc_topology_get_topology_cpuset(topology));
+    char *list = NULL;
+    hwloc_bitmap_list_asprintf(&list, set);
+    fprintf(stderr, "mpirun: %s is bound to CPUs %s%s\n", who, (char *)require_memory(list),
+            all ? " (all that are allowed)" : "");
+    free(list);
 }

@@ -16,5 +16,5 @@ int placement_capacity(hwloc_topology_t topology, const placement_policy *policy
 hwloc_cpuset_t *placement_assign(hwloc_topology_t topology, const placement_policy *policy,
                                  int ranks);
 
-/* Prints a line for each rank on stderr. */
-void placement_report(hwloc_topology_t topology, const hwloc_cpuset_t *sets, int ranks);
+/* Prints one rank's processors on stderr. */
+void placement_report(hwloc_topology_t topology, hwloc_const_cpuset_t set, const char *who);

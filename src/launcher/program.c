@@ -113,3 +113,38 @@ rank_program program_prepare(const job_description *job, const job_part *part)
     program.path = find_program(&program);
     return program;
 }
+
+void program_set_place(rank_program *program, rank_place place)
+{
+    const struct {
+        const char *name;
+        int value;
+    } numbers[] = {
+        {"WEFT_RANK", place.rank},
+        {"WEFT_SIZE", place.size},
+        {"WEFT_LOCAL_RANK", place.local_rank},
+        {"WEFT_LOCAL_SIZE", place.local_size},
+        {"OMPI_COMM_WORLD_RANK", place.rank},
+        {"OMPI_COMM_WORLD_SIZE", place.size},
+        {"OMPI_COMM_WORLD_LOCAL_RANK", place.local_rank},
+        {"OMPI_COMM_WORLD_LOCAL_SIZE", place.local_size},
+        {"MPI_LOCALRANKID", place.local_rank},
+        {"MPI_LOCALNRANKS", place.local_size},
+    };
+    for (size_t index = 0; index < weft_length_of(numbers); index++) {
+        char text[16];
+        sprintf(text, "%d", numbers[index].value);
+        environment_set(&program->variables, numbers[index].name, text);
+    }
+}
+
+char *program_find_tool(const char *name)
+{
+    program_search search = {.name = name};
+    if (strchr(name, '/')) {
+        look_in(&search, ".", "");
+    } else {
+        look_along_path(&search, ".", getenv("PATH"));
+    }
+    return search.found;
+}

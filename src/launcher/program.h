@@ -13,3 +13,16 @@ typedef struct {
 /* Takes mpirun's environment as it is now. Quits if the program, its folder or a WEFT_ setting is
  * not usable, so that the fault is named once and no rank starts. */
 rank_program program_prepare(const job_description *job, const job_part *part);
+
+typedef struct {
+    int rank;
+    int size;
+    int local_rank;
+    int local_size;
+} rank_place;
+
+/* Sets WEFT_RANK and its kin among the program's variables. */
+void program_set_place(rank_program *program, rank_place place);
+
+/* The path of an executable file, which is looked for only on mpirun's PATH, or else NULL. */
+char *program_find_tool(const char *name);

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+const char *quit_context = "";
+
 void quit(int status, const char *format, ...)
 {
     char message[2048];
@@ -13,7 +15,7 @@ void quit(int status, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "mpirun: %s\n", message);
+    fprintf(stderr, "mpirun: %s%s\n", quit_context, message);
     quick_exit(status);
 }
 

@@ -17,6 +17,9 @@ enum {
 /* Prints "mpirun: " and the message as one line on stderr, and exits. */
 _Noreturn void quit(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* What stands between the two, such as "rank 3 on node12: ". */
+extern const char *quit_context;
+
 /* Returns a system call's result, unless it is negative. `action` completes "cannot ...". */
 int require(int result, const char *action);
 

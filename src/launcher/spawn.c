@@ -9,7 +9,6 @@
 #include <fcntl.h>
 #include <linux/close_range.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -19,11 +18,6 @@ enum {
     DESCRIPTORS_PER_RANK = 3, /* stdout, stderr and PMIx's socket */
     SPARE_DESCRIPTORS = 64,
 };
-
-static const char *const rank_names[] = {"WEFT_RANK", "WEFT_LOCAL_RANK", "OMPI_COMM_WORLD_RANK",
-                                         "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"};
-static const char *const size_names[] = {"WEFT_SIZE", "WEFT_LOCAL_SIZE", "OMPI_COMM_WORLD_SIZE",
-                                         "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"};
 
 static struct rlimit inherited_limit;
 static rlim_t own_limit;
@@ -42,15 +36,6 @@ void spawn_reserve_descriptors(long size)
     /* Once a process has threads, Linux stalls it for milliseconds each time its table of
      * descriptors grows. One descriptor at the far end gives the table its full size now. */
     fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, (int)needed - 1);
-}
-
-static void set_numbers(environment *variables, const char *const *names, size_t count, int number)
-{
-    char text[16];
-    sprintf(text, "%d", number);
-    for (size_t index = 0; index < count; index++) {
-        environment_set(variables, names[index], text);
-    }
 }
 
 /* PMIx's sockets would otherwise be inherited. Linux has had the single call since 5.11. */
@@ -92,10 +77,9 @@ static void become_rank(const spawn_request *request, pid_t supervisor)
 
 pid_t spawn_rank(const spawn_request *request)
 {
-    environment *variables = &request->program->variables;
-    set_numbers(variables, rank_names, weft_length_of(rank_names), request->rank);
-    set_numbers(variables, size_names, weft_length_of(size_names), request->size);
-    server_introduce(request->rank, variables);
+    const rank_place place = {request->rank, request->size, request->rank, request->size};
+    program_set_place(request->program, place);
+    server_introduce(request->rank, &request->program->variables);
 
     const pid_t supervisor = getpid();
     const pid_t process = require(fork(), "start a process");

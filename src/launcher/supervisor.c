@@ -212,21 +212,6 @@ static void wait_for_output(supervisor *self)
     }
 }
 
-/* Gives a number of ranks to the parts that have no -n, and returns the total. */
-static long count_ranks(job_description *job, hwloc_topology_t topology)
-{
-    const int filling =
-        job->ranks_per_host ? job->ranks_per_host : placement_capacity(topology, &job->policy);
-    long size = 0;
-    for (job_part *part = job->parts; part < job->parts + job->part_count; part++) {
-        if (part->ranks == 0) {
-            part->ranks = job->part_count == 1 ? filling : 1;
-        }
-        size += part->ranks;
-    }
-    return size;
-}
-
 /* Does all that can be refused, before anything is started. */
 static void plan(supervisor *self, job_description *job)
 {
@@ -236,7 +221,8 @@ static void plan(supervisor *self, job_description *job)
         programs[part] = program_prepare(job, &job->parts[part]);
     }
     self->topology = placement_load_topology();
-    const long size = count_ranks(job, self->topology);
+    const int capacity = placement_capacity(self->topology, &job->policy);
+    const long size = job_count_ranks(job, job->ranks_per_host ? job->ranks_per_host : capacity);
     spawn_reserve_descriptors(size);
     self->size = (int)size;
 
@@ -248,8 +234,10 @@ static void plan(supervisor *self, job_description *job)
         }
     }
     self->processors = placement_assign(self->topology, &job->policy, self->size);
-    if (job->report_bindings) {
-        placement_report(self->topology, self->processors, self->size);
+    for (int rank = 0; job->report_bindings && rank < self->size; rank++) {
+        char *who = format_text("rank %d", rank);
+        placement_report(self->topology, self->processors[rank], who);
+        free(who);
     }
 }
 

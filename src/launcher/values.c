@@ -88,6 +88,7 @@ void parse_map_by(placement_policy *policy, const char *text)
         field = next_field(&rest);
     }
     policy->map_by = *field || !rest ? find_level(field) : LEVEL_MACHINE;
+    policy->cyclic = strcasecmp(field, "node") == 0 && !policy->ranks_per_domain;
     bool valid = policy->map_by >= LEVEL_THREAD;
     while (valid && rest) {
         field = next_field(&rest);

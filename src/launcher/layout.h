@@ -1,0 +1,23 @@
+/* Which host each rank runs on. mpirun decides this itself and dictates it to srun or prterun, so
+ * that the same flags give the same layout under both. */
+#pragma once
+
+#include "launcher/hosts.h"
+#include "launcher/job.h"
+#include "launcher/program.h"
+
+typedef struct {
+    int size;
+    int host_count;    /* Only the hosts that have ranks count. */
+    const host *hosts; /* NULL in a rank, which needs no names */
+    int *counts;       /* of each host's ranks */
+    bool cyclic;
+} job_layout;
+
+/* Gives the job's parts their numbers of ranks, and shares those out. Quits if they do not fit. */
+job_layout layout_plan(job_description *job, const host_list *list);
+
+/* Returns the index of each rank's host. */
+int *layout_order(const job_layout *layout);
+
+rank_place layout_place(const job_layout *layout, int rank);
