@@ -2,7 +2,7 @@
 # Sourced by the other scripts: finds what this machine lacks, and installs it where apt can.
 
 # shellcheck disable=SC2034  # The scripts that source this file use it.
-build_packages=(gcc libc6-dev make cmake pkg-config python3 libpmix-dev libhwloc-dev)
+build_packages=(gcc libc6-dev make cmake pkg-config python3 libpmix-dev libhwloc-dev libucx-dev)
 
 # Whether the machine has what this Debian package provides, however it was installed.
 is_present() {
@@ -12,6 +12,11 @@ is_present() {
     libc6-dev) "${CC:-cc}" -E -x c - <<<'#include <stdio.h>' ;;
     libpmix-dev) pkg-config --exists pmix ;;
     libhwloc-dev) pkg-config --exists hwloc ;;
+    libucx-dev) pkg-config --exists ucx ;;
+    iproute2) PATH=$PATH:/usr/sbin:/sbin command -v ip ;;
+    munge) PATH=$PATH:/usr/sbin command -v munged ;;
+    slurmctld | slurmd) PATH=$PATH:/usr/sbin command -v "$1" ;;
+    slurm-client) command -v srun ;;
     check) pkg-config --exists check ;;
     python3-venv) python3 -c 'import ensurepip' ;;
     *) command -v "$1" ;;
@@ -44,5 +49,31 @@ require() {
     done
     if ((${#missing[@]} > 0)); then
         install_packages "${missing[@]}"
+    fi
+}
+
+# Makes sure of what tests/support/cluster.py needs. It runs daemons of its own, so those that
+# Debian starts on installing them are stopped and disabled. Any that were here are left alone.
+require_cluster() {
+    local daemon new=()
+    for daemon in slurmd slurmctld munge; do
+        is_present "$daemon" || new+=("$daemon")
+    done
+    require iproute2 munge slurmctld slurmd slurm-client || return
+    for daemon in "${new[@]}"; do
+        PATH=$PATH:/usr/sbin:/sbin invoke-rc.d --quiet "$daemon" stop
+        PATH=$PATH:/usr/sbin:/sbin update-rc.d "$daemon" disable
+    done
+}
+
+# Makes sure of prterun and a recent UCX, which come with conda-forge's Open MPI, in the folder
+# where benchmarks/compare keeps that. The tests name them by their paths: the folder also has
+# another mpirun and another libmpi, and must stay off PATH.
+require_conda_tools() {
+    local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/weft/peers/openmpi
+    if [[ ! -x $prefix/bin/prterun || ! -e $prefix/lib/libucp.so.0 ]]; then
+        command -v micromamba >/dev/null || return
+        echo "Installing prterun and UCX from conda-forge in $prefix"
+        micromamba create --yes --quiet --prefix "$prefix" -c conda-forge openmpi=5.0.11 ucx=1.22
     fi
 }

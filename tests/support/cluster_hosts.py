@@ -1,0 +1,127 @@
+"""The test cluster's hosts and links. Only for use inside the namespaces that cluster.py makes."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+import uuid
+from pathlib import Path
+
+HOSTS = ("alpha", "beta")
+FOLDER = Path("/run/cluster")
+
+# UCX finds devices in /sys, which shows the network of whoever mounted it, and takes two processes
+# with one boot id for neighbours.
+BOOT = """
+echo $0 >/proc/sys/kernel/hostname
+mount -t sysfs sysfs /sys
+mount -t tmpfs tmpfs /dev/shm
+mount --bind $1/boot_id /proc/sys/kernel/random/boot_id
+ip link set lo up
+echo up
+exec sleep infinity
+"""
+
+# Like ssh, it gives the words to a shell, in a fresh environment and the home folder.
+SSH = """
+while [ "${{1#-}}" != "$1" ]; do
+    case $1 in -[loFip]) shift ;; esac
+    shift
+done
+host=$(getent hosts "${{1#*@}}" | awk '{{print $2}}')
+if [ ! -d "{folder}/${{host:-unknown}}" ]; then
+    echo "ssh: the test cluster has no host $1" >&2
+    exit 255
+fi
+shift
+cd {folder}
+exec env -i HOME={folder} PATH={path} {folder}/bin/on-$host sh -c "$*"
+"""
+
+keepers: dict[str, subprocess.Popen[bytes]] = {}
+
+
+def run(*words: object) -> None:
+    subprocess.run([str(word) for word in words], stdin=subprocess.DEVNULL, check=True)
+
+
+def on(host: str, *words: object) -> list[str]:
+    """The command that runs `words` on a host, in the caller's folder and environment."""
+    return [str(word) for word in (FOLDER / "bin" / f"on-{host}", *words)]
+
+
+def add_tool(name: str, script: str) -> None:
+    tool = FOLDER / "bin" / name
+    tool.write_text(f"#!/bin/sh\nset -e\n{script}\n")
+    tool.chmod(0o755)
+
+
+def address(host: str, link: int = 0) -> str:
+    return f"10.50.{link}.{HOSTS.index(host) + 1}"
+
+
+def cpus_of(host: str, split: bool) -> list[int]:
+    cpus = sorted(os.sched_getaffinity(0))
+    half = len(cpus) // 2
+    if not split or half == 0:
+        return cpus
+    return cpus[HOSTS.index(host) * half :][:half]
+
+
+def boot(host: str, cpus: list[int]) -> None:
+    home = FOLDER / host
+    (home / "tmp").mkdir(parents=True)
+    (home / "boot_id").write_text(f"{uuid.uuid4()}\n")
+    namespaces = ["--net", "--uts", "--ipc", "--mount"]
+    keeper = subprocess.Popen(
+        ["unshare", *namespaces, "sh", "-ec", BOOT, host, str(home)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+    )
+    if not keeper.stdout or not keeper.stdout.readline():
+        raise RuntimeError(f"the host {host} did not start")
+    keepers[host] = keeper
+    # nsenter's own --wd would keep the folder of the caller's mounts, which getcwd cannot name.
+    add_tool(
+        f"on-{host}",
+        f"exec taskset -c {','.join(map(str, cpus))} nsenter -t {keeper.pid} {' '.join(namespaces)}"
+        f' env --chdir="$PWD" TMPDIR={home}/tmp "$@"',
+    )
+
+
+def replace_file(path: str, text: str) -> None:
+    stand_in = FOLDER / Path(path).name
+    stand_in.write_text(text)
+    run("mount", "--bind", stand_in, path)
+
+
+def start(split_cpus: bool) -> None:
+    """Starts the hosts, and puts the cluster's own commands first on PATH."""
+    run("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", FOLDER.parent)
+    (FOLDER / "bin").mkdir(parents=True)
+    os.environ["PATH"] = f"{FOLDER}/bin:{os.environ['PATH']}"
+    names = "".join(f"{address(host)} {host} {host}.test\n" for host in HOSTS)
+    replace_file("/etc/hosts", f"127.0.0.1 localhost\n{names}")
+    for host in HOSTS:
+        boot(host, cpus_of(host, split_cpus))
+    add_tool("ssh", SSH.format(folder=FOLDER, path=shlex.quote(os.environ["PATH"])))
+    add_tool("cut-link", 'exec "cut-${1:-link0}"')
+    add_tool("mend-link", 'exec "mend-${1:-link0}"')
+
+
+def add_link(number: int) -> None:
+    link = f"link{number}"
+    ends = [["name", link, "netns", keepers[host].pid] for host in HOSTS]
+    run("ip", "link", "add", *ends[0], "type", "veth", "peer", *ends[1])
+    cut, mend = [], []
+    for host, other in (HOSTS, HOSTS[::-1]):
+        run(*on(host, "ip", "address", "add", f"{address(host, number)}/24", "dev", link))
+        run(*on(host, "ip", "link", "set", link, "up"))
+        # Frames for a card that does not exist vanish, as they do behind a dead switch.
+        entry = f"{address(other, number)} dev {link}"
+        cut.append(f"on-{host} ip neighbour replace {entry} lladdr 02:00:00:00:00:01 nud permanent")
+        mend.append(f"on-{host} ip neighbour flush {entry} nud permanent")
+    add_tool(f"cut-{link}", "\n".join(cut))
+    add_tool(f"mend-{link}", "\n".join(mend))
