@@ -49,7 +49,7 @@ function(weft_script_test name)
         "TEST_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")
 endfunction()
 
-foreach(folder core datatype op buffer transport p2p coll comm api launcher wrappers examples scripts)
+foreach(folder core datatype op buffer transport p2p coll comm api launcher cluster wrappers examples scripts)
     add_subdirectory(${folder})
 endforeach()
 add_subdirectory(${PROJECT_SOURCE_DIR}/benchmarks benchmarks)

@@ -1,0 +1,12 @@
+weft_script_test(host_lists)
+weft_script_test(words)
+
+# A Python test that runs on support/cluster.py, and is skipped where that cannot start.
+function(weft_cluster_test name)
+    weft_script_test(${name})
+    set_tests_properties(cluster/${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+weft_cluster_test(hosts)
+weft_cluster_test(prterun)
+weft_cluster_test(srun)

@@ -1,0 +1,188 @@
+"""What holds for a job under both real launchers. A test class mixes it in."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from cluster import PRTERUN_NOISE
+from launch import BUILD, MPIRUN, mpirun
+
+RANK = str(BUILD / "tests" / "launcher" / "scripted_rank")
+BOTH = ["--host", "alpha,beta"]
+PATIENCE = 60
+
+
+def shell(script: str) -> list[str]:
+    return ["sh", "-c", script]
+
+
+def run(*words: object) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        [str(word) for word in words], input="", capture_output=True, text=True, timeout=PATIENCE
+    )
+
+
+def is_running(word: str) -> bool:
+    """Whether a process on either host has the word in its command line."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if word.encode() in (process / "cmdline").read_bytes():
+                return True
+    return False
+
+
+class HandedOff:
+    launcher: list[str]  # starts two ranks on beta, without mpirun
+    tag: str  # a pattern for the start of rank 1's tagged lines
+
+    def assert_lines(self, result: subprocess.CompletedProcess[str], expected: list[str]) -> None:
+        self.assertEqual((result.returncode, PRTERUN_NOISE.sub("", result.stderr)), (0, ""))
+        self.assertCountEqual(result.stdout.splitlines(), expected)
+
+    def wait_until(self, condition: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.05)
+
+    def assert_status(self, result: subprocess.CompletedProcess[str], status: int) -> None:
+        self.assertEqual(result.returncode, status, result.stderr)
+
+    def test_ranks_run_where_they_are_put_and_are_told_their_place(self) -> None:
+        ranks = "$WEFT_RANK $OMPI_COMM_WORLD_RANK $WEFT_SIZE $OMPI_COMM_WORLD_SIZE"
+        local = "$WEFT_LOCAL_RANK $OMPI_COMM_WORLD_LOCAL_RANK $MPI_LOCALRANKID"
+        sizes = "$WEFT_LOCAL_SIZE $OMPI_COMM_WORLD_LOCAL_SIZE $MPI_LOCALNRANKS"
+        show = shell(f"echo $(hostname | cut -c1) {ranks} {local} {sizes}")
+        for flags, hosts in (
+            ("-H alpha:2,beta:2", "aabb"),
+            ("-H alpha:2,beta:2 --map-by node", "abab"),
+            ("-H beta:3,localhost", "bbba"),
+            ("-H beta:3,alpha:2 --map-by node", "babab"),
+            ("-H alpha,beta -ppn 3 -n 4", "aaab"),
+            ("-H alpha,beta -n 9", "aaaaabbbb"),
+            ("-H root@BETA.test,alpha,beta", "bba"),
+        ):
+            expected = []
+            for rank, host in enumerate(hosts):
+                numbers = [rank] * 2 + [len(hosts)] * 2
+                numbers += [hosts[:rank].count(host)] * 3 + [hosts.count(host)] * 3
+                expected.append(" ".join(map(str, [host, *numbers])))
+            with self.subTest(flags):
+                self.assert_lines(mpirun(*flags.split(), *show), expected)
+
+    def test_parts_have_their_own_variables_and_folder(self) -> None:
+        show = shell('echo "$WEFT_RANK $(hostname) $A $B $(pwd -P)"')
+        first = ["-n", 2, "-env", "A", "own", "-wdir", "/usr", *show]
+        result = mpirun(*BOTH, "-genv", "A", "all", "-x", "B=b c", *first, ":", "-n", 2, *show)
+        own = [f"{rank} alpha own b c /usr" for rank in (0, 1)]
+        self.assert_lines(result, own + [f"{rank} beta all b c {Path.cwd()}" for rank in (2, 3)])
+
+    def test_the_environment_reaches_the_other_host_unchanged(self) -> None:
+        variables = {
+            "WEFT_EAGER_LIMIT": "1K",
+            "UCX_TLS": "tcp,self",
+            "ODD": "a;b 'c' \"d\" $e=*",
+            "LD_LIBRARY_PATH": "/no/such/folder",
+            "PATH": os.environ["PATH"],
+        }
+        result = mpirun("-H", "beta", "printenv", *variables, env=variables)
+        self.assert_lines(result, list(variables.values()))
+
+    def test_words_after_the_program_reach_it_unchanged(self) -> None:
+        words = ["--mca", "a", "b", "--prtemca", "-n", "$HOME; `id` *", "", '"q"', "+", "%t"]
+        result = mpirun("-H", "beta", "printf", "%s\\n", *words)
+        self.assertEqual(result.stdout.splitlines(), words)
+
+    def test_only_rank_0_has_the_input(self) -> None:
+        result = mpirun("-H", "beta,alpha", *shell('echo "$WEFT_RANK $(cat)"'), input="text\n")
+        self.assert_lines(result, ["0 text", "1 "])
+
+    def test_output_can_be_tagged(self) -> None:
+        self.assertRegex(mpirun(*BOTH, "--tag-output", "hostname").stdout, f"(?m)^{self.tag}beta$")
+
+    def test_each_host_binds_its_ranks_as_one_machine_would(self) -> None:
+        show = shell("echo $WEFT_LOCAL_RANK $(grep Cpus_allowed_list /proc/self/status)")
+        for flags in ([], ["--bind-to", "none"], ["--bind-to", "hwthread"]):
+            with self.subTest(flags):
+                alone = mpirun("-H", "localhost:2", *flags, *show).stdout.splitlines()
+                self.assert_lines(mpirun(*BOTH, "-ppn", 2, *flags, *show), alone * 2)
+        report = mpirun(*BOTH, "--report-bindings", "true").stderr
+        self.assertRegex(report, r"mpirun: rank 1 on beta is bound to CPUs \d")
+
+    def test_an_mpi_program_starts_and_ends_with_or_without_mpirun(self) -> None:
+        for start in ([MPIRUN, "-H", "beta:2"], self.launcher):
+            with self.subTest(start):
+                result = run(*start, RANK, "init", "place", "barrier", "finalize")
+                self.assert_lines(result, ["0 of 2", "1 of 2"])
+
+    def test_an_abort_gives_its_code_with_or_without_mpirun(self) -> None:
+        result = mpirun("-H", "beta:2", RANK, "init", "1:abort=7", "sleep=100")
+        self.assert_status(result, 7)
+        self.assertIn("rank 1 on beta: MPI_Abort", result.stderr)
+        self.assert_status(run(*self.launcher, RANK, "init", "abort=7"), 7)
+
+    def test_a_dead_rank_ends_the_job_with_its_status_and_is_named(self) -> None:
+        for step, status in (("raise=9", 137), ("raise=11", 139), ("exit=3", 3)):
+            with self.subTest(step):
+                result = mpirun(*BOTH, RANK, "sleep=1", f"1:{step}", "sleep=100")
+                self.assert_status(result, status)
+                if status > 128:
+                    self.assertRegex(result.stderr, "rank 1 .*beta")
+
+    def test_a_rank_that_skips_finalize_fails_the_job(self) -> None:
+        result = mpirun("-H", "beta:2", RANK, "init", "1:exit=0", "sleep=100")
+        self.assertNotEqual(result.returncode, 0)
+
+    def test_a_fault_on_one_host_names_it(self) -> None:
+        # Each host has a /dev/shm of its own.
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+            result = mpirun("-H", "beta", "-wdir", folder, "true")
+        self.assert_status(result, 2)
+        self.assertIn(f'mpirun: rank 0 on beta: cannot enter "{folder}"', result.stderr)
+
+    def test_the_time_out_ends_the_job(self) -> None:
+        result = mpirun(*BOTH, "--timeout", 1, "sleep", 100)
+        self.assert_status(result, 124)
+        self.assertIn("timed out after 1 s", result.stderr.splitlines()[-1])
+
+    def start_waiting_job(self) -> subprocess.Popen[str]:
+        """Returns once both ranks run."""
+        rank = shell("trap 'exit 0' USR1; echo waiting-rank; while :; do sleep 0.1; done")
+        job = subprocess.Popen(
+            [MPIRUN, *BOTH, *rank],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+        )
+        self.addCleanup(job.stdout.close)
+        self.addCleanup(job.kill)
+        self.assertEqual([job.stdout.readline() for _ in range(2)], ["waiting-rank\n"] * 2)
+        self.assertTrue(is_running("waiting-rank"))
+        return job
+
+    def test_signals_to_mpirun_reach_the_ranks_and_leave_none(self) -> None:
+        for number, status in (
+            (signal.SIGUSR1, 0),
+            (signal.SIGINT, 130),
+            (signal.SIGTERM, 143),
+            (signal.SIGKILL, -9),
+        ):
+            with self.subTest(number):
+                job = self.start_waiting_job()
+                job.send_signal(number)
+                self.assertEqual(job.wait(PATIENCE), status)
+                self.wait_until(lambda: not is_running("waiting-rank"))
+
+    def test_a_failure_while_the_job_starts_leaves_no_rank(self) -> None:
+        for _ in range(3):
+            result = mpirun("-H", "beta,alpha", RANK, "1:exit=3", "sleep=100", "print=left-behind")
+            self.assertNotEqual(result.returncode, 0)
+            self.wait_until(lambda: not is_running("left-behind"))

@@ -1,0 +1,49 @@
+"""Jobs under the real srun, in an allocation of both hosts."""
+
+import os
+import sys
+import unittest
+
+import cluster
+from handed_off import BOTH, RANK, HandedOff, run, shell
+from launch import MPIRUN, mpirun
+
+
+class Srun(HandedOff, unittest.TestCase):
+    launcher = ["srun", "--mpi=pmix", "--overcommit", "-N1", "--ntasks-per-node=2", "-n2", "-wbeta"]
+    tag = "1: "
+
+    def test_the_allocation_is_the_host_list(self) -> None:
+        show = shell("echo $WEFT_RANK $(hostname)")
+        self.assert_lines(mpirun(*show), ["0 alpha", "1 beta"])
+        self.assert_lines(mpirun("-n", 3, *show), ["0 alpha", "1 alpha", "2 beta"])
+
+    def test_a_job_starts_from_inside_another_step(self) -> None:
+        result = run("srun", "--quiet", "-N1", "-n1", MPIRUN, *BOTH, "hostname")
+        self.assert_lines(result, ["alpha", "beta"])
+
+    def test_variables_are_passed_on_even_after_export_none(self) -> None:
+        variables = {"SLURM_EXPORT_ENV": "NONE", "UCX_TLS": "tcp"}
+        self.assert_lines(mpirun("printenv", "UCX_TLS", env=variables), ["tcp", "tcp"])
+
+    def test_a_rank_that_is_terminated_from_outside_slurm_keeps_its_status(self) -> None:
+        self.assert_status(mpirun(RANK, "1:raise=15", "sleep=100"), 143)
+
+    def test_a_host_outside_the_allocation_gets_one_message(self) -> None:
+        result = mpirun("-H", "beta,gamma", "true")
+        self.assert_status(result, 2)
+        self.assertRegex(result.stderr, r'\Ampirun: [^\n]*"gamma" is not in this Slurm.*\n\Z')
+
+    def test_srun_without_pmix_is_told_to_use_it(self) -> None:
+        result = run("srun", "-n2", RANK, "init", "place", "finalize")
+        self.assertNotEqual(result.returncode, 0)
+        self.assertEqual(result.stdout, "")
+        self.assertIn("srun --mpi=pmix", result.stderr)
+
+
+if __name__ == "__main__":
+    cluster.enter()
+    if "SLURM_JOB_ID" not in os.environ:
+        allocate = ["salloc", "--quiet", "--exclusive", "--nodes=2", "--ntasks-per-node=1"]
+        os.execvp("salloc", [*allocate, sys.executable, "-B", *sys.argv])
+    unittest.main()

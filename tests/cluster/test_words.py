@@ -1,0 +1,84 @@
+"""Which launcher gets the job, what it is told, and what happens when there is none."""
+
+import unittest
+
+from stand_ins import REPORTER, TRUE, StandInTest
+
+FIRST = "198.51.100.71"
+SECOND = "198.51.100.72"
+
+
+class Prterun(StandInTest):
+    def test_hosts_with_ranks_are_one_word(self) -> None:
+        hosts = f"ann@{FIRST}:2,127.0.0.1,{SECOND}"
+        words = self.handed_over("-H", hosts, "-n", 3, TRUE)["words"]
+        self.assertEqual(words[0], str(self.folder / "prterun"))
+        self.assertEqual(words[words.index("--host") + 1], f"ann@{FIRST}:2,localhost:1")
+
+    def test_variables_are_passed_by_name_and_a_logins_own_stay_behind(self) -> None:
+        self.variables.update(UCX_TLS="not-for-ps", SSH_AUTH_SOCK="/agent")
+        words = self.handed_over("-H", FIRST, TRUE)["words"]
+        self.assertEqual(words[words.index("UCX_TLS") - 1], "-x")
+        self.assertNotIn("not-for-ps", " ".join(words))
+        self.assertNotIn("SSH_AUTH_SOCK", words)
+
+    def test_counting_this_machines_sockets_leaves_the_environment_alone(self) -> None:
+        self.variables["HWLOC_PLUGINS_PATH"] = "/x"
+        report = self.handed_over("-H", FIRST, "--map-by", "ppr:1:socket", TRUE)
+        self.assertEqual(report["variables"]["HWLOC_PLUGINS_PATH"], "/x")
+
+    def test_a_setting_names_one_that_is_not_on_the_path(self) -> None:
+        self.install("other", REPORTER)
+        self.variables["WEFT_PRTERUN"] = str(self.folder / "other")
+        self.assertEqual(self.handed_over("-H", FIRST, TRUE)["words"][0], f"{self.folder}/other")
+        self.variables["WEFT_PRTERUN"] = "/no/such/prterun"
+        self.assert_refused(self.mpirun("-H", FIRST, TRUE), 127, "WEFT_PRTERUN", "/no/such/prterun")
+
+    def test_without_it_the_message_says_what_to_install(self) -> None:
+        (self.folder / "prterun").unlink()
+        self.assert_refused(self.mpirun("-H", FIRST, TRUE), 127, "salloc", "PRRTE", "WEFT_PRTERUN")
+
+    def test_a_stray_number_is_not_an_address(self) -> None:
+        self.assert_refused(self.mpirun("-H", f"{FIRST},4", TRUE), 2, '"4"', "NAME:SLOTS")
+
+    def test_a_fault_that_shows_here_is_named_once(self) -> None:
+        self.assert_refused(self.mpirun("-H", f"{FIRST}:4", "absent"), 127, "absent")
+        result = self.mpirun("-H", f"{FIRST}:4", "-x", "WEFT_EAGER_LIMIT=lots", TRUE)
+        self.assert_refused(result, 2, "WEFT_EAGER_LIMIT")
+
+    def test_its_status_is_the_jobs(self) -> None:
+        self.install("prterun", "#!/bin/sh\nexit 42\n")
+        self.assertEqual(self.mpirun("-H", FIRST, TRUE).returncode, 42)
+        self.install("prterun", "#!/bin/sh\nkill -KILL $$\n")
+        self.assert_refused(self.mpirun("-H", FIRST, TRUE), 137, "prterun was killed")
+
+    def test_one_that_will_not_end_is_killed(self) -> None:
+        self.install("prterun", "#!/bin/sh\ntrap '' TERM\nexec /bin/sleep 100\n")
+        self.assert_refused(self.mpirun("-H", FIRST, "--timeout", 1, TRUE), 124, "timed out")
+
+
+class Srun(StandInTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.allocate("a", "b", tasks="2(x2)")
+
+    def test_an_allocation_is_given_to_srun_with_pmix(self) -> None:
+        words = self.handed_over("-n", 3, TRUE)["words"]
+        self.assertEqual(words[0], str(self.folder / "srun"))
+        self.assertLessEqual({"--mpi=pmix", "--ntasks=3", "--nodelist=a,a,b"}, set(words))
+
+    def test_localhost_is_this_machines_name_in_the_allocation(self) -> None:
+        self.variables["SLURMD_NODENAME"] = "b"
+        self.assertEqual(self.hosts_of_ranks("-H", "localhost,a"), ["b", "a"])
+
+    def test_without_it_the_message_says_what_to_install(self) -> None:
+        (self.folder / "srun").unlink()
+        self.assert_refused(self.mpirun(TRUE), 127, "srun", "slurm-client")
+
+    def test_an_allocation_that_cannot_be_listed_is_reported(self) -> None:
+        self.install("scontrol", "#!/bin/sh\nexit 1\n")
+        self.assert_refused(self.mpirun(TRUE), 1, "SLURM_JOB_NODELIST")
+
+
+if __name__ == "__main__":
+    unittest.main()
