@@ -107,9 +107,19 @@ static void add_variables(command_line *command)
     }
 }
 
+/* By itself prterun waits for minutes on a host that has fallen silent, even after MPI_Abort. The
+ * kernel answers these probes, so a host that is merely busy is safe. */
+static void watch_hosts(void)
+{
+    setenv("PRTE_MCA_oob_tcp_keepalive_time", "10", false);
+    setenv("PRTE_MCA_oob_tcp_keepalive_intvl", "5", false);
+    setenv("PRTE_MCA_oob_tcp_keepalive_probes", "4", false);
+}
+
 command_line prterun_command(const job_description *job, const job_layout *layout)
 {
     command_line command = {0};
+    watch_hosts();
     add_program(&command);
     /* It would otherwise cut each name at its first dot. Ranks bind themselves. */
     command_add_flags(&command, "--prtemca prte_keep_fqdn_hostnames 1");

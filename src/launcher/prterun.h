@@ -4,7 +4,8 @@
 #include "launcher/command.h"
 #include "launcher/layout.h"
 
-/* prterun and its flags, which the ranks' command follows. Quits if it is not installed. */
+/* prterun and its flags, which the ranks' command follows. Changes mpirun's environment, and
+ * quits if prterun is not installed. */
 command_line prterun_command(const job_description *job, const job_layout *layout);
 
 /* In a rank: makes it end with prterun's daemon, which abandons the ranks that it is still starting

@@ -27,6 +27,12 @@ class Prterun(StandInTest):
         report = self.handed_over("-H", FIRST, "--map-by", "ppr:1:socket", TRUE)
         self.assertEqual(report["variables"]["HWLOC_PLUGINS_PATH"], "/x")
 
+    def test_silent_hosts_are_probed_and_the_users_own_timing_is_kept(self) -> None:
+        self.variables["PRTE_MCA_oob_tcp_keepalive_probes"] = "99"
+        variables = self.handed_over("-H", FIRST, TRUE)["variables"]
+        self.assertEqual(variables["PRTE_MCA_oob_tcp_keepalive_time"], "10")
+        self.assertEqual(variables["PRTE_MCA_oob_tcp_keepalive_probes"], "99")
+
     def test_a_setting_names_one_that_is_not_on_the_path(self) -> None:
         self.install("other", REPORTER)
         self.variables["WEFT_PRTERUN"] = str(self.folder / "other")
