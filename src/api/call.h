@@ -12,7 +12,7 @@
 /* The session of MPI_Init. */
 extern weft_session weft_world;
 
-int weft_not_running(void) __attribute__((cold));
+WEFT_COLD int weft_not_running(void);
 
 /* Sends this call's error to the handler of a communicator that is not among its arguments. */
 void weft_blame(const weft_comm *comm);
@@ -21,7 +21,7 @@ void weft_blame(const weft_comm *comm);
 void weft_introduce(int error);
 
 /* Calls the error handler of `comm`, which may be NULL. */
-int weft_raise(const weft_comm *comm, int error) __attribute__((cold));
+WEFT_COLD int weft_raise(const weft_comm *comm, int error);
 
 static inline int weft_enter_anytime(const char *call)
 {

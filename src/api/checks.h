@@ -8,7 +8,6 @@
 /* Packets have 56 bits for a length, and so have the largest address spaces. */
 #define WEFT_MOST_BYTES (((size_t)1 << 56) - 1)
 
-#define WEFT_COLD __attribute__((cold))
 WEFT_COLD int weft_null_pointer(const char *name);
 WEFT_COLD int weft_bad_handle(const char *name, const void *handle, weft_kind kind);
 WEFT_COLD int weft_bad_count(const char *name, int64_t count, int error_class);

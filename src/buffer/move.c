@@ -1,40 +1,101 @@
 #include "buffer/move.h"
 
+#ifdef __x86_64__
 #include <immintrin.h>
 
-__attribute__((target("avx2"))) void weft_move_long(void *to, const void *from, size_t length)
+enum {
+    LINE = WEFT_CACHE_LINE,
+    SHORTEST_LOOP = 2048,
+    STREAMS = 3,
+    SHORTEST_STREAM = 7 * 1024,
+};
+
+__attribute__((target("avx2"))) static inline void move_line(char *to, const char *from)
 {
-    if (length < 2048) {
+    const __m256i first = _mm256_loadu_si256((const __m256i *)from);
+    const __m256i second = _mm256_loadu_si256((const __m256i *)from + 1);
+    _mm256_storeu_si256((__m256i *)to, first);
+    _mm256_storeu_si256((__m256i *)to + 1, second);
+}
+
+/* The C library would use `rep movsb`, which on AMD processors is ten times slower when the target
+ * lies 1 to 31 bytes further into its page than the source, as a block from malloc does. Reading
+ * several pages at once also keeps more prefetchers busy. */
+__attribute__((target("avx2"))) static void move_lines(char *to, const char *from, size_t length)
+{
+    move_line(to, from);
+    size_t done = LINE - (uintptr_t)to % LINE;
+    const size_t part = (length - done) / STREAMS / LINE * LINE;
+    if (part >= SHORTEST_STREAM) {
+        for (const size_t end = done + part; done < end; done += LINE) {
+            for (size_t stream = 0; stream < STREAMS; stream++) {
+                move_line(to + done + stream * part, from + done + stream * part);
+            }
+        }
+        done += (STREAMS - 1) * part;
+    }
+    for (; done + LINE < length; done += LINE) {
+        move_line(to + done, from + done);
+    }
+    move_line(to + length - LINE, from + length - LINE);
+}
+
+WEFT_APART void weft_move_long(void *to, const void *from, size_t length)
+{
+    if (length >= SHORTEST_LOOP && __builtin_cpu_supports("avx2")) {
+        move_lines(to, from, length);
+    } else {
         memcpy(to, from, length);
-        return;
     }
-    char *d = to;
-    const char *s = from;
-    memcpy(d, s, 64);
-    for (size_t i = 64 - (uintptr_t)d % 64; i + 64 <= length; i += 64) {
-        __m256i a = _mm256_loadu_si256((const void *)(s + i)),
-                b = _mm256_loadu_si256((const void *)(s + i + 32));
-        _mm256_store_si256((void *)(d + i), a);
-        _mm256_store_si256((void *)(d + i + 32), b);
-        __asm__ volatile("");
+}
+
+__attribute__((target("avx2"))) static inline void stream_line(char *to, const char *from)
+{
+    _mm256_stream_si256((__m256i *)to, _mm256_loadu_si256((const __m256i *)from));
+    _mm256_stream_si256((__m256i *)to + 1, _mm256_loadu_si256((const __m256i *)from + 1));
+}
+
+__attribute__((target("avx2"))) static void stream_lines(char *to, const char *from, size_t length)
+{
+    size_t done = 0;
+    for (; done + LINE <= length; done += LINE) {
+        stream_line(to + done, from + done);
     }
-    memcpy(d + length - 64, s + length - 64, 64);
+    if (done < length) {
+        char last[LINE] = {0};
+        memcpy(last, from + done, length - done);
+        stream_line(to + done, last);
+    }
 }
 
 void weft_move_streaming(void *to, const void *from, size_t length)
 {
-    size_t done = 0;
-    for (; done + WEFT_CACHE_LINE <= length; done += WEFT_CACHE_LINE) {
-        const __m128i *in = (const __m128i *)((const char *)from + done);
-        __m128i *out = (__m128i *)((char *)to + done);
-        for (size_t i = 0; i < WEFT_CACHE_LINE / sizeof *out; i++) {
-            _mm_stream_si128(out + i, _mm_loadu_si128(in + i));
-        }
+    if (__builtin_cpu_supports("avx2")) {
+        stream_lines(to, from, length);
+    } else {
+        memcpy(to, from, length);
     }
-    memcpy((char *)to + done, (const char *)from + done, length - done);
 }
 
 void weft_move_fence(void)
 {
     _mm_sfence();
 }
+
+#else
+
+WEFT_APART void weft_move_long(void *to, const void *from, size_t length)
+{
+    memcpy(to, from, length);
+}
+
+void weft_move_streaming(void *to, const void *from, size_t length)
+{
+    memcpy(to, from, length);
+}
+
+void weft_move_fence(void)
+{
+}
+
+#endif

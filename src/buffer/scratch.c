@@ -50,7 +50,8 @@ static void find_span(const weft_datatype *type, size_t count, ptrdiff_t *low, p
     *(last < 0 ? low : high) += last;
 }
 
-int weft_scratch_new(weft_scratch **chain, weft_datatype *type, size_t bytes, weft_buffer *made)
+WEFT_APART int weft_scratch_new(weft_scratch **chain, weft_datatype *type, size_t bytes,
+                                weft_buffer *made)
 {
     ptrdiff_t low = type->true_lb;
     ptrdiff_t high = low + (ptrdiff_t)bytes;

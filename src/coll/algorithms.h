@@ -47,14 +47,17 @@ static inline int weft_ring_rank(const weft_plan *plan, int distance)
 }
 
 void weft_barrier_dissemination(weft_plan *plan);
+void weft_barrier_star(weft_plan *plan);
 
 void weft_bcast_binomial(weft_plan *plan, weft_buffer data, int root);
 void weft_bcast_ring(weft_plan *plan, weft_buffer data, int root);
 
-/* Each rank's own block is in place already. */
-void weft_allgather_doubling(weft_plan *plan, weft_blocks all);
-void weft_allgather_ring(weft_plan *plan, weft_blocks all);
-void weft_allgather_ring_step(weft_plan *plan, weft_blocks all, int step);
+/* `mine` may be this rank's block of `all`. */
+void weft_allgather_doubling(weft_plan *plan, weft_buffer mine, weft_blocks all);
+void weft_allgather_ring(weft_plan *plan, weft_buffer mine, weft_blocks all);
+
+/* Starts the transfers of step 1 to p - 1 of the ring. */
+void weft_allgather_ring_step(weft_plan *plan, weft_buffer mine, weft_blocks all, int step);
 
 /* `outgoing` may be `incoming`. */
 void weft_alltoall_bruck(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming);
@@ -67,6 +70,7 @@ void weft_reduce_ring(weft_plan *plan, weft_buffer data, weft_buffer result, int
                       size_t segment);
 
 void weft_allreduce_doubling(weft_plan *plan, weft_buffer data, weft_buffer result);
+void weft_allreduce_star(weft_plan *plan, weft_buffer data, weft_buffer result);
 void weft_allreduce_ring(weft_plan *plan, weft_buffer data, weft_buffer result, size_t segment);
 
 /* `result` may be this rank's own block of `data`. */

@@ -5,7 +5,8 @@
  * it, which combines in tree order. Meanwhile the last round's results go round the ring, while
  * they are still in the cache. Best for long data.
  * Cost: about n / segment * latency + 2 * n * (p - 1) / p / bandwidth. */
-void weft_allreduce_ring(weft_plan *plan, weft_buffer data, weft_buffer result, size_t segment)
+WEFT_APART void weft_allreduce_ring(weft_plan *plan, weft_buffer data, weft_buffer result,
+                                    size_t segment)
 {
     const size_t round = segment * plan->size;
     const size_t element = data.type->size;
@@ -22,11 +23,11 @@ void weft_allreduce_ring(weft_plan *plan, weft_buffer data, weft_buffer result, 
         weft_tree_begin(&tree, weft_block(in, plan->rank), weft_block(out, plan->rank));
         for (int step = 1; step < plan->size; step++) {
             if (offset > 0) {
-                weft_allgather_ring_step(plan, reduced, step);
+                weft_allgather_ring_step(plan, weft_block(reduced, plan->rank), reduced, step);
             }
             weft_tree_ring_step(&tree, step, weft_block(in, weft_ring_rank(plan, step)));
         }
         reduced = out;
     }
-    weft_allgather_ring(plan, reduced);
+    weft_allgather_ring(plan, weft_block(reduced, plan->rank), reduced);
 }

@@ -23,7 +23,7 @@ static const rule allgather_rule = {.each = 64 * 1024};
 static const rule alltoall_rule = {.each = 256, .always_up_to = 16};
 static const rule reduce_rule = {.least = 256 * 1024, .each = 16 * 1024, .never_up_to = 4};
 static const rule allreduce_rule = {.least = 16 * 1024, .each = 2048};
-static const rule reduce_scatter_rule = {.each = 256, .always_up_to = 2};
+static const rule reduce_scatter_rule = {.each = 256};
 
 static inline bool is_long(const weft_plan *plan, size_t bytes, rule r)
 {
@@ -32,6 +32,13 @@ static inline bool is_long(const weft_plan *plan, size_t bytes, rule r)
     }
     return plan->size <= r.always_up_to ||
            (plan->size > r.never_up_to && bytes >= r.least && bytes >= r.each * plan->size);
+}
+
+/* When ranks take turns on the cores, each step costs a turn for every rank. */
+static bool prefers_star(const weft_plan *plan, size_t bytes)
+{
+    return plan->crowded && plan->size > 2 && bytes <= WHOLE_VECTOR &&
+           weft_settings.collectives == WEFT_COLLECTIVES_AUTO;
 }
 
 static bool may_cut(const weft_plan *plan, weft_buffer data)
@@ -59,7 +66,11 @@ static inline bool is_local(weft_plan *plan, weft_buffer data, weft_buffer resul
 
 void weft_barrier(weft_plan *plan)
 {
-    weft_barrier_dissemination(plan);
+    if (prefers_star(plan, 0)) {
+        weft_barrier_star(plan);
+    } else {
+        weft_barrier_dissemination(plan);
+    }
 }
 
 void weft_bcast(weft_plan *plan, weft_buffer data, int root)
@@ -80,11 +91,10 @@ void weft_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all)
         return;
     }
     const weft_blocks blocks = weft_equal_blocks(all, mine.bytes);
-    weft_plan_copy(plan, weft_block(blocks, plan->rank), mine);
     if (is_long(plan, all.bytes, allgather_rule)) {
-        weft_allgather_ring(plan, blocks);
+        weft_allgather_ring(plan, mine, blocks);
     } else {
-        weft_allgather_doubling(plan, blocks);
+        weft_allgather_doubling(plan, mine, blocks);
     }
 }
 
@@ -122,6 +132,8 @@ void weft_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result)
     }
     if (is_long(plan, data.bytes, allreduce_rule) && may_cut(plan, data)) {
         weft_allreduce_ring(plan, data, result, segment_for(plan, data));
+    } else if (prefers_star(plan, data.bytes)) {
+        weft_allreduce_star(plan, data, result);
     } else {
         weft_allreduce_doubling(plan, data, result);
     }

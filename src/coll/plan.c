@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "p2p/p2p.h"
+#include "transport/transport.h"
 
 #include <stdlib.h>
 
@@ -11,13 +12,13 @@ enum {
     TAGS = 1 << 30,
 };
 
-__attribute__((cold)) static void break_off(weft_plan *plan, int error)
+WEFT_COLD static void break_off(weft_plan *plan, int error)
 {
     plan->broken = true;
     plan->request->error = plan->request->error ? plan->request->error : error;
 }
 
-static inline void run_send(weft_plan *plan, const weft_buffer *data, int peer)
+static void run_send(weft_plan *plan, const weft_buffer *data, int peer)
 {
     const int error = weft_send_for(plan->request, data, peer, plan->request->tag);
     if (error) {
@@ -25,8 +26,9 @@ static inline void run_send(weft_plan *plan, const weft_buffer *data, int peer)
     }
 }
 
-static inline void run_receive(weft_plan *plan, const weft_buffer *into, int peer,
-                               weft_combiner combiner)
+/* Combines with `operand`, unless that is NULL. */
+static void run_receive(weft_plan *plan, const weft_buffer *into, int peer,
+                        const weft_buffer *operand, weft_side side)
 {
     weft_request *parent = plan->request;
     weft_request *receive;
@@ -36,7 +38,9 @@ static inline void run_receive(weft_plan *plan, const weft_buffer *into, int pee
         break_off(plan, error);
         return;
     }
-    receive->combiner = combiner;
+    if (operand) {
+        receive->combiner = weft_combiner_of(&plan->reduction, operand, side);
+    }
     weft_request_adopt(parent, receive);
     weft_receive_start(receive);
 }
@@ -47,18 +51,17 @@ static bool has_transfers(const weft_plan *plan)
 }
 
 /* Does any step but a wait. */
-static inline void run(weft_plan *plan, const weft_step *step)
+static void run(weft_plan *plan, const weft_step *step)
 {
     switch (step->verb) {
     case WEFT_SEND:
         run_send(plan, &step->left, step->peer);
         break;
     case WEFT_RECV:
-        run_receive(plan, &step->out, step->peer, (weft_combiner){0});
+        run_receive(plan, &step->out, step->peer, NULL, WEFT_LEFT);
         break;
     case WEFT_COMBINE:
-        run_receive(plan, &step->out, step->peer,
-                    weft_combiner_of(&plan->reduction, &step->left, step->side));
+        run_receive(plan, &step->out, step->peer, &step->left, step->side);
         break;
     case WEFT_COPY:
         weft_buffer_copy(&step->out, &step->left);
@@ -81,53 +84,56 @@ static void for_each_type(const weft_step *step, void (*action)(weft_datatype *)
     }
 }
 
-/* The place for one more step, or NULL. */
-static weft_step *extend(weft_plan *plan)
+/* The buffers that a verb does not have are NULL. A plan that is broken forgets its steps. */
+WEFT_APART static void record(weft_plan *plan, weft_verb verb, int peer, weft_side side,
+                              const weft_buffer *out, const weft_buffer *left,
+                              const weft_buffer *right)
 {
-    if (plan->recorded == plan->capacity) {
-        const size_t capacity = weft_max(2 * plan->capacity, 6);
-        weft_step *steps = realloc(plan->steps, capacity * sizeof *steps);
+    if (!plan->broken && plan->recorded == plan->capacity) {
+        plan->capacity = weft_max(2 * plan->capacity, 6);
+        weft_step *steps = reallocarray(plan->steps, plan->capacity, sizeof *steps);
+        plan->steps = steps ? steps : plan->steps;
         if (!steps) {
-            break_off(plan, weft_fail_memory(capacity * sizeof *steps));
-            return NULL;
+            break_off(plan, weft_fail_memory(plan->capacity * sizeof *steps));
         }
-        plan->steps = steps;
-        plan->capacity = capacity;
     }
-    return &plan->steps[plan->recorded++];
+    if (plan->broken) {
+        return;
+    }
+    static const weft_buffer none;
+    weft_step *step = &plan->steps[plan->recorded++];
+    *step = (weft_step){
+        verb, peer, side, *(out ? out : &none), *(left ? left : &none), *(right ? right : &none)};
+    for_each_type(step, weft_datatype_retain);
 }
 
-/* Inlined into each verb, where all but one case of `run` falls away. */
-__attribute__((always_inline)) static inline void perform(weft_plan *plan, weft_step step)
+static bool runs_at_once(const weft_plan *plan)
 {
-    if (weft_unlikely(plan->broken)) {
-        return;
-    }
-    if (!plan->recording) {
-        run(plan, &step);
-        return;
-    }
-    weft_step *place = extend(plan);
-    if (place) {
-        *place = step;
-        for_each_type(place, weft_datatype_retain);
-    }
+    return weft_likely(!plan->recording && !plan->broken);
 }
 
 void weft_plan_send(weft_plan *plan, weft_buffer data, int peer)
 {
-    perform(plan, (weft_step){WEFT_SEND, peer, .left = data});
+    if (runs_at_once(plan)) {
+        run_send(plan, &data, peer);
+    } else {
+        record(plan, WEFT_SEND, peer, WEFT_LEFT, NULL, &data, NULL);
+    }
 }
 
 void weft_plan_recv(weft_plan *plan, weft_buffer into, int peer)
 {
-    perform(plan, (weft_step){WEFT_RECV, peer, .out = into});
+    if (runs_at_once(plan)) {
+        run_receive(plan, &into, peer, NULL, WEFT_LEFT);
+    } else {
+        record(plan, WEFT_RECV, peer, WEFT_LEFT, &into, NULL, NULL);
+    }
 }
 
 void weft_plan_wait(weft_plan *plan)
 {
     if (plan->recording) {
-        perform(plan, (weft_step){.verb = WEFT_WAIT});
+        record(plan, WEFT_WAIT, 0, WEFT_LEFT, NULL, NULL, NULL);
     } else if (has_transfers(plan)) {
         weft_wait_until(plan->request, 1);
     }
@@ -135,18 +141,27 @@ void weft_plan_wait(weft_plan *plan)
 
 void weft_plan_copy(weft_plan *plan, weft_buffer to, weft_buffer from)
 {
-    if (!weft_same_place(&to, &from)) {
-        perform(plan, (weft_step){WEFT_COPY, .out = to, .left = from});
+    if (weft_same_place(&to, &from)) {
+        return;
+    }
+    if (runs_at_once(plan)) {
+        weft_buffer_copy(&to, &from);
+    } else {
+        record(plan, WEFT_COPY, 0, WEFT_LEFT, &to, &from, NULL);
     }
 }
 
 void weft_plan_reduce(weft_plan *plan, weft_buffer out, weft_buffer left, weft_buffer right)
 {
-    perform(plan, (weft_step){WEFT_REDUCE, .out = out, .left = left, .right = right});
+    if (runs_at_once(plan)) {
+        weft_buffer_reduce(&plan->reduction, &out, &left, &right);
+    } else {
+        record(plan, WEFT_REDUCE, 0, WEFT_LEFT, &out, &left, &right);
+    }
 }
 
-__attribute__((noinline)) static void
-receive_then_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, int peer, weft_side side)
+WEFT_APART static void receive_then_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine,
+                                           int peer, weft_side side)
 {
     if (plan->spare.type != out.type || plan->spare.bytes < out.bytes) {
         plan->spare = weft_plan_scratch(plan, out);
@@ -165,12 +180,16 @@ receive_then_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, int peer
 void weft_plan_recv_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, int peer,
                            weft_side side)
 {
-    if (weft_can_combine(&plan->reduction, &mine)) {
-        perform(plan, (weft_step){WEFT_COMBINE, peer, side, .out = out, .left = mine});
-        weft_plan_wait(plan);
-    } else {
+    if (!weft_can_combine(&plan->reduction, &mine)) {
         receive_then_reduce(plan, out, mine, peer, side);
+        return;
     }
+    if (runs_at_once(plan)) {
+        run_receive(plan, &out, peer, &mine, side);
+    } else {
+        record(plan, WEFT_COMBINE, peer, side, &out, &mine, NULL);
+    }
+    weft_plan_wait(plan);
 }
 
 weft_buffer weft_plan_scratch(weft_plan *plan, weft_buffer like)
@@ -186,6 +205,7 @@ int weft_plan_begin(weft_plan *plan, weft_comm *comm)
 {
     plan->rank = comm->rank;
     plan->size = comm->size;
+    plan->crowded = weft_transport_crowded();
     plan->broken = false;
     plan->scratch = NULL;
     plan->spare.type = NULL;
@@ -206,7 +226,7 @@ int weft_plan_finish(weft_plan *plan)
 }
 
 /* Plays recorded steps until one has to wait, or all are done. */
-static void play(weft_task *task)
+WEFT_APART static void play(weft_task *task)
 {
     weft_plan *plan = weft_container_of(task, weft_plan, task);
     for (; plan->played < plan->recorded && !plan->broken; plan->played++) {

@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
     int rank;
     int size;
+    bool crowded; /* its ranks share too few cores */
     weft_reduction reduction;
 
     weft_request *request; /* the parent of its transfers, which holds its tag and its error */

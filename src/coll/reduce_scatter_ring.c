@@ -3,7 +3,8 @@
 
 /* Ring reduce-scatter: a segment at a time, each block goes to the rank that owns it, which
  * combines in tree order. Cost: about n / segment * latency + n * (p - 1) / p / bandwidth. */
-void weft_reduce_scatter_ring(weft_plan *plan, weft_blocks data, weft_buffer result, size_t segment)
+WEFT_APART void weft_reduce_scatter_ring(weft_plan *plan, weft_blocks data, weft_buffer result,
+                                         size_t segment)
 {
     weft_tree tree;
     weft_tree_start(&tree, plan, weft_slice(result, 0, segment));

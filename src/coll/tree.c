@@ -56,7 +56,7 @@ static bool climb(weft_tree *tree, weft_subtree *subtree, weft_buffer *sibling, 
     return false;
 }
 
-static void receive(weft_tree *tree, int rank)
+void weft_tree_receive(weft_tree *tree, int rank)
 {
     weft_plan *plan = tree->plan;
     weft_subtree subtree = raised(tree, rank, 1);
@@ -93,5 +93,5 @@ void weft_tree_begin(weft_tree *tree, weft_buffer own, weft_buffer result)
 void weft_tree_ring_step(weft_tree *tree, int step, weft_buffer outgoing)
 {
     weft_plan_send(tree->plan, outgoing, weft_ring_rank(tree->plan, step));
-    receive(tree, weft_ring_rank(tree->plan, -step));
+    weft_tree_receive(tree, weft_ring_rank(tree->plan, -step));
 }

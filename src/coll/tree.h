@@ -34,6 +34,9 @@ void weft_tree_start(weft_tree *tree, weft_plan *plan, weft_buffer largest);
 /* Begins a reduction with this rank's operand, which may be `result`. */
 void weft_tree_begin(weft_tree *tree, weft_buffer own, weft_buffer result);
 
+/* Takes in one rank's operand, and waits. The last one leaves the result. */
+void weft_tree_receive(weft_tree *tree, int rank);
+
 /* Step 1 to p - 1 of a ring reduce-scatter: sends `outgoing` to its owner, `step` ranks ahead,
  * takes in the operand of the rank `step` behind, and waits. The last step leaves the result. */
 void weft_tree_ring_step(weft_tree *tree, int step, weft_buffer outgoing);

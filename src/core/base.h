@@ -10,6 +10,12 @@
 
 #define weft_likely(condition) __builtin_expect(!!(condition), 1)
 #define weft_unlikely(condition) __builtin_expect(!!(condition), 0)
+/* A WEFT_FLAT function is one of the few on a short message's path, and has all that it calls
+ * inlined, except what is WEFT_APART or WEFT_COLD. */
+#define WEFT_FLAT __attribute__((flatten, noinline))
+#define WEFT_APART __attribute__((noinline))
+#define WEFT_COLD __attribute__((cold, noinline))
+
 #define weft_length_of(array) (sizeof(array) / sizeof((array)[0]))
 
 /* The `type` whose `member` is at `pointer`. */

@@ -21,7 +21,7 @@ int weft_comm_new(weft_comm **made)
     return MPI_SUCCESS;
 }
 
-void weft_comm_destroy(weft_comm *comm)
+WEFT_APART void weft_comm_destroy(weft_comm *comm)
 {
     weft_handle_free(comm->context);
     weft_group_release(comm->group);

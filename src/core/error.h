@@ -10,8 +10,8 @@
 
 #include "core/base.h"
 
-int weft_error_new(int error_class, const char *format, ...)
-    __attribute__((cold, format(printf, 2, 3)));
+WEFT_COLD int weft_error_new(int error_class, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* Tells the compiler and the analyser that a new error is never MPI_SUCCESS. */
 static inline int weft_error_assume(int code)

@@ -28,7 +28,7 @@ void weft_handle_predefine(uintptr_t handle, weft_kind kind, void *object)
     weft_handles.slots[handle] = (weft_handle_slot){{object}, (uint32_t)handle, kind};
 }
 
-__attribute__((noinline)) static int add_free_slot(void)
+WEFT_APART static int add_free_slot(void)
 {
     weft_handle_table *table = &weft_handles;
     if (table->used == WEFT_HANDLE_INDICES) {

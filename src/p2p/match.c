@@ -66,7 +66,7 @@ void weft_match_post(weft_request *receive)
     weft_table_add(&posted, &receive->entry);
 }
 
-static weft_entry **find_oldest_pattern(weft_envelope envelope, weft_entry **exact)
+WEFT_APART static weft_entry **find_oldest_pattern(weft_envelope envelope, weft_entry **exact)
 {
     const weft_envelope patterns[] = {
         {envelope.context, MPI_ANY_SOURCE, envelope.tag},

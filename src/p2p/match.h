@@ -14,7 +14,7 @@ typedef struct {
     bool eager;
     uint32_t transfer; /* of a rendezvous */
     size_t size;
-    size_t arrived; /* of an eager message's data */
+    size_t arrived; /* bytes of `data`: an eager message's own, or an offer */
     _Alignas(max_align_t) char data[];
 } weft_message;
 

@@ -3,6 +3,8 @@
  *   eager        EAGER (envelope, data) ->   MORE (data) -> ...
  *   rendezvous   ANNOUNCE (envelope) ->   <- ACCEPT   DATA -> ...
  *
+ * An announcement may offer the data for fetching. ACCEPT says how many bytes are still wanted.
+ *
  * Eager messages are bought with credit, which comes back (CREDIT) once they have been received.
  * A sender with none announces instead, so envelopes always flow and only data ever waits. */
 #pragma once
@@ -37,6 +39,9 @@ extern weft_peer *weft_peers[WEFT_JOBS];
 
 /* The credit that each sender has with each receiver. */
 extern size_t weft_credit;
+
+/* The sends that have been announced and whose data has not all left. */
+extern size_t weft_long_sends;
 
 static inline weft_peer *weft_peer_of(weft_process process)
 {

@@ -43,7 +43,7 @@ void weft_progress_once(void)
 }
 
 /* Returns whether anything was moved instead. */
-__attribute__((noinline)) static bool rest(weft_waiter *waiter, const weft_request *awaited)
+WEFT_APART static bool rest(weft_waiter *waiter, const weft_request *awaited)
 {
     const int64_t now = weft_now();
     waiter->since = waiter->since ? waiter->since : now;
@@ -89,7 +89,7 @@ void weft_waiter_stop(weft_waiter *waiter)
     *waiter = (weft_waiter){0};
 }
 
-void weft_wait_until(const weft_request *request, size_t parts)
+WEFT_FLAT void weft_wait_until(const weft_request *request, size_t parts)
 {
     weft_waiter waiter = {0};
     while (request->pending > parts) {

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-__attribute__((cold)) static int wrong_size(const weft_request *receive, size_t size)
+WEFT_COLD static int wrong_size(const weft_request *receive, size_t size)
 {
     const weft_buffer *buffer = &receive->buffer;
     if (receive->tag < 0) {
@@ -64,9 +64,20 @@ static inline bool store_eager(weft_process from, weft_request *receive, const v
     return true;
 }
 
-static void accept(weft_request *receive, uint32_t transfer)
+/* Answers an announcement, whose payload is an offer or nothing. */
+WEFT_APART static void accept(weft_request *receive, uint32_t transfer, const void *payload,
+                              size_t length)
 {
+    weft_offer offer = 0;
+    if (length == sizeof offer) {
+        memcpy(&offer, payload, sizeof offer);
+    }
     receive->length = weft_min(receive->length, receive->buffer.bytes);
+    const weft_buffer into = weft_slice(receive->buffer, 0, receive->length);
+    if (offer && !receive->combiner.kernel &&
+        weft_transport_fetch(weft_other_side(receive), offer, &into, weft_long_sends > 0)) {
+        receive->moved = receive->length;
+    }
     receive->transfer = transfer;
     receive->next_packet = WEFT_PACKET_ACCEPT;
     weft_peer_enqueue(receive);
@@ -78,11 +89,11 @@ static void hold_more(weft_message *message, const void *data, size_t length)
     message->arrived += length;
 }
 
-__attribute__((noinline)) static void hold(weft_peer *peer, const weft_header *header,
-                                           const void *data, size_t length)
+WEFT_APART static void hold(weft_peer *peer, const weft_header *header, const void *data,
+                            size_t length)
 {
     const bool eager = header->kind == WEFT_PACKET_EAGER;
-    const size_t bytes = sizeof(weft_message) + (eager ? header->size : 0);
+    const size_t bytes = sizeof(weft_message) + (eager ? header->size : length);
     weft_message *message = malloc(bytes);
     if (!message) {
         weft_runtime_die(weft_fail_memory(bytes)); /* There is no call to give the error to. */
@@ -110,8 +121,8 @@ static inline bool deliver_envelope(weft_process from, const weft_header *header
     if (weft_likely(header->kind == WEFT_PACKET_EAGER)) {
         return store_eager(from, receive, payload, length);
     }
-    accept(receive, header->transfer);
-    return false;
+    accept(receive, header->transfer, payload, length);
+    return true;
 }
 
 static bool deliver_data(weft_peer *peer, const void *payload, size_t length)
@@ -125,8 +136,8 @@ static bool deliver_data(weft_peer *peer, const void *payload, size_t length)
     return true;
 }
 
-bool weft_peer_deliver(weft_process from, const weft_header *header, const void *payload,
-                       size_t length)
+WEFT_FLAT bool weft_peer_deliver(weft_process from, const weft_header *header, const void *payload,
+                                 size_t length)
 {
     weft_peer *peer = weft_peer_of(from);
     const int kind = header->kind;
@@ -149,14 +160,14 @@ bool weft_peer_deliver(weft_process from, const weft_header *header, const void 
     return false;
 }
 
-__attribute__((noinline)) static void receive_held(weft_request *receive, weft_message *message)
+WEFT_APART static void receive_held(weft_request *receive, weft_message *message)
 {
     weft_match_release(message);
     pair(receive, message->entry.envelope, message->size);
     if (message->eager) {
         store_eager(weft_other_side(receive), receive, message->data, message->arrived);
     } else {
-        accept(receive, message->transfer);
+        accept(receive, message->transfer, message->data, message->arrived);
     }
     free(message);
 }

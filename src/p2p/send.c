@@ -7,9 +7,10 @@
 
 /* So that two ranks which exchange long messages take turns at writing and reading. */
 enum {
-    DATA_A_TURN = 64 * 1024
+    DATA_A_TURN = 256 * 1024
 };
 
+size_t weft_long_sends;
 static weft_list busy_peers;
 
 static inline weft_header envelope_of(int kind, const weft_comm *comm, int rank, int tag,
@@ -31,30 +32,51 @@ static bool send_piece(weft_process to, const weft_header *header, weft_request 
     return taken != WEFT_NO_ROOM;
 }
 
+static bool send_next_packet(weft_request *request, weft_process to)
+{
+    const int kind = request->next_packet;
+    weft_header header =
+        envelope_of(kind, request->comm, request->rank, request->tag, request->length);
+    if (kind == WEFT_PACKET_EAGER || kind == WEFT_PACKET_MORE) {
+        return send_piece(to, &header, request);
+    }
+    header.transfer = request->transfer;
+    if (kind == WEFT_PACKET_ANNOUNCE) {
+        return weft_transport_offer(to, &header, &request->buffer);
+    }
+    header.size = request->length - request->moved;
+    return send_header(to, &header);
+}
+
 /* Sends the next packet of the first request in the outbox. Returns whether there was room. */
 static bool send_from_outbox(weft_peer *peer, weft_process to)
 {
     weft_request *request = weft_request_at(peer->outbox.first);
-    const int kind = request->next_packet;
-    const bool has_data = kind == WEFT_PACKET_EAGER || kind == WEFT_PACKET_MORE;
-    weft_header header =
-        envelope_of(kind, request->comm, request->rank, request->tag, request->length);
-    header.transfer = has_data ? 0 : request->transfer;
-    if (!(has_data ? send_piece(to, &header, request) : send_header(to, &header))) {
+    if (!send_next_packet(request, to)) {
         return false;
     }
-    if (has_data && request->moved < request->length) {
+    const int sent = request->next_packet;
+    const bool data_left = request->moved < request->length;
+    if (data_left && (sent == WEFT_PACKET_EAGER || sent == WEFT_PACKET_MORE)) {
         request->next_packet = WEFT_PACKET_MORE;
         return true;
     }
 
     weft_list_remove(&peer->outbox, &request->link);
-    if (kind == WEFT_PACKET_ACCEPT && request->length > 0) {
+    if (sent == WEFT_PACKET_ANNOUNCE) {
+        weft_long_sends++;
+    } else if (data_left) {
         weft_list_append(&peer->receiving, &request->link);
-    } else if (kind != WEFT_PACKET_ANNOUNCE) {
+    } else {
         weft_request_part_done(request);
     }
     return true;
+}
+
+static void finish_long_send(weft_request *send)
+{
+    weft_long_sends--;
+    weft_request_part_done(send);
 }
 
 static bool send_data(weft_peer *peer, weft_process to)
@@ -70,7 +92,7 @@ static bool send_data(weft_peer *peer, weft_process to)
         sent += send->moved - before;
         if (send->moved == send->length) {
             weft_list_remove(&peer->sending, &send->link);
-            weft_request_part_done(send);
+            finish_long_send(send);
         }
     }
     return sent > 0;
@@ -82,7 +104,7 @@ static bool owes_credit(const weft_peer *peer)
 }
 
 /* Sends what there is room for, and keeps the peer in the busy list for as long as more is left. */
-static bool push(weft_peer *peer, weft_process to)
+WEFT_APART static bool push(weft_peer *peer, weft_process to)
 {
     bool moved = false;
     if (owes_credit(peer) &&
@@ -140,7 +162,7 @@ void weft_peer_accepted(weft_process from, const weft_header *header)
     send->length = header->size;
     send->buffer.bytes = header->size;
     if (send->length == 0) {
-        weft_request_part_done(send);
+        finish_long_send(send);
         return;
     }
     weft_peer *peer = weft_peer_of(from);
@@ -153,7 +175,7 @@ static inline bool can_afford(const weft_peer *peer, size_t size)
     return size <= weft_settings.eager_limit && peer->spent + weft_eager_cost(size) <= weft_credit;
 }
 
-bool weft_send_now(const weft_comm *comm, const weft_buffer *data, int rank, int tag)
+WEFT_FLAT bool weft_send_now(const weft_comm *comm, const weft_buffer *data, int rank, int tag)
 {
     if (weft_unlikely(rank == MPI_PROC_NULL)) {
         return true;
@@ -186,7 +208,7 @@ static bool buy_eager(weft_peer *peer, size_t size)
     return true;
 }
 
-void weft_send_start(weft_request *send, bool synchronous)
+WEFT_APART void weft_send_start(weft_request *send, bool synchronous)
 {
     if (send->rank == MPI_PROC_NULL ||
         (!synchronous && weft_send_now(send->comm, &send->buffer, send->rank, send->tag))) {

@@ -19,7 +19,7 @@ void weft_table_stop(weft_table *table, void (*dispose)(weft_entry *))
     }
 }
 
-void weft_table_grow(weft_table *table)
+WEFT_APART void weft_table_grow(weft_table *table)
 {
     const size_t old_count = (size_t)1 << table->bits;
     weft_entry **old = table->buckets;

@@ -35,10 +35,16 @@ static void prepare(parcel *p)
 
 static int fail(const char *call)
 {
+    if (errno == ECONNREFUSED || errno == ECONNRESET) {
+        return weft_fail(
+            MPI_ERR_PROC_ABORTED,
+            "rank %d, which sets up this host's shared memory, does not answer. If it "
+            "has not died, run this host's ranks as one user in one network namespace.",
+            weft_here.local_members[0]);
+    }
     return weft_fail(MPI_ERR_OTHER,
                      "cannot set up shared memory: %s: %s. Check the limits on open files and "
-                     "memory (ulimit -n, -v), and that this host's ranks run as one user in one "
-                     "network namespace.",
+                     "memory (ulimit -n, -v).",
                      call, strerror(errno));
 }
 
@@ -106,10 +112,13 @@ static int fetch_through(int connection, const void *address, size_t length, int
     }
     parcel p;
     prepare(&p);
-    errno = ECONNREFUSED;
+    errno = ECONNREFUSED; /* unless a call says otherwise */
     if (!is_our_user(connection) ||
-        TEMP_FAILURE_RETRY(recvmsg(connection, &p.message, MSG_CMSG_CLOEXEC)) != 1 ||
-        !CMSG_FIRSTHDR(&p.message)) {
+        TEMP_FAILURE_RETRY(recvmsg(connection, &p.message, MSG_CMSG_CLOEXEC)) != 1) {
+        return fail("recvmsg");
+    }
+    if (!CMSG_FIRSTHDR(&p.message)) {
+        errno = EMFILE;
         return fail("recvmsg");
     }
     memcpy(memory, CMSG_DATA(CMSG_FIRSTHDR(&p.message)), sizeof *memory);

@@ -12,7 +12,6 @@
 enum {
     RINGS_BUDGET = 2 * 1024 * 1024,
     LARGEST_RING = 64 * 1024,
-    POOL_BYTES = WEFT_POOL_PAGES * WEFT_POOL_PAGE,
 };
 _Static_assert(RINGS_BUDGET / WEFT_MOST_LOCAL_RANKS / 8 >= WEFT_NEVER_CUT, "the smallest ring");
 
@@ -36,6 +35,7 @@ typedef struct {
 weft_channel *weft_channels;
 static void *segment;
 static size_t segment_bytes;
+static bool crowded;
 
 static share lay_out(size_t ranks)
 {
@@ -45,7 +45,7 @@ static share lay_out(size_t ranks)
     }
     s.rings = weft_round_up(s.controls + ranks * sizeof(weft_ring_control), WEFT_POOL_PAGE);
     s.pool = weft_round_up(s.rings + ranks * weft_ring_footprint(s.ring_size), WEFT_POOL_PAGE);
-    s.size = s.pool + POOL_BYTES;
+    s.size = s.pool + WEFT_POOL_PAGES * WEFT_POOL_PAGE;
     return s;
 }
 
@@ -76,12 +76,15 @@ static void join_census(census *all)
         }
     }
     all->counted++;
+    while (all->counted < weft_here.local_size) {
+        sched_yield();
+    }
+    crowded = all->processors < weft_here.local_size;
 }
 
 bool weft_transport_crowded(void)
 {
-    census *all = segment;
-    return all->counted < weft_here.local_size || all->processors < weft_here.local_size;
+    return crowded;
 }
 
 int weft_transport_start(void)
@@ -119,6 +122,7 @@ int weft_transport_start(void)
             .pool = share_of(&s, rank) + s.pool,
         };
     }
+    weft_shm_identify(&weft_channels[weft_here.local_rank].doorbell->identity);
     return MPI_SUCCESS;
 }
 

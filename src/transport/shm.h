@@ -9,16 +9,26 @@
 
 #include "transport/ring.h"
 
+#include <sys/types.h>
+
 enum {
     WEFT_MOST_LOCAL_RANKS = 2048,
     WEFT_POOL_PAGE = 4096,
     WEFT_POOL_PAGES = 512,
 };
 
+/* How to read a rank's private memory, and a word there that proves it is the right process. */
+typedef struct {
+    pid_t process;
+    uint64_t *proof_address;
+    uint64_t proof;
+} weft_identity;
+
 typedef struct {
     _Alignas(2 * WEFT_CACHE_LINE) _Atomic uint32_t asleep; /* a futex, which only wakers clear */
     _Alignas(2 *
              WEFT_CACHE_LINE) _Atomic uint64_t rung[WEFT_MOST_LOCAL_RANKS / 64]; /* a bit a rank */
+    weft_identity identity;
 } weft_doorbell;
 
 /* All that this rank knows about one local rank. */
@@ -33,8 +43,20 @@ typedef struct {
     bool stalled;       /* the last packet for it was refused */
     int farness;        /* above 0 if the two cores seem to share no cache */
     size_t until_probe; /* bytes to send before `farness` is measured again */
+    int slow_fetches;   /* in a row */
+    int offers_to_decline;
+    enum {
+        WEFT_UNTRIED,
+        WEFT_READABLE,
+        WEFT_FORBIDDEN
+    } memory;
 } weft_channel;
 
 extern weft_channel *weft_channels; /* by local rank */
 
+void weft_shm_identify(weft_identity *identity);
 void weft_shm_wake(weft_doorbell *doorbell);
+
+/* Whether the two cores seem to share no cache. Call it as `bytes` go to or come from the rank: now
+ * and then it measures again. */
+bool weft_shm_is_far(weft_channel *channel, size_t bytes);

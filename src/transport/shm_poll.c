@@ -27,7 +27,7 @@ static weft_doorbell *own_doorbell(void)
     return weft_channels[weft_here.local_rank].doorbell;
 }
 
-void weft_shm_wake(weft_doorbell *doorbell)
+WEFT_APART void weft_shm_wake(weft_doorbell *doorbell)
 {
     if (atomic_load(&doorbell->asleep) && atomic_exchange(&doorbell->asleep, false)) {
         syscall(SYS_futex, &doorbell->asleep, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
@@ -41,6 +41,10 @@ static inline bool take(weft_channel *channel, weft_record *record, weft_deliver
     const size_t page = record->page;
     const void *payload =
         page ? channel->pool + (page - 1) * WEFT_POOL_PAGE : weft_record_payload(record, length);
+    __builtin_prefetch(payload); /* It comes while the envelope is being matched. */
+    if (page) {
+        __builtin_prefetch(weft_ring_at(&channel->in, weft_ring_after(&channel->in, 0)));
+    }
     const bool awaited = deliver(channel->process, &record->header, payload, length);
     weft_ring_consume(&channel->in, page ? 0 : length);
 
@@ -92,7 +96,7 @@ static void answer(weft_channel *channel, weft_deliver *deliver)
     }
 }
 
-__attribute__((noinline)) static void answer_word(int word, weft_deliver *deliver)
+WEFT_APART static void answer_word(int word, weft_deliver *deliver)
 {
     /* Acquires the records that were published before these bits were set. */
     uint64_t bits = atomic_exchange(&own_doorbell()->rung[word], 0);
@@ -102,7 +106,7 @@ __attribute__((noinline)) static void answer_word(int word, weft_deliver *delive
 }
 
 /* Looks for records that were published just as their ring ceased to be watched. */
-__attribute__((noinline)) static bool sweep(weft_deliver *deliver)
+WEFT_APART static bool sweep(weft_deliver *deliver)
 {
     const int first = sweep_all ? 0 : (int)(polls / SWEEP_INTERVAL % weft_here.local_size);
     const int end = sweep_all ? weft_here.local_size : first + 1;

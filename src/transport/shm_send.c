@@ -1,17 +1,17 @@
 /* Writes packets to a local rank: short payloads in its ring, and long ones in our pool. */
 #include "transport/shm.h"
 
-#include "core/clock.h"
 #include "core/settings.h"
 #include "runtime/runtime.h"
 
 enum {
-    LONGEST_IN_RING = 4096,
-    SHORTEST_PIECE = 4096,
+    LONGEST_IN_RING = 1024,
+    USUAL_PIECE = 8192,
     LONGEST_PIECE = 32 * 1024,
-    PROBE_INTERVAL = 128 * 1024,
-    FAR_NANOSECONDS = 70,
-    MOST_FARNESS = 2,
+    PIECES_WHEN_NEAR = 12,
+    PIECES_WHEN_FAR = 6,
+    SHORTEST_LAP = 256 * 1024,
+    MESSAGES_A_LAP = 32,
 };
 
 /* A page of the pool is free once the reader has consumed the record that named it. */
@@ -21,7 +21,7 @@ static struct {
 } loans[WEFT_POOL_PAGES];
 static size_t next_page;
 
-__attribute__((noinline)) static void ring_doorbell(weft_doorbell *doorbell)
+WEFT_APART static void ring_doorbell(weft_doorbell *doorbell)
 {
     const int me = weft_here.local_rank;
     /* Sequentially consistent, as is the sleeper's side: it sees this bit, or we see it asleep. */
@@ -65,43 +65,30 @@ static inline ptrdiff_t send_in_ring(weft_channel *channel, const weft_header *h
     return (ptrdiff_t)length;
 }
 
-/* Times the fetch of a line that the reader has written since we last saw it. A virtual machine
- * hides which cores share a cache, and moves them, so nothing but timing can tell. */
-static void probe_distance(weft_channel *channel)
-{
-    const int64_t start = weft_now();
-    const int64_t before = weft_now();
-    /* Acquire: as in weft_ring_consumed. */
-    const uint64_t consumed =
-        atomic_load_explicit(&channel->out.control->consumed, memory_order_acquire);
-    const int64_t fetch = weft_now() - before - (before - start);
-
-    if (consumed != channel->out.consumed) {
-        channel->out.consumed = consumed;
-        const int vote = fetch > FAR_NANOSECONDS ? 1 : -1;
-        channel->farness += channel->farness == vote * MOST_FARNESS ? 0 : vote;
-    }
-}
-
 /* Ordinary stores are twice as fast between cores that share a cache, and streaming stores are
  * twice as fast between others. */
 static bool should_stream(weft_channel *channel, size_t length)
 {
-    if (weft_settings.stores != WEFT_STORES_AUTO) {
-        return weft_settings.stores == WEFT_STORES_STREAMING;
-    }
-    if (channel->until_probe < length) {
-        channel->until_probe = PROBE_INTERVAL;
-        probe_distance(channel);
-    }
-    channel->until_probe -= length;
-    return channel->farness > 0;
+    return weft_settings.stores == WEFT_STORES_AUTO ? weft_shm_is_far(channel, length)
+                                                    : weft_settings.stores == WEFT_STORES_STREAMING;
 }
 
-/* The first of `pages` pages from next_page on that is still lent, or WEFT_POOL_PAGES. */
-static size_t find_lent_page(size_t pages)
+/* Short pieces let the reader copy one while we write the next, but each costs a cache miss. A
+ * reader that is busy writing to us gains nothing from them. */
+static size_t piece_length(const weft_channel *channel, size_t message_bytes)
 {
-    for (size_t page = next_page; page < next_page + pages; page++) {
+    if (weft_ring_peek(&channel->in)) {
+        return LONGEST_PIECE;
+    }
+    const size_t pieces = channel->farness > 0 ? PIECES_WHEN_FAR : PIECES_WHEN_NEAR;
+    const size_t piece = weft_max(message_bytes / pieces, weft_min(message_bytes / 3, USUAL_PIECE));
+    return weft_min(weft_round_up(piece, WEFT_POOL_PAGE), LONGEST_PIECE);
+}
+
+/* The first of these pages that is still lent, or WEFT_POOL_PAGES. */
+static size_t find_lent_page(size_t first, size_t pages)
+{
+    for (size_t page = first; page < first + pages; page++) {
         weft_channel *reader = loans[page].reader;
         if (reader && !weft_ring_consumed(&reader->out, (int64_t)loans[page].position)) {
             return page;
@@ -110,19 +97,25 @@ static size_t find_lent_page(size_t pages)
     return WEFT_POOL_PAGES;
 }
 
-__attribute__((noinline)) static ptrdiff_t
-send_long(weft_channel *channel, const weft_header *header, const weft_buffer *data, size_t offset)
+/* Pages are best reused once they have left the reader's cache. But the first touch of one is
+ * slow, so shorter messages make shorter laps, unless the first pages are still lent. */
+static bool should_wrap(size_t pages, size_t message_bytes)
 {
-    /* Several pieces let the reader copy one while we write the next. */
-    const size_t piece = weft_round_up(data->bytes / 6, WEFT_POOL_PAGE);
-    const size_t length =
-        weft_min(data->bytes - offset, weft_min(weft_max(piece, SHORTEST_PIECE), LONGEST_PIECE));
+    const size_t lap = weft_max(MESSAGES_A_LAP * message_bytes, SHORTEST_LAP) / WEFT_POOL_PAGE;
+    return next_page + pages > WEFT_POOL_PAGES ||
+           (next_page >= lap && find_lent_page(0, pages) == WEFT_POOL_PAGES);
+}
+
+WEFT_APART static ptrdiff_t send_long(weft_channel *channel, const weft_header *header,
+                                      const weft_buffer *data, size_t offset)
+{
+    const size_t length = weft_min(data->bytes - offset, piece_length(channel, data->bytes));
     const size_t pages = weft_round_up(length, WEFT_POOL_PAGE) / WEFT_POOL_PAGE;
-    if (next_page + pages > WEFT_POOL_PAGES) {
+    if (should_wrap(pages, data->bytes)) {
         next_page = 0;
     }
 
-    const size_t lent = find_lent_page(pages);
+    const size_t lent = find_lent_page(next_page, pages);
     if (lent < WEFT_POOL_PAGES && loans[lent].reader != channel) {
         /* A third rank, which may be computing, must not hold up these two. */
         next_page = lent + 1;

@@ -28,6 +28,18 @@ void weft_transport_stop(void);
 ptrdiff_t weft_transport_send(weft_process to, const weft_header *header, const weft_buffer *data,
                               size_t offset);
 
+/* A sender's leave for the receiver to fetch a whole message by itself. 0 is none. */
+typedef uint64_t weft_offer;
+
+/* Sends one packet that may offer `data`: if it does, it arrives with a weft_offer as its payload.
+ * Returns whether there was room. */
+bool weft_transport_offer(weft_process to, const weft_header *header, const weft_buffer *data);
+
+/* Fills `into` from an offer, if that promises to be quicker than packets. It is more likely to if
+ * this process has long messages of its own to send. Returns whether it did. */
+bool weft_transport_fetch(weft_process from, weft_offer offer, const weft_buffer *into,
+                          bool sending);
+
 /* Takes one packet, which is valid during the call. Returns true if somebody may have been waiting
  * for it, so that the packets behind it had better stay where they are for now. */
 typedef bool weft_deliver(weft_process from, const weft_header *header, const void *payload,
@@ -36,7 +48,7 @@ typedef bool weft_deliver(weft_process from, const weft_header *header, const vo
 /* Delivers some of the packets that have arrived. Returns whether there were any. */
 bool weft_transport_poll(weft_deliver *deliver);
 
-/* Whether a rank that spins may be keeping another off its core. */
+/* Whether this host has more ranks than processors for them. Its ranks all get the same answer. */
 bool weft_transport_crowded(void);
 
 /* To sleep: prepare, look for work once more, and then sleep, without the lock. The sleep ends when

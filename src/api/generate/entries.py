@@ -128,8 +128,10 @@ def body(form: Form) -> list[str]:
 
 def entry_point(form: Form) -> str:
     """The PMPI_ function, and the MPI_ name for it, which a profiler may replace."""
+    is_twin = form.large or form.nonblocking
+    flat = "WEFT_FLAT " if "hot" in form.function.options and not is_twin else ""
     statements = "".join(f"    {line}\n" for line in body(form) if line)
     return (
-        f"WEFT_EXPORT {form.signature('P')}\n{{\n{statements}}}\n"
+        f"WEFT_EXPORT {flat}{form.signature('P')}\n{{\n{statements}}}\n"
         f'WEFT_EXPORT __attribute__((weak, alias("P{form.name}"))) {form.signature("")};\n'
     )
