@@ -82,6 +82,12 @@ static void join_census(census *all)
     crowded = all->processors < weft_here.local_size;
 }
 
+int weft_transport_host_of(weft_process process)
+{
+    (void)process;
+    return 0;
+}
+
 bool weft_transport_crowded(void)
 {
     return crowded;

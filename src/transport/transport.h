@@ -48,6 +48,9 @@ typedef bool weft_deliver(weft_process from, const weft_header *header, const vo
 /* Delivers some of the packets that have arrived. Returns whether there were any. */
 bool weft_transport_poll(weft_deliver *deliver);
 
+/* The lowest rank of its job on a process's host. Every process gets the same answer. */
+int weft_transport_host_of(weft_process process);
+
 /* Whether this host has more ranks than processors for them. Its ranks all get the same answer. */
 bool weft_transport_crowded(void);
 
