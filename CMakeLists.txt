@@ -18,6 +18,7 @@ find_package(Threads REQUIRED)
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 pkg_check_modules(PMIX REQUIRED IMPORTED_TARGET pmix>=4)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
+pkg_check_modules(UCX REQUIRED ucx>=1.13)
 
 # The build folder is laid out like an installation, so its mpicc and mpirun work in place.
 configure_file(include/mpi.h include/mpi.h COPYONLY)

@@ -63,10 +63,10 @@ static int retire_many(int count, MPI_Request *handles, const int *indices, MPI_
 }
 
 /* The first request that is under way, or NULL. */
-static const weft_request *find_incomplete(int count, const MPI_Request *handles)
+static weft_request *find_incomplete(int count, const MPI_Request *handles)
 {
     for (int i = 0; i < count; i++) {
-        const weft_request *request = request_of(handles[i]);
+        weft_request *request = request_of(handles[i]);
         if (request && !weft_request_complete(request)) {
             return request;
         }
@@ -74,10 +74,21 @@ static const weft_request *find_incomplete(int count, const MPI_Request *handles
     return NULL;
 }
 
+/* If progress has failed, so has every request that is under way. */
+static void fail_all_on(int error, int count, const MPI_Request *handles)
+{
+    for (int i = 0; error && i < count; i++) {
+        weft_request *request = find_incomplete(1, &handles[i]);
+        if (request) {
+            weft_request_give_up(request, 0, error);
+        }
+    }
+}
+
 static bool test_all(int count, const MPI_Request *handles)
 {
     if (find_incomplete(count, handles)) {
-        weft_progress_once();
+        fail_all_on(weft_progress_once(), count, handles);
         return !find_incomplete(count, handles);
     }
     return true;
@@ -100,7 +111,7 @@ static int list_complete(int count, const MPI_Request *handles, int most, int *i
 
 static int test_some(int count, const MPI_Request *handles, int most, int *indices)
 {
-    weft_progress_once();
+    fail_all_on(weft_progress_once(), count, handles);
     return list_complete(count, handles, most, indices);
 }
 
@@ -110,7 +121,7 @@ static int wait_some(int count, const MPI_Request *handles, int most, int *indic
     const weft_request *awaited = found == 0 ? find_incomplete(count, handles) : NULL;
     weft_waiter waiter = {0};
     while (found == 0) {
-        weft_waiter_turn(&waiter, awaited);
+        fail_all_on(weft_waiter_turn(&waiter, awaited), count, handles);
         found = list_complete(count, handles, most, indices);
     }
     weft_waiter_stop(&waiter);
@@ -130,7 +141,7 @@ static int retire_any(int found, MPI_Request *handles, int *index, MPI_Status *s
 static void wait_all(int count, const MPI_Request *handles)
 {
     for (int i = 0; i < count; i++) {
-        const weft_request *request = request_of(handles[i]);
+        weft_request *request = request_of(handles[i]);
         if (request) {
             weft_wait(request);
         }

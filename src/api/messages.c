@@ -102,7 +102,7 @@ int weft_api_iprobe(int source, int tag, weft_comm *comm, int *flag, MPI_Status 
 {
     *flag = probe(source, tag, comm, status);
     if (!*flag) {
-        weft_progress_once();
+        WEFT_TRY(weft_progress_once());
         *flag = probe(source, tag, comm, status);
     }
     return MPI_SUCCESS;
@@ -113,11 +113,12 @@ int weft_api_probe(int source, int tag, weft_comm *comm, MPI_Status *status)
     const weft_request awaited = {
         .kind = WEFT_REQUEST_RECEIVE, .comm = comm, .rank = source, .tag = tag};
     weft_waiter waiter = {0};
-    while (!probe(source, tag, comm, status)) {
-        weft_waiter_turn(&waiter, &awaited);
+    int error = MPI_SUCCESS;
+    while (!error && !probe(source, tag, comm, status)) {
+        error = weft_waiter_turn(&waiter, &awaited);
     }
     weft_waiter_stop(&waiter);
-    return MPI_SUCCESS;
+    return error;
 }
 
 int weft_api_get_count(const MPI_Status *status, weft_datatype *type, int64_t *count)

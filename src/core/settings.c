@@ -31,6 +31,9 @@ static const setting table[] = {
      .help = "Forces the algorithms for short or for long data. The same on every rank."},
     {"WEFT_STORES", &weft_settings.stores, "auto", .words = "auto|ordinary|streaming",
      .help = "How long messages are written to shared memory: through the cache or past it."},
+    {"WEFT_TRANSPORT", &weft_settings.transport, "auto", .words = "auto|ucx",
+     .help =
+         "With ucx, ranks of one host use UCX instead of shared memory. The same on every rank."},
 };
 
 static int parse_word(const setting *row, const char *text, size_t length)

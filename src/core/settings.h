@@ -18,11 +18,17 @@ enum {
     WEFT_STORES_STREAMING,
 };
 
+enum {
+    WEFT_TRANSPORT_AUTO,
+    WEFT_TRANSPORT_UCX,
+};
+
 typedef struct {
     size_t eager_limit;
     size_t segment;
     size_t collectives;
     size_t stores;
+    size_t transport;
 } weft_setting_values;
 
 extern weft_setting_values weft_settings;

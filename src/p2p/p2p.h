@@ -27,11 +27,9 @@ typedef struct {
 
 bool weft_probe(const weft_comm *comm, int source, int tag, weft_arrival *found);
 
-/* Moves whatever can be moved. Returns whether anything was. */
-bool weft_progress(void);
-
-/* The progress that a test or a probe makes. It gives up the core if others may need it. */
-void weft_progress_once(void);
+/* The progress that a test or a probe makes. It gives up the core if others may need it. Like a
+ * waiter's turn, it fails only when a rank has been lost. */
+int weft_progress_once(void);
 
 /* How long one wait has been idle. Start it as zeros, and end it with weft_waiter_stop. */
 typedef struct {
@@ -41,13 +39,13 @@ typedef struct {
 } weft_waiter;
 
 /* One turn of a wait for `awaited`: makes progress, or else spins, yields or sleeps. */
-void weft_waiter_turn(weft_waiter *waiter, const weft_request *awaited);
+int weft_waiter_turn(weft_waiter *waiter, const weft_request *awaited);
 void weft_waiter_stop(weft_waiter *waiter);
 
-/* Waits until only `parts` of a request are left. */
-void weft_wait_until(const weft_request *request, size_t parts);
+/* Waits until only `parts` of a request are left. If a rank is lost, the request fails. */
+void weft_wait_until(weft_request *request, size_t parts);
 
-static inline void weft_wait(const weft_request *request)
+static inline void weft_wait(weft_request *request)
 {
     if (!weft_request_complete(request)) {
         weft_wait_until(request, 0);

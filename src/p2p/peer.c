@@ -16,6 +16,16 @@ enum {
 weft_peer *weft_peers[WEFT_JOBS];
 size_t weft_credit;
 
+static void hold(void *request)
+{
+    ((weft_request *)request)->pending++;
+}
+
+static void release(void *request)
+{
+    weft_request_part_done(request);
+}
+
 int weft_p2p_start(void)
 {
     weft_peers[WEFT_OWN_JOB] = calloc(weft_here.size, sizeof(weft_peer));
@@ -24,7 +34,7 @@ int weft_p2p_start(void)
     }
     weft_credit = weft_max(weft_min(CREDIT_BUDGET / weft_here.size, MOST_CREDIT), LEAST_CREDIT);
     weft_match_start();
-    return weft_transport_start();
+    return weft_transport_start((weft_ownership){hold, release});
 }
 
 void weft_p2p_stop(void)

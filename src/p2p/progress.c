@@ -9,23 +9,28 @@
 #include <sched.h>
 
 enum {
-    SPINS = 4096,
     YIELD_FOR = 5 * WEFT_MILLISECOND,
     NOTICE_AFTER = 100 * WEFT_MILLISECOND,
     LONGEST_SLEEP = 250 * WEFT_MILLISECOND,
+    TESTS_A_CHECK = 4,
 };
 
-bool weft_progress(void)
+static bool progress(void)
 {
+    if (weft_unlikely(weft_requests_abandoned)) {
+        return false;
+    }
     bool moved = weft_transport_poll(weft_peer_deliver);
     moved |= weft_peers_push();
     moved |= weft_requests_resume();
     return moved;
 }
 
-static bool should_spin(void)
+static int check_peers(void)
 {
-    return !weft_threaded && !weft_transport_crowded();
+    const int error = weft_transport_check();
+    weft_requests_abandoned |= error != MPI_SUCCESS;
+    return error;
 }
 
 static void yield(void)
@@ -35,50 +40,17 @@ static void yield(void)
     weft_lock();
 }
 
-void weft_progress_once(void)
+int weft_progress_once(void)
 {
-    if (!weft_progress() && weft_transport_crowded()) {
+    if (progress()) {
+        return MPI_SUCCESS;
+    }
+    if (weft_transport_crowded()) {
         yield();
     }
-}
-
-/* Returns whether anything was moved instead. */
-WEFT_APART static bool rest(weft_waiter *waiter, const weft_request *awaited)
-{
-    const int64_t now = weft_now();
-    waiter->since = waiter->since ? waiter->since : now;
-    const int64_t idle = now - waiter->since;
-    if (idle < YIELD_FOR) {
-        yield();
-        return false;
-    }
-    if (idle > NOTICE_AFTER && !waiter->published) {
-        weft_notice_post(awaited);
-        waiter->published = true;
-    }
-    weft_transport_prepare_sleep();
-    if (weft_progress()) {
-        return true;
-    }
-    weft_unlock();
-    /* Should the sleep miss a wake-up, the wait grows by a fraction at worst. */
-    weft_transport_sleep((int64_t)weft_min(idle / 2, LONGEST_SLEEP));
-    weft_lock();
-    return false;
-}
-
-void weft_waiter_turn(weft_waiter *waiter, const weft_request *awaited)
-{
-    if (!weft_progress()) {
-        if (waiter->polls < SPINS && (waiter->polls > 0 || should_spin())) {
-            waiter->polls++;
-            return;
-        }
-        if (!rest(waiter, awaited)) {
-            return;
-        }
-    }
-    weft_waiter_stop(waiter);
+    /* Reading the clock would double the cost of a test, so only some tests do. */
+    static unsigned tests;
+    return ++tests % TESTS_A_CHECK == 0 || weft_requests_abandoned ? check_peers() : MPI_SUCCESS;
 }
 
 void weft_waiter_stop(weft_waiter *waiter)
@@ -89,11 +61,52 @@ void weft_waiter_stop(weft_waiter *waiter)
     *waiter = (weft_waiter){0};
 }
 
-WEFT_FLAT void weft_wait_until(const weft_request *request, size_t parts)
+WEFT_APART static int rest(weft_waiter *waiter, const weft_request *awaited)
+{
+    const int64_t now = weft_now();
+    waiter->since = waiter->since ? waiter->since : now;
+    const int64_t idle = now - waiter->since;
+    if (idle < YIELD_FOR) {
+        yield();
+        return MPI_SUCCESS;
+    }
+    WEFT_TRY(check_peers());
+    if (idle > NOTICE_AFTER && !waiter->published) {
+        weft_notice_post(awaited);
+        waiter->published = true;
+    }
+    weft_transport_prepare_sleep();
+    if (progress()) {
+        weft_waiter_stop(waiter);
+        return MPI_SUCCESS;
+    }
+    weft_unlock();
+    /* Should the sleep miss a wake-up, the wait grows by a fraction at worst. */
+    weft_transport_sleep((int64_t)weft_min(idle / 2, LONGEST_SLEEP));
+    weft_lock();
+    return MPI_SUCCESS;
+}
+
+int weft_waiter_turn(weft_waiter *waiter, const weft_request *awaited)
+{
+    if (progress()) {
+        weft_waiter_stop(waiter);
+    } else if (waiter->polls < weft_transport_spins() && !weft_threaded) {
+        waiter->polls++;
+    } else {
+        return rest(waiter, awaited);
+    }
+    return MPI_SUCCESS;
+}
+
+WEFT_FLAT void weft_wait_until(weft_request *request, size_t parts)
 {
     weft_waiter waiter = {0};
     while (request->pending > parts) {
-        weft_waiter_turn(&waiter, request);
+        const int error = weft_waiter_turn(&waiter, request);
+        if (weft_unlikely(error)) {
+            weft_request_give_up(request, parts, error);
+        }
     }
     weft_waiter_stop(&waiter);
 }

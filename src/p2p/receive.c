@@ -72,10 +72,11 @@ WEFT_APART static void accept(weft_request *receive, uint32_t transfer, const vo
     if (length == sizeof offer) {
         memcpy(&offer, payload, sizeof offer);
     }
+    const bool fetchable = receive->length <= receive->buffer.bytes && !receive->combiner.kernel;
     receive->length = weft_min(receive->length, receive->buffer.bytes);
     const weft_buffer into = weft_slice(receive->buffer, 0, receive->length);
-    if (offer && !receive->combiner.kernel &&
-        weft_transport_fetch(weft_other_side(receive), offer, &into, weft_long_sends > 0)) {
+    if (offer && weft_transport_fetch(weft_other_side(receive), offer, fetchable ? &into : NULL,
+                                      weft_long_sends > 0, receive)) {
         receive->moved = receive->length;
     }
     receive->transfer = transfer;

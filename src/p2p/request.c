@@ -8,6 +8,7 @@ enum {
     MOST_SPARE = 8192
 };
 
+bool weft_requests_abandoned;
 static weft_link *spare; /* freed requests, the latest first */
 static size_t spare_count;
 static weft_list ready; /* requests whose tasks can go on */
@@ -43,6 +44,9 @@ int weft_request_new(weft_request_kind kind, weft_comm *comm, const weft_buffer 
 
 void weft_request_free(weft_request *request)
 {
+    if (weft_unlikely(weft_requests_abandoned)) {
+        return;
+    }
     weft_comm_release(request->comm);
     weft_datatype_release(request->buffer.type);
     if (weft_unlikely(spare_count == MOST_SPARE)) {

@@ -73,6 +73,17 @@ bool weft_requests_resume(void);
 
 void weft_requests_stop(void);
 
+/* Set once a rank has been lost. From then on nothing moves, since calls have returned and their
+ * buffers may be gone, and no request is freed, since queues may still hold it. */
+extern bool weft_requests_abandoned;
+
+/* Fails an abandoned request, leaving it `parts`. */
+static inline void weft_request_give_up(weft_request *request, size_t parts, int error)
+{
+    request->pending = parts;
+    request->error = error;
+}
+
 static inline bool weft_request_complete(const weft_request *request)
 {
     return request->pending == 0;

@@ -19,15 +19,15 @@ static inline weft_header envelope_of(int kind, const weft_comm *comm, int rank,
     return (weft_header){weft_comm_context_at(comm, rank), comm->rank, tag, 0, kind, size};
 }
 
-static bool send_header(weft_process to, const weft_header *header)
+static bool send_header(weft_process to, const weft_header *header, weft_request *owner)
 {
     const weft_buffer nothing = weft_bytes(NULL, 0);
-    return weft_transport_send(to, header, &nothing, 0) != WEFT_NO_ROOM;
+    return weft_transport_send(to, header, &nothing, 0, owner) != WEFT_NO_ROOM;
 }
 
 static bool send_piece(weft_process to, const weft_header *header, weft_request *send)
 {
-    const ptrdiff_t taken = weft_transport_send(to, header, &send->buffer, send->moved);
+    const ptrdiff_t taken = weft_transport_send(to, header, &send->buffer, send->moved, send);
     send->moved += taken == WEFT_NO_ROOM ? 0 : taken;
     return taken != WEFT_NO_ROOM;
 }
@@ -42,10 +42,10 @@ static bool send_next_packet(weft_request *request, weft_process to)
     }
     header.transfer = request->transfer;
     if (kind == WEFT_PACKET_ANNOUNCE) {
-        return weft_transport_offer(to, &header, &request->buffer);
+        return weft_transport_offer(to, &header, &request->buffer, request);
     }
     header.size = request->length - request->moved;
-    return send_header(to, &header);
+    return send_header(to, &header, request);
 }
 
 /* Sends the next packet of the first request in the outbox. Returns whether there was room. */
@@ -108,7 +108,7 @@ WEFT_APART static bool push(weft_peer *peer, weft_process to)
 {
     bool moved = false;
     if (owes_credit(peer) &&
-        send_header(to, &(weft_header){.kind = WEFT_PACKET_CREDIT, .size = peer->owed})) {
+        send_header(to, &(weft_header){.kind = WEFT_PACKET_CREDIT, .size = peer->owed}, NULL)) {
         peer->owed = 0;
     }
     while (peer->outbox.first && send_from_outbox(peer, to)) {
@@ -182,11 +182,11 @@ WEFT_FLAT bool weft_send_now(const weft_comm *comm, const weft_buffer *data, int
     }
     const weft_process to = weft_group_member(comm->group, rank);
     weft_peer *peer = weft_peer_of(to);
-    if (data->bytes > WEFT_NEVER_CUT || peer->outbox.first || !can_afford(peer, data->bytes)) {
+    if (data->bytes > WEFT_SHORT_PACKET || peer->outbox.first || !can_afford(peer, data->bytes)) {
         return false;
     }
     const weft_header header = envelope_of(WEFT_PACKET_EAGER, comm, rank, tag, data->bytes);
-    if (weft_unlikely(weft_transport_send(to, &header, data, 0) == WEFT_NO_ROOM)) {
+    if (weft_unlikely(!weft_transport_send_now(to, &header, data))) {
         return false;
     }
     peer->spent += weft_eager_cost(data->bytes);
@@ -200,7 +200,7 @@ static bool buy_eager(weft_peer *peer, size_t size)
     }
     /* A rank that only sends has not yet seen the credit that came back. */
     while (!can_afford(peer, size)) {
-        if (!weft_transport_poll(weft_peer_deliver)) {
+        if (weft_requests_abandoned || !weft_transport_poll(weft_peer_deliver)) {
             return false;
         }
     }

@@ -4,10 +4,16 @@
 #include "core/lock.h"
 
 #include <pmix.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+
+enum {
+    ABORT_SECONDS = 10
+};
 
 weft_place weft_here = {.rank = -1};
 
@@ -139,6 +145,26 @@ int weft_runtime_lookup(int rank, const char *key, void **value, size_t *length)
     return MPI_SUCCESS;
 }
 
+/* Runs on PMIx's thread. */
+static void on_met(pmix_status_t status, void *outcome)
+{
+    *(atomic_int *)outcome = status; /* Orders nothing. */
+}
+
+int weft_runtime_meet(int (*meanwhile)(void))
+{
+    static atomic_int outcome;
+    outcome = PMIX_OPERATION_IN_PROGRESS;
+    const pmix_status_t status = PMIx_Fence_nb(NULL, 0, NULL, 0, on_met, &outcome);
+    if (status != PMIX_SUCCESS) {
+        outcome = status == PMIX_OPERATION_SUCCEEDED ? PMIX_SUCCESS : status;
+    }
+    while (outcome == PMIX_OPERATION_IN_PROGRESS) {
+        WEFT_TRY(meanwhile());
+    }
+    return check(outcome, "meet the other ranks");
+}
+
 const char *weft_host_name(void)
 {
     static struct utsname host;
@@ -163,6 +189,9 @@ void weft_runtime_abort(int code)
     fflush(stdout);
     fflush(stderr);
     if (connected) {
+        /* The launcher may be out of reach, and this process has to end anyway. */
+        signal(SIGALRM, SIG_DFL);
+        alarm(ABORT_SECONDS);
         PMIx_Abort(code, "", NULL, 0);
     }
     /* A status keeps only eight bits, and a failure must not look like success. */

@@ -24,6 +24,9 @@ int weft_runtime_publish(const char *key, const void *value, size_t length);
 int weft_runtime_exchange(void);
 int weft_runtime_lookup(int rank, const char *key, void **value, size_t *length);
 
+/* Waits for every rank to call this, calling `meanwhile` over and over. Gives up if that fails. */
+int weft_runtime_meet(int (*meanwhile)(void));
+
 const char *weft_host_name(void);
 
 /* How a message to the user begins: "weft: rank 3 on node12: MPI_Recv: ". */

@@ -142,19 +142,15 @@ static int fetch(int *memory)
     return error;
 }
 
-int weft_segment_map(size_t bytes, void **address)
+int weft_segment_map(size_t bytes, void **address, int *file)
 {
-    int memory = -1;
-    int error = weft_here.local_rank == 0 ? create(bytes, &memory) : fetch(&memory);
+    int error = weft_here.local_rank == 0 ? create(bytes, file) : fetch(file);
     if (!error) {
-        *address = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+        *address = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, *file, 0);
         error = *address == MAP_FAILED ? fail("mmap") : MPI_SUCCESS;
     }
     if (!error) {
         madvise(*address, bytes, MADV_DONTDUMP); /* A core dump would touch every page. */
-    }
-    if (memory >= 0) {
-        close(memory);
     }
     if (listener >= 0) {
         close(listener);

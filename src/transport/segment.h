@@ -7,5 +7,6 @@
 /* Before the runtime's exchange: the host's first rank says where the others can find it. */
 int weft_segment_offer(void);
 
-/* After the exchange: maps the segment, which starts as zeros. Collective over the host. */
-int weft_segment_map(size_t bytes, void **address);
+/* After the exchange: maps the segment, which starts as zeros. Collective over the host. The caller
+ * unmaps it and closes its `file`. */
+int weft_segment_map(size_t bytes, void **address, int *file);

@@ -1,4 +1,4 @@
-/* The shared-memory transport's state, for its own files.
+/* The shared-memory transport.
  *
  * Each rank owns a fixed share of the host's segment: a doorbell, a ring from every local rank, and
  * a pool for the long payloads that it sends. The more ranks there are, the smaller the rings.
@@ -7,12 +7,12 @@
  * doorbell, and wakes the rank if it sleeps. */
 #pragma once
 
+#include "transport/host.h"
 #include "transport/ring.h"
 
 #include <sys/types.h>
 
 enum {
-    WEFT_MOST_LOCAL_RANKS = 2048,
     WEFT_POOL_PAGE = 4096,
     WEFT_POOL_PAGES = 512,
 };
@@ -53,6 +53,21 @@ typedef struct {
 } weft_channel;
 
 extern weft_channel *weft_channels; /* by local rank */
+
+/* The host's ranks need this much of its segment, which starts as zeros. */
+size_t weft_shm_bytes(void);
+int weft_shm_start(void *area);
+void weft_shm_stop(void);
+
+/* These do what their namesakes in transport.h do. */
+bool weft_shm_send_now(weft_channel *channel, const weft_header *header, const weft_buffer *data);
+ptrdiff_t weft_shm_send(weft_channel *channel, const weft_header *header, const weft_buffer *data,
+                        size_t offset);
+bool weft_shm_offer(weft_channel *channel, const weft_header *header, const weft_buffer *data);
+bool weft_shm_fetch(weft_channel *channel, weft_offer offer, const weft_buffer *into, bool sending);
+bool weft_shm_poll(weft_deliver *deliver);
+void weft_shm_prepare_sleep(void);
+void weft_shm_sleep(int64_t nanoseconds);
 
 void weft_shm_identify(weft_identity *identity);
 void weft_shm_wake(weft_doorbell *doorbell);

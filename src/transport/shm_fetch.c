@@ -6,7 +6,6 @@
 #include "transport/shm.h"
 
 #include "core/clock.h"
-#include "runtime/runtime.h"
 
 #include <sys/random.h>
 #include <sys/uio.h>
@@ -79,18 +78,16 @@ static void judge(weft_channel *channel, int64_t nanoseconds, size_t bytes)
     }
 }
 
-bool weft_transport_offer(weft_process to, const weft_header *header, const weft_buffer *data)
+bool weft_shm_offer(weft_channel *channel, const weft_header *header, const weft_buffer *data)
 {
     const weft_offer offer = data->type->dense ? (uintptr_t)weft_dense_address(data, 0) : 0;
     const weft_buffer payload = weft_bytes(&offer, sizeof offer);
-    return weft_transport_send(to, header, &payload, 0) != WEFT_NO_ROOM;
+    return weft_shm_send_now(channel, header, &payload);
 }
 
-bool weft_transport_fetch(weft_process from, weft_offer offer, const weft_buffer *into,
-                          bool sending)
+bool weft_shm_fetch(weft_channel *channel, weft_offer offer, const weft_buffer *into, bool sending)
 {
-    weft_channel *channel = &weft_channels[weft_here.local_ranks[from.rank]];
-    if (!into->type->dense || into->bytes < SHORTEST_FETCH ||
+    if (!into || !into->type->dense || into->bytes < SHORTEST_FETCH ||
         !is_worth_fetching(channel, into->bytes, sending) || !is_readable(channel)) {
         return false;
     }

@@ -121,7 +121,7 @@ WEFT_APART static bool sweep(weft_deliver *deliver)
     return found;
 }
 
-bool weft_transport_poll(weft_deliver *deliver)
+bool weft_shm_poll(weft_deliver *deliver)
 {
     bool found = false;
     weft_doorbell *doorbell = own_doorbell();
@@ -147,7 +147,7 @@ bool weft_transport_poll(weft_deliver *deliver)
     return found;
 }
 
-void weft_transport_prepare_sleep(void)
+void weft_shm_prepare_sleep(void)
 {
     /* Sequentially consistent: pairs with ring_doorbell. */
     atomic_store(&own_doorbell()->asleep, true);
@@ -164,7 +164,7 @@ void weft_transport_prepare_sleep(void)
     }
 }
 
-void weft_transport_sleep(int64_t nanoseconds)
+void weft_shm_sleep(int64_t nanoseconds)
 {
     const struct timespec limit = {nanoseconds / WEFT_SECOND, nanoseconds % WEFT_SECOND};
     syscall(SYS_futex, &own_doorbell()->asleep, FUTEX_WAIT, true, &limit, NULL, 0);

@@ -142,13 +142,16 @@ WEFT_APART static ptrdiff_t send_long(weft_channel *channel, const weft_header *
     return (ptrdiff_t)length;
 }
 
-ptrdiff_t weft_transport_send(weft_process to, const weft_header *header, const weft_buffer *data,
-                              size_t offset)
+bool weft_shm_send_now(weft_channel *channel, const weft_header *header, const weft_buffer *data)
 {
-    weft_channel *channel = &weft_channels[weft_here.local_ranks[to.rank]];
+    return send_in_ring(channel, header, data, 0, data->bytes) != WEFT_NO_ROOM;
+}
+
+ptrdiff_t weft_shm_send(weft_channel *channel, const weft_header *header, const weft_buffer *data,
+                        size_t offset)
+{
     const size_t length = data->bytes - offset;
-    if (length <= WEFT_NEVER_CUT ||
-        length <= weft_min(LONGEST_IN_RING, weft_ring_most_payload(channel->out.size))) {
+    if (length <= weft_min(LONGEST_IN_RING, weft_ring_most_payload(channel->out.size))) {
         return send_in_ring(channel, header, data, offset, length);
     }
     return send_long(channel, header, data, offset);

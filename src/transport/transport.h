@@ -16,43 +16,62 @@ typedef struct {
 
 enum {
     WEFT_NO_ROOM = -1,
-    WEFT_NEVER_CUT = 128, /* a payload this short goes whole, or not at all */
+    WEFT_SHORT_PACKET = 128,
 };
 
-/* Collective over the job. */
-int weft_transport_start(void);
+/* A transport may go on working after a call has returned, with the call's buffer still in use. It
+ * then holds the call's `owner`, unless that is NULL, and releases it when it has finished. */
+typedef struct {
+    void (*hold)(void *owner);
+    void (*release)(void *owner);
+} weft_ownership;
+
+/* Both are collective over the job. Stop only once no rank has anything left to send. */
+int weft_transport_start(weft_ownership ownership);
 void weft_transport_stop(void);
+
+/* Sends one packet with all of `data`, which is at most WEFT_SHORT_PACKET bytes, if that can be
+ * finished at once. Returns whether it could. */
+bool weft_transport_send_now(weft_process to, const weft_header *header, const weft_buffer *data);
 
 /* Sends one packet, with as much of `data` from `offset` on as suits the transport: all of the
  * rest, or a multiple of 64 bytes. Returns how much that was, or WEFT_NO_ROOM. */
 ptrdiff_t weft_transport_send(weft_process to, const weft_header *header, const weft_buffer *data,
-                              size_t offset);
+                              size_t offset, void *owner);
 
 /* A sender's leave for the receiver to fetch a whole message by itself. 0 is none. */
 typedef uint64_t weft_offer;
 
 /* Sends one packet that may offer `data`: if it does, it arrives with a weft_offer as its payload.
  * Returns whether there was room. */
-bool weft_transport_offer(weft_process to, const weft_header *header, const weft_buffer *data);
+bool weft_transport_offer(weft_process to, const weft_header *header, const weft_buffer *data,
+                          void *owner);
 
-/* Fills `into` from an offer, if that promises to be quicker than packets. It is more likely to if
- * this process has long messages of its own to send. Returns whether it did. */
+/* Answers an offer, which must be done once. Fetches the whole message to `into`, unless that is
+ * NULL or packets promise to be quicker, and returns whether it does. `sending` says that this
+ * process has long messages of its own under way. */
 bool weft_transport_fetch(weft_process from, weft_offer offer, const weft_buffer *into,
-                          bool sending);
+                          bool sending, void *owner);
 
 /* Takes one packet, which is valid during the call. Returns true if somebody may have been waiting
  * for it, so that the packets behind it had better stay where they are for now. */
 typedef bool weft_deliver(weft_process from, const weft_header *header, const void *payload,
                           size_t length);
 
-/* Delivers some of the packets that have arrived. Returns whether there were any. */
+/* Delivers some of the packets that have arrived. Returns whether anything happened. */
 bool weft_transport_poll(weft_deliver *deliver);
+
+/* Fails if some rank of the job has died or is cut off. Call it now and then while waiting. */
+int weft_transport_check(void);
 
 /* The lowest rank of its job on a process's host. Every process gets the same answer. */
 int weft_transport_host_of(weft_process process);
 
 /* Whether this host has more ranks than processors for them. Its ranks all get the same answer. */
 bool weft_transport_crowded(void);
+
+/* How many empty polls in a row are worth making before the core is offered to others. */
+unsigned weft_transport_spins(void);
 
 /* To sleep: prepare, look for work once more, and then sleep, without the lock. The sleep ends when
  * a packet arrives or a refused one has room. It can, rarely, miss either, so it has a limit. */

@@ -1,0 +1,85 @@
+#include "transport/health.h"
+
+#include "core/clock.h"
+#include "core/error.h"
+#include "runtime/runtime.h"
+#include "transport/host.h"
+
+#include <fcntl.h>
+
+enum {
+    ROLL_CALL_INTERVAL = 500 * WEFT_MILLISECOND,
+    /* For the launcher to end the job with the true status, and for the news to reach other hosts
+     * before our own ranks begin to exit. */
+    GRACE = WEFT_SECOND,
+};
+
+/* A lock on one byte of the segment's file. A child does not inherit it. */
+static struct flock lock_of(int local_rank)
+{
+    return (struct flock){.l_type = F_WRLCK, .l_start = local_rank, .l_len = 1};
+}
+
+void weft_health_arrive(void)
+{
+    const struct flock lock = lock_of(weft_here.local_rank);
+    weft_host.board->present[weft_here.local_rank] = fcntl(weft_host.file, F_SETLK, &lock) == 0;
+}
+
+void weft_health_depart(void)
+{
+    weft_host.board->present[weft_here.local_rank] = false;
+}
+
+void weft_health_report(weft_failure failure)
+{
+    weft_failure none = 0;
+    atomic_compare_exchange_strong(&weft_host.board->failure, &none, failure);
+}
+
+static void call_roll(void)
+{
+    for (int rank = 0; rank < weft_here.local_size; rank++) {
+        struct flock lock = lock_of(rank);
+        /* A rank departs before it unlocks, so `present` is read second. */
+        if (rank != weft_here.local_rank && fcntl(weft_host.file, F_GETLK, &lock) == 0 &&
+            lock.l_type == F_UNLCK && weft_host.board->present[rank]) {
+            weft_health_report(weft_failure_of(weft_here.local_members[rank], WEFT_DIED));
+        }
+    }
+}
+
+weft_failure weft_health_failure(void)
+{
+    weft_host_board *board = weft_host.board;
+    const int64_t now = weft_now();
+    int64_t due = board->next_roll_call;
+    if (now >= due &&
+        atomic_compare_exchange_strong(&board->next_roll_call, &due, now + ROLL_CALL_INTERVAL)) {
+        call_roll();
+    }
+    return board->failure;
+}
+
+int weft_health_check(void)
+{
+    static int64_t noticed;
+    const weft_failure failure = weft_health_failure();
+    noticed = failure && !noticed ? weft_now() : noticed;
+    if (!failure || weft_now() - noticed < GRACE) {
+        return MPI_SUCCESS;
+    }
+    const int rank = (int)(uint32_t)failure;
+    char host[MPI_MAX_PROCESSOR_NAME];
+    weft_host_name_of(rank, host);
+    if (failure == weft_failure_of(rank, WEFT_DIED)) {
+        return weft_fail(MPI_ERR_PROC_ABORTED,
+                         "rank %d on %s has ended without calling MPI_Finalize, so the job cannot "
+                         "go on. Look for the cause in its output and the launcher's.",
+                         rank, host);
+    }
+    return weft_fail(MPI_ERR_PROC_ABORTED,
+                     "rank %d on %s has died or cannot be reached, so the job cannot go on. Look "
+                     "for the cause in its output, and check that host and the network.",
+                     rank, host);
+}

@@ -1,0 +1,34 @@
+/* Notices that a rank has died or is cut off, without ever asking it, so that one which computes,
+ * or is stopped in a debugger, is never suspected.
+ *
+ * On a host, each rank holds a lock that the kernel drops when it dies. Between hosts, sentries
+ * (sentry.h) hold idle connections that the network keeps testing. The first failure that a host
+ * hears of goes on its board, and every rank there acts on that. */
+#pragma once
+
+#include "core/base.h"
+
+typedef enum {
+    WEFT_DIED = 1,
+    WEFT_UNREACHABLE,
+} weft_mishap;
+
+/* A rank and its mishap in one word. 0 is none. */
+typedef uint64_t weft_failure;
+
+static inline weft_failure weft_failure_of(int rank, weft_mishap mishap)
+{
+    return (uint64_t)mishap << 32 | (uint32_t)rank;
+}
+
+/* Between these two, this rank's end is a failure. */
+void weft_health_arrive(void);
+void weft_health_depart(void);
+
+/* Any thread may call these two. The second first looks for dead ranks on this host, if nobody has
+ * done so lately. */
+void weft_health_report(weft_failure failure);
+weft_failure weft_health_failure(void);
+
+/* As weft_transport_check. */
+int weft_health_check(void);

@@ -1,0 +1,114 @@
+#include "transport/host.h"
+
+#include "core/error.h"
+#include "runtime/runtime.h"
+#include "transport/health.h"
+#include "transport/segment.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define MEMBERS_KEY "weft.members"
+#define NAME_KEY "weft.host"
+
+weft_host_state weft_host;
+
+static bool spans_hosts(void)
+{
+    return weft_here.local_size < weft_here.size;
+}
+
+int weft_host_publish(void)
+{
+    if (weft_here.local_size > WEFT_MOST_LOCAL_RANKS) {
+        return weft_fail(MPI_ERR_OTHER, "this host has %d ranks. Start at most %d on each host.",
+                         weft_here.local_size, WEFT_MOST_LOCAL_RANKS);
+    }
+    if (spans_hosts() && weft_here.local_rank == 0) {
+        WEFT_TRY(weft_runtime_publish(MEMBERS_KEY, weft_here.local_members,
+                                      weft_here.local_size * sizeof(int)));
+        WEFT_TRY(weft_runtime_publish(NAME_KEY, weft_host_name(), strlen(weft_host_name())));
+    }
+    return weft_segment_offer();
+}
+
+/* Launchers disagree on how to tell where a remote rank is, so each host's first rank has said whom
+ * it has. The lowest rank that no host has claimed yet is the next such rank. */
+static int map_hosts(int *first_ranks)
+{
+    for (int rank = 0; rank < weft_here.size; rank++) {
+        first_ranks[rank] = -1;
+    }
+    for (int first = 0; first < weft_here.size; first++) {
+        if (first_ranks[first] >= 0) {
+            continue;
+        }
+        void *members;
+        size_t bytes;
+        WEFT_TRY(weft_runtime_lookup(first, MEMBERS_KEY, &members, &bytes));
+        for (size_t i = 0; i < bytes / sizeof(int); i++) {
+            first_ranks[((int *)members)[i]] = first;
+        }
+        free(members);
+    }
+    return MPI_SUCCESS;
+}
+
+static void count_processors(weft_host_board *board)
+{
+    cpu_set_t mine;
+    CPU_ZERO(&mine);
+    sched_getaffinity(0, sizeof mine, &mine);
+    for (int processor = 0; processor < CPU_SETSIZE; processor++) {
+        if (CPU_ISSET(processor, &mine) && !atomic_exchange(&board->allowed[processor], true)) {
+            board->processors++;
+        }
+    }
+}
+
+int weft_host_join(size_t area_bytes)
+{
+    const size_t board_bytes =
+        weft_round_up(sizeof(weft_host_board) + weft_here.size * sizeof(int), getpagesize());
+    void *segment;
+    weft_host.bytes = board_bytes + area_bytes;
+    WEFT_TRY(weft_segment_map(weft_host.bytes, &segment, &weft_host.file));
+    weft_host_board *board = weft_host.board = segment;
+    weft_host.area = (char *)segment + board_bytes;
+
+    if (spans_hosts() && weft_here.local_rank == 0) {
+        WEFT_TRY(map_hosts(board->first_ranks));
+    }
+    count_processors(board);
+    weft_health_arrive();
+    board->counted++;
+    while (board->counted < weft_here.local_size) {
+        sched_yield();
+    }
+    weft_host.crowded = board->processors < weft_here.local_size;
+    return MPI_SUCCESS;
+}
+
+void weft_host_leave(void)
+{
+    weft_health_depart();
+    munmap(weft_host.board, weft_host.bytes);
+    close(weft_host.file);
+}
+
+void weft_host_name_of(int rank, char name[MPI_MAX_PROCESSOR_NAME])
+{
+    void *found;
+    size_t length;
+    if (weft_here.local_ranks[rank] >= 0) {
+        snprintf(name, MPI_MAX_PROCESSOR_NAME, "%s", weft_host_name());
+    } else if (weft_runtime_lookup(weft_host.board->first_ranks[rank], NAME_KEY, &found, &length)) {
+        snprintf(name, MPI_MAX_PROCESSOR_NAME, "another host");
+    } else {
+        snprintf(name, MPI_MAX_PROCESSOR_NAME, "%.*s", (int)length, (char *)found);
+        free(found);
+    }
+}

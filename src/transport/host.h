@@ -1,0 +1,43 @@
+/* What the ranks of one host know together: the first pages of their segment. */
+#pragma once
+
+#include "core/base.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+
+enum {
+    WEFT_MOST_LOCAL_RANKS = 2048
+};
+
+typedef struct {
+    /* Each rank raises `counted` once it has written its part, and reads the rest only when all
+     * have. The other atomics order nothing. */
+    _Atomic int counted;
+    _Atomic int processors;
+    _Atomic bool allowed[CPU_SETSIZE];
+
+    _Atomic uint64_t failure; /* these three are health.c's */
+    _Atomic int64_t next_roll_call;
+    _Atomic bool present[WEFT_MOST_LOCAL_RANKS];
+
+    int first_ranks[]; /* for each rank of the job, the lowest rank on its host */
+} weft_host_board;
+
+typedef struct {
+    weft_host_board *board;
+    void *area; /* the rest of the segment */
+    size_t bytes;
+    int file;
+    bool crowded;
+} weft_host_state;
+
+extern weft_host_state weft_host;
+
+/* Before the runtime's exchange, and after it. Both are collective over the job. */
+int weft_host_publish(void);
+int weft_host_join(size_t area_bytes);
+void weft_host_leave(void);
+
+/* The name of the host of a rank of this job. */
+void weft_host_name_of(int rank, char name[MPI_MAX_PROCESSOR_NAME]);

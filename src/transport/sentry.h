@@ -1,0 +1,15 @@
+/* Watches over the other hosts. The first rank of each host in a job that has several keeps a
+ * sentry: a thread, asleep nearly always, with a connection to the next host's.
+ *
+ * That connection carries nothing, so TCP's keepalive probes, which stop while data is waiting, or
+ * UCX's own, tell when the other end has gone. A ring of hosts crosses any cut in both directions.
+ * A sentry whose host learns of a failure tells all the others. */
+#pragma once
+
+/* Before the runtime's exchange, and after joining the host. Starting waits for the connection. */
+int weft_sentry_open(void);
+int weft_sentry_start(void);
+
+/* From now on other hosts may close, so failures are not passed on. */
+void weft_sentry_hush(void);
+void weft_sentry_stop(void);

@@ -1,0 +1,161 @@
+/* Starts the transports, and gives each packet to the one that reaches its peer. */
+#include "transport/transport.h"
+
+#include "core/clock.h"
+#include "core/settings.h"
+#include "runtime/runtime.h"
+#include "transport/health.h"
+#include "transport/sentry.h"
+#include "transport/shm.h"
+#include "transport/ucx.h"
+
+#include <unistd.h>
+
+enum {
+    SPINS = 4096,
+    SPINS_WITH_NETWORK = 128, /* whose poll may be a system call */
+    LONGEST_SLEEP_WITH_NETWORK = WEFT_MILLISECOND,
+};
+
+static bool networked;
+static bool forced; /* to use the network within this host too */
+
+static bool keeps_sentry(void)
+{
+    return weft_here.local_size < weft_here.size && weft_here.local_rank == 0;
+}
+
+/* NULL for a process that is reached through UCX. */
+static inline weft_channel *channel_to(weft_process process)
+{
+    const int local_rank = weft_here.local_ranks[process.rank];
+    const bool is_shared = local_rank >= 0 && (!forced || process.rank == weft_here.rank);
+    return weft_likely(is_shared) ? &weft_channels[local_rank] : NULL;
+}
+
+static int introduce_ourselves(weft_ownership ownership)
+{
+    WEFT_TRY(weft_host_publish());
+    if (networked) {
+        WEFT_TRY(weft_ucx_open(ownership));
+    }
+    if (keeps_sentry()) {
+        WEFT_TRY(weft_sentry_open());
+    }
+    return weft_runtime_exchange();
+}
+
+int weft_transport_start(weft_ownership ownership)
+{
+    forced = weft_settings.transport == WEFT_TRANSPORT_UCX && weft_here.size > 1;
+    networked = forced || weft_here.local_size < weft_here.size;
+    if (weft_here.size > 1) {
+        WEFT_TRY(introduce_ourselves(ownership));
+    }
+    WEFT_TRY(weft_host_join(weft_shm_bytes()));
+    WEFT_TRY(weft_shm_start(weft_host.area));
+    return keeps_sentry() ? weft_sentry_start() : MPI_SUCCESS;
+}
+
+static bool discard(weft_process from, const weft_header *header, const void *payload,
+                    size_t length)
+{
+    (void)from;
+    (void)header;
+    (void)payload;
+    (void)length;
+    return false;
+}
+
+static int keep_network_going(void)
+{
+    if (!weft_ucx_poll(discard)) {
+        usleep(100);
+    }
+    return weft_health_check();
+}
+
+void weft_transport_stop(void)
+{
+    if (networked) {
+        /* A connection may be closed only when both ends have finished with it. This process has
+         * done its part, so it closes whether or not the others all come. */
+        weft_sentry_hush();
+        weft_runtime_meet(keep_network_going);
+        weft_ucx_close();
+    }
+    if (keeps_sentry()) {
+        weft_sentry_stop();
+    }
+    weft_shm_stop();
+    weft_host_leave();
+}
+
+bool weft_transport_send_now(weft_process to, const weft_header *header, const weft_buffer *data)
+{
+    weft_channel *channel = channel_to(to);
+    return channel ? weft_shm_send_now(channel, header, data)
+                   : weft_ucx_send_now(to.rank, header, data);
+}
+
+ptrdiff_t weft_transport_send(weft_process to, const weft_header *header, const weft_buffer *data,
+                              size_t offset, void *owner)
+{
+    weft_channel *channel = channel_to(to);
+    return channel ? weft_shm_send(channel, header, data, offset)
+                   : weft_ucx_send(to.rank, header, data, offset, owner);
+}
+
+bool weft_transport_offer(weft_process to, const weft_header *header, const weft_buffer *data,
+                          void *owner)
+{
+    weft_channel *channel = channel_to(to);
+    return channel ? weft_shm_offer(channel, header, data)
+                   : weft_ucx_offer(to.rank, header, data, owner);
+}
+
+bool weft_transport_fetch(weft_process from, weft_offer offer, const weft_buffer *into,
+                          bool sending, void *owner)
+{
+    weft_channel *channel = channel_to(from);
+    return channel ? weft_shm_fetch(channel, offer, into, sending)
+                   : weft_ucx_fetch(from.rank, offer, into, owner);
+}
+
+bool weft_transport_poll(weft_deliver *deliver)
+{
+    const bool found = weft_shm_poll(deliver);
+    return (networked && weft_ucx_poll(deliver)) || found;
+}
+
+int weft_transport_check(void)
+{
+    return weft_health_check();
+}
+
+int weft_transport_host_of(weft_process process)
+{
+    return weft_host.board->first_ranks[process.rank];
+}
+
+bool weft_transport_crowded(void)
+{
+    return weft_host.crowded;
+}
+
+unsigned weft_transport_spins(void)
+{
+    return weft_host.crowded ? 0 : networked ? SPINS_WITH_NETWORK : SPINS;
+}
+
+void weft_transport_prepare_sleep(void)
+{
+    weft_shm_prepare_sleep();
+}
+
+void weft_transport_sleep(int64_t nanoseconds)
+{
+    /* The network cannot ring the doorbell, so a rank that uses it only naps. */
+    weft_shm_sleep(networked ? (int64_t)weft_min(nanoseconds / 8, LONGEST_SLEEP_WITH_NETWORK)
+                             : nanoseconds);
+}

@@ -1,0 +1,187 @@
+#include "transport/ucx_library.h"
+
+#include "core/error.h"
+#include "runtime/runtime.h"
+#include "transport/health.h"
+#include "transport/host.h"
+
+#include <dlfcn.h>
+#include <glob.h>
+#include <stdlib.h>
+
+#define LIBRARY "libucp.so.0"
+
+weft_ucx_functions weft_ucx;
+
+/* UCX reads these from the environment, some of them as it is loaded. They are there only while it
+ * starts, and only where the user has not set them. */
+static const struct {
+    const char *name;
+    const char *value;
+    bool only_without_rdma;
+} defaults[] = {
+    /* It would take over SIGSEGV and SIGHUP. */
+    {"UCX_HANDLE_ERRORS", "none", false},
+    {"UCX_DEBUG_SIGNO", "0", false},
+    /* These call the CUDA driver as they start, whatever UCX_TLS says. */
+    {"UCX_MODULES", "^cuda,gda", false},
+    /* Hooking the allocator is slow, and only RDMA's registration cache needs it. */
+    {"UCX_MEM_EVENTS", "no", true},
+    /* A blocking connect to a host that is cut off would last for minutes. */
+    {"UCX_TCP_CONN_NB", "y", true},
+    /* With UCX's 10 s of silence and 2 s between probes, a cut link shows in 18 s. */
+    {"UCX_TCP_KEEPCNT", "4", true},
+};
+
+static bool has_rdma(void)
+{
+    glob_t devices;
+    const bool found = glob("/sys/class/infiniband/*", 0, NULL, &devices) == 0;
+    globfree(&devices);
+    return found;
+}
+
+static int load(void)
+{
+    void *library = dlopen(LIBRARY, RTLD_NOW);
+    bool complete = library != NULL;
+#define FIND(name) complete = complete && (weft_ucx.name = dlsym(library, #name));
+    WEFT_UCX_FUNCTIONS(FIND)
+    if (!complete) {
+        return weft_fail(MPI_ERR_OTHER,
+                         "this job needs UCX, which cannot be loaded: %s. Install UCX 1.13 or "
+                         "later on every host (Debian's libucx0, or conda-forge's ucx), or add its "
+                         "lib folder to LD_LIBRARY_PATH.",
+                         dlerror());
+    }
+    return MPI_SUCCESS;
+}
+
+static int check(ucs_status_t status)
+{
+    if (status == UCS_OK) {
+        return MPI_SUCCESS;
+    }
+    return weft_fail(MPI_ERR_OTHER,
+                     "UCX cannot start: %s. Check the UCX_ settings: UCX_NET_DEVICES and UCX_TLS "
+                     "must allow a device that `ucx_info -d` lists on this host.",
+                     weft_ucx.ucs_status_string(status));
+}
+
+static int start(weft_port *port)
+{
+    WEFT_TRY(load());
+    ucp_config_t *config;
+    WEFT_TRY(check(weft_ucx.ucp_config_read(NULL, NULL, &config)));
+    const ucp_params_t wanted = {
+        .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
+        .features = UCP_FEATURE_AM,
+        .estimated_num_eps = weft_here.size,
+    };
+    const ucs_status_t status =
+        weft_ucx.ucp_init_version(UCP_API_MAJOR, 13, &wanted, config, &port->context);
+    weft_ucx.ucp_config_release(config);
+    WEFT_TRY(check(status));
+
+    const ucp_worker_params_t mode = {
+        .field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
+        .thread_mode = UCS_THREAD_MODE_SERIALIZED,
+    };
+    return check(weft_ucx.ucp_worker_create(port->context, &mode, &port->worker));
+}
+
+static int start_with_defaults(weft_port *port)
+{
+    const bool rdma = has_rdma();
+    bool ours[weft_length_of(defaults)];
+    for (size_t i = 0; i < weft_length_of(defaults); i++) {
+        ours[i] = !getenv(defaults[i].name) && !(rdma && defaults[i].only_without_rdma);
+        if (ours[i]) {
+            setenv(defaults[i].name, defaults[i].value, false);
+        }
+    }
+    const int error = start(port);
+    for (size_t i = 0; i < weft_length_of(defaults); i++) {
+        if (ours[i]) {
+            unsetenv(defaults[i].name);
+        }
+    }
+    return error;
+}
+
+int weft_port_open(weft_port *port, const char *key, ucp_am_recv_callback_t on_message)
+{
+    port->key = key;
+    WEFT_TRY(start_with_defaults(port));
+    const ucp_am_handler_param_t handler = {
+        .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB,
+        .id = WEFT_MESSAGE_ID,
+        .cb = on_message,
+    };
+    WEFT_TRY(check(weft_ucx.ucp_worker_set_am_recv_handler(port->worker, &handler)));
+
+    ucp_address_t *address;
+    size_t length;
+    WEFT_TRY(check(weft_ucx.ucp_worker_get_address(port->worker, &address, &length)));
+    const int error = weft_runtime_publish(key, address, length);
+    weft_ucx.ucp_worker_release_address(port->worker, address);
+    return error;
+}
+
+void weft_port_close(weft_port *port)
+{
+    weft_ucx.ucp_worker_destroy(port->worker);
+    weft_ucx.ucp_cleanup(port->context);
+}
+
+static void on_broken(void *rank, ucp_ep_h endpoint, ucs_status_t status)
+{
+    (void)endpoint;
+    (void)status;
+    weft_health_report(weft_failure_of((int)(intptr_t)rank, WEFT_UNREACHABLE));
+}
+
+int weft_port_unreachable(int rank, ucs_status_t status)
+{
+    char host[MPI_MAX_PROCESSOR_NAME];
+    weft_host_name_of(rank, host);
+    return weft_fail(
+        MPI_ERR_OTHER,
+        "UCX cannot connect to rank %d on %s: %s. Set UCX_NET_DEVICES on each host to a "
+        "device on a network that they share (`ucx_info -d` lists them), and check "
+        "UCX_TLS and any firewall.",
+        rank, host, weft_ucx.ucs_status_string(status));
+}
+
+int weft_port_connect(weft_port *port, int rank, ucp_ep_h *endpoint)
+{
+    void *address;
+    size_t length;
+    WEFT_TRY(weft_runtime_lookup(rank, port->key, &address, &length));
+    const ucp_ep_params_t parameters = {
+        .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
+                      UCP_EP_PARAM_FIELD_ERR_HANDLER,
+        .address = address,
+        .err_mode = UCP_ERR_HANDLING_MODE_PEER,
+        .err_handler = {on_broken, (void *)(intptr_t)rank},
+    };
+    const ucs_status_t status = weft_ucx.ucp_ep_create(port->worker, &parameters, endpoint);
+    free(address);
+    return status == UCS_OK ? MPI_SUCCESS : weft_port_unreachable(rank, status);
+}
+
+void weft_port_disconnect(weft_port *port, ucp_ep_h endpoint)
+{
+    /* A forced close needs nothing from the other side, which may have gone. */
+    const ucp_request_param_t force = {
+        .op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
+        .flags = UCP_EP_CLOSE_FLAG_FORCE,
+    };
+    ucs_status_ptr_t closing = weft_ucx.ucp_ep_close_nbx(endpoint, &force);
+    if (UCS_PTR_IS_PTR(closing)) {
+        while (weft_ucx.ucp_request_check_status(closing) == UCS_INPROGRESS) {
+            weft_ucx.ucp_worker_progress(port->worker);
+        }
+        weft_ucx.ucp_request_free(closing);
+    }
+}

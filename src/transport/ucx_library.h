@@ -1,0 +1,57 @@
+/* UCX, loaded only when a job needs it. One build works with every UCX from 1.13 on. */
+#pragma once
+
+#include "core/base.h"
+
+#include <ucp/api/ucp.h>
+
+#define WEFT_UCX_FUNCTIONS(X)         \
+    X(ucp_am_data_release)            \
+    X(ucp_am_recv_data_nbx)           \
+    X(ucp_am_send_nbx)                \
+    X(ucp_cleanup)                    \
+    X(ucp_config_read)                \
+    X(ucp_config_release)             \
+    X(ucp_ep_close_nbx)               \
+    X(ucp_ep_create)                  \
+    X(ucp_init_version)               \
+    X(ucp_request_check_status)       \
+    X(ucp_request_free)               \
+    X(ucp_worker_create)              \
+    X(ucp_worker_destroy)             \
+    X(ucp_worker_get_address)         \
+    X(ucp_worker_progress)            \
+    X(ucp_worker_release_address)     \
+    X(ucp_worker_set_am_recv_handler) \
+    X(ucs_status_string)
+
+#define WEFT_UCX_POINTER(name) __typeof__(name) *(name);
+typedef struct {
+    WEFT_UCX_FUNCTIONS(WEFT_UCX_POINTER)
+} weft_ucx_functions;
+
+extern weft_ucx_functions weft_ucx;
+
+/* A worker with a context of its own, for one thread at a time, which takes one kind of active
+ * message. Other ranks find it under `key`. */
+typedef struct {
+    const char *key;
+    ucp_context_h context;
+    ucp_worker_h worker;
+} weft_port;
+
+enum {
+    WEFT_MESSAGE_ID = 0
+};
+
+/* Loads UCX if need be, and publishes the port's address for the runtime's exchange. */
+int weft_port_open(weft_port *port, const char *key, ucp_am_recv_callback_t on_message);
+void weft_port_close(weft_port *port);
+
+/* Begins to connect to a rank's port of the same key. If the connection fails later, that rank is
+ * reported as unreachable. */
+int weft_port_connect(weft_port *port, int rank, ucp_ep_h *endpoint);
+void weft_port_disconnect(weft_port *port, ucp_ep_h endpoint);
+
+/* The error for a rank to which no connection could be made. */
+int weft_port_unreachable(int rank, ucs_status_t status);
