@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from .libraries import LIBRARIES, WEFT
+from .libraries import LIBRARIES, WEFT, Library
 from .results import SetupError
 
 BENCHMARKS = Path(__file__).resolve().parent.parent
@@ -21,9 +21,12 @@ class Program(NamedTuple):
     """The benchmark, ready to run with one library."""
 
     name: str
+    library: Library
     prefix: Path
     measure: Path
     start_up: Path
+    ucx: Path | None = None  # a folder with the UCX that it is to load
+    perftest: Path | None = None  # for bare UCX, what runs in place of the timing program
 
 
 def run(*words: str | Path) -> None:
@@ -102,7 +105,7 @@ def prepare(name: str, work: Path, weft: Path | None) -> Program:
 
     folder = work / "programs" / name
     folder.mkdir(parents=True, exist_ok=True)
-    program = Program(name, prefix, folder / "measure", folder / "start_up")
+    program = Program(name, LIBRARIES[name], prefix, folder / "measure", folder / "start_up")
     compile_program(name, prefix, sorted(BENCHMARKS.glob("program/*.c")), program.measure)
     compile_program(name, prefix, [BENCHMARKS / "start_up.c"], program.start_up)
     return program

@@ -1,4 +1,4 @@
-"""The libraries, and the settings that give each its best case and keep it on loopback."""
+"""The libraries, and the settings that give each its best case on loopback or on the link."""
 
 from dataclasses import dataclass, field
 
@@ -19,6 +19,7 @@ class Library:
     environment: dict[str, str] = field(default_factory=dict)
     package: str = ""  # on conda-forge
     headers_from: str = ""  # another peer with the same ABI, if the package has no mpi.h
+    variant_of: str = ""  # the library that this is one way of running
 
 
 LOOPBACK = {
@@ -28,6 +29,8 @@ LOOPBACK = {
     "FI_TCP_IFACE": "lo",
 }
 HYDRA_YIELDING = {"MPIR_CVAR_POLLS_BEFORE_YIELD": "1", "MPIR_CVAR_CH4_PROGRESS_THROTTLE": "1"}
+OPEN_MPI_YIELDING = {"OMPI_MCA_mpi_yield_when_idle": "1"}
+OPEN_MPI_AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 
 WEFT = "weft"
 LIBRARIES = {
@@ -36,14 +39,13 @@ LIBRARIES = {
         "Open MPI",
         package="openmpi=5.0.11",
         paired=Launch("--bind-to core"),
-        crowded=Launch("--bind-to none --oversubscribe", {"OMPI_MCA_mpi_yield_when_idle": "1"}),
+        crowded=Launch("--bind-to none --oversubscribe", OPEN_MPI_YIELDING),
         environment={
             **LOOPBACK,
             "OMPI_MCA_pml": "ob1",
             "OMPI_MCA_btl": "self,sm",
             "PRTE_MCA_if_include": "lo",
-            "OMPI_ALLOW_RUN_AS_ROOT": "1",
-            "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+            **OPEN_MPI_AS_ROOT,
         },
     ),
     "mpich": Library(
@@ -71,3 +73,64 @@ LIBRARIES = {
         environment={**LOOPBACK, "I_MPI_FABRICS": "shm", "I_MPI_HYDRA_IFACE": "lo"},
     ),
 }
+
+LINK = {"UCX_MEM_EVENTS": "no", "UCX_NET_DEVICES": "link0", "UCX_TLS": "tcp"}
+# A host has one core, so the launchers have nothing to bind.
+ONE_A_HOST = "--host alpha,beta --bind-to none"
+TWO_A_HOST = "--host alpha:2,beta:2 --bind-to none"
+
+
+def open_mpi_on_link(title: str, settings: dict[str, str]) -> Library:
+    return Library(
+        title,
+        variant_of="openmpi",
+        paired=Launch(f"{ONE_A_HOST} -x UCX_*"),
+        crowded=Launch(f"{TWO_A_HOST} -x UCX_*", {**OPEN_MPI_YIELDING, "UCX_TLS": "tcp,sm"}),
+        environment={**LINK, **OPEN_MPI_AS_ROOT, "PRTE_MCA_if_include": "link0", **settings},
+    )
+
+
+def mpich_on_link(title: str, settings: dict[str, str]) -> Library:
+    return Library(
+        title,
+        variant_of="mpich",
+        paired=Launch("-hosts alpha,beta"),
+        crowded=Launch("-hosts alpha:2,beta:2", HYDRA_YIELDING),
+        environment={**LINK, "HYDRA_IFACE": "link0", **settings},
+    )
+
+
+# Neither of a peer's two ways across the link is the faster on every row, so both take part.
+NETWORKED = {
+    WEFT: Library("Weft", Launch(ONE_A_HOST), Launch(TWO_A_HOST), LINK),
+    "openmpi-tcp": open_mpi_on_link(
+        "Open MPI (tcp)",
+        {
+            "OMPI_MCA_pml": "ob1",
+            "OMPI_MCA_btl": "self,sm,tcp",
+            "OMPI_MCA_btl_tcp_if_include": "link0",
+        },
+    ),
+    "openmpi-ucx": open_mpi_on_link(
+        "Open MPI (ucx)",
+        {
+            "OMPI_MCA_pml": "ucx",
+            "OMPI_MCA_btl": "self",
+            "OMPI_MCA_pml_ucx_tls": "any",
+            "OMPI_MCA_pml_ucx_devices": "any",
+        },
+    ),
+    "mpich-ofi": mpich_on_link(
+        "MPICH (ofi)",
+        {"MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "link0"},
+    ),
+    "mpich-ucx": mpich_on_link("MPICH (ucx)", {"MPIR_CVAR_CH4_NETMOD": "ucx"}),
+}
+
+# The names are those of ucx_perftest's tests.
+BARE = {
+    "tag": Library("UCX (tag)", Launch(), Launch(), LINK),
+    "ucp_am": Library("UCX (am)", Launch(), Launch(), LINK),
+}
+
+TITLES = {name: library.title for name, library in {**LIBRARIES, **NETWORKED, **BARE}.items()}

@@ -7,7 +7,8 @@ from collections import defaultdict
 from statistics import geometric_mean
 
 from .distance import Distance, find_distances, median_at
-from .libraries import LIBRARIES, WEFT
+from .libraries import BARE, TITLES, WEFT
+from .perftest import TESTS
 from .results import GROUPS, Results, Row
 
 NOTHING = "-"
@@ -53,7 +54,7 @@ class Comparison:
         ratio = self.ratio()
         return [
             self.time_cell(WEFT),
-            f"{self.time_cell(peer)} {LIBRARIES[peer].title}" if peer else NOTHING,
+            f"{self.time_cell(peer)} {TITLES[peer]}" if peer else NOTHING,
             f"{ratio:.2f}" if ratio else NOTHING,
         ]
 
@@ -97,7 +98,7 @@ def print_each(table: list[list[Comparison]], names: list[str]) -> None:
         for line in table
         for comparison in line
     ]
-    print_table(["Row", *(LIBRARIES[name].title for name in names)], lines)
+    print_table(["Row", *(TITLES[name] for name in names)], lines)
 
 
 def print_omissions(results: Results, table: list[list[Comparison]]) -> None:
@@ -105,10 +106,10 @@ def print_omissions(results: Results, table: list[list[Comparison]]) -> None:
     for line in table:
         row = line[0].row
         for name in line[0].failed:
-            reason = f"{LIBRARIES[name].title} failed ({results.failures[row, name]})"
+            reason = f"{TITLES[name]} failed ({results.failures[row, name]})"
             rows_by_reason[reason].append(row.name)
         for comparison in (comparison for comparison in line if comparison.unsampled):
-            titles = ", ".join(LIBRARIES[name].title for name in comparison.unsampled)
+            titles = ", ".join(TITLES[name] for name in comparison.unsampled)
             reason = (
                 f"{qualified('Left out', comparison.distance)}, for want of samples from {titles}"
             )
@@ -139,22 +140,32 @@ def describe(distances: list[Distance]) -> str:
     return ""
 
 
-def print_report(results: Results, rows: list[Row], names: list[str], each: bool) -> None:
-    distances = find_distances(results)
+def print_section(
+    title: str, results: Results, rows: list[Row], names: list[str], each: bool
+) -> list[str]:
+    """Compares the libraries on rows of one group. Returns the line for the summary."""
+    distances = find_distances(results)[rows[0].group]
+    table = [[Comparison(results, row, distance, names) for distance in distances] for row in rows]
+    print(f"## {title[0].upper()}{title[1:]}\n\nMedian microseconds.{describe(distances)}\n")
+    print_ratios(table, distances)
+    if each:
+        print_each(table, names)
+    print_omissions(results, table)
+    return summarise(title, table)
+
+
+def print_report(
+    results: Results, rows: list[Row], names: dict[str, list[str]], each: bool
+) -> None:
+    """`names` gives those that took part in each group."""
     summary = []
     for group in GROUPS:
-        table = [
-            [Comparison(results, row, distance, names) for distance in distances[group]]
-            for row in rows
-            if row.group == group
-        ]
-        if not table:
-            continue
-        print(f"## {group.capitalize()}\n\nMedian microseconds.{describe(distances[group])}\n")
-        print_ratios(table, distances[group])
-        if each:
-            print_each(table, names)
-        print_omissions(results, table)
-        summary.append(summarise(group, table))
+        if own := [row for row in rows if row.group == group]:
+            libraries = [name for name in names[group] if name not in BARE]
+            summary.append(print_section(group, results, own, libraries, each))
+        bare = [row for row in own if row.name in TESTS]
+        if bare and BARE.keys() <= set(names[group]):
+            title = f"{group}, against bare UCX"
+            summary.append(print_section(title, results, bare, [WEFT, *BARE], each))
     print("## Summary\n\nThe best peer's time divided by Weft's.\n")
     print_table(["Group", "Geometric mean", "Lowest", "Ratios measured"], summary)

@@ -6,14 +6,15 @@ import os
 import subprocess
 import sys
 import time
-from pathlib import Path
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from . import perftest
 from .build import Program
-from .libraries import LIBRARIES
-from .results import CROWDED, START_UP, Results, Row, Sample
+from .libraries import Launch
+from .network import IN_CLUSTER
+from .results import CROWDED_RANKS, NETWORK_GROUPS, START_UP, Results, Row, Sample
 
-CROWDED_RANKS = 8
 START_UPS_A_ROUND = 2
 # The timing program limits each row itself. These limits catch a job that never reaches a row.
 JOB_LIMIT_SECONDS = 30
@@ -45,17 +46,34 @@ def stop(process: subprocess.Popen[str]) -> str:
         return ""
 
 
-def run_job(program: Program, crowded: bool, command: list[str | Path], limit: float) -> Job:
-    library = LIBRARIES[program.name]
-    launch = library.crowded if crowded else library.paired
-    tools = program.prefix / "bin"
-    ranks = CROWDED_RANKS if crowded else 2
-    environment = {**os.environ, **library.environment, **launch.environment}
-    environment["PATH"] = f"{tools}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+def launch_of(program: Program, group: str) -> Launch:
+    return program.library.crowded if group in CROWDED_RANKS else program.library.paired
 
+
+def launcher(program: Program, group: str) -> list[str]:
+    """The words that start a group's ranks."""
+    mpiexec = str(program.prefix / "bin" / "mpiexec")
+    ranks = CROWDED_RANKS.get(group, 2)
+    return [mpiexec, "-n", str(ranks), *launch_of(program, group).flags.split()]
+
+
+def environment_of(program: Program, group: str) -> dict[str, str]:
+    launch = launch_of(program, group)
+    environment = {**os.environ, **program.library.environment, **launch.environment}
+    tools = program.prefix / "bin"
+    environment["PATH"] = f"{tools}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+    if program.ucx:
+        folders = [str(program.ucx), os.environ.get("LD_LIBRARY_PATH")]
+        environment["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
+    return environment
+
+
+def run_job(program: Program, group: str, command: Sequence[object], limit: float) -> Job:
+    words = [*(IN_CLUSTER if group in NETWORK_GROUPS else []), *map(str, command)]
+    environment = environment_of(program, group)
     start = time.perf_counter()
     with subprocess.Popen(
-        [tools / "mpiexec", "-n", str(ranks), *launch.flags.split(), *command],
+        words,
         env=environment,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -81,6 +99,8 @@ class Sampler:
     def sample(self, program: Program, rows: list[Row]) -> None:
         """Adds one round of samples for rows of one group. A row that failed is not tried again."""
         pending = [row for row in rows if (row, program.name) not in self.results.failures]
+        if program.perftest:
+            pending = [row for row in pending if row.name in perftest.TESTS]
         if pending and pending[0].group == START_UP:
             self.time_start_up(program, pending[0])
             return
@@ -88,19 +108,26 @@ class Sampler:
             pending = self.measure(program, pending)
 
     def time_start_up(self, program: Program, row: Row) -> None:
+        command = [*launcher(program, START_UP), program.start_up]
         for _ in range(START_UPS_A_ROUND):
-            job = run_job(program, False, [program.start_up], JOB_LIMIT_SECONDS)
+            job = run_job(program, START_UP, command, JOB_LIMIT_SECONDS)
             if job.failure:
                 self.record_failure(program, row, job)
                 return
             self.results.samples[row, program.name].append(Sample(job.seconds))
 
-    def measure(self, program: Program, rows: list[Row]) -> list[Row]:
-        """Runs the rows in one job. Returns those that a failure kept it from reaching."""
+    def command(self, program: Program, rows: list[Row]) -> list[object]:
+        if program.perftest:
+            script = [sys.executable, "-B", perftest.__file__, program.perftest, program.name]
+            return [*script, program.measure, *self.cores, *(row.name for row in rows)]
         group = rows[0].group
         arguments = [group, self.seconds_a_row, *self.cores, *(row.place for row in rows)]
+        return [*launcher(program, group), program.measure, *arguments]
+
+    def measure(self, program: Program, rows: list[Row]) -> list[Row]:
+        """Runs the rows in one job. Returns those that a failure kept it from reaching."""
         limit = JOB_LIMIT_SECONDS + len(rows) * (1 + 2 * self.seconds_a_row)
-        job = run_job(program, group == CROWDED, [program.measure, *map(str, arguments)], limit)
+        job = run_job(program, rows[0].group, self.command(program, rows), limit)
 
         pending = list(rows)
         samples: list[Sample] = []
@@ -120,7 +147,7 @@ class Sampler:
         stated = [line.partition(" ")[2] for line in job.lines if line.startswith("failure ")]
         reason = stated[0] if stated else job.failure or "printed no result"
         self.results.failures[row, program.name] = reason
-        print(f"{LIBRARIES[program.name].title}, {row.name}: {reason}", file=sys.stderr)
+        print(f"{program.library.title}, {row.name}: {reason}", file=sys.stderr)
         for line in job.lines:
             if line and not line.startswith(("sample ", "correct", "failure ")):
                 print(f"    {line}", file=sys.stderr)

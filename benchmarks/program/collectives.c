@@ -221,8 +221,8 @@ static bool duplicate_works(row_state *state)
     return holds_all_sums(state);
 }
 
+const row_kernel allreduce = {prepare_terms, allreduce_step, holds_all_sums, 1};
 static const row_kernel barrier = {prepare_nothing, barrier_step, barrier_waits, 1};
-static const row_kernel allreduce = {prepare_terms, allreduce_step, holds_all_sums, 1};
 static const row_kernel iallreduce = {prepare_terms, iallreduce_step, holds_all_sums, 1};
 static const row_kernel in_place = {prepare_terms, in_place_step, in_place_is_correct, 1};
 static const row_kernel reduce = {prepare_terms, reduce_step, reduce_is_correct, 1};

@@ -6,8 +6,9 @@
 #include <math.h>
 #include <mpi.h>
 #include <stdatomic.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -20,22 +21,29 @@ enum {
 static atomic_ulong *shared_turn;
 static unsigned long my_turn;
 
-void distance_prepare(int rank)
+static void map_page(int file, int flags)
 {
-    char name[64];
-    snprintf(name, sizeof name, "/weft-benchmark-%d", (int)getpid());
-    MPI_Bcast(name, sizeof name, MPI_CHAR, 0, MPI_COMM_WORLD);
-
-    const int file = shm_open(name, O_RDWR | O_CREAT, 0600);
-    MPI_Barrier(MPI_COMM_WORLD);
-    shm_unlink(name);
-    if (file < 0 || ftruncate(file, sizeof *shared_turn) != 0) {
-        fail("cannot make a shared page");
-    }
-    shared_turn = mmap(NULL, sizeof *shared_turn, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    shared_turn =
+        mmap(NULL, sizeof *shared_turn, PROT_READ | PROT_WRITE, MAP_SHARED | flags, file, 0);
     if (shared_turn == MAP_FAILED) {
         fail("cannot map the shared page");
     }
+}
+
+void distance_prepare(int rank)
+{
+    /* The test cluster's hosts share /tmp, but neither /dev/shm nor TMPDIR. */
+    char name[] = "/tmp/weft-benchmark-XXXXXX";
+    int file = rank == 0 ? mkstemp(name) : -1;
+    MPI_Bcast(name, sizeof name, MPI_CHAR, 0, MPI_COMM_WORLD);
+    if (rank != 0) {
+        file = open(name, O_RDWR);
+        unlink(name);
+    }
+    if (file < 0 || ftruncate(file, sizeof *shared_turn) != 0) {
+        fail("cannot make a shared page");
+    }
+    map_page(file, 0);
     close(file);
     my_turn = (unsigned long)rank;
 }
@@ -60,4 +68,23 @@ double distance_measure(void)
         fastest = fmin(fastest, now() - start);
     }
     return fastest / (2 * ROUND_TRIPS);
+}
+
+double distance_between(int core, int other_core)
+{
+    map_page(-1, MAP_ANONYMOUS);
+    bind_to_cores(other_core, other_core);
+    const pid_t partner = fork();
+    if (partner < 0) {
+        fail("cannot start a partner");
+    }
+    if (partner == 0) {
+        my_turn = 1;
+        distance_measure();
+        _exit(EXIT_SUCCESS);
+    }
+    bind_to_cores(core, core);
+    const double distance = distance_measure();
+    waitpid(partner, NULL, 0);
+    return distance;
 }

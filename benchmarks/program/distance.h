@@ -9,4 +9,7 @@ void distance_prepare(int rank);
 /* The seconds that a cache line takes to pass from one rank to the other. */
 double distance_measure(void);
 
+/* The same for a process that is not a rank. It starts a partner of its own. */
+double distance_between(int core, int other_core);
+
 #endif

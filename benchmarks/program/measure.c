@@ -1,6 +1,7 @@
 /* The timing program, which benchmarks/compare builds once for each MPI library.
  *
  *   measure                                  lists the rows: a group, a tab and a name
+ *   measure CORE CORE                        prints the cores' distance, without using MPI
  *   measure GROUP SECONDS CORE CORE ROW...   samples each row, given by its place in the group
  *
  * It prints these lines, with times in seconds:
@@ -12,7 +13,6 @@
 #include "rows.h"
 #include "support.h"
 
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,14 +32,17 @@ static const double warm_up_seconds = 8e-3;
 typedef struct {
     const char *name;
     const benchmark_row *rows;
-    bool crowded; /* ranks move between the two cores, so there is no distance to measure */
+    bool crowded;   /* ranks share the two cores, so there is no distance to measure */
+    bool two_hosts; /* each host has one of the cores, and half of the ranks */
 } row_group;
 
 static const row_group groups[] = {
-    {"messages", message_rows, false},
-    {"collectives", collective_rows, false},
-    {"datatypes", datatype_rows, false},
-    {"crowded", crowded_rows, true},
+    {"messages", message_rows, .crowded = false},
+    {"collectives", collective_rows, .crowded = false},
+    {"datatypes", datatype_rows, .crowded = false},
+    {"crowded", crowded_rows, .crowded = true},
+    {"network", network_rows, .crowded = false, .two_hosts = true},
+    {"crowded-network", crowded_network_rows, .crowded = true, .two_hosts = true},
     {0},
 };
 
@@ -147,15 +150,11 @@ static void settle_on_cores(const row_group *group, char **cores)
     if (ranks < 2 || (ranks > 2 && !group->crowded)) {
         fail("the job has the wrong number of ranks");
     }
-    cpu_set_t allowed;
-    CPU_ZERO(&allowed);
-    for (int index = 0; index < 2; index++) {
-        if (group->crowded || index == rank) {
-            CPU_SET(atoi(cores[index]), &allowed);
-        }
-    }
-    if (sched_setaffinity(0, sizeof allowed, &allowed) != 0) {
-        fail("cannot bind to the cores");
+    if (group->crowded && !group->two_hosts) {
+        bind_to_cores(atoi(cores[0]), atoi(cores[1]));
+    } else {
+        const int core = atoi(cores[2 * rank / ranks]);
+        bind_to_cores(core, core);
     }
     if (!group->crowded) {
         distance_prepare(rank);
@@ -208,6 +207,10 @@ int main(int argc, char **argv)
         CORES,
         ROWS = CORES + 2
     };
+    if (argc == 3) {
+        printf("%.3e\n", distance_between(atoi(argv[1]), atoi(argv[2])));
+        return EXIT_SUCCESS;
+    }
     if (argc <= ROWS) {
         list_rows();
         return EXIT_SUCCESS;

@@ -7,6 +7,7 @@
 enum {
     LINE_BYTES = 64,
     STREAM_LENGTH = 1000,
+    WINDOW = 16,
     QUEUE_DEPTH = 3000,
     SIGNAL_TAG = QUEUE_DEPTH
 };
@@ -93,6 +94,43 @@ static bool relay_is_correct(row_state *state)
     return holds_pattern(data, state->size, 0);
 }
 
+/* The other rank goes on only once rank `from` has got this far. */
+static void signal_from(const row_state *state, int from)
+{
+    if (state->rank == from) {
+        send_bytes(state, NULL, 0, SIGNAL_TAG);
+    } else {
+        receive_bytes(state, NULL, 0, SIGNAL_TAG);
+    }
+}
+
+static void prepare_window(row_state *state)
+{
+    prepare_pair(state);
+    state->scratch = new_buffer(WINDOW * sizeof(MPI_Request));
+}
+
+/* Rank 0 has a window of messages under way at once. They all have the same bytes and land in one
+ * buffer, as in ucx_perftest and the OSU benchmarks, so that as much of them fits the caches. */
+static void window_step(row_state *state)
+{
+    MPI_Request *requests = state->scratch;
+    for (int index = 0; index < WINDOW; index++) {
+        if (state->rank == 0) {
+            MPI_Isend(state->input, state->size, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &requests[index]);
+        } else {
+            MPI_Irecv(state->output, state->size, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &requests[index]);
+        }
+    }
+    MPI_Waitall(WINDOW, requests, MPI_STATUSES_IGNORE);
+    signal_from(state, 1);
+}
+
+static bool window_arrived(row_state *state)
+{
+    return state->rank == 0 || received_from_partner(state);
+}
+
 /* In the remaining rows, rank 0 sends `size` messages a step, of one 8-byte word each. */
 static void prepare_words(row_state *state)
 {
@@ -106,16 +144,6 @@ static void prepare_words(row_state *state)
 static bool words_arrived(row_state *state)
 {
     return state->rank == 0 || holds_pattern(state->output, state->size * sizeof(uint64_t), 0);
-}
-
-/* The other rank goes on only once rank `from` has got this far. */
-static void signal_from(const row_state *state, int from)
-{
-    if (state->rank == from) {
-        send_bytes(state, NULL, 0, SIGNAL_TAG);
-    } else {
-        receive_bytes(state, NULL, 0, SIGNAL_TAG);
-    }
 }
 
 static void stream_step(row_state *state)
@@ -174,7 +202,8 @@ static void unexpected_step(row_state *state)
     signal_from(state, 1);
 }
 
-static const row_kernel untouched = {prepare_pair, untouched_step, received_from_partner, 2};
+const row_kernel untouched = {prepare_pair, untouched_step, received_from_partner, 2};
+const row_kernel window = {prepare_window, window_step, window_arrived, WINDOW};
 static const row_kernel relay = {prepare_relay, relay_step, relay_is_correct, 2};
 static const row_kernel exchange = {prepare_pair, exchange_step, received_from_partner, 1};
 static const row_kernel stream = {prepare_words, stream_step, words_arrived, STREAM_LENGTH};

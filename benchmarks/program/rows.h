@@ -37,10 +37,17 @@ typedef struct {
     void (*describe)(data_layout *layout); /* for datatype rows only */
 } benchmark_row;
 
+/* The kernels of the network's rows. */
+extern const row_kernel untouched;
+extern const row_kernel window;
+extern const row_kernel allreduce;
+
 /* Each table ends with a row that has no name. */
 extern const benchmark_row message_rows[];
 extern const benchmark_row collective_rows[];
 extern const benchmark_row crowded_rows[];
 extern const benchmark_row datatype_rows[];
+extern const benchmark_row network_rows[];
+extern const benchmark_row crowded_network_rows[];
 
 #endif

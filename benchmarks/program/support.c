@@ -1,6 +1,7 @@
 #include "support.h"
 
 #include <mpi.h>
+#include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,6 +53,17 @@ bool holds_pattern(const void *buffer, size_t bytes, int owner)
         }
     }
     return true;
+}
+
+void bind_to_cores(int first, int second)
+{
+    cpu_set_t allowed;
+    CPU_ZERO(&allowed);
+    CPU_SET(first, &allowed);
+    CPU_SET(second, &allowed);
+    if (sched_setaffinity(0, sizeof allowed, &allowed) != 0) {
+        fail("cannot bind to the cores");
+    }
 }
 
 double now(void)

@@ -1,4 +1,4 @@
-/* Buffers with known contents, and giving up. */
+/* Buffers with known contents, cores, the clock, and giving up. */
 #ifndef BENCHMARK_SUPPORT_H
 #define BENCHMARK_SUPPORT_H
 
@@ -16,6 +16,9 @@ unsigned char pattern_byte(int owner, size_t index);
 
 void fill_pattern(void *buffer, size_t bytes, int owner);
 bool holds_pattern(const void *buffer, size_t bytes, int owner);
+
+/* Keeps the calling thread on these cores, which may be the same one. */
+void bind_to_cores(int first, int second);
 
 /* Seconds, on a clock that is the same whichever MPI library is in use. */
 double now(void);
