@@ -1,13 +1,16 @@
-/* Chooses algorithms, only from values that every rank knows to be equal: the number of ranks, and
- * packed bytes. Ranks may describe the same data with different types and counts. */
+/* Chooses algorithms, only from values that every rank knows to be equal: the number of ranks,
+ * their hosts, and packed bytes. Ranks may describe the same data with different types and counts.
+ */
 #include "coll/coll.h"
 
 #include "coll/algorithms.h"
 #include "core/settings.h"
 
 enum {
-    WHOLE_VECTOR = 4096
-}; /* up to here, a user's operation is never given a part */
+    WHOLE_VECTOR = 4096,  /* up to here, a user's operation is never given a part */
+    NETWORK_SEGMENTS = 4, /* a segment between hosts is this many of those on a host */
+    FEW_UNITS = 4,        /* a host; with more, their messages queue for the network */
+};
 
 /* Data is long if it has at least `least` bytes and `each` bytes a rank, or if there are no more
  * than `always_up_to` ranks. It is short if there are no more than `never_up_to`. */
@@ -18,6 +21,7 @@ typedef struct {
     int never_up_to;
 } rule;
 
+/* On one host. */
 static const rule bcast_rule = {.least = 256 * 1024, .each = 16 * 1024, .never_up_to = 2};
 static const rule allgather_rule = {.each = 64 * 1024};
 static const rule alltoall_rule = {.each = 256, .always_up_to = 16};
@@ -25,13 +29,21 @@ static const rule reduce_rule = {.least = 256 * 1024, .each = 16 * 1024, .never_
 static const rule allreduce_rule = {.least = 16 * 1024, .each = 2048};
 static const rule reduce_scatter_rule = {.each = 256};
 
-static inline bool is_long(const weft_plan *plan, size_t bytes, rule r)
+/* Between hosts, where each host counts as one rank. These are where the simulator's times cross.
+ */
+static const rule bcast_hosts_rule = {.least = 128 * 1024, .each = 8 * 1024, .never_up_to = 2};
+static const rule allgather_hosts_rule = {.each = 256 * 1024};
+static const rule reduce_hosts_rule = {.least = 256 * 1024, .each = 16 * 1024, .never_up_to = 4};
+static const rule allreduce_hosts_rule = {.least = 64 * 1024, .each = 8 * 1024};
+static const rule reduce_scatter_hosts_rule = {.each = 4096}; /* for each rank, not each host */
+
+static inline bool is_long(int ranks, size_t bytes, rule r)
 {
     if (weft_unlikely(weft_settings.collectives != WEFT_COLLECTIVES_AUTO)) {
         return weft_settings.collectives == WEFT_COLLECTIVES_LONG;
     }
-    return plan->size <= r.always_up_to ||
-           (plan->size > r.never_up_to && bytes >= r.least && bytes >= r.each * plan->size);
+    return ranks <= r.always_up_to ||
+           (ranks > r.never_up_to && bytes >= r.least && bytes >= r.each * ranks);
 }
 
 /* When ranks take turns on the cores, each step costs a turn for every rank. */
@@ -49,10 +61,20 @@ static bool may_cut(const weft_plan *plan, weft_buffer data)
 static size_t segment_for(const weft_plan *plan, weft_buffer data)
 {
     const size_t element = data.type->size;
-    if (!may_cut(plan, data) || data.bytes <= weft_settings.segment) {
+    const size_t segment = weft_settings.segment * (plan->map ? NETWORK_SEGMENTS : 1);
+    if (!may_cut(plan, data) || data.bytes <= segment) {
         return data.bytes;
     }
-    return weft_max(weft_settings.segment / element, 1) * element;
+    return weft_max(segment / element, 1) * element;
+}
+
+/* The ranks that may be combined before anything leaves their host. An exact operation gives the
+ * same bits in any order. */
+static const weft_partition *units_for(const weft_plan *plan, weft_buffer data)
+{
+    const unsigned inexact = WEFT_FAMILY_FLOATING | WEFT_FAMILY_COMPLEX | WEFT_FAMILY_PAIR;
+    const bool exact = plan->reduction.kernel && !(data.type->family & inexact);
+    return exact ? &plan->map->hosts : &plan->map->units;
 }
 
 /* Finishes a collective that needs no message. */
@@ -66,11 +88,19 @@ static inline bool is_local(weft_plan *plan, weft_buffer data, weft_buffer resul
 
 void weft_barrier(weft_plan *plan)
 {
-    if (prefers_star(plan, 0)) {
+    if (plan->map) {
+        weft_barrier_hosts(plan);
+    } else if (prefers_star(plan, 0)) {
         weft_barrier_star(plan);
     } else {
         weft_barrier_dissemination(plan);
     }
+}
+
+WEFT_APART static void bcast_on_hosts(weft_plan *plan, weft_buffer data, int root)
+{
+    const bool ring = is_long(plan->map->hosts.count, data.bytes, bcast_hosts_rule);
+    weft_bcast_hosts(plan, data, root, ring ? weft_bcast_ring : weft_bcast_binomial);
 }
 
 void weft_bcast(weft_plan *plan, weft_buffer data, int root)
@@ -78,11 +108,20 @@ void weft_bcast(weft_plan *plan, weft_buffer data, int root)
     if (is_local(plan, data, data)) {
         return;
     }
-    if (is_long(plan, data.bytes, bcast_rule)) {
+    if (plan->map) {
+        bcast_on_hosts(plan, data, root);
+    } else if (is_long(plan->size, data.bytes, bcast_rule)) {
         weft_bcast_ring(plan, data, root);
     } else {
         weft_bcast_binomial(plan, data, root);
     }
+}
+
+WEFT_APART static void allgather_on_hosts(weft_plan *plan, weft_buffer mine, weft_buffer all)
+{
+    const bool ring = is_long(plan->map->hosts.count, all.bytes, allgather_hosts_rule);
+    weft_allgather_hosts(plan, mine, weft_equal_blocks(all, mine.bytes),
+                         ring ? weft_allgather_ring : weft_allgather_doubling);
 }
 
 void weft_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all)
@@ -91,7 +130,9 @@ void weft_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all)
         return;
     }
     const weft_blocks blocks = weft_equal_blocks(all, mine.bytes);
-    if (is_long(plan, all.bytes, allgather_rule)) {
+    if (plan->map) {
+        allgather_on_hosts(plan, mine, all);
+    } else if (is_long(plan->size, all.bytes, allgather_rule)) {
         weft_allgather_ring(plan, mine, blocks);
     } else {
         weft_allgather_doubling(plan, mine, blocks);
@@ -106,10 +147,26 @@ void weft_alltoall(weft_plan *plan, weft_buffer outgoing, weft_buffer incoming)
     const size_t block = outgoing.bytes / plan->size;
     const weft_blocks out = weft_equal_blocks(outgoing, block);
     const weft_blocks in = weft_equal_blocks(incoming, block);
-    if (is_long(plan, outgoing.bytes, alltoall_rule)) {
+    if (is_long(plan->size, outgoing.bytes, alltoall_rule)) {
         weft_alltoall_pairwise(plan, out, in);
     } else {
         weft_alltoall_bruck(plan, out, in);
+    }
+}
+
+/* The binomial tree leaves each unit once, and the ring leaves each rank once. */
+WEFT_APART static void reduce_on_hosts(weft_plan *plan, weft_buffer data, weft_buffer result,
+                                       int root)
+{
+    const weft_partition *units = units_for(plan, data);
+    const size_t segment = segment_for(plan, data);
+    if (units->largest == 1 && is_long(plan->size, data.bytes, reduce_hosts_rule) &&
+        may_cut(plan, data)) {
+        weft_reduce_ring(plan, data, result, root, segment);
+    } else if (units->subtrees) {
+        weft_reduce_binomial(plan, data, result, root, segment);
+    } else {
+        weft_reduce_hosts(plan, data, result, root, segment);
     }
 }
 
@@ -118,10 +175,26 @@ void weft_reduce(weft_plan *plan, weft_buffer data, weft_buffer result, int root
     if (is_local(plan, data, result)) {
         return;
     }
-    if (is_long(plan, data.bytes, reduce_rule) && may_cut(plan, data)) {
+    if (plan->map) {
+        reduce_on_hosts(plan, data, result, root);
+    } else if (is_long(plan->size, data.bytes, reduce_rule) && may_cut(plan, data)) {
         weft_reduce_ring(plan, data, result, root, segment_for(plan, data));
     } else {
         weft_reduce_binomial(plan, data, result, root, segment_for(plan, data));
+    }
+}
+
+WEFT_APART static void allreduce_on_hosts(weft_plan *plan, weft_buffer data, weft_buffer result)
+{
+    const weft_partition *units = units_for(plan, data);
+    const int hosts = plan->map->hosts.count;
+    if (is_long(hosts, data.bytes, allreduce_hosts_rule) && may_cut(plan, data)) {
+        weft_allreduce_hosts(plan, units, data, result, segment_for(plan, data));
+    } else if (units->count <= FEW_UNITS * hosts) {
+        weft_allreduce_units(plan, units, data, result);
+    } else {
+        reduce_on_hosts(plan, data, result, 0);
+        bcast_on_hosts(plan, result, 0);
     }
 }
 
@@ -130,12 +203,14 @@ void weft_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result)
     if (is_local(plan, data, result)) {
         return;
     }
-    if (is_long(plan, data.bytes, allreduce_rule) && may_cut(plan, data)) {
+    if (plan->map) {
+        allreduce_on_hosts(plan, data, result);
+    } else if (is_long(plan->size, data.bytes, allreduce_rule) && may_cut(plan, data)) {
         weft_allreduce_ring(plan, data, result, segment_for(plan, data));
     } else if (prefers_star(plan, data.bytes)) {
         weft_allreduce_star(plan, data, result);
     } else {
-        weft_allreduce_doubling(plan, data, result);
+        weft_allreduce_doubling(plan, NULL, data, result);
     }
 }
 
@@ -146,13 +221,24 @@ void weft_reduce_scatter_block(weft_plan *plan, weft_buffer data, weft_buffer re
     }
     const weft_blocks blocks = weft_equal_blocks(data, result.bytes);
     weft_buffer mine = result;
-    if (is_long(plan, data.bytes, reduce_scatter_rule) && may_cut(plan, data)) {
+    const rule r = plan->map ? reduce_scatter_hosts_rule : reduce_scatter_rule;
+    if (is_long(plan->size, data.bytes, r) && may_cut(plan, data)) {
         /* In place, the first block is still to be sent, so the result waits in our own. */
         mine = weft_same_place(&data, &result) ? weft_block(blocks, plan->rank) : result;
-        weft_reduce_scatter_ring(plan, blocks, mine, segment_for(plan, data));
+        const size_t segment = segment_for(plan, data);
+        if (plan->map) {
+            weft_reduce_scatter_units(plan, units_for(plan, data), blocks, mine, segment);
+        } else {
+            weft_reduce_scatter_ring(plan, blocks, mine, segment);
+        }
     } else {
         const weft_buffer all = weft_plan_scratch(plan, data);
-        weft_allreduce_doubling(plan, data, all);
+        if (plan->map) {
+            allreduce_on_hosts(plan, data, all);
+            weft_plan_wait(plan);
+        } else {
+            weft_allreduce_doubling(plan, NULL, data, all);
+        }
         mine = weft_block(weft_equal_blocks(all, result.bytes), plan->rank);
     }
     weft_plan_copy(plan, result, mine);

@@ -84,56 +84,73 @@ static void for_each_type(const weft_step *step, void (*action)(weft_datatype *)
     }
 }
 
-/* The buffers that a verb does not have are NULL. A plan that is broken forgets its steps. */
-WEFT_APART static void record(weft_plan *plan, weft_verb verb, int peer, weft_side side,
+static void record(weft_plan *plan, const weft_step *step)
+{
+    if (plan->recorded == plan->capacity) {
+        plan->capacity = weft_max(2 * plan->capacity, 6);
+        weft_step *steps = reallocarray(plan->steps, plan->capacity, sizeof *steps);
+        if (!steps) {
+            break_off(plan, weft_fail_memory(plan->capacity * sizeof *steps));
+            return;
+        }
+        plan->steps = steps;
+    }
+    plan->steps[plan->recorded++] = *step;
+    for_each_type(step, weft_datatype_retain);
+}
+
+/* Takes a step that is off the short path. The buffers that its verb does not have are NULL. A plan
+ * that is broken forgets its steps. */
+WEFT_APART static void submit(weft_plan *plan, weft_verb verb, int peer, weft_side side,
                               const weft_buffer *out, const weft_buffer *left,
                               const weft_buffer *right)
 {
-    if (!plan->broken && plan->recorded == plan->capacity) {
-        plan->capacity = weft_max(2 * plan->capacity, 6);
-        weft_step *steps = reallocarray(plan->steps, plan->capacity, sizeof *steps);
-        plan->steps = steps ? steps : plan->steps;
-        if (!steps) {
-            break_off(plan, weft_fail_memory(plan->capacity * sizeof *steps));
-        }
-    }
     if (plan->broken) {
         return;
     }
     static const weft_buffer none;
-    weft_step *step = &plan->steps[plan->recorded++];
-    *step = (weft_step){
-        verb, peer, side, *(out ? out : &none), *(left ? left : &none), *(right ? right : &none)};
-    for_each_type(step, weft_datatype_retain);
+    const weft_step step = {
+        .verb = verb,
+        .peer = weft_plan_peer(plan, peer),
+        .side = side,
+        .out = out ? *out : none,
+        .left = left ? *left : none,
+        .right = right ? *right : none,
+    };
+    if (plan->recording) {
+        record(plan, &step);
+    } else {
+        run(plan, &step);
+    }
 }
 
-static bool runs_at_once(const weft_plan *plan)
+static bool is_on_short_path(const weft_plan *plan)
 {
-    return weft_likely(!plan->recording && !plan->broken);
+    return weft_likely(!plan->broken && !plan->recording && !plan->narrowed);
 }
 
 void weft_plan_send(weft_plan *plan, weft_buffer data, int peer)
 {
-    if (runs_at_once(plan)) {
+    if (is_on_short_path(plan)) {
         run_send(plan, &data, peer);
     } else {
-        record(plan, WEFT_SEND, peer, WEFT_LEFT, NULL, &data, NULL);
+        submit(plan, WEFT_SEND, peer, WEFT_LEFT, NULL, &data, NULL);
     }
 }
 
 void weft_plan_recv(weft_plan *plan, weft_buffer into, int peer)
 {
-    if (runs_at_once(plan)) {
+    if (is_on_short_path(plan)) {
         run_receive(plan, &into, peer, NULL, WEFT_LEFT);
     } else {
-        record(plan, WEFT_RECV, peer, WEFT_LEFT, &into, NULL, NULL);
+        submit(plan, WEFT_RECV, peer, WEFT_LEFT, &into, NULL, NULL);
     }
 }
 
 void weft_plan_wait(weft_plan *plan)
 {
     if (plan->recording) {
-        record(plan, WEFT_WAIT, 0, WEFT_LEFT, NULL, NULL, NULL);
+        submit(plan, WEFT_WAIT, 0, WEFT_LEFT, NULL, NULL, NULL);
     } else if (has_transfers(plan)) {
         weft_wait_until(plan->request, 1);
     }
@@ -144,19 +161,19 @@ void weft_plan_copy(weft_plan *plan, weft_buffer to, weft_buffer from)
     if (weft_same_place(&to, &from)) {
         return;
     }
-    if (runs_at_once(plan)) {
+    if (is_on_short_path(plan)) {
         weft_buffer_copy(&to, &from);
     } else {
-        record(plan, WEFT_COPY, 0, WEFT_LEFT, &to, &from, NULL);
+        submit(plan, WEFT_COPY, 0, WEFT_LEFT, &to, &from, NULL);
     }
 }
 
 void weft_plan_reduce(weft_plan *plan, weft_buffer out, weft_buffer left, weft_buffer right)
 {
-    if (runs_at_once(plan)) {
+    if (is_on_short_path(plan)) {
         weft_buffer_reduce(&plan->reduction, &out, &left, &right);
     } else {
-        record(plan, WEFT_REDUCE, 0, WEFT_LEFT, &out, &left, &right);
+        submit(plan, WEFT_REDUCE, 0, WEFT_LEFT, &out, &left, &right);
     }
 }
 
@@ -184,10 +201,10 @@ void weft_plan_recv_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, i
         receive_then_reduce(plan, out, mine, peer, side);
         return;
     }
-    if (runs_at_once(plan)) {
+    if (is_on_short_path(plan)) {
         run_receive(plan, &out, peer, &mine, side);
     } else {
-        record(plan, WEFT_COMBINE, peer, side, &out, &mine, NULL);
+        submit(plan, WEFT_COMBINE, peer, side, &out, &mine, NULL);
     }
     weft_plan_wait(plan);
 }
@@ -201,15 +218,37 @@ weft_buffer weft_plan_scratch(weft_plan *plan, weft_buffer like)
     return like;
 }
 
+WEFT_COLD static int survey(weft_group *group)
+{
+    int *hosts = malloc(group->size * sizeof *hosts);
+    if (!hosts) {
+        return weft_fail_memory(group->size * sizeof *hosts);
+    }
+    for (int rank = 0; rank < group->size; rank++) {
+        hosts[rank] = weft_transport_host_of(weft_group_member(group, rank));
+    }
+    const int error = weft_host_map_new(hosts, group->size, &group->map);
+    group->on_one_host = !error && !group->map;
+    free(hosts);
+    return error;
+}
+
 int weft_plan_begin(weft_plan *plan, weft_comm *comm)
 {
     plan->rank = comm->rank;
     plan->size = comm->size;
+    plan->map = NULL;
     plan->crowded = weft_transport_crowded();
+    if (weft_unlikely(!comm->group->on_one_host)) {
+        WEFT_TRY(comm->group->map ? MPI_SUCCESS : survey(comm->group));
+        plan->map = comm->group->map;
+        plan->crowded = plan->crowded && !plan->map;
+    }
     plan->broken = false;
     plan->scratch = NULL;
     plan->spare.type = NULL;
     plan->recording = false;
+    plan->narrowed = false;
     const weft_buffer nothing = weft_bytes(NULL, 0);
     const int tag = FIRST_TAG - (int)(comm->collectives++ % TAGS);
     return weft_request_new(WEFT_REQUEST_PARENT, comm, &nothing, MPI_ANY_SOURCE, tag,

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "buffer/scratch.h"
+#include "coll/hosts.h"
 #include "p2p/request.h"
 
 typedef enum {
@@ -29,15 +30,21 @@ typedef struct {
 typedef struct {
     int rank;
     int size;
-    bool crowded; /* its ranks share too few cores */
+    const weft_host_map *map; /* NULL if its ranks share a host, and while it is narrowed */
+    bool crowded;             /* its ranks share one host, and too few cores there */
     weft_reduction reduction;
 
     weft_request *request; /* the parent of its transfers, which holds its tag and its error */
     bool broken;           /* memory ran out, so the verbs do nothing */
+    bool recording;
+    bool narrowed;
     weft_scratch *scratch;
     weft_buffer spare; /* where operands arrive that cannot be combined on arrival */
 
-    bool recording;
+    weft_team team; /* while it is narrowed */
+    const weft_host_map *whole_map;
+    int whole_rank;
+
     weft_step *steps;
     size_t recorded;
     size_t capacity;
@@ -52,6 +59,24 @@ int weft_plan_finish(weft_plan *plan);
 /* A nonblocking call: record, run an algorithm, launch. The plan frees itself when it is done. */
 int weft_plan_record(weft_comm *comm, weft_plan **made);
 weft_request *weft_plan_launch(weft_plan *plan);
+
+/* Makes a plan that has a map speak of a team: `rank`, `size` and every peer are the team's, until
+ * it is narrowed to another or widened again. Transfers that are under way go on. */
+void weft_plan_narrow(weft_plan *plan, weft_team team);
+void weft_plan_widen(weft_plan *plan);
+
+/* The communicator's rank for a peer. */
+static inline int weft_plan_peer(const weft_plan *plan, int peer)
+{
+    return plan->narrowed ? weft_team_member(&plan->team, peer) : peer;
+}
+
+/* The subtrees that the ranks' operands stand for, or NULL if each is one leaf. */
+static inline const weft_partition *weft_plan_subtrees(const weft_plan *plan)
+{
+    const bool has_subtrees = plan->narrowed && plan->team.across && plan->team.parts->subtrees;
+    return has_subtrees ? plan->team.parts : NULL;
+}
 
 /* The verbs. A transfer's buffer is in use until the next wait; a plan ends with one. Transfers
  * between two ranks match in order. */

@@ -7,7 +7,7 @@ static int holder(int member, int width, int root)
     return (root & -width) == first ? root : first;
 }
 
-static void reduce_segment(weft_plan *plan, weft_buffer mine, weft_buffer sum, int root)
+weft_buffer weft_reduce_segment(weft_plan *plan, weft_buffer mine, weft_buffer sum, int root)
 {
     for (int width = 1; width < plan->size; width *= 2) {
         const int sibling = (plan->rank & -width) ^ width;
@@ -15,7 +15,7 @@ static void reduce_segment(weft_plan *plan, weft_buffer mine, weft_buffer sum, i
         if (parent != plan->rank) {
             weft_plan_send(plan, mine, parent);
             weft_plan_wait(plan);
-            return;
+            break;
         }
         if (sibling < plan->size) {
             weft_plan_recv_reduce(plan, sum, mine, holder(sibling, width, root),
@@ -23,6 +23,7 @@ static void reduce_segment(weft_plan *plan, weft_buffer mine, weft_buffer sum, i
             mine = sum;
         }
     }
+    return mine;
 }
 
 /* Binomial reduce: partial results climb the tree itself, a segment at a time. Best for short data.
@@ -37,6 +38,6 @@ void weft_reduce_binomial(weft_plan *plan, weft_buffer data, weft_buffer result,
     }
     for (size_t offset = 0; offset < data.bytes; offset += segment) {
         const weft_buffer mine = weft_slice(data, offset, segment);
-        reduce_segment(plan, mine, weft_slice(result, at_root ? offset : 0, mine.bytes), root);
+        weft_reduce_segment(plan, mine, weft_slice(result, at_root ? offset : 0, mine.bytes), root);
     }
 }

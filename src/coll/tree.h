@@ -1,7 +1,8 @@
 /* Combines one operand from every rank in tree order, whatever order they come in.
  *
  * An operand is merged as soon as its sibling is there, so operands that come in ring order leave
- * at most two subtrees of each height waiting. */
+ * at most two subtrees of each height waiting. In a team of one rank from each unit, an operand is
+ * that unit's whole subtree. */
 #pragma once
 
 #include "coll/plan.h"
@@ -10,7 +11,7 @@ enum {
     WEFT_TREE_MOST_WAITING = 2 * 31 + 2
 };
 
-/* The combined value of ranks [first, first + width), as far as there are such ranks. */
+/* The combined value of leaves [first, first + width), as far as there are such leaves. */
 typedef struct {
     int64_t first;
     int64_t width;
@@ -19,6 +20,8 @@ typedef struct {
 
 typedef struct {
     weft_plan *plan;
+    const weft_partition *subtrees;
+    int leaves;
     weft_buffer largest; /* the type and length of its scratch buffers */
     weft_buffer own;
     weft_buffer result;

@@ -49,6 +49,7 @@ int weft_group_of_ranks(const weft_group *from, const int *ranks, int size, weft
 void weft_group_release(weft_group *group)
 {
     if (group && --group->references == 0) {
+        free(group->map);
         free(group);
     }
 }

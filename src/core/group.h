@@ -14,11 +14,16 @@ typedef struct {
     int rank;
 } weft_process;
 
-/* A group never changes. Consecutive ranks of one job take no memory for each member. */
+/* A group's members never change. Consecutive ranks of one job take no memory for each member. */
 typedef struct {
     size_t references;
     int size;
     bool listed;
+
+    /* What src/coll finds at the first collective. Until then neither is set. */
+    bool on_one_host;
+    struct weft_host_map *map;
+
     weft_process members[]; /* all of them if `listed`, and otherwise the first */
 } weft_group;
 

@@ -1,0 +1,20 @@
+#include "coll/algorithms.h"
+
+/* Barrier by hosts: ranks report to their host's leader, the leaders meet, and each lets its host
+ * go. Cost: log h steps between hosts, and 2 * log k on a host. */
+WEFT_APART void weft_barrier_hosts(weft_plan *plan)
+{
+    const weft_team host = weft_team_within(&plan->map->hosts, plan->rank);
+    const weft_team leaders = weft_team_across(&plan->map->hosts, plan->rank, 0);
+    const weft_buffer nothing = weft_bytes(NULL, 0);
+
+    weft_plan_narrow(plan, host);
+    weft_gather_binomial(plan, weft_equal_blocks(nothing, 0));
+    if (leaders.rank >= 0) {
+        weft_plan_narrow(plan, leaders);
+        weft_barrier_dissemination(plan);
+    }
+    weft_plan_narrow(plan, host);
+    weft_bcast_binomial(plan, nothing, 0);
+    weft_plan_widen(plan);
+}

@@ -1,0 +1,21 @@
+#include "coll/algorithms.h"
+#include "coll/coll.h"
+
+/* Broadcast by hosts: the data goes to one rank of each host, which passes it on there. Each byte
+ * enters each other host once. Cost: a broadcast among h ranks, and then one among k. */
+WEFT_APART void weft_bcast_hosts(weft_plan *plan, weft_buffer data, int root,
+                                 weft_bcast_algorithm *between_hosts)
+{
+    const weft_partition *hosts = &plan->map->hosts;
+    const weft_team host = weft_team_within(hosts, plan->rank);
+    const weft_team relays = weft_team_across(hosts, plan->rank, hosts->place_of[root]);
+
+    if (relays.rank >= 0) {
+        weft_plan_narrow(plan, relays);
+        between_hosts(plan, data, hosts->part_of[root]);
+        weft_plan_wait(plan);
+    }
+    weft_plan_narrow(plan, host);
+    weft_bcast(plan, data, relays.place % host.size);
+    weft_plan_widen(plan);
+}
