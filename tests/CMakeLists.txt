@@ -22,9 +22,10 @@ function(weft_ranks_program name)
     weft_mpi_program(${name} $<TARGET_OBJECTS:ranks>)
 endfunction()
 
-# Runs a program under mpirun, once for each number of RANKS, WITH these settings.
+# Runs a program under mpirun, once for each number of RANKS, WITH these settings. Unless it is a test
+# of SHARED_MEMORY, it also runs over UCX.
 function(weft_ranks_test program)
-    cmake_parse_arguments(PARSE_ARGV 1 test VALGRIND "" "RANKS;WITH;CASES")
+    cmake_parse_arguments(PARSE_ARGV 1 test "VALGRIND;SHARED_MEMORY" "" "RANKS;WITH;CASES")
     get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
     if(test_VALGRIND AND CMAKE_C_FLAGS MATCHES -fsanitize)
         return()
@@ -34,9 +35,15 @@ function(weft_ranks_test program)
     endif()
     foreach(ranks ${test_RANKS})
         string(JOIN "/" name ${folder} ${program} ${ranks} ${test_WITH} ${label})
-        add_test(NAME ${name} COMMAND ${PROJECT_BINARY_DIR}/bin/mpirun --timeout 120 -n ${ranks}
-                 ${tool} $<TARGET_FILE:${program}> ${test_CASES})
+        set(command ${PROJECT_BINARY_DIR}/bin/mpirun --timeout 120 -n ${ranks} ${tool}
+                    $<TARGET_FILE:${program}> ${test_CASES})
+        add_test(NAME ${name} COMMAND ${command})
         set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_WITH}")
+        if(ranks GREATER 1 AND NOT test_SHARED_MEMORY)
+            add_test(NAME ${name}/ucx COMMAND ${command})
+            set_tests_properties(${name}/ucx PROPERTIES ENVIRONMENT
+                                 "WEFT_TRANSPORT=ucx;UCX_NET_DEVICES=lo;${test_WITH}")
+        endif()
     endforeach()
 endfunction()
 

@@ -8,6 +8,12 @@
 #include "p2p/p2p.h"
 #include "runtime/runtime.h"
 
+#include <unistd.h>
+
+enum {
+    DEFERENCE_SECONDS = 2
+};
+
 bool weft_running;
 static int open_sessions;
 static weft_comm *whole_job;
@@ -32,6 +38,17 @@ static int start(void)
     return weft_p2p_start();
 }
 
+/* What stops one rank from starting usually stops them all. Rank 0 gets time to say so and to end
+ * the job, so that the user reads it once. */
+static int start_or_defer(void)
+{
+    const int error = start();
+    if (error && weft_here.rank > 0) {
+        sleep(DEFERENCE_SECONDS);
+    }
+    return error;
+}
+
 static int stop(void)
 {
     /* Nobody leaves while another may still need its part in a transfer. */
@@ -52,7 +69,7 @@ int weft_session_open(weft_session *session, int thread_level)
 {
     const bool first = open_sessions == 0;
     if (first) {
-        WEFT_TRY(start());
+        WEFT_TRY(start_or_defer());
         session->job = whole_job;
         weft_comm_retain(whole_job);
     } else {

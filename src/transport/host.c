@@ -78,15 +78,22 @@ int weft_host_join(size_t area_bytes)
     WEFT_TRY(weft_segment_map(weft_host.bytes, &segment, &weft_host.file));
     weft_host_board *board = weft_host.board = segment;
     weft_host.area = (char *)segment + board_bytes;
+    weft_health_arrive();
 
     if (spans_hosts() && weft_here.local_rank == 0) {
         WEFT_TRY(map_hosts(board->first_ranks));
     }
     count_processors(board);
-    weft_health_arrive();
+    return MPI_SUCCESS;
+}
+
+int weft_host_assemble(void)
+{
+    weft_host_board *board = weft_host.board;
     board->counted++;
     while (board->counted < weft_here.local_size) {
-        sched_yield();
+        WEFT_TRY(weft_health_check());
+        usleep(50);
     }
     weft_host.crowded = board->processors < weft_here.local_size;
     return MPI_SUCCESS;

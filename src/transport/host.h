@@ -37,6 +37,9 @@ extern weft_host_state weft_host;
 /* Before the runtime's exchange, and after it. Both are collective over the job. */
 int weft_host_publish(void);
 int weft_host_join(size_t area_bytes);
+
+/* Waits until all of the host's ranks are ready. Only then is the board complete for every one. */
+int weft_host_assemble(void);
 void weft_host_leave(void);
 
 /* The name of the host of a rank of this job. */

@@ -54,7 +54,10 @@ int weft_transport_start(weft_ownership ownership)
     }
     WEFT_TRY(weft_host_join(weft_shm_bytes()));
     WEFT_TRY(weft_shm_start(weft_host.area));
-    return keeps_sentry() ? weft_sentry_start() : MPI_SUCCESS;
+    if (keeps_sentry()) {
+        WEFT_TRY(weft_sentry_start());
+    }
+    return weft_host_assemble();
 }
 
 static bool discard(weft_process from, const weft_header *header, const void *payload,

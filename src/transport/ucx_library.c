@@ -23,6 +23,8 @@ static const struct {
     /* It would take over SIGSEGV and SIGHUP. */
     {"UCX_HANDLE_ERRORS", "none", false},
     {"UCX_DEBUG_SIGNO", "0", false},
+    /* It would write among the program's results. */
+    {"UCX_LOG_FILE", "stderr", false},
     /* These call the CUDA driver as they start, whatever UCX_TLS says. */
     {"UCX_MODULES", "^cuda,gda", false},
     /* Hooking the allocator is slow, and only RDMA's registration cache needs it. */

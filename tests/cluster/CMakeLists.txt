@@ -10,3 +10,7 @@ endfunction()
 weft_cluster_test(hosts)
 weft_cluster_test(prterun)
 weft_cluster_test(srun)
+
+weft_mpi_program(mishap)
+weft_cluster_test(across)
+weft_cluster_test(failures)

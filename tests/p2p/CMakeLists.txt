@@ -3,7 +3,7 @@ weft_ranks_test(messages RANKS 1 2 5)
 weft_ranks_test(messages RANKS 3 WITH WEFT_EAGER_LIMIT=0 WEFT_STORES=streaming)
 weft_ranks_test(messages RANKS 3 WITH WEFT_EAGER_LIMIT=4M WEFT_STORES=ordinary)
 # More peers than a rank watches, and smaller rings.
-weft_ranks_test(messages RANKS 70 CASES everybody_writes_to_everybody)
+weft_ranks_test(messages RANKS 70 SHARED_MEMORY CASES everybody_writes_to_everybody)
 
 weft_ranks_program(matching)
 weft_ranks_test(matching RANKS 1 2 5)

@@ -24,6 +24,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -58,6 +59,16 @@ NO_PRTERUN = "prterun is not installed; scripts/test gets it where there is micr
 def find_prterun() -> str | None:
     named = os.environ.get("WEFT_PRTERUN")
     return shutil.which(named or f"{CONDA_PREFIX}/bin/prterun") or shutil.which("prterun")
+
+
+@contextlib.contextmanager
+def newer_ucx() -> Iterator[str]:
+    """A folder for LD_LIBRARY_PATH with conda-forge's UCX, and none of the libraries beside it."""
+    libraries = CONDA_PREFIX / "lib"
+    with tempfile.TemporaryDirectory() as folder:
+        for file in [libraries / "ucx", *libraries.glob("libuc[mpst].so*")]:
+            Path(folder, file.name).symlink_to(file)
+        yield folder
 
 
 def obstacle() -> str | None:

@@ -123,5 +123,9 @@ def add_link(number: int) -> None:
         entry = f"{address(other, number)} dev {link}"
         cut.append(f"on-{host} ip neighbour replace {entry} lladdr 02:00:00:00:00:01 nud permanent")
         mend.append(f"on-{host} ip neighbour flush {entry} nud permanent")
+    # UCX passes over a device until the kernel calls it running, which can take a second.
+    running = f"until grep -qx up /sys/class/net/{link}/operstate; do sleep 0.02; done"
+    for host in HOSTS:
+        run(*on(host, "sh", "-c", running))
     add_tool(f"cut-{link}", "\n".join(cut))
     add_tool(f"mend-{link}", "\n".join(mend))

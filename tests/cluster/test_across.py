@@ -1,0 +1,78 @@
+"""The message, datatype and collective tests, with their ranks on two hosts."""
+
+import os
+import tempfile
+import unittest
+from pathlib import Path
+
+import cluster
+from handed_off import run
+from launch import BUILD, MPIRUN
+
+PROGRAMS = [
+    "p2p/messages",
+    "p2p/matching",
+    "p2p/layouts",
+    "p2p/threads",
+    "coll/reductions",
+    "coll/operations",
+    "coll/movement",
+    "comm/communicators",
+]
+COLLECTIVES = [name for name in PROGRAMS if name.startswith("coll/")]
+SRUN = ["srun", "--mpi=pmix", "--overcommit", "--time=2", "-N2"]
+
+
+class Across(unittest.TestCase):
+    def assert_pass(self, launcher, programs=PROGRAMS):
+        for program in programs:
+            with self.subTest(program):
+                result = run(*launcher, BUILD / "tests" / program)
+                self.assertEqual(result.returncode, 0, result.stderr)
+                self.assertEqual(cluster.PRTERUN_NOISE.sub("", result.stderr), "")
+
+    def test_one_rank_a_host(self):
+        self.assert_pass([*SRUN, "-n2"], [*PROGRAMS, "p2p/huge"])
+
+    def test_block_placement(self):
+        self.assert_pass([*SRUN, "-n6", "--distribution=block"], COLLECTIVES)
+
+    def test_cyclic_placement(self):
+        self.assert_pass([*SRUN, "-n5", "--distribution=cyclic"])
+
+    def test_uneven_placement(self):
+        with tempfile.TemporaryDirectory() as folder:
+            hosts = Path(folder, "hosts")
+            hosts.write_text("beta\nalpha\nalpha\nalpha\nalpha\nbeta\nalpha\n")
+            placed = [f"SLURM_HOSTFILE={hosts}", *SRUN, "-n7", "--distribution=arbitrary"]
+            self.assert_pass(["env", *placed])
+
+    def test_the_algorithms_for_long_data_with_nothing_buffered(self):
+        settings = ["WEFT_COLLECTIVES=long", "WEFT_SEGMENT=20000", "WEFT_EAGER_LIMIT=0"]
+        for placement in "block", "cyclic":
+            launcher = ["env", *settings, *SRUN, "-n5", f"--distribution={placement}"]
+            self.assert_pass(launcher, COLLECTIVES)
+
+    @unittest.skipUnless(cluster.find_prterun(), cluster.NO_PRTERUN)
+    def test_prterun_by_itself_and_through_mpirun(self):
+        self.assert_pass(["prterun", "--host", "alpha:1,beta:2"], ["p2p/messages"])
+        launcher = [MPIRUN, "--host", "alpha:3,beta:2", "--map-by", "node"]
+        self.assert_pass(launcher, ["p2p/layouts", "coll/reductions"])
+
+    @unittest.skipUnless(cluster.CONDA_PREFIX.exists(), cluster.NO_PRTERUN)
+    def test_the_newer_ucx(self):
+        with cluster.newer_ucx() as folder:
+            self.assert_pass(["env", f"LD_LIBRARY_PATH={folder}", *SRUN, "-n3"])
+
+    def test_hosts_with_no_network_in_common_get_one_message(self):
+        result = run("env", "UCX_NET_DEVICES=lo", *SRUN, "-n4", BUILD / "tests/p2p/layouts")
+        self.assertNotEqual(result.returncode, 0)
+        messages = [line for line in result.stderr.splitlines() if line.startswith("weft: ")]
+        self.assertEqual(len(messages), 1, result.stderr)
+        self.assertRegex(messages[0], "MPI_Init: .* rank 2 on beta.*Set UCX_NET_DEVICES")
+
+
+if __name__ == "__main__":
+    cluster.enter()
+    os.environ["UCX_NET_DEVICES"] = "link0"
+    unittest.main()
