@@ -95,7 +95,7 @@ def compile_program(name: str, prefix: Path, sources: list[Path], output: Path) 
 
 def prepare(name: str, work: Path, weft: Path | None) -> Program:
     if name != WEFT:
-        prefix = peer_prefix(name)
+        prefix = peer_prefix(LIBRARIES[name].variant_of or name)
     elif weft:
         prefix = weft.resolve()
     else:

@@ -28,7 +28,11 @@ LOOPBACK = {
     "HYDRA_IFACE": "lo",
     "FI_TCP_IFACE": "lo",
 }
-HYDRA_YIELDING = {"MPIR_CVAR_POLLS_BEFORE_YIELD": "1", "MPIR_CVAR_CH4_PROGRESS_THROTTLE": "1"}
+HYDRA_YIELDING = {
+    "MPIR_CVAR_POLLS_BEFORE_YIELD": "1",
+    "MPIR_CVAR_CH4_PROGRESS_THROTTLE": "1",
+    "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT": "1",
+}
 OPEN_MPI_YIELDING = {"OMPI_MCA_mpi_yield_when_idle": "1"}
 OPEN_MPI_AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 
@@ -61,6 +65,14 @@ LIBRARIES = {
         paired=Launch("-bind-to core"),
         crowded=Launch("-bind-to none", HYDRA_YIELDING),
         environment=LOOPBACK,
+    ),
+    # Without cross-memory attach, most rows of middle size are faster and the longest are slower.
+    "mvapich-no-cma": Library(
+        "MVAPICH (no CMA)",
+        variant_of="mvapich",
+        paired=Launch("-bind-to core"),
+        crowded=Launch("-bind-to none", HYDRA_YIELDING),
+        environment={**LOOPBACK, "MPIR_CVAR_CH4_CMA_ENABLE": "0"},
     ),
     "impi_rt": Library(
         "Intel MPI",
@@ -95,7 +107,9 @@ def mpich_on_link(title: str, settings: dict[str, str]) -> Library:
         title,
         variant_of="mpich",
         paired=Launch("-hosts alpha,beta"),
-        crowded=Launch("-hosts alpha:2,beta:2", HYDRA_YIELDING),
+        crowded=Launch(
+            "-hosts alpha:2,beta:2", {**HYDRA_YIELDING, "MPIR_CVAR_ENABLE_HEAVY_YIELD": "1"}
+        ),
         environment={**LINK, "HYDRA_IFACE": "link0", **settings},
     )
 
