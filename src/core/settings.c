@@ -24,9 +24,10 @@ typedef struct {
 
 static const setting table[] = {
     {"WEFT_EAGER_LIMIT", &weft_settings.eager_limit, "64K", .least = 0, .most = 1 << 30,
-     .help = "The longest message that is sent before its receive is known to be posted."},
+     .help = "The longest message that is sent before its receive is posted; 4 times that by UCX."},
     {"WEFT_SEGMENT", &weft_settings.segment, "64K", .least = 1, .most = 1 << 30,
-     .help = "How much of a long reduction a rank combines at a time. The same on every rank."},
+     .help = "How much of a long reduction is combined at a time; 4 times that across hosts. The "
+             "same on every rank."},
     {"WEFT_COLLECTIVES", &weft_settings.collectives, "auto", .words = "auto|short|long",
      .help = "Forces the algorithms for short or for long data. The same on every rank."},
     {"WEFT_STORES", &weft_settings.stores, "auto", .words = "auto|ordinary|streaming",

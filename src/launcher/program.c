@@ -5,6 +5,7 @@
 #include "launcher/quit.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -135,6 +136,15 @@ void program_set_place(rank_program *program, rank_place place)
         char text[16];
         sprintf(text, "%d", numbers[index].value);
         environment_set(&program->variables, numbers[index].name, text);
+    }
+
+    /* Ranks that outnumber the processors are not bound, so each would start a thread for every
+     * processor, and those would spin while the others wait for a turn. */
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+        place.local_size > CPU_COUNT(&allowed) &&
+        !environment_get(&program->variables, "OMP_NUM_THREADS")) {
+        environment_set(&program->variables, "OMP_NUM_THREADS", "1");
     }
 }
 

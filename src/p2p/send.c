@@ -172,7 +172,7 @@ void weft_peer_accepted(weft_process from, const weft_header *header)
 
 static inline bool can_afford(const weft_peer *peer, size_t size)
 {
-    return size <= weft_settings.eager_limit && peer->spent + weft_eager_cost(size) <= weft_credit;
+    return peer->spent + weft_eager_cost(size) <= weft_credit;
 }
 
 WEFT_FLAT bool weft_send_now(const weft_comm *comm, const weft_buffer *data, int rank, int tag)
@@ -182,7 +182,8 @@ WEFT_FLAT bool weft_send_now(const weft_comm *comm, const weft_buffer *data, int
     }
     const weft_process to = weft_group_member(comm->group, rank);
     weft_peer *peer = weft_peer_of(to);
-    if (data->bytes > WEFT_SHORT_PACKET || peer->outbox.first || !can_afford(peer, data->bytes)) {
+    if (data->bytes > weft_min(WEFT_SHORT_PACKET, weft_settings.eager_limit) ||
+        peer->outbox.first || !can_afford(peer, data->bytes)) {
         return false;
     }
     const weft_header header = envelope_of(WEFT_PACKET_EAGER, comm, rank, tag, data->bytes);
@@ -193,9 +194,10 @@ WEFT_FLAT bool weft_send_now(const weft_comm *comm, const weft_buffer *data, int
     return true;
 }
 
-static bool buy_eager(weft_peer *peer, size_t size)
+static bool buy_eager(weft_process to, size_t size)
 {
-    if (size > weft_settings.eager_limit) {
+    weft_peer *peer = weft_peer_of(to);
+    if (size > weft_transport_eager_limit(to)) {
         return false;
     }
     /* A rank that only sends has not yet seen the credit that came back. */
@@ -216,7 +218,7 @@ WEFT_APART void weft_send_start(weft_request *send, bool synchronous)
         return;
     }
     send->length = send->buffer.bytes;
-    if (!synchronous && buy_eager(weft_peer_of(weft_other_side(send)), send->length)) {
+    if (!synchronous && buy_eager(weft_other_side(send), send->length)) {
         send->next_packet = WEFT_PACKET_EAGER;
     } else {
         send->next_packet = WEFT_PACKET_ANNOUNCE;

@@ -131,6 +131,11 @@ bool weft_transport_poll(weft_deliver *deliver)
     return (networked && weft_ucx_poll(deliver)) || found;
 }
 
+size_t weft_transport_eager_limit(weft_process to)
+{
+    return weft_settings.eager_limit * (channel_to(to) ? 1 : WEFT_NETWORK_FACTOR);
+}
+
 int weft_transport_check(void)
 {
     return weft_health_check();

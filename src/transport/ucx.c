@@ -9,9 +9,9 @@
 #include <stdlib.h>
 
 enum {
-    LONGEST_PACKET = 64 * 1024,
+    LONGEST_PACKET = 256 * 1024, /* UCX_TCP_RX_SEG_SIZE has room for it */
     SHORTEST_OFFER = 16 * 1024,
-    MOST_UNFINISHED = 16, /* packets for one peer, which bounds the memory that they hold */
+    MOST_UNFINISHED = 8, /* packets for one peer, which bounds the memory that they hold */
 };
 
 /* UCX does not promise that active messages arrive in order, so they are numbered. */

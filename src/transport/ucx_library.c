@@ -18,21 +18,29 @@ weft_ucx_functions weft_ucx;
 static const struct {
     const char *name;
     const char *value;
-    bool only_without_rdma;
+    enum {
+        ALWAYS,
+        WITH_RDMA,
+        WITHOUT_RDMA
+    } when;
 } defaults[] = {
     /* It would take over SIGSEGV and SIGHUP. */
-    {"UCX_HANDLE_ERRORS", "none", false},
-    {"UCX_DEBUG_SIGNO", "0", false},
+    {"UCX_HANDLE_ERRORS", "none", ALWAYS},
+    {"UCX_DEBUG_SIGNO", "0", ALWAYS},
     /* It would write among the program's results. */
-    {"UCX_LOG_FILE", "stderr", false},
+    {"UCX_LOG_FILE", "stderr", ALWAYS},
     /* These call the CUDA driver as they start, whatever UCX_TLS says. */
-    {"UCX_MODULES", "^cuda,gda", false},
+    {"UCX_MODULES", "^cuda,gda", ALWAYS},
     /* Hooking the allocator is slow, and only RDMA's registration cache needs it. */
-    {"UCX_MEM_EVENTS", "no", true},
+    {"UCX_MEM_EVENTS", "no", WITHOUT_RDMA},
     /* A blocking connect to a host that is cut off would last for minutes. */
-    {"UCX_TCP_CONN_NB", "y", true},
+    {"UCX_TCP_CONN_NB", "y", ALWAYS},
     /* With UCX's 10 s of silence and 2 s between probes, a cut link shows in 18 s. */
-    {"UCX_TCP_KEEPCNT", "4", true},
+    {"UCX_TCP_KEEPCNT", "4", ALWAYS},
+    /* Our longest packet, with its headers, in one system call. Both ends must agree on it. */
+    {"UCX_TCP_RX_SEG_SIZE", "272K", ALWAYS},
+    /* Where TCP is not used, UCX would warn of those three. */
+    {"UCX_WARN_UNUSED_ENV_VARS", "n", WITH_RDMA},
 };
 
 static bool has_rdma(void)
@@ -94,10 +102,10 @@ static int start(weft_port *port)
 
 static int start_with_defaults(weft_port *port)
 {
-    const bool rdma = has_rdma();
+    const unsigned unwanted = has_rdma() ? WITHOUT_RDMA : WITH_RDMA;
     bool ours[weft_length_of(defaults)];
     for (size_t i = 0; i < weft_length_of(defaults); i++) {
-        ours[i] = !getenv(defaults[i].name) && !(rdma && defaults[i].only_without_rdma);
+        ours[i] = !getenv(defaults[i].name) && defaults[i].when != unwanted;
         if (ours[i]) {
             setenv(defaults[i].name, defaults[i].value, false);
         }

@@ -90,9 +90,21 @@ class Flags(JobTest):
         self.assertIn("WEFT_EAGER_LIMIT", settings)
         names = re.findall(r"(?:^  |, )(-[-\w]+)", flags, re.MULTILINE)
         self.assertIn("-np", names)
-        manual = (Path(__file__).parents[2] / "docs" / "running.md").read_text()
+        docs = Path(__file__).parents[2] / "docs"
         for name in names:
-            self.assertRegex(manual, f"`{name}[ `]")
+            self.assertRegex((docs / "running.md").read_text(), f"`{name}[ `]")
+        self.assertIn(settings.partition("\n")[2], (docs / "settings.md").read_text())
+
+    def test_ranks_that_outnumber_the_processors_get_one_thread_each(self) -> None:
+        processors = len(os.sched_getaffinity(0))
+        for ranks, given, expected in (
+            (processors, "", "none"),
+            (processors + 1, "", "1"),
+            (processors + 1, "OMP_NUM_THREADS=3", "3"),
+        ):
+            command = ["env", "-uOMP_NUM_THREADS", *given.split(), MPIRUN, "-n", str(ranks)]
+            shown = subprocess.check_output([*command, "sh", "-c", "echo ${OMP_NUM_THREADS-none}"])
+            self.assertEqual(shown.decode().split(), [expected] * ranks)
 
     def test_version_names_weft(self) -> None:
         self.assertRegex(mpirun("--version").stdout, r"Weft\) \d+\.\d+")

@@ -9,7 +9,7 @@ enum {
     EVENTS = 120,
     COMMS = 2,
     TAGS = 3,
-    LONG = 20000, /* ints, which is past the eager limit */
+    LONG = 70000, /* ints, which is past the eager limits */
 };
 
 typedef struct {

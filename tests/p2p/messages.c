@@ -11,8 +11,9 @@ static int next;
 static int previous;
 
 /* Each side of every length at which the transport or the protocol changes. */
-static const int lengths[] = {0,    1,    3,    8,    31,   32,    33,    64,    128,    129,
-                              1000, 4096, 4097, 8191, 8193, 32769, 65536, 65537, 500000, 3000001};
+static const int lengths[] = {0,    1,     3,     8,     31,     32,     33,
+                              64,   128,   129,   1000,  4096,   4097,   8191,
+                              8193, 32769, 65536, 65537, 262144, 500000, 3000001};
 enum {
     LENGTHS = sizeof lengths / sizeof *lengths
 };
@@ -212,7 +213,7 @@ static void everybody_writes_to_everybody(void)
 {
     MPI_Request *requests = allocate(2 * size * sizeof *requests);
     for (int round = 0; round < 24; round++) {
-        const int length = lengths[round % (LENGTHS - 2)];
+        const int length = lengths[round % (LENGTHS - 3)];
         char *out = allocate(length);
         char *in = allocate((size_t)size * length);
         fill_pattern(out, length, rank + round);
