@@ -30,11 +30,12 @@ static const rule allreduce_rule = {.least = 16 * 1024, .each = 2048};
 static const rule reduce_scatter_rule = {.each = 256};
 
 /* Between hosts, where each host counts as one rank. These are where the simulator's times cross.
+ * The ring allgather never wins there, but keeps to neighbours, so it is used once it nearly ties.
  */
-static const rule bcast_hosts_rule = {.least = 128 * 1024, .each = 8 * 1024, .never_up_to = 2};
-static const rule allgather_hosts_rule = {.each = 256 * 1024};
-static const rule reduce_hosts_rule = {.least = 256 * 1024, .each = 16 * 1024, .never_up_to = 4};
-static const rule allreduce_hosts_rule = {.least = 64 * 1024, .each = 8 * 1024};
+static const rule bcast_hosts_rule = {.least = 128 * 1024, .each = 4096, .never_up_to = 2};
+static const rule allgather_hosts_rule = {.each = 1024 * 1024};
+static const rule reduce_hosts_rule = {.least = 512 * 1024, .each = 8192, .never_up_to = 2};
+static const rule allreduce_hosts_rule = {.least = 128 * 1024, .each = 12 * 1024};
 static const rule reduce_scatter_hosts_rule = {.each = 4096}; /* for each rank, not each host */
 
 static inline bool is_long(int ranks, size_t bytes, rule r)

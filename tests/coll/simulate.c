@@ -1,0 +1,138 @@
+/* Prints the simulator's figures for one collective. */
+#include "coll/simulator/simulator.h"
+#include "core/error.h"
+#include "core/settings.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_RANKS = 1 << 16,
+    MOST_BYTES = 1 << 30,
+};
+
+static const char usage[] =
+    "usage: simulate [OPTION]... COLLECTIVE RANKS BYTES\n"
+    "  COLLECTIVE        barrier, bcast, allgather, alltoall, reduce, allreduce or reduce-scatter\n"
+    "  BYTES             of the vector or of one rank's block; may end in K or M\n"
+    "  --placement WORD  one-host, own-hosts, block (the default), cyclic, uneven or random\n"
+    "  --per-host RANKS  16 by default\n"
+    "  --operation WORD  ordered (as on floating-point numbers; the default), exact or user\n"
+    "  --latency NS      of the network; 2000 by default\n"
+    "  --bandwidth MB/S  of each host's link; 12500 by default\n"
+    "  --ignore-hosts    use the algorithms for one host\n"
+    "  --check           move real data, and check the result\n"
+    "WEFT_COLLECTIVES and WEFT_SEGMENT act as they do in the library.\n";
+
+static _Noreturn void refuse(const char *text)
+{
+    fprintf(stderr, "simulate: cannot use \"%s\" there.\n%s", text, usage);
+    exit(2);
+}
+
+static int parse_word(const char *text, const char *const *words)
+{
+    for (int i = 0; words[i]; i++) {
+        if (strcmp(text, words[i]) == 0) {
+            return i;
+        }
+    }
+    refuse(text);
+}
+
+static int parse_number(const char *text, int least, int most)
+{
+    char *end;
+    const long number = strtol(text, &end, 10);
+    const int scale = strcmp(end, "K") == 0 ? 1 << 10 : strcmp(end, "M") == 0 ? 1 << 20 : 1;
+    if (end == text || (scale == 1 && *end) || number < least || number > most / scale) {
+        refuse(text);
+    }
+    return (int)number * scale;
+}
+
+static void apply_option(int option, trial *t)
+{
+    switch (option) {
+    case 'p':
+        t->placement = (placement)parse_word(optarg, placement_names);
+        break;
+    case 'k':
+        t->per_host = parse_number(optarg, 1, MOST_RANKS);
+        break;
+    case 'o':
+        t->operation = (operation)parse_word(optarg, operation_names);
+        break;
+    case 'l':
+        network.latency = parse_number(optarg, 0, INT32_MAX) * 1e-9;
+        break;
+    case 'b':
+        network.bandwidth = parse_number(optarg, 1, INT32_MAX) * 1e6;
+        break;
+    case 'i':
+        t->ignore_hosts = true;
+        break;
+    case 'c':
+        t->without_data = false;
+        break;
+    default:
+        fputs(usage, option == 'h' ? stdout : stderr);
+        exit(option == 'h' ? 0 : 2);
+    }
+}
+
+static trial parse_arguments(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"placement", required_argument, NULL, 'p'},
+        {"per-host", required_argument, NULL, 'k'},
+        {"operation", required_argument, NULL, 'o'},
+        {"latency", required_argument, NULL, 'l'},
+        {"bandwidth", required_argument, NULL, 'b'},
+        {"ignore-hosts", no_argument, NULL, 'i'},
+        {"check", no_argument, NULL, 'c'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    trial t = {.placement = BLOCK, .per_host = 16, .without_data = true};
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+        apply_option(option, &t);
+    }
+    if (argc - optind != 3) {
+        fputs(usage, stderr);
+        exit(2);
+    }
+    t.collective = (collective)parse_word(argv[optind], collective_names);
+    t.ranks = parse_number(argv[optind + 1], 1, MOST_RANKS);
+    t.bytes = parse_number(argv[optind + 2], 0, MOST_BYTES);
+    if (t.collective >= REDUCE && t.bytes % sizeof(uint32_t) != 0) {
+        fputs("simulate: a reduction's BYTES must be a multiple of 4.\n", stderr);
+        exit(2);
+    }
+    return t;
+}
+
+int main(int argc, char **argv)
+{
+    const trial t = parse_arguments(argc, argv);
+    const int error = weft_settings_load();
+    if (error) {
+        fprintf(stderr, "simulate: %s\n", weft_error_message(error));
+        return 2;
+    }
+    const outcome o = simulate(&t);
+    if (o.fault != NO_FAULT) {
+        fprintf(stderr, "simulate: rank %d %s.\n", o.faulty_rank, describe_fault(o.fault));
+        return EXIT_FAILURE;
+    }
+    printf("ranks           %d, in %d units on %d hosts\n", t.ranks, o.units, o.hosts);
+    printf("steps           %d, and %d between hosts\n", o.steps, o.network_steps);
+    printf("on hosts        %zu messages, %zu bytes\n", o.on_hosts.messages, o.on_hosts.bytes);
+    printf("between hosts   %zu messages, %zu bytes\n", o.between_hosts.messages,
+           o.between_hosts.bytes);
+    printf("scratch         %zu bytes\n", o.scratch);
+    printf("simulated time  %.1f us\n", o.seconds * 1e6);
+    return EXIT_SUCCESS;
+}

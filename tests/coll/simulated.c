@@ -1,0 +1,242 @@
+/* Every collective and algorithm in the simulator, with bounds on what each may cost. */
+#include "coll/simulator/simulator.h"
+#include "core/settings.h"
+#include "support/unit.h"
+
+enum {
+    ELEMENT = sizeof(uint32_t),
+    MOST_SMALL = 130,
+    SEGMENT = 64 * 1024,
+};
+
+static int ceiling_log(int count)
+{
+    int bits = 0;
+    while (1 << bits < count) {
+        bits++;
+    }
+    return bits;
+}
+
+static bool has_blocks(const trial *t)
+{
+    return t->collective == ALLGATHER || t->collective == ALLTOALL ||
+           t->collective == REDUCE_SCATTER;
+}
+
+/* Check's own assertions cost a system call even when they hold. */
+static void expect(bool holds, const char *what, const trial *t, const outcome *o)
+{
+    if (!holds) {
+        ck_abort_msg("%s of %zu bytes, %d ranks, %s by %d, %s, root %d, in place %d, setting %zu: "
+                     "rank %d %s (%d steps, %d and %zu bytes between %d hosts, %d units)",
+                     collective_names[t->collective], t->bytes, t->ranks,
+                     placement_names[t->placement], t->per_host, operation_names[t->operation],
+                     t->root, t->in_place, weft_settings.collectives, o->faulty_rank, what,
+                     o->steps, o->network_steps, o->between_hosts.bytes, o->hosts, o->units);
+    }
+}
+
+static void expect_few_steps(const trial *t, const outcome *o)
+{
+    expect(o->steps <= 4 * ceiling_log(t->ranks), "takes too many steps", t, o);
+    const bool has_order = t->collective >= REDUCE && t->operation != EXACT;
+    const int most = has_order ? 3 * ceiling_log(t->ranks) : 2 * ceiling_log(o->hosts);
+    if (t->collective != ALLTOALL) {
+        expect(o->network_steps <= most, "crosses too often", t, o);
+    }
+}
+
+/* How many times the whole data may cross between hosts. */
+static size_t most_crossings(const trial *t, const outcome *o, bool is_long)
+{
+    const size_t hosts = o->hosts;
+    const size_t units = t->operation == EXACT ? hosts : (size_t)o->units;
+    const size_t doubling = units * ceiling_log(t->operation == EXACT ? o->hosts : t->ranks);
+    switch (t->collective) {
+    case ALLTOALL:
+        return t->ranks * (is_long ? 1 : ceiling_log(t->ranks));
+    case REDUCE:
+        return is_long && units == (size_t)t->ranks ? units : units - 1;
+    case ALLREDUCE:
+        return is_long ? units - 1 + hosts - 1 : doubling + hosts - 1;
+    case REDUCE_SCATTER:
+        return is_long ? units - 1 : doubling + hosts - 1;
+    default:
+        return hosts - 1;
+    }
+}
+
+static outcome run(const trial *t, size_t setting)
+{
+    weft_settings.collectives = setting;
+    trial untimed = *t;
+    untimed.untimed = true;
+    const outcome o = simulate(&untimed);
+    expect(o.fault == NO_FAULT, describe_fault(o.fault), t, &o);
+    if (setting == WEFT_COLLECTIVES_AUTO) {
+        return o;
+    }
+    const size_t whole = t->bytes * (has_blocks(t) ? t->ranks : 1);
+    const bool stays_whole = t->collective >= REDUCE && t->operation == USER && whole <= 4096;
+    const bool is_long = setting == WEFT_COLLECTIVES_LONG && !stays_whole;
+    expect(o.between_hosts.bytes <= whole * most_crossings(t, &o, is_long),
+           "sends too much between hosts", t, &o);
+    if (setting == WEFT_COLLECTIVES_SHORT && whole <= weft_settings.segment) {
+        expect_few_steps(t, &o);
+    }
+    return o;
+}
+
+static int draw(uint64_t *seed, int limit)
+{
+    *seed = *seed * 6364136223846793005U + 1442695040888963407U;
+    return (int)((*seed >> 33) % limit);
+}
+
+/* Sets a segment that cuts a reduction into a few rounds, the last of them ragged. */
+static void run_both_ways(trial t, uint64_t *seed)
+{
+    t.per_host = 2 + draw(seed, 15);
+    t.root = draw(seed, t.ranks);
+    t.in_place = draw(seed, 2);
+    t.bytes = (size_t)ELEMENT * (1 + draw(seed, has_blocks(&t) ? 3 : 40));
+    weft_settings.segment = SEGMENT;
+    run(&t, WEFT_COLLECTIVES_SHORT);
+
+    t.in_place = draw(seed, 2);
+    const int most = t.operation == USER ? 1500 : 5 * t.ranks;
+    t.bytes = (size_t)ELEMENT * (1 + draw(seed, has_blocks(&t) ? 4 : most));
+    const size_t owners = has_blocks(&t) ? 1 : t.ranks;
+    weft_settings.segment = t.bytes / owners / (1 + draw(seed, 2)) / (1 + draw(seed, 4)) + ELEMENT;
+    run(&t, WEFT_COLLECTIVES_LONG);
+}
+
+START_TEST(every_small_size_is_right_in_every_placement)
+{
+    uint64_t seed = _i;
+    trial t = {.collective = (collective)_i};
+    for (t.ranks = 1; t.ranks <= MOST_SMALL; t.ranks++) {
+        for (t.placement = 0; t.placement < PLACEMENTS; t.placement++) {
+            t.operation = ORDERED;
+            run_both_ways(t, &seed);
+            if (t.collective >= REDUCE && (t.ranks <= 40 || draw(&seed, 4) == 0)) {
+                t.operation = draw(&seed, 2) ? EXACT : USER;
+                run_both_ways(t, &seed);
+            }
+        }
+    }
+}
+END_TEST
+
+/* Whether the algorithm for long data takes about p * p messages. */
+static bool is_quadratic(const trial *t)
+{
+    const bool alone = t->placement == ONE_HOST || t->placement == OWN_HOSTS;
+    return alone || t->collective == ALLTOALL || t->collective == REDUCE_SCATTER ||
+           (t->collective == REDUCE && t->placement == CYCLIC);
+}
+
+/* Quadratic cases run here only on one host or in blocks, and only up to 1,000 ranks. For 4,096,
+ * CMakeLists.txt has them as slow tests. */
+static void run_large(collective which, int ranks)
+{
+    trial t = {.collective = which, .ranks = ranks, .per_host = 48, .root = ranks / 3};
+    weft_settings.segment = SEGMENT;
+    for (t.placement = 0; t.placement < PLACEMENTS; t.placement++) {
+        const bool is_plain = t.placement == ONE_HOST || t.placement == BLOCK;
+        t.in_place = t.placement % 2;
+        t.operation = t.placement == RANDOM ? EXACT : ORDERED;
+        t.bytes = which >= REDUCE ? ELEMENT : 1;
+        if (!has_blocks(&t) || ranks <= 1000 || t.placement == BLOCK ||
+            (which == ALLGATHER && is_plain)) {
+            run(&t, WEFT_COLLECTIVES_SHORT);
+        }
+        t.bytes *= has_blocks(&t) ? 1 : 1009;
+        if (!is_quadratic(&t) || (ranks <= 1000 && is_plain)) {
+            run(&t, WEFT_COLLECTIVES_LONG);
+        }
+    }
+}
+
+START_TEST(a_thousand_ranks_are_right)
+{
+    run_large((collective)_i, 1000);
+}
+END_TEST
+
+START_TEST(four_thousand_ranks_are_right)
+{
+    run_large((collective)_i, 4096);
+}
+END_TEST
+
+START_TEST(a_crowded_host_takes_two_steps_for_a_barrier_and_keeps_the_order)
+{
+    weft_settings.segment = SEGMENT;
+    const int large[] = {1000, 4096};
+    for (int i = 1; i <= MOST_SMALL + 2; i++) {
+        const int ranks = i <= MOST_SMALL ? i : large[i - MOST_SMALL - 1];
+        trial t = {.collective = BARRIER, .ranks = ranks, .per_host = 1, .crowded = true};
+        ck_assert_int_le(run(&t, WEFT_COLLECTIVES_AUTO).steps, 2);
+        t.collective = ALLREDUCE;
+        t.bytes = 3 * ELEMENT;
+        t.in_place = i % 2;
+        ck_assert_uint_eq(run(&t, WEFT_COLLECTIVES_AUTO).on_hosts.messages, 2 * (ranks - 1));
+    }
+}
+END_TEST
+
+START_TEST(the_chosen_algorithms_are_right_at_every_length)
+{
+    weft_settings.segment = SEGMENT;
+    trial t = {.collective = (collective)_i, .ranks = 14, .per_host = 3, .root = 4};
+    for (t.placement = 0; t.placement < PLACEMENTS; t.placement++) {
+        const size_t most = has_blocks(&t) ? 1 << 17 : 1 << 20;
+        for (t.bytes = 0; t.bytes <= most; t.bytes = 7 * t.bytes + ELEMENT) {
+            t.operation = (t.operation + 1) % OPERATIONS;
+            run(&t, WEFT_COLLECTIVES_AUTO);
+        }
+    }
+}
+END_TEST
+
+START_TEST(scratch_does_not_grow_with_a_long_reduction)
+{
+    weft_settings.segment = SEGMENT;
+    trial t = {.collective = (collective)_i, .ranks = 50, .per_host = 6, .without_data = true};
+    for (t.placement = 0; t.placement < PLACEMENTS; t.placement++) {
+        for (t.operation = 0; t.operation < OPERATIONS; t.operation++) {
+            t.bytes = _i == REDUCE_SCATTER ? 2 << 20 : 100 << 20;
+            const size_t most = (size_t)(2 * ceiling_log(t.ranks) + 2) * 4 * SEGMENT;
+            ck_assert_uint_le(run(&t, WEFT_COLLECTIVES_AUTO).scratch, most);
+        }
+    }
+}
+END_TEST
+
+/* Six ranks a host make [0-3] [4-5] | [6-7] [8-11]. Each unit sends the half that the other host
+ * owns, and each host sends back its half of the result. */
+START_TEST(a_long_allreduce_crosses_once_for_each_unit)
+{
+    weft_settings.segment = SEGMENT;
+    trial t = {.collective = ALLREDUCE, .ranks = 12, .per_host = 6, .bytes = 1 << 20};
+    t.placement = BLOCK;
+    ck_assert_uint_eq(run(&t, WEFT_COLLECTIVES_AUTO).between_hosts.bytes, (4 + 2) * t.bytes / 2);
+    t.placement = CYCLIC;
+    ck_assert_uint_eq(run(&t, WEFT_COLLECTIVES_AUTO).between_hosts.bytes, (12 + 2) * t.bytes / 2);
+    t.operation = EXACT;
+    ck_assert_uint_eq(run(&t, WEFT_COLLECTIVES_AUTO).between_hosts.bytes, (2 + 2) * t.bytes / 2);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, a_long_allreduce_crosses_once_for_each_unit);
+    tcase_add_test(tests, a_crowded_host_takes_two_steps_for_a_barrier_and_keeps_the_order);
+    tcase_add_loop_test(tests, scratch_does_not_grow_with_a_long_reduction, REDUCE, COLLECTIVES);
+    tcase_add_loop_test(tests, the_chosen_algorithms_are_right_at_every_length, 0, COLLECTIVES);
+    tcase_add_loop_test(tests, every_small_size_is_right_in_every_placement, 0, COLLECTIVES);
+    tcase_add_loop_test(tests, a_thousand_ranks_are_right, 0, COLLECTIVES);
+    tcase_add_loop_test(tests, four_thousand_ranks_are_right, 0, COLLECTIVES);
+}

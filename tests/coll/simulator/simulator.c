@@ -1,0 +1,78 @@
+#include "coll/simulator/machine.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+machine world;
+
+const char *const collective_names[] = {
+    "barrier", "bcast", "allgather", "alltoall", "reduce", "allreduce", "reduce-scatter", NULL,
+};
+const char *const placement_names[] = {
+    "one-host", "own-hosts", "block", "cyclic", "uneven", "random", NULL,
+};
+const char *const operation_names[] = {"ordered", "exact", "user", NULL};
+
+const char *describe_fault(fault f)
+{
+    static const char *const descriptions[] = {
+        [NO_FAULT] = "has no fault",
+        [WRONG_RESULT] = "has the wrong result, or one combined in the wrong order",
+        [INPUT_CHANGED] = "changed its input",
+        [DEADLOCK] = "waits for ever",
+        [BUFFER_IN_USE] = "touched a buffer that was in use",
+        [LENGTHS_DIFFER] = "paired buffers of different lengths",
+        [NO_SUCH_PEER] = "named a peer that is not in its team",
+        [OUT_OF_BOUNDS] = "went outside its buffers",
+        [VECTOR_CUT] = "gave a user's operation part of a short vector",
+        [LEFT_EARLY] = "left a barrier without having heard from every rank",
+    };
+    return descriptions[f];
+}
+
+void *resize(void *memory, size_t count, size_t each)
+{
+    memory = reallocarray(memory, weft_max(count, 1), each);
+    if (!memory) {
+        fprintf(stderr, "There is no memory for %zu items of %zu bytes.\n", count, each);
+        exit(EXIT_FAILURE);
+    }
+    return memory;
+}
+
+void *allocate(size_t count, size_t each)
+{
+    return memset(resize(NULL, count, each), 0, count * each);
+}
+
+void report(fault f, int rank)
+{
+    if (world.outcome.fault == NO_FAULT) {
+        world.outcome.fault = f;
+        world.outcome.faulty_rank = rank;
+    }
+}
+
+outcome simulate(const trial *t)
+{
+    weft_datatypes_start();
+    world = (machine){.trial = t, .host_of = allocate(t->ranks, sizeof(int))};
+    place_ranks();
+    weft_host_map *map = NULL;
+    if (!t->ignore_hosts && weft_host_map_new(world.host_of, t->ranks, &map) != MPI_SUCCESS) {
+        fputs("There is no memory for the map of hosts.\n", stderr);
+        exit(EXIT_FAILURE);
+    }
+
+    start_programs(map);
+    prepare_data();
+    play_programs();
+    if (!t->without_data) {
+        check_results();
+    }
+    stop_programs();
+    free(map);
+    free(world.host_of);
+    return world.outcome;
+}
