@@ -9,7 +9,7 @@
 enum {
     WHOLE_VECTOR = 4096,  /* up to here, a user's operation is never given a part */
     NETWORK_SEGMENTS = 4, /* a segment between hosts is this many of those on a host */
-    FEW_UNITS = 4,        /* a host; with more, their messages queue for the network */
+    FEW_UNITS = 4,        /* a host; with more, doubling makes too much traffic */
 };
 
 /* Data is long if it has at least `least` bytes and `each` bytes a rank, or if there are no more
@@ -30,8 +30,7 @@ static const rule allreduce_rule = {.least = 16 * 1024, .each = 2048};
 static const rule reduce_scatter_rule = {.each = 256};
 
 /* Between hosts, where each host counts as one rank. These are where the simulator's times cross.
- * The ring allgather never wins there, but keeps to neighbours, so it is used once it nearly ties.
- */
+ * The ring allgather never wins there, but keeps to neighbours, so it is used once it is close. */
 static const rule bcast_hosts_rule = {.least = 128 * 1024, .each = 4096, .never_up_to = 2};
 static const rule allgather_hosts_rule = {.each = 1024 * 1024};
 static const rule reduce_hosts_rule = {.least = 512 * 1024, .each = 8192, .never_up_to = 2};
@@ -221,7 +220,7 @@ void weft_reduce_scatter_block(weft_plan *plan, weft_buffer data, weft_buffer re
         return;
     }
     const weft_blocks blocks = weft_equal_blocks(data, result.bytes);
-    weft_buffer mine = result;
+    weft_buffer mine;
     const rule r = plan->map ? reduce_scatter_hosts_rule : reduce_scatter_rule;
     if (is_long(plan->size, data.bytes, r) && may_cut(plan, data)) {
         /* In place, the first block is still to be sent, so the result waits in our own. */
