@@ -1,7 +1,9 @@
 weft_unit_test(ring)
 
 weft_ranks_program(footprint)
-weft_ranks_test(footprint RANKS 64 SHARED_MEMORY)
+if(NOT CMAKE_C_FLAGS MATCHES -fsanitize)
+    weft_ranks_test(footprint RANKS 64 SHARED_MEMORY)
+endif()
 
 weft_ranks_program(forbidden)
 weft_ranks_test(forbidden RANKS 2 5 SHARED_MEMORY)
