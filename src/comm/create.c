@@ -16,7 +16,7 @@ typedef struct {
 /* Gathers `bytes` from each rank into a new array. */
 static int gather(weft_comm *comm, const void *mine, size_t bytes, void **all)
 {
-    *all = malloc(comm->size * bytes);
+    *all = calloc(comm->size, bytes);
     if (!*all) {
         return weft_fail_memory(comm->size * bytes);
     }

@@ -4,6 +4,7 @@
 
 #include "core/handle.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 static weft_table posted;
@@ -124,6 +125,8 @@ weft_message *weft_match_find_held(const weft_comm *comm, int source, int tag)
 
 void weft_match_release(weft_message *message)
 {
-    weft_table_take(&held, weft_table_find(&held, message->entry.envelope));
+    weft_entry **place = weft_table_find(&held, message->entry.envelope);
+    assert(*place == &message->entry); /* The oldest that matches is the oldest of its envelope. */
+    weft_table_take(&held, place);
     unlist(message);
 }

@@ -74,7 +74,8 @@ int weft_shm_start(void *area)
             .pool = share_of(&s, rank) + s.pool,
         };
     }
-    weft_shm_identify(&weft_channels[weft_here.local_rank].doorbell->identity);
+    weft_doorbell *own = (weft_doorbell *)share_of(&s, weft_here.local_rank);
+    weft_shm_identify(&own->identity);
     return MPI_SUCCESS;
 }
 

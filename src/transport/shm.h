@@ -26,9 +26,9 @@ typedef struct {
 
 typedef struct {
     _Alignas(2 * WEFT_CACHE_LINE) _Atomic uint32_t asleep; /* a futex, which only wakers clear */
+    weft_identity identity;
     _Alignas(2 *
              WEFT_CACHE_LINE) _Atomic uint64_t rung[WEFT_MOST_LOCAL_RANKS / 64]; /* a bit a rank */
-    weft_identity identity;
 } weft_doorbell;
 
 /* All that this rank knows about one local rank. */

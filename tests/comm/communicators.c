@@ -8,7 +8,7 @@ static void expect_members(MPI_Comm comm, const int *members, int count)
     int new_size;
     MPI_Comm_rank(comm, &new_rank);
     MPI_Comm_size(comm, &new_size);
-    EXPECT(new_size == count && members[new_rank] == rank);
+    EXPECT(count > 0 && new_size == count && members[new_rank] == rank);
 
     int *found = allocate(count * sizeof(int));
     MPI_Allgather(&rank, 1, MPI_INT, found, 1, MPI_INT, comm);

@@ -35,7 +35,7 @@ static void read_one(weft_ring *reader, int number)
 {
     weft_record *record = weft_ring_peek(reader);
     ck_assert(record && record->header.tag == number);
-    uint32_t expected[SIZE];
+    uint32_t expected[SIZE] = {0};
     forge_stamps(expected, record->length, reader->position);
     ck_assert_mem_eq(weft_record_payload(record, record->length), expected, record->length);
     weft_ring_consume(reader, record->length);

@@ -74,7 +74,8 @@ def forms(function: Function) -> Iterator[Form]:
 
 def work_prototype(function: Function) -> str:
     form = Form(function)
-    types = [form.kind(p).passed_as or fill(form.kind(p).declaration, p) for p in form.passed()]
+    kinds = [form.kind(p) for p in form.passed()]
+    types = [kind.passed_as or kind.declaration.replace("@", "") for kind in kinds]
     if form.collective:
         return f"void {form.work}({', '.join(['weft_plan *', *types])});"
     return f"{form.returns} {form.work}({', '.join(types) or 'void'});"
