@@ -184,11 +184,13 @@ int weft_check_datatypes(const char *name, const MPI_Datatype *handles, int64_t 
 int weft_check_apart(const char *first_name, const weft_buffer *first, const char *name,
                      const weft_buffer *buffer)
 {
-    return WEFT_REQUIRE(!weft_same_place(first, buffer) || buffer->bytes == 0,
-                        weft_fail(MPI_ERR_BUFFER,
-                                  "%s and %s are both %p. Pass separate buffers, or in a "
-                                  "collective, pass MPI_IN_PLACE as sendbuf.",
-                                  first_name, name, buffer->base));
+    /* Two types can take turns in one array, but not if both have its first byte. */
+    const bool overlap = first->type && first->base == buffer->base && buffer->bytes > 0 &&
+                         first->type->true_lb == buffer->type->true_lb;
+    return WEFT_REQUIRE(!overlap, weft_fail(MPI_ERR_BUFFER,
+                                            "%s and %s are both %p. Pass separate buffers, or in a "
+                                            "collective, pass MPI_IN_PLACE as sendbuf.",
+                                            first_name, name, buffer->base));
 }
 
 int weft_check_amounts(const weft_buffer *sent, int times, const weft_buffer *received, int ranks)

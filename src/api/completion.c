@@ -85,10 +85,16 @@ static void fail_all_on(int error, int count, const MPI_Request *handles)
     }
 }
 
+static void make_progress(int count, const MPI_Request *handles)
+{
+    fail_all_on(weft_progress_once(), count, handles);
+    weft_progress_while_moving(count - 1);
+}
+
 static bool test_all(int count, const MPI_Request *handles)
 {
     if (find_incomplete(count, handles)) {
-        fail_all_on(weft_progress_once(), count, handles);
+        make_progress(count, handles);
         return !find_incomplete(count, handles);
     }
     return true;
@@ -111,20 +117,24 @@ static int list_complete(int count, const MPI_Request *handles, int most, int *i
 
 static int test_some(int count, const MPI_Request *handles, int most, int *indices)
 {
-    fail_all_on(weft_progress_once(), count, handles);
+    make_progress(count, handles);
     return list_complete(count, handles, most, indices);
 }
 
 static int wait_some(int count, const MPI_Request *handles, int most, int *indices)
 {
-    int found = list_complete(count, handles, most, indices);
+    int found = list_complete(count, handles, 1, indices);
     const weft_request *awaited = found == 0 ? find_incomplete(count, handles) : NULL;
     weft_waiter waiter = {0};
     while (found == 0) {
         fail_all_on(weft_waiter_turn(&waiter, awaited), count, handles);
-        found = list_complete(count, handles, most, indices);
+        found = list_complete(count, handles, 1, indices);
     }
     weft_waiter_stop(&waiter);
+    if (most > 1) {
+        weft_progress_while_moving(most - 1);
+        found = list_complete(count, handles, most, indices);
+    }
     return found;
 }
 

@@ -11,6 +11,7 @@ int weft_api_type_free(weft_datatype *type, MPI_Datatype *handle)
                          type->name);
     }
     weft_handle_free((uintptr_t)*handle);
+    type->handle = NULL;
     weft_datatype_release(type);
     *handle = MPI_DATATYPE_NULL;
     return MPI_SUCCESS;

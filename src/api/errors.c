@@ -14,7 +14,9 @@ static MPI_Errhandler handler_of(const weft_comm *comm)
 
 void weft_blame(const weft_comm *comm)
 {
-    blamed = handler_of(comm);
+    if (!blamed || blamed == MPI_ERRORS_RETURN) { /* Of several, a fatal one wins. */
+        blamed = handler_of(comm);
+    }
 }
 
 void weft_introduce(int error)

@@ -11,30 +11,30 @@ static int finish(weft_request *request, MPI_Status *status)
     return error;
 }
 
-static int start_send(const weft_buffer *data, int dest, int tag, weft_comm *comm, bool synchronous,
-                      weft_request **send)
+static int start_send(const weft_buffer *data, int dest, int tag, weft_comm *comm,
+                      weft_send_mode mode, weft_request **send)
 {
     WEFT_TRY(weft_request_new(WEFT_REQUEST_SEND, comm, data, dest, tag, send));
-    weft_send_start(*send, synchronous);
+    weft_send_start(*send, mode);
     return MPI_SUCCESS;
 }
 
 static int send_and_wait(const weft_buffer *data, int dest, int tag, weft_comm *comm,
-                         bool synchronous)
+                         weft_send_mode mode)
 {
     weft_request *send;
-    WEFT_TRY(start_send(data, dest, tag, comm, synchronous, &send));
+    WEFT_TRY(start_send(data, dest, tag, comm, mode, &send));
     return finish(send, MPI_STATUS_IGNORE);
 }
 
 int weft_api_isend(weft_buffer data, int dest, int tag, weft_comm *comm, weft_request **request)
 {
-    return start_send(&data, dest, tag, comm, false, request);
+    return start_send(&data, dest, tag, comm, WEFT_SEND_NONBLOCKING, request);
 }
 
 int weft_api_issend(weft_buffer data, int dest, int tag, weft_comm *comm, weft_request **request)
 {
-    return start_send(&data, dest, tag, comm, true, request);
+    return start_send(&data, dest, tag, comm, WEFT_SEND_SYNCHRONOUS, request);
 }
 
 int weft_api_send(weft_buffer data, int dest, int tag, weft_comm *comm)
@@ -42,12 +42,12 @@ int weft_api_send(weft_buffer data, int dest, int tag, weft_comm *comm)
     if (weft_send_now(comm, &data, dest, tag)) {
         return MPI_SUCCESS;
     }
-    return send_and_wait(&data, dest, tag, comm, false);
+    return send_and_wait(&data, dest, tag, comm, WEFT_SEND_BLOCKING);
 }
 
 int weft_api_ssend(weft_buffer data, int dest, int tag, weft_comm *comm)
 {
-    return send_and_wait(&data, dest, tag, comm, true);
+    return send_and_wait(&data, dest, tag, comm, WEFT_SEND_SYNCHRONOUS);
 }
 
 int weft_api_irecv(weft_buffer into, int source, int tag, weft_comm *comm, weft_request **request)

@@ -7,6 +7,11 @@
 #include "buffer/move.h"
 #include "datatype/datatype.h"
 
+/* Filling such a buffer through the cache would only push out what is there. */
+enum {
+    WEFT_TOO_LONG_TO_CACHE = 8 * 1024 * 1024
+};
+
 typedef enum {
     WEFT_MEMORY_HOST,
 } weft_memory;
@@ -61,15 +66,17 @@ static inline void weft_buffer_read(const weft_buffer *from, size_t offset, size
 static inline void weft_buffer_write(const weft_buffer *to, size_t offset, size_t length,
                                      const void *in)
 {
-    if (weft_likely(to->type->dense)) {
-        weft_move(weft_dense_address(to, offset), in, length);
-    } else {
+    if (weft_unlikely(!to->type->dense)) {
         weft_unpack(to->type->layout, to->base, to->offset + offset, length, in);
+    } else if (weft_unlikely(to->bytes >= WEFT_TOO_LONG_TO_CACHE)) {
+        weft_move_streaming(weft_dense_address(to, offset), in, length);
+        weft_move_fence();
+    } else {
+        weft_move(weft_dense_address(to, offset), in, length);
     }
 }
 
-/* As weft_buffer_read, but past the cache. `out` is aligned to a cache line, and may be written up
- * to the end of its last one. */
+/* As weft_buffer_read, but past the cache. */
 void weft_buffer_stream(const weft_buffer *from, size_t offset, size_t length, void *out);
 
 /* Copies all of `from` to the start of `to`, whose type may differ. */

@@ -57,15 +57,12 @@ __attribute__((target("avx2"))) static inline void stream_line(char *to, const c
 
 __attribute__((target("avx2"))) static void stream_lines(char *to, const char *from, size_t length)
 {
-    size_t done = 0;
+    size_t done = weft_min(-(uintptr_t)to % LINE, length);
+    memcpy(to, from, done);
     for (; done + LINE <= length; done += LINE) {
         stream_line(to + done, from + done);
     }
-    if (done < length) {
-        char last[LINE] = {0};
-        memcpy(last, from + done, length - done);
-        stream_line(to + done, last);
-    }
+    memcpy(to + done, from + done, length - done);
 }
 
 void weft_move_streaming(void *to, const void *from, size_t length)

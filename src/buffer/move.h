@@ -32,8 +32,7 @@ static inline void weft_move(void *to, const void *from, size_t length)
     }
 }
 
-/* Copies past the cache, where the processor can. `to` is aligned to a cache line, and the rest of
- * its last line may be cleared. The bytes are ordered before later stores only by weft_move_fence.
- */
-void weft_move_streaming(void *to, const void *from, size_t length);
+/* Copies past the cache, where the processor can. The bytes are ordered before later stores only by
+ * weft_move_fence. */
+WEFT_APART void weft_move_streaming(void *to, const void *from, size_t length);
 void weft_move_fence(void);

@@ -98,6 +98,7 @@ weft_buffer weft_reduce_segment(weft_plan *plan, weft_buffer mine, weft_buffer s
 void weft_allreduce_doubling(weft_plan *plan, const weft_partition *subtrees, weft_buffer data,
                              weft_buffer result);
 void weft_allreduce_star(weft_plan *plan, weft_buffer data, weft_buffer result);
+void weft_allreduce_direct(weft_plan *plan, weft_buffer data, weft_buffer result, size_t segment);
 void weft_allreduce_ring(weft_plan *plan, weft_buffer data, weft_buffer result, size_t segment);
 
 /* `result` may be this rank's own block of `data`. */

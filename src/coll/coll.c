@@ -47,10 +47,9 @@ static inline bool is_long(int ranks, size_t bytes, rule r)
 }
 
 /* When ranks take turns on the cores, each step costs a turn for every rank. */
-static bool prefers_star(const weft_plan *plan, size_t bytes)
+static bool takes_turns(const weft_plan *plan)
 {
-    return plan->crowded && plan->size > 2 && bytes <= WHOLE_VECTOR &&
-           weft_settings.collectives == WEFT_COLLECTIVES_AUTO;
+    return plan->crowded && plan->size > 2 && weft_settings.collectives == WEFT_COLLECTIVES_AUTO;
 }
 
 static bool may_cut(const weft_plan *plan, weft_buffer data)
@@ -90,7 +89,7 @@ void weft_barrier(weft_plan *plan)
 {
     if (plan->map) {
         weft_barrier_hosts(plan);
-    } else if (prefers_star(plan, 0)) {
+    } else if (takes_turns(plan)) {
         weft_barrier_star(plan);
     } else {
         weft_barrier_dissemination(plan);
@@ -205,10 +204,12 @@ void weft_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result)
     }
     if (plan->map) {
         allreduce_on_hosts(plan, data, result);
+    } else if (takes_turns(plan) && data.bytes > WHOLE_VECTOR) {
+        weft_allreduce_direct(plan, data, result, segment_for(plan, data));
+    } else if (takes_turns(plan)) {
+        weft_allreduce_star(plan, data, result);
     } else if (is_long(plan->size, data.bytes, allreduce_rule) && may_cut(plan, data)) {
         weft_allreduce_ring(plan, data, result, segment_for(plan, data));
-    } else if (prefers_star(plan, data.bytes)) {
-        weft_allreduce_star(plan, data, result);
     } else {
         weft_allreduce_doubling(plan, NULL, data, result);
     }

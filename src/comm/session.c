@@ -49,14 +49,27 @@ static int start_or_defer(void)
     return error;
 }
 
+/* Nobody leaves while another may still need its part in a transfer, even one whose requests have
+ * both been freed. */
+static int settle(void)
+{
+    weft_datatype *type = weft_datatype_predefined(MPI_INT64_T);
+    for (int64_t unsettled = 1; unsettled != 0;) {
+        unsettled = weft_unsettled;
+        const weft_buffer sum = weft_buffer_of(&unsettled, sizeof unsettled, type);
+        weft_plan plan;
+        WEFT_TRY(weft_reduction_of(weft_op_predefined(MPI_SUM), type, &plan.reduction));
+        WEFT_TRY(weft_plan_begin(&plan, whole_job));
+        weft_allreduce(&plan, sum, sum);
+        WEFT_TRY(weft_plan_finish(&plan));
+        weft_progress_while_moving(1);
+    }
+    return MPI_SUCCESS;
+}
+
 static int stop(void)
 {
-    /* Nobody leaves while another may still need its part in a transfer. */
-    weft_plan plan;
-    WEFT_TRY(weft_plan_begin(&plan, whole_job));
-    weft_barrier(&plan);
-    WEFT_TRY(weft_plan_finish(&plan));
-
+    WEFT_TRY(settle());
     weft_p2p_stop();
     weft_comm_release(whole_job);
     weft_scratch_stop();

@@ -23,8 +23,8 @@ typedef struct {
 } setting;
 
 static const setting table[] = {
-    {"WEFT_EAGER_LIMIT", &weft_settings.eager_limit, "64K", .least = 0, .most = 1 << 30,
-     .help = "The longest message that is sent before its receive is posted; 4 times that by UCX."},
+    {"WEFT_EAGER_LIMIT", &weft_settings.eager_limit, "256K", .least = 0, .most = 1 << 30,
+     .help = "The longest message that may be sent before its receive is known to be posted."},
     {"WEFT_SEGMENT", &weft_settings.segment, "64K", .least = 1, .most = 1 << 30,
      .help = "How much of a long reduction is combined at a time; 4 times that across hosts. The "
              "same on every rank."},

@@ -31,12 +31,6 @@ typedef struct {
     size_t transport;
 } weft_setting_values;
 
-/* Between hosts, where a round trip costs more, the eager limit and a segment are this much longer.
- */
-enum {
-    WEFT_NETWORK_FACTOR = 4
-};
-
 extern weft_setting_values weft_settings;
 
 /* Fills weft_settings from the environment and the defaults. Fails on a value that a setting does

@@ -67,6 +67,11 @@ void weft_match_post(weft_request *receive)
     weft_table_add(&posted, &receive->entry);
 }
 
+bool weft_match_any_posted(void)
+{
+    return posted.envelopes > 0;
+}
+
 WEFT_APART static weft_entry **find_oldest_pattern(weft_envelope envelope, weft_entry **exact)
 {
     const weft_envelope patterns[] = {

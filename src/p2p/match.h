@@ -22,6 +22,7 @@ void weft_match_start(void);
 void weft_match_stop(void);
 
 void weft_match_post(weft_request *receive);
+bool weft_match_any_posted(void);
 
 /* Removes the oldest posted receive that takes a message with this envelope. NULL if none does. */
 weft_request *weft_match_take_posted(weft_envelope envelope);

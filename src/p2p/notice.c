@@ -29,6 +29,12 @@ void weft_notice_post(const weft_request *awaited)
                 weft_call, awaited->comm->name);
         return;
     }
+    if (awaited->kind == WEFT_REQUEST_RECEIVE && awaited->moved == awaited->length &&
+        (awaited->matched || awaited->rank == MPI_PROC_NULL)) {
+        dprintf(notice, "rank %d: %s: waiting for its send on %s to be received\n", weft_here.rank,
+                weft_call, awaited->comm->name);
+        return;
+    }
     char rank[32];
     char tag[32];
     describe(rank, sizeof rank, "rank", awaited->rank, MPI_ANY_SOURCE);

@@ -45,12 +45,19 @@ int weft_progress_once(void)
     if (progress()) {
         return MPI_SUCCESS;
     }
-    if (weft_transport_crowded()) {
+    if (weft_threaded || weft_transport_crowded()) {
         yield();
     }
     /* Reading the clock would double the cost of a test, so only some tests do. */
     static unsigned tests;
     return ++tests % TESTS_A_CHECK == 0 || weft_requests_abandoned ? check_peers() : MPI_SUCCESS;
+}
+
+void weft_progress_while_moving(int turns)
+{
+    while (turns > 0 && progress()) {
+        turns--;
+    }
 }
 
 void weft_waiter_stop(weft_waiter *waiter)

@@ -28,6 +28,8 @@ WEFT_COLD static int wrong_size(const weft_request *receive, size_t size)
 
 static inline void pair(weft_request *receive, weft_envelope envelope, size_t size)
 {
+    receive->matched = true;
+    weft_unsettled += receive->detached;
     receive->rank = envelope.source;
     receive->tag = envelope.tag;
     receive->length = size;
@@ -113,6 +115,7 @@ static inline bool deliver_envelope(weft_process from, const weft_header *header
                                     const void *payload, size_t length)
 {
     const weft_envelope envelope = {header->context, header->source, header->tag};
+    weft_unsettled -= envelope.tag >= 0;
     weft_request *receive = weft_match_take_posted(envelope);
     if (!receive) {
         hold(weft_peer_of(from), header, payload, length);

@@ -8,6 +8,7 @@ enum {
     MOST_SPARE = 8192
 };
 
+int64_t weft_unsettled;
 bool weft_requests_abandoned;
 static weft_link *spare; /* freed requests, the latest first */
 static size_t spare_count;
@@ -26,6 +27,7 @@ int weft_request_new(weft_request_kind kind, weft_comm *comm, const weft_buffer 
     request->pending = 1;
     request->error = MPI_SUCCESS;
     request->kind = kind;
+    request->matched = false;
     request->detached = false;
     request->parent = NULL;
     request->task = NULL;
@@ -63,6 +65,8 @@ void weft_request_detach(weft_request *request)
     request->detached = true;
     if (weft_request_complete(request)) {
         weft_request_free(request);
+    } else {
+        weft_unsettled += request->matched;
     }
 }
 
@@ -74,6 +78,7 @@ void weft_request_part_done(weft_request *request)
             parent->error = request->error;
         }
         if (parent || request->detached) {
+            weft_unsettled -= request->detached && request->matched;
             weft_request_free(request);
         }
         if (!parent) {

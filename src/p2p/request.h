@@ -26,6 +26,7 @@ struct weft_request {
     size_t pending;
     int error; /* the first of any part */
     weft_request_kind kind;
+    bool matched;         /* a receive that has met its message */
     bool detached;        /* nobody will ask about it, so it is freed when complete */
     weft_request *parent; /* which is told when it completes; it is detached too */
     weft_task *task;      /* unless it is running or about to */
@@ -72,6 +73,10 @@ static inline void weft_request_suspend(weft_request *request, weft_task *task)
 bool weft_requests_resume(void);
 
 void weft_requests_stop(void);
+
+/* Summed over all processes, the messages that MPI_Finalize has to wait for: those of users whose
+ * envelope has not arrived, and those that are still filling a detached receive. */
+extern int64_t weft_unsettled;
 
 /* Set once a rank has been lost. From then on nothing moves, since calls have returned and their
  * buffers may be gone, and no request is freed, since queues may still hold it. */

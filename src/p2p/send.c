@@ -191,13 +191,15 @@ WEFT_FLAT bool weft_send_now(const weft_comm *comm, const weft_buffer *data, int
         return false;
     }
     peer->spent += weft_eager_cost(data->bytes);
+    weft_unsettled += tag >= 0;
     return true;
 }
 
-static bool buy_eager(weft_process to, size_t size)
+static bool buy_eager(weft_process to, size_t size, weft_send_mode mode)
 {
     weft_peer *peer = weft_peer_of(to);
-    if (size > weft_transport_eager_limit(to)) {
+    const bool busy = mode != WEFT_SEND_BLOCKING || weft_match_any_posted();
+    if (size > weft_transport_eager_limit(to, busy)) {
         return false;
     }
     /* A rank that only sends has not yet seen the credit that came back. */
@@ -210,15 +212,16 @@ static bool buy_eager(weft_process to, size_t size)
     return true;
 }
 
-WEFT_APART void weft_send_start(weft_request *send, bool synchronous)
+WEFT_APART void weft_send_start(weft_request *send, weft_send_mode mode)
 {
+    const bool synchronous = mode == WEFT_SEND_SYNCHRONOUS;
     if (send->rank == MPI_PROC_NULL ||
         (!synchronous && weft_send_now(send->comm, &send->buffer, send->rank, send->tag))) {
         weft_request_part_done(send);
         return;
     }
     send->length = send->buffer.bytes;
-    if (!synchronous && buy_eager(weft_other_side(send), send->length)) {
+    if (!synchronous && buy_eager(weft_other_side(send), send->length, mode)) {
         send->next_packet = WEFT_PACKET_EAGER;
     } else {
         send->next_packet = WEFT_PACKET_ANNOUNCE;
@@ -227,6 +230,7 @@ WEFT_APART void weft_send_start(weft_request *send, bool synchronous)
     if (send->error) {
         weft_request_part_done(send);
     } else {
+        weft_unsettled += send->tag >= 0;
         weft_peer_enqueue(send);
     }
 }
@@ -237,7 +241,7 @@ int weft_send_for(weft_request *parent, const weft_buffer *data, int rank, int t
         weft_request *send;
         WEFT_TRY(weft_request_new(WEFT_REQUEST_SEND, parent->comm, data, rank, tag, &send));
         weft_request_adopt(parent, send);
-        weft_send_start(send, false);
+        weft_send_start(send, WEFT_SEND_NONBLOCKING);
     }
     return MPI_SUCCESS;
 }

@@ -2,9 +2,9 @@
 
 #include "core/error.h"
 #include "core/lock.h"
+#include "core/signals.h"
 
 #include <pmix.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -94,7 +94,10 @@ int weft_runtime_start(void)
     if (!getenv("PMIX_NAMESPACE")) {
         return start_alone();
     }
-    WEFT_TRY(check(PMIx_Init(&self, NULL, 0), "reach the launcher"));
+    const sigset_t signals = weft_signals_block();
+    const pmix_status_t status = PMIx_Init(&self, NULL, 0);
+    weft_signals_restore(&signals);
+    WEFT_TRY(check(status, "reach the launcher"));
     connected = true;
 
     pmix_value_t *value;

@@ -6,8 +6,10 @@
 #include "runtime/runtime.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -98,6 +100,13 @@ static int hand_out(int memory)
 
 static int create(size_t bytes, int *memory)
 {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < bytes) {
+        return weft_fail(MPI_ERR_NO_MEM,
+                         "this host's shared memory counts as a file of %zu KiB, which is over the "
+                         "limit on a file's size. Raise ulimit -f.",
+                         bytes / 1024);
+    }
     *memory = memfd_create("weft", MFD_CLOEXEC);
     if (*memory < 0 || ftruncate(*memory, (off_t)bytes) != 0) {
         return fail("memfd_create");
@@ -145,6 +154,12 @@ static int fetch(int *memory)
 int weft_segment_map(size_t bytes, void **address, int *file)
 {
     int error = weft_here.local_rank == 0 ? create(bytes, file) : fetch(file);
+    if (!error && *file <= STDERR_FILENO) {
+        /* The program has closed that stream, and may still write to it. */
+        const int low = *file;
+        *file = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        close(low);
+    }
     if (!error) {
         *address = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, *file, 0);
         error = *address == MAP_FAILED ? fail("mmap") : MPI_SUCCESS;

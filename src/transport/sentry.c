@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/error.h"
+#include "core/signals.h"
 #include "runtime/runtime.h"
 #include "transport/health.h"
 #include "transport/host.h"
@@ -9,7 +10,6 @@
 
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <string.h>
 
 enum {
@@ -127,13 +127,9 @@ int weft_sentry_start(void)
     }
     WEFT_TRY(greet(next));
 
-    /* The application's signals are for its own threads. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const sigset_t signals = weft_signals_block();
     const int failed = pthread_create(&thread, NULL, watch, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    weft_signals_restore(&signals);
     if (failed) {
         return weft_fail(MPI_ERR_OTHER, "cannot start a thread: %s. Raise ulimit -u.",
                          strerror(failed));

@@ -131,9 +131,11 @@ bool weft_transport_poll(weft_deliver *deliver)
     return (networked && weft_ucx_poll(deliver)) || found;
 }
 
-size_t weft_transport_eager_limit(weft_process to)
+size_t weft_transport_eager_limit(weft_process to, bool busy)
 {
-    return weft_settings.eager_limit * (channel_to(to) ? 1 : WEFT_NETWORK_FACTOR);
+    /* On a host, a busy rank may be spared the copy if it offers the data instead. */
+    const bool may_be_fetched = channel_to(to) && (busy || weft_host.crowded);
+    return weft_settings.eager_limit / (may_be_fetched ? 4 : 1);
 }
 
 int weft_transport_check(void)

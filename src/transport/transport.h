@@ -61,8 +61,9 @@ typedef bool weft_deliver(weft_process from, const weft_header *header, const vo
 /* Delivers some of the packets that have arrived. Returns whether anything happened. */
 bool weft_transport_poll(weft_deliver *deliver);
 
-/* The longest message worth sending before its receive is known to be posted. */
-size_t weft_transport_eager_limit(weft_process to);
+/* The longest message worth sending before its receive is known to be posted. `busy` says that this
+ * process may have other transfers to attend to. */
+size_t weft_transport_eager_limit(weft_process to, bool busy);
 
 /* Fails if some rank of the job has died or is cut off. Call it now and then while waiting. */
 int weft_transport_check(void);

@@ -1,6 +1,7 @@
 #include "transport/ucx_library.h"
 
 #include "core/error.h"
+#include "core/signals.h"
 #include "runtime/runtime.h"
 #include "transport/health.h"
 #include "transport/host.h"
@@ -110,7 +111,9 @@ static int start_with_defaults(weft_port *port)
             setenv(defaults[i].name, defaults[i].value, false);
         }
     }
+    const sigset_t signals = weft_signals_block();
     const int error = start(port);
+    weft_signals_restore(&signals);
     for (size_t i = 0; i < weft_length_of(defaults); i++) {
         if (ours[i]) {
             unsetenv(defaults[i].name);

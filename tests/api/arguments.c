@@ -60,6 +60,8 @@ static void counts_and_buffers(void)
                  "8 bytes");
     EXPECT_ERROR(MPI_Alltoall(data, 1, MPI_INT, other, 2, MPI_INT, WORLD), MPI_ERR_COUNT,
                  "4 bytes");
+    EXPECT_ERROR(MPI_Allgather(data, 1, MPI_INT, data, 4, MPI_BYTE, WORLD), MPI_ERR_BUFFER,
+                 "MPI_IN_PLACE");
     EXPECT_ERROR(MPI_Pack(data, 3, MPI_INT, other, 8, &position, WORLD), MPI_ERR_TRUNCATE,
                  "12 bytes");
     position = 9;

@@ -125,6 +125,25 @@ static void all(void)
     }
 }
 
+/* If each call completed one, looking through them all each time would take quadratic time. */
+static void many_that_have_arrived_complete_together(void)
+{
+    enum {
+        MANY = 500
+    };
+    MPI_Request many[MANY];
+    int indices[MANY];
+    for (int round = 0; round < 2; round++) {
+        for (int i = 0; i < MANY; i++) {
+            MPI_Irecv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF, &many[i]);
+            MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF);
+        }
+        int found;
+        (round ? MPI_Testsome : MPI_Waitsome)(MANY, many, &found, indices, MPI_STATUSES_IGNORE);
+        EXPECT_EQUAL(found, MANY);
+    }
+}
+
 static void one_failure_among_many_is_in_its_status(void)
 {
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
@@ -146,5 +165,6 @@ void run_cases(void)
     RUN(any);
     RUN(some);
     RUN(all);
+    RUN(many_that_have_arrived_complete_together);
     RUN(one_failure_among_many_is_in_its_status);
 }

@@ -3,6 +3,7 @@
 #include <fenv.h>
 #include <mpi.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -104,6 +105,62 @@ static void pass_wrong_handle(MPI_Errhandler on_self)
     MPI_Finalize();
 }
 
+/* One receive in each is truncated, and only the first communicator's errors are fatal. */
+static void fail_on_two_communicators(void)
+{
+    start();
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    const MPI_Comm comms[] = {MPI_COMM_WORLD, MPI_COMM_SELF};
+    MPI_Request requests[2];
+    for (int i = 0; i < 2; i++) {
+        MPI_Irecv(NULL, 0, MPI_INT, 0, 0, comms[i], &requests[i]);
+        MPI_Send(&rank, 1, MPI_INT, 0, 0, comms[i]);
+    }
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+
+/* Frees both ends of a long transfer, and a send and a receive that match nothing. */
+static void leave_freed_transfers(void)
+{
+    static char out[1 << 23];
+    static char in[sizeof out + 1];
+    memset(out, 'x', sizeof out);
+    start();
+    MPI_Request requests[4];
+    MPI_Irecv(in, sizeof out, MPI_CHAR, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &requests[0]);
+    MPI_Irecv(NULL, 0, MPI_CHAR, MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, &requests[1]);
+    MPI_Isend(out, sizeof out, MPI_CHAR, (rank + 1) % size, 0, MPI_COMM_WORLD, &requests[2]);
+    MPI_Issend(out, 1, MPI_CHAR, (rank + 1) % size, 2, MPI_COMM_WORLD, &requests[3]);
+    for (int i = 0; i < 4; i++) {
+        MPI_Request_free(&requests[i]);
+    }
+    MPI_Finalize();
+    printf("%zu\n", strlen(in));
+}
+
+/* A thread that had not blocked the signal would take it, and the process would die. */
+static void collect_signal(void)
+{
+    start();
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGUSR1);
+    sigprocmask(SIG_BLOCK, &wanted, NULL);
+    kill(getpid(), SIGUSR1);
+    usleep(20000);
+    printf("collected %d\n", sigwaitinfo(&wanted, NULL) == SIGUSR1);
+    MPI_Finalize();
+}
+
+static void write_to_closed_output(void)
+{
+    close(STDOUT_FILENO);
+    start();
+    const bool refused = write(STDOUT_FILENO, "x", 1) < 0;
+    MPI_Finalize();
+    exit(refused ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
 /* Rank 1 waits until rank 0 has read a line. */
 static void wait_for_input(void)
 {
@@ -132,6 +189,14 @@ int main(int argc, char **argv)
         pass_wrong_handle(NULL);
     } else if (strcmp(choice, "self-aborts") == 0) {
         pass_wrong_handle(MPI_ERRORS_ABORT);
+    } else if (strcmp(choice, "two-handlers") == 0) {
+        fail_on_two_communicators();
+    } else if (strcmp(choice, "freed") == 0) {
+        leave_freed_transfers();
+    } else if (strcmp(choice, "signal") == 0) {
+        collect_signal();
+    } else if (strcmp(choice, "closed") == 0) {
+        write_to_closed_output();
     } else if (strcmp(choice, "wait") == 0) {
         wait_for_input();
     } else if (strcmp(choice, "abort") == 0) {

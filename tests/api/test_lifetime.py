@@ -12,6 +12,7 @@ from pathlib import Path
 from launch import BUILD, mpirun
 
 PROGRAM = Path(BUILD, "tests/api/lifetime")
+TRANSPORTS = [{}, {"WEFT_TRANSPORT": "ucx", "UCX_NET_DEVICES": "lo"}]
 
 
 def alone(choice, **settings):
@@ -73,6 +74,27 @@ class Lifetime(unittest.TestCase):
     def test_calls_outside_the_lifetime_fail(self):
         self.assert_fails(alone("early"), "MPI_Barrier", "Call MPI_Init first")
         self.assert_fails(alone("late"), "MPI_Barrier", "MPI_Finalize has been called")
+
+    def test_a_fatal_handler_wins_among_several(self):
+        self.assert_fails(alone("two-handlers"), "MPI_Waitall", "MPI_ERR_TRUNCATE")
+
+    def test_finalize_finishes_transfers_whose_requests_were_freed(self):
+        for ranks in 1, 2, 3:
+            for transport in TRANSPORTS:
+                done = mpirun("-n", ranks, PROGRAM, "freed", env=transport)
+                self.assertEqual((done.stdout, done.returncode), (f"{1 << 23}\n" * ranks, 0))
+
+    def test_no_other_thread_takes_a_signal(self):
+        for transport in TRANSPORTS:
+            done = mpirun("-n", 2, PROGRAM, "signal", env=transport)
+            self.assertEqual((done.stdout, done.returncode), ("collected 1\n" * 2, 0))
+
+    def test_a_closed_stream_stays_closed(self):
+        self.assertEqual(alone("closed").returncode, 0)
+
+    def test_a_limit_on_file_size_is_named(self):
+        done = mpirun("-n", 2, "sh", "-c", 'ulimit -f 100; exec "$0" describe', PROGRAM)
+        self.assert_fails(done, "ulimit -f")
 
     def test_abort_needs_no_launcher(self):
         done = alone("abort")

@@ -30,7 +30,7 @@ START_TEST(moves_copy_every_length_and_alignment_and_nothing_else)
         const size_t length =
             round < 600 ? round / 2 : (size_t)random_between(&seed, 0, ROOM - 5000);
         const size_t source = random_between(&seed, 0, 4200);
-        const size_t target = round % 2 ? random_between(&seed, 0, 200) : WEFT_CACHE_LINE;
+        const size_t target = random_between(&seed, 0, 200);
         memset(to, 0, ROOM);
         memset(expected, 0, ROOM);
         memcpy(expected + target, from + source, length);

@@ -46,7 +46,9 @@ typedef struct {
 /* Assigns whole structures, padding and all. */
 static void keep_larger(void *in, void *inout, int *length, MPI_Datatype *type)
 {
-    (void)type;
+    int bytes;
+    MPI_Type_size(*type, &bytes);
+    EXPECT_EQUAL(bytes, 9);
     for (int i = 0; i < *length; i++) {
         if (((padded *)in)[i].value > ((padded *)inout)[i].value) {
             memcpy((padded *)inout + i, (padded *)in + i, sizeof(padded));

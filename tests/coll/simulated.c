@@ -183,6 +183,10 @@ START_TEST(a_crowded_host_takes_two_steps_for_a_barrier_and_keeps_the_order)
         t.bytes = 3 * ELEMENT;
         t.in_place = i % 2;
         ck_assert_uint_eq(run(&t, WEFT_COLLECTIVES_AUTO).on_hosts.messages, 2 * (ranks - 1));
+        if (ranks <= MOST_SMALL) {
+            t.bytes = (4096 / ELEMENT + i) * ELEMENT;
+            run(&t, WEFT_COLLECTIVES_AUTO);
+        }
     }
 }
 END_TEST
