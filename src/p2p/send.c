@@ -7,7 +7,7 @@
 
 /* So that two ranks which exchange long messages take turns at writing and reading. */
 enum {
-    DATA_A_TURN = 256 * 1024
+    DATA_A_TURN = 1024 * 1024
 };
 
 size_t weft_long_sends;

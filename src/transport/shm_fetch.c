@@ -15,7 +15,7 @@ enum {
     SHORTEST_FETCH = 32 * 1024,
     POOL_NANOSECONDS_A_KIB = 250, /* what far cores spend on writing and then reading the pool */
     MOST_SLOW_FETCHES = 8,        /* the first few of any run find the caches cold */
-    OFFERS_DECLINED_IF_SLOW = 256,
+    LONGEST_PAUSE = 512,          /* offers that are declined before fetching is tried again */
 };
 
 static uint64_t proof;
@@ -68,13 +68,16 @@ static bool is_worth_fetching(weft_channel *channel, size_t bytes, bool sending)
     return sending && weft_shm_is_far(channel, bytes);
 }
 
+/* Each run of slow fetches that follows another makes a longer pause. */
 static void judge(weft_channel *channel, int64_t nanoseconds, size_t bytes)
 {
     const bool slow = nanoseconds > (int64_t)(bytes / 1024 * POOL_NANOSECONDS_A_KIB);
     channel->slow_fetches = slow ? channel->slow_fetches + 1 : 0;
-    if (channel->slow_fetches == MOST_SLOW_FETCHES) {
-        channel->slow_fetches = 0;
-        channel->offers_to_decline = OFFERS_DECLINED_IF_SLOW;
+    const size_t runs = channel->slow_fetches / MOST_SLOW_FETCHES;
+    if (runs > 0 && channel->slow_fetches % MOST_SLOW_FETCHES == 0) {
+        channel->offers_to_decline = (int)weft_min(runs * runs * runs, LONGEST_PAUSE);
+        channel->slow_fetches -=
+            channel->offers_to_decline == LONGEST_PAUSE ? MOST_SLOW_FETCHES : 0;
     }
 }
 
