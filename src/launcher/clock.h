@@ -1,17 +1,15 @@
 /* Deadlines, in milliseconds. */
 #pragma once
 
+#include "core/clock.h"
+
 #include <limits.h>
-#include <stdint.h>
-#include <time.h>
 
 #define NEVER INT64_MAX
 
 static inline int64_t clock_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return weft_now() / WEFT_MILLISECOND;
 }
 
 static inline int64_t clock_earlier(int64_t a, int64_t b)
