@@ -1,6 +1,7 @@
 """The test cluster itself, on which the other tests rely, and a batch script on it."""
 
 import errno
+import shlex
 import socket
 import subprocess
 import tempfile
@@ -47,7 +48,7 @@ class Hosts(unittest.TestCase):
         with tempfile.NamedTemporaryFile() as output:
             subprocess.run(
                 ["sbatch", "--quiet", "--wait", "--nodes=2", "--ntasks=2", "-o", output.name],
-                input=f"#!/bin/sh\n{MPIRUN} hostname\n",
+                input=f"#!/bin/sh\n{shlex.quote(str(MPIRUN))} hostname\n",
                 text=True,
                 timeout=PATIENCE,
                 check=True,
