@@ -34,7 +34,7 @@ weft_folder(coll weft_p2p)
 weft_folder(comm weft_coll)
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
-file(GLOB generator CONFIGURE_DEPENDS api/generate/*.py api/*.txt)
+file(GLOB_RECURSE generator CONFIGURE_DEPENDS api/*.py api/*.txt)
 add_custom_command(OUTPUT ${generated}/api/entries.c ${generated}/api/work.h
     COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/api/generate --into ${generated}/api
     DEPENDS ${generator} VERBATIM)

@@ -1,4 +1,4 @@
-/* What every MPI call does first and last. The entry points are generated from functions.txt: each
+/* What every MPI call does first and last. The entry points are generated from functions/: each
  * enters, checks its arguments (checks.h), calls the work (this folder's .c files) and leaves. */
 #pragma once
 
@@ -6,6 +6,7 @@
 #include "comm/session.h"
 #include "core/error.h"
 #include "core/lock.h"
+#include "p2p/persistent.h"
 
 #define WEFT_EXPORT __attribute__((visibility("default")))
 

@@ -15,6 +15,7 @@ static const struct {
     [WEFT_KIND_DATATYPE] = {MPI_ERR_TYPE, MPI_DATATYPE_NULL, "MPI_DATATYPE_NULL", "a datatype"},
     [WEFT_KIND_OP] = {MPI_ERR_OP, MPI_OP_NULL, "MPI_OP_NULL", "an operation"},
     [WEFT_KIND_REQUEST] = {MPI_ERR_REQUEST, MPI_REQUEST_NULL, "MPI_REQUEST_NULL", "a request"},
+    [WEFT_KIND_MESSAGE] = {MPI_ERR_ARG, MPI_MESSAGE_NULL, "MPI_MESSAGE_NULL", "a message"},
 };
 
 int weft_null_pointer(const char *name)
@@ -49,7 +50,7 @@ int weft_bad_peer(const char *name, int rank, const weft_comm *comm, bool wildca
     return weft_fail(MPI_ERR_RANK,
                      "%s is %d, but the size of %s is %d. Pass a rank from 0 to %d, %sor "
                      "MPI_PROC_NULL.",
-                     name, rank, comm->name, comm->size, comm->size - 1,
+                     name, rank, comm->name, comm->peers->size, comm->peers->size - 1,
                      wildcard ? "MPI_ANY_SOURCE, " : "");
 }
 

@@ -1,4 +1,4 @@
-/* Checks of arguments, which also turn handles into objects. generate/kinds.py says which parameter
+/* Checks of arguments, which also turn handles into objects. generate/kinds says which parameter
  * gets which. A `name` is the parameter's, for the message. */
 #pragma once
 
@@ -56,7 +56,7 @@ static inline int weft_check_count(const char *name, int64_t count, int error_cl
 
 static inline int weft_check_peer(const char *name, int rank, const weft_comm *comm, bool wildcard)
 {
-    return WEFT_REQUIRE((rank >= 0 && rank < comm->size) || rank == MPI_PROC_NULL ||
+    return WEFT_REQUIRE((rank >= 0 && rank < comm->peers->size) || rank == MPI_PROC_NULL ||
                             (wildcard && rank == MPI_ANY_SOURCE),
                         weft_bad_peer(name, rank, comm, wildcard));
 }
@@ -116,7 +116,7 @@ static inline int weft_check_buffer(const char *name, const void *address, const
                               (!address && (bytes == 0 || type->true_lb >= 4096)),
                           weft_bad_address(name, address, count)));
     *buffer = weft_buffer_of(address, bytes, type);
-    return MPI_SUCCESS;
+    return weft_buffer_locate(buffer);
 }
 
 /* Lengthens a buffer to hold a block for each rank. */
@@ -157,6 +157,11 @@ static inline MPI_Op weft_publish_op(uint32_t handle, weft_op *op)
 static inline MPI_Request weft_publish_request(uint32_t handle, weft_request *request)
 {
     return weft_publish(handle, request, MPI_REQUEST_NULL);
+}
+
+static inline MPI_Request weft_publish_persistent(uint32_t handle, weft_persistent *persistent)
+{
+    return weft_publish(handle, persistent, MPI_REQUEST_NULL);
 }
 
 static inline MPI_Datatype weft_publish_datatype(uint32_t handle, weft_datatype *type)

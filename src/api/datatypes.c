@@ -73,7 +73,7 @@ static int take_packed(const char *name, const void *packed, int64_t size, int64
     }
     *part = weft_slice(weft_bytes(packed, size), *position, bytes);
     *position += (int64_t)bytes;
-    return MPI_SUCCESS;
+    return weft_buffer_locate(part);
 }
 
 int weft_api_pack(weft_buffer data, void *outbuf, int64_t outsize, int64_t *position,
@@ -82,8 +82,7 @@ int weft_api_pack(weft_buffer data, void *outbuf, int64_t outsize, int64_t *posi
     (void)comm;
     weft_buffer packed;
     WEFT_TRY(take_packed("outbuf", outbuf, outsize, position, data.bytes, &packed));
-    weft_buffer_copy(&packed, &data);
-    return MPI_SUCCESS;
+    return weft_buffer_copy(&packed, &data);
 }
 
 int weft_api_unpack(const void *inbuf, int64_t insize, int64_t *position, weft_buffer data,
@@ -92,8 +91,7 @@ int weft_api_unpack(const void *inbuf, int64_t insize, int64_t *position, weft_b
     (void)comm;
     weft_buffer packed;
     WEFT_TRY(take_packed("inbuf", inbuf, insize, position, data.bytes, &packed));
-    weft_buffer_copy(&data, &packed);
-    return MPI_SUCCESS;
+    return weft_buffer_copy(&data, &packed);
 }
 
 int weft_api_pack_size(int64_t count, weft_datatype *type, weft_comm *comm, int64_t *size)

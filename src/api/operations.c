@@ -35,6 +35,5 @@ int weft_api_op_commutative(weft_op *op, int *commute)
 
 int weft_api_reduce_local(weft_buffer in, weft_buffer inout, const weft_reduction *reduction)
 {
-    weft_buffer_reduce(reduction, &inout, &in, &inout);
-    return MPI_SUCCESS;
+    return weft_buffer_reduce(reduction, &inout, &in, &inout);
 }

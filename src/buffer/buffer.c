@@ -35,10 +35,10 @@ WEFT_APART static void copy_through_bounce(const weft_buffer *to, const weft_buf
     }
 }
 
-void weft_buffer_copy(const weft_buffer *to, const weft_buffer *from)
+int weft_buffer_copy(const weft_buffer *to, const weft_buffer *from)
 {
     if (weft_same_place(to, from)) {
-        return;
+        return MPI_SUCCESS;
     }
     if (from->type->dense) {
         weft_buffer_write(to, 0, from->bytes, weft_dense_address(from, 0));
@@ -47,4 +47,5 @@ void weft_buffer_copy(const weft_buffer *to, const weft_buffer *from)
     } else {
         copy_through_bounce(to, from);
     }
+    return MPI_SUCCESS;
 }

@@ -12,21 +12,25 @@ enum {
     WEFT_TOO_LONG_TO_CACHE = 8 * 1024 * 1024
 };
 
-typedef enum {
-    WEFT_MEMORY_HOST,
-} weft_memory;
-
 typedef struct {
     void *base;
     weft_datatype *type;
     size_t offset; /* in the packed stream */
     size_t bytes;
-    weft_memory memory;
+    struct weft_device *device; /* NULL for memory that the processor may touch */
 } weft_buffer;
 
 static inline weft_buffer weft_buffer_of(const void *base, size_t bytes, weft_datatype *type)
 {
-    return (weft_buffer){(void *)base, type, 0, bytes, WEFT_MEMORY_HOST};
+    return (weft_buffer){(void *)base, type, 0, bytes, NULL};
+}
+
+/* Finds where the application's data lives, from its first byte. Weft's own buffers need not ask.
+ */
+static inline int weft_buffer_locate(weft_buffer *buffer)
+{
+    buffer->device = NULL;
+    return MPI_SUCCESS;
 }
 
 /* Plain bytes in host memory. */
@@ -80,4 +84,4 @@ static inline void weft_buffer_write(const weft_buffer *to, size_t offset, size_
 void weft_buffer_stream(const weft_buffer *from, size_t offset, size_t length, void *out);
 
 /* Copies all of `from` to the start of `to`, whose type may differ. */
-void weft_buffer_copy(const weft_buffer *to, const weft_buffer *from);
+int weft_buffer_copy(const weft_buffer *to, const weft_buffer *from);

@@ -35,11 +35,11 @@ WEFT_APART static void call_user(const weft_reduction *reduction, const weft_buf
     }
 }
 
-void weft_buffer_reduce(const weft_reduction *reduction, const weft_buffer *out,
-                        const weft_buffer *left, const weft_buffer *right)
+int weft_buffer_reduce(const weft_reduction *reduction, const weft_buffer *out,
+                       const weft_buffer *left, const weft_buffer *right)
 {
     if (out->bytes == 0) {
-        return;
+        return MPI_SUCCESS;
     }
     const size_t count = out->bytes / out->type->size;
     if (reduction->kernel) {
@@ -48,4 +48,5 @@ void weft_buffer_reduce(const weft_reduction *reduction, const weft_buffer *out,
         weft_buffer_copy(out, right);
         call_user(reduction, left, out, count);
     }
+    return MPI_SUCCESS;
 }

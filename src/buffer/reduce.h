@@ -25,8 +25,8 @@ static inline int weft_reduction_of(const weft_op *op, const weft_datatype *type
 }
 
 /* out = left op right. `out` may be `right`. It may be `left` if the reduction has a kernel. */
-void weft_buffer_reduce(const weft_reduction *reduction, const weft_buffer *out,
-                        const weft_buffer *left, const weft_buffer *right);
+int weft_buffer_reduce(const weft_reduction *reduction, const weft_buffer *out,
+                       const weft_buffer *left, const weft_buffer *right);
 
 /* Combines data with an operand piece by piece as it arrives, so that it is never stored. */
 typedef struct {
@@ -35,9 +35,10 @@ typedef struct {
     weft_side side; /* of what arrives */
 } weft_combiner;
 
-static inline bool weft_can_combine(const weft_reduction *reduction, const weft_buffer *operand)
+static inline bool weft_can_combine(const weft_reduction *reduction, const weft_buffer *out,
+                                    const weft_buffer *operand)
 {
-    return reduction->kernel && operand->type->dense;
+    return reduction->kernel && operand->type->dense && !operand->device && !out->device;
 }
 
 static inline weft_combiner weft_combiner_of(const weft_reduction *reduction,

@@ -50,9 +50,10 @@ static void find_span(const weft_datatype *type, size_t count, ptrdiff_t *low, p
     *(last < 0 ? low : high) += last;
 }
 
-WEFT_APART int weft_scratch_new(weft_scratch **chain, weft_datatype *type, size_t bytes,
-                                weft_buffer *made)
+WEFT_APART int weft_scratch_new(weft_scratch **chain, const weft_buffer *like, weft_buffer *made)
 {
+    weft_datatype *type = like->type;
+    const size_t bytes = like->bytes;
     ptrdiff_t low = type->true_lb;
     ptrdiff_t high = low + (ptrdiff_t)bytes;
     if (!type->dense && bytes > 0) {

@@ -7,9 +7,9 @@
 /* A chain of allocations that are freed together. NULL is an empty chain. */
 typedef struct weft_scratch weft_scratch;
 
-/* Adds to `chain` a buffer of `bytes` packed bytes, a whole number of elements, laid out as an
- * array of `type` is. */
-int weft_scratch_new(weft_scratch **chain, weft_datatype *type, size_t bytes, weft_buffer *made);
+/* Adds to `chain` a buffer with the length of `like`, a whole number of elements, laid out as an
+ * array of its type is. It is on the same device, where that is worth while. */
+int weft_scratch_new(weft_scratch **chain, const weft_buffer *like, weft_buffer *made);
 void weft_scratch_free(weft_scratch *chain);
 
 /* Gives back what has been kept. */

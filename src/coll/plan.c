@@ -18,6 +18,14 @@ WEFT_COLD static void break_off(weft_plan *plan, int error)
     plan->request->error = plan->request->error ? plan->request->error : error;
 }
 
+/* A step that fails on a device leaves the plan able to go on. */
+static void note(weft_plan *plan, int error)
+{
+    if (weft_unlikely(error) && !plan->request->error) {
+        plan->request->error = error;
+    }
+}
+
 static void run_send(weft_plan *plan, const weft_buffer *data, int peer)
 {
     const int error = weft_send_for(plan->request, data, peer, plan->request->tag);
@@ -64,10 +72,10 @@ static void run(weft_plan *plan, const weft_step *step)
         run_receive(plan, &step->out, step->peer, &step->left, step->side);
         break;
     case WEFT_COPY:
-        weft_buffer_copy(&step->out, &step->left);
+        note(plan, weft_buffer_copy(&step->out, &step->left));
         break;
     case WEFT_REDUCE:
-        weft_buffer_reduce(&plan->reduction, &step->out, &step->left, &step->right);
+        note(plan, weft_buffer_reduce(&plan->reduction, &step->out, &step->left, &step->right));
         break;
     case WEFT_WAIT:
         break;
@@ -162,7 +170,7 @@ void weft_plan_copy(weft_plan *plan, weft_buffer to, weft_buffer from)
         return;
     }
     if (is_on_short_path(plan)) {
-        weft_buffer_copy(&to, &from);
+        note(plan, weft_buffer_copy(&to, &from));
     } else {
         submit(plan, WEFT_COPY, 0, WEFT_LEFT, &to, &from, NULL);
     }
@@ -171,7 +179,7 @@ void weft_plan_copy(weft_plan *plan, weft_buffer to, weft_buffer from)
 void weft_plan_reduce(weft_plan *plan, weft_buffer out, weft_buffer left, weft_buffer right)
 {
     if (is_on_short_path(plan)) {
-        weft_buffer_reduce(&plan->reduction, &out, &left, &right);
+        note(plan, weft_buffer_reduce(&plan->reduction, &out, &left, &right));
     } else {
         submit(plan, WEFT_REDUCE, 0, WEFT_LEFT, &out, &left, &right);
     }
@@ -197,7 +205,7 @@ WEFT_APART static void receive_then_reduce(weft_plan *plan, weft_buffer out, wef
 void weft_plan_recv_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, int peer,
                            weft_side side)
 {
-    if (!weft_can_combine(&plan->reduction, &mine)) {
+    if (!weft_can_combine(&plan->reduction, &out, &mine)) {
         receive_then_reduce(plan, out, mine, peer, side);
         return;
     }
@@ -211,7 +219,7 @@ void weft_plan_recv_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, i
 
 weft_buffer weft_plan_scratch(weft_plan *plan, weft_buffer like)
 {
-    const int error = weft_scratch_new(&plan->scratch, like.type, like.bytes, &like);
+    const int error = weft_scratch_new(&plan->scratch, &like, &like);
     if (error) {
         break_off(plan, error);
     }

@@ -46,6 +46,7 @@ static int deliver(const weft_comm *old, weft_comm *comm, int error, weft_comm *
         *made = NULL;
         return error;
     }
+    comm->peers = comm->group;
     drop_equal_contexts(comm);
     comm->errhandler = old->errhandler;
     *made = comm;

@@ -23,7 +23,9 @@ static int make_range(int first, int size, weft_comm **made)
     WEFT_TRY(weft_comm_new(made));
     (*made)->rank = weft_here.rank - first;
     (*made)->size = size;
-    return weft_group_of_range((weft_process){WEFT_OWN_JOB, first}, size, &(*made)->group);
+    WEFT_TRY(weft_group_of_range((weft_process){WEFT_OWN_JOB, first}, size, &(*made)->group));
+    (*made)->peers = (*made)->group;
+    return MPI_SUCCESS;
 }
 
 static int start(void)

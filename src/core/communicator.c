@@ -24,6 +24,10 @@ int weft_comm_new(weft_comm **made)
 WEFT_APART void weft_comm_destroy(weft_comm *comm)
 {
     weft_handle_free(comm->context);
+    if (comm->local) {
+        weft_comm_release(comm->local);
+        weft_group_release(comm->peers);
+    }
     weft_group_release(comm->group);
     free(comm->contexts);
     free(comm);

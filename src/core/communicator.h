@@ -7,17 +7,32 @@
 #include "core/group.h"
 #include "core/list.h"
 
+/* Whom a member hears from and talks to in a neighbourhood collective, in the standard's order.
+ * A rank may be there twice, or be MPI_PROC_NULL. */
+typedef struct {
+    int in_degree;
+    int out_degree;
+    const int *sources;
+    const int *destinations;
+    bool
+        cartesian; /* so that block 2d is for the lower side of dimension d, and 2d + 1 the upper */
+} weft_neighbors;
+
 typedef struct weft_comm {
     size_t references;
     int rank;
     int size;
     weft_group *group;
+    weft_group *peers;         /* whom a message's rank names: `group`, or the remote group */
+    struct weft_comm *local;   /* of an intercommunicator alone: one over `group`, to work in */
     uint32_t context;          /* this member's: a handle of WEFT_KIND_CONTEXT */
-    uint32_t *contexts;        /* every member's, or NULL if all are the same */
+    uint32_t *contexts;        /* every peer's, or NULL if all are the same as this member's */
     uint32_t collectives;      /* how many have been started */
     weft_list unexpected;      /* messages that wait for a receive, oldest first */
     MPI_Errhandler errhandler; /* NULL until one is set or inherited */
     const char *name;          /* for messages */
+    const weft_neighbors *neighbors;      /* NULL unless it has a topology */
+    struct weft_send_buffer *send_buffer; /* what is attached to it for buffered sends, or NULL */
 } weft_comm;
 
 /* Makes a communicator with one reference, no members yet, and a context that can receive. */

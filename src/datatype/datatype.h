@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/base.h"
+#include "core/list.h"
 #include "datatype/description.h"
 
 typedef struct weft_layout weft_layout;
@@ -24,6 +24,8 @@ typedef struct weft_datatype {
     MPI_Datatype handle; /* what a user operation is told; src/api sets it for derived types */
     const char *name; /* "MPI_INT", or for a derived type its constructor, as "MPI_Type_vector" */
     weft_layout *layout; /* once committed */
+
+    weft_list attributes; /* src/api keeps them, and deletes them with the last handle */
 
     weft_type_family family; /* which operations the standard allows on a predefined type */
     weft_number number;      /* how they compute with it */

@@ -50,7 +50,7 @@ static inline weft_peer *weft_peer_of(weft_process process)
 
 static inline weft_process weft_other_side(const weft_request *request)
 {
-    return weft_group_member(request->comm->group, request->rank);
+    return weft_group_member(request->comm->peers, request->rank);
 }
 
 /* What a receiver may have to hold for an eager message of this size. */

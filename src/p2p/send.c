@@ -180,7 +180,7 @@ WEFT_FLAT bool weft_send_now(const weft_comm *comm, const weft_buffer *data, int
     if (weft_unlikely(rank == MPI_PROC_NULL)) {
         return true;
     }
-    const weft_process to = weft_group_member(comm->group, rank);
+    const weft_process to = weft_group_member(comm->peers, rank);
     weft_peer *peer = weft_peer_of(to);
     if (data->bytes > weft_min(WEFT_SHORT_PACKET, weft_settings.eager_limit) ||
         peer->outbox.first || !can_afford(peer, data->bytes)) {

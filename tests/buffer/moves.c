@@ -74,7 +74,9 @@ START_TEST(scratch_holds_a_layout_that_runs_backwards)
     weft_scratch *chain = NULL;
     weft_buffer scratch[2];
     for (size_t i = 0; i < 2; i++) {
-        ck_assert_int_eq(weft_scratch_new(&chain, backwards, 3000, &scratch[i]), 0);
+        ck_assert_int_eq(
+            weft_scratch_new(&chain, &(weft_buffer){.type = backwards, .bytes = 3000}, &scratch[i]),
+            0);
         weft_buffer_write(&scratch[i], 0, 3000, from + i * 3000);
     }
     weft_buffer_stream(&scratch[0], 0, 3000, to);

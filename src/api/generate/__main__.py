@@ -1,4 +1,4 @@
-"""Generates the C interface from functions.txt and constants.txt.
+"""Generates the C interface from functions/ and constants.txt.
 
 With no option, rewrites include/mpi.h, which is committed.
 """
@@ -38,13 +38,13 @@ def public_header(forms: list[entries.Form]) -> str:
 
 def work_header(functions: list[table.Function]) -> str:
     prototypes = [entries.work_prototype(f) for f in functions if "calls" not in f.options]
-    return "\n".join([f"/* {NOTICE} */", "#pragma once", '#include "api/call.h"', *prototypes, ""])
+    includes = [f'#include "{name}"' for name in ["api/call.h", *table.headers()]]
+    return "\n".join([f"/* {NOTICE} */", "#pragma once", *includes, *prototypes, ""])
 
 
 def source(forms: list[entries.Form]) -> str:
-    headers = ["api/checks.h", "api/work.h", "coll/coll.h", "comm/create.h"]
-    includes = [f'#include "{name}"' for name in [*headers, "datatype/constructors.h"]]
-    includes += ["#include <limits.h>", "#include <stdlib.h>"]
+    headers = ['"api/checks.h"', '"api/work.h"', "<limits.h>", "<stdlib.h>"]
+    includes = [f"#include {name}" for name in headers]
     return "\n".join([f"/* {NOTICE} */", *includes, "", *map(entries.entry_point, forms)])
 
 

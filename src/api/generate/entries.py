@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kinds import BUFFER_OPTIONS, CHECKED_FIRST, KINDS, Kind
+from kinds import CHECKED_FIRST, KINDS
+from kinds.buffers import BUFFER_OPTIONS
+from kinds.kind import Kind
 from table import Function, Parameter
 
 

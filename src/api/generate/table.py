@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 API = Path(__file__).resolve().parent.parent
+FUNCTIONS = "functions/*.txt"
 
 
 @dataclass(frozen=True)
@@ -28,25 +29,29 @@ class Constant:
     type: str
 
 
-def rows(name: str) -> list[str]:
-    lines = (API / name).read_text().splitlines()
+def rows(pattern: str) -> list[str]:
+    lines = [line for path in sorted(API.glob(pattern)) for line in path.read_text().splitlines()]
     return [line for line in lines if line.strip() and not line.startswith("#")]
+
+
+def headers() -> list[str]:
+    return sorted({row.split()[1] for row in rows(FUNCTIONS) if row.startswith("include ")})
 
 
 def parameter(word: str) -> Parameter:
     parts = re.fullmatch(r"(\w+)(?::(\w+)(?:\(([\w,]+)\))?)?", word)
     if not parts:
-        raise SystemExit(f"functions.txt: {word!r} is not NAME, NAME:KIND or NAME:KIND(ARGUMENTS)")
+        raise SystemExit(f"{FUNCTIONS}: {word!r} is not NAME, NAME:KIND or NAME:KIND(ARGUMENTS)")
     name, kind, arguments = parts.groups()
     return Parameter(name, kind or name, tuple(arguments.split(",")) if arguments else ())
 
 
 def functions() -> list[Function]:
     found: list[Function] = []
-    for row in rows("functions.txt"):
+    for row in rows(FUNCTIONS):
         if row.startswith(" "):
             found[-1].parameters += map(parameter, row.split())
-        else:
+        elif not row.startswith("include "):
             name, *options = row.split()
             found.append(Function(name, dict(option.partition("=")[::2] for option in options)))
     return found

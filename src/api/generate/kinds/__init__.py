@@ -1,0 +1,16 @@
+"""The kinds of parameter: how each is declared, checked, and passed to the code that does the work.
+
+In the C fragments, `@` is the parameter's name, `@_` is what it has been turned into, and `$1` is
+the first of its arguments in the table. The checks are in checks.h.
+"""
+
+from . import buffers, communicators, datatypes, environment, messages, plain
+
+KINDS = {
+    name: kind
+    for module in (buffers, communicators, datatypes, environment, messages, plain)
+    for name, kind in module.KINDS.items()
+}
+
+# Checks that others rest on come first. The communicator also chooses the error handler.
+CHECKED_FIRST = ["comm", "freed_comm", "root"]

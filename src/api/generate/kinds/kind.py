@@ -1,0 +1,62 @@
+"""What a kind is, and the common ways to make one."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Kind:
+    declaration: str
+    passed_as: str = ""  # the type that the work takes, if that is not the declared one
+    local: str = ""
+    check: str = ""  # gives an error code
+    value: str = "@"
+    after: str = ""  # runs last, whether or not there was an error
+    large: "Kind | None" = None  # its form in the function's _c twin
+
+
+def pointer(c_type: str) -> Kind:
+    return Kind(f"{c_type} *@", check='weft_check_pointer("@", @)')
+
+
+def array(c_type: str) -> Kind:
+    return Kind(f"{c_type} @[]", check='weft_check_array("@", @, $1)')
+
+
+def integer(check: str = "") -> Kind:
+    """An int that is an MPI_Count in the large form."""
+    return Kind("int @", "int64_t", check=check, large=Kind("MPI_Count @", "int64_t", check=check))
+
+
+def converted(declaration: str, c_type: str, check: str) -> Kind:
+    return Kind(declaration, c_type, local=f"{c_type} @_ = NULL;", check=check, value="@_")
+
+
+def handle(mpi_type: str, c_type: str, noun: str) -> Kind:
+    return converted(f"{mpi_type} @", f"{c_type} *", f'weft_check_{noun}("@", @, &@_)')
+
+
+def handle_pointer(mpi_type: str, c_type: str, noun: str) -> Kind:
+    check = f'@ ? weft_check_{noun}("*@", *@, &@_) : weft_null_pointer("@")'
+    return converted(f"{mpi_type} *@", f"{c_type} *", check)
+
+
+def freed_handle(mpi_type: str, c_type: str, noun: str) -> Kind:
+    """The work gets the object and the handle's address."""
+    kind = handle_pointer(mpi_type, c_type, noun)
+    return replace(kind, passed_as=f"{c_type} *, {mpi_type} *", value="@_, @")
+
+
+def new_handle(mpi_type: str, c_type: str, noun: str) -> Kind:
+    """The handle is reserved first, so that nothing can fail once the work is done."""
+    return Kind(
+        f"{mpi_type} *@",
+        f"{c_type} **",
+        local=f"{c_type} *@_ = NULL; uint32_t @_handle = 0;",
+        check=f'weft_check_new("@", @, WEFT_KIND_{noun.upper()}, &@_handle)',
+        value="&@_",
+        after=f"if (@_handle) *@ = weft_publish_{noun}(@_handle, @_);",
+    )
+
+
+LARGE_ARRAY = replace(array("const MPI_Count"), passed_as="const int64_t *")
+LARGE_OUT = replace(pointer("MPI_Count"), passed_as="int64_t *")

@@ -1,0 +1,28 @@
+"""Numbers, arrays and addresses that mean nothing to the checks."""
+
+from dataclasses import replace
+
+from .kind import LARGE_OUT, Kind, array, integer, pointer
+
+KINDS = {
+    "int": Kind("int @"),
+    "aint": Kind("MPI_Aint @"),
+    "length": Kind("int @", check='weft_check_count("@", @, MPI_ERR_COUNT)'),
+    "count": integer('weft_check_count("@", @, MPI_ERR_COUNT)'),
+    "out_int": pointer("int"),
+    "out_ints": array("int"),
+    "out_aint": pointer("MPI_Aint"),
+    "out_string": pointer("char"),
+    "out_large": LARGE_OUT,
+    "out_count": replace(
+        pointer("int"),
+        passed_as="int64_t *",
+        local="int64_t @_ = 0;",
+        value="&@_",
+        after="if (!error) *@ = @_ > INT_MAX ? MPI_UNDEFINED : (int)@_;",
+        large=LARGE_OUT,
+    ),
+    "ints": array("const int"),
+    "in_address": Kind("const void *@"),
+    "out_address": Kind("void *@"),
+}
