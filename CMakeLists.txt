@@ -3,6 +3,7 @@ project(Weft VERSION 0.1.0 LANGUAGES C)
 
 option(WEFT_TESTS "Build the tests, which need Check" OFF)
 option(WEFT_WERROR "Treat the compiler's warnings in src as errors" OFF)
+option(WEFT_CUDA "Take CUDA device buffers, if nvcc is found" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
@@ -20,9 +21,24 @@ pkg_check_modules(PMIX REQUIRED IMPORTED_TARGET pmix>=4)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
 pkg_check_modules(UCX REQUIRED ucx>=1.13)
 
+# From here on, WEFT_CUDA is 1 or 0. The cache keeps the wish, so a later run looks for nvcc again.
+if(WEFT_CUDA)
+    find_package(CUDAToolkit 12 QUIET)
+endif()
+if(WEFT_CUDA AND CUDAToolkit_FOUND)
+    set(WEFT_CUDA 1)
+    message(STATUS "Device buffers are supported, with ${CUDAToolkit_NVCC_EXECUTABLE}")
+else()
+    set(WEFT_CUDA 0)
+    message(NOTICE "Weft will take no CUDA device buffers, and its GPU tests will be skipped. To have "
+                   "them, put the nvcc of CUDA 12 or later on PATH (or set CUDAToolkit_ROOT) and "
+                   "configure with -DWEFT_CUDA=ON.")
+endif()
+
 # The build folder is laid out like an installation, so its mpicc and mpirun work in place.
 configure_file(include/mpi.h include/mpi.h COPYONLY)
-install(FILES include/mpi.h DESTINATION include)
+configure_file(include/mpi-ext.h.in include/mpi-ext.h @ONLY)
+install(FILES include/mpi.h ${PROJECT_BINARY_DIR}/include/mpi-ext.h DESTINATION include)
 
 add_subdirectory(src)
 

@@ -7,6 +7,7 @@ set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 
 # A fused multiply-add would make a reduction's bits depend on the processor.
 add_compile_options(-ffp-contract=off -Wshadow -Wstrict-prototypes -Wmissing-prototypes)
+add_compile_definitions(WEFT_CUDA=${WEFT_CUDA})
 if(WEFT_WERROR)
     add_compile_options(-Werror)
 endif()
@@ -25,10 +26,12 @@ weft_folder(op weft_datatype)
 # Their loops gain nothing from being inlined, and would be compiled again at every link.
 set_target_properties(weft_datatype weft_op PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
 weft_folder(runtime weft_core PkgConfig::PMIX)
-weft_folder(buffer weft_op)
+add_subdirectory(cuda)
+weft_folder(buffer weft_cuda)
 weft_folder(transport weft_buffer weft_runtime ${CMAKE_DL_LIBS})
 # UCX is loaded when a job needs it, so the build takes only its headers.
-target_include_directories(weft_transport SYSTEM PRIVATE ${UCX_INCLUDE_DIRS})
+target_include_directories(weft_transport SYSTEM PRIVATE ${UCX_INCLUDE_DIRS}
+                           ${CUDAToolkit_INCLUDE_DIRS})
 weft_folder(p2p weft_transport)
 weft_folder(coll weft_p2p)
 weft_folder(comm weft_coll)

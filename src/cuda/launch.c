@@ -1,0 +1,2 @@
+/* Launching the kernels that are embedded in the library. */
+#include "cuda/launch.h"
