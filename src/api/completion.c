@@ -1,14 +1,8 @@
 /* The wait and test families. */
-#include "api/checks.h"
+#include "api/requests.h"
 #include "api/status.h"
 #include "api/work.h"
 #include "p2p/p2p.h"
-
-/* NULL for MPI_REQUEST_NULL, and for the second of two equal handles once the first is retired. */
-static weft_request *request_of(MPI_Request handle)
-{
-    return weft_handle_object((uintptr_t)handle, WEFT_KIND_REQUEST);
-}
 
 /* Fills in the status of a request that is complete or null, and returns its error. */
 static int report(const weft_request *request, MPI_Status *status)
@@ -26,16 +20,23 @@ static int report(const weft_request *request, MPI_Status *status)
     return weft_status_of(request, status);
 }
 
-/* Reports a request and frees it. */
+/* Reports a request and frees it. A persistent one is left inactive. */
 static int retire(MPI_Request *handle, MPI_Status *status)
 {
-    weft_request *request = request_of(*handle);
+    weft_request *request = weft_request_of(*handle);
+    weft_persistent *persistent = weft_persistent_of(*handle);
     const int error = report(request, status);
+    if (weft_unlikely(persistent)) {
+        persistent->active = NULL;
+    } else {
+        if (request) {
+            weft_handle_free((uintptr_t)*handle);
+        }
+        *handle = MPI_REQUEST_NULL;
+    }
     if (request) {
         weft_request_free(request);
-        weft_handle_free((uintptr_t)*handle);
     }
-    *handle = MPI_REQUEST_NULL;
     return error;
 }
 
@@ -66,7 +67,7 @@ static int retire_many(int count, MPI_Request *handles, const int *indices, MPI_
 static weft_request *find_incomplete(int count, const MPI_Request *handles)
 {
     for (int i = 0; i < count; i++) {
-        weft_request *request = request_of(handles[i]);
+        weft_request *request = weft_request_of(handles[i]);
         if (request && !weft_request_complete(request)) {
             return request;
         }
@@ -106,7 +107,7 @@ static int list_complete(int count, const MPI_Request *handles, int most, int *i
     int found = 0;
     bool any = false;
     for (int i = 0; i < count && found < most; i++) {
-        const weft_request *request = request_of(handles[i]);
+        const weft_request *request = weft_request_of(handles[i]);
         any |= request != NULL;
         if (request && weft_request_complete(request)) {
             indices[found++] = i;
@@ -151,7 +152,7 @@ static int retire_any(int found, MPI_Request *handles, int *index, MPI_Status *s
 static void wait_all(int count, const MPI_Request *handles)
 {
     for (int i = 0; i < count; i++) {
-        weft_request *request = request_of(handles[i]);
+        weft_request *request = weft_request_of(handles[i]);
         if (request) {
             weft_wait(request);
         }
@@ -173,7 +174,7 @@ int weft_api_test(MPI_Request *handle, int *flag, MPI_Status *status)
 int weft_api_request_get_status(MPI_Request handle, int *flag, MPI_Status *status)
 {
     *flag = test_all(1, &handle);
-    return *flag ? report(request_of(handle), status) : MPI_SUCCESS;
+    return *flag ? report(weft_request_of(handle), status) : MPI_SUCCESS;
 }
 
 int weft_api_waitall(int count, MPI_Request handles[], MPI_Status *statuses)
@@ -212,21 +213,4 @@ int weft_api_testsome(int count, MPI_Request handles[], int *found, int indices[
 {
     *found = test_some(count, handles, count, indices);
     return retire_many(*found, handles, indices, statuses);
-}
-
-int weft_api_request_free(MPI_Request *handle)
-{
-    weft_request *request = request_of(*handle);
-    if (!request) {
-        return weft_bad_handle("request", *handle, WEFT_KIND_REQUEST);
-    }
-    if (request->kind == WEFT_REQUEST_PARENT) {
-        weft_blame(request->comm);
-        return weft_fail(MPI_ERR_REQUEST, "the request is a collective's, which may not be freed. "
-                                          "Complete it with MPI_Wait or MPI_Test.");
-    }
-    weft_request_detach(request);
-    weft_handle_free((uintptr_t)*handle);
-    *handle = MPI_REQUEST_NULL;
-    return MPI_SUCCESS;
 }

@@ -18,3 +18,6 @@ weft_ranks_test(huge RANKS 2)
 
 weft_mpi_program(threads)
 weft_ranks_test(threads RANKS 1 3)
+
+weft_ranks_program(persistent)
+weft_ranks_test(persistent RANKS 1 3)

@@ -9,9 +9,9 @@ KINDS = {
     "recvtag": Kind("int @", check='weft_check_tag("@", @, true)'),
     "status": Kind("MPI_Status *@"),
     "in_status": pointer("const MPI_Status"),
-    "request": Kind("MPI_Request *@", check='weft_check_requests("@", @, 1)'),
-    "in_request": Kind("MPI_Request @", check='weft_check_requests("@", &@, 1)'),
-    "requests": Kind("MPI_Request @[]", check='weft_check_requests("@", @, $1)'),
+    "request": Kind("MPI_Request *@", check='weft_check_request_handles("@", @, 1)'),
+    "in_request": Kind("MPI_Request @", check='weft_check_request_handles("@", &@, 1)'),
+    "requests": Kind("MPI_Request @[]", check='weft_check_request_handles("@", @, $1)'),
     "new_persistent": new_handle("MPI_Request", "weft_persistent", "persistent"),
     "new_request": new_handle("MPI_Request", "weft_request", "request"),
 }
