@@ -7,7 +7,7 @@ set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 
 # A fused multiply-add would make a reduction's bits depend on the processor.
 add_compile_options(-ffp-contract=off -Wshadow -Wstrict-prototypes -Wmissing-prototypes)
-add_compile_definitions(WEFT_CUDA=${WEFT_CUDA})
+add_compile_definitions(WEFT_WITH_CUDA=${WEFT_CUDA})
 if(WEFT_WERROR)
     add_compile_options(-Werror)
 endif()
