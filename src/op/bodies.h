@@ -1,7 +1,8 @@
 /* The text of every kernel, as plain loops that the compiler vectorises.
  *
  * A file defines KERNEL_TARGET as the attribute for its instruction set, includes this, and names
- * the types that it wants kernels for. `name` is a word for the type in the kernels' names. */
+ * the types that it wants kernels for. `name` is a word for the type in the kernels' names. The
+ * GPU's kernels are made of the same text, so it is also CUDA C++. */
 #pragma once
 
 #include "op/kernels.h"
@@ -15,16 +16,22 @@
 #define HELPER static inline __attribute__((always_inline)) KERNEL_TARGET
 
 /* `out` is an input or is apart from both, so no iteration depends on another. */
-#ifdef __clang__
+#if defined(__CUDACC__)
+#define INDEPENDENT _Pragma("unroll")
+#elif defined(__clang__)
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
-/* The x87's long double fills only 10 of its bytes. */
+/* The x87's long double fills only 10 of its bytes. A GPU has no such type. */
+#ifdef __cplusplus
+#define VALUE_BYTES(type) sizeof(type)
+#else
 #define VALUE_BYTES(type) \
     _Generic((type)0, long double : LDBL_MANT_DIG == 64 ? 10 : sizeof(type), default : sizeof(type))
+#endif
 
 /* Reading and writing at any alignment. A value's unused bytes are written as zeros. */
 #define ACCESSORS(name, type)                                               \
@@ -196,31 +203,35 @@
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* The rows of a weft_kernel_table. */
+/* The rows of a table of kernels, as ENTRY(number, operation, kernel) for each. */
 
-#define INTEGER_ROW(name, bits)                                                                    \
-    {                                                                                              \
-        [WEFT_SUM] = sum_uint##bits, [WEFT_PROD] = prod_uint##bits, [WEFT_MIN] = min_##name##bits, \
-        [WEFT_MAX] = max_##name##bits, [WEFT_BAND] = band_uint##bits, [WEFT_BOR] = bor_uint##bits, \
-        [WEFT_BXOR] = bxor_uint##bits, [WEFT_LAND] = land_uint##bits, [WEFT_LOR] = lor_uint##bits, \
-        [WEFT_LXOR] = lxor_uint##bits                                                              \
-    }
+#define TABLE_ENTRY(number, operation, kernel) [number][operation] = (kernel),
 
-#define REAL_ROW(name)                                                               \
-    {                                                                                \
-        [WEFT_SUM] = sum_##name, [WEFT_PROD] = prod_##name, [WEFT_MIN] = min_##name, \
-        [WEFT_MAX] = max_##name                                                      \
-    }
+#define INTEGER_ROW(ENTRY, number, name, bits) \
+    ENTRY(number, WEFT_SUM, sum_uint##bits)    \
+    ENTRY(number, WEFT_PROD, prod_uint##bits)  \
+    ENTRY(number, WEFT_MIN, min_##name##bits)  \
+    ENTRY(number, WEFT_MAX, max_##name##bits)  \
+    ENTRY(number, WEFT_BAND, band_uint##bits)  \
+    ENTRY(number, WEFT_BOR, bor_uint##bits)    \
+    ENTRY(number, WEFT_BXOR, bxor_uint##bits)  \
+    ENTRY(number, WEFT_LAND, land_uint##bits)  \
+    ENTRY(number, WEFT_LOR, lor_uint##bits)    \
+    ENTRY(number, WEFT_LXOR, lxor_uint##bits)
 
-#define COMPLEX_ROW(name)                                                  \
-    {                                                                      \
-        [WEFT_SUM] = sum_complex_##name, [WEFT_PROD] = prod_complex_##name \
-    }
+#define REAL_ROW(ENTRY, number, name)     \
+    ENTRY(number, WEFT_SUM, sum_##name)   \
+    ENTRY(number, WEFT_PROD, prod_##name) \
+    ENTRY(number, WEFT_MIN, min_##name)   \
+    ENTRY(number, WEFT_MAX, max_##name)
 
-#define PAIR_ROW(name)                                               \
-    {                                                                \
-        [WEFT_MINLOC] = minloc_##name, [WEFT_MAXLOC] = maxloc_##name \
-    }
+#define COMPLEX_ROW(ENTRY, number, name)        \
+    ENTRY(number, WEFT_SUM, sum_complex_##name) \
+    ENTRY(number, WEFT_PROD, prod_complex_##name)
+
+#define PAIR_ROW(ENTRY, number, name)         \
+    ENTRY(number, WEFT_MINLOC, minloc_##name) \
+    ENTRY(number, WEFT_MAXLOC, maxloc_##name)
 
 /* The types that every instruction set has kernels for. */
 
@@ -240,25 +251,23 @@ PAIR_KERNELS(float, float, int32, int32_t)
 PAIR_KERNELS(float, float, float, float)
 PAIR_KERNELS(double, double, double, double)
 
-/* clang-format off */
-#define VECTOR_ROWS                                       \
-    [WEFT_NUMBER_INT8] = INTEGER_ROW(int, 8),             \
-    [WEFT_NUMBER_INT16] = INTEGER_ROW(int, 16),           \
-    [WEFT_NUMBER_INT32] = INTEGER_ROW(int, 32),           \
-    [WEFT_NUMBER_INT64] = INTEGER_ROW(int, 64),           \
-    [WEFT_NUMBER_UINT8] = INTEGER_ROW(uint, 8),           \
-    [WEFT_NUMBER_UINT16] = INTEGER_ROW(uint, 16),         \
-    [WEFT_NUMBER_UINT32] = INTEGER_ROW(uint, 32),         \
-    [WEFT_NUMBER_UINT64] = INTEGER_ROW(uint, 64),         \
-    [WEFT_NUMBER_FLOAT] = REAL_ROW(float),                \
-    [WEFT_NUMBER_DOUBLE] = REAL_ROW(double),              \
-    [WEFT_NUMBER_FLOAT_COMPLEX] = COMPLEX_ROW(float),     \
-    [WEFT_NUMBER_DOUBLE_COMPLEX] = COMPLEX_ROW(double),   \
-    [WEFT_NUMBER_INT16_INT32] = PAIR_ROW(int16_int32),    \
-    [WEFT_NUMBER_INT64_INT32] = PAIR_ROW(int64_int32),    \
-    [WEFT_NUMBER_DOUBLE_INT32] = PAIR_ROW(double_int32),  \
-    [WEFT_NUMBER_INT32_INT32] = PAIR_ROW(int32_int32),    \
-    [WEFT_NUMBER_FLOAT_INT32] = PAIR_ROW(float_int32),    \
-    [WEFT_NUMBER_FLOAT_FLOAT] = PAIR_ROW(float_float),    \
-    [WEFT_NUMBER_DOUBLE_DOUBLE] = PAIR_ROW(double_double)
-/* clang-format on */
+#define VECTOR_ROWS(ENTRY)                                  \
+    INTEGER_ROW(ENTRY, WEFT_NUMBER_INT8, int, 8)            \
+    INTEGER_ROW(ENTRY, WEFT_NUMBER_INT16, int, 16)          \
+    INTEGER_ROW(ENTRY, WEFT_NUMBER_INT32, int, 32)          \
+    INTEGER_ROW(ENTRY, WEFT_NUMBER_INT64, int, 64)          \
+    INTEGER_ROW(ENTRY, WEFT_NUMBER_UINT8, uint, 8)          \
+    INTEGER_ROW(ENTRY, WEFT_NUMBER_UINT16, uint, 16)        \
+    INTEGER_ROW(ENTRY, WEFT_NUMBER_UINT32, uint, 32)        \
+    INTEGER_ROW(ENTRY, WEFT_NUMBER_UINT64, uint, 64)        \
+    REAL_ROW(ENTRY, WEFT_NUMBER_FLOAT, float)               \
+    REAL_ROW(ENTRY, WEFT_NUMBER_DOUBLE, double)             \
+    COMPLEX_ROW(ENTRY, WEFT_NUMBER_FLOAT_COMPLEX, float)    \
+    COMPLEX_ROW(ENTRY, WEFT_NUMBER_DOUBLE_COMPLEX, double)  \
+    PAIR_ROW(ENTRY, WEFT_NUMBER_INT16_INT32, int16_int32)   \
+    PAIR_ROW(ENTRY, WEFT_NUMBER_INT64_INT32, int64_int32)   \
+    PAIR_ROW(ENTRY, WEFT_NUMBER_DOUBLE_INT32, double_int32) \
+    PAIR_ROW(ENTRY, WEFT_NUMBER_INT32_INT32, int32_int32)   \
+    PAIR_ROW(ENTRY, WEFT_NUMBER_FLOAT_INT32, float_int32)   \
+    PAIR_ROW(ENTRY, WEFT_NUMBER_FLOAT_FLOAT, float_float)   \
+    PAIR_ROW(ENTRY, WEFT_NUMBER_DOUBLE_DOUBLE, double_double)

@@ -1,0 +1,106 @@
+/* What the host and the device agree on: the one parameter of each kernel.
+ *
+ * Every kernel takes a grid of any size, and moves data in *words* of `width` bytes: 1, 2, 4, 8 or
+ * 16. The host chooses a width that divides every address that the kernel will use. */
+#pragma once
+
+#include "op/kernels.h"
+
+#ifdef __CUDACC__
+#define WEFT_ON_DEVICE __device__
+#else
+#define WEFT_ON_DEVICE
+#endif
+
+enum {
+    WEFT_BLOCK_THREADS = 256,
+    WEFT_WIDEST_WORD = 16,
+    WEFT_NEST_LEVELS = 4,
+    WEFT_SMALL_LAYOUT_BYTES = 1024,
+};
+
+/* A range of a packed stream, and which way to copy it. */
+typedef struct {
+    char *memory; /* where the stream's first byte is in the user's memory */
+    char *packed; /* where byte `offset` is */
+    size_t offset;
+    size_t words;
+    unsigned width;
+    bool packing;
+} weft_range;
+
+/* Repeats of `size` data bytes, `stride` bytes apart. For any n below 2^63,
+ * n / size = (n + n * multiplier / 2^64) >> shift. */
+typedef struct {
+    size_t size;
+    size_t multiplier;
+    unsigned shift;
+    ptrdiff_t stride;
+} weft_level;
+
+/* For weft_copy_nest: a layout that is only strides around a run, from the outermost in. */
+typedef struct {
+    weft_range range;
+    unsigned depth;
+    weft_level levels[WEFT_NEST_LEVELS];
+} weft_nest_copy;
+
+/* For weft_copy_small: any layout that fits in the parameter. */
+typedef struct {
+    weft_range range;
+    size_t layout[WEFT_SMALL_LAYOUT_BYTES / sizeof(size_t)];
+} weft_small_copy;
+
+/* For weft_copy_large: any layout, in the device's memory. */
+typedef struct {
+    weft_range range;
+    const weft_layout *layout;
+} weft_large_copy;
+
+/* For weft_reduce, whose threads each combine a *chunk* of WEFT_WIDEST_WORD bytes at a time. */
+typedef struct {
+    char *out;
+    const char *left;
+    const char *right;
+    size_t bytes;
+    unsigned data; /* a bit for each byte of a chunk, set unless the byte is in a gap */
+    unsigned width;
+    weft_number number;
+    weft_operation operation;
+} weft_device_reduction;
+
+/* From one element to the next, or 0 if a device has no arithmetic for the number. */
+static inline WEFT_ON_DEVICE size_t weft_device_extent(weft_number number)
+{
+    switch (number) {
+    case WEFT_NUMBER_INT8:
+    case WEFT_NUMBER_UINT8:
+        return 1;
+    case WEFT_NUMBER_INT16:
+    case WEFT_NUMBER_UINT16:
+    case WEFT_NUMBER_HALF:
+        return 2;
+    case WEFT_NUMBER_INT32:
+    case WEFT_NUMBER_UINT32:
+    case WEFT_NUMBER_FLOAT:
+    case WEFT_NUMBER_HALF_COMPLEX:
+        return 4;
+    case WEFT_NUMBER_INT64:
+    case WEFT_NUMBER_UINT64:
+    case WEFT_NUMBER_DOUBLE:
+    case WEFT_NUMBER_FLOAT_COMPLEX:
+    case WEFT_NUMBER_INT16_INT32:
+    case WEFT_NUMBER_INT32_INT32:
+    case WEFT_NUMBER_FLOAT_INT32:
+    case WEFT_NUMBER_FLOAT_FLOAT:
+        return 8;
+    case WEFT_NUMBER_INT128:
+    case WEFT_NUMBER_DOUBLE_COMPLEX:
+    case WEFT_NUMBER_INT64_INT32:
+    case WEFT_NUMBER_DOUBLE_INT32:
+    case WEFT_NUMBER_DOUBLE_DOUBLE:
+        return 16;
+    default:
+        return 0;
+    }
+}

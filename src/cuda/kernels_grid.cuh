@@ -1,0 +1,36 @@
+/* How the kernels divide their work: neighbouring threads take neighbouring words. */
+#pragma once
+
+#include "cuda/kernels.h"
+
+#define DEVICE static __device__ __forceinline__
+
+struct alignas(WEFT_WIDEST_WORD) widest_word {
+    uint64_t halves[2];
+};
+
+DEVICE size_t thread_number()
+{
+    return (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+DEVICE size_t thread_count()
+{
+    return (size_t)gridDim.x * blockDim.x;
+}
+
+/* Calls `work` with a value of the type that is `width` bytes wide. */
+template <typename Work> DEVICE void with_word(unsigned width, Work work)
+{
+    if (width == sizeof(widest_word)) {
+        work(widest_word());
+    } else if (width == sizeof(uint64_t)) {
+        work(uint64_t());
+    } else if (width == sizeof(uint32_t)) {
+        work(uint32_t());
+    } else if (width == sizeof(uint16_t)) {
+        work(uint16_t());
+    } else {
+        work(uint8_t());
+    }
+}

@@ -1,0 +1,98 @@
+/* Reductions on a device. A thread loads a chunk of each operand into registers, and runs the
+ * CPU's own loop over the elements there. So the arithmetic knows nothing of alignment or gaps. */
+#pragma once
+
+#include "cuda/kernels_grid.cuh"
+
+#include <cuda_fp16.h>
+
+#define KERNEL_TARGET __device__
+#include "op/bodies.h"
+
+/* Computes as a float, as the CPU does. That has enough bits for the two roundings to act as one.
+ */
+struct binary16 {
+    __half_raw bits;
+
+    binary16() = default;
+    __device__ binary16(float value) : bits(__float2half_rn(value))
+    {
+    }
+    __device__ operator float() const
+    {
+        return __half2float(bits);
+    }
+};
+
+ACCESSORS(uint128, __uint128_t)
+INTEGER_KERNELS(128, __int128_t, __uint128_t)
+REAL_ORDER_BY_BITS(half, binary16, uint16_t)
+REAL_AND_COMPLEX_KERNELS(half, binary16)
+
+#define CASE_ENTRY(number, operation, kernel)                                  \
+    case (number)*WEFT_OPERATIONS + (operation):                               \
+        kernel(&out, &left, &right, sizeof(out) / weft_device_extent(number)); \
+        break;
+
+DEVICE widest_word combine(const weft_device_reduction &reduction, widest_word left,
+                           widest_word right)
+{
+    widest_word out = {};
+    switch (reduction.number * WEFT_OPERATIONS + reduction.operation) {
+        VECTOR_ROWS(CASE_ENTRY)
+        INTEGER_ROW(CASE_ENTRY, WEFT_NUMBER_INT128, int, 128)
+        REAL_ROW(CASE_ENTRY, WEFT_NUMBER_HALF, half)
+        COMPLEX_ROW(CASE_ENTRY, WEFT_NUMBER_HALF_COMPLEX, half)
+    }
+    return out;
+}
+
+/* Copies the words of a chunk whose first bytes have their bits set in `data`. */
+template <typename Word, size_t count = sizeof(widest_word) / sizeof(Word)>
+DEVICE void copy_words(Word *to, const Word *from, unsigned data)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (data >> i * sizeof(Word) & 1) {
+            to[i] = from[i];
+        }
+    }
+}
+
+template <typename Word> DEVICE widest_word load_chunk(const Word *from, unsigned data)
+{
+    Word words[sizeof(widest_word) / sizeof(Word)] = {};
+    copy_words(words, from, data);
+    widest_word chunk;
+    memcpy(&chunk, words, sizeof(chunk));
+    return chunk;
+}
+
+template <typename Word> DEVICE void store_chunk(Word *to, widest_word chunk, unsigned data)
+{
+    Word words[sizeof(widest_word) / sizeof(Word)];
+    memcpy(words, &chunk, sizeof(chunk));
+    copy_words(to, words, data);
+}
+
+DEVICE void reduce(const weft_device_reduction &reduction)
+{
+    const size_t step = thread_count() * sizeof(widest_word);
+    for (size_t at = thread_number() * sizeof(widest_word); at < reduction.bytes; at += step) {
+        unsigned data = reduction.data;
+        unsigned width = reduction.width;
+        if (reduction.bytes - at < sizeof(widest_word)) {
+            data &= (1U << (reduction.bytes - at)) - 1;
+            width = 1;
+        }
+        widest_word left;
+        widest_word right;
+        with_word(width, [&](auto word) {
+            left = load_chunk((const decltype(word) *)(reduction.left + at), data);
+            right = load_chunk((const decltype(word) *)(reduction.right + at), data);
+        });
+        const widest_word out = combine(reduction, left, right);
+        with_word(width, [&](auto word) {
+            store_chunk((decltype(word) *)(reduction.out + at), out, data);
+        });
+    }
+}

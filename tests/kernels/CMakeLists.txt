@@ -1,0 +1,15 @@
+if(NOT WEFT_CUDA)
+    return()
+endif()
+
+# Shared, and linked as C, so that those who use it need no C++.
+enable_language(CXX)
+add_library(emulated_kernels SHARED emulated.cpp)
+set_target_properties(emulated_kernels PROPERTIES CXX_STANDARD 17 LINKER_LANGUAGE C)
+target_include_directories(emulated_kernels INTERFACE .
+                           PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(emulated_kernels SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+# A CPU forgives a misaligned word, and a device does not.
+target_compile_options(emulated_kernels PRIVATE -O2 -fno-exceptions -ffp-contract=off
+    -fno-strict-aliasing -fno-semantic-interposition -ftls-model=initial-exec
+    -fsanitize=alignment -fsanitize-undefined-trap-on-error)
