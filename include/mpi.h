@@ -736,6 +736,15 @@ int PMPI_Testsome(int incount, MPI_Request array_of_requests[], int *outcount, i
 int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status);
 int PMPI_Request_free(MPI_Request *request);
 
+/* Beyond the standard: whether buffers may be in a GPU's memory. Neither call needs MPI_Init or
+ * calls a driver. mpi-ext.h gives the answer at compile time. */
+#define MPIX_GPU_SUPPORT_CUDA 0
+#define MPIX_GPU_SUPPORT_ZE   1
+#define MPIX_GPU_SUPPORT_HIP  2
+
+int MPIX_GPU_query_support(int gpu_type, int *is_supported);
+int MPIX_Query_cuda_support(void);
+
 /* clang-format on */
 
 #ifdef __cplusplus

@@ -1,5 +1,7 @@
 #include "buffer/buffer.h"
 
+#include "buffer/device_copy.h"
+
 /* Small enough to stay in the first-level cache between its writing and its reading. */
 enum {
     BOUNCE_BYTES = 8192
@@ -39,6 +41,9 @@ int weft_buffer_copy(const weft_buffer *to, const weft_buffer *from)
 {
     if (weft_same_place(to, from)) {
         return MPI_SUCCESS;
+    }
+    if (weft_unlikely(to->device || from->device)) {
+        return weft_copy_with_device(to, from);
     }
     if (from->type->dense) {
         weft_buffer_write(to, 0, from->bytes, weft_dense_address(from, 0));

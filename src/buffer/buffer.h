@@ -5,6 +5,7 @@
 #pragma once
 
 #include "buffer/move.h"
+#include "cuda/device.h"
 #include "datatype/datatype.h"
 
 /* Filling such a buffer through the cache would only push out what is there. */
@@ -17,7 +18,7 @@ typedef struct {
     weft_datatype *type;
     size_t offset; /* in the packed stream */
     size_t bytes;
-    struct weft_device *device; /* NULL for memory that the processor may touch */
+    weft_device *device; /* NULL for memory that the processor may touch */
 } weft_buffer;
 
 static inline weft_buffer weft_buffer_of(const void *base, size_t bytes, weft_datatype *type)
@@ -30,7 +31,15 @@ static inline weft_buffer weft_buffer_of(const void *base, size_t bytes, weft_da
 static inline int weft_buffer_locate(weft_buffer *buffer)
 {
     buffer->device = NULL;
-    return MPI_SUCCESS;
+    if (weft_likely(!weft_driver_may_be_loaded()) || buffer->bytes == 0) {
+        return MPI_SUCCESS;
+    }
+    /* Not into the buffer itself, which could then not stay in registers. */
+    weft_device *device;
+    const int error = weft_device_of((void *)((uintptr_t)buffer->base + buffer->type->true_lb),
+                                     buffer->base == MPI_BOTTOM, &device);
+    buffer->device = device;
+    return error;
 }
 
 /* Plain bytes in host memory. */
@@ -55,7 +64,9 @@ static inline void *weft_dense_address(const weft_buffer *buffer, size_t offset)
     return (void *)((uintptr_t)buffer->base + buffer->type->true_lb + buffer->offset + offset);
 }
 
-/* Copies bytes [offset, offset + length) of a buffer to host memory. */
+/* The next three are for buffers in host memory. */
+
+/* Copies bytes [offset, offset + length) of a buffer to `out`. */
 static inline void weft_buffer_read(const weft_buffer *from, size_t offset, size_t length,
                                     void *out)
 {
@@ -66,7 +77,7 @@ static inline void weft_buffer_read(const weft_buffer *from, size_t offset, size
     }
 }
 
-/* Fills bytes [offset, offset + length) of a buffer from host memory. */
+/* Fills bytes [offset, offset + length) of a buffer from `in`. */
 static inline void weft_buffer_write(const weft_buffer *to, size_t offset, size_t length,
                                      const void *in)
 {
@@ -83,5 +94,6 @@ static inline void weft_buffer_write(const weft_buffer *to, size_t offset, size_
 /* As weft_buffer_read, but past the cache. */
 void weft_buffer_stream(const weft_buffer *from, size_t offset, size_t length, void *out);
 
-/* Copies all of `from` to the start of `to`, whose type may differ. */
+/* Copies all of `from` to the start of `to`, whose type and memory may differ. Only a device can
+ * fail. */
 int weft_buffer_copy(const weft_buffer *to, const weft_buffer *from);

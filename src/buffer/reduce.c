@@ -1,5 +1,6 @@
 #include "buffer/reduce.h"
 
+#include "buffer/scratch.h"
 #include "core/handle.h"
 
 #include <limits.h>
@@ -35,12 +36,9 @@ WEFT_APART static void call_user(const weft_reduction *reduction, const weft_buf
     }
 }
 
-int weft_buffer_reduce(const weft_reduction *reduction, const weft_buffer *out,
-                       const weft_buffer *left, const weft_buffer *right)
+static void reduce_on_host(const weft_reduction *reduction, const weft_buffer *out,
+                           const weft_buffer *left, const weft_buffer *right)
 {
-    if (out->bytes == 0) {
-        return MPI_SUCCESS;
-    }
     const size_t count = out->bytes / out->type->size;
     if (reduction->kernel) {
         reduction->kernel(element(out, 0), element(left, 0), element(right, 0), count);
@@ -48,5 +46,73 @@ int weft_buffer_reduce(const weft_reduction *reduction, const weft_buffer *out,
         weft_buffer_copy(out, right);
         call_user(reduction, left, out, count);
     }
+}
+
+/* Replaces an operand with a copy in the memory of `device`, or of the host, unless it is there. */
+static int bring(weft_scratch **scratch, weft_device *device, weft_buffer *operand)
+{
+    if (operand->device == device) {
+        return MPI_SUCCESS;
+    }
+    const weft_buffer original = *operand;
+    if (device) {
+        const size_t span = original.bytes / original.type->size * original.type->extent;
+        WEFT_TRY(weft_scratch_borrow(scratch, device, false, span, operand));
+        operand->type = original.type;
+        operand->bytes = original.bytes;
+    } else {
+        operand->device = NULL;
+        WEFT_TRY(weft_scratch_new(scratch, operand, operand));
+    }
+    return weft_buffer_copy(operand, &original);
+}
+
+static int reduce_anywhere(weft_scratch **scratch, const weft_reduction *reduction,
+                           const weft_buffer *out, weft_buffer left, weft_buffer right)
+{
+    const bool has_kernel = reduction->kernel && weft_device_can_reduce(out->type->number);
+    weft_device *device = has_kernel ? out->device : NULL;
+    WEFT_TRY(bring(scratch, device, &left));
+    WEFT_TRY(bring(scratch, device, &right));
+    if (device) {
+        const weft_work work = {
+            .kind = WEFT_WORK_REDUCE,
+            .to = element(out, 0),
+            .from = element(&left, 0),
+            .right = element(&right, 0),
+            .length = out->bytes / out->type->size,
+            .type = out->type,
+            .operation = reduction->operation,
+        };
+        return weft_device_run(device, WEFT_INWARD, &work);
+    }
+    weft_buffer result = *out;
+    if (result.device) {
+        result.device = NULL;
+        WEFT_TRY(weft_scratch_new(scratch, &result, &result));
+    }
+    reduce_on_host(reduction, &result, &left, &right);
+    return weft_buffer_copy(out, &result);
+}
+
+WEFT_APART static int reduce_with_device(const weft_reduction *reduction, const weft_buffer *out,
+                                         const weft_buffer *left, const weft_buffer *right)
+{
+    weft_scratch *scratch = NULL;
+    const int error = reduce_anywhere(&scratch, reduction, out, *left, *right);
+    weft_scratch_free(scratch);
+    return error;
+}
+
+int weft_buffer_reduce(const weft_reduction *reduction, const weft_buffer *out,
+                       const weft_buffer *left, const weft_buffer *right)
+{
+    if (out->bytes == 0) {
+        return MPI_SUCCESS;
+    }
+    if (weft_unlikely(out->device || left->device || right->device)) {
+        return reduce_with_device(reduction, out, left, right);
+    }
+    reduce_on_host(reduction, out, left, right);
     return MPI_SUCCESS;
 }

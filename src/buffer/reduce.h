@@ -10,6 +10,7 @@ typedef struct {
     weft_kernel *kernel; /* or, for a user's operation, one of the two below */
     MPI_User_function *function;
     MPI_User_function_c *function_c;
+    weft_operation operation; /* the kernel's, for a device */
 } weft_reduction;
 
 typedef enum {
@@ -20,11 +21,12 @@ typedef enum {
 static inline int weft_reduction_of(const weft_op *op, const weft_datatype *type,
                                     weft_reduction *made)
 {
-    *made = (weft_reduction){NULL, op->function, op->function_c};
+    *made = (weft_reduction){NULL, op->function, op->function_c, op->operation};
     return op->name ? weft_op_kernel(op, type, &made->kernel) : MPI_SUCCESS;
 }
 
-/* out = left op right. `out` may be `right`. It may be `left` if the reduction has a kernel. */
+/* out = left op right. `out` may be `right`. It may be `left` if the reduction has a kernel. Each
+ * may be in any memory, and a user's operation is given copies on the host. */
 int weft_buffer_reduce(const weft_reduction *reduction, const weft_buffer *out,
                        const weft_buffer *left, const weft_buffer *right);
 

@@ -11,6 +11,7 @@ enum {
 
 struct weft_scratch {
     weft_scratch *next;
+    weft_loan *loan; /* if the memory is not `data` */
     size_t capacity;
     _Alignas(WEFT_CACHE_LINE) char data[];
 };
@@ -30,9 +31,28 @@ static weft_scratch *obtain(size_t bytes)
     const size_t capacity = weft_round_up(bytes, WEFT_CACHE_LINE);
     weft_scratch *fresh = aligned_alloc(WEFT_CACHE_LINE, sizeof *fresh + capacity);
     if (fresh) {
+        fresh->loan = NULL;
         fresh->capacity = capacity;
     }
     return fresh;
+}
+
+WEFT_APART int weft_scratch_borrow(weft_scratch **chain, weft_device *device, bool pinned,
+                                   size_t bytes, weft_buffer *made)
+{
+    weft_scratch *scratch = aligned_alloc(WEFT_CACHE_LINE, sizeof *scratch);
+    void *address;
+    const int error = scratch ? weft_device_borrow(device, pinned, bytes, &scratch->loan, &address)
+                              : weft_fail_memory(sizeof *scratch);
+    if (error) {
+        free(scratch);
+        return error;
+    }
+    scratch->next = *chain;
+    *chain = scratch;
+    *made = weft_bytes(address, bytes);
+    made->device = pinned ? NULL : device;
+    return MPI_SUCCESS;
 }
 
 /* The bytes that `count` elements cover, around their base address. An operation may assign whole
@@ -61,6 +81,13 @@ WEFT_APART int weft_scratch_new(weft_scratch **chain, const weft_buffer *like, w
     }
     low &= -(ptrdiff_t)WEFT_CACHE_LINE; /* so that the base is aligned, as the user's is */
 
+    /* If the device is full, the host's memory serves, more slowly. */
+    weft_buffer lent;
+    if (weft_unlikely(like->device) && bytes > WEFT_SHORT_FOR_DEVICE &&
+        weft_scratch_borrow(chain, like->device, false, high - low, &lent) == MPI_SUCCESS) {
+        *made = (weft_buffer){(void *)((uintptr_t)lent.base - low), type, 0, bytes, lent.device};
+        return MPI_SUCCESS;
+    }
     weft_scratch *scratch = obtain(high - low);
     if (!scratch) {
         return weft_fail_memory(high - low);
@@ -71,11 +98,19 @@ WEFT_APART int weft_scratch_new(weft_scratch **chain, const weft_buffer *like, w
     return MPI_SUCCESS;
 }
 
+WEFT_APART static void give_back(weft_scratch *scratch)
+{
+    weft_device_give_back(scratch->loan);
+    free(scratch);
+}
+
 void weft_scratch_free(weft_scratch *chain)
 {
     while (chain) {
         weft_scratch *next = chain->next;
-        if (kept_count < MOST_KEPT && chain->capacity <= LARGEST_KEPT) {
+        if (weft_unlikely(chain->loan)) {
+            give_back(chain);
+        } else if (kept_count < MOST_KEPT && chain->capacity <= LARGEST_KEPT) {
             kept[kept_count++] = chain;
         } else {
             free(chain);

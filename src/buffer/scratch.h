@@ -4,12 +4,22 @@
 
 #include "buffer/buffer.h"
 
+/* Up to here, the host does a step on data sooner than a device can start one. */
+enum {
+    WEFT_SHORT_FOR_DEVICE = 16 * 1024
+};
+
 /* A chain of allocations that are freed together. NULL is an empty chain. */
 typedef struct weft_scratch weft_scratch;
 
 /* Adds to `chain` a buffer with the length of `like`, a whole number of elements, laid out as an
  * array of its type is. It is on the same device, where that is worth while. */
 int weft_scratch_new(weft_scratch **chain, const weft_buffer *like, weft_buffer *made);
+
+/* Adds plain bytes that are on a device, or else `pinned` on the host. */
+int weft_scratch_borrow(weft_scratch **chain, weft_device *device, bool pinned, size_t bytes,
+                        weft_buffer *made);
+
 void weft_scratch_free(weft_scratch *chain);
 
 /* Gives back what has been kept. */

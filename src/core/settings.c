@@ -20,6 +20,7 @@ typedef struct {
     size_t least;
     size_t most;
     const char *help;
+    const char *initial_with_gpus; /* if that differs */
 } setting;
 
 static const setting table[] = {
@@ -27,7 +28,8 @@ static const setting table[] = {
      .help = "The longest message that may be sent before its receive is known to be posted."},
     {"WEFT_SEGMENT", &weft_settings.segment, "64K", .least = 1, .most = 1 << 30,
      .help = "How much of a long reduction is combined at a time; 4 times that across hosts. The "
-             "same on every rank."},
+             "same on every rank.",
+     .initial_with_gpus = "8M"},
     {"WEFT_COLLECTIVES", &weft_settings.collectives, "auto", .words = "auto|short|long",
      .help = "Forces the algorithms for short or for long data. The same on every rank."},
     {"WEFT_STORES", &weft_settings.stores, "auto", .words = "auto|ordinary|streaming",
@@ -35,6 +37,9 @@ static const setting table[] = {
     {"WEFT_TRANSPORT", &weft_settings.transport, "auto", .words = "auto|ucx",
      .help =
          "With ucx, ranks of one host use UCX instead of shared memory. The same on every rank."},
+    {"WEFT_GPU_PATH", &weft_settings.gpu_path, "auto", .words = "auto|staged|direct",
+     .help = "With staged, device data always goes through the host. With direct, UCX moves it "
+             "between hosts even where there is no RDMA."},
 };
 
 static int parse_word(const setting *row, const char *text, size_t length)
@@ -71,12 +76,14 @@ static int parse_bytes(const setting *row, const char *text, size_t length)
     return MPI_SUCCESS;
 }
 
-int weft_settings_load(void)
+static int load(bool gpus)
 {
     for (const setting *row = table; row < table + weft_length_of(table); row++) {
         const char *text = getenv(row->name);
         text = text ? text + strspn(text, BLANKS) : "";
-        text = *text ? text : row->initial;
+        if (!*text) {
+            text = gpus && row->initial_with_gpus ? row->initial_with_gpus : row->initial;
+        }
         size_t length = strlen(text);
         while (strchr(BLANKS, text[length - 1])) {
             length--;
@@ -86,10 +93,24 @@ int weft_settings_load(void)
     return MPI_SUCCESS;
 }
 
+int weft_settings_load(void)
+{
+    return load(false);
+}
+
+int weft_settings_load_for_gpus(void)
+{
+    return load(true);
+}
+
 void weft_settings_describe(FILE *out)
 {
     for (const setting *row = table; row < table + weft_length_of(table); row++) {
-        fprintf(out, "  %s=%s (default: %s)\n      %s\n", row->name,
-                row->words ? row->words : "BYTES[K|M|G]", row->initial, row->help);
+        fprintf(out, "  %s=%s (default: %s", row->name, row->words ? row->words : "BYTES[K|M|G]",
+                row->initial);
+        if (row->initial_with_gpus) {
+            fprintf(out, ", or %s in a job that has GPUs", row->initial_with_gpus);
+        }
+        fprintf(out, ")\n      %s\n", row->help);
     }
 }

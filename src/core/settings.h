@@ -23,12 +23,19 @@ enum {
     WEFT_TRANSPORT_UCX,
 };
 
+enum {
+    WEFT_GPU_PATH_AUTO,
+    WEFT_GPU_PATH_STAGED,
+    WEFT_GPU_PATH_DIRECT,
+};
+
 typedef struct {
     size_t eager_limit;
     size_t segment;
     size_t collectives;
     size_t stores;
     size_t transport;
+    size_t gpu_path;
 } weft_setting_values;
 
 extern weft_setting_values weft_settings;
@@ -36,6 +43,9 @@ extern weft_setting_values weft_settings;
 /* Fills weft_settings from the environment and the defaults. Fails on a value that a setting does
  * not take. */
 int weft_settings_load(void);
+
+/* Loads them again, with the defaults for a job that has GPUs. */
+int weft_settings_load_for_gpus(void);
 
 /* Prints each setting with its values, its default and its help. */
 void weft_settings_describe(FILE *out);

@@ -49,6 +49,9 @@ typedef struct {
 
 extern weft_cuda_functions weft_cuda;
 
+/* Looks the functions up. One that this driver lacks is left NULL, and the error names it. */
+int weft_cuda_bind(void *library);
+
 /* The error for a call that failed, with the driver's own words. */
 WEFT_COLD int weft_cuda_failure(const char *call, CUresult result);
 

@@ -34,7 +34,9 @@ int weft_p2p_start(void)
     }
     weft_credit = weft_max(weft_min(CREDIT_BUDGET / weft_here.size, MOST_CREDIT), LEAST_CREDIT);
     weft_match_start();
-    return weft_transport_start((weft_ownership){hold, release});
+    WEFT_TRY(weft_transport_start((weft_ownership){hold, release}));
+    weft_loader_started();
+    return MPI_SUCCESS;
 }
 
 void weft_p2p_stop(void)
@@ -42,5 +44,7 @@ void weft_p2p_stop(void)
     weft_transport_stop();
     weft_match_stop();
     weft_requests_stop();
+    weft_devices_stop();
+    weft_loader_stop();
     free(weft_peers[WEFT_OWN_JOB]);
 }

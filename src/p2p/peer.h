@@ -4,6 +4,7 @@
  *   rendezvous   ANNOUNCE (envelope) ->   <- ACCEPT   DATA -> ...
  *
  * An announcement may offer the data for fetching. ACCEPT says how many bytes are still wanted.
+ * A sender whose device fails sends FAILED in place of the rest of its DATA.
  *
  * Eager messages are bought with credit, which comes back (CREDIT) once they have been received.
  * A sender with none announces instead, so envelopes always flow and only data ever waits. */
@@ -18,6 +19,7 @@ enum {
     WEFT_PACKET_ANNOUNCE,
     WEFT_PACKET_ACCEPT,
     WEFT_PACKET_DATA,
+    WEFT_PACKET_FAILED,
     WEFT_PACKET_CREDIT,
 };
 

@@ -21,6 +21,7 @@ static bool progress(void)
         return false;
     }
     bool moved = weft_transport_poll(weft_peer_deliver);
+    moved |= weft_unlikely(weft_device_works > 0) && weft_devices_poll();
     moved |= weft_peers_push();
     moved |= weft_requests_resume();
     return moved;

@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 #include "p2p/peer.h"
+#include "p2p/staging.h"
 #include "runtime/runtime.h"
 
 #include <stdlib.h>
@@ -46,6 +47,8 @@ static inline bool store(weft_request *receive, const void *data, size_t length)
     const size_t fitting = weft_min(length, receive->buffer.bytes - offset);
     if (receive->combiner.kernel) {
         weft_buffer_combine(&receive->combiner, &receive->buffer, offset, fitting, data);
+    } else if (weft_unlikely(receive->buffer.device)) {
+        weft_stage_store(receive, offset, fitting, data);
     } else {
         weft_buffer_write(&receive->buffer, offset, fitting, data);
     }
@@ -66,23 +69,36 @@ static inline bool store_eager(weft_process from, weft_request *receive, const v
     return true;
 }
 
-/* Answers an announcement, whose payload is an offer or nothing. */
+static void on_fetched(void *owner, int error)
+{
+    weft_request *receive = owner;
+    weft_request_note(receive, error);
+    receive->moved = receive->length;
+    weft_peer_enqueue(receive);
+}
+
+/* Answers an announcement, whose payload is an offer of either kind, or nothing. */
 WEFT_APART static void accept(weft_request *receive, uint32_t transfer, const void *payload,
                               size_t length)
 {
+    const weft_process from = weft_other_side(receive);
+    const bool fetchable = receive->length <= receive->buffer.bytes && !receive->combiner.kernel;
+    receive->length = weft_min(receive->length, receive->buffer.bytes);
+    receive->transfer = transfer;
+    receive->next_packet = WEFT_PACKET_ACCEPT;
+    const weft_buffer into = weft_slice(receive->buffer, 0, receive->length);
+
     weft_offer offer = 0;
     if (length == sizeof offer) {
         memcpy(&offer, payload, sizeof offer);
+    } else if (length > sizeof offer && fetchable &&
+               weft_transport_fetch_device(from, payload, &into, on_fetched, receive)) {
+        return;
     }
-    const bool fetchable = receive->length <= receive->buffer.bytes && !receive->combiner.kernel;
-    receive->length = weft_min(receive->length, receive->buffer.bytes);
-    const weft_buffer into = weft_slice(receive->buffer, 0, receive->length);
-    if (offer && weft_transport_fetch(weft_other_side(receive), offer, fetchable ? &into : NULL,
+    if (offer && weft_transport_fetch(from, offer, fetchable && !into.device ? &into : NULL,
                                       weft_long_sends > 0, receive)) {
         receive->moved = receive->length;
     }
-    receive->transfer = transfer;
-    receive->next_packet = WEFT_PACKET_ACCEPT;
     weft_peer_enqueue(receive);
 }
 
@@ -140,6 +156,18 @@ static bool deliver_data(weft_peer *peer, const void *payload, size_t length)
     return true;
 }
 
+WEFT_COLD static void deliver_failure(weft_peer *peer)
+{
+    weft_request *receive = weft_request_at(peer->receiving.first);
+    weft_request_note(receive, weft_fail(MPI_ERR_OTHER,
+                                         "rank %d could not read the message from its GPU, so it "
+                                         "is incomplete. That rank's own error gives the reason.",
+                                         receive->rank));
+    weft_stage_drop(receive);
+    weft_list_remove(&peer->receiving, &receive->link);
+    weft_request_part_done(receive);
+}
+
 WEFT_FLAT bool weft_peer_deliver(weft_process from, const weft_header *header, const void *payload,
                                  size_t length)
 {
@@ -158,6 +186,8 @@ WEFT_FLAT bool weft_peer_deliver(weft_process from, const weft_header *header, c
         hold_more(peer->holding, payload, length);
     } else if (kind == WEFT_PACKET_ACCEPT) {
         weft_peer_accepted(from, header);
+    } else if (kind == WEFT_PACKET_FAILED) {
+        deliver_failure(peer);
     } else {
         peer->spent -= header->size;
     }

@@ -38,10 +38,17 @@ int weft_request_new(weft_request_kind kind, weft_comm *comm, const weft_buffer 
     request->tag = tag;
     request->length = 0;
     request->moved = 0;
+    request->scratch = NULL;
+    request->segment = NULL;
     weft_comm_retain(comm);
     weft_datatype_retain(buffer->type);
     *made = request;
     return MPI_SUCCESS;
+}
+
+WEFT_APART static void free_scratch(const weft_request *request)
+{
+    weft_scratch_free(request->scratch);
 }
 
 void weft_request_free(weft_request *request)
@@ -51,6 +58,9 @@ void weft_request_free(weft_request *request)
     }
     weft_comm_release(request->comm);
     weft_datatype_release(request->buffer.type);
+    if (weft_unlikely(request->scratch)) {
+        free_scratch(request);
+    }
     if (weft_unlikely(spare_count == MOST_SPARE)) {
         free(request);
         return;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "buffer/reduce.h"
+#include "buffer/scratch.h"
 #include "core/communicator.h"
 #include "p2p/table.h"
 
@@ -27,6 +28,7 @@ struct weft_request {
     int error; /* the first of any part */
     weft_request_kind kind;
     bool matched;         /* a receive that has met its message */
+    bool fetchable;       /* a send whose device data is to be offered */
     bool detached;        /* nobody will ask about it, so it is freed when complete */
     weft_request *parent; /* which is told when it completes; it is detached too */
     weft_task *task;      /* unless it is running or about to */
@@ -37,6 +39,8 @@ struct weft_request {
     int tag;
     size_t length; /* bytes that will be moved */
     size_t moved;
+    weft_scratch *scratch; /* freed with the request */
+    weft_request *segment; /* of device data: see staging.h */
 
     weft_link link;    /* in a peer's queue, or the ready or free list */
     int next_packet;   /* what it sends next from that queue */
@@ -62,6 +66,12 @@ static inline void weft_request_adopt(weft_request *parent, weft_request *child)
 
 /* Ends one part. A detached request may be gone afterwards. */
 void weft_request_part_done(weft_request *request);
+
+/* Keeps an error, unless it is MPI_SUCCESS or the request has one already. */
+static inline void weft_request_note(weft_request *request, int error)
+{
+    request->error = request->error ? request->error : error;
+}
 
 /* Has `task` resumed once the request's other parts, of which there must be some, are done. */
 static inline void weft_request_suspend(weft_request *request, weft_task *task)

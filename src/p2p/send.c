@@ -4,6 +4,7 @@
 #include "core/handle.h"
 #include "core/settings.h"
 #include "p2p/peer.h"
+#include "p2p/staging.h"
 
 /* So that two ranks which exchange long messages take turns at writing and reading. */
 enum {
@@ -32,6 +33,36 @@ static bool send_piece(weft_process to, const weft_header *header, weft_request 
     return taken != WEFT_NO_ROOM;
 }
 
+WEFT_APART static bool send_staged_piece(weft_process to, const weft_header *header,
+                                         weft_request *send)
+{
+    weft_request *segment = weft_stage_next(send);
+    if (send->error && send_header(to, &(weft_header){.kind = WEFT_PACKET_FAILED}, send)) {
+        weft_stage_drop(send);
+        send->moved = send->length;
+        return true;
+    }
+    if (!segment) {
+        return false;
+    }
+    const size_t before = segment->moved;
+    const bool sent = send_piece(to, header, segment);
+    send->moved += segment->moved - before;
+    if (segment->moved == segment->length) {
+        weft_stage_pass(send);
+    }
+    return sent;
+}
+
+static bool announce(weft_process to, const weft_header *header, weft_request *send)
+{
+    if (!send->buffer.device) {
+        return weft_transport_offer(to, header, &send->buffer, send);
+    }
+    return send->fetchable ? weft_transport_offer_device(to, header, &send->buffer)
+                           : send_header(to, header, send);
+}
+
 static bool send_next_packet(weft_request *request, weft_process to)
 {
     const int kind = request->next_packet;
@@ -42,7 +73,7 @@ static bool send_next_packet(weft_request *request, weft_process to)
     }
     header.transfer = request->transfer;
     if (kind == WEFT_PACKET_ANNOUNCE) {
-        return weft_transport_offer(to, &header, &request->buffer, request);
+        return announce(to, &header, request);
     }
     header.size = request->length - request->moved;
     return send_header(to, &header, request);
@@ -86,7 +117,7 @@ static bool send_data(weft_peer *peer, weft_process to)
     while (peer->sending.first && sent < DATA_A_TURN) {
         weft_request *send = weft_request_at(peer->sending.first);
         const size_t before = send->moved;
-        if (!send_piece(to, &header, send)) {
+        if (!(send->buffer.device ? send_staged_piece : send_piece)(to, &header, send)) {
             break;
         }
         sent += send->moved - before;
@@ -182,7 +213,7 @@ WEFT_FLAT bool weft_send_now(const weft_comm *comm, const weft_buffer *data, int
     }
     const weft_process to = weft_group_member(comm->peers, rank);
     weft_peer *peer = weft_peer_of(to);
-    if (data->bytes > weft_min(WEFT_SHORT_PACKET, weft_settings.eager_limit) ||
+    if (data->bytes > weft_min(WEFT_SHORT_PACKET, weft_settings.eager_limit) || data->device ||
         peer->outbox.first || !can_afford(peer, data->bytes)) {
         return false;
     }
@@ -214,25 +245,29 @@ static bool buy_eager(weft_process to, size_t size, weft_send_mode mode)
 
 WEFT_APART void weft_send_start(weft_request *send, weft_send_mode mode)
 {
-    const bool synchronous = mode == WEFT_SEND_SYNCHRONOUS;
+    if (weft_unlikely(send->buffer.device) && send->rank != MPI_PROC_NULL) {
+        send->fetchable = weft_stage_prepare(send, weft_other_side(send));
+    }
+    const bool may_be_eager = mode != WEFT_SEND_SYNCHRONOUS && !send->buffer.device;
     if (send->rank == MPI_PROC_NULL ||
-        (!synchronous && weft_send_now(send->comm, &send->buffer, send->rank, send->tag))) {
+        (may_be_eager && weft_send_now(send->comm, &send->buffer, send->rank, send->tag))) {
         weft_request_part_done(send);
         return;
     }
     send->length = send->buffer.bytes;
-    if (!synchronous && buy_eager(weft_other_side(send), send->length, mode)) {
+    if (may_be_eager && buy_eager(weft_other_side(send), send->length, mode)) {
         send->next_packet = WEFT_PACKET_EAGER;
     } else {
         send->next_packet = WEFT_PACKET_ANNOUNCE;
-        send->error = weft_handle_new(WEFT_KIND_TRANSFER, send, &send->transfer);
+        const int error = weft_handle_new(WEFT_KIND_TRANSFER, send, &send->transfer);
+        if (error) {
+            weft_request_note(send, error);
+            weft_request_part_done(send);
+            return;
+        }
     }
-    if (send->error) {
-        weft_request_part_done(send);
-    } else {
-        weft_unsettled += send->tag >= 0;
-        weft_peer_enqueue(send);
-    }
+    weft_unsettled += send->tag >= 0;
+    weft_peer_enqueue(send);
 }
 
 int weft_send_for(weft_request *parent, const weft_buffer *data, int rank, int tag)

@@ -1,6 +1,7 @@
 #include "transport/host.h"
 
 #include "core/error.h"
+#include "cuda/loader.h"
 #include "runtime/runtime.h"
 #include "transport/health.h"
 #include "transport/segment.h"
@@ -21,6 +22,19 @@ static bool spans_hosts(void)
     return weft_here.local_size < weft_here.size;
 }
 
+typedef struct {
+    int gpus;
+    int members[WEFT_MOST_LOCAL_RANKS]; /* only as many as there are */
+} host_record;
+
+static int publish_members(void)
+{
+    host_record ours = {.gpus = weft_gpu_expected()};
+    const size_t bytes = weft_here.local_size * sizeof(int);
+    memcpy(ours.members, weft_here.local_members, bytes);
+    return weft_runtime_publish(MEMBERS_KEY, &ours, offsetof(host_record, members) + bytes);
+}
+
 int weft_host_publish(void)
 {
     if (weft_here.local_size > WEFT_MOST_LOCAL_RANKS) {
@@ -28,8 +42,7 @@ int weft_host_publish(void)
                          weft_here.local_size, WEFT_MOST_LOCAL_RANKS);
     }
     if (spans_hosts() && weft_here.local_rank == 0) {
-        WEFT_TRY(weft_runtime_publish(MEMBERS_KEY, weft_here.local_members,
-                                      weft_here.local_size * sizeof(int)));
+        WEFT_TRY(publish_members());
         WEFT_TRY(weft_runtime_publish(NAME_KEY, weft_host_name(), strlen(weft_host_name())));
     }
     return weft_segment_offer();
@@ -37,8 +50,9 @@ int weft_host_publish(void)
 
 /* Launchers disagree on how to tell where a remote rank is, so each host's first rank has said whom
  * it has. The lowest rank that no host has claimed yet is the next such rank. */
-static int map_hosts(int *first_ranks)
+static int map_hosts(weft_host_board *board)
 {
+    int *first_ranks = board->first_ranks;
     for (int rank = 0; rank < weft_here.size; rank++) {
         first_ranks[rank] = -1;
     }
@@ -46,13 +60,15 @@ static int map_hosts(int *first_ranks)
         if (first_ranks[first] >= 0) {
             continue;
         }
-        void *members;
+        void *found;
         size_t bytes;
-        WEFT_TRY(weft_runtime_lookup(first, MEMBERS_KEY, &members, &bytes));
-        for (size_t i = 0; i < bytes / sizeof(int); i++) {
-            first_ranks[((int *)members)[i]] = first;
+        WEFT_TRY(weft_runtime_lookup(first, MEMBERS_KEY, &found, &bytes));
+        const host_record *theirs = found;
+        for (size_t i = 0; i < (bytes - offsetof(host_record, members)) / sizeof(int); i++) {
+            first_ranks[theirs->members[i]] = first;
         }
-        free(members);
+        board->gpus |= theirs->gpus;
+        free(found);
     }
     return MPI_SUCCESS;
 }
@@ -81,7 +97,9 @@ int weft_host_join(size_t area_bytes)
     weft_health_arrive();
 
     if (spans_hosts() && weft_here.local_rank == 0) {
-        WEFT_TRY(map_hosts(board->first_ranks));
+        WEFT_TRY(map_hosts(board));
+    } else if (weft_here.local_rank == 0) {
+        board->gpus = weft_gpu_expected();
     }
     count_processors(board);
     return MPI_SUCCESS;

@@ -65,6 +65,10 @@ ptrdiff_t weft_shm_send(weft_channel *channel, const weft_header *header, const 
                         size_t offset);
 bool weft_shm_offer(weft_channel *channel, const weft_header *header, const weft_buffer *data);
 bool weft_shm_fetch(weft_channel *channel, weft_offer offer, const weft_buffer *into, bool sending);
+bool weft_shm_offer_device(weft_channel *channel, const weft_header *header,
+                           const weft_buffer *data);
+bool weft_shm_fetch_device(weft_channel *channel, const void *payload, const weft_buffer *into,
+                           weft_done *done, void *owner);
 bool weft_shm_poll(weft_deliver *deliver);
 void weft_shm_prepare_sleep(void);
 void weft_shm_sleep(int64_t nanoseconds);

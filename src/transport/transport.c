@@ -8,6 +8,7 @@
 #include "transport/sentry.h"
 #include "transport/shm.h"
 #include "transport/ucx.h"
+#include "transport/ucx_device.h"
 
 #include <unistd.h>
 
@@ -57,7 +58,8 @@ int weft_transport_start(weft_ownership ownership)
     if (keeps_sentry()) {
         WEFT_TRY(weft_sentry_start());
     }
-    return weft_host_assemble();
+    WEFT_TRY(weft_host_assemble());
+    return weft_host.board->gpus ? weft_settings_load_for_gpus() : MPI_SUCCESS;
 }
 
 static bool discard(weft_process from, const weft_header *header, const void *payload,
@@ -85,6 +87,7 @@ void weft_transport_stop(void)
          * done its part, so it closes whether or not the others all come. */
         weft_sentry_hush();
         weft_runtime_meet(keep_network_going);
+        weft_ucx_device_close();
         weft_ucx_close();
     }
     if (keeps_sentry()) {
@@ -125,10 +128,41 @@ bool weft_transport_fetch(weft_process from, weft_offer offer, const weft_buffer
                    : weft_ucx_fetch(from.rank, offer, into, owner);
 }
 
+bool weft_transport_may_fetch_device(weft_process to, weft_device *device)
+{
+    return weft_settings.gpu_path != WEFT_GPU_PATH_STAGED &&
+           (channel_to(to) || weft_ucx_device_open(device));
+}
+
+bool weft_transport_offer_device(weft_process to, const weft_header *header,
+                                 const weft_buffer *data)
+{
+    weft_channel *channel = channel_to(to);
+    return channel ? weft_shm_offer_device(channel, header, data)
+                   : weft_ucx_offer_device(to.rank, header, data);
+}
+
+bool weft_transport_fetch_device(weft_process from, const void *payload, const weft_buffer *into,
+                                 weft_done *done, void *owner)
+{
+    if (!into->device || !weft_transport_may_fetch_device(from, into->device)) {
+        return false;
+    }
+    weft_channel *channel = channel_to(from);
+    return channel ? weft_shm_fetch_device(channel, payload, into, done, owner)
+                   : weft_ucx_fetch_device(from.rank, payload, into, done, owner);
+}
+
+WEFT_APART static bool poll_network(weft_deliver *deliver)
+{
+    const bool found = weft_ucx_poll(deliver);
+    return weft_ucx_device_poll() || found;
+}
+
 bool weft_transport_poll(weft_deliver *deliver)
 {
     const bool found = weft_shm_poll(deliver);
-    return (networked && weft_ucx_poll(deliver)) || found;
+    return (networked && poll_network(deliver)) || found;
 }
 
 size_t weft_transport_eager_limit(weft_process to, bool busy)

@@ -30,6 +30,8 @@ typedef struct {
 int weft_transport_start(weft_ownership ownership);
 void weft_transport_stop(void);
 
+/* A packet's data is in host memory. Only an offer may be of a device's. */
+
 /* Sends one packet with all of `data`, which is at most WEFT_SHORT_PACKET bytes, if that can be
  * finished at once. Returns whether it could. */
 bool weft_transport_send_now(weft_process to, const weft_header *header, const weft_buffer *data);
@@ -52,6 +54,18 @@ bool weft_transport_offer(weft_process to, const weft_header *header, const weft
  * process has long messages of its own under way. */
 bool weft_transport_fetch(weft_process from, weft_offer offer, const weft_buffer *into,
                           bool sending, void *owner);
+
+/* Whether a peer may be able to fetch device memory, which must then be dense and exportable. */
+bool weft_transport_may_fetch_device(weft_process to, weft_device *device);
+
+/* As weft_transport_offer, for such memory. The payload is longer than a weft_offer. */
+bool weft_transport_offer_device(weft_process to, const weft_header *header,
+                                 const weft_buffer *data);
+
+/* Answers such an offer, if it likes. Returns whether it fetches the whole message, and then calls
+ * `done` when that is over, which may be at once. */
+bool weft_transport_fetch_device(weft_process from, const void *payload, const weft_buffer *into,
+                                 weft_done *done, void *owner);
 
 /* Takes one packet, which is valid during the call. Returns true if somebody may have been waiting
  * for it, so that the packets behind it had better stay where they are for now. */

@@ -166,6 +166,17 @@ ptrdiff_t weft_ucx_send(int to, const weft_header *header, const weft_buffer *da
     return (ptrdiff_t)length;
 }
 
+bool weft_ucx_send_copy(int to, const weft_header *header, const void *payload, size_t length)
+{
+    if (!has_room(to)) {
+        return false;
+    }
+    operation *op = begin(to, true, length, NULL);
+    memcpy(op->packed, payload, length);
+    send_message(op, header, op->packed, length, UCP_AM_SEND_FLAG_EAGER);
+    return true;
+}
+
 bool weft_ucx_offer(int to, const weft_header *header, const weft_buffer *data, void *owner)
 {
     if (!data->type->dense || data->bytes < SHORTEST_OFFER) {

@@ -13,6 +13,8 @@ void weft_ucx_close(void);
 WEFT_APART bool weft_ucx_send_now(int to, const weft_header *header, const weft_buffer *data);
 ptrdiff_t weft_ucx_send(int to, const weft_header *header, const weft_buffer *data, size_t offset,
                         void *owner);
+/* Sends one packet with a copy of all of `payload`. Returns whether there was room. */
+bool weft_ucx_send_copy(int to, const weft_header *header, const void *payload, size_t length);
 bool weft_ucx_offer(int to, const weft_header *header, const weft_buffer *data, void *owner);
 bool weft_ucx_fetch(int from, weft_offer offer, const weft_buffer *into, void *owner);
 WEFT_APART bool weft_ucx_poll(weft_deliver *deliver);

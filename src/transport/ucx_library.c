@@ -8,7 +8,10 @@
 
 #include <dlfcn.h>
 #include <glob.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define LIBRARY "libucp.so.0"
 
@@ -32,6 +35,8 @@ static const struct {
     {"UCX_LOG_FILE", "stderr", ALWAYS},
     /* These call the CUDA driver as they start, whatever UCX_TLS says. */
     {"UCX_MODULES", "^cuda,gda", ALWAYS},
+    /* Weft says what memory it passes, and this cache would miss what was allocated before. */
+    {"UCX_MEMTYPE_CACHE", "n", ALWAYS},
     /* Hooking the allocator is slow, and only RDMA's registration cache needs it. */
     {"UCX_MEM_EVENTS", "no", WITHOUT_RDMA},
     /* A blocking connect to a host that is cut off would last for minutes. */
@@ -44,7 +49,7 @@ static const struct {
     {"UCX_WARN_UNUSED_ENV_VARS", "n", WITH_RDMA},
 };
 
-static bool has_rdma(void)
+bool weft_has_rdma(void)
 {
     glob_t devices;
     const bool found = glob("/sys/class/infiniband/*", 0, NULL, &devices) == 0;
@@ -79,14 +84,14 @@ static int check(ucs_status_t status)
                      weft_ucx.ucs_status_string(status));
 }
 
-static int start(weft_port *port)
+static int start(weft_port *port, uint64_t features)
 {
     WEFT_TRY(load());
     ucp_config_t *config;
     WEFT_TRY(check(weft_ucx.ucp_config_read(NULL, NULL, &config)));
     const ucp_params_t wanted = {
         .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
-        .features = UCP_FEATURE_AM,
+        .features = features,
         .estimated_num_eps = weft_here.size,
     };
     const ucs_status_t status =
@@ -101,9 +106,9 @@ static int start(weft_port *port)
     return check(weft_ucx.ucp_worker_create(port->context, &mode, &port->worker));
 }
 
-static int start_with_defaults(weft_port *port)
+static int start_with_defaults(weft_port *port, uint64_t features)
 {
-    const unsigned unwanted = has_rdma() ? WITHOUT_RDMA : WITH_RDMA;
+    const unsigned unwanted = weft_has_rdma() ? WITHOUT_RDMA : WITH_RDMA;
     bool ours[weft_length_of(defaults)];
     for (size_t i = 0; i < weft_length_of(defaults); i++) {
         ours[i] = !getenv(defaults[i].name) && defaults[i].when != unwanted;
@@ -112,7 +117,7 @@ static int start_with_defaults(weft_port *port)
         }
     }
     const sigset_t signals = weft_signals_block();
-    const int error = start(port);
+    const int error = start(port, features);
     weft_signals_restore(&signals);
     for (size_t i = 0; i < weft_length_of(defaults); i++) {
         if (ours[i]) {
@@ -122,29 +127,73 @@ static int start_with_defaults(weft_port *port)
     return error;
 }
 
-int weft_port_open(weft_port *port, const char *key, ucp_am_recv_callback_t on_message)
+static int open_port(weft_port *port, uint64_t features, ucp_am_recv_callback_t on_message)
 {
-    port->key = key;
-    WEFT_TRY(start_with_defaults(port));
+    WEFT_TRY(start_with_defaults(port, features));
     const ucp_am_handler_param_t handler = {
         .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB,
         .id = WEFT_MESSAGE_ID,
         .cb = on_message,
     };
     WEFT_TRY(check(weft_ucx.ucp_worker_set_am_recv_handler(port->worker, &handler)));
+    return check(
+        weft_ucx.ucp_worker_get_address(port->worker, &port->address, &port->address_bytes));
+}
 
-    ucp_address_t *address;
-    size_t length;
-    WEFT_TRY(check(weft_ucx.ucp_worker_get_address(port->worker, &address, &length)));
-    const int error = weft_runtime_publish(key, address, length);
-    weft_ucx.ucp_worker_release_address(port->worker, address);
+int weft_port_open(weft_port *port, const char *key, ucp_am_recv_callback_t on_message)
+{
+    *port = (weft_port){.key = key};
+    WEFT_TRY(open_port(port, UCP_FEATURE_AM, on_message));
+    return weft_runtime_publish(key, port->address, port->address_bytes);
+}
+
+/* UCX looks for modules only once, and was told to leave these out. They lie in a folder beside it,
+ * and join it as they are loaded. */
+static int load_module(const char *name)
+{
+    Dl_info ucp;
+    dladdr(weft_ucx.ucp_init_version, &ucp);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s/ucx/%s.so.0",
+             (int)(strrchr(ucp.dli_fname, '/') - ucp.dli_fname), ucp.dli_fname, name);
+    if (!dlopen(path, RTLD_LAZY | RTLD_NODELETE)) {
+        return weft_fail(MPI_ERR_OTHER, "UCX has no CUDA support: %s.", dlerror());
+    }
+    return MPI_SUCCESS;
+}
+
+static int check_for_cuda(const weft_port *port)
+{
+    ucp_context_attr_t abilities = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
+    WEFT_TRY(check(weft_ucx.ucp_context_query(port->context, &abilities)));
+    return check(abilities.memory_types & UCS_BIT(UCS_MEMORY_TYPE_CUDA) ? UCS_OK
+                                                                        : UCS_ERR_UNSUPPORTED);
+}
+
+int weft_port_open_for_cuda(weft_port *port, ucp_am_recv_callback_t on_message)
+{
+    *port = (weft_port){0};
+    WEFT_TRY(load_module("libucm_cuda"));
+    WEFT_TRY(load_module("libuct_cuda"));
+    int error = open_port(port, UCP_FEATURE_AM | UCP_FEATURE_TAG, on_message);
+    error = error ? error : check_for_cuda(port);
+    if (error) {
+        weft_port_close(port);
+    }
     return error;
 }
 
 void weft_port_close(weft_port *port)
 {
-    weft_ucx.ucp_worker_destroy(port->worker);
-    weft_ucx.ucp_cleanup(port->context);
+    if (port->address) {
+        weft_ucx.ucp_worker_release_address(port->worker, port->address);
+    }
+    if (port->worker) {
+        weft_ucx.ucp_worker_destroy(port->worker);
+    }
+    if (port->context) {
+        weft_ucx.ucp_cleanup(port->context);
+    }
 }
 
 static void on_broken(void *rank, ucp_ep_h endpoint, ucs_status_t status)
@@ -166,11 +215,8 @@ int weft_port_unreachable(int rank, ucs_status_t status)
         rank, host, weft_ucx.ucs_status_string(status));
 }
 
-int weft_port_connect(weft_port *port, int rank, ucp_ep_h *endpoint)
+int weft_port_connect_to(weft_port *port, int rank, const void *address, ucp_ep_h *endpoint)
 {
-    void *address;
-    size_t length;
-    WEFT_TRY(weft_runtime_lookup(rank, port->key, &address, &length));
     const ucp_ep_params_t parameters = {
         .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
                       UCP_EP_PARAM_FIELD_ERR_HANDLER,
@@ -179,8 +225,17 @@ int weft_port_connect(weft_port *port, int rank, ucp_ep_h *endpoint)
         .err_handler = {on_broken, (void *)(intptr_t)rank},
     };
     const ucs_status_t status = weft_ucx.ucp_ep_create(port->worker, &parameters, endpoint);
-    free(address);
     return status == UCS_OK ? MPI_SUCCESS : weft_port_unreachable(rank, status);
+}
+
+int weft_port_connect(weft_port *port, int rank, ucp_ep_h *endpoint)
+{
+    void *address;
+    size_t length;
+    WEFT_TRY(weft_runtime_lookup(rank, port->key, &address, &length));
+    const int error = weft_port_connect_to(port, rank, address, endpoint);
+    free(address);
+    return error;
 }
 
 void weft_port_disconnect(weft_port *port, ucp_ep_h endpoint)

@@ -12,11 +12,14 @@
     X(ucp_cleanup)                    \
     X(ucp_config_read)                \
     X(ucp_config_release)             \
+    X(ucp_context_query)              \
     X(ucp_ep_close_nbx)               \
     X(ucp_ep_create)                  \
     X(ucp_init_version)               \
     X(ucp_request_check_status)       \
     X(ucp_request_free)               \
+    X(ucp_tag_recv_nbx)               \
+    X(ucp_tag_send_nbx)               \
     X(ucp_worker_create)              \
     X(ucp_worker_destroy)             \
     X(ucp_worker_get_address)         \
@@ -38,6 +41,8 @@ typedef struct {
     const char *key;
     ucp_context_h context;
     ucp_worker_h worker;
+    ucp_address_t *address;
+    size_t address_bytes;
 } weft_port;
 
 enum {
@@ -48,9 +53,16 @@ enum {
 int weft_port_open(weft_port *port, const char *key, ucp_am_recv_callback_t on_message);
 void weft_port_close(weft_port *port);
 
+/* Opens a port that has no key, and takes tagged messages in CUDA memory too. Another port must be
+ * open, and a CUDA context current. Fails if this UCX cannot do that. */
+int weft_port_open_for_cuda(weft_port *port, ucp_am_recv_callback_t on_message);
+
+bool weft_has_rdma(void);
+
 /* Begins to connect to a rank's port of the same key. If the connection fails later, that rank is
  * reported as unreachable. */
 int weft_port_connect(weft_port *port, int rank, ucp_ep_h *endpoint);
+int weft_port_connect_to(weft_port *port, int rank, const void *address, ucp_ep_h *endpoint);
 void weft_port_disconnect(weft_port *port, ucp_ep_h endpoint);
 
 /* The error for a rank to which no connection could be made. */

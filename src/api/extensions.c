@@ -1,0 +1,26 @@
+/* The calls beyond the standard, with which applications ask about GPUs. */
+#include "api/checks.h"
+
+WEFT_EXPORT int MPIX_Query_cuda_support(void)
+{
+    return WEFT_WITH_CUDA;
+}
+
+static int query_support(int gpu_type, int *is_supported)
+{
+    WEFT_TRY(weft_check_pointer("is_supported", is_supported));
+    if (gpu_type < MPIX_GPU_SUPPORT_CUDA || gpu_type > MPIX_GPU_SUPPORT_HIP) {
+        return weft_fail(MPI_ERR_ARG,
+                         "gpu_type is %d. Pass MPIX_GPU_SUPPORT_CUDA, MPIX_GPU_SUPPORT_ZE or "
+                         "MPIX_GPU_SUPPORT_HIP.",
+                         gpu_type);
+    }
+    *is_supported = gpu_type == MPIX_GPU_SUPPORT_CUDA ? WEFT_WITH_CUDA : 0;
+    return MPI_SUCCESS;
+}
+
+WEFT_EXPORT int MPIX_GPU_query_support(int gpu_type, int *is_supported)
+{
+    const int error = weft_enter_anytime("MPIX_GPU_query_support");
+    return weft_leave_anytime(NULL, error ? error : query_support(gpu_type, is_supported));
+}

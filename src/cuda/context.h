@@ -1,0 +1,61 @@
+/* What Weft keeps in one context, for this folder's own files. */
+#pragma once
+
+#include "core/list.h"
+#include "cuda/device.h"
+#include "cuda/launch.h"
+
+/* What the driver knows of the allocation at an address. All zeros is plain host memory. */
+typedef struct {
+    CUcontext context; /* NULL for pool and cuMemCreate memory */
+    unsigned long long id;
+    CUdeviceptr start;
+    size_t bytes;
+    unsigned type;
+    int ordinal;
+    unsigned managed;
+    unsigned synchronous;
+    unsigned exportable;
+} weft_allocation;
+
+CUresult weft_allocation_at(const void *address, weft_allocation *found);
+
+typedef struct {
+    weft_list idle; /* the longest idle first */
+    size_t bytes;
+} weft_stock;
+
+struct weft_device {
+    weft_device *next;
+    CUcontext context;
+    CUdevice unit;
+    bool retained; /* it is a primary context, and Weft holds a reference */
+    bool dead;
+    bool unordered; /* has had memory whose blocking copies cannot be made synchronous */
+
+    /* A reset keeps a context's handle, and a destroyed one must not be used at all. Either frees
+     * this allocation, and to ask about an address is always safe. */
+    CUdeviceptr witness;
+    unsigned long long witness_id;
+
+    CUevent marker; /* of the application's default stream */
+    CUstream streams[WEFT_LANES];
+    weft_list works[WEFT_LANES]; /* oldest first */
+    weft_list spare_works;
+    weft_kernels *kernels;
+    weft_stock stocks[2]; /* of device memory, and of pinned */
+    weft_list mappings;   /* the least recently used first */
+    size_t mapping_count;
+    size_t mapped_bytes;
+    size_t total_bytes;
+};
+
+extern weft_device *weft_devices;
+
+/* Fails if the context has been reset or destroyed. */
+int weft_device_check(weft_device *device);
+
+/* Each frees its file's part of a device. Unless that is dead, its context is current and idle. */
+void weft_works_free(weft_device *device);
+void weft_stocks_free(weft_device *device);
+void weft_mappings_free(weft_device *device);
