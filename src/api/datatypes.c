@@ -1,8 +1,21 @@
-/* Asking about datatypes, and packing. The constructors are in src/datatype. */
-#include "api/checks.h"
+/* Freeing, naming and measuring datatypes. The constructors are in src/datatype. */
+#include "api/datatypes.h"
+
 #include "api/work.h"
 
-#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+int weft_give_predefined(weft_datatype *type, MPI_Datatype *handle)
+{
+    if (type && weft_handle_object((uintptr_t)type->handle, WEFT_KIND_DATATYPE) != type) {
+        uint32_t fresh;
+        WEFT_TRY(weft_handle_new(WEFT_KIND_DATATYPE, NULL, &fresh));
+        weft_publish_datatype(fresh, type);
+    }
+    *handle = type ? type->handle : MPI_DATATYPE_NULL;
+    return MPI_SUCCESS;
+}
 
 int weft_api_type_free(weft_datatype *type, MPI_Datatype *handle)
 {
@@ -14,6 +27,38 @@ int weft_api_type_free(weft_datatype *type, MPI_Datatype *handle)
     type->handle = NULL;
     weft_datatype_release(type);
     *handle = MPI_DATATYPE_NULL;
+    return MPI_SUCCESS;
+}
+
+int weft_api_type_set_name(weft_datatype *type, const char *name)
+{
+    size_t length = strnlen(name, MPI_MAX_OBJECT_NAME - 1);
+    while (length > 0 && name[length - 1] == ' ') {
+        length--;
+    }
+    char *label = strndup(name, length);
+    if (!label) {
+        return weft_fail_memory(length + 1);
+    }
+    free(type->label);
+    type->label = label;
+    return MPI_SUCCESS;
+}
+
+static const char *name_of(const weft_datatype *type)
+{
+    if (!type) {
+        return "MPI_DATATYPE_NULL";
+    }
+    if (type->label) {
+        return type->label;
+    }
+    return type->arguments.combiner == MPI_COMBINER_NAMED ? type->name : "";
+}
+
+int weft_api_type_get_name(weft_datatype *type, char *name, int *length)
+{
+    *length = snprintf(name, MPI_MAX_OBJECT_NAME, "%s", name_of(type));
     return MPI_SUCCESS;
 }
 
@@ -51,54 +96,4 @@ MPI_Aint weft_api_aint_add(MPI_Aint base, MPI_Aint disp)
 MPI_Aint weft_api_aint_diff(MPI_Aint addr1, MPI_Aint addr2)
 {
     return (MPI_Aint)((uintptr_t)addr1 - (uintptr_t)addr2);
-}
-
-/* Takes the next `bytes` of the packed buffer `name`, and moves the position past them. */
-static int take_packed(const char *name, const void *packed, int64_t size, int64_t *position,
-                       size_t bytes, weft_buffer *part)
-{
-    if (*position < 0 || *position > size) {
-        return weft_fail(MPI_ERR_ARG,
-                         "position is %" PRId64 ", but %s has %" PRId64 " bytes. Start it at 0.",
-                         *position, name, size);
-    }
-    if (bytes > (size_t)(size - *position)) {
-        return weft_fail(MPI_ERR_TRUNCATE,
-                         "the data has %zu bytes, but %s has %" PRId64 " after position %" PRId64
-                         ". Check the count, and size the buffer with MPI_Pack_size.",
-                         bytes, name, size - *position, *position);
-    }
-    if (!packed && bytes > 0) {
-        return weft_bad_address(name, packed, size);
-    }
-    *part = weft_slice(weft_bytes(packed, size), *position, bytes);
-    *position += (int64_t)bytes;
-    return weft_buffer_locate(part);
-}
-
-int weft_api_pack(weft_buffer data, void *outbuf, int64_t outsize, int64_t *position,
-                  weft_comm *comm)
-{
-    (void)comm;
-    weft_buffer packed;
-    WEFT_TRY(take_packed("outbuf", outbuf, outsize, position, data.bytes, &packed));
-    return weft_buffer_copy(&packed, &data);
-}
-
-int weft_api_unpack(const void *inbuf, int64_t insize, int64_t *position, weft_buffer data,
-                    weft_comm *comm)
-{
-    (void)comm;
-    weft_buffer packed;
-    WEFT_TRY(take_packed("inbuf", inbuf, insize, position, data.bytes, &packed));
-    return weft_buffer_copy(&data, &packed);
-}
-
-int weft_api_pack_size(int64_t count, weft_datatype *type, weft_comm *comm, int64_t *size)
-{
-    (void)comm;
-    size_t bytes;
-    WEFT_TRY(weft_check_product("the packed data", count, type->size, &bytes));
-    *size = (int64_t)bytes;
-    return MPI_SUCCESS;
 }

@@ -120,14 +120,3 @@ int weft_api_probe(int source, int tag, weft_comm *comm, MPI_Status *status)
     weft_waiter_stop(&waiter);
     return error;
 }
-
-int weft_api_get_count(const MPI_Status *status, weft_datatype *type, int64_t *count)
-{
-    const size_t bytes = weft_status_bytes(status);
-    if (type->size == 0) {
-        *count = bytes == 0 ? 0 : MPI_UNDEFINED;
-    } else {
-        *count = bytes % type->size == 0 ? (int64_t)(bytes / type->size) : MPI_UNDEFINED;
-    }
-    return MPI_SUCCESS;
-}

@@ -3,6 +3,16 @@
 
 #include "p2p/request.h"
 
+/* MPI_internal begins with the number of bytes, and this is the index of what follows. */
+enum {
+    WEFT_STATUS_CANCELLED = sizeof(size_t) / sizeof(int)
+};
+
+static inline void weft_status_set_bytes(MPI_Status *status, size_t bytes)
+{
+    memcpy(status->MPI_internal, &bytes, sizeof bytes);
+}
+
 /* Leaves MPI_ERROR alone, as the standard asks. `status` may be MPI_STATUS_IGNORE. */
 static inline void weft_status_set(MPI_Status *status, int source, int tag, size_t bytes)
 {
@@ -10,7 +20,7 @@ static inline void weft_status_set(MPI_Status *status, int source, int tag, size
         status->MPI_SOURCE = source;
         status->MPI_TAG = tag;
         memset(status->MPI_internal, 0, sizeof status->MPI_internal);
-        memcpy(status->MPI_internal, &bytes, sizeof bytes);
+        weft_status_set_bytes(status, bytes);
     }
 }
 

@@ -73,6 +73,7 @@ static int compile_layout(weft_nodes *nodes, weft_datatype *type)
     WEFT_TRY(compile_type(nodes, type, &piece));
     WEFT_TRY(weft_piece_repeat_endlessly(nodes, piece, type->extent, &header));
     WEFT_TRY(weft_nodes_extract(nodes, header, &type->layout));
+    type->serial = commit_number;
     type->single_run = piece.node == 0;
     type->dense = header.element == 0;
     type->committed = true;

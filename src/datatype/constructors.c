@@ -1,7 +1,10 @@
 /* The constructors whose arguments are blocks already. Those of arrays are in arrays.c. */
 #include "datatype/constructors.h"
 
+#include "core/error.h"
 #include "datatype/derived.h"
+
+#include <stdlib.h>
 
 int weft_type_contiguous(int64_t count, weft_datatype *old, weft_datatype **made)
 {
@@ -143,5 +146,19 @@ int weft_type_dup(weft_datatype *old, weft_datatype **made)
         return error;
     }
     *made = type;
+    return MPI_SUCCESS;
+}
+
+int weft_type_copy(weft_datatype *old, weft_datatype **made)
+{
+    weft_datatype *copy = malloc(sizeof *copy);
+    if (!copy) {
+        return weft_fail_memory(sizeof *copy);
+    }
+    weft_datatype *original = old->original ? old->original : old;
+    *copy = weft_datatype_twin(original);
+    copy->original = original;
+    weft_datatype_retain(original);
+    *made = copy;
     return MPI_SUCCESS;
 }

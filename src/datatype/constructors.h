@@ -35,3 +35,6 @@ int weft_type_create_resized(weft_datatype *old, int64_t lb, int64_t extent, wef
 
 /* The copy is committed if `old` is. */
 int weft_type_dup(weft_datatype *old, weft_datatype **made);
+
+/* Unlike a duplicate, this decodes as the derived type `old` does. */
+int weft_type_copy(weft_datatype *old, weft_datatype **made);

@@ -23,19 +23,25 @@ typedef struct weft_datatype {
     size_t references;   /* a predefined type is never freed, whatever this says */
     MPI_Datatype handle; /* what a user operation is told; src/api sets it for derived types */
     const char *name; /* "MPI_INT", or for a derived type its constructor, as "MPI_Type_vector" */
+    char *label;      /* what MPI_Type_set_name gave it, or NULL */
     weft_layout *layout; /* once committed */
+    uint64_t serial; /* of a derived type's layout: no other, past or present, has this number */
 
     weft_list attributes; /* src/api keeps them, and deletes them with the last handle */
 
     weft_type_family family; /* which operations the standard allows on a predefined type */
     weft_number number;      /* how they compute with it */
 
+    size_t elements;      /* the basic ones among `size` */
+    size_t external_size; /* what `size` comes to in external32 */
+
     bool marked;      /* lb and extent come from markers, which outer types inherit */
     int depth;        /* levels of derived types, this one included */
     size_t alignment; /* the strictest among the predefined types inside */
     weft_type_arguments arguments;
     weft_type_blocks blocks;
-    struct weft_datatype *helper; /* an array's rows and planes, which the user never sees */
+    struct weft_datatype *helper;   /* an array's rows and planes, which the user never sees */
+    struct weft_datatype *original; /* of a copy, which borrows its description */
 
     /* What the commit with this serial number made of the type, so that it visits a type once. */
     uint64_t visited_by;

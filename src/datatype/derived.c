@@ -16,6 +16,8 @@ typedef struct {
 /* What is known of a type map after some of its blocks. */
 typedef struct {
     int64_t size;
+    size_t elements; /* these two are at most the size, so they overflow only if it does */
+    size_t external_size;
     interval data;
     interval markers;
     size_t alignment;
@@ -82,18 +84,24 @@ static void survey_block(survey *map, const weft_type_blocks *blocks, int64_t in
     survey_element(map, type, add(map, first, multiply(map, length - 1, type->extent)));
 }
 
+static void count_data(survey *map, const weft_datatype *type, int64_t blocks, int64_t length)
+{
+    const int64_t block_size = multiply(map, length, (int64_t)type->size);
+    map->size = add(map, map->size, multiply(map, blocks, block_size));
+    map->elements += (size_t)blocks * (size_t)length * type->elements;
+    map->external_size += (size_t)blocks * (size_t)length * type->external_size;
+}
+
 static survey survey_blocks(const weft_type_blocks *blocks)
 {
     survey map = {.alignment = 1};
     if (blocks->displacements) {
         for (int64_t i = 0; i < blocks->count; i++) {
-            const int64_t size = (int64_t)weft_type_block_type(blocks, i)->size;
-            map.size = add(&map, map.size, multiply(&map, weft_type_block_length(blocks, i), size));
+            count_data(&map, weft_type_block_type(blocks, i), 1, weft_type_block_length(blocks, i));
             survey_block(&map, blocks, i);
         }
     } else if (blocks->count > 0) {
-        const int64_t block_size = multiply(&map, blocks->length, (int64_t)blocks->type->size);
-        map.size = multiply(&map, blocks->count, block_size);
+        count_data(&map, blocks->type, blocks->count, blocks->length);
         survey_block(&map, blocks, 0);
         survey_block(&map, blocks, blocks->count - 1);
     }
@@ -104,6 +112,8 @@ static int measure(weft_datatype *type)
 {
     survey map = survey_blocks(&type->blocks);
     type->size = (size_t)map.size;
+    type->elements = map.elements;
+    type->external_size = map.external_size;
     type->alignment = map.alignment;
     type->true_lb = map.data.low;
     type->true_extent = subtract(&map, map.data.high, map.data.low);
@@ -221,7 +231,17 @@ int weft_derived_finish(weft_datatype *type, weft_datatype **made)
     return MPI_SUCCESS;
 }
 
-void weft_datatype_destroy(weft_datatype *type)
+weft_datatype weft_datatype_twin(const weft_datatype *type)
+{
+    weft_datatype twin = *type;
+    twin.references = 1;
+    twin.handle = NULL;
+    twin.label = NULL;
+    twin.attributes = (weft_list){0};
+    return twin;
+}
+
+static void release_description(weft_datatype *type)
 {
     if (type->helper) {
         weft_datatype_release(type->helper);
@@ -229,6 +249,18 @@ void weft_datatype_destroy(weft_datatype *type)
     for (size_t i = 0; i < type->arguments.type_count; i++) {
         weft_datatype_release(type->arguments.types[i]);
     }
-    free(type->layout);
+}
+
+void weft_datatype_destroy(weft_datatype *type)
+{
+    if (!type->original || type->layout != type->original->layout) {
+        free(type->layout);
+    }
+    if (type->original) {
+        weft_datatype_release(type->original);
+    } else {
+        release_description(type);
+    }
+    free(type->label);
     free(type);
 }

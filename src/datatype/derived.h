@@ -16,3 +16,6 @@ void weft_derived_mark(weft_datatype *type, int64_t lb, int64_t extent);
 
 /* Checks and measures the type's blocks. Sets *made, or on failure destroys the type. */
 int weft_derived_finish(weft_datatype *type, weft_datatype **made);
+
+/* The same description, with one reference and nothing that a program has attached. */
+weft_datatype weft_datatype_twin(const weft_datatype *type);

@@ -53,6 +53,7 @@ typedef enum {
 /* What the constructor was given. Integers and arrays of them are in its order of parameters. */
 typedef struct {
     int combiner;
+    bool large; /* the constructor was a _c form */
     size_t integer_count;
     int64_t *integers;
     size_t type_count;

@@ -165,6 +165,15 @@ weft_datatype *weft_datatype_predefined(MPI_Datatype handle)
     return slot_of(handle) < weft_length_of(by_handle) ? by_handle[slot_of(handle)] : NULL;
 }
 
+/* Only these three have a size in external32 that is not their own here. */
+static size_t external_size_of(const scalar_row *row)
+{
+    if (row->handle == MPI_LONG || row->handle == MPI_UNSIGNED_LONG) {
+        return 4;
+    }
+    return row->handle == MPI_WCHAR ? 2 : row->size;
+}
+
 static void start_scalar(const scalar_row *row, weft_datatype *type)
 {
     *type = (weft_datatype){
@@ -181,6 +190,8 @@ static void start_scalar(const scalar_row *row, weft_datatype *type)
         .single_run = true,
         .family = row->family,
         .number = row->number,
+        .elements = 1,
+        .external_size = external_size_of(row),
         .alignment = row->alignment,
         .arguments.combiner = MPI_COMBINER_NAMED,
     };
@@ -201,6 +212,8 @@ static void start_pair(const pair_row *row, pair_type *pair)
     start_scalar(
         &(scalar_row){row->handle, row->name, size, alignment, WEFT_FAMILY_PAIR, row->number},
         type);
+    type->elements = 2;
+    type->external_size = value->external_size + index->external_size;
     type->true_extent = (ptrdiff_t)(index_offset + index->size);
     type->extent = (ptrdiff_t)weft_round_up(index_offset + index->size, alignment);
     type->single_run = index_offset == value->size;

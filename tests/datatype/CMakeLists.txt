@@ -1,2 +1,6 @@
 weft_unit_test(packing model.c model_checks.c model_random.c)
 weft_unit_test(types model.c model_checks.c)
+weft_unit_test(signatures model.c model_random.c)
+
+weft_ranks_program(decoding)
+weft_ranks_test(decoding RANKS 1)

@@ -16,9 +16,27 @@ from .kind import (
     pointer,
 )
 
+NOT_NEGATIVE = 'weft_check_count("@", @, MPI_ERR_COUNT)'
+DATATYPE = handle("MPI_Datatype", "weft_datatype", "datatype")
+NEW_TYPE = new_handle("MPI_Datatype", "weft_datatype", "datatype")
+
 KINDS = {
+    "logical": Kind("int @"),
+    "out_logical": pointer("int"),
+    "in_string": pointer("const char"),
     "blocklength": integer('weft_check_count("@", @, MPI_ERR_ARG)'),
+    # An index here is a number of elements, and counts from 0 in Fortran too.
     "index": integer(),
+    "large_count": Kind("MPI_Count @", "int64_t", check=NOT_NEGATIVE),
+    "byte_count": Kind(
+        "MPI_Aint @",
+        "int64_t",
+        check=NOT_NEGATIVE,
+        large=Kind("MPI_Count @", "int64_t", check=NOT_NEGATIVE),
+    ),
+    "byte_position": replace(pointer("MPI_Aint"), passed_as="int64_t *", large=LARGE_OUT),
+    "in_packed": Kind("const void *@"),
+    "out_packed": Kind("void *@"),
     "displacement": Kind("MPI_Aint @", "int64_t", large=Kind("MPI_Count @", "int64_t")),
     "out_displacement": replace(pointer("MPI_Aint"), passed_as="int64_t *", large=LARGE_OUT),
     "position": replace(
@@ -44,8 +62,30 @@ KINDS = {
         ),
         after="free(@_);",
     ),
-    "datatype": handle("MPI_Datatype", "weft_datatype", "datatype"),
-    "newtype": new_handle("MPI_Datatype", "weft_datatype", "datatype"),
+    # Decoding checks these, since it knows how much of each it fills.
+    "decoded_ints": Kind("int @[]"),
+    "decoded_aints": Kind("MPI_Aint @[]"),
+    "decoded_counts": Kind("MPI_Count @[]"),
+    "decoded_datatypes": Kind("MPI_Datatype @[]"),
+    "datatype": DATATYPE,
+    "datatype_or_null": replace(
+        DATATYPE, check=f"@ == MPI_DATATYPE_NULL ? MPI_SUCCESS : {DATATYPE.check}"
+    ),
+    "newtype": NEW_TYPE,
+    # Decoding tells which form of its constructor made a type.
+    "constructed_type": replace(
+        NEW_TYPE,
+        large=replace(
+            NEW_TYPE, after=f"if (@_) {{ @_->arguments.large = true; }} {NEW_TYPE.after}"
+        ),
+    ),
+    "predefined_type": replace(
+        pointer("MPI_Datatype"),
+        passed_as="weft_datatype **",
+        local="weft_datatype *@_ = NULL;",
+        value="&@_",
+        after="if (!error) error = weft_give_predefined(@_, @);",
+    ),
     "inout_datatype": handle_pointer("MPI_Datatype", "weft_datatype", "datatype"),
     "freed_datatype": freed_handle("MPI_Datatype", "weft_datatype", "datatype"),
     "op": handle("MPI_Op", "weft_op", "op"),
