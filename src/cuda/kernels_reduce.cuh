@@ -29,22 +29,29 @@ INTEGER_KERNELS(128, __int128_t, __uint128_t)
 REAL_ORDER_BY_BITS(half, binary16, uint16_t)
 REAL_AND_COMPLEX_KERNELS(half, binary16)
 
-#define CASE_ENTRY(number, operation, kernel)                                  \
-    case (number)*WEFT_OPERATIONS + (operation):                               \
-        kernel(&out, &left, &right, sizeof(out) / weft_device_extent(number)); \
-        break;
+template <weft_number number, weft_kernel kernel>
+DEVICE widest_word apply(widest_word left, widest_word right)
+{
+    widest_word out = {};
+    kernel(&out, &left, &right, sizeof(out) / weft_device_extent(number));
+    return out;
+}
+
+#define CASE_ENTRY(number, operation, kernel)    \
+    case (number)*WEFT_OPERATIONS + (operation): \
+        return apply<number, kernel>(left, right);
 
 DEVICE widest_word combine(const weft_device_reduction &reduction, widest_word left,
                            widest_word right)
 {
-    widest_word out = {};
     switch (reduction.number * WEFT_OPERATIONS + reduction.operation) {
         VECTOR_ROWS(CASE_ENTRY)
         INTEGER_ROW(CASE_ENTRY, WEFT_NUMBER_INT128, int, 128)
         REAL_ROW(CASE_ENTRY, WEFT_NUMBER_HALF, half)
         COMPLEX_ROW(CASE_ENTRY, WEFT_NUMBER_HALF_COMPLEX, half)
     }
-    return out;
+    __trap();
+    return {};
 }
 
 /* Copies the words of a chunk whose first bytes have their bits set in `data`. */

@@ -10,6 +10,7 @@
 #undef __launch_bounds__
 #define __grid_constant__
 #define __launch_bounds__(threads)
+#define __trap __builtin_trap
 
 static thread_local uint3 threadIdx, blockIdx, blockDim, gridDim;
 
