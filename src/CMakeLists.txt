@@ -25,7 +25,7 @@ weft_folder(datatype weft_core)
 weft_folder(op weft_datatype)
 # Their loops gain nothing from being inlined, and would be compiled again at every link.
 set_target_properties(weft_datatype weft_op PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
-weft_folder(runtime weft_core PkgConfig::PMIX)
+weft_folder(runtime weft_core PkgConfig::PMIX PkgConfig::HWLOC)
 add_subdirectory(cuda)
 weft_folder(buffer weft_cuda)
 weft_folder(transport weft_buffer weft_runtime ${CMAKE_DL_LIBS})
