@@ -1,42 +1,192 @@
-/* What MPI_IN_PLACE means in each collective. It comes here as a send buffer with no type. */
+/* The collectives that only move data. MPI_IN_PLACE comes here as a buffer with no type, as does
+ * one that this rank has no use for. */
 #include "api/work.h"
+#include "coll/algorithms.h"
 #include "coll/coll.h"
+
+WEFT_COLD static int unequal_blocks(size_t sent, size_t received)
+{
+    return weft_fail(sent > received ? MPI_ERR_TRUNCATE : MPI_ERR_COUNT,
+                     "this rank would send itself a block of %zu bytes, but receive one of %zu. "
+                     "Pass counts and datatypes that describe one rank's block.",
+                     sent, received);
+}
+
+/* Whether a rank's block for itself has the same length at both ends. If not the plan fails, but it
+ * goes on, so that the other ranks are told and do not wait. */
+static bool agree(weft_plan *plan, size_t sent, size_t received)
+{
+    if (weft_unlikely(sent != received)) {
+        weft_plan_fail(plan, unequal_blocks(sent, received));
+    }
+    return sent == received;
+}
+
+/* What a rank that gathers puts into its `own` block, and where one that scatters puts that. */
+static weft_buffer contribution(weft_plan *plan, weft_buffer mine, weft_buffer own)
+{
+    return mine.type && agree(plan, mine.bytes, own.bytes) ? mine : own;
+}
+
+static weft_buffer portion(weft_plan *plan, weft_buffer own, weft_buffer mine)
+{
+    return mine.type && agree(plan, own.bytes, mine.bytes) ? mine : own;
+}
+
+static weft_blocks cut_for(weft_buffer all, int count)
+{
+    return weft_equal_blocks(all, count > 0 ? all.bytes / count : 0);
+}
+
+static weft_buffer own_block(const weft_plan *plan, weft_buffer all)
+{
+    return weft_block(cut_for(all, plan->size), plan->rank);
+}
+
+void weft_api_barrier(weft_plan *plan)
+{
+    if (plan->inter) {
+        weft_inter_barrier(plan);
+    } else {
+        weft_barrier(plan);
+    }
+}
+
+void weft_api_bcast(weft_plan *plan, weft_buffer data, int root)
+{
+    if (plan->inter) {
+        weft_inter_bcast(plan, data, root);
+    } else {
+        weft_bcast(plan, data, root);
+    }
+}
+
+void weft_api_gather(weft_plan *plan, weft_buffer mine, weft_buffer all, int root)
+{
+    if (plan->inter) {
+        weft_inter_gather(plan, mine, all, root);
+        return;
+    }
+    if (plan->rank == root) {
+        mine = contribution(plan, mine, own_block(plan, all));
+    }
+    weft_gather(plan, mine, all, root);
+}
+
+void weft_api_gatherv(weft_plan *plan, weft_buffer mine, const weft_buffer *all, int root)
+{
+    if (plan->inter) {
+        weft_inter_gatherv(plan, mine, weft_listed_blocks(all), root);
+        return;
+    }
+    if (plan->rank == root) {
+        mine = contribution(plan, mine, all[root]);
+    }
+    weft_gather_direct(plan, mine, weft_listed_blocks(all), root);
+}
+
+void weft_api_scatter(weft_plan *plan, weft_buffer all, weft_buffer mine, int root)
+{
+    if (plan->inter) {
+        weft_inter_scatter(plan, all, mine, root);
+        return;
+    }
+    if (plan->rank == root) {
+        mine = portion(plan, own_block(plan, all), mine);
+    }
+    weft_scatter(plan, all, mine, root);
+}
+
+void weft_api_scatterv(weft_plan *plan, const weft_buffer *all, weft_buffer mine, int root)
+{
+    if (plan->inter) {
+        weft_inter_scatterv(plan, weft_listed_blocks(all), mine, root);
+        return;
+    }
+    if (plan->rank == root) {
+        mine = portion(plan, all[root], mine);
+    }
+    weft_scatter_direct(plan, weft_listed_blocks(all), mine, root);
+}
 
 void weft_api_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all)
 {
-    if (!mine.type) {
-        const size_t block = all.bytes / plan->size;
-        mine = weft_slice(all, plan->rank * block, block);
+    if (plan->inter) {
+        weft_inter_allgather(plan, mine, all);
+        return;
+    }
+    /* The common case needs no division. */
+    if (!mine.type || mine.bytes * plan->size != all.bytes) {
+        mine = contribution(plan, mine, own_block(plan, all));
     }
     weft_allgather(plan, mine, all);
 }
 
+void weft_api_allgatherv(weft_plan *plan, weft_buffer mine, const weft_buffer *all)
+{
+    if (plan->inter) {
+        weft_inter_allgatherv(plan, mine, weft_listed_blocks(all));
+    } else {
+        weft_allgatherv(plan, contribution(plan, mine, all[plan->rank]), weft_listed_blocks(all));
+    }
+}
+
+WEFT_APART static void alltoall_between(weft_plan *plan, weft_buffer outgoing, weft_buffer incoming)
+{
+    weft_alltoall_pairwise(plan, cut_for(outgoing, plan->remote_size),
+                           cut_for(incoming, plan->remote_size));
+}
+
 void weft_api_alltoall(weft_plan *plan, weft_buffer outgoing, weft_buffer incoming)
 {
+    if (plan->inter) {
+        alltoall_between(plan, outgoing, incoming);
+        return;
+    }
+    if (outgoing.type && weft_unlikely(outgoing.bytes != incoming.bytes)) {
+        agree(plan, outgoing.bytes / plan->size, incoming.bytes / plan->size);
+        outgoing = incoming;
+    }
     weft_alltoall(plan, outgoing.type ? outgoing : incoming, incoming);
 }
 
-void weft_api_reduce(weft_plan *plan, weft_buffer data, weft_buffer result,
-                     const weft_reduction *reduction, int root)
+void weft_api_alltoallv(weft_plan *plan, const weft_buffer *outgoing, const weft_buffer *incoming)
 {
-    plan->reduction = *reduction;
-    weft_reduce(plan, data.type ? data : result, result, root);
-}
-
-void weft_api_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result,
-                        const weft_reduction *reduction)
-{
-    plan->reduction = *reduction;
-    weft_allreduce(plan, data.type ? data : result, result);
-}
-
-void weft_api_reduce_scatter_block(weft_plan *plan, weft_buffer data, weft_buffer result,
-                                   const weft_reduction *reduction)
-{
-    if (!data.type) {
-        data = result;
-        data.bytes *= plan->size;
+    if (outgoing && !plan->inter) {
+        agree(plan, outgoing[plan->rank].bytes, incoming[plan->rank].bytes);
     }
-    plan->reduction = *reduction;
-    weft_reduce_scatter_block(plan, data, result);
+    weft_alltoall_pairwise(plan, weft_listed_blocks(outgoing ? outgoing : incoming),
+                           weft_listed_blocks(incoming));
+}
+
+static const weft_neighbors *neighbors_of(const weft_plan *plan)
+{
+    return plan->request->comm->neighbors;
+}
+
+void weft_api_neighbor_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all)
+{
+    const weft_neighbors *neighbors = neighbors_of(plan);
+    weft_neighbor_exchange(plan, neighbors, weft_listed_blocks(&mine), true,
+                           cut_for(all, neighbors->in_degree));
+}
+
+void weft_api_neighbor_allgatherv(weft_plan *plan, weft_buffer mine, const weft_buffer *all)
+{
+    weft_neighbor_exchange(plan, neighbors_of(plan), weft_listed_blocks(&mine), true,
+                           weft_listed_blocks(all));
+}
+
+void weft_api_neighbor_alltoall(weft_plan *plan, weft_buffer outgoing, weft_buffer incoming)
+{
+    const weft_neighbors *neighbors = neighbors_of(plan);
+    weft_neighbor_exchange(plan, neighbors, cut_for(outgoing, neighbors->out_degree), false,
+                           cut_for(incoming, neighbors->in_degree));
+}
+
+void weft_api_neighbor_alltoallv(weft_plan *plan, const weft_buffer *outgoing,
+                                 const weft_buffer *incoming)
+{
+    weft_neighbor_exchange(plan, neighbors_of(plan), weft_listed_blocks(outgoing), false,
+                           weft_listed_blocks(incoming));
 }

@@ -6,48 +6,13 @@
  * with up to k on each. */
 #pragma once
 
+#include "coll/blocks.h"
 #include "coll/plan.h"
 
-/* A buffer cut into one block for each rank. The first `longer` blocks have one unit more.
- * If there are `starts`, block i is instead units [starts[i], starts[i + 1]). */
-typedef struct {
-    weft_buffer whole;
-    size_t unit;
-    size_t units_each;
-    size_t longer;
-    const int *starts;
-} weft_blocks;
-
-static inline weft_blocks weft_equal_blocks(weft_buffer whole, size_t block_bytes)
-{
-    return (weft_blocks){whole, block_bytes, 1, 0, NULL};
-}
-
-static inline weft_blocks weft_cut_blocks(weft_buffer whole, size_t unit, int count)
-{
-    const size_t units = whole.bytes / unit;
-    return (weft_blocks){whole, unit, units / count, units % count, NULL};
-}
-
-static inline size_t weft_block_offset(const weft_blocks *all, size_t index)
-{
-    if (all->starts) {
-        return all->starts[index] * all->unit;
-    }
-    return (index * all->units_each + weft_min(index, all->longer)) * all->unit;
-}
-
-/* Blocks [first, end) as one buffer. */
-static inline weft_buffer weft_block_range(weft_blocks all, size_t first, size_t end)
-{
-    const size_t from = weft_block_offset(&all, first);
-    return weft_slice(all.whole, from, weft_block_offset(&all, end) - from);
-}
-
-static inline weft_buffer weft_block(weft_blocks all, int index)
-{
-    return weft_block_range(all, index, index + 1);
-}
+/* The most peers that a rank has transfers with between two waits, where it deals with each. */
+enum {
+    WEFT_PEERS_AT_ONCE = 16
+};
 
 /* The rank `distance` places round the ring from this one, where -p <= distance <= p. */
 static inline int weft_ring_rank(const weft_plan *plan, int distance)
@@ -63,6 +28,62 @@ static inline int weft_first_leaf(const weft_partition *subtrees, int rank)
     return subtrees ? subtrees->starts[rank] : rank;
 }
 
+/* Who stands for the aligned subtree of `width` ranks that `member` is in: the root, or else its
+ * first. */
+static inline int weft_holder(int member, int width, int root)
+{
+    const int first = member & -width;
+    return (root & -width) == first ? root : first;
+}
+
+/* The largest aligned subtree that this rank stands for, which is ranks [first, end). */
+typedef struct {
+    int first;
+    int end;
+    int width;
+    int parent; /* the root's is itself */
+} weft_branch;
+
+static inline weft_branch weft_branch_of(const weft_plan *plan, int root)
+{
+    int width = 1;
+    while (width < plan->size && weft_holder(plan->rank, 2 * width, root) == plan->rank) {
+        width *= 2;
+    }
+    const int first = plan->rank & -width;
+    return (weft_branch){first, (int)weft_min(first + width, plan->size), width,
+                         weft_holder(plan->rank, 2 * width, root)};
+}
+
+/* Where a rank holds the blocks of its branch: in `all` if it has that, or else in `mine` if that
+ * is the only one, or else in scratch. */
+static inline weft_blocks weft_branch_blocks(weft_plan *plan, weft_branch branch, weft_buffer mine,
+                                             weft_buffer all)
+{
+    const size_t bytes = (branch.end - branch.first) * mine.bytes;
+    const weft_buffer held = all.type ? weft_slice(all, branch.first * mine.bytes, bytes)
+                             : bytes == mine.bytes
+                                 ? mine
+                                 : weft_plan_scratch(plan, weft_bytes(NULL, bytes));
+    return weft_equal_blocks(held, mine.bytes);
+}
+
+typedef void weft_transfer(weft_plan *plan, weft_buffer buffer, int peer);
+
+/* Starts the transfer of each peer's block, except this rank's own, and waits between batches. */
+static inline void weft_transfer_each(weft_plan *plan, weft_transfer *verb, weft_blocks all,
+                                      weft_peers peers)
+{
+    for (int i = 0; i < peers.count; i++) {
+        if (i > 0 && i % WEFT_PEERS_AT_ONCE == 0) {
+            weft_plan_wait(plan);
+        }
+        if (peers.first + i != plan->rank) {
+            verb(plan, weft_block(all, i), peers.first + i);
+        }
+    }
+}
+
 void weft_barrier_dissemination(weft_plan *plan);
 void weft_barrier_star(weft_plan *plan);
 
@@ -70,8 +91,17 @@ typedef void weft_bcast_algorithm(weft_plan *plan, weft_buffer data, int root);
 void weft_bcast_binomial(weft_plan *plan, weft_buffer data, int root);
 void weft_bcast_ring(weft_plan *plan, weft_buffer data, int root);
 
-/* Every rank has all of `all` to work in, and its own block is there already. Waits. */
-void weft_gather_binomial(weft_plan *plan, weft_blocks all);
+/* `mine` may be this rank's block of `all`. Only the root need have `all`; another rank that has it
+ * works there. Each waits. */
+void weft_gather_binomial(weft_plan *plan, weft_buffer mine, weft_buffer all, int root);
+void weft_scatter_binomial(weft_plan *plan, weft_buffer all, weft_buffer mine, int root);
+
+/* Whether a gather or a scatter among so many ranks does better without the tree. In coll.c. */
+bool weft_gathers_directly(int ranks, size_t block);
+
+/* Only the root has `all`, and `mine` may be its block. */
+void weft_gather_direct(weft_plan *plan, weft_buffer mine, weft_blocks all, int root);
+void weft_scatter_direct(weft_plan *plan, weft_blocks all, weft_buffer mine, int root);
 
 /* `mine` may be this rank's block of `all`. Each waits. */
 typedef void weft_allgather_algorithm(weft_plan *plan, weft_buffer mine, weft_blocks all);
@@ -81,7 +111,11 @@ void weft_allgather_ring(weft_plan *plan, weft_buffer mine, weft_blocks all);
 /* Starts the transfers of step 1 to p - 1 of the ring. */
 void weft_allgather_ring_step(weft_plan *plan, weft_buffer mine, weft_blocks all, int step);
 
-/* `outgoing` may be `incoming`. */
+/* For blocks of any lengths, in any places. `mine` may be this rank's block of `all`. */
+void weft_allgatherv_doubling(weft_plan *plan, weft_buffer mine, weft_blocks all);
+void weft_allgatherv_ring(weft_plan *plan, weft_buffer mine, weft_blocks all, size_t segment);
+
+/* `outgoing` may be `incoming`. The second trades with the remote group, if there is one. */
 void weft_alltoall_bruck(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming);
 void weft_alltoall_pairwise(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming);
 
@@ -104,6 +138,12 @@ void weft_allreduce_ring(weft_plan *plan, weft_buffer data, weft_buffer result, 
 /* `result` may be this rank's own block of `data`. */
 void weft_reduce_scatter_ring(weft_plan *plan, weft_blocks data, weft_buffer result,
                               size_t segment);
+
+/* The result takes in this rank's own `data` if it is `inclusive`. Otherwise rank 0 has none. */
+void weft_scan_doubling(weft_plan *plan, weft_buffer data, weft_buffer result, bool inclusive,
+                        size_t segment);
+void weft_scan_direct(weft_plan *plan, weft_buffer data, weft_buffer result, bool inclusive,
+                      size_t segment);
 
 /* The rest are for a plan that has a map. On a host they use what coll.c would choose there.
  * Their `units` are the map's, or its hosts if the operation is exact. */

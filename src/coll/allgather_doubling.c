@@ -1,8 +1,8 @@
 #include "coll/algorithms.h"
 
 /* Sends or receives `count` blocks from `first` on. Those that wrap round are a second message. */
-static inline void transfer(weft_plan *plan, void (*verb)(weft_plan *, weft_buffer, int),
-                            weft_blocks all, int first, int count, int peer)
+static inline void transfer(weft_plan *plan, weft_transfer *verb, weft_blocks all, int first,
+                            int count, int peer)
 {
     const int end = first + count;
     verb(plan, weft_block_range(all, first, weft_min(end, plan->size)), peer);

@@ -39,10 +39,11 @@ WEFT_APART void weft_allgather_hosts(weft_plan *plan, weft_buffer mine, weft_blo
     weft_blocks by_host = all;
     by_host.starts = map->hosts.starts;
     const weft_buffer ours = weft_block(by_host, host.part);
+    const weft_buffer own = weft_block(all, position_of(&map->hosts, plan->rank));
 
-    weft_plan_copy(plan, weft_block(all, position_of(&map->hosts, plan->rank)), mine);
+    weft_plan_copy(plan, own, mine);
     weft_plan_narrow(plan, host);
-    weft_gather_binomial(plan, weft_equal_blocks(ours, all.unit));
+    weft_gather_binomial(plan, own, ours, 0);
     if (leaders.rank >= 0) {
         weft_plan_narrow(plan, leaders);
         between_hosts(plan, ours, by_host);

@@ -1,32 +1,59 @@
 #include "coll/algorithms.h"
 
-enum {
-    EXCHANGES_AT_ONCE = 16
-};
+static bool is_in_place(weft_blocks outgoing, weft_blocks incoming)
+{
+    return outgoing.list ? outgoing.list == incoming.list
+                         : weft_same_place(&outgoing.whole, &incoming.whole);
+}
+
+/* Room for the longest block, in the memory that it is in. */
+WEFT_APART static weft_buffer room_for_any(weft_plan *plan, weft_blocks all)
+{
+    weft_buffer longest = weft_block(all, 0);
+    for (int rank = 1; rank < plan->size; rank++) {
+        const weft_buffer block = weft_block(all, rank);
+        longest = block.bytes > longest.bytes ? block : longest;
+    }
+    return weft_plan_packed(plan, longest.bytes, longest);
+}
+
+/* An empty block takes no message, so a sparse exchange costs only what it moves. */
+static inline void trade(weft_plan *plan, weft_buffer out, weft_buffer in, int peer)
+{
+    if (out.bytes > 0) {
+        weft_plan_send(plan, out, peer);
+    }
+    if (in.bytes > 0) {
+        weft_plan_recv(plan, in, peer);
+    }
+}
 
 /* Pairwise alltoall: at step s, the ranks whose sum is s trade blocks. Best for few ranks or long
- * blocks.
+ * blocks, and the only way if no rank knows all their lengths.
  * Cost: (p - 1) * (latency + block / bandwidth). */
 void weft_alltoall_pairwise(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming)
 {
-    const bool in_place = weft_same_place(&outgoing.whole, &incoming.whole);
-    weft_buffer saved = weft_bytes(NULL, outgoing.unit);
-    if (in_place) {
-        saved = weft_plan_scratch(plan, saved);
-    }
+    const weft_peers peers = plan->inter ? weft_remote_group(plan) : weft_own_group(plan);
+    const int steps = (int)weft_max(plan->size, peers.count);
+    const bool in_place = !plan->inter && is_in_place(outgoing, incoming);
+    const weft_buffer saved = in_place ? room_for_any(plan, incoming) : outgoing.whole;
 
-    for (int step = 0; step < plan->size; step++) {
-        const int peer = step >= plan->rank ? step - plan->rank : step + plan->size - plan->rank;
-        if (peer != plan->rank) {
+    for (int step = 0; step < steps; step++) {
+        const int other = step >= plan->rank ? step - plan->rank : step + steps - plan->rank;
+        const int peer = peers.first + other;
+        if (other < peers.count && peer != plan->rank) {
+            weft_buffer out = weft_block(outgoing, other);
             if (in_place) {
-                weft_plan_copy(plan, saved, weft_block(outgoing, peer));
+                weft_plan_copy(plan, saved, out);
+                out = weft_slice(saved, 0, out.bytes);
             }
-            weft_plan_send(plan, in_place ? saved : weft_block(outgoing, peer), peer);
-            weft_plan_recv(plan, weft_block(incoming, peer), peer);
+            trade(plan, out, weft_block(incoming, other), peer);
         }
-        if (in_place || (step + 1) % EXCHANGES_AT_ONCE == 0) {
+        if (in_place || (step + 1) % WEFT_PEERS_AT_ONCE == 0) {
             weft_plan_wait(plan);
         }
     }
-    weft_plan_copy(plan, weft_block(incoming, plan->rank), weft_block(outgoing, plan->rank));
+    if (!plan->inter) {
+        weft_plan_copy(plan, weft_block(incoming, plan->rank), weft_block(outgoing, plan->rank));
+    }
 }

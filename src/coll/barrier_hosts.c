@@ -9,7 +9,7 @@ WEFT_APART void weft_barrier_hosts(weft_plan *plan)
     const weft_buffer nothing = weft_bytes(NULL, 0);
 
     weft_plan_narrow(plan, host);
-    weft_gather_binomial(plan, weft_equal_blocks(nothing, 0));
+    weft_gather_binomial(plan, nothing, nothing, 0);
     if (leaders.rank >= 0) {
         weft_plan_narrow(plan, leaders);
         weft_barrier_dissemination(plan);

@@ -23,11 +23,14 @@ typedef struct {
 
 /* On one host. */
 static const rule bcast_rule = {.least = 256 * 1024, .each = 16 * 1024, .never_up_to = 2};
+static const rule gather_rule = {.each = 2048, .always_up_to = 8}; /* and scatter */
+static const rule allgatherv_rule = {.each = 8192, .always_up_to = 3};
 static const rule allgather_rule = {.each = 64 * 1024};
 static const rule alltoall_rule = {.each = 256, .always_up_to = 16};
 static const rule reduce_rule = {.least = 256 * 1024, .each = 16 * 1024, .never_up_to = 4};
 static const rule allreduce_rule = {.least = 16 * 1024, .each = 2048};
 static const rule reduce_scatter_rule = {.each = 256};
+static const rule scan_rule = {.least = 256 * 1024, .each = 16 * 1024, .never_up_to = 8};
 
 /* Between hosts, where each host counts as one rank. These are where the simulator's times cross.
  * The ring allgather never wins there, but keeps to neighbours, so it is used once it is close. */
@@ -116,6 +119,29 @@ void weft_bcast(weft_plan *plan, weft_buffer data, int root)
     }
 }
 
+bool weft_gathers_directly(int ranks, size_t block)
+{
+    return is_long(ranks, ranks * block, gather_rule);
+}
+
+void weft_gather(weft_plan *plan, weft_buffer mine, weft_buffer all, int root)
+{
+    if (weft_gathers_directly(plan->size, mine.bytes)) {
+        weft_gather_direct(plan, mine, weft_equal_blocks(all, mine.bytes), root);
+    } else {
+        weft_gather_binomial(plan, mine, all, root);
+    }
+}
+
+void weft_scatter(weft_plan *plan, weft_buffer all, weft_buffer mine, int root)
+{
+    if (weft_gathers_directly(plan->size, mine.bytes)) {
+        weft_scatter_direct(plan, weft_equal_blocks(all, mine.bytes), mine, root);
+    } else {
+        weft_scatter_binomial(plan, all, mine, root);
+    }
+}
+
 WEFT_APART static void allgather_on_hosts(weft_plan *plan, weft_buffer mine, weft_buffer all)
 {
     const bool ring = is_long(plan->map->hosts.count, all.bytes, allgather_hosts_rule);
@@ -135,6 +161,17 @@ void weft_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all)
         weft_allgather_ring(plan, mine, blocks);
     } else {
         weft_allgather_doubling(plan, mine, blocks);
+    }
+}
+
+void weft_allgatherv(weft_plan *plan, weft_buffer mine, weft_blocks all)
+{
+    if (is_long(plan->size, weft_total_of_blocks(all, plan->size), allgatherv_rule)) {
+        /* Between two ranks no block is passed on, so nothing is gained by cutting it. */
+        const size_t segment = plan->size > 2 ? weft_settings.segment * NETWORK_SEGMENTS : SIZE_MAX;
+        weft_allgatherv_ring(plan, mine, all, segment);
+    } else {
+        weft_allgatherv_doubling(plan, mine, all);
     }
 }
 
@@ -215,32 +252,68 @@ void weft_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result)
     }
 }
 
-void weft_reduce_scatter_block(weft_plan *plan, weft_buffer data, weft_buffer result)
+/* Moves a block to the start of the buffer that it is in, which it may overlap. */
+WEFT_APART static void move_to_front(weft_plan *plan, weft_buffer front, weft_buffer block)
 {
-    if (is_local(plan, data, result)) {
+    if (block.offset - front.offset >= block.bytes || block.offset == front.offset) {
+        weft_plan_copy(plan, front, block);
         return;
     }
-    const weft_blocks blocks = weft_equal_blocks(data, result.bytes);
-    weft_buffer mine;
-    const rule r = plan->map ? reduce_scatter_hosts_rule : reduce_scatter_rule;
-    if (is_long(plan->size, data.bytes, r) && may_cut(plan, data)) {
-        /* In place, the first block is still to be sent, so the result waits in our own. */
-        mine = weft_same_place(&data, &result) ? weft_block(blocks, plan->rank) : result;
-        const size_t segment = segment_for(plan, data);
-        if (plan->map) {
-            weft_reduce_scatter_units(plan, units_for(plan, data), blocks, mine, segment);
-        } else {
-            weft_reduce_scatter_ring(plan, blocks, mine, segment);
-        }
-    } else {
-        const weft_buffer all = weft_plan_scratch(plan, data);
-        if (plan->map) {
-            allreduce_on_hosts(plan, data, all);
-            weft_plan_wait(plan);
-        } else {
-            weft_allreduce_doubling(plan, NULL, data, all);
-        }
-        mine = weft_block(weft_equal_blocks(all, result.bytes), plan->rank);
+    const size_t segment = weft_min(block.bytes, weft_settings.segment);
+    const weft_buffer between = weft_plan_packed(plan, segment, block);
+    for (size_t offset = 0; offset < block.bytes; offset += segment) {
+        const weft_buffer part = weft_slice(block, offset, segment);
+        weft_plan_copy(plan, between, part);
+        weft_plan_copy(plan, weft_slice(front, offset, segment),
+                       weft_slice(between, 0, part.bytes));
     }
-    weft_plan_copy(plan, result, mine);
+}
+
+WEFT_APART static void reduce_scatter_long(weft_plan *plan, weft_blocks data, weft_buffer result)
+{
+    /* In place, the first block is still to be sent, so the result waits in our own. */
+    const bool in_place = weft_same_place(&data.whole, &result);
+    const weft_buffer mine = in_place ? weft_block(data, plan->rank) : result;
+    const size_t segment = segment_for(plan, data.whole);
+    if (plan->map) {
+        weft_reduce_scatter_units(plan, units_for(plan, data.whole), data, mine, segment);
+    } else {
+        weft_reduce_scatter_ring(plan, data, mine, segment);
+    }
+    if (in_place) {
+        move_to_front(plan, result, mine);
+    }
+}
+
+void weft_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result)
+{
+    if (is_local(plan, data.whole, result)) {
+        return;
+    }
+    const rule r = plan->map ? reduce_scatter_hosts_rule : reduce_scatter_rule;
+    if (is_long(plan->size, data.whole.bytes, r) && may_cut(plan, data.whole)) {
+        reduce_scatter_long(plan, data, result);
+        return;
+    }
+    weft_blocks all = data;
+    all.whole = weft_plan_scratch(plan, data.whole);
+    if (plan->map) {
+        allreduce_on_hosts(plan, data.whole, all.whole);
+        weft_plan_wait(plan);
+    } else {
+        weft_allreduce_doubling(plan, NULL, data.whole, all.whole);
+    }
+    weft_plan_copy(plan, result, weft_block(all, plan->rank));
+}
+
+void weft_scan(weft_plan *plan, weft_buffer data, weft_buffer result, bool inclusive)
+{
+    if (data.bytes == 0) {
+        return;
+    }
+    if (is_long(plan->size, data.bytes, scan_rule) && may_cut(plan, data)) {
+        weft_scan_direct(plan, data, result, inclusive, segment_for(plan, data));
+    } else {
+        weft_scan_doubling(plan, data, result, inclusive, segment_for(plan, data));
+    }
 }

@@ -1,22 +1,55 @@
 /* The collectives. Each chooses an algorithm and runs it in a plan.
  *
- * A buffer that holds a block for each rank is passed whole. A reduction uses the plan's
- * `reduction`, and is in place if its `data` is its `result`. */
+ * A buffer that holds an equal block for each rank is passed whole. One that a rank does not have
+ * is passed with no type. A reduction uses the plan's `reduction`, and is in place if its `data` is
+ * its `result`. Transfers may still be under way when one returns. */
 #pragma once
 
+#include "coll/blocks.h"
 #include "coll/plan.h"
+
+/* On an intercommunicator, these work within the own group. */
 
 void weft_barrier(weft_plan *plan);
 void weft_bcast(weft_plan *plan, weft_buffer data, int root);
 
 /* `mine` may be this rank's block of `all`. */
+void weft_gather(weft_plan *plan, weft_buffer mine, weft_buffer all, int root);
+void weft_scatter(weft_plan *plan, weft_buffer all, weft_buffer mine, int root);
 void weft_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all);
-
-/* `outgoing` may be `incoming`. */
-void weft_alltoall(weft_plan *plan, weft_buffer outgoing, weft_buffer incoming);
+void weft_allgatherv(weft_plan *plan, weft_buffer mine, weft_blocks all);
 
 void weft_reduce(weft_plan *plan, weft_buffer data, weft_buffer result, int root);
 void weft_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result);
 
-/* In place, `result` is the first block of `data`. */
-void weft_reduce_scatter_block(weft_plan *plan, weft_buffer data, weft_buffer result);
+/* In place, `result` is the start of `data`. */
+void weft_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result);
+
+/* Combines the ranks up to this one, or if it is not `inclusive`, those below it. */
+void weft_scan(weft_plan *plan, weft_buffer data, weft_buffer result, bool inclusive);
+
+/* These are not for an intercommunicator. */
+
+/* `outgoing` may be `incoming`. */
+void weft_alltoall(weft_plan *plan, weft_buffer outgoing, weft_buffer incoming);
+
+/* Each has a block for each neighbour, but for the `outgoing` that is `shared` by all. */
+void weft_neighbor_exchange(weft_plan *plan, const weft_neighbors *neighbors, weft_blocks outgoing,
+                            bool shared, weft_blocks incoming);
+
+/* These are for an intercommunicator alone. A root is MPI_ROOT, MPI_PROC_NULL or a remote rank, and
+ * `all` has the remote group's blocks. */
+
+void weft_inter_barrier(weft_plan *plan);
+void weft_inter_bcast(weft_plan *plan, weft_buffer data, int root);
+void weft_inter_gather(weft_plan *plan, weft_buffer mine, weft_buffer all, int root);
+void weft_inter_gatherv(weft_plan *plan, weft_buffer mine, weft_blocks all, int root);
+void weft_inter_scatter(weft_plan *plan, weft_buffer all, weft_buffer mine, int root);
+void weft_inter_scatterv(weft_plan *plan, weft_blocks all, weft_buffer mine, int root);
+void weft_inter_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all);
+void weft_inter_allgatherv(weft_plan *plan, weft_buffer mine, weft_blocks all);
+void weft_inter_reduce(weft_plan *plan, weft_buffer data, weft_buffer result, int root);
+void weft_inter_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result);
+
+/* `data` is cut as the own group shares out the other's result. */
+void weft_inter_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result);

@@ -1,110 +1,100 @@
 #include "coll/plan.h"
 
+#include "coll/steps.h"
 #include "core/error.h"
 #include "p2p/p2p.h"
 #include "transport/transport.h"
 
 #include <stdlib.h>
 
-/* Each collective on a communicator has a tag of its own, so several can be under way. */
-enum {
-    FIRST_TAG = MPI_ANY_TAG - 1,
-    TAGS = 1 << 30,
-};
-
-WEFT_COLD static void break_off(weft_plan *plan, int error)
+WEFT_COLD void weft_plan_break_off(weft_plan *plan, int error)
 {
     plan->broken = true;
-    plan->request->error = plan->request->error ? plan->request->error : error;
+    weft_plan_fail(plan, error);
 }
 
-/* A step that fails on a device leaves the plan able to go on. */
-static void note(weft_plan *plan, int error)
+/* The way to a peer. */
+typedef struct {
+    weft_comm *comm;
+    int rank;
+    int tag;
+} route;
+
+static route plain_route(const weft_plan *plan, int peer)
 {
-    if (weft_unlikely(error) && !plan->request->error) {
-        plan->request->error = error;
+    return (route){plan->request->comm, peer, plan->request->tag};
+}
+
+static route route_to(const weft_plan *plan, int peer)
+{
+    route way = plain_route(plan, peer);
+    if (plan->inter && peer >= way.comm->size) {
+        way.rank -= way.comm->size;
+    } else if (plan->inter) {
+        way.comm = way.comm->local;
+        way.tag -= WEFT_TAGS_OWN_GROUP;
     }
+    return way;
 }
 
-static void run_send(weft_plan *plan, const weft_buffer *data, int peer)
+/* A request that is a part of the plan's, or NULL. */
+static weft_request *new_transfer(weft_plan *plan, weft_request_kind kind,
+                                  const weft_buffer *buffer, route way)
 {
-    const int error = weft_send_for(plan->request, data, peer, plan->request->tag);
+    weft_request *transfer;
+    const int error = weft_request_new(kind, way.comm, buffer, way.rank, way.tag, &transfer);
     if (error) {
-        break_off(plan, error);
+        weft_plan_break_off(plan, error);
+        return NULL;
+    }
+    weft_request_adopt(plan->request, transfer);
+    return transfer;
+}
+
+static void run_send(weft_plan *plan, const weft_buffer *data, route way)
+{
+    if (weft_send_now(way.comm, data, way.rank, way.tag)) {
+        return;
+    }
+    weft_request *send = new_transfer(plan, WEFT_REQUEST_SEND, data, way);
+    if (send) {
+        weft_send_start(send, WEFT_SEND_NONBLOCKING);
     }
 }
 
 /* Combines with `operand`, unless that is NULL. */
-static void run_receive(weft_plan *plan, const weft_buffer *into, int peer,
+static void run_receive(weft_plan *plan, const weft_buffer *into, route way,
                         const weft_buffer *operand, weft_side side)
 {
-    weft_request *parent = plan->request;
-    weft_request *receive;
-    const int error =
-        weft_request_new(WEFT_REQUEST_RECEIVE, parent->comm, into, peer, parent->tag, &receive);
-    if (error) {
-        break_off(plan, error);
+    weft_request *receive = new_transfer(plan, WEFT_REQUEST_RECEIVE, into, way);
+    if (!receive) {
         return;
     }
     if (operand) {
         receive->combiner = weft_combiner_of(&plan->reduction, operand, side);
     }
-    weft_request_adopt(parent, receive);
     weft_receive_start(receive);
 }
 
-static bool has_transfers(const weft_plan *plan)
+void weft_plan_run(weft_plan *plan, const weft_step *step)
 {
-    return plan->request->pending > 1;
-}
-
-/* Does any step but a wait. */
-static void run(weft_plan *plan, const weft_step *step)
-{
-    switch (step->verb) {
-    case WEFT_SEND:
-        run_send(plan, &step->left, step->peer);
-        break;
-    case WEFT_RECV:
-        run_receive(plan, &step->out, step->peer, NULL, WEFT_LEFT);
-        break;
-    case WEFT_COMBINE:
-        run_receive(plan, &step->out, step->peer, &step->left, step->side);
-        break;
-    case WEFT_COPY:
-        note(plan, weft_buffer_copy(&step->out, &step->left));
-        break;
-    case WEFT_REDUCE:
-        note(plan, weft_buffer_reduce(&plan->reduction, &step->out, &step->left, &step->right));
-        break;
-    case WEFT_WAIT:
-        break;
+    const bool failed = plan->request->error != MPI_SUCCESS;
+    const route way = route_to(plan, step->peer);
+    if (step->verb == WEFT_SEND && failed) {
+        const weft_buffer nothing = weft_bytes(NULL, 0);
+        run_send(plan, &nothing, way);
+    } else if (step->verb == WEFT_SEND) {
+        run_send(plan, &step->left, way);
+    } else if (step->verb == WEFT_RECV) {
+        run_receive(plan, &step->out, way, NULL, WEFT_LEFT);
+    } else if (step->verb == WEFT_COMBINE) {
+        run_receive(plan, &step->out, way, &step->left, step->side);
+    } else if (step->verb == WEFT_COPY && !failed) {
+        weft_plan_fail(plan, weft_buffer_copy(&step->out, &step->left));
+    } else if (step->verb == WEFT_REDUCE && !failed) {
+        weft_plan_fail(plan,
+                       weft_buffer_reduce(&plan->reduction, &step->out, &step->left, &step->right));
     }
-}
-
-static void for_each_type(const weft_step *step, void (*action)(weft_datatype *))
-{
-    weft_datatype *types[] = {step->out.type, step->left.type, step->right.type};
-    for (size_t i = 0; i < weft_length_of(types); i++) {
-        if (types[i]) {
-            action(types[i]);
-        }
-    }
-}
-
-static void record(weft_plan *plan, const weft_step *step)
-{
-    if (plan->recorded == plan->capacity) {
-        plan->capacity = weft_max(2 * plan->capacity, 6);
-        weft_step *steps = reallocarray(plan->steps, plan->capacity, sizeof *steps);
-        if (!steps) {
-            break_off(plan, weft_fail_memory(plan->capacity * sizeof *steps));
-            return;
-        }
-        plan->steps = steps;
-    }
-    plan->steps[plan->recorded++] = *step;
-    for_each_type(step, weft_datatype_retain);
 }
 
 /* Takes a step that is off the short path. The buffers that its verb does not have are NULL. A plan
@@ -126,21 +116,22 @@ WEFT_APART static void submit(weft_plan *plan, weft_verb verb, int peer, weft_si
         .right = right ? *right : none,
     };
     if (plan->recording) {
-        record(plan, &step);
+        weft_plan_append(plan, &step);
     } else {
-        run(plan, &step);
+        weft_plan_run(plan, &step);
     }
 }
 
 static bool is_on_short_path(const weft_plan *plan)
 {
-    return weft_likely(!plan->broken && !plan->recording && !plan->narrowed);
+    return weft_likely(!plan->recording && !plan->narrowed && !plan->inter &&
+                       !plan->request->error);
 }
 
 void weft_plan_send(weft_plan *plan, weft_buffer data, int peer)
 {
     if (is_on_short_path(plan)) {
-        run_send(plan, &data, peer);
+        run_send(plan, &data, plain_route(plan, peer));
     } else {
         submit(plan, WEFT_SEND, peer, WEFT_LEFT, NULL, &data, NULL);
     }
@@ -149,7 +140,7 @@ void weft_plan_send(weft_plan *plan, weft_buffer data, int peer)
 void weft_plan_recv(weft_plan *plan, weft_buffer into, int peer)
 {
     if (is_on_short_path(plan)) {
-        run_receive(plan, &into, peer, NULL, WEFT_LEFT);
+        run_receive(plan, &into, plain_route(plan, peer), NULL, WEFT_LEFT);
     } else {
         submit(plan, WEFT_RECV, peer, WEFT_LEFT, &into, NULL, NULL);
     }
@@ -159,7 +150,7 @@ void weft_plan_wait(weft_plan *plan)
 {
     if (plan->recording) {
         submit(plan, WEFT_WAIT, 0, WEFT_LEFT, NULL, NULL, NULL);
-    } else if (has_transfers(plan)) {
+    } else if (weft_plan_has_transfers(plan)) {
         weft_wait_until(plan->request, 1);
     }
 }
@@ -170,7 +161,7 @@ void weft_plan_copy(weft_plan *plan, weft_buffer to, weft_buffer from)
         return;
     }
     if (is_on_short_path(plan)) {
-        note(plan, weft_buffer_copy(&to, &from));
+        weft_plan_fail(plan, weft_buffer_copy(&to, &from));
     } else {
         submit(plan, WEFT_COPY, 0, WEFT_LEFT, &to, &from, NULL);
     }
@@ -179,7 +170,7 @@ void weft_plan_copy(weft_plan *plan, weft_buffer to, weft_buffer from)
 void weft_plan_reduce(weft_plan *plan, weft_buffer out, weft_buffer left, weft_buffer right)
 {
     if (is_on_short_path(plan)) {
-        note(plan, weft_buffer_reduce(&plan->reduction, &out, &left, &right));
+        weft_plan_fail(plan, weft_buffer_reduce(&plan->reduction, &out, &left, &right));
     } else {
         submit(plan, WEFT_REDUCE, 0, WEFT_LEFT, &out, &left, &right);
     }
@@ -210,7 +201,7 @@ void weft_plan_recv_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, i
         return;
     }
     if (is_on_short_path(plan)) {
-        run_receive(plan, &out, peer, &mine, side);
+        run_receive(plan, &out, plain_route(plan, peer), &mine, side);
     } else {
         submit(plan, WEFT_COMBINE, peer, side, &out, &mine, NULL);
     }
@@ -221,7 +212,7 @@ weft_buffer weft_plan_scratch(weft_plan *plan, weft_buffer like)
 {
     const int error = weft_scratch_new(&plan->scratch, &like, &like);
     if (error) {
-        break_off(plan, error);
+        weft_plan_break_off(plan, error);
     }
     return like;
 }
@@ -257,8 +248,10 @@ int weft_plan_begin(weft_plan *plan, weft_comm *comm)
     plan->spare.type = NULL;
     plan->recording = false;
     plan->narrowed = false;
+    plan->inter = comm->local != NULL;
+    plan->remote_size = comm->peers->size;
     const weft_buffer nothing = weft_bytes(NULL, 0);
-    const int tag = FIRST_TAG - (int)(comm->collectives++ % TAGS);
+    const int tag = WEFT_FIRST_TAG - (int)(comm->collectives++ % WEFT_TAGS);
     return weft_request_new(WEFT_REQUEST_PARENT, comm, &nothing, MPI_ANY_SOURCE, tag,
                             &plan->request);
 }
@@ -270,53 +263,4 @@ int weft_plan_finish(weft_plan *plan)
     weft_request_free(plan->request);
     weft_scratch_free(plan->scratch);
     return error;
-}
-
-/* Plays recorded steps until one has to wait, or all are done. */
-WEFT_APART static void play(weft_task *task)
-{
-    weft_plan *plan = weft_container_of(task, weft_plan, task);
-    for (; plan->played < plan->recorded && !plan->broken; plan->played++) {
-        const weft_step *step = &plan->steps[plan->played];
-        if (step->verb == WEFT_WAIT && has_transfers(plan)) {
-            break;
-        }
-        run(plan, step);
-    }
-    if (has_transfers(plan)) {
-        weft_request_suspend(plan->request, task);
-        return;
-    }
-    for (size_t i = 0; i < plan->recorded; i++) {
-        for_each_type(&plan->steps[i], weft_datatype_release);
-    }
-    weft_scratch_free(plan->scratch);
-    weft_request_part_done(plan->request);
-    free(plan->steps);
-    free(plan);
-}
-
-int weft_plan_record(weft_comm *comm, weft_plan **made)
-{
-    weft_plan *plan = malloc(sizeof *plan);
-    const int error = plan ? weft_plan_begin(plan, comm) : weft_fail_memory(sizeof *plan);
-    if (error) {
-        free(plan);
-        return error;
-    }
-    plan->recording = true;
-    plan->steps = NULL;
-    plan->recorded = 0;
-    plan->capacity = 0;
-    plan->played = 0;
-    plan->task.resume = play;
-    *made = plan;
-    return MPI_SUCCESS;
-}
-
-weft_request *weft_plan_launch(weft_plan *plan)
-{
-    weft_request *request = plan->request;
-    play(&plan->task);
-    return request;
 }

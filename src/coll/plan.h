@@ -1,13 +1,15 @@
 /* Plans: the few verbs that every collective algorithm is written in.
  *
- * A blocking call runs the verbs at once. A nonblocking call records them, and the progress loop
- * plays them back. An algorithm cannot tell which, so it must not look at the data. The plan
- * carries the first error, and goes on after it so that no other rank is left waiting. */
+ * A blocking call runs the verbs at once. A nonblocking or persistent call records them, and the
+ * progress loop plays them back. An algorithm cannot tell which, so it must not look at the data.
+ *
+ * The plan carries the first error, and goes on after it so that no other rank is left waiting.
+ * From then on it copies nothing and its messages are empty, which fails those who expect data. */
 #pragma once
 
 #include "buffer/scratch.h"
 #include "coll/hosts.h"
-#include "p2p/request.h"
+#include "p2p/persistent.h"
 
 typedef enum {
     WEFT_SEND,    /* `left` to `peer` */
@@ -27,6 +29,7 @@ typedef struct {
     weft_buffer right;
 } weft_step;
 
+/* On an intercommunicator, `rank`, `size` and `map` are those of this rank's own group. */
 typedef struct {
     int rank;
     int size;
@@ -38,6 +41,8 @@ typedef struct {
     bool broken;           /* memory ran out, so the verbs do nothing */
     bool recording;
     bool narrowed;
+    bool inter;
+    int remote_size; /* if it is on an intercommunicator */
     weft_scratch *scratch;
     weft_buffer spare; /* where operands arrive that cannot be combined on arrival */
 
@@ -60,6 +65,10 @@ int weft_plan_finish(weft_plan *plan);
 int weft_plan_record(weft_comm *comm, weft_plan **made);
 weft_request *weft_plan_launch(weft_plan *plan);
 
+/* A persistent call: record, run an algorithm, keep. Each start then plays the same steps. If
+ * keeping fails, the plan is gone. */
+int weft_plan_keep(weft_plan *plan, weft_persistent **made);
+
 /* Makes a plan that has a map speak of a team: `rank`, `size` and every peer are the team's, until
  * it is narrowed to another or widened again. Transfers that are under way go on. */
 void weft_plan_narrow(weft_plan *plan, weft_team team);
@@ -69,6 +78,23 @@ void weft_plan_widen(weft_plan *plan);
 static inline int weft_plan_peer(const weft_plan *plan, int peer)
 {
     return plan->narrowed ? weft_team_member(&plan->team, peer) : peer;
+}
+
+/* Peers that are numbered one after another. */
+typedef struct {
+    int first;
+    int count;
+} weft_peers;
+
+static inline weft_peers weft_own_group(const weft_plan *plan)
+{
+    return (weft_peers){0, plan->size};
+}
+
+/* On an intercommunicator, the remote group's ranks are the peers after those of the own group. */
+static inline weft_peers weft_remote_group(const weft_plan *plan)
+{
+    return (weft_peers){plan->size, plan->remote_size};
 }
 
 /* The subtrees that the ranks' operands stand for, or NULL if each is one leaf. */
@@ -95,3 +121,19 @@ void weft_plan_recv_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, i
 
 /* A temporary buffer with the type and length of `like`, which lasts as long as the plan. */
 weft_buffer weft_plan_scratch(weft_plan *plan, weft_buffer like);
+
+/* Scratch for packed data, in the kind of memory that `near` is in. */
+static inline weft_buffer weft_plan_packed(weft_plan *plan, size_t bytes, weft_buffer near)
+{
+    weft_buffer like = weft_bytes(NULL, bytes);
+    like.device = near.device;
+    return weft_plan_scratch(plan, like);
+}
+
+/* Gives the plan an error, unless it has one. */
+static inline void weft_plan_fail(weft_plan *plan, int error)
+{
+    if (weft_unlikely(error) && !plan->request->error) {
+        plan->request->error = error;
+    }
+}

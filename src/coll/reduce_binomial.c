@@ -1,24 +1,17 @@
 #include "coll/algorithms.h"
 
-/* Who combines the subtree of `width` ranks that `member` is in: the root, or else its first. */
-static int holder(int member, int width, int root)
-{
-    const int first = member & -width;
-    return (root & -width) == first ? root : first;
-}
-
 weft_buffer weft_reduce_segment(weft_plan *plan, weft_buffer mine, weft_buffer sum, int root)
 {
     for (int width = 1; width < plan->size; width *= 2) {
         const int sibling = (plan->rank & -width) ^ width;
-        const int parent = holder(plan->rank, 2 * width, root);
+        const int parent = weft_holder(plan->rank, 2 * width, root);
         if (parent != plan->rank) {
             weft_plan_send(plan, mine, parent);
             weft_plan_wait(plan);
             break;
         }
         if (sibling < plan->size) {
-            weft_plan_recv_reduce(plan, sum, mine, holder(sibling, width, root),
+            weft_plan_recv_reduce(plan, sum, mine, weft_holder(sibling, width, root),
                                   sibling < plan->rank ? WEFT_LEFT : WEFT_RIGHT);
             mine = sum;
         }
@@ -32,7 +25,7 @@ void weft_reduce_binomial(weft_plan *plan, weft_buffer data, weft_buffer result,
                           size_t segment)
 {
     const bool at_root = plan->rank == root;
-    const bool is_leaf = holder(plan->rank, 2, root) != plan->rank;
+    const bool is_leaf = weft_holder(plan->rank, 2, root) != plan->rank;
     if (!at_root) {
         result = is_leaf ? data : weft_plan_scratch(plan, weft_slice(data, 0, segment));
     }

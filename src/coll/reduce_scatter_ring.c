@@ -6,15 +6,24 @@
 WEFT_APART void weft_reduce_scatter_ring(weft_plan *plan, weft_blocks data, weft_buffer result,
                                          size_t segment)
 {
+    const size_t longest = weft_longest_block(data, plan->size);
     weft_tree tree;
     weft_tree_start(&tree, plan, weft_slice(result, 0, segment));
 
-    for (size_t offset = 0; offset < result.bytes; offset += segment) {
-        weft_tree_begin(&tree, weft_slice(weft_block(data, plan->rank), offset, segment),
-                        weft_slice(result, offset, segment));
+    for (size_t offset = 0; offset < longest; offset += segment) {
+        const weft_buffer own = weft_segment(weft_block(data, plan->rank), offset, segment);
+        weft_tree_begin(&tree, own, weft_segment(result, offset, segment));
         for (int step = 1; step < plan->size; step++) {
-            const weft_buffer theirs = weft_block(data, weft_ring_rank(plan, step));
-            weft_tree_ring_step(&tree, step, weft_slice(theirs, offset, segment));
+            const int owner = weft_ring_rank(plan, step);
+            const weft_buffer theirs = weft_segment(weft_block(data, owner), offset, segment);
+            if (theirs.bytes > 0) {
+                weft_plan_send(plan, theirs, owner);
+            }
+            if (own.bytes > 0) {
+                weft_tree_receive(&tree, weft_ring_rank(plan, -step));
+            } else if (theirs.bytes > 0) {
+                weft_plan_wait(plan);
+            }
         }
     }
 }

@@ -14,16 +14,15 @@ typedef struct {
 static void reduce_round(weft_plan *plan, ring *r, size_t offset, weft_buffer result)
 {
     const int place = r->relays.place;
-    const bool owns = r->unit.rank == place;
+    const bool owns = r->unit.rank == place && result.bytes > 0;
     for (int step = 0; step < r->relays.size; step++) {
         const int ahead = (r->unit.part + step) % r->relays.size;
-        if (place < weft_part_size(r->relays.parts, ahead)) {
-            const weft_buffer block = weft_block(r->data, weft_team_member(&r->relays, ahead));
-            const weft_buffer sum =
-                owns && step == 0 ? result : weft_slice(r->sum, 0, result.bytes);
+        const weft_buffer block = weft_block(r->data, weft_team_member(&r->relays, ahead));
+        const weft_buffer part = weft_segment(block, offset, r->sum.bytes);
+        if (place < weft_part_size(r->relays.parts, ahead) && part.bytes > 0) {
+            const weft_buffer sum = owns && step == 0 ? result : weft_slice(r->sum, 0, part.bytes);
             weft_plan_narrow(plan, r->unit);
-            const weft_buffer ours = weft_reduce_segment(
-                plan, weft_slice(block, offset, result.bytes), sum, place % r->unit.size);
+            const weft_buffer ours = weft_reduce_segment(plan, part, sum, place % r->unit.size);
             weft_plan_narrow(plan, r->relays);
             if (owns && step == 0) {
                 weft_tree_begin(&r->tree, ours, result);
@@ -46,10 +45,11 @@ WEFT_APART void weft_reduce_scatter_units(weft_plan *plan, const weft_partition 
                                           weft_blocks data, weft_buffer result, size_t segment)
 {
     const int rank = plan->rank;
+    const size_t longest = weft_longest_block(data, plan->size);
     ring r;
     r.unit = weft_team_within(units, rank);
     r.data = data;
-    r.sum = weft_slice(result, 0, segment);
+    r.sum = weft_slice(data.whole, 0, weft_min(longest, segment));
     if (r.unit.size > 1) {
         r.sum = weft_plan_scratch(plan, r.sum);
     }
@@ -58,8 +58,8 @@ WEFT_APART void weft_reduce_scatter_units(weft_plan *plan, const weft_partition 
 
     for (int place = 0; place < units->largest; place++) {
         r.relays = weft_team_across(units, rank, place);
-        for (size_t offset = 0; offset < result.bytes; offset += segment) {
-            reduce_round(plan, &r, offset, weft_slice(result, offset, segment));
+        for (size_t offset = 0; offset < longest; offset += segment) {
+            reduce_round(plan, &r, offset, weft_segment(result, offset, segment));
         }
     }
     weft_plan_widen(plan);

@@ -16,7 +16,8 @@ weft_ranks_test(operations RANKS 4 VALGRIND)
 
 # The simulator has its own verbs in place of plan.c, and so needs nothing of src/p2p.
 file(GLOB simulated CONFIGURE_DEPENDS simulator/*.c ${PROJECT_SOURCE_DIR}/src/coll/*.c)
-list(REMOVE_ITEM simulated ${PROJECT_SOURCE_DIR}/src/coll/plan.c)
+list(REMOVE_ITEM simulated ${PROJECT_SOURCE_DIR}/src/coll/plan.c
+     ${PROJECT_SOURCE_DIR}/src/coll/replay.c)
 add_library(simulator STATIC ${simulated})
 target_link_libraries(simulator PUBLIC weft_buffer)
 

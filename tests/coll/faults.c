@@ -84,7 +84,7 @@ static void only_report(weft_plan *plan, weft_buffer data, weft_buffer result, i
 {
     (void)result;
     (void)root;
-    weft_gather_binomial(plan, weft_equal_blocks(data, 0));
+    weft_gather_binomial(plan, data, data, 0);
 }
 
 static const struct {

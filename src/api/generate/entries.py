@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from kinds import CHECKED_FIRST, KINDS
-from kinds.buffers import BUFFER_OPTIONS
+from kinds.buffers import OPTIONS
 from kinds.kind import Kind
 from table import Function, Parameter
 
@@ -15,26 +16,44 @@ def fill(fragment: str, parameter: Parameter) -> str:
     return fragment.replace("@", parameter.name)
 
 
-def is_buffer(parameter: Parameter) -> bool:
-    return parameter.kind.endswith("_buffer")
+class Mode(Enum):
+    """The three forms of a collective. Any other function is its own blocking form."""
+
+    BLOCKING = auto()
+    NONBLOCKING = auto()
+    PERSISTENT = auto()
+
+
+ADDED_PARAMETERS = {
+    Mode.BLOCKING: [],
+    Mode.NONBLOCKING: [Parameter("request", "new_request")],
+    Mode.PERSISTENT: [Parameter("info", "ignored_info"), Parameter("request", "new_persistent")],
+}
+
+# The first parameter of one of these kinds has the error handler.
+HANDLER_KINDS = ("comm", "freed_comm", "comm_or_null")
 
 
 @dataclass(frozen=True)
 class Form:
-    """One exported function: a row of the table, or its large or nonblocking twin."""
+    """One exported function: a row of the table, or one of its twins."""
 
     function: Function
     large: bool = False
-    nonblocking: bool = False
+    mode: Mode = Mode.BLOCKING
 
     @property
     def name(self) -> str:
-        stem = "I" + self.function.name.lower() if self.nonblocking else self.function.name
+        stem = {
+            Mode.BLOCKING: self.function.name,
+            Mode.NONBLOCKING: f"I{self.function.name.lower()}",
+            Mode.PERSISTENT: f"{self.function.name}_init",
+        }[self.mode]
         return f"MPI_{stem}{'_c' if self.large else ''}"
 
     @property
     def parameters(self) -> list[Parameter]:
-        return self.function.parameters + [Parameter("request", "new_request")] * self.nonblocking
+        return self.function.parameters + ADDED_PARAMETERS[self.mode]
 
     @property
     def work(self) -> str:
@@ -58,20 +77,20 @@ class Form:
 
     def handled(self) -> list[Parameter]:
         """The parameters that are not absorbed into a buffer."""
-        absorbed = {name for p in self.parameters if is_buffer(p) for name in p.arguments[:2]}
+        absorbed = {name for p in self.parameters for name in p.arguments[: self.kind(p).absorbs]}
         return [p for p in self.parameters if p.name not in absorbed]
 
     def passed(self) -> list[Parameter]:
-        """A collective's plan stands for its communicator and its request."""
-        in_plan = {"comm", "new_request"} if self.collective else set()
-        return [p for p in self.handled() if p.kind not in in_plan]
+        """A collective's plan stands for its communicator and for what its mode adds."""
+        in_plan = ["comm", *(p.kind for p in ADDED_PARAMETERS[self.mode])]
+        return [p for p in self.handled() if not self.collective or p.kind not in in_plan]
 
 
 def forms(function: Function) -> Iterator[Form]:
     has_large = any(KINDS[p.kind].large for p in function.parameters)
-    for nonblocking in [False, True] if "collective" in function.options else [False]:
+    for mode in Mode if "collective" in function.options else [Mode.BLOCKING]:
         for large in [False, True] if has_large else [False]:
-            yield Form(function, large, nonblocking)
+            yield Form(function, large, mode)
 
 
 def work_prototype(function: Function) -> str:
@@ -89,7 +108,7 @@ def checks(form: Form) -> Iterator[str]:
         return CHECKED_FIRST.index(kind) if kind in CHECKED_FIRST else len(CHECKED_FIRST)
 
     for parameter in sorted(form.handled(), key=place):
-        options = [BUFFER_OPTIONS[a] for a in parameter.arguments[2:] if is_buffer(parameter)]
+        options = [OPTIONS[a] for a in parameter.arguments if a in OPTIONS]
         condition = " && ".join(["!error", *(o.only_if for o in options if o.only_if)])
         for check in filter(None, [form.kind(parameter).check, *(o.check for o in options)]):
             yield fill(f"if ({condition}) error = {check};", parameter)
@@ -99,12 +118,17 @@ def work(form: Form) -> list[str]:
     values = [fill(form.kind(p).value, p) for p in form.passed()]
     if not form.collective:
         return [f"if (!error) error = {form.work}({', '.join(values)});"]
-    if form.nonblocking:
+    if form.mode != Mode.BLOCKING:
+        last = (
+            "request_ = weft_plan_launch(plan)"
+            if form.mode == Mode.NONBLOCKING
+            else "error = weft_plan_keep(plan, &request_)"
+        )
         return [
             "weft_plan *plan = NULL;",
             "if (!error) error = weft_plan_record(comm_, &plan);",
             f"if (!error) {form.work}({', '.join(['plan', *values])});",
-            "if (!error) request_ = weft_plan_launch(plan);",
+            f"if (!error) {last};",
         ]
     return [
         "weft_plan plan;",
@@ -118,20 +142,20 @@ def body(form: Form) -> list[str]:
     if "returns" in form.function.options:
         return [f"return {form.work}({', '.join(p.name for p in form.parameters)});"]
     when = "_anytime" if "anytime" in form.function.options else ""
-    has_comm = any(p.kind in ("comm", "freed_comm") for p in form.parameters)
+    handler = next((f"{p.name}_" for p in form.parameters if p.kind in HANDLER_KINDS), "NULL")
     return [
         *(fill(form.kind(p).local, p) for p in form.handled()),
         f'int error = weft_enter{when}("{form.name}");',
         *checks(form),
         *work(form),
         *(fill(form.kind(p).after, p) for p in form.handled()),
-        f"return weft_leave{when}({'comm_' if has_comm else 'NULL'}, error);",
+        f"return weft_leave{when}({handler}, error);",
     ]
 
 
 def entry_point(form: Form) -> str:
     """The PMPI_ function, and the MPI_ name for it, which a profiler may replace."""
-    is_twin = form.large or form.nonblocking
+    is_twin = form.large or form.mode != Mode.BLOCKING
     flat = "WEFT_FLAT " if "hot" in form.function.options and not is_twin else ""
     statements = "".join(f"    {line}\n" for line in body(form) if line)
     return (

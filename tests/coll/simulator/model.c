@@ -140,7 +140,7 @@ void call_collective(program *p)
         weft_allreduce(&p->plan, p->data, p->result);
         break;
     case REDUCE_SCATTER:
-        weft_reduce_scatter_block(&p->plan, p->data, p->result);
+        weft_reduce_scatter(&p->plan, weft_equal_blocks(p->data, t->bytes), p->result);
         break;
     default:
         weft_barrier(&p->plan);

@@ -11,6 +11,7 @@ class Kind:
     check: str = ""  # gives an error code
     value: str = "@"
     after: str = ""  # runs last, whether or not there was an error
+    absorbs: int = 0  # how many of its first arguments are parameters that it checks and stands for
     large: "Kind | None" = None  # its form in the function's _c twin
 
 

@@ -1,0 +1,199 @@
+#include "api/collective_checks.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    FIRST_PAGE = 4096
+};
+
+int weft_check_remote_root(int root, const weft_comm *comm)
+{
+    const int ranks = comm->peers->size;
+    return WEFT_REQUIRE(
+        (root >= 0 && root < ranks) || root == MPI_ROOT || root == MPI_PROC_NULL,
+        weft_fail(MPI_ERR_ROOT,
+                  "root is %d, but the size of the remote group is %d. Pass a root "
+                  "from 0 to %d, or in the root's group, MPI_ROOT or MPI_PROC_NULL.",
+                  root, ranks, ranks - 1));
+}
+
+int weft_check_one_group(const weft_comm *comm)
+{
+    return WEFT_REQUIRE(!comm->local,
+                        weft_fail(MPI_ERR_COMM,
+                                  "comm is an intercommunicator, whose ranks have no one order to "
+                                  "scan. Pass an intracommunicator, as from MPI_Intercomm_merge."));
+}
+
+int weft_check_neighbors(const weft_comm *comm)
+{
+    return WEFT_REQUIRE(comm->neighbors,
+                        weft_fail(MPI_ERR_TOPOLOGY,
+                                  "%s has no topology. Pass a communicator from MPI_Cart_create, "
+                                  "MPI_Graph_create or MPI_Dist_graph_create.",
+                                  comm->name));
+}
+
+static int64_t number_at(weft_numbers numbers, int index)
+{
+    return numbers.wide ? ((const int64_t *)numbers.array)[index]
+                        : ((const int *)numbers.array)[index];
+}
+
+typedef struct {
+    char text[32];
+} entry_name;
+
+WEFT_COLD static entry_name name_entry(const char *array, int index)
+{
+    entry_name name;
+    snprintf(name.text, sizeof name.text, "%s[%d]", array, index);
+    return name;
+}
+
+static int reserve(weft_room *room, size_t bytes)
+{
+    room->at = bytes <= sizeof room->few ? room->few : malloc(bytes);
+    return WEFT_REQUIRE(room->at, weft_fail_memory(bytes));
+}
+
+static int check_type(const char *name, MPI_Datatype handle, weft_datatype **type)
+{
+    WEFT_TRY(weft_check_datatype(name, handle, type));
+    return WEFT_REQUIRE((*type)->committed, weft_uncommitted(name, *type));
+}
+
+static int check_count(weft_numbers counts, int index, int64_t *count)
+{
+    *count = number_at(counts, index);
+    return WEFT_REQUIRE(*count >= 0,
+                        weft_bad_count(name_entry(counts.name, index).text, *count, MPI_ERR_COUNT));
+}
+
+/* The arguments that describe a list of blocks. */
+typedef struct {
+    const char *name;
+    const void *address;
+    weft_numbers counts;
+    weft_numbers displacements;
+} description;
+
+static int begin_list(const description *d, int count, weft_room *list)
+{
+    WEFT_TRY(WEFT_REQUIRE(d->address != MPI_IN_PLACE, weft_bad_address(d->name, d->address, 0)));
+    WEFT_TRY(weft_check_array(d->counts.name, d->counts.array, count));
+    WEFT_TRY(weft_check_array(d->displacements.name, d->displacements.array, count));
+    return reserve(list, count * sizeof(weft_buffer));
+}
+
+WEFT_COLD static int too_far(weft_numbers displacements, int index)
+{
+    return weft_fail(MPI_ERR_ARG,
+                     "%s[%d] is %" PRId64 ", which is more than 2^63 bytes. Pass displacements in "
+                     "extents of the datatype.",
+                     displacements.name, index, number_at(displacements, index));
+}
+
+/* The displacement is in `unit`s, and that of an empty block may be anything. */
+static inline int check_block(const description *d, int index, weft_datatype *type, ptrdiff_t unit,
+                              weft_buffer *block)
+{
+    int64_t count;
+    size_t bytes;
+    ptrdiff_t offset = 0;
+    WEFT_TRY(check_count(d->counts, index, &count));
+    WEFT_TRY(weft_check_product(d->name, count, type->size, &bytes));
+    if (bytes > 0) {
+        WEFT_TRY(
+            WEFT_REQUIRE(!__builtin_mul_overflow(number_at(d->displacements, index), unit, &offset),
+                         too_far(d->displacements, index)));
+        /* A null address is MPI_BOTTOM to data that lies past the first page. */
+        WEFT_TRY(WEFT_REQUIRE(d->address || offset >= FIRST_PAGE - type->true_lb,
+                              weft_bad_address(d->name, d->address, count)));
+    }
+    *block = weft_buffer_of((void *)((uintptr_t)d->address + offset), bytes, type);
+    return MPI_SUCCESS;
+}
+
+int weft_check_varied(const char *name, const void *address, weft_numbers counts,
+                      weft_numbers displacements, const char *type_name, MPI_Datatype handle,
+                      int count, weft_room *list)
+{
+    const description d = {name, address, counts, displacements};
+    WEFT_TRY(begin_list(&d, count, list));
+    if (count == 0) {
+        return MPI_SUCCESS;
+    }
+    weft_datatype *type;
+    WEFT_TRY(check_type(type_name, handle, &type));
+
+    /* The blocks are parts of one array, so the first that has data says where all live. */
+    weft_buffer *blocks = list->at;
+    weft_buffer *first = NULL;
+    for (int i = 0; i < count; i++) {
+        WEFT_TRY(check_block(&d, i, type, type->extent, &blocks[i]));
+        first = !first && blocks[i].bytes > 0 ? &blocks[i] : first;
+    }
+    if (first) {
+        WEFT_TRY(weft_buffer_locate(first));
+    }
+    for (int i = 0; first && first->device && i < count; i++) {
+        blocks[i].device = first->device;
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_check_typed(const char *name, const void *address, weft_numbers counts,
+                     weft_numbers displacements, const char *types_name, const MPI_Datatype *types,
+                     int count, weft_room *list)
+{
+    const description d = {name, address, counts, displacements};
+    WEFT_TRY(begin_list(&d, count, list));
+    WEFT_TRY(weft_check_array(types_name, types, count));
+
+    weft_buffer *blocks = list->at;
+    for (int i = 0; i < count; i++) {
+        /* Programs leave the type of an empty block unset. */
+        MPI_Datatype handle = number_at(counts, i) == 0 ? MPI_BYTE : types[i];
+        weft_datatype *type = weft_handle_object((uintptr_t)handle, WEFT_KIND_DATATYPE);
+        if (weft_unlikely(!type || !type->committed)) {
+            return check_type(name_entry(types_name, i).text, handle, &type);
+        }
+        WEFT_TRY(check_block(&d, i, type, 1, &blocks[i]));
+        WEFT_TRY(blocks[i].bytes > 0 ? weft_buffer_locate(&blocks[i]) : MPI_SUCCESS);
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_check_separate_lists(const weft_buffer *sent, const weft_buffer *received, int count)
+{
+    for (int i = 0; sent && i < count; i++) {
+        WEFT_TRY(weft_check_separate(&sent[i], &received[i]));
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_check_shares(const void *sendbuf, const void *recvbuf, weft_numbers counts,
+                      MPI_Datatype handle, const weft_comm *comm, weft_room *bounds,
+                      weft_blocks *shares)
+{
+    weft_datatype *type;
+    WEFT_TRY(weft_check_pointer(counts.name, counts.array));
+    WEFT_TRY(check_type("datatype", handle, &type));
+    WEFT_TRY(reserve(bounds, (comm->size + 1) * sizeof(size_t)));
+
+    size_t *at = bounds->at;
+    int64_t total = 0;
+    at[0] = 0;
+    for (int rank = 0; rank < comm->size; rank++) {
+        int64_t count;
+        WEFT_TRY(check_count(counts, rank, &count));
+        total = __builtin_add_overflow(total, count, &total) ? INT64_MAX : total;
+        WEFT_TRY(weft_check_product("sendbuf", total, type->size, &at[rank + 1]));
+    }
+    const bool in_place = sendbuf == MPI_IN_PLACE && !comm->local;
+    *shares = (weft_blocks){.bounds = at};
+    return weft_check_buffer(in_place ? "recvbuf" : "sendbuf", in_place ? recvbuf : sendbuf,
+                             counts.name, total, "datatype", handle, &shares->whole);
+}

@@ -1,0 +1,151 @@
+/* Recorded plans: played once for a nonblocking call, and at each start for a persistent one. */
+#include "coll/steps.h"
+#include "core/error.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    weft_persistent persistent;
+    weft_plan *plan;
+    weft_request *model; /* the recording's, whose communicator, tag and error each start takes */
+} kept_plan;
+
+static void for_each_type(const weft_step *step, void (*action)(weft_datatype *))
+{
+    weft_datatype *types[] = {step->out.type, step->left.type, step->right.type};
+    for (size_t i = 0; i < weft_length_of(types); i++) {
+        if (types[i]) {
+            action(types[i]);
+        }
+    }
+}
+
+void weft_plan_append(weft_plan *plan, const weft_step *step)
+{
+    if (plan->recorded == plan->capacity) {
+        plan->capacity = weft_max(2 * plan->capacity, 6);
+        weft_step *steps = reallocarray(plan->steps, plan->capacity, sizeof *steps);
+        if (!steps) {
+            weft_plan_break_off(plan, weft_fail_memory(plan->capacity * sizeof *steps));
+            return;
+        }
+        plan->steps = steps;
+    }
+    plan->steps[plan->recorded++] = *step;
+    for_each_type(step, weft_datatype_retain);
+}
+
+static void discard(weft_plan *plan)
+{
+    for (size_t i = 0; i < plan->recorded; i++) {
+        for_each_type(&plan->steps[i], weft_datatype_release);
+    }
+    weft_scratch_free(plan->scratch);
+    free(plan->steps);
+    free(plan);
+}
+
+/* Plays steps until one has to wait. Returns whether all are done. */
+static bool play(weft_plan *plan)
+{
+    for (; plan->played < plan->recorded && !plan->broken; plan->played++) {
+        const weft_step *step = &plan->steps[plan->played];
+        if (step->verb != WEFT_WAIT) {
+            weft_plan_run(plan, step);
+        } else if (weft_plan_has_transfers(plan)) {
+            break;
+        }
+    }
+    if (weft_plan_has_transfers(plan)) {
+        weft_request_suspend(plan->request, &plan->task);
+        return false;
+    }
+    return true;
+}
+
+WEFT_APART static void resume_once(weft_task *task)
+{
+    weft_plan *plan = weft_container_of(task, weft_plan, task);
+    if (!play(plan)) {
+        return;
+    }
+    weft_request *request = plan->request;
+    discard(plan);
+    weft_request_part_done(request);
+}
+
+int weft_plan_record(weft_comm *comm, weft_plan **made)
+{
+    weft_plan *plan = malloc(sizeof *plan);
+    const int error = plan ? weft_plan_begin(plan, comm) : weft_fail_memory(sizeof *plan);
+    if (error) {
+        free(plan);
+        return error;
+    }
+    plan->recording = true;
+    plan->steps = NULL;
+    plan->recorded = 0;
+    plan->capacity = 0;
+    plan->played = 0;
+    *made = plan;
+    return MPI_SUCCESS;
+}
+
+weft_request *weft_plan_launch(weft_plan *plan)
+{
+    weft_request *request = plan->request;
+    plan->task.resume = resume_once;
+    resume_once(&plan->task);
+    return request;
+}
+
+static void resume_kept(weft_task *task)
+{
+    weft_plan *plan = weft_container_of(task, weft_plan, task);
+    if (play(plan)) {
+        weft_request_part_done(plan->request);
+    }
+}
+
+static int start_kept(weft_persistent *persistent, weft_request **made)
+{
+    const kept_plan *kept = weft_container_of(persistent, kept_plan, persistent);
+    const weft_request *model = kept->model;
+    weft_plan *plan = kept->plan;
+    WEFT_TRY(weft_request_new(WEFT_REQUEST_PARENT, model->comm, &model->buffer, model->rank,
+                              model->tag - WEFT_TAGS_PERSISTENT, made));
+    plan->request = *made;
+    plan->request->error = model->error;
+    plan->broken = false;
+    plan->played = 0;
+    resume_kept(&plan->task);
+    return MPI_SUCCESS;
+}
+
+static void destroy_kept(weft_persistent *persistent)
+{
+    kept_plan *kept = weft_container_of(persistent, kept_plan, persistent);
+    discard(kept->plan);
+    weft_request_free(kept->model);
+    free(kept);
+}
+
+int weft_plan_keep(weft_plan *plan, weft_persistent **made)
+{
+    weft_request *model = plan->request;
+    kept_plan *kept = plan->broken ? NULL : malloc(sizeof *kept);
+    if (!kept) {
+        const int error = plan->broken ? model->error : weft_fail_memory(sizeof *kept);
+        discard(plan);
+        weft_request_free(model);
+        return error;
+    }
+    plan->task.resume = resume_kept;
+    *kept = (kept_plan){
+        {.start = start_kept, .destroy = destroy_kept, .comm = model->comm, .collective = true},
+        plan,
+        model,
+    };
+    *made = &kept->persistent;
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,30 @@
+#include "coll/staging.h"
+
+enum {
+    MOST_STAGED = 16 * 1024
+};
+
+static weft_buffer on_host(weft_plan *plan, weft_buffer like)
+{
+    like.device = NULL;
+    return weft_plan_scratch(plan, like);
+}
+
+WEFT_APART void weft_stage(weft_plan *plan, weft_operands *operands)
+{
+    const weft_buffer data = operands->data;
+    const weft_buffer result = operands->result;
+    if (!data.type || data.bytes > MOST_STAGED) {
+        return;
+    }
+    if (data.device) {
+        operands->data = on_host(plan, data);
+        weft_plan_copy(plan, operands->data, data);
+    }
+    if (result.device) {
+        operands->destination = result;
+        operands->result = weft_same_place(&data, &result)
+                               ? weft_slice(operands->data, 0, result.bytes)
+                               : on_host(plan, result);
+    }
+}

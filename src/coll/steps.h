@@ -1,0 +1,26 @@
+/* What plan.c, which runs steps, shares with replay.c, which keeps them for later. */
+#pragma once
+
+#include "coll/plan.h"
+
+/* Each collective on a communicator has a tag of its own, so several can be under way. Tags go down
+ * from the first, in ranges whose offsets are added. A persistent collective keeps its tag while
+ * the others' come round again. The tags past these 2^30 are src/comm's. */
+enum {
+    WEFT_FIRST_TAG = MPI_ANY_TAG - 1,
+    WEFT_TAGS = 1 << 28,
+    WEFT_TAGS_PERSISTENT = WEFT_TAGS,
+    WEFT_TAGS_OWN_GROUP = 2 * WEFT_TAGS, /* an intercommunicator's, on its `local` */
+};
+
+/* Does any step but a wait. */
+void weft_plan_run(weft_plan *plan, const weft_step *step);
+void weft_plan_append(weft_plan *plan, const weft_step *step);
+
+/* For a plan that has run out of memory, and so can do no more. */
+WEFT_COLD void weft_plan_break_off(weft_plan *plan, int error);
+
+static inline bool weft_plan_has_transfers(const weft_plan *plan)
+{
+    return plan->request->pending > 1;
+}
