@@ -21,7 +21,7 @@ void weft_blame(const weft_comm *comm);
 /* Puts the rank and the call before an error's message. */
 void weft_introduce(int error);
 
-/* Calls the error handler of `comm`, which may be NULL. */
+/* Calls the error handler of `comm`, which may be NULL. The caller holds the lock. */
 WEFT_COLD int weft_raise(const weft_comm *comm, int error);
 
 static inline int weft_enter_anytime(const char *call)
@@ -32,7 +32,12 @@ static inline int weft_enter_anytime(const char *call)
 
 static inline int weft_leave_anytime(const weft_comm *comm, int error)
 {
-    return weft_unlikely(error) ? weft_raise(comm, error) : MPI_SUCCESS;
+    if (weft_unlikely(error)) {
+        weft_lock();
+        weft_raise(comm, error);
+        weft_unlock();
+    }
+    return error;
 }
 
 static inline int weft_enter(const char *call)
@@ -44,7 +49,20 @@ static inline int weft_enter(const char *call)
 
 static inline int weft_leave(const weft_comm *comm, int error)
 {
-    error = weft_leave_anytime(comm, error);
+    error = weft_unlikely(error) ? weft_raise(comm, error) : MPI_SUCCESS;
     weft_unlock();
     return error;
+}
+
+/* Between these, a callback of the program's runs without the lock, so that it may block. */
+static inline const char *weft_callback_begin(void)
+{
+    weft_unlock();
+    return weft_call;
+}
+
+static inline void weft_callback_end(const char *call)
+{
+    weft_call = call;
+    weft_lock();
 }

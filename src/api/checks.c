@@ -15,8 +15,17 @@ static const struct {
     [WEFT_KIND_DATATYPE] = {MPI_ERR_TYPE, MPI_DATATYPE_NULL, "MPI_DATATYPE_NULL", "a datatype"},
     [WEFT_KIND_OP] = {MPI_ERR_OP, MPI_OP_NULL, "MPI_OP_NULL", "an operation"},
     [WEFT_KIND_REQUEST] = {MPI_ERR_REQUEST, MPI_REQUEST_NULL, "MPI_REQUEST_NULL", "a request"},
-    [WEFT_KIND_MESSAGE] = {MPI_ERR_ARG, MPI_MESSAGE_NULL, "MPI_MESSAGE_NULL", "a message"},
+    [WEFT_KIND_MESSAGE] = {MPI_ERR_REQUEST, MPI_MESSAGE_NULL, "MPI_MESSAGE_NULL", "a message"},
+    [WEFT_KIND_GROUP] = {MPI_ERR_GROUP, MPI_GROUP_NULL, "MPI_GROUP_NULL", "a group"},
+    [WEFT_KIND_INFO] = {MPI_ERR_INFO, MPI_INFO_NULL, "MPI_INFO_NULL", "an info object"},
+    [WEFT_KIND_ERRHANDLER] = {MPI_ERR_ERRHANDLER, MPI_ERRHANDLER_NULL, "MPI_ERRHANDLER_NULL",
+                              "an error handler"},
 };
+
+const char *weft_noun_of(weft_kind kind)
+{
+    return kinds[kind].noun;
+}
 
 int weft_null_pointer(const char *name)
 {
@@ -43,6 +52,11 @@ int weft_bad_count(const char *name, int64_t count, int error_class)
                      "%s is %" PRId64 ". Pass 0 or more; if an int overflowed, call the function "
                      "whose name ends in _c.",
                      name, count);
+}
+
+int weft_negative(const char *name, int64_t value, int error_class)
+{
+    return weft_fail(error_class, "%s is %" PRId64 ". Pass 0 or more.", name, value);
 }
 
 int weft_bad_peer(const char *name, int rank, const weft_comm *comm, bool wildcard)
@@ -122,14 +136,18 @@ int weft_check_errorcode(int code)
         weft_fail(MPI_ERR_ARG, "errorcode is %d. Pass a code that an MPI call returned.", code));
 }
 
-int weft_check_errhandler(MPI_Errhandler handler)
+int weft_check_errhandler(const char *name, MPI_Errhandler handle, weft_errhandler **handler)
 {
-    return WEFT_REQUIRE(handler == MPI_ERRORS_ARE_FATAL || handler == MPI_ERRORS_ABORT ||
-                            handler == MPI_ERRORS_RETURN,
-                        weft_fail(MPI_ERR_ERRHANDLER,
-                                  "errhandler (%#" PRIxPTR ") is not an error handler. Pass "
-                                  "MPI_ERRORS_ARE_FATAL, MPI_ERRORS_ABORT or MPI_ERRORS_RETURN.",
-                                  (uintptr_t)handler));
+    *handler = weft_errhandler_of(handle);
+    return WEFT_REQUIRE(*handler, weft_bad_handle(name, handle, WEFT_KIND_ERRHANDLER));
+}
+
+int weft_check_errhandler_for(weft_kind kind, MPI_Errhandler handle, weft_errhandler **handler)
+{
+    WEFT_TRY(weft_check_errhandler("errhandler", handle, handler));
+    return WEFT_REQUIRE(!(*handler)->call || (*handler)->kind == kind,
+                        weft_fail(MPI_ERR_ERRHANDLER, "errhandler is for %s. Pass one for %s.",
+                                  weft_noun_of((*handler)->kind), weft_noun_of(kind)));
 }
 
 WEFT_COLD static int bad_entry(const char *name, int64_t index, const void *handle, weft_kind kind)

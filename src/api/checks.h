@@ -8,9 +8,13 @@
 /* Packets have 56 bits for a length, and so have the largest address spaces. */
 #define WEFT_MOST_BYTES (((size_t)1 << 56) - 1)
 
+/* Such as "a communicator". */
+const char *weft_noun_of(weft_kind kind);
+
 WEFT_COLD int weft_null_pointer(const char *name);
 WEFT_COLD int weft_bad_handle(const char *name, const void *handle, weft_kind kind);
 WEFT_COLD int weft_bad_count(const char *name, int64_t count, int error_class);
+WEFT_COLD int weft_negative(const char *name, int64_t value, int error_class);
 WEFT_COLD int weft_bad_peer(const char *name, int rank, const weft_comm *comm, bool wildcard);
 WEFT_COLD int weft_bad_tag(const char *name, int tag, bool wildcard);
 WEFT_COLD int weft_bad_address(const char *name, const void *address, int64_t count);
@@ -21,7 +25,8 @@ int weft_check_root(int root, const weft_comm *comm);
 int weft_check_color(int color);
 int weft_check_thread_level(int level);
 int weft_check_errorcode(int code);
-int weft_check_errhandler(MPI_Errhandler handler);
+int weft_check_errhandler(const char *name, MPI_Errhandler handle, weft_errhandler **handler);
+int weft_check_errhandler_for(weft_kind kind, MPI_Errhandler handle, weft_errhandler **handler);
 int weft_check_requests(const char *name, const MPI_Request *requests, int count);
 
 /* Each makes an array that the caller frees. */
@@ -52,6 +57,12 @@ static inline int weft_check_array(const char *name, const void *array, int64_t 
 static inline int weft_check_count(const char *name, int64_t count, int error_class)
 {
     return WEFT_REQUIRE(count >= 0, weft_bad_count(name, count, error_class));
+}
+
+/* For a number that has no large form. */
+static inline int weft_check_natural(const char *name, int64_t value, int error_class)
+{
+    return WEFT_REQUIRE(value >= 0, weft_negative(name, value, error_class));
 }
 
 static inline int weft_check_peer(const char *name, int rank, const weft_comm *comm, bool wildcard)
@@ -146,7 +157,11 @@ static inline void *weft_publish(uint32_t handle, void *object, void *null)
 
 static inline MPI_Comm weft_publish_comm(uint32_t handle, weft_comm *comm)
 {
-    return weft_publish(handle, comm, MPI_COMM_NULL);
+    MPI_Comm published = weft_publish(handle, comm, MPI_COMM_NULL);
+    if (comm) {
+        comm->handle = published;
+    }
+    return published;
 }
 
 static inline MPI_Op weft_publish_op(uint32_t handle, weft_op *op)

@@ -1,3 +1,4 @@
+#include "api/names.h"
 #include "api/work.h"
 #include "core/handle.h"
 
@@ -22,5 +23,12 @@ int weft_api_comm_free(weft_comm *comm, MPI_Comm *handle)
     weft_handle_free((uintptr_t)*handle);
     weft_comm_release(comm);
     *handle = MPI_COMM_NULL;
+    return MPI_SUCCESS;
+}
+
+int weft_api_comm_set_name(weft_comm *comm, const char *name)
+{
+    WEFT_TRY(weft_name_set(&comm->given_name, name));
+    comm->name = *comm->given_name ? comm->given_name : "the communicator";
     return MPI_SUCCESS;
 }

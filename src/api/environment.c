@@ -1,4 +1,6 @@
 /* Start-up, shutdown, versions and time. */
+#include "api/attributes.h"
+#include "api/hints.h"
 #include "api/work.h"
 #include "core/clock.h"
 #include "core/handle.h"
@@ -21,18 +23,25 @@ int weft_not_running(void)
                      : weft_fail(MPI_ERR_OTHER, "MPI is not initialised. Call MPI_Init first.");
 }
 
-static void predefine_handles(void)
+static int predefine_comm(weft_comm *comm, MPI_Comm handle, const char *name)
 {
-    weft_world.job->name = "MPI_COMM_WORLD";
-    weft_world.self->name = "MPI_COMM_SELF";
-    weft_handle_predefine((uintptr_t)MPI_COMM_WORLD, WEFT_KIND_COMM, weft_world.job);
-    weft_handle_predefine((uintptr_t)MPI_COMM_SELF, WEFT_KIND_COMM, weft_world.self);
+    comm->handle = handle;
+    weft_handle_predefine((uintptr_t)handle, WEFT_KIND_COMM, comm);
+    return weft_api_comm_set_name(comm, name);
+}
+
+static int predefine_handles(void)
+{
+    WEFT_TRY(predefine_comm(weft_world.job, MPI_COMM_WORLD, "MPI_COMM_WORLD"));
+    WEFT_TRY(predefine_comm(weft_world.self, MPI_COMM_SELF, "MPI_COMM_SELF"));
     for (uintptr_t i = (uintptr_t)MPI_DATATYPE_NULL; i <= WEFT_LAST_PREDEFINED_DATATYPE; i++) {
         weft_handle_predefine(i, WEFT_KIND_DATATYPE, weft_datatype_predefined((MPI_Datatype)i));
     }
     for (uintptr_t i = (uintptr_t)MPI_OP_NULL; i <= (uintptr_t)MPI_NO_OP; i++) {
         weft_handle_predefine(i, WEFT_KIND_OP, weft_op_predefined((MPI_Op)i));
     }
+    weft_info *environment; /* It is made now, before the program changes its folder. */
+    return weft_environment_info(&environment);
 }
 
 int weft_api_init_thread(int *argc, char ***argv, int required, int *provided)
@@ -44,7 +53,7 @@ int weft_api_init_thread(int *argc, char ***argv, int required, int *provided)
                                         "MPI_Initialized tells whether that has been done.");
     }
     WEFT_TRY(weft_session_open(&weft_world, required));
-    predefine_handles();
+    WEFT_TRY(predefine_handles());
     main_thread = pthread_self();
     *provided = required;
     initialized = true;
@@ -57,11 +66,27 @@ int weft_api_init(int *argc, char ***argv)
     return weft_api_init_thread(argc, argv, MPI_THREAD_SINGLE, &provided);
 }
 
+/* Libraries use these callbacks to end their own work, so all of MPI must still be there. */
+static int delete_predefined_attributes(void)
+{
+    WEFT_TRY(weft_attributes_delete(weft_comm_attributes(weft_world.self)));
+    WEFT_TRY(weft_attributes_delete(weft_comm_attributes(weft_world.job)));
+    for (uintptr_t i = (uintptr_t)MPI_DATATYPE_NULL; i <= WEFT_LAST_PREDEFINED_DATATYPE; i++) {
+        weft_datatype *type = weft_datatype_predefined((MPI_Datatype)i);
+        WEFT_TRY(type ? weft_type_attributes_delete(type) : MPI_SUCCESS);
+    }
+    return MPI_SUCCESS;
+}
+
 int weft_api_finalize(void)
 {
     if (!initialized || finalized) {
         return weft_not_running();
     }
+    weft_lock();
+    const int refusal = delete_predefined_attributes();
+    weft_unlock();
+    WEFT_TRY(refusal);
     const int error = weft_session_close(&weft_world);
     finalized = true;
     return error;

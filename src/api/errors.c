@@ -1,21 +1,39 @@
-/* Error handlers, classes and strings. */
+/* Raising errors, and the calls on error handlers, classes and strings. */
 #include "api/checks.h"
 #include "api/work.h"
 #include "runtime/runtime.h"
 
 #include <stdio.h>
 
-static _Thread_local MPI_Errhandler blamed;
+/* A handler, with a reference, and the object that it will be called for. */
+typedef struct {
+    weft_errhandler *handler;
+    void *handle;
+} culprit;
 
-static MPI_Errhandler handler_of(const weft_comm *comm)
+static _Thread_local culprit blamed;
+
+static weft_errhandler *handler_of(const weft_comm *comm)
 {
-    return comm && comm->errhandler ? comm->errhandler : MPI_ERRORS_ARE_FATAL;
+    return comm && comm->errhandler ? comm->errhandler : weft_errhandler_of(MPI_ERRORS_ARE_FATAL);
+}
+
+static culprit culprit_of(const weft_comm *comm)
+{
+    return (culprit){weft_errhandler_retain(handler_of(comm)), comm ? comm->handle : MPI_COMM_NULL};
+}
+
+/* Of several handlers, one that ends the job wins, and then one of the program's. */
+static int severity(const weft_errhandler *handler)
+{
+    return handler->handle == MPI_ERRORS_RETURN ? 0 : handler->call ? 1 : 2;
 }
 
 void weft_blame(const weft_comm *comm)
 {
-    if (!blamed || blamed == MPI_ERRORS_RETURN) { /* Of several, a fatal one wins. */
-        blamed = handler_of(comm);
+    if (!blamed.handler || severity(handler_of(comm)) > severity(blamed.handler)) {
+        weft_errhandler_release(blamed.handler);
+        blamed = culprit_of(comm);
     }
 }
 
@@ -26,6 +44,21 @@ void weft_introduce(int error)
     weft_error_introduce(error, introduction);
 }
 
+/* Calls the handler, and gives up the reference. The lock is held. */
+static void call_handler(culprit at_fault, int error)
+{
+    weft_errhandler *handler = at_fault.handler;
+    weft_introduce(error);
+    if (handler->call) {
+        const char *call = weft_callback_begin();
+        handler->call(handler, at_fault.handle, &error);
+        weft_callback_end(call);
+    } else if (handler->handle != MPI_ERRORS_RETURN) {
+        weft_runtime_die(error);
+    }
+    weft_errhandler_release(handler);
+}
+
 int weft_raise(const weft_comm *comm, int error)
 {
     /* An error that belongs to no communicator is MPI_COMM_SELF's. Until MPI 4 it was
@@ -33,12 +66,9 @@ int weft_raise(const weft_comm *comm, int error)
     if (!comm && weft_world.self) {
         comm = weft_world.self->errhandler ? weft_world.self : weft_world.job;
     }
-    MPI_Errhandler handler = blamed ? blamed : handler_of(comm);
-    blamed = NULL;
-    if (handler != MPI_ERRORS_RETURN) {
-        weft_runtime_die(error);
-    }
-    weft_introduce(error);
+    const culprit at_fault = blamed.handler ? blamed : culprit_of(comm);
+    blamed = (culprit){0};
+    call_handler(at_fault, error);
     return error;
 }
 
@@ -54,21 +84,43 @@ int weft_api_error_string(int errorcode, char *string, int *resultlen)
     return MPI_SUCCESS;
 }
 
-int weft_api_comm_set_errhandler(weft_comm *comm, MPI_Errhandler errhandler)
+static void call_for_comm(const weft_errhandler *handler, void *handle, int *code)
 {
-    comm->errhandler = errhandler;
+    MPI_Comm comm = handle;
+    ((MPI_Comm_errhandler_function *)handler->function)(&comm, code);
+}
+
+int weft_api_comm_create_errhandler(void (*function)(void), MPI_Errhandler *handle)
+{
+    WEFT_TRY(WEFT_REQUIRE(function, weft_null_pointer("comm_errhandler_fn")));
+    return weft_errhandler_new(WEFT_KIND_COMM, call_for_comm, function, handle);
+}
+
+int weft_api_comm_set_errhandler(weft_comm *comm, weft_errhandler *handler)
+{
+    weft_errhandler *old = comm->errhandler;
+    comm->errhandler = weft_errhandler_retain(handler);
+    weft_errhandler_release(old);
     return MPI_SUCCESS;
 }
 
-int weft_api_comm_get_errhandler(weft_comm *comm, MPI_Errhandler *errhandler)
+int weft_api_comm_get_errhandler(weft_comm *comm, MPI_Errhandler *handle)
 {
-    *errhandler = handler_of(comm);
+    *handle = weft_errhandler_give(handler_of(comm));
     return MPI_SUCCESS;
 }
 
-int weft_api_errhandler_free(MPI_Errhandler *errhandler)
+int weft_api_comm_call_errhandler(weft_comm *comm, int errorcode)
 {
-    WEFT_TRY(weft_check_errhandler(*errhandler));
-    *errhandler = MPI_ERRHANDLER_NULL;
+    call_handler(culprit_of(comm), errorcode);
+    return MPI_SUCCESS;
+}
+
+int weft_api_errhandler_free(weft_errhandler *handler, MPI_Errhandler *handle)
+{
+    if (!weft_errhandler_take_back(handler)) {
+        return weft_bad_handle("*errhandler", *handle, WEFT_KIND_ERRHANDLER);
+    }
+    *handle = MPI_ERRHANDLER_NULL;
     return MPI_SUCCESS;
 }

@@ -48,7 +48,7 @@ static int deliver(const weft_comm *old, weft_comm *comm, int error, weft_comm *
     }
     comm->peers = comm->group;
     drop_equal_contexts(comm);
-    comm->errhandler = old->errhandler;
+    comm->errhandler = weft_errhandler_retain(old->errhandler);
     *made = comm;
     return MPI_SUCCESS;
 }

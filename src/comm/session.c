@@ -5,6 +5,7 @@
 #include "core/handle.h"
 #include "core/lock.h"
 #include "core/settings.h"
+#include "cuda/loader.h"
 #include "p2p/p2p.h"
 #include "runtime/runtime.h"
 
@@ -30,6 +31,7 @@ static int make_range(int first, int size, weft_comm **made)
 
 static int start(void)
 {
+    weft_loader_starting();
     WEFT_TRY(weft_runtime_start());
     WEFT_TRY(weft_settings_load());
     WEFT_TRY(weft_handles_start());

@@ -16,6 +16,9 @@
 #define WEFT_APART __attribute__((noinline))
 #define WEFT_COLD __attribute__((cold, noinline))
 
+/* Frees what outlasts MPI_Finalize, after the program's own destructors. */
+#define WEFT_AT_UNLOAD __attribute__((destructor))
+
 #define weft_length_of(array) (sizeof(array) / sizeof((array)[0]))
 
 /* The `type` whose `member` is at `pointer`. */

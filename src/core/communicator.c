@@ -11,7 +11,7 @@ int weft_comm_new(weft_comm **made)
     if (!comm) {
         return weft_fail_memory(sizeof *comm);
     }
-    *comm = (weft_comm){.references = 1, .name = "the communicator"};
+    *comm = (weft_comm){.references = 1, .handle = MPI_COMM_NULL, .name = "the communicator"};
     const int error = weft_handle_new(WEFT_KIND_CONTEXT, comm, &comm->context);
     if (error) {
         free(comm);
@@ -29,6 +29,9 @@ WEFT_APART void weft_comm_destroy(weft_comm *comm)
         weft_group_release(comm->peers);
     }
     weft_group_release(comm->group);
+    weft_errhandler_release(comm->errhandler);
+    weft_info_free(comm->hints);
+    free(comm->given_name);
     free(comm->contexts);
     free(comm);
 }

@@ -4,7 +4,9 @@
  * agreement: the members only tell each other their choices. */
 #pragma once
 
+#include "core/errhandler.h"
 #include "core/group.h"
+#include "core/info.h"
 #include "core/list.h"
 
 /* Whom a member hears from and talks to in a neighbourhood collective, in the standard's order.
@@ -23,16 +25,23 @@ typedef struct weft_comm {
     int rank;
     int size;
     weft_group *group;
-    weft_group *peers;         /* whom a message's rank names: `group`, or the remote group */
-    struct weft_comm *local;   /* of an intercommunicator alone: one over `group`, to work in */
-    uint32_t context;          /* this member's: a handle of WEFT_KIND_CONTEXT */
-    uint32_t *contexts;        /* every peer's, or NULL if all are the same as this member's */
-    uint32_t collectives;      /* how many have been started */
-    weft_list unexpected;      /* messages that wait for a receive, oldest first */
-    MPI_Errhandler errhandler; /* NULL until one is set or inherited */
-    const char *name;          /* for messages */
-    const weft_neighbors *neighbors;      /* NULL unless it has a topology */
+    weft_group *peers;       /* whom a message's rank names: `group`, or the remote group */
+    struct weft_comm *local; /* of an intercommunicator alone: one over `group`, to work in */
+    uint32_t context;        /* this member's: a handle of WEFT_KIND_CONTEXT */
+    uint32_t *contexts;      /* every peer's, or NULL if all are the same as this member's */
+    uint32_t collectives;    /* how many have been started */
+    weft_list unexpected;    /* messages that wait for a receive, oldest first */
+    size_t detached;         /* requests that the program has freed, and that are still under way */
     struct weft_send_buffer *send_buffer; /* what is attached to it for buffered sends, or NULL */
+
+    const weft_neighbors *neighbors; /* NULL unless it has a topology */
+
+    MPI_Comm handle;             /* MPI_COMM_NULL while the program has none */
+    weft_errhandler *errhandler; /* NULL until one is set or inherited */
+    const char *name;            /* for messages, so never empty */
+    char *given_name;
+    weft_info *hints;     /* NULL until it takes one */
+    weft_list attributes; /* src/api keeps them, and deletes them with the handle */
 } weft_comm;
 
 /* Makes a communicator with one reference, no members yet, and a context that can receive. */

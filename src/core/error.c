@@ -1,5 +1,7 @@
 #include "core/error.h"
 
+#include "core/added_errors.h"
+
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -118,6 +120,9 @@ static message *message_of(int code)
 
 int weft_error_class(int code)
 {
+    if (code > MPI_ERR_LASTCODE) {
+        return weft_added_error_class(code);
+    }
     const message *slot = message_of(code);
     const bool was_made = slot && slot->code != 0 && code % CLASS_LIMIT != MPI_SUCCESS;
     const int error_class = was_made ? code % CLASS_LIMIT : code;
@@ -126,24 +131,39 @@ int weft_error_class(int code)
 
 const char *weft_error_message(int code)
 {
+    const int error_class = weft_error_class(code);
+    if (error_class < 0) {
+        return classes[MPI_ERR_UNKNOWN].text;
+    }
+    if (code > MPI_ERR_LASTCODE) {
+        return weft_added_error_string(code);
+    }
     const message *slot = message_of(code);
-    return slot && slot->code == code ? slot->text : classes[weft_error_class(code)].text;
+    return slot && slot->code == code ? slot->text : classes[error_class].text;
 }
 
 const char *weft_error_name(int code)
 {
-    return classes[weft_error_class(code)].name;
+    const int error_class = weft_error_class(code);
+    if (error_class > MPI_ERR_LASTCODE) {
+        return "a class of the program's";
+    }
+    return classes[error_class < 0 ? MPI_ERR_UNKNOWN : error_class].name;
 }
 
-void weft_error_introduce(int code, const char *prefix)
+bool weft_error_introduce(int code, const char *prefix)
 {
     message *slot = message_of(code);
-    if (!slot || slot->code != code || slot->introduced) {
-        return;
+    if (!slot || slot->code != code) {
+        return false;
+    }
+    if (slot->introduced) {
+        return true;
     }
     const size_t room = sizeof slot->text - 1;
     const size_t shift = strnlen(prefix, room);
     memmove(slot->text + shift, slot->text, room - shift);
     memcpy(slot->text, prefix, shift);
     slot->introduced = true;
+    return true;
 }

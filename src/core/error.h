@@ -31,7 +31,7 @@ static inline int weft_error_assume(int code)
               "cannot allocate %zu bytes. Free some memory, or raise the job's limit.", \
               (size_t)(bytes))
 
-/* The class of a code, or -1 if Weft never made such a code. */
+/* The class of a code, or -1 if neither Weft nor the program has made such a code. */
 int weft_error_class(int code);
 
 /* The code's own message while it is among the most recent, and otherwise its class's. */
@@ -40,5 +40,6 @@ const char *weft_error_message(int code);
 /* The standard's name for the code's class, such as "MPI_ERR_RANK". */
 const char *weft_error_name(int code);
 
-/* Puts `prefix` before the code's message, unless it has been given one already. */
-void weft_error_introduce(int code, const char *prefix);
+/* Puts `prefix` before the code's message, unless it has been given one already. Returns false if
+ * the code has no message of its own. */
+bool weft_error_introduce(int code, const char *prefix);

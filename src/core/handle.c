@@ -1,26 +1,39 @@
 #include "core/handle.h"
 
 #include "core/error.h"
+#include "core/lock.h"
 
 #include <stdlib.h>
 
 weft_handle_table weft_handles;
+static weft_handle_table lasting;
 
-int weft_handles_start(void)
+/* Makes a table whose first `reserved` indices are never handed out. */
+static int start(weft_handle_table *table, uint32_t reserved)
 {
-    const uint32_t capacity = 2 * WEFT_PREDEFINED_HANDLES;
+    const uint32_t capacity = 2 * reserved;
     weft_handle_slot *slots = calloc(capacity, sizeof *slots);
     if (!slots) {
         return weft_fail_memory(capacity * sizeof *slots);
     }
-    weft_handles = (weft_handle_table){slots, WEFT_PREDEFINED_HANDLES, capacity, 0};
+    *table = (weft_handle_table){slots, reserved, capacity, 0};
     return MPI_SUCCESS;
+}
+
+static void stop(weft_handle_table *table)
+{
+    free(table->slots);
+    *table = (weft_handle_table){0};
+}
+
+int weft_handles_start(void)
+{
+    return start(&weft_handles, WEFT_PREDEFINED_HANDLES);
 }
 
 void weft_handles_stop(void)
 {
-    free(weft_handles.slots);
-    weft_handles = (weft_handle_table){0};
+    stop(&weft_handles);
 }
 
 void weft_handle_predefine(uintptr_t handle, weft_kind kind, void *object)
@@ -28,9 +41,8 @@ void weft_handle_predefine(uintptr_t handle, weft_kind kind, void *object)
     weft_handles.slots[handle] = (weft_handle_slot){{object}, (uint32_t)handle, kind};
 }
 
-WEFT_APART static int add_free_slot(void)
+WEFT_APART static int add_free_slot(weft_handle_table *table)
 {
-    weft_handle_table *table = &weft_handles;
     if (table->used == WEFT_HANDLE_INDICES) {
         return weft_fail(MPI_ERR_NO_MEM,
                          "this process holds %d handles, which is the limit. Complete its "
@@ -51,25 +63,85 @@ WEFT_APART static int add_free_slot(void)
     return MPI_SUCCESS;
 }
 
-int weft_handle_new(weft_kind kind, void *object, uint32_t *handle)
+static inline int take_slot(weft_handle_table *table, weft_kind kind, void *object,
+                            uint32_t *handle)
 {
-    if (weft_unlikely(weft_handles.first_free == 0)) {
-        WEFT_TRY(add_free_slot());
+    if (weft_unlikely(table->first_free == 0)) {
+        WEFT_TRY(add_free_slot(table));
     }
-    weft_handle_slot *slot = &weft_handles.slots[weft_handles.first_free];
-    weft_handles.first_free = slot->next_free;
+    weft_handle_slot *slot = &table->slots[table->first_free];
+    table->first_free = slot->next_free;
     slot->object = object;
     slot->kind = kind;
     *handle = slot->handle;
     return MPI_SUCCESS;
 }
 
-void weft_handle_free(uintptr_t handle)
+static inline void free_slot(weft_handle_table *table, uintptr_t handle)
 {
     const uint32_t index = handle % WEFT_HANDLE_INDICES;
-    weft_handle_slot *slot = &weft_handles.slots[index];
+    weft_handle_slot *slot = &table->slots[index];
     slot->handle = (slot->handle + WEFT_HANDLE_INDICES) & INT32_MAX;
     slot->kind = WEFT_KIND_NONE;
-    slot->next_free = weft_handles.first_free;
-    weft_handles.first_free = index;
+    slot->next_free = table->first_free;
+    table->first_free = index;
+}
+
+int weft_handle_new(weft_kind kind, void *object, uint32_t *handle)
+{
+    return take_slot(&weft_handles, kind, object, handle);
+}
+
+void weft_handle_free(uintptr_t handle)
+{
+    free_slot(&weft_handles, handle);
+}
+
+/* Turns a lasting handle into its table's number for it, and back. */
+static uintptr_t mirror(uintptr_t handle)
+{
+    return handle ^ (WEFT_HANDLE_INDICES - 1);
+}
+
+int weft_lasting_new(weft_kind kind, void *object, uint32_t *handle)
+{
+    weft_lasting_lock();
+    int error = lasting.slots ? MPI_SUCCESS : start(&lasting, 1);
+    if (!error) {
+        error = take_slot(&lasting, kind, object, handle);
+    }
+    if (!error) {
+        *handle = mirror(*handle);
+    }
+    weft_lasting_unlock();
+    return error;
+}
+
+void weft_lasting_free(uintptr_t handle)
+{
+    weft_lasting_lock();
+    free_slot(&lasting, mirror(handle));
+    weft_lasting_unlock();
+}
+
+void weft_lasting_set(uint32_t handle, void *object)
+{
+    weft_lasting_lock();
+    lasting.slots[mirror(handle) % WEFT_HANDLE_INDICES].object = object;
+    weft_lasting_unlock();
+}
+
+void *weft_lasting_object(uintptr_t handle, weft_kind kind)
+{
+    weft_lasting_lock();
+    void *object = weft_handle_find(&lasting, mirror(handle), kind);
+    weft_lasting_unlock();
+    return object;
+}
+
+WEFT_AT_UNLOAD static void stop_lasting(void)
+{
+    weft_lasting_lock();
+    stop(&lasting);
+    weft_lasting_unlock();
 }

@@ -25,3 +25,9 @@ static inline void weft_unlock(void)
         pthread_mutex_unlock(&weft_mutex);
     }
 }
+
+/* Guards what any thread may use at any time, whatever the thread level: info objects, error
+ * handlers and added error codes. It is recursive, and is never held across a wait or a callback.
+ */
+void weft_lasting_lock(void);
+void weft_lasting_unlock(void);

@@ -168,12 +168,43 @@ int weft_runtime_meet(int (*meanwhile)(void))
     return check(outcome, "meet the other ranks");
 }
 
+/* Asks for a number that a launcher need not give, unless `known` has it already. */
+static const int *optional_number(pmix_rank_t rank, const char *key, int *known)
+{
+    const pmix_info_t optional = {.key = PMIX_OPTIONAL, .value = {PMIX_BOOL, {.flag = true}}};
+    pmix_proc_t process = self;
+    process.rank = rank;
+    pmix_value_t *value;
+    if (*known < 0 && connected && PMIx_Get(&process, key, &optional, 1, &value) == PMIX_SUCCESS) {
+        *known = value->type == PMIX_UINT32 ? (int)value->data.uint32 : -1;
+        PMIX_VALUE_RELEASE(value);
+    }
+    return *known < 0 ? NULL : known;
+}
+
+const int *weft_runtime_program_number(void)
+{
+    static int number = -1;
+    return optional_number(self.rank, PMIX_APPNUM, &number);
+}
+
+const int *weft_runtime_universe_size(void)
+{
+    static int size = -1;
+    return optional_number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE, &size);
+}
+
+static struct utsname host;
+
+static void learn_host(void)
+{
+    uname(&host);
+}
+
 const char *weft_host_name(void)
 {
-    static struct utsname host;
-    if (!host.nodename[0]) {
-        uname(&host);
-    }
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, learn_host);
     return host.nodename;
 }
 
@@ -205,7 +236,9 @@ void weft_runtime_die(int error)
 {
     char introduction[MPI_MAX_ERROR_STRING];
     weft_runtime_introduction(introduction, sizeof introduction);
-    weft_error_introduce(error, introduction);
-    fprintf(stderr, "%s [%s]\n", weft_error_message(error), weft_error_name(error));
-    weft_runtime_abort(weft_error_class(error));
+    const bool introduced = weft_error_introduce(error, introduction);
+    fprintf(stderr, "%s%s [%s]\n", introduced ? "" : introduction, weft_error_message(error),
+            weft_error_name(error));
+    const int error_class = weft_error_class(error);
+    weft_runtime_abort(error_class > 0 ? error_class : MPI_ERR_UNKNOWN);
 }

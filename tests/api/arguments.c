@@ -84,7 +84,7 @@ static void handles(void)
     EXPECT_ERROR(MPI_Barrier(NULL), MPI_ERR_COMM, "not a communicator");
     EXPECT_ERROR(MPI_Comm_free(&(MPI_Comm){WORLD}), MPI_ERR_COMM, "MPI_COMM_WORLD");
     EXPECT_ERROR(MPI_Comm_split(WORLD, -3, 0, &comm), MPI_ERR_ARG, "color is -3");
-    EXPECT_ERROR(MPI_Comm_set_errhandler(WORLD, MPI_ERRHANDLER_NULL), MPI_ERR_ERRHANDLER, "0x140");
+    EXPECT_ERROR(MPI_Comm_set_errhandler(WORLD, MPI_ERRHANDLER_NULL), MPI_ERR_ERRHANDLER, "_NULL");
 
     MPI_Request requests[2] = {MPI_REQUEST_NULL};
     MPI_Irecv(data, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD, &requests[1]);

@@ -4,11 +4,12 @@ In the C fragments, `@` is the parameter's name, `@_` is what it has been turned
 the first of its arguments in the table. The checks are in checks.h.
 """
 
-from . import buffers, communicators, datatypes, environment, messages, plain
+from . import attributes, buffers, communicators, datatypes, environment, messages, plain
+from .kind import Kind
 
-KINDS = {
+KINDS: dict[str, Kind] = {
     name: kind
-    for module in (buffers, communicators, datatypes, environment, messages, plain)
+    for module in (attributes, buffers, communicators, datatypes, environment, messages, plain)
     for name, kind in module.KINDS.items()
 }
 

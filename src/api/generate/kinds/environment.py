@@ -1,12 +1,36 @@
-"""Start-up and errors."""
+"""Start-up, errors, info objects, and handles as numbers."""
 
-from .kind import Kind, pointer
+from dataclasses import replace
+
+from .kind import Kind, converted, freed_handle, handle, new_handle, pointer
+
+HANDLE_TYPES = ["Comm", "Datatype", "Errhandler", "Group", "Info", "Message", "Op", "Request"]
 
 KINDS = {
     "thread_level": Kind("int @", check="weft_check_thread_level(@)"),
     "errorcode": Kind("int @", check="weft_check_errorcode(@)"),
     "argc": Kind("int *@"),
     "argv": Kind("char ***@"),
-    "errhandler": Kind("MPI_Errhandler @", check="weft_check_errhandler(@)"),
+    "in_argv": Kind("char *@[]"),
+    "profiling_level": Kind("const int @, ...", "int"),
+    "memory_size": Kind("MPI_Aint @", check='weft_check_natural("@", @, MPI_ERR_SIZE)'),
+    "baseptr": replace(pointer("void"), passed_as="void **"),
+    "logical_bytes": pointer("void"),
+    "comm_errhandler": converted(
+        "MPI_Errhandler @", "weft_errhandler *", "weft_check_errhandler_for(WEFT_KIND_COMM, @, &@_)"
+    ),
     "out_errhandler": pointer("MPI_Errhandler"),
+    "freed_errhandler": freed_handle("MPI_Errhandler", "weft_errhandler", "errhandler"),
+    # The first two take MPI_INFO_NULL, and the third does not.
+    "info": handle("MPI_Info", "weft_info", "info"),
+    "ignored_info": handle("MPI_Info", "weft_info", "info"),
+    "info_object": handle("MPI_Info", "weft_info", "info_object"),
+    "freed_info": freed_handle("MPI_Info", "weft_info", "info_object"),
+    "new_info": replace(
+        new_handle("MPI_Info", "weft_info", "info"), check='weft_check_new_info("@", @, &@_handle)'
+    ),
+    "info_key": Kind("const char *@", check="weft_check_info_key(@)"),
+    "info_value": Kind("const char *@", check="weft_check_info_value(@)"),
+    "out_info_value": Kind("char *@"),  # its argument is the room that it has
+    **{f"any_{name.lower()}": Kind(f"MPI_{name} @") for name in HANDLE_TYPES},
 }

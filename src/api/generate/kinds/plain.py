@@ -9,10 +9,17 @@ KINDS = {
     "aint": Kind("MPI_Aint @"),
     "length": Kind("int @", check='weft_check_count("@", @, MPI_ERR_COUNT)'),
     "count": integer('weft_check_count("@", @, MPI_ERR_COUNT)'),
+    "natural": Kind("int @", check='weft_check_natural("@", @, MPI_ERR_ARG)'),
+    "logical": Kind("int @"),
+    "logicals": array("const int"),
+    "out_logical": pointer("int"),
+    "out_logicals": array("int"),
+    "inout_int": pointer("int"),
     "out_int": pointer("int"),
     "out_ints": array("int"),
     "out_aint": pointer("MPI_Aint"),
-    "out_string": pointer("char"),
+    "string": pointer("const char"),
+    "out_string": pointer("char"),  # its argument is the room that it has
     "out_large": LARGE_OUT,
     "out_count": replace(
         pointer("int"),

@@ -1,0 +1,239 @@
+#include "api/attributes.h"
+
+#include "api/checks.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    weft_link link;
+    weft_keyval *key;
+    void *value;
+    bool leaving; /* its delete callback is running */
+} attribute;
+
+static attribute *attribute_at(weft_link *link)
+{
+    return link ? weft_container_of(link, attribute, link) : NULL;
+}
+
+int weft_keyval_new(weft_keyval model, int *number)
+{
+    weft_keyval *key = malloc(sizeof *key);
+    uint32_t handle;
+    const int error =
+        key ? weft_handle_new(WEFT_KIND_KEYVAL, key, &handle) : weft_fail_memory(sizeof *key);
+    if (error) {
+        free(key);
+        return error;
+    }
+    *key = model;
+    key->freed = false;
+    key->references = 1;
+    *number = key->number = (int)handle;
+    return MPI_SUCCESS;
+}
+
+static void release_key(weft_keyval *key)
+{
+    if (--key->references == 0) {
+        weft_handle_free(key->number);
+        free(key);
+    }
+}
+
+static int check_key(weft_kind kind, int number, weft_keyval **key)
+{
+    *key = weft_handle_object(number, WEFT_KIND_KEYVAL);
+    return WEFT_REQUIRE(*key && (*key)->kind == kind,
+                        weft_fail(MPI_ERR_KEYVAL,
+                                  "the key is %d%s. Pass a key that the program has made for %s, "
+                                  "and not yet freed.",
+                                  number,
+                                  number == MPI_KEYVAL_INVALID ? " (MPI_KEYVAL_INVALID)" : "",
+                                  weft_noun_of(kind)));
+}
+
+int weft_keyval_free(weft_kind kind, int *number)
+{
+    weft_keyval *key;
+    WEFT_TRY(check_key(kind, *number, &key));
+    if (!key->freed) { /* Libraries free a key in its delete callback, once for each object. */
+        key->freed = true;
+        release_key(key);
+    }
+    *number = MPI_KEYVAL_INVALID;
+    return MPI_SUCCESS;
+}
+
+static attribute *find(const weft_list *list, const weft_keyval *key)
+{
+    attribute *found = attribute_at(list->last);
+    while (found && found->key != key) {
+        found = attribute_at(found->link.previous);
+    }
+    return found;
+}
+
+static int add(weft_list *list, weft_keyval *key, void *value)
+{
+    attribute *added = malloc(sizeof *added);
+    if (!added) {
+        return weft_fail_memory(sizeof *added);
+    }
+    *added = (attribute){.key = key, .value = value};
+    key->references++;
+    weft_list_append(list, &added->link);
+    return MPI_SUCCESS;
+}
+
+static void forget(weft_list *list, attribute *gone)
+{
+    weft_list_remove(list, &gone->link);
+    release_key(gone->key);
+    free(gone);
+}
+
+/* The error for what a callback returned. A code that the program has added stays as it is. */
+static int outcome(int code, const char *callback, const weft_keyval *key)
+{
+    const int error_class = weft_error_class(code);
+    if (code == MPI_SUCCESS || (code > MPI_ERR_LASTCODE && error_class > 0)) {
+        return code;
+    }
+    return weft_fail(error_class > 0 ? error_class : MPI_ERR_OTHER,
+                     "the %s callback of the key %d returned %d. Have it return MPI_SUCCESS.",
+                     callback, key->number, code);
+}
+
+/* Runs the delete callback, during which the attribute can still be read. */
+static int let_go(weft_attributes owner, attribute *old)
+{
+    const weft_keyval *key = old->key;
+    if (!key->delete) {
+        return MPI_SUCCESS;
+    }
+    old->leaving = true;
+    const char *call = weft_callback_begin();
+    const int code = key->calls->delete (key, owner.handle, old->value);
+    weft_callback_end(call);
+    old->leaving = false;
+    return outcome(code, "delete", key);
+}
+
+static int delete (weft_attributes owner, attribute *old)
+{
+    if (old && !old->leaving) {
+        WEFT_TRY(let_go(owner, old));
+        forget(owner.list, old);
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_attribute_set(weft_attributes owner, int number, void *value)
+{
+    weft_keyval *key;
+    WEFT_TRY(check_key(owner.kind, number, &key));
+    attribute *old = find(owner.list, key);
+    if (!old || old->leaving) {
+        return add(owner.list, key, value);
+    }
+    WEFT_TRY(let_go(owner, old));
+    old->value = value;
+    weft_list_remove(owner.list, &old->link);
+    weft_list_append(owner.list, &old->link);
+    return MPI_SUCCESS;
+}
+
+int weft_attribute_get(weft_attributes owner, int number, void **value, int *flag)
+{
+    weft_keyval *key;
+    WEFT_TRY(check_key(owner.kind, number, &key));
+    const attribute *found = find(owner.list, key);
+    *flag = found != NULL;
+    if (found) {
+        *value = found->value;
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_attribute_delete(weft_attributes owner, int number)
+{
+    weft_keyval *key;
+    WEFT_TRY(check_key(owner.kind, number, &key));
+    return delete (owner, find(owner.list, key));
+}
+
+int weft_attributes_delete(weft_attributes owner)
+{
+    while (owner.list->last) {
+        attribute *last = attribute_at(owner.list->last);
+        if (last->leaving) {
+            return weft_fail(MPI_ERR_OTHER,
+                             "the delete callback of the key %d is running on this object. Free "
+                             "the object only outside its own callbacks.",
+                             last->key->number);
+        }
+        WEFT_TRY(delete (owner, last));
+    }
+    return MPI_SUCCESS;
+}
+
+/* Gives `copy` its value, and says whether to keep it. */
+static int copy_value(weft_attributes from, attribute *copy, int *keep)
+{
+    const weft_keyval *key = copy->key;
+    const attribute *original = find(from.list, key); /* An earlier callback may have deleted it. */
+    *keep = original && key->copy;
+    if (!*keep) {
+        return MPI_SUCCESS;
+    }
+    void *value = copy->value = original->value;
+    if (key->copy == (void (*)(void))MPI_COMM_DUP_FN) {
+        return MPI_SUCCESS;
+    }
+    *keep = false;
+    const char *call = weft_callback_begin();
+    const int code = key->calls->copy(key, from.handle, value, &copy->value, keep);
+    weft_callback_end(call);
+    return outcome(code, "copy", key);
+}
+
+/* Deletes the copies of an object that will get no handle. Their callbacks are lent one. */
+static void discard(weft_kind kind, void *object, weft_list *list)
+{
+    uint32_t loan = 0;
+    const bool lent = weft_handle_new(kind, object, &loan) == MPI_SUCCESS;
+    while (list->last) {
+        attribute *last = attribute_at(list->last);
+        if (lent) {
+            let_go((weft_attributes){kind, (void *)(uintptr_t)loan, list}, last);
+        }
+        forget(list, last);
+    }
+    if (lent) {
+        weft_handle_free(loan);
+    }
+}
+
+int weft_attributes_copy(weft_attributes from, void *object, weft_list *list)
+{
+    /* The keys are listed first, since a callback may change the original's list. */
+    int error = MPI_SUCCESS;
+    for (weft_link *link = from.list->first; link && !error; link = link->next) {
+        error = add(list, attribute_at(link)->key, NULL);
+    }
+    for (weft_link *link = list->first, *next; link; link = next) {
+        next = link->next;
+        int keep = false;
+        if (!error) {
+            error = copy_value(from, attribute_at(link), &keep);
+        }
+        if (error || !keep) {
+            forget(list, attribute_at(link));
+        }
+    }
+    if (error) {
+        discard(from.kind, object, list);
+    }
+    return error;
+}

@@ -1,0 +1,27 @@
+"""Attributes, their keys, and callbacks."""
+
+from dataclasses import replace
+
+from .kind import Kind, pointer
+
+
+def callback(c_type: str) -> Kind:
+    """The work gets a function of no particular type, and keeps with it a way to call it."""
+    return Kind(f"{c_type} *@", "void (*)(void)", value="(void (*)(void))@")
+
+
+KINDS = {
+    "keyval": Kind("int @"),
+    "new_keyval": pointer("int"),
+    "freed_keyval": pointer("int"),
+    "attribute": Kind("void *@"),
+    "out_attribute": replace(pointer("void"), passed_as="void **"),
+    "attribute_state": Kind("void *@"),
+    "copy_fn": callback("MPI_Copy_function"),
+    "delete_fn": callback("MPI_Delete_function"),
+    "comm_copy_attr_fn": callback("MPI_Comm_copy_attr_function"),
+    "comm_delete_attr_fn": callback("MPI_Comm_delete_attr_function"),
+    "type_copy_attr_fn": callback("MPI_Type_copy_attr_function"),
+    "type_delete_attr_fn": callback("MPI_Type_delete_attr_function"),
+    "comm_errhandler_fn": callback("MPI_Comm_errhandler_function"),
+}

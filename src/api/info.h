@@ -1,0 +1,15 @@
+/* Info arguments. */
+#pragma once
+
+#include "core/info.h"
+
+/* The first makes NULL of MPI_INFO_NULL, and the second refuses it. */
+int weft_check_info(const char *name, MPI_Info handle, weft_info **info);
+int weft_check_info_object(const char *name, MPI_Info handle, weft_info **info);
+
+int weft_check_info_key(const char *key);
+int weft_check_info_value(const char *value);
+
+/* As weft_check_new and weft_publish, for a lasting handle. */
+int weft_check_new_info(const char *name, const MPI_Info *place, uint32_t *handle);
+MPI_Info weft_publish_info(uint32_t handle, weft_info *info);

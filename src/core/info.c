@@ -1,0 +1,155 @@
+#include "core/info.h"
+
+#include "core/error.h"
+#include "core/lock.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct weft_info {
+    int count;
+    char **entries; /* each is a key, its terminator, and the value */
+};
+
+static const char *value_of(const char *entry)
+{
+    return entry + strlen(entry) + 1;
+}
+
+/* The key's place, or the count if it is absent. */
+static int find(const weft_info *info, const char *key)
+{
+    int place = 0;
+    while (place < info->count && strcmp(info->entries[place], key) != 0) {
+        place++;
+    }
+    return place;
+}
+
+/* Replaces the entry at `place`, or adds one there at the end. */
+static int store(weft_info *info, int place, const char *key, const char *value)
+{
+    const size_t bytes = strlen(key) + strlen(value) + 2;
+    char *entry = malloc(bytes);
+    if (!entry) {
+        return weft_fail_memory(bytes);
+    }
+    stpcpy(stpcpy(entry, key) + 1, value);
+    if (place < info->count) {
+        free(info->entries[place]);
+    } else {
+        char **entries = reallocarray(info->entries, place + 1, sizeof *entries);
+        if (!entries) {
+            free(entry);
+            return weft_fail_memory((place + 1) * sizeof *entries);
+        }
+        info->entries = entries;
+        info->count++;
+    }
+    info->entries[place] = entry;
+    return MPI_SUCCESS;
+}
+
+int weft_info_new(weft_info **made)
+{
+    *made = calloc(1, sizeof **made);
+    return *made ? MPI_SUCCESS : weft_fail_memory(sizeof **made);
+}
+
+int weft_info_dup(const weft_info *info, weft_info **made)
+{
+    WEFT_TRY(weft_info_new(made));
+    int error = MPI_SUCCESS;
+    weft_lasting_lock();
+    for (int place = 0; info && place < info->count && !error; place++) {
+        error = store(*made, place, info->entries[place], value_of(info->entries[place]));
+    }
+    weft_lasting_unlock();
+    return weft_info_deliver(made, error);
+}
+
+void weft_info_free(weft_info *info)
+{
+    if (!info) {
+        return;
+    }
+    for (int place = 0; place < info->count; place++) {
+        free(info->entries[place]);
+    }
+    free(info->entries);
+    free(info);
+}
+
+int weft_info_deliver(weft_info **made, int error)
+{
+    if (error) {
+        weft_info_free(*made);
+        *made = NULL;
+    }
+    return error;
+}
+
+int weft_info_set(weft_info *info, const char *key, const char *value)
+{
+    weft_lasting_lock();
+    const int error = store(info, find(info, key), key, value);
+    weft_lasting_unlock();
+    return error;
+}
+
+int weft_info_set_number(weft_info *info, const char *key, size_t number)
+{
+    weft_info_value value;
+    snprintf(value, sizeof value, "%zu", number);
+    return weft_info_set(info, key, value);
+}
+
+bool weft_info_get(const weft_info *info, const char *key, weft_info_value value)
+{
+    if (!info) {
+        return false;
+    }
+    weft_lasting_lock();
+    const int place = find(info, key);
+    const bool found = place < info->count;
+    if (found) {
+        snprintf(value, sizeof(weft_info_value), "%s", value_of(info->entries[place]));
+    }
+    weft_lasting_unlock();
+    return found;
+}
+
+bool weft_info_key_at(const weft_info *info, int place, weft_info_key key)
+{
+    weft_lasting_lock();
+    const bool found = info && place >= 0 && place < info->count;
+    if (found) {
+        snprintf(key, sizeof(weft_info_key), "%s", info->entries[place]);
+    }
+    weft_lasting_unlock();
+    return found;
+}
+
+bool weft_info_delete(weft_info *info, const char *key)
+{
+    weft_lasting_lock();
+    const int place = find(info, key);
+    const bool found = place < info->count;
+    if (found) {
+        char **entry = &info->entries[place];
+        free(*entry);
+        info->count--;
+        memmove(entry, entry + 1, (info->count - place) * sizeof *entry);
+    }
+    weft_lasting_unlock();
+    return found;
+}
+
+int weft_info_count(const weft_info *info)
+{
+    weft_lasting_lock();
+    const int count = info ? info->count : 0;
+    weft_lasting_unlock();
+    return count;
+}
