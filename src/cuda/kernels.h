@@ -26,7 +26,7 @@ typedef struct {
     size_t offset;
     size_t words;
     unsigned width;
-    bool packing;
+    unsigned packing; /* or unpacking, if 0 */
 } weft_range;
 
 /* Repeats of `size` data bytes, `stride` bytes apart. For any n below 2^63,
@@ -34,14 +34,14 @@ typedef struct {
 typedef struct {
     size_t size;
     size_t multiplier;
-    unsigned shift;
+    size_t shift;
     ptrdiff_t stride;
 } weft_level;
 
 /* For weft_copy_nest: a layout that is only strides around a run, from the outermost in. */
 typedef struct {
     weft_range range;
-    unsigned depth;
+    size_t depth;
     weft_level levels[WEFT_NEST_LEVELS];
 } weft_nest_copy;
 

@@ -53,7 +53,7 @@ static int append(weft_uploads *uploads, CUstream stream, const weft_datatype *t
         return error;
     }
     uploads->newest_first[uploads->count++] =
-        (weft_upload){type->visited_by, address, layout->bytes, weft_layout_grain(layout)};
+        (weft_upload){type->serial, address, layout->bytes, weft_layout_grain(layout)};
     uploads->bytes += layout->bytes;
     return MPI_SUCCESS;
 }
@@ -63,7 +63,7 @@ int weft_uploads_find(weft_uploads *uploads, CUstream stream, const weft_datatyp
 {
     weft_upload *const all = uploads->newest_first;
     size_t index = 0;
-    while (index < uploads->count && all[index].serial != type->visited_by) {
+    while (index < uploads->count && all[index].serial != type->serial) {
         index++;
     }
     if (index == uploads->count) {

@@ -2,7 +2,10 @@
 
 #include "kernels/emulation.h"
 
+/* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "cuda/kernels.cu"
+#include "gpu/gathers.cu"
+/* NOLINTEND(bugprone-suspicious-include) */
 
 template <typename Parameter, void kernel(Parameter)>
 __attribute__((flatten)) static void run(const void *bytes, unsigned blocks,
@@ -23,6 +26,8 @@ static const emulated_kernel kernels[] = {
     EMULATED(weft_copy_small, weft_small_copy),
     EMULATED(weft_copy_large, weft_large_copy),
     EMULATED(weft_reduce, weft_device_reduction),
+    EMULATED(gather_column, gather),
+    EMULATED(gather_rows, gather),
 };
 
 const emulated_kernel *emulated_kernel_named(const char *name)

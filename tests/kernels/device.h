@@ -1,0 +1,27 @@
+/* The first device of whichever driver is loaded, with a stream for the kernels. */
+#pragma once
+
+#include "cuda/launch.h"
+
+extern weft_kernels *kernels;
+extern CUstream stream;
+
+/* A fixture for Check. */
+void device_start(void);
+void device_end(void);
+
+/* Each ends the test if the call failed. */
+void require_driver(CUresult result);
+void require_success(int error);
+
+/* Aligned to at least 256 bytes, and freed with the device. */
+unsigned char *device_allocate(size_t bytes);
+
+/* Waits for the stream, copies in any direction, and waits for the copy. */
+void device_copy(void *to, const void *from, size_t bytes);
+
+/* Whether the device's bytes are the host's, once the stream has finished. */
+bool device_holds(const void *on_device, const void *expected, size_t bytes);
+
+/* Memory that the host frees, full of random bytes. */
+unsigned char *random_bytes(size_t bytes, uint64_t *seed);
