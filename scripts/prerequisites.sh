@@ -52,6 +52,17 @@ require() {
     fi
 }
 
+# CUDA's toolkit is too large to install unasked, so this only looks for it.
+require_nvcc() {
+    if ! is_present nvcc && [[ -x /usr/local/cuda/bin/nvcc ]]; then
+        PATH=$PATH:/usr/local/cuda/bin
+    fi
+    if ! is_present nvcc; then
+        echo "nvcc is missing. Install CUDA's toolkit, 12 or later, and put its bin on PATH." >&2
+        return 1
+    fi
+}
+
 # Makes sure of what tests/support/cluster.py needs. It runs daemons of its own, so those that
 # Debian starts on installing them are stopped and disabled. Any that were here are left alone.
 require_cluster() {
