@@ -211,15 +211,3 @@ int weft_check_apart(const char *first_name, const weft_buffer *first, const cha
                                             "collective, pass MPI_IN_PLACE as sendbuf.",
                                             first_name, name, buffer->base));
 }
-
-int weft_check_amounts(const weft_buffer *sent, int times, const weft_buffer *received, int ranks)
-{
-    if (!sent->type || sent->bytes * times == received->bytes) {
-        return MPI_SUCCESS;
-    }
-    const size_t block = sent->bytes * times / ranks;
-    return weft_fail(block > received->bytes / ranks ? MPI_ERR_TRUNCATE : MPI_ERR_COUNT,
-                     "sendcount and sendtype make a block of %zu bytes, but recvcount and recvtype "
-                     "make one of %zu. Pass counts that describe one rank's block.",
-                     block, received->bytes / ranks);
-}

@@ -34,11 +34,9 @@ int weft_check_indices(const char *name, const int *indices, int64_t count, int6
 int weft_check_datatypes(const char *name, const MPI_Datatype *handles, int64_t count,
                          weft_datatype ***types);
 
-/* Checks of a second buffer against the first, which may be absent. In the second, `sent` is
- * delivered `times` to make `received`, among `ranks`. */
+/* Checks a second buffer against the first, which may be absent. */
 int weft_check_apart(const char *first_name, const weft_buffer *first, const char *name,
                      const weft_buffer *buffer);
-int weft_check_amounts(const weft_buffer *sent, int times, const weft_buffer *received, int ranks);
 
 /* The error is made only if the condition fails. */
 #define WEFT_REQUIRE(condition, error) \

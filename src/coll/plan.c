@@ -232,7 +232,7 @@ WEFT_COLD static int survey(weft_group *group)
     return error;
 }
 
-int weft_plan_begin(weft_plan *plan, weft_comm *comm)
+static int begin(weft_plan *plan, weft_comm *comm, uint32_t number, int range)
 {
     plan->rank = comm->rank;
     plan->size = comm->size;
@@ -251,9 +251,24 @@ int weft_plan_begin(weft_plan *plan, weft_comm *comm)
     plan->inter = comm->local != NULL;
     plan->remote_size = comm->peers->size;
     const weft_buffer nothing = weft_bytes(NULL, 0);
-    const int tag = WEFT_FIRST_TAG - (int)(comm->collectives++ % WEFT_TAGS);
+    const int tag = WEFT_FIRST_TAG - range - (int)(number % WEFT_TAGS);
     return weft_request_new(WEFT_REQUEST_PARENT, comm, &nothing, MPI_ANY_SOURCE, tag,
                             &plan->request);
+}
+
+int weft_plan_begin(weft_plan *plan, weft_comm *comm)
+{
+    return begin(plan, comm, comm->collectives++, 0);
+}
+
+int weft_plan_begin_among(weft_plan *plan, weft_comm *comm, const int *ranks, int count, int place,
+                          int tag)
+{
+    static int start;
+    WEFT_TRY(begin(plan, comm, tag, WEFT_TAGS_CHOSEN));
+    plan->chosen = (weft_partition){.count = 1, .members = (int *)ranks, .starts = &start};
+    weft_plan_narrow(plan, (weft_team){.parts = &plan->chosen, .rank = place, .size = count});
+    return MPI_SUCCESS;
 }
 
 int weft_plan_finish(weft_plan *plan)

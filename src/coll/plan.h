@@ -29,6 +29,9 @@ typedef struct {
     weft_buffer right;
 } weft_step;
 
+/* Is given the plan's error once its last step is done, and returns the request's. */
+typedef int weft_epilogue(void *argument, int error);
+
 /* On an intercommunicator, `rank`, `size` and `map` are those of this rank's own group. */
 typedef struct {
     int rank;
@@ -49,21 +52,35 @@ typedef struct {
     weft_team team; /* while it is narrowed */
     const weft_host_map *whole_map;
     int whole_rank;
+    weft_partition chosen; /* the team's, if the plan is for some ranks only */
 
     weft_step *steps;
     size_t recorded;
     size_t capacity;
     size_t played;
     weft_task task;
+    weft_epilogue *epilogue;
+    void *argument;
 } weft_plan;
 
 /* A blocking call: begin, run an algorithm, finish. Finishing gives the first error. */
 int weft_plan_begin(weft_plan *plan, weft_comm *comm);
 int weft_plan_finish(weft_plan *plan);
 
+/* Begins a blocking call that only some `ranks` of an intracommunicator make, and in which they are
+ * numbered by their place in that list. Calls under way at once must have different tags. */
+int weft_plan_begin_among(weft_plan *plan, weft_comm *comm, const int *ranks, int count, int place,
+                          int tag);
+
 /* A nonblocking call: record, run an algorithm, launch. The plan frees itself when it is done. */
 int weft_plan_record(weft_comm *comm, weft_plan **made);
 weft_request *weft_plan_launch(weft_plan *plan);
+
+static inline void weft_plan_then(weft_plan *recorded, weft_epilogue *epilogue, void *argument)
+{
+    recorded->epilogue = epilogue;
+    recorded->argument = argument;
+}
 
 /* A persistent call: record, run an algorithm, keep. Each start then plays the same steps. If
  * keeping fails, the plan is gone. */

@@ -70,6 +70,9 @@ WEFT_APART static void resume_once(weft_task *task)
         return;
     }
     weft_request *request = plan->request;
+    if (plan->epilogue) {
+        request->error = plan->epilogue(plan->argument, request->error);
+    }
     discard(plan);
     weft_request_part_done(request);
 }
@@ -87,6 +90,7 @@ int weft_plan_record(weft_comm *comm, weft_plan **made)
     plan->recorded = 0;
     plan->capacity = 0;
     plan->played = 0;
+    plan->epilogue = NULL;
     *made = plan;
     return MPI_SUCCESS;
 }

@@ -1,9 +1,5 @@
 #include "coll/staging.h"
 
-enum {
-    MOST_STAGED = 16 * 1024
-};
-
 static weft_buffer on_host(weft_plan *plan, weft_buffer like)
 {
     like.device = NULL;
@@ -14,7 +10,7 @@ WEFT_APART void weft_stage(weft_plan *plan, weft_operands *operands)
 {
     const weft_buffer data = operands->data;
     const weft_buffer result = operands->result;
-    if (!data.type || data.bytes > MOST_STAGED) {
+    if (!data.type || data.bytes > WEFT_SHORT_FOR_DEVICE) {
         return;
     }
     if (data.device) {

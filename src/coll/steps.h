@@ -5,12 +5,13 @@
 
 /* Each collective on a communicator has a tag of its own, so several can be under way. Tags go down
  * from the first, in ranges whose offsets are added. A persistent collective keeps its tag while
- * the others' come round again. The tags past these 2^30 are src/comm's. */
+ * the others' come round again. */
 enum {
     WEFT_FIRST_TAG = MPI_ANY_TAG - 1,
     WEFT_TAGS = 1 << 28,
     WEFT_TAGS_PERSISTENT = WEFT_TAGS,
     WEFT_TAGS_OWN_GROUP = 2 * WEFT_TAGS, /* an intercommunicator's, on its `local` */
+    WEFT_TAGS_CHOSEN = 4 * WEFT_TAGS,    /* of weft_plan_begin_among */
 };
 
 /* Does any step but a wait. */

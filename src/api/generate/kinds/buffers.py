@@ -105,7 +105,6 @@ KINDS = {
         check='weft_check_buffer("@", @, "$1", $1[comm_->rank], "$2", $2, &@_)',
         value="@_",
     ),
-    "ignored_info": Kind("MPI_Info @", check='weft_check_pointer("@", @)'),
     "root": Kind(
         "int @",
         check="comm_->local ? weft_check_remote_root(@, comm_) : weft_check_root(@, comm_)",
