@@ -22,15 +22,16 @@ DEVICE size_t thread_count()
 /* Calls `work` with a value of the type that is `width` bytes wide. */
 template <typename Work> DEVICE void with_word(unsigned width, Work work)
 {
-    if (width == sizeof(widest_word)) {
-        work(widest_word());
-    } else if (width == sizeof(uint64_t)) {
-        work(uint64_t());
-    } else if (width == sizeof(uint32_t)) {
-        work(uint32_t());
-    } else if (width == sizeof(uint16_t)) {
-        work(uint16_t());
-    } else {
-        work(uint8_t());
+    switch (width) {
+    case sizeof(widest_word):
+        return work(widest_word{});
+    case sizeof(uint64_t):
+        return work(uint64_t{});
+    case sizeof(uint32_t):
+        return work(uint32_t{});
+    case sizeof(uint16_t):
+        return work(uint16_t{});
+    default:
+        return work(uint8_t{});
     }
 }

@@ -39,7 +39,7 @@ class Comparison(unittest.TestCase):
     def compare(self, ranks, program):
         expected = self.figures(1, PROGRAMS / "heat")
         # A device fuses the example's multiplications and adds its squares in any order.
-        for ours, theirs in zip(self.figures(ranks, program), expected):
+        for ours, theirs in zip(self.figures(ranks, program), expected, strict=True):
             self.assertAlmostEqual(ours / theirs, 1, delta=1e-4)
 
 
