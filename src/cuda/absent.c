@@ -45,7 +45,9 @@ __attribute__((used)) static void unreachable(void)
     __builtin_trap();
 }
 
+#ifndef __clang__
 #pragma GCC diagnostic ignored "-Wattribute-alias"
+#endif
 #define ABSENT(name) extern __typeof__(name)(name) __attribute__((alias("unreachable")))
 ABSENT(weft_device_enter);
 ABSENT(weft_device_leave);

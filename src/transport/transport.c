@@ -203,3 +203,8 @@ void weft_transport_sleep(int64_t nanoseconds)
     weft_shm_sleep(networked ? (int64_t)weft_min(nanoseconds / 8, LONGEST_SLEEP_WITH_NETWORK)
                              : nanoseconds);
 }
+
+void weft_transport_wake(void)
+{
+    weft_shm_wake(weft_channels[weft_here.local_rank].doorbell);
+}

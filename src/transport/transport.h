@@ -95,3 +95,6 @@ unsigned weft_transport_spins(void);
  * a packet arrives or a refused one has room. It can, rarely, miss either, so it has a limit. */
 void weft_transport_prepare_sleep(void);
 void weft_transport_sleep(int64_t nanoseconds);
+
+/* Ends the sleep of this process's other threads. */
+void weft_transport_wake(void);
