@@ -157,19 +157,6 @@ WEFT_COLD static int bad_entry(const char *name, int64_t index, const void *hand
     return weft_bad_handle(entry, handle, kind);
 }
 
-int weft_check_requests(const char *name, const MPI_Request *requests, int count)
-{
-    WEFT_TRY(weft_check_array(name, requests, count));
-    for (int i = 0; i < count; i++) {
-        if (requests[i] != MPI_REQUEST_NULL &&
-            !weft_handle_object((uintptr_t)requests[i], WEFT_KIND_REQUEST)) {
-            return count == 1 ? weft_bad_handle(name, requests[i], WEFT_KIND_REQUEST)
-                              : bad_entry(name, i, requests[i], WEFT_KIND_REQUEST);
-        }
-    }
-    return MPI_SUCCESS;
-}
-
 int weft_check_indices(const char *name, const int *indices, int64_t count, int64_t **wide)
 {
     WEFT_TRY(weft_check_array(name, indices, count));

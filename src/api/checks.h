@@ -27,7 +27,6 @@ int weft_check_thread_level(int level);
 int weft_check_errorcode(int code);
 int weft_check_errhandler(const char *name, MPI_Errhandler handle, weft_errhandler **handler);
 int weft_check_errhandler_for(weft_kind kind, MPI_Errhandler handle, weft_errhandler **handler);
-int weft_check_requests(const char *name, const MPI_Request *requests, int count);
 
 /* Each makes an array that the caller frees. */
 int weft_check_indices(const char *name, const int *indices, int64_t count, int64_t **wide);

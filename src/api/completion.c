@@ -1,4 +1,5 @@
 /* The wait and test families. */
+#include "api/generalized.h"
 #include "api/requests.h"
 #include "api/status.h"
 #include "api/work.h"
@@ -14,8 +15,11 @@ static int report(const weft_request *request, MPI_Status *status)
         }
         return MPI_SUCCESS;
     }
+    if (weft_unlikely(request->kind == WEFT_REQUEST_GENERALIZED)) {
+        return weft_generalized_query(request, status);
+    }
     if (weft_unlikely(request->error)) {
-        weft_blame(request->comm);
+        weft_blame_request(request);
     }
     return weft_status_of(request, status);
 }
@@ -34,19 +38,32 @@ static int retire(MPI_Request *handle, MPI_Status *status)
         }
         *handle = MPI_REQUEST_NULL;
     }
+    if (request && weft_unlikely(request->kind == WEFT_REQUEST_GENERALIZED)) {
+        const int later = weft_generalized_free(request);
+        return later ? later : error;
+    }
     if (request) {
         weft_request_free(request);
     }
     return error;
 }
 
-/* Retires the requests at `indices`, or else the first `count`. */
-static int retire_many(int count, MPI_Request *handles, const int *indices, MPI_Status *statuses)
+/* Reports a request, and leaves it as it is. */
+static int inspect(MPI_Request *handle, MPI_Status *status)
+{
+    return report(weft_request_of(*handle), status);
+}
+
+typedef int ending(MPI_Request *handle, MPI_Status *status);
+
+/* Ends the requests at `indices`, or else the first `count`. */
+static int end_many(ending *end, int count, MPI_Request *handles, const int *indices,
+                    MPI_Status *statuses)
 {
     int failed = 0;
     for (int i = 0; i < count; i++) {
         const int index = indices ? indices[i] : i;
-        const int error = retire(&handles[index], statuses ? &statuses[i] : MPI_STATUS_IGNORE);
+        const int error = end(&handles[index], statuses ? &statuses[i] : MPI_STATUS_IGNORE);
         if (weft_unlikely(error) && !failed) {
             failed = weft_fail(MPI_ERR_IN_STATUS, "request %d failed with %s: %s", index,
                                weft_error_name(error), weft_error_message(error));
@@ -122,16 +139,27 @@ static int test_some(int count, const MPI_Request *handles, int most, int *indic
     return list_complete(count, handles, most, indices);
 }
 
+typedef struct {
+    int count;
+    const MPI_Request *handles;
+} request_array;
+
+static bool is_any_over(const void *context)
+{
+    const request_array *array = context;
+    int index;
+    return list_complete(array->count, array->handles, 1, &index) != 0;
+}
+
 static int wait_some(int count, const MPI_Request *handles, int most, int *indices)
 {
     int found = list_complete(count, handles, 1, indices);
-    const weft_request *awaited = found == 0 ? find_incomplete(count, handles) : NULL;
-    weft_waiter waiter = {0};
-    while (found == 0) {
-        fail_all_on(weft_waiter_turn(&waiter, awaited), count, handles);
+    if (found == 0) {
+        const request_array array = {count, handles};
+        fail_all_on(weft_wait_for(is_any_over, &array, find_incomplete(count, handles)), count,
+                    handles);
         found = list_complete(count, handles, 1, indices);
     }
-    weft_waiter_stop(&waiter);
     if (most > 1) {
         weft_progress_while_moving(most - 1);
         found = list_complete(count, handles, most, indices);
@@ -139,11 +167,11 @@ static int wait_some(int count, const MPI_Request *handles, int most, int *indic
     return found;
 }
 
-/* Ends MPI_Waitany or MPI_Testany, given what list_complete said. */
-static int retire_any(int found, MPI_Request *handles, int *index, MPI_Status *status)
+/* Ends a call on any one request, given what list_complete said. */
+static int end_any(ending *end, int found, MPI_Request *handles, int *index, MPI_Status *status)
 {
     if (found == 1) {
-        return retire(&handles[*index], status);
+        return end(&handles[*index], status);
     }
     *index = MPI_UNDEFINED;
     return found == MPI_UNDEFINED ? report(NULL, status) : MPI_SUCCESS;
@@ -174,43 +202,67 @@ int weft_api_test(MPI_Request *handle, int *flag, MPI_Status *status)
 int weft_api_request_get_status(MPI_Request handle, int *flag, MPI_Status *status)
 {
     *flag = test_all(1, &handle);
-    return *flag ? report(weft_request_of(handle), status) : MPI_SUCCESS;
+    return *flag ? inspect(&handle, status) : MPI_SUCCESS;
 }
 
 int weft_api_waitall(int count, MPI_Request handles[], MPI_Status *statuses)
 {
     wait_all(count, handles);
-    return retire_many(count, handles, NULL, statuses);
+    return end_many(retire, count, handles, NULL, statuses);
 }
 
 int weft_api_testall(int count, MPI_Request handles[], int *flag, MPI_Status *statuses)
 {
     *flag = test_all(count, handles);
-    return *flag ? retire_many(count, handles, NULL, statuses) : MPI_SUCCESS;
+    return *flag ? end_many(retire, count, handles, NULL, statuses) : MPI_SUCCESS;
 }
 
 int weft_api_waitany(int count, MPI_Request handles[], int *index, MPI_Status *status)
 {
-    return retire_any(wait_some(count, handles, 1, index), handles, index, status);
+    return end_any(retire, wait_some(count, handles, 1, index), handles, index, status);
 }
 
 int weft_api_testany(int count, MPI_Request handles[], int *index, int *flag, MPI_Status *status)
 {
     const int found = test_some(count, handles, 1, index);
     *flag = found != 0;
-    return retire_any(found, handles, index, status);
+    return end_any(retire, found, handles, index, status);
 }
 
 int weft_api_waitsome(int count, MPI_Request handles[], int *found, int indices[],
                       MPI_Status *statuses)
 {
     *found = wait_some(count, handles, count, indices);
-    return retire_many(*found, handles, indices, statuses);
+    return end_many(retire, *found, handles, indices, statuses);
 }
 
 int weft_api_testsome(int count, MPI_Request handles[], int *found, int indices[],
                       MPI_Status *statuses)
 {
     *found = test_some(count, handles, count, indices);
-    return retire_many(*found, handles, indices, statuses);
+    return end_many(retire, *found, handles, indices, statuses);
+}
+
+/* These three cast their handles only to share code: `inspect` changes none. */
+
+int weft_api_request_get_status_all(int count, const MPI_Request handles[], int *flag,
+                                    MPI_Status *statuses)
+{
+    *flag = test_all(count, handles);
+    return *flag ? end_many(inspect, count, (MPI_Request *)handles, NULL, statuses) : MPI_SUCCESS;
+}
+
+int weft_api_request_get_status_any(int count, const MPI_Request handles[], int *index, int *flag,
+                                    MPI_Status *status)
+{
+    const int found = test_some(count, handles, 1, index);
+    *flag = found != 0;
+    return end_any(inspect, found, (MPI_Request *)handles, index, status);
+}
+
+int weft_api_request_get_status_some(int count, const MPI_Request handles[], int *found,
+                                     int indices[], MPI_Status *statuses)
+{
+    *found = test_some(count, handles, count, indices);
+    return end_many(inspect, *found, (MPI_Request *)handles, indices, statuses);
 }

@@ -1,10 +1,10 @@
 /* Freeing, naming and measuring datatypes. The constructors are in src/datatype. */
 #include "api/datatypes.h"
 
+#include "api/attributes.h"
+#include "api/names.h"
 #include "api/work.h"
-
-#include <stdio.h>
-#include <stdlib.h>
+#include "datatype/constructors.h"
 
 int weft_give_predefined(weft_datatype *type, MPI_Datatype *handle)
 {
@@ -17,12 +17,26 @@ int weft_give_predefined(weft_datatype *type, MPI_Datatype *handle)
     return MPI_SUCCESS;
 }
 
+int weft_api_type_dup(weft_datatype *old, weft_datatype **made)
+{
+    weft_datatype *copy;
+    WEFT_TRY(weft_type_dup(old, &copy));
+    const int error = weft_type_attributes_copy(old, copy);
+    if (error) {
+        weft_datatype_release(copy);
+        return error;
+    }
+    *made = copy;
+    return MPI_SUCCESS;
+}
+
 int weft_api_type_free(weft_datatype *type, MPI_Datatype *handle)
 {
     if (type->predefined) {
         return weft_fail(MPI_ERR_TYPE, "%s is predefined. Free only what the program has made.",
                          type->name);
     }
+    WEFT_TRY(weft_type_attributes_delete(type));
     weft_handle_free((uintptr_t)*handle);
     type->handle = NULL;
     weft_datatype_release(type);
@@ -32,17 +46,7 @@ int weft_api_type_free(weft_datatype *type, MPI_Datatype *handle)
 
 int weft_api_type_set_name(weft_datatype *type, const char *name)
 {
-    size_t length = strnlen(name, MPI_MAX_OBJECT_NAME - 1);
-    while (length > 0 && name[length - 1] == ' ') {
-        length--;
-    }
-    char *label = strndup(name, length);
-    if (!label) {
-        return weft_fail_memory(length + 1);
-    }
-    free(type->label);
-    type->label = label;
-    return MPI_SUCCESS;
+    return weft_name_set(&type->label, name);
 }
 
 static const char *name_of(const weft_datatype *type)
@@ -58,7 +62,7 @@ static const char *name_of(const weft_datatype *type)
 
 int weft_api_type_get_name(weft_datatype *type, char *name, int *length)
 {
-    *length = snprintf(name, MPI_MAX_OBJECT_NAME, "%s", name_of(type));
+    weft_name_get(name_of(type), name, length);
     return MPI_SUCCESS;
 }
 

@@ -1,15 +1,7 @@
-/* Sending, receiving and probing. */
+/* Sending and receiving. */
 #include "api/status.h"
 #include "api/work.h"
 #include "p2p/p2p.h"
-
-static int finish(weft_request *request, MPI_Status *status)
-{
-    weft_wait(request);
-    const int error = weft_status_of(request, status);
-    weft_request_free(request);
-    return error;
-}
 
 static int start_send(const weft_buffer *data, int dest, int tag, weft_comm *comm,
                       weft_send_mode mode, weft_request **send)
@@ -24,7 +16,7 @@ static int send_and_wait(const weft_buffer *data, int dest, int tag, weft_comm *
 {
     weft_request *send;
     WEFT_TRY(start_send(data, dest, tag, comm, mode, &send));
-    return finish(send, MPI_STATUS_IGNORE);
+    return weft_finish(send, MPI_STATUS_IGNORE);
 }
 
 int weft_api_isend(weft_buffer data, int dest, int tag, weft_comm *comm, weft_request **request)
@@ -61,16 +53,17 @@ int weft_api_recv(weft_buffer into, int source, int tag, weft_comm *comm, MPI_St
 {
     weft_request *receive;
     WEFT_TRY(weft_api_irecv(into, source, tag, comm, &receive));
-    return finish(receive, status);
+    return weft_finish(receive, status);
 }
 
 /* The receive stands for both halves, since the status is its own. */
-int weft_api_isendrecv(weft_buffer data, int dest, int sendtag, weft_buffer into, int source,
-                       int recvtag, weft_comm *comm, weft_request **request)
+static int start_both(const weft_buffer *data, bool from_copy, int dest, int sendtag,
+                      const weft_buffer *into, int source, int recvtag, weft_comm *comm,
+                      weft_request **request)
 {
     weft_request *receive;
-    WEFT_TRY(weft_request_new(WEFT_REQUEST_RECEIVE, comm, &into, source, recvtag, &receive));
-    const int error = weft_send_for(receive, &data, dest, sendtag);
+    WEFT_TRY(weft_request_new(WEFT_REQUEST_RECEIVE, comm, into, source, recvtag, &receive));
+    const int error = weft_send_for(receive, data, from_copy, dest, sendtag);
     if (error) {
         weft_request_free(receive);
         return error;
@@ -80,43 +73,31 @@ int weft_api_isendrecv(weft_buffer data, int dest, int sendtag, weft_buffer into
     return MPI_SUCCESS;
 }
 
+int weft_api_isendrecv(weft_buffer data, int dest, int sendtag, weft_buffer into, int source,
+                       int recvtag, weft_comm *comm, weft_request **request)
+{
+    return start_both(&data, false, dest, sendtag, &into, source, recvtag, comm, request);
+}
+
 int weft_api_sendrecv(weft_buffer data, int dest, int sendtag, weft_buffer into, int source,
                       int recvtag, weft_comm *comm, MPI_Status *status)
 {
     weft_request *both;
     WEFT_TRY(weft_api_isendrecv(data, dest, sendtag, into, source, recvtag, comm, &both));
-    return finish(both, status);
+    return weft_finish(both, status);
 }
 
-static bool probe(int source, int tag, const weft_comm *comm, MPI_Status *status)
+int weft_api_isendrecv_replace(weft_buffer data, int dest, int sendtag, int source, int recvtag,
+                               weft_comm *comm, weft_request **request)
 {
-    weft_arrival arrival;
-    const bool found = weft_probe(comm, source, tag, &arrival);
-    if (found) {
-        weft_status_set(status, arrival.source, arrival.tag, arrival.bytes);
-    }
-    return found;
+    const bool overwritten = source != MPI_PROC_NULL;
+    return start_both(&data, overwritten, dest, sendtag, &data, source, recvtag, comm, request);
 }
 
-int weft_api_iprobe(int source, int tag, weft_comm *comm, int *flag, MPI_Status *status)
+int weft_api_sendrecv_replace(weft_buffer data, int dest, int sendtag, int source, int recvtag,
+                              weft_comm *comm, MPI_Status *status)
 {
-    *flag = probe(source, tag, comm, status);
-    if (!*flag) {
-        WEFT_TRY(weft_progress_once());
-        *flag = probe(source, tag, comm, status);
-    }
-    return MPI_SUCCESS;
-}
-
-int weft_api_probe(int source, int tag, weft_comm *comm, MPI_Status *status)
-{
-    const weft_request awaited = {
-        .kind = WEFT_REQUEST_RECEIVE, .comm = comm, .rank = source, .tag = tag};
-    weft_waiter waiter = {0};
-    int error = MPI_SUCCESS;
-    while (!error && !probe(source, tag, comm, status)) {
-        error = weft_waiter_turn(&waiter, &awaited);
-    }
-    weft_waiter_stop(&waiter);
-    return error;
+    weft_request *both;
+    WEFT_TRY(weft_api_isendrecv_replace(data, dest, sendtag, source, recvtag, comm, &both));
+    return weft_finish(both, status);
 }

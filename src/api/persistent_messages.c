@@ -54,6 +54,12 @@ int weft_api_ssend_init(weft_buffer data, int dest, int tag, weft_comm *comm,
     return make(weft_api_issend, data, dest, tag, comm, made);
 }
 
+int weft_api_bsend_init(weft_buffer data, int dest, int tag, weft_comm *comm,
+                        weft_persistent **made)
+{
+    return make(weft_api_ibsend, data, dest, tag, comm, made);
+}
+
 int weft_api_recv_init(weft_buffer into, int source, int tag, weft_comm *comm,
                        weft_persistent **made)
 {

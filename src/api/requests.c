@@ -1,9 +1,18 @@
-/* Starting and freeing requests. */
+/* Starting, cancelling and freeing requests. */
 #include "api/requests.h"
 
+#include "api/generalized.h"
 #include "api/work.h"
+#include "p2p/p2p.h"
 
 #include <stdio.h>
+
+void weft_blame_request(const weft_request *request)
+{
+    if (request->comm != &weft_no_comm) {
+        weft_blame(request->comm);
+    }
+}
 
 weft_request_name weft_name_request(const char *name, int index, int count)
 {
@@ -30,7 +39,7 @@ WEFT_COLD static int cannot_start(const char *name, const MPI_Request *handles, 
         return weft_bad_request(name, handles, index, count);
     }
     const weft_request_name entry = weft_name_request(name, index, count);
-    weft_blame(request->comm);
+    weft_blame_request(request);
     if (weft_persistent_of(handles[index])) {
         return weft_fail(MPI_ERR_REQUEST,
                          "%s is active already. Complete it with MPI_Wait or MPI_Test first.",
@@ -58,30 +67,71 @@ static int start(const char *name, const MPI_Request *handles, int index, int co
     return MPI_SUCCESS;
 }
 
-int weft_api_start(MPI_Request *handle)
+static int start_all(const char *name, const MPI_Request *handles, int count)
 {
-    return start("request", handle, 0, 1);
-}
-
-int weft_api_startall(int count, MPI_Request handles[])
-{
+    /* The buffers were located when the requests were made, and may have been filled since. */
+    if (weft_unlikely(weft_driver_may_be_loaded())) {
+        WEFT_TRY(weft_devices_catch_up());
+    }
     for (int i = 0; i < count; i++) {
-        WEFT_TRY(start("array_of_requests", handles, i, count));
+        WEFT_TRY(start(name, handles, i, count));
     }
     return MPI_SUCCESS;
 }
 
-int weft_api_request_free(MPI_Request *handle)
+int weft_api_start(MPI_Request *handle)
+{
+    return start_all("request", handle, 1);
+}
+
+int weft_api_startall(int count, MPI_Request handles[])
+{
+    return start_all("array_of_requests", handles, count);
+}
+
+/* Checks that a handle is not null, nor that of a collective which is under way. */
+static int check_may_be(const char *treated, const MPI_Request *handle)
 {
     if (*handle == MPI_REQUEST_NULL) {
         return weft_bad_request("request", handle, 0, 1);
     }
-    weft_persistent *persistent = weft_persistent_of(*handle);
+    const weft_request *request = weft_request_of(*handle);
+    if (request && request->kind == WEFT_REQUEST_PARENT) {
+        weft_blame_request(request);
+        return weft_fail(MPI_ERR_REQUEST,
+                         "the request is a collective's, which may not be %s. Complete it with "
+                         "MPI_Wait or MPI_Test.",
+                         treated);
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_api_cancel(MPI_Request *handle)
+{
+    WEFT_TRY(check_may_be("cancelled", handle));
     weft_request *request = weft_request_of(*handle);
-    if (request && (persistent ? persistent->collective : request->kind == WEFT_REQUEST_PARENT)) {
-        weft_blame(request->comm);
-        return weft_fail(MPI_ERR_REQUEST, "the request is a collective's, which may not be freed. "
-                                          "Complete it with MPI_Wait or MPI_Test.");
+    if (!request || request->kind == WEFT_REQUEST_FLUSH) {
+        return MPI_SUCCESS;
+    }
+    if (request->kind == WEFT_REQUEST_GENERALIZED) {
+        return weft_generalized_cancel(request);
+    }
+    const int error = weft_cancel(request);
+    if (error) {
+        weft_blame_request(request);
+    }
+    return error;
+}
+
+int weft_api_request_free(MPI_Request *handle)
+{
+    WEFT_TRY(check_may_be("freed", handle));
+    MPI_Request freed = *handle;
+    *handle = MPI_REQUEST_NULL;
+    weft_persistent *persistent = weft_persistent_of(freed);
+    weft_request *request = weft_request_of(freed);
+    if (request && request->kind == WEFT_REQUEST_GENERALIZED) {
+        return weft_generalized_detach(request, freed);
     }
     if (request) {
         weft_request_detach(request);
@@ -89,7 +139,6 @@ int weft_api_request_free(MPI_Request *handle)
     if (persistent) {
         persistent->destroy(persistent);
     }
-    weft_handle_free((uintptr_t)*handle);
-    *handle = MPI_REQUEST_NULL;
+    weft_handle_free((uintptr_t)freed);
     return MPI_SUCCESS;
 }

@@ -20,6 +20,9 @@ static inline weft_request *weft_request_of(MPI_Request handle)
     return persistent ? persistent->active : NULL;
 }
 
+/* Sends this call's error to the handler of a request's communicator, if it has one. */
+WEFT_COLD void weft_blame_request(const weft_request *request);
+
 /* Room for a parameter's name and an index. */
 typedef struct {
     char text[64];

@@ -1,7 +1,7 @@
 /* What Weft keeps in an MPI_Status. */
 #pragma once
 
-#include "p2p/request.h"
+#include "p2p/p2p.h"
 
 /* MPI_internal begins with the number of bytes, and this is the index of what follows. */
 enum {
@@ -40,5 +40,17 @@ static inline int weft_status_of(const weft_request *request, MPI_Status *status
     } else {
         weft_status_set(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
     }
+    if (weft_unlikely(request->cancelled) && status != MPI_STATUS_IGNORE) {
+        status->MPI_internal[WEFT_STATUS_CANCELLED] = true;
+    }
     return request->error;
+}
+
+/* Ends a blocking call: waits for its request, reports it and frees it. */
+static inline int weft_finish(weft_request *request, MPI_Status *status)
+{
+    weft_wait(request);
+    const int error = weft_status_of(request, status);
+    weft_request_free(request);
+    return error;
 }

@@ -4,7 +4,6 @@
 
 #include "core/handle.h"
 
-#include <assert.h>
 #include <stdlib.h>
 
 static weft_table posted;
@@ -31,8 +30,15 @@ static void unlist(weft_message *message)
 {
     if (message->comm) {
         weft_list_remove(&message->comm->unexpected, &message->link);
+    }
+}
+
+void weft_message_free(weft_message *message)
+{
+    if (message->comm) {
         weft_comm_release(message->comm);
     }
+    free(message);
 }
 
 static void dispose_of_receive(weft_entry *entry)
@@ -43,7 +49,7 @@ static void dispose_of_receive(weft_entry *entry)
 static void dispose_of_message(weft_entry *entry)
 {
     unlist(message_of(entry));
-    free(message_of(entry));
+    weft_message_free(message_of(entry));
 }
 
 void weft_match_start(void)
@@ -65,6 +71,12 @@ void weft_match_post(weft_request *receive)
     receive->age = receives_posted++;
     wildcards_posted += has_wildcard(receive->rank, receive->tag);
     weft_table_add(&posted, &receive->entry);
+}
+
+void weft_match_unpost(weft_request *receive)
+{
+    wildcards_posted -= has_wildcard(receive->rank, receive->tag);
+    weft_table_remove(&posted, &receive->entry);
 }
 
 bool weft_match_any_posted(void)
@@ -128,10 +140,25 @@ weft_message *weft_match_find_held(const weft_comm *comm, int source, int tag)
     return NULL;
 }
 
+weft_message *weft_match_find_announced(weft_process from, weft_envelope envelope,
+                                        uint32_t transfer)
+{
+    const weft_envelope places[] = {envelope, {0, envelope.source, envelope.tag}};
+    for (size_t i = 0; i < weft_length_of(places); i++) {
+        for (weft_entry *entry = *weft_table_find(&held, places[i]); entry;
+             entry = entry->younger) {
+            weft_message *message = message_of(entry);
+            if (!message->eager && message->transfer == transfer && message->from.job == from.job &&
+                message->from.rank == from.rank) {
+                return message;
+            }
+        }
+    }
+    return NULL;
+}
+
 void weft_match_release(weft_message *message)
 {
-    weft_entry **place = weft_table_find(&held, message->entry.envelope);
-    assert(*place == &message->entry); /* The oldest that matches is the oldest of its envelope. */
-    weft_table_take(&held, place);
+    weft_table_remove(&held, &message->entry);
     unlist(message);
 }

@@ -11,6 +11,7 @@ typedef struct {
     weft_entry entry;
     weft_link link;  /* in its communicator's list */
     weft_comm *comm; /* NULL if that was freed first */
+    weft_process from;
     bool eager;
     uint32_t transfer; /* of a rendezvous */
     size_t size;
@@ -22,6 +23,7 @@ void weft_match_start(void);
 void weft_match_stop(void);
 
 void weft_match_post(weft_request *receive);
+void weft_match_unpost(weft_request *receive);
 bool weft_match_any_posted(void);
 
 /* Removes the oldest posted receive that takes a message with this envelope. NULL if none does. */
@@ -33,5 +35,11 @@ void weft_match_hold(weft_message *message, weft_envelope envelope);
 /* The oldest held message that a receive of `source` and `tag` would take, or NULL. */
 weft_message *weft_match_find_held(const weft_comm *comm, int source, int tag);
 
-/* Removes a message that weft_match_find_held has just given. The caller frees it. */
+/* The held announcement of a transfer, or NULL. */
+weft_message *weft_match_find_announced(weft_process from, weft_envelope envelope,
+                                        uint32_t transfer);
+
+/* Removes a held message, so that nothing else matches it. It keeps its communicator alive, and an
+ * eager one goes on filling, until it is freed. */
 void weft_match_release(weft_message *message);
+void weft_message_free(weft_message *message);

@@ -24,6 +24,12 @@ void weft_notice_post(const weft_request *awaited)
     if (notice < 0) {
         return;
     }
+    if (awaited->kind == WEFT_REQUEST_FLUSH || awaited->kind == WEFT_REQUEST_GENERALIZED) {
+        dprintf(notice, "rank %d: %s: waiting for %s\n", weft_here.rank, weft_call,
+                awaited->kind == WEFT_REQUEST_FLUSH ? "its buffered sends to be received"
+                                                    : "MPI_Grequest_complete");
+        return;
+    }
     if (awaited->kind == WEFT_REQUEST_PARENT) {
         dprintf(notice, "rank %d: %s: waiting for the other ranks of %s\n", weft_here.rank,
                 weft_call, awaited->comm->name);

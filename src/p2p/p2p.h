@@ -1,7 +1,7 @@
 /* Point-to-point messages, and the progress loop. Ranks may be MPI_PROC_NULL. */
 #pragma once
 
-#include "p2p/request.h"
+#include "p2p/match.h"
 
 /* Collective over the job. */
 int weft_p2p_start(void);
@@ -20,36 +20,34 @@ typedef enum {
 void weft_send_start(weft_request *send, weft_send_mode mode);
 void weft_receive_start(weft_request *receive);
 
-/* Starts a send as a part of `parent`, on its communicator. */
-int weft_send_for(weft_request *parent, const weft_buffer *data, int rank, int tag);
+/* Starts a receive of a message that weft_match_release has been given, and frees the message. */
+void weft_receive_claimed(weft_request *receive, weft_message *message);
 
-/* What a receive would get now. */
-typedef struct {
-    int source;
-    int tag;
-    size_t bytes;
-} weft_arrival;
+/* Starts a send as a part of `parent`, on its communicator. With `from_copy`, the caller may change
+ * the data at once. */
+int weft_send_for(weft_request *parent, const weft_buffer *data, bool from_copy, int rank, int tag);
 
-bool weft_probe(const weft_comm *comm, int source, int tag, weft_arrival *found);
+/* Takes back a send or a receive, if it has not been matched and its data has not left. It is then
+ * `cancelled` when it completes, which for an announced send takes an answer from its peer. */
+int weft_cancel(weft_request *request);
 
 /* The progress that a test or a probe makes. It gives up the core if others may need it. Like a
- * waiter's turn, it fails only when a rank has been lost. */
+ * wait, it fails only when a rank has been lost. */
 int weft_progress_once(void);
 
 /* Goes on for up to `turns`, while anything moves. One turn completes few requests, so a caller
  * that then looks through many makes up for it with this. */
 void weft_progress_while_moving(int turns);
 
-/* How long one wait has been idle. Start it as zeros, and end it with weft_waiter_stop. */
-typedef struct {
-    unsigned polls;
-    int64_t since;
-    bool published;
-} weft_waiter;
+/* Any thread may ask this on a waiter's behalf, with the lock held. */
+typedef bool weft_condition(const void *context);
 
-/* One turn of a wait for `awaited`: makes progress, or else spins, yields or sleeps. */
-int weft_waiter_turn(weft_waiter *waiter, const weft_request *awaited);
-void weft_waiter_stop(weft_waiter *waiter);
+/* Makes progress, or else spins, yields or sleeps, until `over` holds. `awaited` is what a long
+ * wait tells the outside about. Fails only when a rank has been lost. */
+int weft_wait_for(weft_condition *over, const void *context, const weft_request *awaited);
+
+/* Waits for the buffered sends on a communicator, and the requests that were freed while active. */
+int weft_comm_drain(weft_comm *comm);
 
 /* Waits until only `parts` of a request are left. If a rank is lost, the request fails. */
 void weft_wait_until(weft_request *request, size_t parts);

@@ -2,6 +2,7 @@
  *
  *   eager        EAGER (envelope, data) ->   MORE (data) -> ...
  *   rendezvous   ANNOUNCE (envelope) ->   <- ACCEPT   DATA -> ...
+ *   cancelled    ANNOUNCE ->   RECALL ->   <- RECALLED, unless ACCEPT is due
  *
  * An announcement may offer the data for fetching. ACCEPT says how many bytes are still wanted.
  * A sender whose device fails sends FAILED in place of the rest of its DATA.
@@ -21,11 +22,15 @@ enum {
     WEFT_PACKET_DATA,
     WEFT_PACKET_FAILED,
     WEFT_PACKET_CREDIT,
+    WEFT_PACKET_RECALL,
+    WEFT_PACKET_RECALLED,
+    WEFT_PACKET_NONE,
 };
 
 /* All zeros is a peer that has not been talked to, so such peers cost no memory. */
 typedef struct weft_peer {
     weft_list outbox;      /* sends, and receives that accept, in the order of their packets */
+    weft_list remarks;     /* headers that no request stands for, which go first */
     size_t spent;          /* credit that the peer holds */
     size_t owed;           /* credit that we have not given back */
     weft_request *filling; /* where MORE goes: a receive, or else the held message */
@@ -61,11 +66,24 @@ static inline size_t weft_eager_cost(size_t size)
     return sizeof(weft_message) + size;
 }
 
+/* The offer for the host's memory that is an announcement's payload, or 0. */
+static inline weft_offer weft_offer_in(const void *payload, size_t length)
+{
+    weft_offer offer = 0;
+    if (length == sizeof offer) {
+        memcpy(&offer, payload, sizeof offer);
+    }
+    return offer;
+}
+
 /* send.c */
 
 /* Queues a request's `next_packet` behind the others for its peer, and sends what there is room
  * for. */
 void weft_peer_enqueue(weft_request *request);
+
+/* Sends a header alone, when there is room. It is unsettled until its receiver says otherwise. */
+int weft_peer_remark(weft_process to, weft_header header);
 
 /* Gives back the credit of an eager message, in batches. */
 void weft_peer_refund(weft_process process, size_t size);
@@ -78,3 +96,8 @@ bool weft_peers_push(void);
 /* receive.c */
 
 weft_deliver weft_peer_deliver;
+
+/* cancel.c */
+
+WEFT_COLD void weft_peer_recall(weft_process from, const weft_header *header);
+WEFT_COLD void weft_peer_recalled(weft_process from, const weft_header *header);

@@ -5,6 +5,7 @@
 #include "core/lock.h"
 #include "p2p/notice.h"
 #include "p2p/peer.h"
+#include "p2p/waiters.h"
 
 #include <sched.h>
 
@@ -13,6 +14,11 @@ enum {
     NOTICE_AFTER = 100 * WEFT_MILLISECOND,
     LONGEST_SLEEP = 250 * WEFT_MILLISECOND,
     TESTS_A_CHECK = 4,
+
+    /* Among threads */
+    MOST_SPINS = 256,   /* which are made with the lock held */
+    TURNS_A_YIELD = 64, /* while things keep moving */
+    HELP_FOR = WEFT_MILLISECOND / 4,
 };
 
 static bool progress(void)
@@ -61,60 +67,138 @@ void weft_progress_while_moving(int turns)
     }
 }
 
-void weft_waiter_stop(weft_waiter *waiter)
+static void end_idleness(weft_waiter *waiter)
 {
     if (weft_unlikely(waiter->published)) {
         weft_notice_withdraw();
     }
-    *waiter = (weft_waiter){0};
+    waiter->polls = 0;
+    waiter->idle_since = 0;
+    waiter->published = false;
 }
 
-WEFT_APART static int rest(weft_waiter *waiter, const weft_request *awaited)
+static void publish_if_due(weft_waiter *waiter, int64_t idle)
+{
+    if (idle > NOTICE_AFTER && !waiter->published) {
+        weft_notice_post(waiter->awaited);
+        waiter->published = true;
+    }
+}
+
+/* Should a sleep miss its wake-up, the wait grows by a fraction at worst. */
+static int64_t sleep_after(int64_t idle)
+{
+    return (int64_t)weft_min(idle / 2, LONGEST_SLEEP);
+}
+
+WEFT_APART static int rest(weft_waiter *waiter)
 {
     const int64_t now = weft_now();
-    waiter->since = waiter->since ? waiter->since : now;
-    const int64_t idle = now - waiter->since;
+    waiter->idle_since = waiter->idle_since ? waiter->idle_since : now;
+    const int64_t idle = now - waiter->idle_since;
     if (idle < YIELD_FOR) {
         yield();
         return MPI_SUCCESS;
     }
     WEFT_TRY(check_peers());
-    if (idle > NOTICE_AFTER && !waiter->published) {
-        weft_notice_post(awaited);
-        waiter->published = true;
-    }
+    publish_if_due(waiter, idle);
     weft_transport_prepare_sleep();
     if (progress()) {
-        weft_waiter_stop(waiter);
+        end_idleness(waiter);
         return MPI_SUCCESS;
     }
     weft_unlock();
-    /* Should the sleep miss a wake-up, the wait grows by a fraction at worst. */
-    weft_transport_sleep((int64_t)weft_min(idle / 2, LONGEST_SLEEP));
+    weft_transport_sleep(sleep_after(idle));
     weft_lock();
     return MPI_SUCCESS;
 }
 
-int weft_waiter_turn(weft_waiter *waiter, const weft_request *awaited)
+/* The time limit covers a watcher that is held up in one of the program's operations. */
+static int stand_by(weft_waiter *waiter)
 {
+    const int64_t waited = weft_now() - waiter->enrolled;
+    if (waited < HELP_FOR) {
+        yield();
+        return MPI_SUCCESS;
+    }
+    WEFT_TRY(check_peers());
+    publish_if_due(waiter, waited);
+    weft_waiters_park(waiter, sleep_after(waited + NOTICE_AFTER));
+    return MPI_SUCCESS;
+}
+
+WEFT_APART static int turn_among_threads(weft_waiter *waiter)
+{
+    const bool moved = progress();
+    weft_waiters_release();
+    if (moved) {
+        end_idleness(waiter);
+        if (++waiter->turns % TURNS_A_YIELD == 0) {
+            yield();
+        }
+        return MPI_SUCCESS;
+    }
+    if (!weft_waiters_any() && waiter->polls++ < weft_min(weft_transport_spins(), MOST_SPINS)) {
+        return MPI_SUCCESS;
+    }
+    return weft_waiters_enrol(waiter) ? rest(waiter) : stand_by(waiter);
+}
+
+static inline int turn(weft_waiter *waiter)
+{
+    if (weft_unlikely(weft_threaded)) {
+        return turn_among_threads(waiter);
+    }
     if (progress()) {
-        weft_waiter_stop(waiter);
-    } else if (waiter->polls < weft_transport_spins() && !weft_threaded) {
+        end_idleness(waiter);
+    } else if (waiter->polls < weft_transport_spins()) {
         waiter->polls++;
     } else {
-        return rest(waiter, awaited);
+        return rest(waiter);
     }
     return MPI_SUCCESS;
 }
 
+int weft_wait_for(weft_condition *over, const void *context, const weft_request *awaited)
+{
+    weft_waiter waiter = {.over = over, .context = context, .awaited = awaited};
+    int error = MPI_SUCCESS;
+    while (!error && !over(context)) {
+        error = turn(&waiter);
+    }
+    end_idleness(&waiter);
+    if (weft_unlikely(waiter.enrolled)) {
+        weft_waiters_leave(&waiter);
+    }
+    return error;
+}
+
+typedef struct {
+    const weft_request *request;
+    size_t parts;
+} goal;
+
+static bool is_reached(const void *context)
+{
+    const goal *wanted = context;
+    return wanted->request->pending <= wanted->parts;
+}
+
 WEFT_FLAT void weft_wait_until(weft_request *request, size_t parts)
 {
-    weft_waiter waiter = {0};
-    while (request->pending > parts) {
-        const int error = weft_waiter_turn(&waiter, request);
-        if (weft_unlikely(error)) {
-            weft_request_give_up(request, parts, error);
-        }
+    const int error = weft_wait_for(is_reached, &(goal){request, parts}, request);
+    if (weft_unlikely(error)) {
+        weft_request_give_up(request, parts, error);
     }
-    weft_waiter_stop(&waiter);
+}
+
+static bool is_drained(const void *comm)
+{
+    return ((const weft_comm *)comm)->detached == 0;
+}
+
+int weft_comm_drain(weft_comm *comm)
+{
+    return weft_wait_for(is_drained, comm,
+                         &(weft_request){.kind = WEFT_REQUEST_PARENT, .comm = comm});
 }

@@ -11,6 +11,12 @@
 WEFT_COLD static int wrong_size(const weft_request *receive, size_t size)
 {
     const weft_buffer *buffer = &receive->buffer;
+    if (receive->tag < 0 && size == 0) {
+        return weft_fail(MPI_ERR_COUNT,
+                         "rank %d sent nothing where this rank expected %zu bytes: its call has "
+                         "failed, or its count is 0. Check that rank's error and its arguments.",
+                         receive->rank, buffer->bytes);
+    }
     if (receive->tag < 0) {
         return weft_fail(size > buffer->bytes ? MPI_ERR_TRUNCATE : MPI_ERR_COUNT,
                          "rank %d sent %zu bytes where this rank expected %zu. Make the same "
@@ -88,11 +94,9 @@ WEFT_APART static void accept(weft_request *receive, uint32_t transfer, const vo
     receive->next_packet = WEFT_PACKET_ACCEPT;
     const weft_buffer into = weft_slice(receive->buffer, 0, receive->length);
 
-    weft_offer offer = 0;
-    if (length == sizeof offer) {
-        memcpy(&offer, payload, sizeof offer);
-    } else if (length > sizeof offer && fetchable &&
-               weft_transport_fetch_device(from, payload, &into, on_fetched, receive)) {
+    const weft_offer offer = weft_offer_in(payload, length);
+    if (length > sizeof offer && fetchable &&
+        weft_transport_fetch_device(from, payload, &into, on_fetched, receive)) {
         return;
     }
     if (offer && weft_transport_fetch(from, offer, fetchable && !into.device ? &into : NULL,
@@ -108,7 +112,7 @@ static void hold_more(weft_message *message, const void *data, size_t length)
     message->arrived += length;
 }
 
-WEFT_APART static void hold(weft_peer *peer, const weft_header *header, const void *data,
+WEFT_APART static void hold(weft_process from, const weft_header *header, const void *data,
                             size_t length)
 {
     const bool eager = header->kind == WEFT_PACKET_EAGER;
@@ -117,12 +121,14 @@ WEFT_APART static void hold(weft_peer *peer, const weft_header *header, const vo
     if (!message) {
         weft_runtime_die(weft_fail_memory(bytes)); /* There is no call to give the error to. */
     }
+    message->from = from;
     message->eager = eager;
     message->transfer = header->transfer;
     message->size = header->size;
     message->arrived = 0;
     hold_more(message, data, length);
     weft_match_hold(message, (weft_envelope){header->context, header->source, header->tag});
+    weft_peer *peer = weft_peer_of(from);
     peer->filling = NULL;
     peer->holding = message;
 }
@@ -134,7 +140,7 @@ static inline bool deliver_envelope(weft_process from, const weft_header *header
     weft_unsettled -= envelope.tag >= 0;
     weft_request *receive = weft_match_take_posted(envelope);
     if (!receive) {
-        hold(weft_peer_of(from), header, payload, length);
+        hold(from, header, payload, length);
         return false;
     }
     pair(receive, envelope, header->size);
@@ -188,22 +194,31 @@ WEFT_FLAT bool weft_peer_deliver(weft_process from, const weft_header *header, c
         weft_peer_accepted(from, header);
     } else if (kind == WEFT_PACKET_FAILED) {
         deliver_failure(peer);
+    } else if (kind == WEFT_PACKET_RECALL) {
+        weft_peer_recall(from, header);
+    } else if (kind == WEFT_PACKET_RECALLED) {
+        weft_peer_recalled(from, header);
     } else {
         peer->spent -= header->size;
     }
     return false;
 }
 
-WEFT_APART static void receive_held(weft_request *receive, weft_message *message)
+void weft_receive_claimed(weft_request *receive, weft_message *message)
 {
-    weft_match_release(message);
     pair(receive, message->entry.envelope, message->size);
     if (message->eager) {
         store_eager(weft_other_side(receive), receive, message->data, message->arrived);
     } else {
         accept(receive, message->transfer, message->data, message->arrived);
     }
-    free(message);
+    weft_message_free(message);
+}
+
+WEFT_APART static void receive_held(weft_request *receive, weft_message *message)
+{
+    weft_match_release(message);
+    weft_receive_claimed(receive, message);
 }
 
 void weft_receive_start(weft_request *receive)
@@ -219,18 +234,4 @@ void weft_receive_start(weft_request *receive)
     } else {
         weft_match_post(receive);
     }
-}
-
-bool weft_probe(const weft_comm *comm, int source, int tag, weft_arrival *found)
-{
-    if (source == MPI_PROC_NULL) {
-        *found = (weft_arrival){MPI_PROC_NULL, MPI_ANY_TAG, 0};
-        return true;
-    }
-    const weft_message *message = weft_match_find_held(comm, source, tag);
-    if (message) {
-        const weft_envelope envelope = message->entry.envelope;
-        *found = (weft_arrival){envelope.source, envelope.tag, message->size};
-    }
-    return message != NULL;
 }

@@ -10,6 +10,7 @@ enum {
 
 int64_t weft_unsettled;
 bool weft_requests_abandoned;
+weft_comm weft_no_comm = {.references = 1};
 static weft_link *spare; /* freed requests, the latest first */
 static size_t spare_count;
 static weft_list ready; /* requests whose tasks can go on */
@@ -28,6 +29,7 @@ int weft_request_new(weft_request_kind kind, weft_comm *comm, const weft_buffer 
     request->error = MPI_SUCCESS;
     request->kind = kind;
     request->matched = false;
+    request->cancelled = false;
     request->detached = false;
     request->parent = NULL;
     request->task = NULL;
@@ -44,6 +46,20 @@ int weft_request_new(weft_request_kind kind, weft_comm *comm, const weft_buffer 
     weft_datatype_retain(buffer->type);
     *made = request;
     return MPI_SUCCESS;
+}
+
+int weft_request_new_empty(weft_request_kind kind, weft_comm *comm, weft_request **made)
+{
+    const weft_buffer nothing = weft_bytes(NULL, 0);
+    return weft_request_new(kind, comm, &nothing, MPI_ANY_SOURCE, MPI_ANY_TAG, made);
+}
+
+int weft_request_keep(weft_request *request, const weft_buffer *data, weft_buffer *copy)
+{
+    weft_buffer like = weft_bytes(NULL, data->bytes);
+    like.device = data->device;
+    WEFT_TRY(weft_scratch_new(&request->scratch, &like, copy));
+    return weft_buffer_copy(copy, data);
 }
 
 WEFT_APART static void free_scratch(const weft_request *request)
@@ -77,6 +93,7 @@ void weft_request_detach(weft_request *request)
         weft_request_free(request);
     } else {
         weft_unsettled += request->matched;
+        request->comm->detached++;
     }
 }
 
@@ -87,8 +104,11 @@ void weft_request_part_done(weft_request *request)
         if (parent && weft_unlikely(request->error) && !parent->error) {
             parent->error = request->error;
         }
+        if (weft_unlikely(request->detached)) {
+            weft_unsettled -= request->matched;
+            request->comm->detached--;
+        }
         if (parent || request->detached) {
-            weft_unsettled -= request->detached && request->matched;
             weft_request_free(request);
         }
         if (!parent) {

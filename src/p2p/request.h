@@ -21,13 +21,16 @@ typedef enum {
     WEFT_REQUEST_PARENT,
     WEFT_REQUEST_SEND,
     WEFT_REQUEST_RECEIVE,
+    WEFT_REQUEST_FLUSH,
+    WEFT_REQUEST_GENERALIZED,
 } weft_request_kind;
 
 struct weft_request {
     size_t pending;
     int error; /* the first of any part */
     weft_request_kind kind;
-    bool matched;         /* a receive that has met its message */
+    bool matched; /* a receive that has met its message */
+    bool cancelled;
     bool fetchable;       /* a send whose device data is to be offered */
     bool detached;        /* nobody will ask about it, so it is freed when complete */
     weft_request *parent; /* which is told when it completes; it is detached too */
@@ -43,16 +46,26 @@ struct weft_request {
     weft_request *segment; /* of device data: see staging.h */
 
     weft_link link;    /* in a peer's queue, or the ready or free list */
-    int next_packet;   /* what it sends next from that queue */
+    int next_packet;   /* what it sends next from that queue, or would if it were cancelled */
     uint32_t transfer; /* the sender's name for a rendezvous */
     weft_entry entry;  /* among the posted receives */
     uint64_t age;
+    struct weft_callbacks *callbacks; /* of a generalised request: src/api keeps them */
 };
 
 /* Makes a request with one part. It keeps `comm` and the buffer's type alive. */
 int weft_request_new(weft_request_kind kind, weft_comm *comm, const weft_buffer *buffer, int rank,
                      int tag, weft_request **made);
 void weft_request_free(weft_request *request);
+
+/* The same, with no data, rank or tag. */
+int weft_request_new_empty(weft_request_kind kind, weft_comm *comm, weft_request **made);
+
+/* Stands in for the communicator of a request that has none. */
+extern weft_comm weft_no_comm;
+
+/* Makes a packed copy of `data` that lasts as long as the request. */
+int weft_request_keep(weft_request *request, const weft_buffer *data, weft_buffer *copy);
 
 /* Frees a request now if it is complete, and otherwise when it is. */
 void weft_request_detach(weft_request *request);

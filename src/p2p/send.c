@@ -1,15 +1,23 @@
 /* Everything that leaves for a peer. */
 #include "p2p/p2p.h"
 
+#include "core/error.h"
 #include "core/handle.h"
 #include "core/settings.h"
 #include "p2p/peer.h"
 #include "p2p/staging.h"
 
+#include <stdlib.h>
+
 /* So that two ranks which exchange long messages take turns at writing and reading. */
 enum {
     DATA_A_TURN = 1024 * 1024
 };
+
+typedef struct {
+    weft_link link;
+    weft_header header;
+} remark;
 
 size_t weft_long_sends;
 static weft_list busy_peers;
@@ -94,6 +102,7 @@ static bool send_from_outbox(weft_peer *peer, weft_process to)
     }
 
     weft_list_remove(&peer->outbox, &request->link);
+    request->next_packet = sent == WEFT_PACKET_ANNOUNCE ? WEFT_PACKET_RECALL : WEFT_PACKET_NONE;
     if (sent == WEFT_PACKET_ANNOUNCE) {
         weft_long_sends++;
     } else if (data_left) {
@@ -129,6 +138,17 @@ static bool send_data(weft_peer *peer, weft_process to)
     return sent > 0;
 }
 
+static bool send_remark(weft_peer *peer, weft_process to)
+{
+    remark *first = weft_container_of(peer->remarks.first, remark, link);
+    if (!send_header(to, &first->header, NULL)) {
+        return false;
+    }
+    weft_list_remove(&peer->remarks, &first->link);
+    free(first);
+    return true;
+}
+
 static bool owes_credit(const weft_peer *peer)
 {
     return peer->owed >= weft_credit / 4;
@@ -142,12 +162,17 @@ WEFT_APART static bool push(weft_peer *peer, weft_process to)
         send_header(to, &(weft_header){.kind = WEFT_PACKET_CREDIT, .size = peer->owed}, NULL)) {
         peer->owed = 0;
     }
-    while (peer->outbox.first && send_from_outbox(peer, to)) {
+    while (peer->remarks.first && send_remark(peer, to)) {
+        moved = true;
+    }
+    /* A transfer's name must not be used again before its recall has left. */
+    while (peer->outbox.first && !peer->remarks.first && send_from_outbox(peer, to)) {
         moved = true;
     }
     moved |= peer->sending.first && send_data(peer, to);
 
-    const bool busy = peer->outbox.first || peer->sending.first || owes_credit(peer);
+    const bool busy =
+        peer->outbox.first || peer->remarks.first || peer->sending.first || owes_credit(peer);
     if (busy && !peer->busy) {
         peer->process = to;
         weft_list_append(&busy_peers, &peer->link);
@@ -177,6 +202,20 @@ void weft_peer_enqueue(weft_request *request)
     push(peer, to);
 }
 
+int weft_peer_remark(weft_process to, weft_header header)
+{
+    remark *made = malloc(sizeof *made);
+    if (!made) {
+        return weft_fail_memory(sizeof *made);
+    }
+    made->header = header;
+    weft_unsettled++;
+    weft_peer *peer = weft_peer_of(to);
+    weft_list_append(&peer->remarks, &made->link);
+    push(peer, to);
+    return MPI_SUCCESS;
+}
+
 void weft_peer_refund(weft_process process, size_t size)
 {
     weft_peer *peer = weft_peer_of(process);
@@ -190,6 +229,7 @@ void weft_peer_accepted(weft_process from, const weft_header *header)
 {
     weft_request *send = weft_handle_object(header->transfer, WEFT_KIND_TRANSFER);
     weft_handle_free(header->transfer);
+    send->next_packet = WEFT_PACKET_NONE;
     send->length = header->size;
     send->buffer.bytes = header->size;
     if (send->length == 0) {
@@ -270,13 +310,18 @@ WEFT_APART void weft_send_start(weft_request *send, weft_send_mode mode)
     weft_peer_enqueue(send);
 }
 
-int weft_send_for(weft_request *parent, const weft_buffer *data, int rank, int tag)
+int weft_send_for(weft_request *parent, const weft_buffer *data, bool from_copy, int rank, int tag)
 {
-    if (!weft_send_now(parent->comm, data, rank, tag)) {
-        weft_request *send;
-        WEFT_TRY(weft_request_new(WEFT_REQUEST_SEND, parent->comm, data, rank, tag, &send));
-        weft_request_adopt(parent, send);
-        weft_send_start(send, WEFT_SEND_NONBLOCKING);
+    if (weft_send_now(parent->comm, data, rank, tag)) {
+        return MPI_SUCCESS;
     }
+    weft_buffer sent = *data;
+    if (from_copy) {
+        WEFT_TRY(weft_request_keep(parent, data, &sent));
+    }
+    weft_request *send;
+    WEFT_TRY(weft_request_new(WEFT_REQUEST_SEND, parent->comm, &sent, rank, tag, &send));
+    weft_request_adopt(parent, send);
+    weft_send_start(send, WEFT_SEND_NONBLOCKING);
     return MPI_SUCCESS;
 }

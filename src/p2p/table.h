@@ -11,9 +11,9 @@ typedef struct {
 
 typedef struct weft_entry {
     weft_envelope envelope;
-    struct weft_entry *younger;  /* with the same envelope */
-    struct weft_entry *youngest; /* these two are kept by the oldest entry alone */
-    struct weft_entry *collision;
+    struct weft_entry *younger;   /* with the same envelope */
+    struct weft_entry *older;     /* or for the oldest, the youngest */
+    struct weft_entry *collision; /* kept by the oldest alone */
 } weft_entry;
 
 enum {
@@ -56,11 +56,12 @@ static inline void weft_table_add(weft_table *table, weft_entry *entry)
     weft_entry *oldest = *place;
     entry->younger = NULL;
     if (oldest) {
-        oldest->youngest->younger = entry;
-        oldest->youngest = entry;
+        entry->older = oldest->older;
+        entry->older->younger = entry;
+        oldest->older = entry;
         return;
     }
-    entry->youngest = entry;
+    entry->older = entry;
     entry->collision = NULL;
     *place = entry;
     if (weft_unlikely(++table->envelopes >> table->bits)) {
@@ -73,7 +74,7 @@ static inline weft_entry *weft_table_take(weft_table *table, weft_entry **place)
 {
     weft_entry *oldest = *place;
     if (oldest->younger) {
-        oldest->younger->youngest = oldest->youngest;
+        oldest->younger->older = oldest->older;
         oldest->younger->collision = oldest->collision;
         *place = oldest->younger;
     } else {
@@ -81,4 +82,16 @@ static inline weft_entry *weft_table_take(weft_table *table, weft_entry **place)
         table->envelopes--;
     }
     return oldest;
+}
+
+/* Removes an entry from anywhere in its queue. */
+static inline void weft_table_remove(weft_table *table, weft_entry *entry)
+{
+    weft_entry **place = weft_table_find(table, entry->envelope);
+    if (*place == entry) {
+        weft_table_take(table, place);
+        return;
+    }
+    entry->older->younger = entry->younger;
+    (entry->younger ? entry->younger : *place)->older = entry->older;
 }

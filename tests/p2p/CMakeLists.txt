@@ -21,3 +21,9 @@ weft_ranks_test(threads RANKS 1 3)
 
 weft_ranks_program(persistent)
 weft_ranks_test(persistent RANKS 1 3)
+
+weft_ranks_program(modes)
+weft_ranks_test(modes RANKS 1 2 3)
+
+weft_ranks_program(buffered)
+weft_ranks_test(buffered RANKS 1 3 WITH WEFT_EAGER_LIMIT=16K)

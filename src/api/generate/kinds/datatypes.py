@@ -21,9 +21,6 @@ DATATYPE = handle("MPI_Datatype", "weft_datatype", "datatype")
 NEW_TYPE = new_handle("MPI_Datatype", "weft_datatype", "datatype")
 
 KINDS = {
-    "logical": Kind("int @"),
-    "out_logical": pointer("int"),
-    "in_string": pointer("const char"),
     "blocklength": integer('weft_check_count("@", @, MPI_ERR_ARG)'),
     # An index here is a number of elements, and counts from 0 in Fortran too.
     "index": integer(),

@@ -1,0 +1,74 @@
+#include "p2p/waiters.h"
+
+#include "core/clock.h"
+#include "core/lock.h"
+
+typedef struct {
+    const weft_waiter *waiter; /* NULL once it has been woken */
+    pthread_cond_t bell;
+    weft_link link;
+} parked_thread;
+
+static const weft_waiter *watcher;
+static int awake; /* enrolled, and not parked */
+static weft_list parked;
+
+static void wake(weft_link *link)
+{
+    parked_thread *thread = weft_container_of(link, parked_thread, link);
+    weft_list_remove(&parked, link);
+    thread->waiter = NULL;
+    awake++;
+    pthread_cond_signal(&thread->bell);
+}
+
+bool weft_waiters_any(void)
+{
+    return awake > 0;
+}
+
+bool weft_waiters_enrol(weft_waiter *waiter)
+{
+    if (!waiter->enrolled) {
+        waiter->enrolled = weft_now();
+        awake++;
+    }
+    watcher = watcher ? watcher : waiter;
+    return watcher == waiter;
+}
+
+/* Whoever is awake will either become the watcher or come here too. */
+void weft_waiters_leave(const weft_waiter *waiter)
+{
+    watcher = watcher == waiter ? NULL : watcher;
+    awake--;
+    weft_waiters_release();
+    if (awake == 0 && parked.first) {
+        wake(parked.first);
+    }
+}
+
+void weft_waiters_release(void)
+{
+    for (weft_link *link = parked.first, *next; link; link = next) {
+        next = link->next;
+        const weft_waiter *waiter = weft_container_of(link, parked_thread, link)->waiter;
+        if (waiter->over(waiter->context)) {
+            wake(link);
+        }
+    }
+}
+
+void weft_waiters_park(const weft_waiter *waiter, int64_t nanoseconds)
+{
+    parked_thread self = {.waiter = waiter, .bell = PTHREAD_COND_INITIALIZER};
+    const int64_t end = weft_now() + nanoseconds;
+    const struct timespec deadline = {end / WEFT_SECOND, end % WEFT_SECOND};
+    weft_list_append(&parked, &self.link);
+    awake--;
+    pthread_cond_clockwait(&self.bell, &weft_mutex, WEFT_CLOCK, &deadline);
+    if (self.waiter) {
+        wake(&self.link);
+    }
+    pthread_cond_destroy(&self.bell);
+}
