@@ -53,16 +53,3 @@ static inline int weft_leave(const weft_comm *comm, int error)
     weft_unlock();
     return error;
 }
-
-/* Between these, a callback of the program's runs without the lock, so that it may block. */
-static inline const char *weft_callback_begin(void)
-{
-    weft_unlock();
-    return weft_call;
-}
-
-static inline void weft_callback_end(const char *call)
-{
-    weft_call = call;
-    weft_lock();
-}

@@ -2,6 +2,7 @@
 
 #include "buffer/scratch.h"
 #include "core/handle.h"
+#include "core/lock.h"
 
 #include <limits.h>
 
@@ -23,6 +24,7 @@ WEFT_APART static void call_user(const weft_reduction *reduction, const weft_buf
     const size_t most = reduction->function ? INT_MAX : count;
     for (size_t done = 0; done < count; done += most) {
         MPI_Datatype type = loan ? (MPI_Datatype)(uintptr_t)loan : in->type->handle;
+        const char *call = weft_callback_begin();
         if (reduction->function) {
             int length = (int)weft_min(count - done, most);
             reduction->function(element(in, done), element(inout, done), &length, &type);
@@ -30,6 +32,7 @@ WEFT_APART static void call_user(const weft_reduction *reduction, const weft_buf
             MPI_Count length = (MPI_Count)count;
             reduction->function_c(element(in, done), element(inout, done), &length, &type);
         }
+        weft_callback_end(call);
     }
     if (loan) {
         weft_handle_free(loan);

@@ -107,9 +107,11 @@ WEFT_APART static int rest(weft_waiter *waiter)
         end_idleness(waiter);
         return MPI_SUCCESS;
     }
-    weft_unlock();
+    weft_unlock_to_sleep(weft_transport_wake);
     weft_transport_sleep(sleep_after(idle));
-    weft_lock();
+    if (weft_lock_after_sleep()) {
+        end_idleness(waiter);
+    }
     return MPI_SUCCESS;
 }
 
@@ -133,6 +135,7 @@ WEFT_APART static int turn_among_threads(weft_waiter *waiter)
     weft_waiters_release();
     if (moved) {
         end_idleness(waiter);
+        weft_disturb();
         if (++waiter->turns % TURNS_A_YIELD == 0) {
             yield();
         }
