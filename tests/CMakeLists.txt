@@ -1,6 +1,24 @@
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 include_directories(.)
 
+option(WEFT_REAL_GPU "Run the GPU tests on the machine's CUDA driver, not on the stand-in" OFF)
+set(WEFT_STAND_IN_FOLDER ${PROJECT_BINARY_DIR}/stand-in)
+
+# As add_test, for a test that needs CUDA, or that needs the STAND_IN for its driver. The command is
+# not looked at in a build without CUDA, where the test is skipped.
+function(weft_gpu_test)
+    cmake_parse_arguments(PARSE_ARGV 0 test "STAND_IN" "NAME" "COMMAND")
+    set(labels gpu)
+    if(test_STAND_IN)
+        list(APPEND labels stand-in)
+    endif()
+    if(NOT WEFT_CUDA)
+        set(test_COMMAND sh -c "echo 'Skipped: this build found no nvcc' && exit 77")
+    endif()
+    add_test(NAME ${test_NAME} COMMAND ${test_COMMAND})
+    set_tests_properties(${test_NAME} PROPERTIES LABELS "${labels}" SKIP_RETURN_CODE 77)
+endfunction()
+
 # A Check program made of one file, FOLDER/NAME.c, which tests the library weft_FOLDER.
 function(weft_unit_test name)
     get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
@@ -56,7 +74,8 @@ function(weft_script_test name)
         "TEST_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")
 endfunction()
 
-foreach(folder core datatype op buffer transport p2p coll comm api launcher cluster wrappers examples scripts)
+foreach(folder core datatype op kernels cuda buffer transport p2p coll comm api launcher
+               cluster wrappers examples scripts)
     add_subdirectory(${folder})
 endforeach()
 add_subdirectory(${PROJECT_SOURCE_DIR}/benchmarks benchmarks)

@@ -1,0 +1,3 @@
+if(WEFT_CUDA)
+    add_subdirectory(driver)
+endif()

@@ -1,0 +1,36 @@
+/* What a test can ask of the stand-in for the CUDA driver, beyond the driver's own interface.
+ * None of it counts as a call of the driver, or needs cuInit. */
+#pragma once
+
+#include <cuda.h>
+#include <stddef.h>
+
+enum {
+    STAND_IN_DEVICES = 2
+};
+#define STAND_IN_DEVICE_BYTES ((size_t)1 << 30)
+
+/* Totals for this process. */
+typedef struct {
+    size_t calls;
+    size_t refusals;        /* calls that failed; compute-sanitizer would report each */
+    size_t undefined_uses;  /* of dead handles, which a real driver need not survive */
+    size_t bytes_to_device; /* in copies */
+    size_t bytes_to_host;
+    size_t bytes_between_devices; /* or within one */
+    size_t kernel_host_operands;  /* addresses of pinned memory that kernels were given */
+    size_t contexts_made[STAND_IN_DEVICES];
+    size_t open_mappings;
+} stand_in_counts;
+
+stand_in_counts stand_in_count(void);
+
+/* A function is named without its version: "cuMemAlloc". */
+size_t stand_in_calls(const char *function);
+
+/* After `successes` more calls, the function gives `result` and does nothing, until stand_in_mend.
+ * The name must last until then. */
+void stand_in_fail(const char *function, CUresult result, size_t successes);
+
+/* Ends every failure, and says how many calls they have hit. */
+size_t stand_in_mend(void);
