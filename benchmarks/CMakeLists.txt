@@ -11,5 +11,8 @@ if(WEFT_CUDA)
     file(GLOB sources CONFIGURE_DEPENDS gpu/*.c)
     add_executable(gpu_ratios ${sources})
     weft_embed_kernels(gpu_ratios gathers_image gpu/gathers.cu)
-    target_link_libraries(gpu_ratios mpi_abi CUDA::cuda_driver)
+    target_link_libraries(gpu_ratios mpi_abi cuda_driver)
 endif()
+# A rehearsal, in which the program checks its data.
+weft_gpu_test(NAME benchmarks/gpu STAND_IN
+              COMMAND ${PROJECT_BINARY_DIR}/bin/mpirun --timeout 120 -n 3 $<TARGET_FILE:gpu_ratios>)

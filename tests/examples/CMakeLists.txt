@@ -2,6 +2,11 @@ add_executable(heat ${PROJECT_SOURCE_DIR}/examples/heat.c)
 target_link_libraries(heat mpi_abi m)
 weft_script_test(heat)
 
+weft_gpu_test(NAME examples/heat_cuda
+              COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_heat_cuda.py)
+get_test_property(examples/heat ENVIRONMENT environment)
+set_tests_properties(examples/heat_cuda PROPERTIES TIMEOUT 300
+                     ENVIRONMENT "${environment};NVCC=${CUDAToolkit_NVCC_EXECUTABLE}")
 if(NOT WEFT_CUDA)
     return()
 endif()
@@ -16,7 +21,7 @@ file(GENERATE OUTPUT heat_emulated_text.h CONTENT "${text}")
 add_executable(heat_emulated heat_emulated.cpp)
 set_target_properties(heat_emulated PROPERTIES CXX_STANDARD 17)
 target_include_directories(heat_emulated PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/examples)
-target_link_libraries(heat_emulated mpi_abi CUDA::cuda_driver)
+target_link_libraries(heat_emulated mpi_abi cuda_driver)
 # Whatever sanitizer the library has must be linked to the program too.
 separate_arguments(c_flags NATIVE_COMMAND "${CMAKE_C_FLAGS}")
 target_link_options(heat_emulated PRIVATE ${c_flags})

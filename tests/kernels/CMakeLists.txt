@@ -1,3 +1,7 @@
+weft_gpu_test(NAME kernels/packing COMMAND kernels_packing)
+weft_gpu_test(NAME kernels/reductions COMMAND kernels_reductions)
+weft_gpu_test(NAME kernels/ptx COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_ptx.py
+              ${PROJECT_BINARY_DIR}/src/cuda/weft_kernels_image/kernels.ptx)
 if(NOT WEFT_CUDA)
     return()
 endif()
@@ -15,11 +19,10 @@ target_compile_options(emulated_kernels PRIVATE -O2 -fno-exceptions -ffp-contrac
     -fno-strict-aliasing -fno-semantic-interposition -ftls-model=initial-exec
     -fsanitize=alignment -fsanitize-undefined-trap-on-error)
 
-function(kernels_test name)
+function(kernels_program name)
     add_executable(kernels_${name} ${name}.c device.c ../support/unit.c ${ARGN})
-    target_link_libraries(kernels_${name} weft_cuda CUDA::cuda_driver PkgConfig::CHECK m)
+    target_link_libraries(kernels_${name} weft_cuda cuda_driver PkgConfig::CHECK m)
 endfunction()
 
-kernels_test(packing ../datatype/model.c ../datatype/model_random.c)
-kernels_test(reductions ../op/model.c)
-weft_script_test(ptx)
+kernels_program(packing ../datatype/model.c ../datatype/model_random.c)
+kernels_program(reductions ../op/model.c)

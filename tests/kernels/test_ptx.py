@@ -1,12 +1,12 @@
 """What emulation cannot show: the instructions that nvcc made of the kernels."""
 
 import re
+import sys
 import unittest
+from pathlib import Path
 
-from launch import BUILD
-
-# nvcc leaves it there while it makes the image that the library embeds.
-PTX = (BUILD / "src/cuda/weft_kernels_image/kernels.ptx").read_text()
+# The file that nvcc made on its way to the image that the library embeds.
+PTX = Path(sys.argv.pop(1)).read_text()
 INSTRUCTIONS = set(re.findall(r"^\s*\{?\s*(?:@!?%p\d+ )?([a-z]+(?:\.\w+)+)\s", PTX, re.MULTILINE))
 
 
