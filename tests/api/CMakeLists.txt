@@ -6,3 +6,6 @@ weft_ranks_test(completion RANKS 1)
 
 weft_mpi_program(lifetime)
 weft_script_test(lifetime)
+
+weft_ranks_program(generalized)
+weft_ranks_test(generalized RANKS 1)

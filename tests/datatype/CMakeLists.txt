@@ -4,3 +4,6 @@ weft_unit_test(signatures model.c model_random.c)
 
 weft_ranks_program(decoding)
 weft_ranks_test(decoding RANKS 1)
+
+weft_ranks_program(lookup)
+weft_ranks_test(lookup RANKS 3 SHARED_MEMORY)
