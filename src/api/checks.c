@@ -112,6 +112,15 @@ int weft_check_root(int root, const weft_comm *comm)
                                   root, comm->name, comm->size, comm->size - 1));
 }
 
+int weft_check_rank(const char *name, int rank, const weft_comm *comm)
+{
+    const int size = comm->peers->size;
+    return WEFT_REQUIRE(rank >= 0 && rank < size,
+                        weft_fail(MPI_ERR_RANK,
+                                  "%s is %d, but the size of %s is %d. Pass a rank from 0 to %d.",
+                                  name, rank, comm->name, size, size - 1));
+}
+
 int weft_check_color(int color)
 {
     return WEFT_REQUIRE(

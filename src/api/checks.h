@@ -22,6 +22,7 @@ WEFT_COLD int weft_uncommitted(const char *name, const weft_datatype *type);
 WEFT_COLD int weft_too_long(const char *name, size_t count, size_t bytes_each);
 
 int weft_check_root(int root, const weft_comm *comm);
+int weft_check_rank(const char *name, int rank, const weft_comm *comm);
 int weft_check_color(int color);
 int weft_check_thread_level(int level);
 int weft_check_errorcode(int code);

@@ -4,6 +4,8 @@
 #include "api/work.h"
 #include "core/clock.h"
 #include "core/handle.h"
+#include "p2p/buffered.h"
+#include "runtime/hardware.h"
 #include "runtime/runtime.h"
 
 #include <stdatomic.h>
@@ -78,13 +80,21 @@ static int delete_predefined_attributes(void)
     return MPI_SUCCESS;
 }
 
+static int prepare_to_finalize(void)
+{
+    WEFT_TRY(delete_predefined_attributes());
+    WEFT_TRY(weft_send_buffer_detach(&weft_world.self->send_buffer));
+    WEFT_TRY(weft_send_buffer_detach(&weft_world.job->send_buffer));
+    return weft_send_buffer_detach(&weft_process_buffer);
+}
+
 int weft_api_finalize(void)
 {
     if (!initialized || finalized) {
         return weft_not_running();
     }
     weft_lock();
-    const int refusal = delete_predefined_attributes();
+    const int refusal = prepare_to_finalize();
     weft_unlock();
     WEFT_TRY(refusal);
     const int error = weft_session_close(&weft_world);
@@ -132,13 +142,6 @@ int weft_api_get_version(int *version, int *subversion)
     return MPI_SUCCESS;
 }
 
-int weft_api_abi_get_version(int *abi_major, int *abi_minor)
-{
-    *abi_major = MPI_ABI_VERSION;
-    *abi_minor = MPI_ABI_SUBVERSION;
-    return MPI_SUCCESS;
-}
-
 int weft_api_get_library_version(char *version, int *resultlen)
 {
     *resultlen = snprintf(version, MPI_MAX_LIBRARY_VERSION_STRING, "Weft " WEFT_VERSION);
@@ -148,6 +151,28 @@ int weft_api_get_library_version(char *version, int *resultlen)
 int weft_api_get_processor_name(char *name, int *resultlen)
 {
     *resultlen = snprintf(name, MPI_MAX_PROCESSOR_NAME, "%s", weft_host_name());
+    return MPI_SUCCESS;
+}
+
+int weft_api_get_hw_resource_info(weft_info **info)
+{
+    int places[WEFT_RESOURCES];
+    WEFT_TRY(weft_resources_find(places));
+    WEFT_TRY(weft_info_new(info));
+    int error = MPI_SUCCESS;
+    for (int resource = 0; resource < WEFT_RESOURCES && !error; resource++) {
+        if (places[resource] != WEFT_RESOURCE_ABSENT) {
+            const bool in_one = places[resource] != WEFT_RESOURCE_SPANNED;
+            error = weft_info_set(*info, weft_resource_name(resource), in_one ? "true" : "false");
+        }
+    }
+    return weft_info_deliver(info, error);
+}
+
+/* The standard has it do nothing: it is there for a profiler to replace. */
+int weft_api_pcontrol(int level)
+{
+    (void)level;
     return MPI_SUCCESS;
 }
 

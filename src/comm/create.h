@@ -1,9 +1,27 @@
-/* Making communicators from others. Each call is collective over `old`. */
+/* Making communicators from others. Each call is collective over `old`, which may be an
+ * intercommunicator unless it says otherwise. A rank that is left out gets NULL. */
 #pragma once
 
 #include "core/communicator.h"
+#include "p2p/request.h"
 
+/* A duplicate has the topology too. The second kind can be used once its request completes. */
 int weft_comm_dup(weft_comm *old, weft_comm **made);
+int weft_comm_idup(weft_comm *old, weft_comm **made, weft_request **request);
 
-/* A color of MPI_UNDEFINED makes NULL. */
-int weft_comm_split(weft_comm *old, int color, int key, weft_comm **made);
+/* A color of MPI_UNDEFINED leaves this rank out. */
+int weft_comm_split(weft_comm *old, int64_t color, int key, weft_comm **made);
+
+/* `type` is an MPI_COMM_TYPE_. An unguided split says in `info`, if there is one, what it chose. */
+int weft_comm_split_type(weft_comm *old, int type, int key, weft_info *info, weft_comm **made);
+
+int weft_comm_create(weft_comm *old, weft_group *group, weft_comm **made);
+
+/* Is collective over `group` alone. `old` is an intracommunicator. */
+int weft_comm_create_group(weft_comm *old, weft_group *group, int tag, weft_comm **made);
+
+/* Only the leader reads `bridge`, `remote_leader` and `tag`. It passes any fault that it has found
+ * in them as `refusal`, so that its whole group fails with it. */
+int weft_intercomm_create(weft_comm *old, int leader, weft_comm *bridge, int remote_leader, int tag,
+                          int refusal, weft_comm **made);
+int weft_intercomm_merge(weft_comm *old, bool high, weft_comm **made);

@@ -35,7 +35,9 @@ static int start(void)
     WEFT_TRY(weft_runtime_start());
     WEFT_TRY(weft_settings_load());
     WEFT_TRY(weft_handles_start());
+    weft_lasting_lock(); /* MPI_Abi_get_fortran_info may be starting them too. */
     weft_datatypes_start();
+    weft_lasting_unlock();
     weft_ops_start();
     /* Its context is every process's first handle, so they agree on it without a word. */
     WEFT_TRY(make_range(0, weft_here.size, &whole_job));

@@ -29,6 +29,7 @@ WEFT_APART void weft_comm_destroy(weft_comm *comm)
         weft_group_release(comm->peers);
     }
     weft_group_release(comm->group);
+    weft_topology_release(comm->topology);
     weft_errhandler_release(comm->errhandler);
     weft_info_free(comm->hints);
     free(comm->given_name);

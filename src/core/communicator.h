@@ -8,17 +8,7 @@
 #include "core/group.h"
 #include "core/info.h"
 #include "core/list.h"
-
-/* Whom a member hears from and talks to in a neighbourhood collective, in the standard's order.
- * A rank may be there twice, or be MPI_PROC_NULL. */
-typedef struct {
-    int in_degree;
-    int out_degree;
-    const int *sources;
-    const int *destinations;
-    bool
-        cartesian; /* so that block 2d is for the lower side of dimension d, and 2d + 1 the upper */
-} weft_neighbors;
+#include "core/topology.h"
 
 typedef struct weft_comm {
     size_t references;
@@ -34,7 +24,8 @@ typedef struct weft_comm {
     size_t detached;         /* requests that the program has freed, and that are still under way */
     struct weft_send_buffer *send_buffer; /* what is attached to it for buffered sends, or NULL */
 
-    const weft_neighbors *neighbors; /* NULL unless it has a topology */
+    weft_topology *topology;         /* or NULL */
+    const weft_neighbors *neighbors; /* the topology's */
 
     MPI_Comm handle;             /* MPI_COMM_NULL while the program has none */
     weft_errhandler *errhandler; /* NULL until one is set or inherited */

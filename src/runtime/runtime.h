@@ -1,7 +1,7 @@
 /* Who and where this process is, and its line to the launcher (PMIx). */
 #pragma once
 
-#include "core/base.h"
+#include "core/group.h"
 
 typedef struct {
     int rank; /* in the job; -1 until known */
@@ -13,6 +13,11 @@ typedef struct {
 } weft_place;
 
 extern weft_place weft_here;
+
+static inline weft_process weft_this_process(void)
+{
+    return (weft_process){WEFT_OWN_JOB, weft_here.rank};
+}
 
 /* Joins the job. A program that no launcher started is a job of one rank. */
 int weft_runtime_start(void);

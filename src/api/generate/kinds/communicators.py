@@ -1,11 +1,27 @@
-"""Communicators."""
+"""Communicators, groups and topologies."""
 
-from .kind import Kind, freed_handle, handle, new_handle
+from .kind import Kind, converted, freed_handle, handle, new_handle, pointer
 
 KINDS = {
     "comm": handle("MPI_Comm", "weft_comm", "comm"),
-    "ignored_comm": Kind("MPI_Comm @"),
+    "comm_or_null": converted(
+        "MPI_Comm @",
+        "weft_comm *",
+        '@ == MPI_COMM_NULL ? MPI_SUCCESS : weft_check_comm("@", @, &@_)',
+    ),
+    "out_comm": pointer("MPI_Comm"),
     "new_comm": new_handle("MPI_Comm", "weft_comm", "comm"),
     "freed_comm": freed_handle("MPI_Comm", "weft_comm", "comm"),
     "color": Kind("int @", check="weft_check_color(@)"),
+    "group": handle("MPI_Group", "weft_group", "group"),
+    "new_group": new_handle("MPI_Group", "weft_group", "group"),
+    "freed_group": freed_handle("MPI_Group", "weft_group", "group"),
+    "ranges": Kind("int @[][3]", check='weft_check_array("@", @, $1)'),
+    "ndims": Kind("int @", check='weft_check_natural("@", @, MPI_ERR_DIMS)'),
+    # The topology decides how long these are, so the work checks them.
+    "topology_ints": Kind("const int @[]"),
+    "topology_logicals": Kind("const int @[]"),
+    "out_topology_ints": Kind("int @[]"),
+    "weights": Kind("const int @[]"),
+    "out_weights": Kind("int @[]"),
 }

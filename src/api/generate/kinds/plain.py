@@ -16,6 +16,7 @@ KINDS = {
     "out_logicals": array("int"),
     "inout_int": pointer("int"),
     "out_int": pointer("int"),
+    "inout_ints": array("int"),
     "out_ints": array("int"),
     "out_aint": pointer("MPI_Aint"),
     "string": pointer("const char"),

@@ -1,0 +1,93 @@
+#include "comm/create.h"
+
+#include "coll/coll.h"
+#include "comm/draft.h"
+
+/* Makes a copy that lacks only its peers' contexts. */
+static int begin_copy(const weft_comm *old, weft_comm **made)
+{
+    weft_comm *comm;
+    WEFT_TRY(weft_draft_begin(old, old->local != NULL, &comm));
+    int error = weft_draft_contexts(comm, old->peers->size);
+    if (!error && comm->local) {
+        comm->peers = weft_group_retain(old->peers);
+        error = weft_draft_contexts(comm->local, old->size);
+    }
+    if (error) {
+        weft_comm_release(comm);
+        return error;
+    }
+    comm->group = weft_group_retain(old->group);
+    weft_draft_place(comm);
+    if (old->topology) {
+        comm->topology = old->topology;
+        comm->topology->references++;
+        comm->neighbors = old->neighbors;
+    }
+    *made = comm;
+    return MPI_SUCCESS;
+}
+
+static weft_buffer own_context(const weft_comm *comm)
+{
+    return weft_bytes(&comm->context, sizeof comm->context);
+}
+
+static weft_buffer peers_contexts(const weft_comm *comm)
+{
+    return weft_bytes(comm->contexts, comm->peers->size * sizeof *comm->contexts);
+}
+
+static void tell_contexts(weft_plan *plan, const weft_comm *comm)
+{
+    const weft_comm *own = comm->local ? comm->local : comm;
+    weft_allgather(plan, own_context(own), peers_contexts(own));
+    if (comm->local) {
+        weft_plan_wait(plan);
+        weft_inter_allgather(plan, own_context(comm), peers_contexts(comm));
+    }
+}
+
+int weft_comm_dup(weft_comm *old, weft_comm **made)
+{
+    weft_comm *comm;
+    WEFT_TRY(begin_copy(old, &comm));
+    weft_plan plan;
+    int error = weft_plan_begin(&plan, old);
+    if (!error) {
+        tell_contexts(&plan, comm);
+        error = weft_plan_finish(&plan);
+    }
+    if (error) {
+        weft_comm_release(comm);
+        return error;
+    }
+    weft_draft_drop_equal_contexts(comm);
+    *made = comm;
+    return MPI_SUCCESS;
+}
+
+static int end_copy(void *comm, int error)
+{
+    weft_draft_drop_equal_contexts(comm);
+    weft_comm_release(comm);
+    return error;
+}
+
+int weft_comm_idup(weft_comm *old, weft_comm **made, weft_request **request)
+{
+    weft_comm *comm;
+    WEFT_TRY(begin_copy(old, &comm));
+    weft_plan *plan;
+    const int error = weft_plan_record(old, &plan);
+    if (error) {
+        weft_comm_release(comm);
+        return error;
+    }
+    tell_contexts(plan, comm);
+    weft_comm_retain(comm);
+    weft_plan_then(plan, end_copy, comm);
+    *request = weft_plan_launch(plan);
+    *made = comm;
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,158 @@
+/* Communicators over some of another's ranks. */
+#include "comm/create.h"
+
+#include "coll/coll.h"
+#include "comm/draft.h"
+#include "core/error.h"
+#include "runtime/runtime.h"
+
+#include <stdlib.h>
+
+/* What each rank tells the others in a split. */
+typedef struct {
+    int64_t color;
+    int key;
+    int rank;
+    uint32_t context;
+    uint32_t own_context; /* for its own group: in an intercommunicator, that of `local` */
+} application;
+
+static int by_key_then_rank(const void *left, const void *right)
+{
+    const application *a = left;
+    const application *b = right;
+    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->rank - b->rank;
+}
+
+/* Moves those of one color to the front, in their new order, and counts them. */
+static int shortlist(application *all, int size, int64_t color)
+{
+    int count = 0;
+    for (int rank = 0; rank < size; rank++) {
+        if (all[rank].color == color) {
+            all[count++] = all[rank];
+        }
+    }
+    qsort(all, count, sizeof *all, by_key_then_rank);
+    return count;
+}
+
+/* Makes the group of the `chosen` ranks of `from`, and gives `comm` their contexts. */
+static int admit(weft_group *from, const application *chosen, int count, weft_comm *comm,
+                 weft_group **group)
+{
+    WEFT_TRY(weft_draft_contexts(comm, count));
+    int *ranks = malloc(count * sizeof *ranks);
+    if (!ranks) {
+        return weft_fail_memory(count * sizeof *ranks);
+    }
+    bool same = count == from->size;
+    for (int rank = 0; rank < count; rank++) {
+        ranks[rank] = chosen[rank].rank;
+        same &= ranks[rank] == rank;
+        comm->contexts[rank] = comm->local ? chosen[rank].context : chosen[rank].own_context;
+    }
+    *group = same ? weft_group_retain(from) : NULL;
+    const int error = same ? MPI_SUCCESS : weft_group_of_ranks(from, ranks, count, group);
+    free(ranks);
+    return error;
+}
+
+static int admit_color(const weft_comm *old, application *all, int64_t color, weft_comm *comm)
+{
+    if (old->local) {
+        application *remote = all + old->size;
+        const int count = shortlist(remote, old->peers->size, color);
+        if (count == 0) {
+            return MPI_SUCCESS;
+        }
+        WEFT_TRY(admit(old->peers, remote, count, comm, &comm->peers));
+    }
+    const int count = shortlist(all, old->size, color);
+    if (count == 0) {
+        return MPI_SUCCESS;
+    }
+    return admit(old->group, all, count, comm->local ? comm->local : comm, &comm->group);
+}
+
+int weft_comm_split(weft_comm *old, int64_t color, int key, weft_comm **made)
+{
+    weft_comm *comm;
+    WEFT_TRY(weft_draft_begin(old, old->local != NULL, &comm));
+    const weft_comm *own = comm->local ? comm->local : comm;
+    const application mine = {color, key, old->rank, comm->context, own->context};
+    void *all;
+    int error = weft_gather_from_all(old, &mine, sizeof mine, &all);
+    if (!error && color != MPI_UNDEFINED) {
+        error = admit_color(old, all, color, comm);
+    }
+    free(all);
+    return weft_draft_deliver(comm, error, made);
+}
+
+static int check_subgroup(const weft_group *group, const weft_comm *old)
+{
+    const int strangers = group->size - weft_group_overlap(group, old->group);
+    if (strangers == 0) {
+        return MPI_SUCCESS;
+    }
+    return weft_fail(MPI_ERR_GROUP,
+                     "%d of the group's %d members are not in %s. Pass a part of its own group.",
+                     strangers, group->size, old->name);
+}
+
+/* The ranks of an intracommunicator may pass disjoint groups, which their first members tell apart.
+ * A rank whose group is wrong still takes part, so that the others do not wait for it. */
+int weft_comm_create(weft_comm *old, weft_group *group, weft_comm **made)
+{
+    const int refusal = check_subgroup(group, old);
+    const int rank = refusal ? MPI_UNDEFINED : weft_group_rank_of(group, weft_this_process());
+    int color = MPI_UNDEFINED;
+    if (rank != MPI_UNDEFINED) {
+        color = old->local ? 0 : weft_group_rank_of(old->group, weft_group_member(group, 0));
+    }
+    WEFT_TRY(weft_comm_split(old, color, rank, made));
+    if (*made && weft_group_compare((*made)->group, group) != MPI_IDENT) {
+        weft_comm_release(*made);
+        *made = NULL;
+        return weft_fail(MPI_ERR_GROUP, "the members of the group have not all passed it. Pass the "
+                                        "same group, in the same order, on each of them.");
+    }
+    return refusal;
+}
+
+static int gather_contexts_among(weft_comm *old, int place, int tag, weft_comm *comm)
+{
+    const int size = comm->group->size;
+    WEFT_TRY(weft_draft_contexts(comm, size));
+    int *ranks = malloc(size * sizeof *ranks);
+    if (!ranks) {
+        return weft_fail_memory(size * sizeof *ranks);
+    }
+    for (int i = 0; i < size; i++) {
+        ranks[i] = weft_group_rank_of(old->group, weft_group_member(comm->group, i));
+    }
+    weft_plan plan;
+    int error = weft_plan_begin_among(&plan, old, ranks, size, place, tag);
+    if (!error) {
+        weft_allgather(&plan, weft_bytes(&comm->context, sizeof comm->context),
+                       weft_bytes(comm->contexts, size * sizeof *comm->contexts));
+        error = weft_plan_finish(&plan);
+    }
+    free(ranks);
+    return error;
+}
+
+int weft_comm_create_group(weft_comm *old, weft_group *group, int tag, weft_comm **made)
+{
+    WEFT_TRY(check_subgroup(group, old));
+    const int place = weft_group_rank_of(group, weft_this_process());
+    if (place == MPI_UNDEFINED) {
+        *made = NULL;
+        return MPI_SUCCESS;
+    }
+    weft_comm *comm;
+    WEFT_TRY(weft_draft_begin(old, false, &comm));
+    comm->group = weft_group_retain(group);
+    return weft_draft_deliver(comm, gather_contexts_among(old, place, tag, comm), made);
+}
