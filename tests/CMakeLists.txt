@@ -40,25 +40,49 @@ function(weft_ranks_program name)
     weft_mpi_program(${name} $<TARGET_OBJECTS:ranks>)
 endfunction()
 
+# PROGRAM_device: the same program, whose buffers cuda/mirror moves to a device for each call.
+function(weft_device_twin program)
+    if(WEFT_CUDA AND NOT TARGET ${program}_device)
+        get_target_property(sources ${program} SOURCES)
+        get_target_property(folder ${program} SOURCE_DIR)
+        list(TRANSFORM sources PREPEND ${folder}/ REGEX "^[^/$]")
+        get_target_property(libraries ${program} LINK_LIBRARIES)
+        add_executable(${program}_device ${sources})
+        target_link_libraries(${program}_device ${libraries} mirror gpu_support cuda_driver)
+    endif()
+endfunction()
+
 # Runs a program under mpirun, once for each number of RANKS, WITH these settings. Unless it is a test
-# of SHARED_MEMORY, it also runs over UCX.
+# of SHARED_MEMORY, it also runs over UCX. With DEVICE, its device twin runs instead. A program that
+# calls CUDA itself is marked GPU, or STAND_IN if no other driver will do.
 function(weft_ranks_test program)
-    cmake_parse_arguments(PARSE_ARGV 1 test "VALGRIND;SHARED_MEMORY" "" "RANKS;WITH;CASES")
+    cmake_parse_arguments(PARSE_ARGV 1 test "VALGRIND;SHARED_MEMORY;DEVICE;GPU;STAND_IN" ""
+                          "RANKS;WITH;CASES")
     get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
     if(test_VALGRIND AND CMAKE_C_FLAGS MATCHES -fsanitize)
         return()
     elseif(test_VALGRIND)
         set(tool valgrind --quiet --error-exitcode=1)
         set(label valgrind)
+    elseif(test_DEVICE)
+        weft_device_twin(${program})
+        set(program ${program}_device)
+    endif()
+    set(add add_test)
+    if(test_STAND_IN)
+        set(add weft_gpu_test)
+        set(needs STAND_IN)
+    elseif(test_DEVICE OR test_GPU)
+        set(add weft_gpu_test)
     endif()
     foreach(ranks ${test_RANKS})
         string(JOIN "/" name ${folder} ${program} ${ranks} ${test_WITH} ${label})
         set(command ${PROJECT_BINARY_DIR}/bin/mpirun --timeout 120 -n ${ranks} ${tool}
                     $<TARGET_FILE:${program}> ${test_CASES})
-        add_test(NAME ${name} COMMAND ${command})
+        cmake_language(CALL ${add} ${needs} NAME ${name} COMMAND ${command})
         set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_WITH}")
         if(ranks GREATER 1 AND NOT test_SHARED_MEMORY)
-            add_test(NAME ${name}/ucx COMMAND ${command})
+            cmake_language(CALL ${add} ${needs} NAME ${name}/ucx COMMAND ${command})
             set_tests_properties(${name}/ucx PROPERTIES ENVIRONMENT
                                  "WEFT_TRANSPORT=ucx;UCX_NET_DEVICES=lo;${test_WITH}")
         endif()
@@ -74,7 +98,7 @@ function(weft_script_test name)
         "TEST_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")
 endfunction()
 
-foreach(folder core datatype op kernels cuda buffer transport p2p coll comm api launcher
+foreach(folder core datatype op kernels buffer transport p2p coll comm cuda api launcher
                cluster wrappers examples scripts)
     add_subdirectory(${folder})
 endforeach()

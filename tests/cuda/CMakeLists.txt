@@ -1,3 +1,53 @@
 if(WEFT_CUDA)
     add_subdirectory(driver)
+
+    add_library(gpu_support STATIC gpu.c)
+    add_library(mirror OBJECT mirror/mirror.c mirror/calls.c)
+    foreach(library gpu_support mirror)
+        target_include_directories(${library} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+        target_include_directories(${library} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+    endforeach()
+
+    foreach(program exchange arithmetic contexts)
+        weft_ranks_program(${program})
+        target_link_libraries(${program} gpu_support cuda_driver)
+    endforeach()
+    foreach(program costs failures)
+        weft_ranks_program(${program})
+        target_link_libraries(${program} gpu_support stand_in)
+    endforeach()
+
+    weft_mpi_program(init_only)
+    target_link_libraries(init_only cuda_driver)
+
+    # It names no symbol of the driver, so the linker keeps only the path to it.
+    weft_ranks_program(late)
+    target_link_libraries(late -Wl,--as-needed cuda_driver ${CMAKE_DL_LIBS})
 endif()
+
+weft_ranks_test(exchange GPU RANKS 1 3)
+weft_ranks_test(exchange GPU SHARED_MEMORY RANKS 2 WITH WEFT_GPU_PATH=staged)
+weft_ranks_test(arithmetic GPU RANKS 3)
+weft_ranks_test(contexts GPU RANKS 1 2)
+weft_ranks_test(late GPU RANKS 2)
+weft_ranks_test(init_only GPU RANKS 2)
+weft_ranks_test(costs STAND_IN RANKS 3)
+weft_ranks_test(costs STAND_IN SHARED_MEMORY RANKS 2 WITH WEFT_GPU_PATH=staged)
+weft_ranks_test(failures STAND_IN RANKS 2)
+
+weft_ranks_test(messages DEVICE RANKS 3)
+weft_ranks_test(layouts DEVICE RANKS 1 3)
+weft_ranks_test(movement DEVICE RANKS 3)
+weft_ranks_test(movement DEVICE RANKS 4 WITH WEFT_COLLECTIVES=long WEFT_SEGMENT=30000)
+weft_ranks_test(reductions DEVICE RANKS 3)
+weft_ranks_test(reductions DEVICE RANKS 5 WITH WEFT_COLLECTIVES=long WEFT_SEGMENT=30000)
+weft_ranks_test(operations DEVICE RANKS 3)
+
+function(weft_deferred_test name)
+    weft_gpu_test(STAND_IN NAME cuda/deferred/${name}
+                  COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_deferred.py ${ARGN})
+    set_tests_properties(cuda/deferred/${name} PROPERTIES TIMEOUT 300 ENVIRONMENT
+        "TEST_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")
+endfunction()
+weft_deferred_test(one_host SharedMemory UcxOnOneHost)
+weft_deferred_test(two_hosts TwoHosts)

@@ -7,6 +7,7 @@
 
 int rank;
 int size;
+__attribute__((weak)) int thread_level = MPI_THREAD_SINGLE;
 
 static char **chosen_cases;
 static int cases_run;
@@ -33,6 +34,22 @@ void expect_equal(long long actual, long long expected, const char *text, const 
 {
     if (actual != expected) {
         fail_at(file, line, "%s is %lld, not %lld", text, actual, expected);
+    }
+}
+
+void expect_failure(int error, const char *call, int error_class, const char *words,
+                    const char *file, int line)
+{
+    char message[MPI_MAX_ERROR_STRING];
+    char name[64];
+    char who[32];
+    int length;
+    MPI_Error_string(error, message, &length);
+    snprintf(name, sizeof name, ": %.*s: ", (int)strcspn(call, "("), call);
+    snprintf(who, sizeof who, "weft: rank %d on ", rank);
+    if (class_of(error) != error_class || !strstr(message, name) || !strstr(message, who) ||
+        !strstr(message, words) || length != (int)strlen(message)) {
+        fail_at(file, line, "class %d: %s", class_of(error), message);
     }
 }
 
@@ -112,7 +129,9 @@ void run_case(const char *name, void (*function)(void))
 
 int main(int argc, char **argv)
 {
-    MPI_Init(&argc, &argv);
+    int provided;
+    MPI_Init_thread(&argc, &argv, thread_level, &provided);
+    EXPECT(provided >= thread_level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     chosen_cases = argv + 1;

@@ -14,6 +14,9 @@ extern int size;
 
 void run_cases(void);
 
+/* MPI_THREAD_SINGLE, unless the program defines it. Only the main thread may allocate or note. */
+extern int thread_level;
+
 /* Runs a case on every rank, unless the command line names other cases. */
 #define RUN(function) run_case(#function, function)
 void run_case(const char *name, void (*function)(void));
@@ -23,10 +26,16 @@ void run_case(const char *name, void (*function)(void));
 #define EXPECT_EQUAL(actual, expected) \
     expect_equal((long long)(actual), (long long)(expected), #actual, __FILE__, __LINE__)
 
+/* The call must fail with this class, and a message that names the rank, the call and `words`. */
+#define EXPECT_ERROR(call, error_class, words) \
+    expect_failure(call, #call, error_class, words, __FILE__, __LINE__)
+
 _Noreturn void fail_at(const char *file, int line, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void expect_equal(long long actual, long long expected, const char *text, const char *file,
                   int line);
+void expect_failure(int error, const char *call, int error_class, const char *words,
+                    const char *file, int line);
 
 /* What the next failure should mention, such as the round of a property test. */
 void note(const char *format, ...) __attribute__((format(printf, 1, 2)));

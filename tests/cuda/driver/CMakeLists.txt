@@ -18,3 +18,8 @@ if(WEFT_REAL_GPU)
 else()
     target_link_libraries(cuda_driver INTERFACE stand_in)
 endif()
+
+add_library(stand_in_management SHARED management/nvml.c)
+set_target_properties(stand_in_management PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY ${WEFT_STAND_IN_FOLDER})
+add_dependencies(stand_in stand_in_management)
