@@ -86,7 +86,7 @@ static inline void weft_room_free(weft_room *room)
 /* Each makes a list of `count` buffers. The first has displacements in extents of its one type,
  * and the second has them in bytes. */
 int weft_check_varied(const char *name, const void *address, weft_numbers counts,
-                      weft_numbers displacements, const char *type_name, MPI_Datatype type,
+                      weft_numbers displacements, const char *type_name, MPI_Datatype handle,
                       int count, weft_room *list);
 int weft_check_typed(const char *name, const void *address, weft_numbers counts,
                      weft_numbers displacements, const char *types_name, const MPI_Datatype *types,
@@ -97,5 +97,5 @@ int weft_check_separate_lists(const weft_buffer *sent, const weft_buffer *receiv
 
 /* The vector of a reduce-scatter, cut into each rank's share. In place, it is in `recvbuf`. */
 int weft_check_shares(const void *sendbuf, const void *recvbuf, weft_numbers counts,
-                      MPI_Datatype type, const weft_comm *comm, weft_room *bounds,
+                      MPI_Datatype handle, const weft_comm *comm, weft_room *bounds,
                       weft_blocks *shares);

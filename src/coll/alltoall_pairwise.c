@@ -7,7 +7,7 @@ static bool is_in_place(weft_blocks outgoing, weft_blocks incoming)
 }
 
 /* Room for the longest block, in the memory that it is in. */
-WEFT_APART static weft_buffer room_for_any(weft_plan *plan, weft_blocks all)
+static weft_buffer room_for_any(weft_plan *plan, weft_blocks all)
 {
     weft_buffer longest = weft_block(all, 0);
     for (int rank = 1; rank < plan->size; rank++) {
@@ -36,7 +36,7 @@ void weft_alltoall_pairwise(weft_plan *plan, weft_blocks outgoing, weft_blocks i
     const weft_peers peers = plan->inter ? weft_remote_group(plan) : weft_own_group(plan);
     const int steps = (int)weft_max(plan->size, peers.count);
     const bool in_place = !plan->inter && is_in_place(outgoing, incoming);
-    const weft_buffer saved = in_place ? room_for_any(plan, incoming) : outgoing.whole;
+    const weft_buffer saved = in_place ? room_for_any(plan, incoming) : (weft_buffer){0};
 
     for (int step = 0; step < steps; step++) {
         const int other = step >= plan->rank ? step - plan->rank : step + steps - plan->rank;

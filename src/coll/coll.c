@@ -295,15 +295,15 @@ void weft_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result)
         reduce_scatter_long(plan, data, result);
         return;
     }
-    weft_blocks all = data;
-    all.whole = weft_plan_scratch(plan, data.whole);
+    const weft_buffer all = weft_plan_scratch(plan, data.whole);
     if (plan->map) {
-        allreduce_on_hosts(plan, data.whole, all.whole);
+        allreduce_on_hosts(plan, data.whole, all);
         weft_plan_wait(plan);
     } else {
-        weft_allreduce_doubling(plan, NULL, data.whole, all.whole);
+        weft_allreduce_doubling(plan, NULL, data.whole, all);
     }
-    weft_plan_copy(plan, result, weft_block(all, plan->rank));
+    weft_plan_copy(plan, result,
+                   weft_slice(all, weft_block_offset(&data, plan->rank), result.bytes));
 }
 
 void weft_scan(weft_plan *plan, weft_buffer data, weft_buffer result, bool inclusive)

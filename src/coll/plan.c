@@ -122,15 +122,9 @@ WEFT_APART static void submit(weft_plan *plan, weft_verb verb, int peer, weft_si
     }
 }
 
-static bool is_on_short_path(const weft_plan *plan)
-{
-    return weft_likely(!plan->recording && !plan->narrowed && !plan->inter &&
-                       !plan->request->error);
-}
-
 void weft_plan_send(weft_plan *plan, weft_buffer data, int peer)
 {
-    if (is_on_short_path(plan)) {
+    if (weft_likely(plan->plain)) {
         run_send(plan, &data, plain_route(plan, peer));
     } else {
         submit(plan, WEFT_SEND, peer, WEFT_LEFT, NULL, &data, NULL);
@@ -139,7 +133,7 @@ void weft_plan_send(weft_plan *plan, weft_buffer data, int peer)
 
 void weft_plan_recv(weft_plan *plan, weft_buffer into, int peer)
 {
-    if (is_on_short_path(plan)) {
+    if (weft_likely(plan->plain)) {
         run_receive(plan, &into, plain_route(plan, peer), NULL, WEFT_LEFT);
     } else {
         submit(plan, WEFT_RECV, peer, WEFT_LEFT, &into, NULL, NULL);
@@ -153,6 +147,7 @@ void weft_plan_wait(weft_plan *plan)
     } else if (weft_plan_has_transfers(plan)) {
         weft_wait_until(plan->request, 1);
     }
+    weft_plan_fail(plan, plan->request->error);
 }
 
 void weft_plan_copy(weft_plan *plan, weft_buffer to, weft_buffer from)
@@ -160,7 +155,7 @@ void weft_plan_copy(weft_plan *plan, weft_buffer to, weft_buffer from)
     if (weft_same_place(&to, &from)) {
         return;
     }
-    if (is_on_short_path(plan)) {
+    if (weft_likely(plan->plain)) {
         weft_plan_fail(plan, weft_buffer_copy(&to, &from));
     } else {
         submit(plan, WEFT_COPY, 0, WEFT_LEFT, &to, &from, NULL);
@@ -169,7 +164,7 @@ void weft_plan_copy(weft_plan *plan, weft_buffer to, weft_buffer from)
 
 void weft_plan_reduce(weft_plan *plan, weft_buffer out, weft_buffer left, weft_buffer right)
 {
-    if (is_on_short_path(plan)) {
+    if (weft_likely(plan->plain)) {
         weft_plan_fail(plan, weft_buffer_reduce(&plan->reduction, &out, &left, &right));
     } else {
         submit(plan, WEFT_REDUCE, 0, WEFT_LEFT, &out, &left, &right);
@@ -200,7 +195,7 @@ void weft_plan_recv_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, i
         receive_then_reduce(plan, out, mine, peer, side);
         return;
     }
-    if (is_on_short_path(plan)) {
+    if (weft_likely(plan->plain)) {
         run_receive(plan, &out, plain_route(plan, peer), &mine, side);
     } else {
         submit(plan, WEFT_COMBINE, peer, side, &out, &mine, NULL);
@@ -249,6 +244,7 @@ static int begin(weft_plan *plan, weft_comm *comm, uint32_t number, int range)
     plan->recording = false;
     plan->narrowed = false;
     plan->inter = comm->local != NULL;
+    plan->plain = !plan->inter;
     plan->remote_size = comm->peers->size;
     const weft_buffer nothing = weft_bytes(NULL, 0);
     const int tag = WEFT_FIRST_TAG - range - (int)(number % WEFT_TAGS);

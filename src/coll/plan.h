@@ -42,6 +42,7 @@ typedef struct {
 
     weft_request *request; /* the parent of its transfers, which holds its tag and its error */
     bool broken;           /* memory ran out, so the verbs do nothing */
+    bool plain; /* the short path: none of the next three has held, nor has it seen an error */
     bool recording;
     bool narrowed;
     bool inter;
@@ -150,7 +151,8 @@ static inline weft_buffer weft_plan_packed(weft_plan *plan, size_t bytes, weft_b
 /* Gives the plan an error, unless it has one. */
 static inline void weft_plan_fail(weft_plan *plan, int error)
 {
-    if (weft_unlikely(error) && !plan->request->error) {
-        plan->request->error = error;
+    if (weft_unlikely(error)) {
+        plan->plain = false;
+        plan->request->error = plan->request->error ? plan->request->error : error;
     }
 }

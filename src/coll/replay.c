@@ -85,6 +85,7 @@ int weft_plan_record(weft_comm *comm, weft_plan **made)
         free(plan);
         return error;
     }
+    plan->plain = false;
     plan->recording = true;
     plan->steps = NULL;
     plan->recorded = 0;
@@ -146,7 +147,7 @@ int weft_plan_keep(weft_plan *plan, weft_persistent **made)
     }
     plan->task.resume = resume_kept;
     *kept = (kept_plan){
-        {.start = start_kept, .destroy = destroy_kept, .comm = model->comm, .collective = true},
+        {.start = start_kept, .destroy = destroy_kept, .comm = model->comm},
         plan,
         model,
     };

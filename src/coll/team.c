@@ -6,6 +6,7 @@ void weft_plan_narrow(weft_plan *plan, weft_team team)
         plan->whole_map = plan->map;
         plan->whole_rank = plan->rank;
     }
+    plan->plain = false;
     plan->narrowed = true;
     plan->team = team;
     plan->map = NULL;

@@ -9,6 +9,5 @@ typedef struct weft_persistent {
     int (*start)(struct weft_persistent *self, weft_request **made);
     void (*destroy)(struct weft_persistent *self); /* A collective is never active by then. */
     weft_comm *comm;                               /* kept alive by whoever makes this */
-    bool collective;
     weft_request *active; /* from a start until its completion has been reported */
 } weft_persistent;

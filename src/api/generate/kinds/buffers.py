@@ -12,7 +12,7 @@ def buffer(declaration: str) -> Kind:
 
 
 def blocks(declaration: str, checker: str) -> Kind:
-    """Its arguments are counts, displacements, one datatype or many, and whom the blocks are for."""
+    """Its arguments are counts, displacements, one datatype or many, and whom it is for."""
     arrays = 'WEFT_NUMBERS($1), WEFT_NUMBERS($2), "$3", $3'
     return Kind(
         declaration,
