@@ -14,7 +14,7 @@ from .results import SetupError
 
 BENCHMARKS = Path(__file__).resolve().parent.parent
 CHECKOUT = BENCHMARKS.parent
-FLAGS = ["-std=c11", "-D_GNU_SOURCE", "-O2"]
+FLAGS = ["-std=c11", "-D_GNU_SOURCE", "-O2", "-pthread"]
 
 
 class Program(NamedTuple):

@@ -6,13 +6,6 @@
 #include <math.h>
 #include <time.h>
 
-/* The root moves on at each step. A fixed root could queue many calls before the first had
- * arrived, and the row would show how deep a library buffers and not how long a call takes. */
-static int root(const row_state *state)
-{
-    return (int)(state->steps % state->ranks);
-}
-
 static void prepare_nothing(row_state *state)
 {
     (void)state;
@@ -56,13 +49,13 @@ static void fill_terms(double *terms, size_t count, int rank)
     }
 }
 
-/* Whether the output holds the sums of the terms from index `first` on. */
-static bool holds_sums(const row_state *state, size_t first)
+/* Whether the output holds the sums of the terms of the first `ranks`, from index `first` on. */
+static bool holds_sums(const row_state *state, int ranks, size_t first)
 {
     const double *sums = state->output;
     for (int index = 0; index < doubles(state); index++) {
         double expected = 0;
-        for (int rank = 0; rank < state->ranks; rank++) {
+        for (int rank = 0; rank < ranks; rank++) {
             expected += term(rank, first + index);
         }
         if (sums[index] != expected) {
@@ -81,7 +74,7 @@ static void prepare_terms(row_state *state)
 
 static bool holds_all_sums(row_state *state)
 {
-    return holds_sums(state, 0);
+    return holds_sums(state, state->ranks, 0);
 }
 
 static void allreduce_step(row_state *state)
@@ -95,6 +88,26 @@ static void iallreduce_step(row_state *state)
     MPI_Iallreduce(state->input, state->output, doubles(state), MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD,
                    &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void prepare_persistent(row_state *state)
+{
+    prepare_terms(state);
+    state->scratch = new_buffer(sizeof(MPI_Request));
+    MPI_Allreduce_init(state->input, state->output, doubles(state), MPI_DOUBLE, MPI_SUM,
+                       MPI_COMM_WORLD, MPI_INFO_NULL, state->scratch);
+}
+
+static void persistent_step(row_state *state)
+{
+    MPI_Start(state->scratch);
+    MPI_Wait(state->scratch, MPI_STATUS_IGNORE);
+}
+
+static bool finish_persistent(row_state *state)
+{
+    MPI_Request_free(state->scratch);
+    return holds_all_sums(state);
 }
 
 static void in_place_step(row_state *state)
@@ -137,71 +150,34 @@ static void reduce_scatter_step(row_state *state)
 
 static bool holds_own_sums(row_state *state)
 {
-    return holds_sums(state, (size_t)doubles(state) * state->rank);
+    return holds_sums(state, state->ranks, (size_t)doubles(state) * state->rank);
 }
 
-static void prepare_bcast(row_state *state)
+static void prepare_shares(row_state *state)
 {
-    state->output = new_buffer(state->size);
-    fill_pattern(state->output, state->size, state->rank);
-}
-
-static void bcast_step(row_state *state)
-{
-    MPI_Bcast(state->output, state->size, MPI_BYTE, root(state), MPI_COMM_WORLD);
-}
-
-static bool holds_first_roots_data(row_state *state)
-{
-    return holds_pattern(state->output, state->size, 0);
-}
-
-static void *block(const row_state *state, void *blocks, int rank)
-{
-    return (char *)blocks + (size_t)state->size * rank;
-}
-
-/* The block that rank `from` has for rank `to` holds the pattern of from * ranks + to. */
-static void prepare_blocks(row_state *state)
-{
-    state->input = new_buffer((size_t)state->size * state->ranks);
-    state->output = new_buffer((size_t)state->size * state->ranks);
-    for (int to = 0; to < state->ranks; to++) {
-        fill_pattern(block(state, state->input, to), state->size, state->rank * state->ranks + to);
+    prepare_blocks_of_terms(state);
+    int *counts = state->scratch = new_buffer(state->ranks * sizeof *counts);
+    for (int rank = 0; rank < state->ranks; rank++) {
+        counts[rank] = doubles(state);
     }
 }
 
-static bool holds_blocks_for(const row_state *state, int to)
+static void reduce_scatterv_step(row_state *state)
 {
-    for (int from = 0; from < state->ranks; from++) {
-        const void *received = block(state, state->output, from);
-        if (!holds_pattern(received, state->size, from * state->ranks + to)) {
-            return false;
-        }
-    }
-    return true;
+    MPI_Reduce_scatter(state->input, state->output, state->scratch, MPI_DOUBLE, MPI_SUM,
+                       MPI_COMM_WORLD);
 }
 
-static void allgather_step(row_state *state)
+/* Rank 0 waits for nobody in a scan, so the barrier keeps it from queueing many. */
+static void scan_step(row_state *state)
 {
-    MPI_Allgather(state->input, state->size, MPI_BYTE, state->output, state->size, MPI_BYTE,
-                  MPI_COMM_WORLD);
+    MPI_Scan(state->input, state->output, doubles(state), MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Barrier(MPI_COMM_WORLD);
 }
 
-static bool holds_first_blocks(row_state *state)
+static bool holds_sums_so_far(row_state *state)
 {
-    return holds_blocks_for(state, 0);
-}
-
-static void alltoall_step(row_state *state)
-{
-    MPI_Alltoall(state->input, state->size, MPI_BYTE, state->output, state->size, MPI_BYTE,
-                 MPI_COMM_WORLD);
-}
-
-static bool holds_own_blocks(row_state *state)
-{
-    return holds_blocks_for(state, state->rank);
+    return holds_sums(state, state->rank + 1, 0);
 }
 
 static void duplicate_step(row_state *state)
@@ -228,9 +204,9 @@ static const row_kernel in_place = {prepare_terms, in_place_step, in_place_is_co
 static const row_kernel reduce = {prepare_terms, reduce_step, reduce_is_correct, 1};
 static const row_kernel reduce_scatter = {prepare_blocks_of_terms, reduce_scatter_step,
                                           holds_own_sums, 1};
-static const row_kernel bcast = {prepare_bcast, bcast_step, holds_first_roots_data, 1};
-static const row_kernel allgather = {prepare_blocks, allgather_step, holds_first_blocks, 1};
-static const row_kernel alltoall = {prepare_blocks, alltoall_step, holds_own_blocks, 1};
+static const row_kernel reduce_scatterv = {prepare_shares, reduce_scatterv_step, holds_own_sums, 1};
+static const row_kernel scan = {prepare_terms, scan_step, holds_sums_so_far, 1};
+static const row_kernel persistent = {prepare_persistent, persistent_step, finish_persistent, 1};
 static const row_kernel duplicate = {prepare_terms, duplicate_step, duplicate_works, 1};
 
 const benchmark_row collective_rows[] = {
@@ -254,6 +230,24 @@ const benchmark_row collective_rows[] = {
     {"alltoall 200 KB", &alltoall, .size = 200000},
     {"reduce-scatter-block 8 B", &reduce_scatter, .size = 8},
     {"reduce-scatter-block 200 KB", &reduce_scatter, .size = 200000},
+    {"reduce-scatter 8 B", &reduce_scatterv, .size = 8},
+    {"reduce-scatter 200 KB", &reduce_scatterv, .size = 200000},
+    {"scan and barrier 8 B", &scan, .size = 8},
+    {"scan and barrier 800 KB", &scan, .size = 800000},
+    {"persistent allreduce 8 B", &persistent, .size = 8},
+    {"persistent allreduce 800 KB", &persistent, .size = 800000},
+    {"gather 8 B", &gather, .size = 8},
+    {"gather 200 KB", &gather, .size = 200000},
+    {"scatter 8 B", &scatter, .size = 8},
+    {"scatter 200 KB", &scatter, .size = 200000},
+    {"gatherv 8 B", &gatherv, .size = 8},
+    {"gatherv 200 KB", &gatherv, .size = 200000},
+    {"allgatherv 8 B", &allgatherv, .size = 8},
+    {"allgatherv 200 KB", &allgatherv, .size = 200000},
+    {"alltoallv 8 B", &alltoallv, .size = 8},
+    {"alltoallv 200 KB", &alltoallv, .size = 200000},
+    {"neighbor alltoall 8 B", &neighbors, .size = 8},
+    {"neighbor alltoall 200 KB", &neighbors, .size = 200000},
     {"comm dup and free", &duplicate, .size = 8},
     {0},
 };

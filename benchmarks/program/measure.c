@@ -34,10 +34,12 @@ typedef struct {
     const benchmark_row *rows;
     bool crowded;   /* ranks share the two cores, so there is no distance to measure */
     bool two_hosts; /* each host has one of the cores, and half of the ranks */
+    bool threaded;
 } row_group;
 
 static const row_group groups[] = {
     {"messages", message_rows, .crowded = false},
+    {"threads", thread_rows, .threaded = true},
     {"collectives", collective_rows, .crowded = false},
     {"datatypes", datatype_rows, .crowded = false},
     {"crowded", crowded_rows, .crowded = true},
@@ -161,6 +163,16 @@ static void settle_on_cores(const row_group *group, char **cores)
     }
 }
 
+static void start_mpi(const row_group *group)
+{
+    const int required = group->threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+    int provided;
+    MPI_Init_thread(NULL, NULL, required, &provided);
+    if (provided < required) {
+        fail("the library has no MPI_THREAD_MULTIPLE");
+    }
+}
+
 static void time_out(int signal_number)
 {
     (void)signal_number;
@@ -216,8 +228,8 @@ int main(int argc, char **argv)
         return EXIT_SUCCESS;
     }
 
-    MPI_Init(&argc, &argv);
     const row_group *group = find_group(argv[GROUP]);
+    start_mpi(group);
     const double budget = atof(argv[SECONDS]);
     settle_on_cores(group, &argv[CORES]);
     signal(SIGALRM, time_out);

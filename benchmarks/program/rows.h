@@ -20,6 +20,13 @@ typedef struct {
     data_layout layout;
 } row_state;
 
+/* The root moves on at each step. A fixed root could queue many calls before the first had
+ * arrived, and the row would show how deep a library buffers and not how long a call takes. */
+static inline int root(const row_state *state)
+{
+    return (int)(state->steps % state->ranks);
+}
+
 typedef struct {
     void (*prepare)(row_state *state);
     /* The only part that is timed. Every rank takes the same number of steps. */
@@ -42,8 +49,20 @@ extern const row_kernel untouched;
 extern const row_kernel window;
 extern const row_kernel allreduce;
 
+/* The collectives that only move data. */
+extern const row_kernel bcast;
+extern const row_kernel gather;
+extern const row_kernel gatherv;
+extern const row_kernel scatter;
+extern const row_kernel allgather;
+extern const row_kernel allgatherv;
+extern const row_kernel alltoall;
+extern const row_kernel alltoallv;
+extern const row_kernel neighbors;
+
 /* Each table ends with a row that has no name. */
 extern const benchmark_row message_rows[];
+extern const benchmark_row thread_rows[];
 extern const benchmark_row collective_rows[];
 extern const benchmark_row crowded_rows[];
 extern const benchmark_row datatype_rows[];
