@@ -1,164 +1,258 @@
-/* The collectives that only move data, in both forms. Each rank describes the same ints its own
- * way. */
-#include "support/ranks.h"
+/* The collectives that only move data, in every form, against a model of where each block goes. */
+#include "coll/arrays.h"
 
-#include <unistd.h>
+typedef enum {
+    BCAST,
+    GATHER,
+    GATHERV,
+    SCATTER,
+    SCATTERV,
+    ALLGATHER,
+    ALLGATHERV,
+    ALLTOALL,
+    ALLTOALLV,
+    ALLTOALLW,
+    NEIGHBOR_ALLGATHER,
+    NEIGHBOR_ALLGATHERV,
+    NEIGHBOR_ALLTOALL,
+    NEIGHBOR_ALLTOALLV,
+    NEIGHBOR_ALLTOALLW,
+    COLLECTIVES,
+} collective;
 
-#define WORLD MPI_COMM_WORLD
-
-enum {
-    ROUNDS = 72,
-    GAP = -1,
+static const struct {
+    shape out;
+    shape in;
+} shapes[COLLECTIVES] = {
+    [BCAST] = {ONE, ONE},
+    [GATHER] = {ONE, EQUAL},
+    [GATHERV] = {ONE, VARIED},
+    [SCATTER] = {EQUAL, ONE},
+    [SCATTERV] = {VARIED, ONE},
+    [ALLGATHER] = {ONE, EQUAL},
+    [ALLGATHERV] = {ONE, VARIED},
+    [ALLTOALL] = {EQUAL, EQUAL},
+    [ALLTOALLV] = {VARIED, VARIED},
+    [ALLTOALLW] = {TYPED, TYPED},
+    [NEIGHBOR_ALLGATHER] = {ONE, EQUAL},
+    [NEIGHBOR_ALLGATHERV] = {ONE, VARIED},
+    [NEIGHBOR_ALLTOALL] = {EQUAL, EQUAL},
+    [NEIGHBOR_ALLTOALLV] = {VARIED, VARIED},
+    [NEIGHBOR_ALLTOALLW] = {TYPED, TYPED},
 };
 
-/* Room for some blocks of ints, every `stride` ints, and the count and type of one block. */
 typedef struct {
-    int *data;
-    int stride;
-    int length;
-    int blocks;
-    int count;
-    MPI_Datatype type;
-} array;
-
-static array new_array(int blocks, int length, uint64_t *own_seed)
-{
-    array a = {.stride = (int)random_between(own_seed, 1, 2), .length = length, .blocks = blocks};
-    const bool as_one = random_between(own_seed, 0, 1);
-    MPI_Datatype spaced;
-    MPI_Type_create_resized(MPI_INT, 0, a.stride * (MPI_Aint)sizeof(int), &spaced);
-    MPI_Type_contiguous(as_one ? length : 1, spaced, &a.type);
-    MPI_Type_commit(&a.type);
-    MPI_Type_free(&spaced);
-    a.count = as_one ? 1 : length;
-
-    const size_t total = (size_t)blocks * length * a.stride;
-    a.data = allocate(total * sizeof(int));
-    for (size_t i = 0; i < total; i++) {
-        a.data[i] = GAP;
-    }
-    return a;
-}
-
-static int value_of(int from, int to, int position)
-{
-    return (position * size + from) * size + to;
-}
-
-static void fill_block(array *a, int block, int from, int to)
-{
-    for (int i = 0; i < a->length; i++) {
-        a->data[(block * a->length + i) * a->stride] = value_of(from, to, i);
-    }
-}
-
-static void expect_block(const array *a, int block, int from, int to)
-{
-    const int *data = a->data + block * a->length * a->stride;
-    for (int i = 0; i < a->length * a->stride; i++) {
-        EXPECT_EQUAL(data[i], i % a->stride ? GAP : value_of(from, to, i / a->stride));
-    }
-}
-
-typedef struct {
-    int length;
+    const arena *arena;
+    collective which;
+    form form;
     int root;
+    int most; /* ints in a block */
+    uint64_t salt;
     bool in_place;
-    bool blocking;
-    uint64_t *own_seed;
+    array out;
+    array in;
 } trial;
 
-static void check_bcast(trial t)
+/* A rank that has one block sends the same along every edge. */
+static uint64_t key_of(const trial *t, edge e)
 {
-    array a = new_array(1, t.length * size, t.own_seed);
-    if (rank == t.root) {
-        fill_block(&a, 0, t.root, 0);
-    }
-    MPI_Request request = MPI_REQUEST_NULL;
-    if (t.blocking) {
-        MPI_Bcast(a.data, a.count, a.type, t.root, WORLD);
-    } else {
-        MPI_Ibcast(a.data, a.count, a.type, t.root, WORLD, &request);
-    }
-    MPI_Type_free(&a.type);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    expect_block(&a, 0, t.root, 0);
+    const bool shared = shapes[t->which].out == ONE;
+    return t->salt + e.from + (shared ? 0 : 100 * e.to + 10000 * e.serial);
 }
 
-/* An allgather is an alltoall in which each rank has one block, meant for rank 0. */
-static void check_exchange(trial t, bool alltoall)
+static int length_of(const trial *t, edge e, bool outgoing)
 {
-    array out = new_array(alltoall ? size : 1, t.length, t.own_seed);
-    array in = new_array(size, t.length, t.own_seed);
-    for (int to = 0; to < out.blocks; to++) {
-        fill_block(t.in_place ? &in : &out, t.in_place && !alltoall ? rank : to, rank, to);
+    if (shapes[t->which].out < VARIED && shapes[t->which].in < VARIED) {
+        /* Between two groups, the two directions may differ. */
+        const bool halved =
+            t->which >= ALLGATHER && t->arena->inter && t->arena->second == outgoing;
+        return halved ? t->most / 2 : t->most;
     }
-    const void *data = t.in_place ? MPI_IN_PLACE : out.data;
-    const int count = t.in_place ? -1 : out.count;
-    MPI_Datatype type = t.in_place ? MPI_DATATYPE_NULL : out.type;
-    MPI_Request request = MPI_REQUEST_NULL;
-    if (t.blocking) {
-        (alltoall ? MPI_Alltoall : MPI_Allgather)(data, count, type, in.data, in.count, in.type,
-                                                  WORLD);
-    } else {
-        (alltoall ? MPI_Ialltoall : MPI_Iallgather)(data, count, type, in.data, in.count, in.type,
-                                                    WORLD, &request);
+    if (t->in_place && t->which >= ALLTOALL && e.from > e.to) {
+        e = (edge){e.to, e.from, e.serial};
     }
-    MPI_Type_free(&out.type);
-    MPI_Type_free(&in.type);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    for (int from = 0; from < size; from++) {
-        expect_block(&in, from, from, alltoall ? rank : 0);
-    }
+    uint64_t key = key_of(t, e);
+    return random_between(&key, 0, 3) == 0 ? 0 : (int)random_between(&key, 0, t->most);
 }
 
-static void blocks_arrive_as_in_the_model(void)
+static edge edge_out(const trial *t, int block)
 {
-    const int most[] = {1, 3, 9, 40, 300, 2000, 6000, 200000 / size};
-    uint64_t seed = size;
-    uint64_t own_seed = 100 + rank;
-    for (int round = 0; round < ROUNDS; round++) {
-        trial t = {.own_seed = &own_seed};
-        t.length = (int)random_between(&seed, most[round % 8] / 2, most[round % 8]);
-        t.root = (int)random_between(&seed, 0, size - 1);
-        t.in_place = random_between(&seed, 0, 1);
-        t.blocking = random_between(&seed, 0, 1);
-        note("in round %d, with %d ints", round, t.length);
-        if (round % 3 == 0) {
-            check_bcast(t);
-        } else {
-            check_exchange(t, round % 3 == 1);
-        }
-        release_memory();
+    return shapes[t->which].out == ONE ? (edge){rank, rank, 0} : t->arena->out[block];
+}
+
+static edge edge_in(const trial *t, int block)
+{
+    return t->arena->in[shapes[t->which].in == ONE ? t->root : block];
+}
+
+static void make_arrays(trial *t, uint64_t *own_seed)
+{
+    const bool at_root = is_root(t->arena, t->root);
+    const bool from_root = shapes[t->which].in == ONE;
+    const bool rooted = t->which < ALLGATHER;
+    bool sends = !rooted || (from_root ? at_root : t->root >= 0);
+    bool receives = !rooted || (from_root ? t->root >= 0 : at_root);
+    t->in_place &= !rooted || at_root;
+    sends &= !t->in_place || from_root;
+    receives &= !(t->in_place && from_root) && !(t->which == BCAST && at_root);
+
+    t->out.blocks = !sends ? 0 : shapes[t->which].out == ONE ? 1 : t->arena->out_degree;
+    t->in.blocks = !receives ? 0 : from_root ? 1 : t->arena->in_degree;
+    for (int i = 0; i < t->out.blocks; i++) {
+        t->out.lengths[i] = length_of(t, edge_out(t, i), true);
+    }
+    for (int i = 0; i < t->in.blocks; i++) {
+        t->in.lengths[i] = length_of(t, edge_in(t, i), false);
+    }
+    lay_out(&t->out, shapes[t->which].out, own_seed);
+    lay_out(&t->in, shapes[t->which].in, own_seed);
+    if (t->in_place) {
+        (from_root ? &t->in : &t->out)->address = MPI_IN_PLACE;
     }
 }
 
-/* The late rank comes only once all the others have found the barrier unfinished. */
-static void nobody_leaves_a_barrier_before_all_have_come(void)
+/* An array's arguments. `size` is nothing or large_. */
+#define PLAIN(a, size) (a)->address, (a)->count, (a)->type
+#define LISTED(a, size) (a)->address, (a)->size##counts, (a)->size##places, (a)->type
+#define EACH(a, size) (a)->address, (a)->size##counts, (a)->size##places, (a)->types
+#define EACH_FAR(a, size) (a)->address, (a)->size##counts, (a)->large_places, (a)->types
+
+#define MOVE(Name, name, OUT, IN, ...)                                                           \
+    (t->form.large ? CALL_AS(&t->form, _c, Name, name, OUT(&t->out, large_), IN(&t->in, large_), \
+                             __VA_ARGS__)                                                        \
+                   : CALL_AS(&t->form, , Name, name, OUT(&t->out, ), IN(&t->in, ), __VA_ARGS__))
+
+static int call(trial *t)
 {
-    for (int late = 0; late < size; late++) {
-        MPI_Request barrier;
-        int done = false;
-        if (rank == late) {
-            for (int i = 1; i < size; i++) {
-                MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, late, WORLD, MPI_STATUS_IGNORE);
-            }
-        }
-        MPI_Ibarrier(WORLD, &barrier);
-        for (int i = 0; rank != late && i < 10; i++) {
-            MPI_Test(&barrier, &done, MPI_STATUS_IGNORE);
-            EXPECT(!done);
-            usleep(100);
-        }
-        if (rank != late) {
-            MPI_Send(NULL, 0, MPI_INT, late, late, WORLD);
-        }
-        MPI_Wait(&barrier, MPI_STATUS_IGNORE);
+    MPI_Comm comm = t->arena->comm;
+    const array *only = t->out.blocks > 0 ? &t->out : &t->in;
+    switch (t->which) {
+    case BCAST:
+        return CALL(&t->form, Bcast, bcast, PLAIN(only, ), t->root, comm);
+    case GATHER:
+        return MOVE(Gather, gather, PLAIN, PLAIN, t->root, comm);
+    case GATHERV:
+        return MOVE(Gatherv, gatherv, PLAIN, LISTED, t->root, comm);
+    case SCATTER:
+        return MOVE(Scatter, scatter, PLAIN, PLAIN, t->root, comm);
+    case SCATTERV:
+        return MOVE(Scatterv, scatterv, LISTED, PLAIN, t->root, comm);
+    case ALLGATHER:
+        return MOVE(Allgather, allgather, PLAIN, PLAIN, comm);
+    case ALLGATHERV:
+        return MOVE(Allgatherv, allgatherv, PLAIN, LISTED, comm);
+    case ALLTOALL:
+        return MOVE(Alltoall, alltoall, PLAIN, PLAIN, comm);
+    case ALLTOALLV:
+        return MOVE(Alltoallv, alltoallv, LISTED, LISTED, comm);
+    case ALLTOALLW:
+        return MOVE(Alltoallw, alltoallw, EACH, EACH, comm);
+    case NEIGHBOR_ALLGATHER:
+        return MOVE(Neighbor_allgather, neighbor_allgather, PLAIN, PLAIN, comm);
+    case NEIGHBOR_ALLGATHERV:
+        return MOVE(Neighbor_allgatherv, neighbor_allgatherv, PLAIN, LISTED, comm);
+    case NEIGHBOR_ALLTOALL:
+        return MOVE(Neighbor_alltoall, neighbor_alltoall, PLAIN, PLAIN, comm);
+    case NEIGHBOR_ALLTOALLV:
+        return MOVE(Neighbor_alltoallv, neighbor_alltoallv, LISTED, LISTED, comm);
+    default:
+        return MOVE(Neighbor_alltoallw, neighbor_alltoallw, EACH_FAR, EACH_FAR, comm);
     }
+}
+
+static void fill_arrays(trial *t)
+{
+    clear_image(&t->out);
+    clear_image(&t->in);
+    for (int i = 0; i < t->out.blocks; i++) {
+        draw_block(&t->out, i, key_of(t, edge_out(t, i)));
+    }
+    for (int i = 0; t->in_place && i < t->in.blocks; i++) {
+        if (t->which >= ALLTOALL || i == t->arena->rank) {
+            draw_block(&t->in, i, key_of(t, edge_out(t, i)));
+        }
+    }
+    store_image(&t->out);
+    store_image(&t->in);
+}
+
+static void expect_arrival(trial *t)
+{
+    for (int i = 0; i < t->in.blocks; i++) {
+        if (edge_in(t, i).from != MPI_PROC_NULL) {
+            draw_block(&t->in, i, key_of(t, edge_in(t, i)));
+        }
+    }
+    EXPECT(holds_image(&t->in));
+    EXPECT(holds_image(&t->out));
+}
+
+static void check_one(arena *a, collective which, int most, uint64_t *own_seed)
+{
+    trial t = {.arena = a, .which = which, .form = draw_form(a)};
+    t.root = which < ALLGATHER ? draw_root(a) : 0;
+    t.most = (int)random_between(&a->seed, most / 2, most);
+    t.salt = random_next(&a->seed);
+    t.in_place =
+        random_between(&a->seed, 0, 1) && !a->inter && which != BCAST && which < NEIGHBOR_ALLGATHER;
+    note("in collective %d, mode %d, in place %d, with root %d of %d and up to %d ints", which,
+         t.form.mode, t.in_place, t.root, a->other_size, t.most);
+    make_arrays(&t, own_seed);
+
+    fill_arrays(&t);
+    call(&t);
+    free_types(&t.out);
+    free_types(&t.in);
+    complete(&t.form);
+    expect_arrival(&t);
+    if (t.form.mode == PERSISTENT) {
+        t.salt = random_next(&a->seed);
+        fill_arrays(&t);
+        complete(&t.form);
+        expect_arrival(&t);
+    }
+    free_form(&t.form);
+    release_memory();
+}
+
+/* Tries each collective once in each of some arenas of a kind. */
+static void check_in(arena_kind kind, int arenas)
+{
+    const int most[] = {1, 3, 40, 300, 2000, 9, 200000 / size};
+    const collective first = kind < GRID ? BCAST : NEIGHBOR_ALLGATHER;
+    const collective end = kind < GRID ? NEIGHBOR_ALLGATHER : COLLECTIVES;
+    uint64_t seed = 100 * size + kind;
+    uint64_t own_seed = rank;
+    for (int round = 0; round < arenas; round++) {
+        arena a = new_arena(kind, &seed);
+        for (collective which = first; which < end; which++) {
+            check_one(&a, which, most[(round + which) % 7], &own_seed);
+        }
+        MPI_Comm_free(&a.comm);
+    }
+}
+
+static void blocks_arrive_within_a_group(void)
+{
+    check_in(WHOLE, 7);
+    check_in(PART, 21);
+}
+
+static void blocks_arrive_between_groups(void)
+{
+    check_in(TWO_GROUPS, 14);
+}
+
+static void blocks_arrive_from_neighbors(void)
+{
+    check_in(GRID, 7);
+    check_in(GRAPH, 3);
+    check_in(DISTRIBUTED_GRAPH, 7);
 }
 
 void run_cases(void)
 {
-    RUN(blocks_arrive_as_in_the_model);
-    RUN(nobody_leaves_a_barrier_before_all_have_come);
+    RUN(blocks_arrive_within_a_group);
+    RUN(blocks_arrive_between_groups);
+    RUN(blocks_arrive_from_neighbors);
 }

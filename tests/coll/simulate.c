@@ -15,7 +15,9 @@ enum {
 
 static const char usage[] =
     "usage: simulate [OPTION]... COLLECTIVE RANKS BYTES\n"
-    "  COLLECTIVE        barrier, bcast, allgather, alltoall, reduce, allreduce or reduce-scatter\n"
+    "  COLLECTIVE        barrier, bcast, gather, scatter, allgather, allgatherv, alltoall, "
+    "reduce,\n"
+    "                    allreduce, reduce-scatter, reduce-scatterv, scan or exscan\n"
     "  BYTES             of the vector or of one rank's block; may end in K or M\n"
     "  --placement WORD  one-host, own-hosts, block (the default), cyclic, uneven or random\n"
     "  --per-host RANKS  16 by default\n"

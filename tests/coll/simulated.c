@@ -18,10 +18,17 @@ static int ceiling_log(int count)
     return bits;
 }
 
-static bool has_blocks(const trial *t)
+/* These run the same way wherever the ranks are. */
+static bool ignores_hosts(const trial *t)
 {
-    return t->collective == ALLGATHER || t->collective == ALLTOALL ||
-           t->collective == REDUCE_SCATTER;
+    return t->collective == GATHER || t->collective == SCATTER || t->collective == ALLGATHERV ||
+           t->collective >= SCAN;
+}
+
+/* With a host for each rank, every message of such a collective counts as a crossing. */
+static bool is_worth_trying(const trial *t)
+{
+    return !ignores_hosts(t) || t->placement == OWN_HOSTS;
 }
 
 /* Check's own assertions cost a system call even when they hold. */
@@ -60,7 +67,14 @@ static size_t most_crossings(const trial *t, const outcome *o, bool is_long)
         return is_long && units == (size_t)t->ranks ? units : units - 1;
     case ALLREDUCE:
         return is_long ? units - 1 + hosts - 1 : doubling + hosts - 1;
+    case GATHER:
+    case SCATTER:
+        return is_long ? 1 : ceiling_log(t->ranks);
+    case SCAN:
+    case EXSCAN:
+        return is_long ? 2 * (units - 1) : doubling;
     case REDUCE_SCATTER:
+    case REDUCE_SCATTERV:
         return is_long ? units - 1 : doubling + hosts - 1;
     default:
         return hosts - 1;
@@ -77,7 +91,7 @@ static outcome run(const trial *t, size_t setting)
     if (setting == WEFT_COLLECTIVES_AUTO) {
         return o;
     }
-    const size_t whole = t->bytes * (has_blocks(t) ? t->ranks : 1);
+    const size_t whole = whole_bytes(t);
     const bool stays_whole = t->collective >= REDUCE && t->operation == USER && whole <= 4096;
     const bool is_long = setting == WEFT_COLLECTIVES_LONG && !stays_whole;
     expect(o.between_hosts.bytes <= whole * most_crossings(t, &o, is_long),
@@ -108,7 +122,9 @@ static void run_both_ways(trial t, uint64_t *seed)
     const int most = t.operation == USER ? 1500 : 5 * t.ranks;
     t.bytes = (size_t)ELEMENT * (1 + draw(seed, has_blocks(&t) ? 4 : most));
     const size_t owners = has_blocks(&t) ? 1 : t.ranks;
-    weft_settings.segment = t.bytes / owners / (1 + draw(seed, 2)) / (1 + draw(seed, 4)) + ELEMENT;
+    const bool ragged = t.collective == ALLGATHERV || t.collective == REDUCE_SCATTERV;
+    const size_t longest = t.bytes * (ragged ? t.ranks : 1);
+    weft_settings.segment = longest / owners / (1 + draw(seed, 2)) / (1 + draw(seed, 4)) + ELEMENT;
     run(&t, WEFT_COLLECTIVES_LONG);
 }
 
@@ -118,6 +134,9 @@ START_TEST(every_small_size_is_right_in_every_placement)
     trial t = {.collective = (collective)_i};
     for (t.ranks = 1; t.ranks <= MOST_SMALL; t.ranks++) {
         for (t.placement = 0; t.placement < PLACEMENTS; t.placement++) {
+            if (!is_worth_trying(&t) || (_i == REDUCE_SCATTERV && t.ranks > 40 && draw(&seed, 8))) {
+                continue;
+            }
             t.operation = ORDERED;
             run_both_ways(t, &seed);
             if (t.collective >= REDUCE && (t.ranks <= 40 || draw(&seed, 4) == 0)) {
@@ -132,9 +151,12 @@ END_TEST
 /* Whether the algorithm for long data takes about p * p messages. */
 static bool is_quadratic(const trial *t)
 {
+    if (t->collective == GATHER || t->collective == SCATTER) {
+        return false;
+    }
     const bool alone = t->placement == ONE_HOST || t->placement == OWN_HOSTS;
     return alone || t->collective == ALLTOALL || t->collective == REDUCE_SCATTER ||
-           (t->collective == REDUCE && t->placement == CYCLIC);
+           t->collective == REDUCE_SCATTERV || (t->collective == REDUCE && t->placement == CYCLIC);
 }
 
 /* Quadratic cases run here only on one host or in blocks, and only up to 1,000 ranks. For 4,096,
@@ -144,12 +166,15 @@ static void run_large(collective which, int ranks)
     trial t = {.collective = which, .ranks = ranks, .per_host = 48, .root = ranks / 3};
     weft_settings.segment = SEGMENT;
     for (t.placement = 0; t.placement < PLACEMENTS; t.placement++) {
-        const bool is_plain = t.placement == ONE_HOST || t.placement == BLOCK;
+        if (!is_worth_trying(&t) || (which == REDUCE_SCATTERV && t.placement != BLOCK)) {
+            continue;
+        }
+        const bool is_plain = t.placement == ONE_HOST || t.placement == BLOCK || ignores_hosts(&t);
         t.in_place = t.placement % 2;
         t.operation = t.placement == RANDOM ? EXACT : ORDERED;
         t.bytes = which >= REDUCE ? ELEMENT : 1;
         if (!has_blocks(&t) || ranks <= 1000 || t.placement == BLOCK ||
-            (which == ALLGATHER && is_plain)) {
+            (which <= ALLGATHER && is_plain)) {
             run(&t, WEFT_COLLECTIVES_SHORT);
         }
         t.bytes *= has_blocks(&t) ? 1 : 1009;
@@ -196,8 +221,8 @@ START_TEST(the_chosen_algorithms_are_right_at_every_length)
     weft_settings.segment = SEGMENT;
     trial t = {.collective = (collective)_i, .ranks = 14, .per_host = 3, .root = 4};
     for (t.placement = 0; t.placement < PLACEMENTS; t.placement++) {
-        const size_t most = has_blocks(&t) ? 1 << 17 : 1 << 20;
-        for (t.bytes = 0; t.bytes <= most; t.bytes = 7 * t.bytes + ELEMENT) {
+        const size_t most = _i == REDUCE_SCATTERV ? 1 << 14 : has_blocks(&t) ? 1 << 17 : 1 << 20;
+        for (t.bytes = 0; is_worth_trying(&t) && t.bytes <= most; t.bytes = 7 * t.bytes + ELEMENT) {
             t.operation = (t.operation + 1) % OPERATIONS;
             run(&t, WEFT_COLLECTIVES_AUTO);
         }
@@ -210,9 +235,10 @@ START_TEST(scratch_does_not_grow_with_a_long_reduction)
     weft_settings.segment = SEGMENT;
     trial t = {.collective = (collective)_i, .ranks = 50, .per_host = 6, .without_data = true};
     for (t.placement = 0; t.placement < PLACEMENTS; t.placement++) {
-        for (t.operation = 0; t.operation < OPERATIONS; t.operation++) {
-            t.bytes = _i == REDUCE_SCATTER ? 2 << 20 : 100 << 20;
-            const size_t most = (size_t)(2 * ceiling_log(t.ranks) + 2) * 4 * SEGMENT;
+        for (t.operation = 0; is_worth_trying(&t) && t.operation < OPERATIONS; t.operation++) {
+            t.bytes = _i == REDUCE_SCATTER ? 2 << 20 : has_blocks(&t) ? 1 << 19 : 100 << 20;
+            const size_t segments = _i >= SCAN ? t.ranks : 2 * ceiling_log(t.ranks) + 2;
+            const size_t most = segments * 4 * SEGMENT;
             ck_assert_uint_le(run(&t, WEFT_COLLECTIVES_AUTO).scratch, most);
         }
     }
@@ -234,8 +260,29 @@ START_TEST(a_long_allreduce_crosses_once_for_each_unit)
 }
 END_TEST
 
+/* A rank's link carries the data a few times at most, however many ranks there are. Half of the
+ * allgatherv's data is one block. */
+START_TEST(long_data_takes_the_time_of_a_few_transfers)
+{
+    const collective collectives[] = {GATHER, SCATTER, ALLGATHERV, SCAN, EXSCAN};
+    weft_settings.segment = SEGMENT;
+    weft_settings.collectives = WEFT_COLLECTIVES_AUTO;
+    network = (link_model){.latency = 2e-6, .bandwidth = 1e8}; /* so that copies do not count */
+    trial t = {.ranks = 64, .placement = OWN_HOSTS, .per_host = 1, .without_data = true};
+    for (size_t i = 0; i < weft_length_of(collectives); i++) {
+        t.collective = collectives[i];
+        t.bytes = has_blocks(&t) ? 2 << 20 : 128 << 20;
+        const double once = (double)whole_bytes(&t) / network.bandwidth;
+        const outcome o = simulate(&t);
+        expect(o.fault == NO_FAULT && o.seconds < (t.collective >= SCAN ? 2.2 : 1.2) * once,
+               "takes too long", &t, &o);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, long_data_takes_the_time_of_a_few_transfers);
     tcase_add_test(tests, a_long_allreduce_crosses_once_for_each_unit);
     tcase_add_test(tests, a_crowded_host_takes_two_steps_for_a_barrier_and_keeps_the_order);
     tcase_add_loop_test(tests, scratch_does_not_grow_with_a_long_reduction, REDUCE, COLLECTIVES);

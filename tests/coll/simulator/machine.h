@@ -42,6 +42,7 @@ typedef struct {
 typedef struct {
     const trial *trial;
     int *host_of;
+    size_t *bounds; /* where each rank's block begins, and then where the last ends */
     program *programs;
     weft_reduction reduction;
     weft_datatype *type;

@@ -31,22 +31,48 @@ static void kernel(void *out, const void *left, const void *right, size_t count)
     }
 }
 
-static size_t input_bytes(const trial *t)
+bool has_blocks(const trial *t)
 {
-    const bool has_blocks = t->collective == ALLTOALL || t->collective == REDUCE_SCATTER;
-    return t->collective == BARRIER ? 0 : t->bytes * (has_blocks ? t->ranks : 1);
+    return (t->collective >= GATHER && t->collective <= ALLTOALL) ||
+           t->collective == REDUCE_SCATTER || t->collective == REDUCE_SCATTERV;
 }
 
-static size_t result_bytes(const trial *t)
+static size_t block_bytes(const trial *t, int rank)
 {
-    const bool has_blocks = t->collective == ALLTOALL || t->collective == ALLGATHER;
-    return t->collective == BARRIER ? 0 : t->bytes * (has_blocks ? t->ranks : 1);
+    if (t->collective == ALLGATHERV || t->collective == REDUCE_SCATTERV) {
+        return t->bytes * (rank == t->root ? (size_t)t->ranks : scramble(rank + t->ranks) % 3);
+    }
+    return t->collective == BARRIER ? 0 : t->bytes;
+}
+
+size_t whole_bytes(const trial *t)
+{
+    size_t bytes = 0;
+    for (int rank = 0; rank < (has_blocks(t) ? t->ranks : 1); rank++) {
+        bytes += block_bytes(t, rank);
+    }
+    return bytes;
+}
+
+static bool gathers(const trial *t)
+{
+    return t->collective == GATHER || t->collective == ALLGATHER || t->collective == ALLGATHERV;
+}
+
+static bool scatters(const trial *t)
+{
+    return has_blocks(t) && !gathers(t) && t->collective != ALLTOALL;
+}
+
+static size_t whole_of_world(void)
+{
+    return world.bounds[has_blocks(world.trial) ? world.trial->ranks : 1];
 }
 
 static void user_function(void *in, void *inout, int *length, MPI_Datatype *type)
 {
     (void)type;
-    const size_t whole = input_bytes(world.trial);
+    const size_t whole = whole_of_world();
     if (whole <= WHOLE_VECTOR && (size_t)*length * ELEMENT != whole) {
         report(VECTOR_CUT, world.acting);
     }
@@ -76,29 +102,40 @@ static bool holds_input(const uint8_t *at, int rank, size_t offset, size_t bytes
     return true;
 }
 
+static bool has_data(const trial *t, int rank)
+{
+    return t->collective != SCATTER || rank == t->root;
+}
+
 static bool has_result(const trial *t, int rank)
 {
-    return t->collective != REDUCE || rank == t->root;
+    if (t->collective == REDUCE || t->collective == GATHER) {
+        return rank == t->root;
+    }
+    return t->collective != EXSCAN || rank > 0;
 }
 
 static bool is_in_place(const trial *t, int rank)
 {
-    return t->collective == BCAST || (t->in_place && has_result(t, rank));
+    return t->collective == BCAST || (t->in_place && has_data(t, rank) && has_result(t, rank));
 }
 
 static void prepare_buffers(const trial *t, program *p)
 {
+    const size_t whole = whole_of_world();
+    const size_t data_bytes = gathers(t) ? block_bytes(t, p->rank) : whole;
+    const size_t result_bytes = scatters(t) ? block_bytes(t, p->rank) : whole;
     if (is_in_place(t, p->rank)) {
-        const weft_buffer both =
-            new_buffer(p, world.type, weft_max(input_bytes(t), result_bytes(t)));
-        const size_t offset = t->collective == ALLGATHER ? p->rank * t->bytes : 0;
-        p->data = weft_slice(both, offset, input_bytes(t));
-        p->result = weft_slice(both, 0, result_bytes(t));
+        const weft_buffer both = new_buffer(p, world.type, whole);
+        const size_t own = world.bounds[p->rank];
+        p->data = weft_slice(both, gathers(t) ? own : 0, data_bytes);
+        p->result = weft_slice(both, t->collective == SCATTER ? own : 0, result_bytes);
     } else {
-        p->data = new_buffer(p, world.type, input_bytes(t));
-        p->result = new_buffer(p, world.type, has_result(t, p->rank) ? result_bytes(t) : 0);
+        const weft_buffer absent = {0};
+        p->data = has_data(t, p->rank) ? new_buffer(p, world.type, data_bytes) : absent;
+        p->result = has_result(t, p->rank) ? new_buffer(p, world.type, result_bytes) : absent;
     }
-    if (!t->without_data) {
+    if (!t->without_data && p->data.type) {
         write_input(weft_dense_address(&p->data, 0), p->rank, p->data.bytes);
     }
 }
@@ -110,6 +147,10 @@ void prepare_data(void)
     world.type = weft_datatype_predefined(t->collective >= REDUCE ? numbers : MPI_BYTE);
     world.reduction = t->operation == USER ? (weft_reduction){.function = user_function}
                                            : (weft_reduction){.kernel = kernel};
+    world.bounds = allocate(t->ranks + 1, sizeof *world.bounds);
+    for (int rank = 0; rank < t->ranks; rank++) {
+        world.bounds[rank + 1] = world.bounds[rank] + block_bytes(t, rank);
+    }
     for (int rank = 0; rank < t->ranks; rank++) {
         world.programs[rank].plan.reduction = world.reduction;
         prepare_buffers(t, &world.programs[rank]);
@@ -127,6 +168,16 @@ void call_collective(program *p)
     case BCAST:
         weft_bcast(&p->plan, p->data, t->root);
         break;
+    case GATHER:
+        weft_gather(&p->plan, p->data, p->result, t->root);
+        break;
+    case SCATTER:
+        weft_scatter(&p->plan, p->data, p->result, t->root);
+        break;
+    case ALLGATHERV:
+        weft_allgatherv(&p->plan, p->data,
+                        (weft_blocks){.whole = p->result, .bounds = world.bounds});
+        break;
     case ALLGATHER:
         weft_allgather(&p->plan, p->data, p->result);
         break;
@@ -142,42 +193,66 @@ void call_collective(program *p)
     case REDUCE_SCATTER:
         weft_reduce_scatter(&p->plan, weft_equal_blocks(p->data, t->bytes), p->result);
         break;
+    case REDUCE_SCATTERV:
+        weft_reduce_scatter(&p->plan, (weft_blocks){.whole = p->data, .bounds = world.bounds},
+                            p->result);
+        break;
+    case SCAN:
+    case EXSCAN:
+        weft_scan(&p->plan, p->data, p->result, t->collective == SCAN);
+        break;
     default:
         weft_barrier(&p->plan);
         break;
     }
 }
 
-/* The inputs of ranks [first, first + width), combined in the promised order. */
-static uint8_t *reduce_subtree(int first, int width, size_t bytes)
+/* The aligned tree over ever more ranks. Bit i of their number says that `subtrees[i]` holds the
+ * value of 2^i of them. */
+typedef struct {
+    int ranks;
+    uint8_t *subtrees[31];
+    uint8_t *value;
+} growing_tree;
+
+static void grow_to(growing_tree *tree, int ranks)
 {
-    if (width == 1) {
-        uint8_t *leaf = allocate(bytes, 1);
-        write_input(leaf, first, bytes);
-        return leaf;
+    const size_t bytes = whole_of_world();
+    if (tree->ranks == ranks) {
+        return;
     }
-    uint8_t *left = reduce_subtree(first, width / 2, bytes);
-    if (first + width / 2 < world.trial->ranks) {
-        uint8_t *right = reduce_subtree(first + width / 2, width / 2, bytes);
-        kernel(left, left, right, bytes / ELEMENT);
-        free(right);
+    for (; tree->ranks < ranks; tree->ranks++) {
+        uint8_t *value = allocate(bytes, 1);
+        write_input(value, tree->ranks, bytes);
+        int height = 0;
+        for (; tree->ranks >> height & 1; height++) {
+            kernel(value, tree->subtrees[height], value, bytes / ELEMENT);
+        }
+        free(tree->subtrees[height]);
+        tree->subtrees[height] = value;
     }
-    return left;
+    const int lowest = __builtin_ctz(ranks);
+    tree->value = memcpy(resize(tree->value, bytes, 1), tree->subtrees[lowest], bytes);
+    for (int height = lowest + 1; ranks >> height; height++) {
+        if (ranks >> height & 1) {
+            kernel(tree->value, tree->subtrees[height], tree->value, bytes / ELEMENT);
+        }
+    }
 }
 
-static bool is_right(const trial *t, const program *p, const uint8_t *reduced)
+static bool is_right(const trial *t, const program *p, growing_tree *tree)
 {
-    const uint8_t *result = p->result.base;
-    if (reduced) {
-        const size_t offset = t->collective == REDUCE_SCATTER ? p->rank * t->bytes : 0;
-        return memcmp(result, reduced + offset, p->result.bytes) == 0;
+    const uint8_t *result = weft_dense_address(&p->result, 0);
+    const size_t own = scatters(t) || t->collective == ALLTOALL ? world.bounds[p->rank] : 0;
+    if (t->collective >= REDUCE) {
+        grow_to(tree, t->collective < SCAN ? t->ranks : p->rank + (t->collective == SCAN));
+        return memcmp(result, tree->value + own, p->result.bytes) == 0;
     }
-    if (t->collective == BCAST || t->collective == BARRIER) {
-        return holds_input(result, t->root, 0, p->result.bytes);
+    if (!has_blocks(t) || t->collective == SCATTER) {
+        return holds_input(result, t->root, own, p->result.bytes);
     }
-    const size_t offset = t->collective == ALLTOALL ? p->rank * t->bytes : 0;
     for (int from = 0; from < t->ranks; from++) {
-        if (!holds_input(result + from * t->bytes, from, offset, t->bytes)) {
+        if (!holds_input(result + world.bounds[from], from, own, block_bytes(t, from))) {
             return false;
         }
     }
@@ -187,15 +262,18 @@ static bool is_right(const trial *t, const program *p, const uint8_t *reduced)
 void check_results(void)
 {
     const trial *t = world.trial;
-    uint8_t *reduced = t->collective >= REDUCE ? reduce_subtree(0, 1 << 30, input_bytes(t)) : NULL;
+    growing_tree tree = {0};
     for (int rank = 0; rank < t->ranks; rank++) {
         const program *p = &world.programs[rank];
-        if (!is_right(t, p, reduced)) {
+        if (has_result(t, rank) && !is_right(t, p, &tree)) {
             report(WRONG_RESULT, rank);
         }
         if (!is_in_place(t, rank) && !holds_input(p->data.base, rank, 0, p->data.bytes)) {
             report(INPUT_CHANGED, rank);
         }
     }
-    free(reduced);
+    for (size_t i = 0; i < weft_length_of(tree.subtrees); i++) {
+        free(tree.subtrees[i]);
+    }
+    free(tree.value);
 }

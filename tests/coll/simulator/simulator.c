@@ -7,7 +7,9 @@
 machine world;
 
 const char *const collective_names[] = {
-    "barrier", "bcast", "allgather", "alltoall", "reduce", "allreduce", "reduce-scatter", NULL,
+    "barrier",         "bcast",    "gather", "scatter",   "allgather",
+    "allgatherv",      "alltoall", "reduce", "allreduce", "reduce-scatter",
+    "reduce-scatterv", "scan",     "exscan", NULL,
 };
 const char *const placement_names[] = {
     "one-host", "own-hosts", "block", "cyclic", "uneven", "random", NULL,
@@ -73,6 +75,7 @@ outcome simulate(const trial *t)
     }
     stop_programs();
     free(map);
+    free(world.bounds);
     free(world.host_of);
     return world.outcome;
 }

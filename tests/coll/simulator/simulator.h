@@ -9,11 +9,17 @@
 typedef enum {
     BARRIER,
     BCAST,
+    GATHER,
+    SCATTER,
     ALLGATHER,
+    ALLGATHERV,
     ALLTOALL,
-    REDUCE,
+    REDUCE, /* and all after it are reductions */
     ALLREDUCE,
     REDUCE_SCATTER,
+    REDUCE_SCATTERV, /* MPI_Reduce_scatter, where the one before is MPI_Reduce_scatter_block */
+    SCAN,
+    EXSCAN,
     COLLECTIVES,
 } collective;
 
@@ -96,6 +102,12 @@ typedef struct {
 } outcome;
 
 outcome simulate(const trial *t);
+
+bool has_blocks(const trial *t);
+
+/* The length of the vector, or of all blocks. Where blocks are unequal, some are empty, some are
+ * twice `bytes`, and the root's is as long as `bytes` for every rank. */
+size_t whole_bytes(const trial *t);
 
 const char *describe_fault(fault f);
 
