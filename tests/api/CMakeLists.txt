@@ -9,3 +9,6 @@ weft_script_test(lifetime)
 
 weft_ranks_program(generalized)
 weft_ranks_test(generalized RANKS 1)
+
+weft_ranks_program(message_arguments)
+weft_ranks_test(message_arguments RANKS 1)

@@ -7,3 +7,6 @@ weft_ranks_test(decoding RANKS 1)
 
 weft_ranks_program(lookup)
 weft_ranks_test(lookup RANKS 3 SHARED_MEMORY)
+
+weft_ranks_program(external)
+weft_ranks_test(external RANKS 1)

@@ -176,6 +176,6 @@ void run_cases(void)
     RUN(the_memory_is_free_once_it_is_detached);
     RUN(a_flush_waits_for_earlier_messages_alone);
     RUN(a_communicator_uses_its_own_buffer_alone);
-    (void)freeing_a_communicator_detaches_its_buffer;
+    RUN(freeing_a_communicator_detaches_its_buffer);
     send_last();
 }

@@ -314,4 +314,12 @@ void run_cases(void)
     to = (rank + 1) % size;
     from = (rank + size - 1) % size;
     run_scripts();
+    if (size % 2 == 0) {
+        MPI_Comm half;
+        MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &half);
+        MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - rank % 2, 0, &comm);
+        MPI_Comm_free(&half);
+        to = from = size / 2 - 1 - rank / 2;
+        run_scripts();
+    }
 }
