@@ -1,5 +1,7 @@
 #include "coll/arrays.h"
 
+#include "coll/memory.h"
+
 #include <string.h>
 
 static MPI_Datatype spaced_ints(int count, int stride)
@@ -62,7 +64,7 @@ void lay_out(array *a, shape s, uint64_t *own_seed)
     }
     a->bytes = place_blocks(a, s, own_seed) * sizeof(int);
     a->image = allocate(a->bytes);
-    a->memory = allocate(a->bytes);
+    a->memory = new_buffer(a->bytes);
     for (int i = 0; i < a->blocks; i++) {
         a->address = a->lengths[i] > 0 ? a->memory : a->address;
     }
@@ -104,11 +106,16 @@ void draw_block(array *a, int block, uint64_t key)
 void store_image(const array *a)
 {
     if (a->bytes > 0) {
-        memcpy(a->memory, a->image, a->bytes);
+        copy_buffer(a->memory, a->image, a->bytes);
     }
 }
 
 bool holds_image(const array *a)
 {
-    return a->bytes == 0 || memcmp(a->memory, a->image, a->bytes) == 0;
+    if (a->bytes == 0) {
+        return true;
+    }
+    void *held = allocate(a->bytes);
+    copy_buffer(held, a->memory, a->bytes);
+    return memcmp(held, a->image, a->bytes) == 0;
 }

@@ -1,5 +1,6 @@
 /* The collectives that only move data, in every form, against a model of where each block goes. */
 #include "coll/arrays.h"
+#include "coll/memory.h"
 
 typedef enum {
     BCAST,
@@ -212,7 +213,7 @@ static void check_one(arena *a, collective which, int most, uint64_t *own_seed)
         expect_arrival(&t);
     }
     free_form(&t.form);
-    release_memory();
+    release_buffers();
 }
 
 /* Tries each collective once in each of some arenas of a kind. */

@@ -1,5 +1,6 @@
 /* Every reduction, in every form, against a model that combines in the promised tree order. */
 #include "coll/arena.h"
+#include "coll/memory.h"
 #include "coll/operands.h"
 
 #include <string.h>
@@ -72,8 +73,8 @@ static trial draw_trial(arena *a, const kind *k, collective which, int most)
     if (which == REDUCE_SCATTER_BLOCK || which == REDUCE_SCATTER) {
         share_out(&t, random_next(&a->seed));
     }
-    t.data = t.root >= 0 && t.total > 0 ? allocate(t.total * k->extent) : NULL;
-    t.result = t.combined && t.count > 0 ? allocate(t.count * k->extent) : NULL;
+    t.data = t.root >= 0 && t.total > 0 ? new_buffer(t.total * k->extent) : NULL;
+    t.result = t.combined && t.count > 0 ? new_buffer(t.count * k->extent) : NULL;
     t.result = t.in_place ? t.data : t.result;
     return t;
 }
@@ -125,23 +126,32 @@ static char *own_operands(const trial *t)
 static void fill_buffers(const trial *t)
 {
     if (t->result) {
-        memset(t->result, 'g', t->count * t->kind->extent);
+        const size_t bytes = t->count * t->kind->extent;
+        copy_buffer(t->result, memset(allocate(bytes), 'g', bytes), bytes);
     }
     if (t->data) {
-        memcpy(t->data, own_operands(t), t->total * t->kind->extent);
+        copy_buffer(t->data, own_operands(t), t->total * t->kind->extent);
     }
+}
+
+static const char *fetch(const trial *t, const char *buffer, int count)
+{
+    char *copy = allocate(count * t->kind->extent);
+    copy_buffer(copy, buffer, count * t->kind->extent);
+    return copy;
 }
 
 static void expect_results(const trial *t)
 {
     const size_t extent = t->kind->extent;
     const bool from_second = t->arena->inter && !t->arena->second;
-    for (int i = 0; t->combined && i < t->count; i++) {
+    const char *results = t->result ? fetch(t, t->result, t->count) : NULL;
+    for (int i = 0; results && t->combined && i < t->count; i++) {
         const element e = model(t->kind, t->combined, position_of(t, from_second, t->first + i));
-        EXPECT(memcmp(t->result + i * extent, &e, extent) == 0);
+        EXPECT(memcmp(results + i * extent, &e, extent) == 0);
     }
     if (t->data && !(t->in_place && t->combined)) {
-        EXPECT(memcmp(t->data, own_operands(t), t->total * extent) == 0);
+        EXPECT(memcmp(fetch(t, t->data, t->total), own_operands(t), t->total * extent) == 0);
     }
 }
 
@@ -165,7 +175,7 @@ static void check_one(arena *a, const kind *k, collective which, int most)
         expect_results(&t);
     }
     free_form(&t.form);
-    release_memory();
+    release_buffers();
 }
 
 /* Tries each reduction once in each of some arenas of a kind. */
@@ -229,6 +239,7 @@ static void several_are_under_way_at_once(void)
             expect_results(t);
             free_form(&t->form);
         }
+        release_buffers();
     }
     free_kinds(kinds);
 }
