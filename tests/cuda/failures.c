@@ -41,6 +41,12 @@ typedef struct {
     int stride;
 } mishap;
 
+static int start_message(block data, MPI_Datatype type, MPI_Request *request)
+{
+    return rank == 0 ? MPI_Isend(data.data, 1, type, 1, 0, WORLD, request)
+                     : MPI_Irecv(data.data, 1, type, 0, 0, WORLD, request);
+}
+
 /* Rank 0 sends to rank 1. Either the right data arrives, or the receiver has an error; and the rank
  * whose driver failed is told what the driver said. Returns whether any rank had an error. */
 static bool survives(mishap m)
@@ -52,13 +58,13 @@ static bool survives(mishap m)
     if (rank == m.failing_rank) {
         stand_in_fail(m.call, CUDA_ERROR_OUT_OF_MEMORY, m.successes);
     }
-    /* A call that rejects its buffer has sent or received nothing, and is made again. */
     MPI_Request request;
-    int error = MPI_SUCCESS;
-    while (rank == 0 ? MPI_Isend(data.data, 1, type, 1, 0, WORLD, &request)
-                     : MPI_Irecv(data.data, 1, type, 0, 0, WORLD, &request)) {
-        EXPECT(stand_in_mend() > 0);
-        error = MPI_ERR_OTHER;
+    const int refusal = start_message(data, type, &request);
+    if (refusal) {
+        /* As after any bad argument, nothing was sent or received, and the call is made again. */
+        EXPECT(names(refusal, m.call));
+        stand_in_mend();
+        EXPECT_EQUAL(start_message(data, type, &request), MPI_SUCCESS);
     }
     const int outcome = MPI_Wait(&request, MPI_STATUS_IGNORE);
     stand_in_mend();
@@ -74,7 +80,7 @@ static bool survives(mishap m)
     MPI_Type_free(&type);
     free_block(data);
     release_memory();
-    int failed = error || outcome;
+    int failed = refusal || outcome;
     MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_LOR, WORLD);
     return failed;
 }
