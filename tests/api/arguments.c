@@ -1,30 +1,10 @@
 /* Each wrong argument gives its class and a message, and leaves the library usable. Two ranks. */
 #include "support/ranks.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #define WORLD MPI_COMM_WORLD
 #define IGNORE MPI_STATUS_IGNORE
-
-/* The message must name the rank, the call and `words`. */
-#define EXPECT_ERROR(call, error_class, words) \
-    expect_error(call, #call, error_class, words, __LINE__)
-
-static void expect_error(int error, const char *call, int error_class, const char *words, int line)
-{
-    char message[MPI_MAX_ERROR_STRING];
-    char name[64];
-    char who[32];
-    int length;
-    MPI_Error_string(error, message, &length);
-    snprintf(name, sizeof name, ": %.*s: ", (int)strcspn(call, "("), call);
-    snprintf(who, sizeof who, "weft: rank %d on ", rank);
-    if (class_of(error) != error_class || !strstr(message, name) || !strstr(message, who) ||
-        !strstr(message, words) || length != (int)strlen(message)) {
-        fail_at(__FILE__, line, "class %d: %s", class_of(error), message);
-    }
-}
 
 static int data[8];
 static int other[8];

@@ -1,2 +1,24 @@
 weft_ranks_program(communicators)
 weft_ranks_test(communicators RANKS 1 2 7)
+
+weft_ranks_program(groups)
+weft_ranks_test(groups RANKS 1 7 SHARED_MEMORY)
+
+weft_ranks_program(constructors)
+weft_ranks_test(constructors RANKS 2 5)
+
+weft_ranks_program(crowd)
+weft_ranks_test(crowd RANKS 2 SHARED_MEMORY)
+
+weft_ranks_program(topologies)
+weft_ranks_test(topologies RANKS 1 7)
+
+weft_ranks_program(properties)
+target_compile_definitions(properties PRIVATE WEFT_WITH_CUDA=${WEFT_CUDA})
+weft_ranks_test(properties RANKS 2 SHARED_MEMORY)
+
+weft_ranks_program(info)
+weft_ranks_test(info RANKS 1)
+
+weft_mpi_program(concurrent)
+weft_ranks_test(concurrent RANKS 3)
