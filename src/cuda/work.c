@@ -98,8 +98,9 @@ int weft_device_start(weft_device *device, weft_lane lane, const weft_work *work
 }
 
 /* Returns whether the oldest work of a lane has ended. */
-static bool end_oldest(weft_device *device, weft_list *works)
+static bool end_oldest(weft_device *device, weft_lane lane)
 {
+    weft_list *works = &device->works[lane];
     started *oldest = first_of(works);
     if (!oldest) {
         return false;
@@ -107,6 +108,9 @@ static bool end_oldest(weft_device *device, weft_list *works)
     int error = weft_device_enter(device);
     if (!error) {
         const CUresult result = weft_cuda.cuEventQuery(oldest->event);
+        if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) {
+            weft_cuda.cuStreamSynchronize(device->streams[lane]); /* Its memory is about to go. */
+        }
         weft_device_leave();
         if (result == CUDA_ERROR_NOT_READY) {
             return false;
@@ -125,7 +129,7 @@ bool weft_devices_poll(void)
     bool any = false;
     for (weft_device *device = weft_devices; device; device = device->next) {
         for (int lane = 0; lane < WEFT_LANES; lane++) {
-            while (end_oldest(device, &device->works[lane])) {
+            while (end_oldest(device, lane)) {
                 any = true;
             }
         }
