@@ -7,6 +7,10 @@
 
 #include <stdlib.h>
 
+enum {
+    COPY_PIECE = 32 * 1024
+};
+
 WEFT_COLD void weft_plan_break_off(weft_plan *plan, int error)
 {
     plan->broken = true;
@@ -150,13 +154,32 @@ void weft_plan_wait(weft_plan *plan)
     weft_plan_fail(plan, plan->request->error);
 }
 
+/* A peer that waits for an answer would sit idle through a long copy, so this makes progress
+ * between its pieces. */
+WEFT_APART static void copy_while_moving(weft_plan *plan, weft_buffer to, weft_buffer from)
+{
+    size_t done = 0;
+    while (done < from.bytes) {
+        const bool in_pieces = weft_plan_has_transfers(plan) && !to.device && !from.device;
+        const weft_buffer piece = weft_slice(from, done, in_pieces ? COPY_PIECE : from.bytes);
+        const weft_buffer rest = weft_slice(to, done, to.bytes);
+        weft_plan_fail(plan, weft_buffer_copy(&rest, &piece));
+        done += piece.bytes;
+        if (in_pieces) {
+            weft_progress_while_moving(1);
+        }
+    }
+}
+
 void weft_plan_copy(weft_plan *plan, weft_buffer to, weft_buffer from)
 {
     if (weft_same_place(&to, &from)) {
         return;
     }
-    if (weft_likely(plan->plain)) {
+    if (weft_likely(plan->plain && from.bytes <= COPY_PIECE)) {
         weft_plan_fail(plan, weft_buffer_copy(&to, &from));
+    } else if (plan->plain) {
+        copy_while_moving(plan, to, from);
     } else {
         submit(plan, WEFT_COPY, 0, WEFT_LEFT, &to, &from, NULL);
     }
