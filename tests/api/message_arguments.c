@@ -2,19 +2,6 @@
  * belongs to returns it, so one that goes to another handler ends the job. */
 #include "support/ranks.h"
 
-#include <string.h>
-
-#define EXPECT_ERROR(call, error_class, words) expect_error(call, error_class, words, __LINE__)
-
-static void expect_error(int error, int error_class, const char *words, int line)
-{
-    char message[MPI_MAX_ERROR_STRING];
-    MPI_Error_string(error, message, &(int){0});
-    if (class_of(error) != error_class || !strstr(message, words)) {
-        fail_at(__FILE__, line, "class %d: %s", class_of(error), message);
-    }
-}
-
 static MPI_Comm comm;
 static int data[8];
 

@@ -16,7 +16,7 @@ weft_ranks_test(layouts RANKS 2 VALGRIND)
 weft_ranks_program(huge)
 weft_ranks_test(huge RANKS 2)
 
-weft_mpi_program(threads)
+weft_ranks_program(threads)
 weft_ranks_test(threads RANKS 1 3)
 
 weft_ranks_program(persistent)
@@ -31,3 +31,9 @@ weft_ranks_test(buffered RANKS 1 3 WITH WEFT_EAGER_LIMIT=16K)
 weft_ranks_program(corners)
 weft_ranks_test(corners RANKS 3)
 weft_ranks_test(corners RANKS 2 WITH WEFT_EAGER_LIMIT=4M)
+
+if(WEFT_CUDA)
+    weft_ranks_program(device_modes)
+    target_link_libraries(device_modes gpu_support cuda_driver)
+endif()
+weft_ranks_test(device_modes GPU RANKS 2)

@@ -1,10 +1,9 @@
 /* Several threads of each rank in MPI at once. */
-#include <mpi.h>
+#include "support/ranks.h"
+
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -14,19 +13,11 @@ enum {
     UNTIL_ASLEEP = 20000, /* microseconds */
 };
 
-static int rank;
-static int size;
+int thread_level = MPI_THREAD_MULTIPLE;
+
 static int next;
 static int previous;
 static MPI_Comm comms[THREADS];
-
-static void expect(int holds, const char *what)
-{
-    if (!holds) {
-        fprintf(stderr, "rank %d: wrong: %s\n", rank, what);
-        MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
-    }
-}
 
 typedef struct {
     void (*work)(int index);
@@ -44,7 +35,7 @@ static void *run_worker(void *argument)
 static void start_worker(worker *made, void (*work)(int), int index)
 {
     *made = (worker){.work = work, .index = index};
-    expect(pthread_create(&made->thread, NULL, run_worker, made) == 0, "a new thread");
+    EXPECT(pthread_create(&made->thread, NULL, run_worker, made) == 0);
 }
 
 /* Runs `work` in every thread, and `meanwhile` in this one, if there is any. */
@@ -60,7 +51,6 @@ static void in_threads(void (*work)(int), void (*meanwhile)(void))
     for (int i = 0; i < THREADS; i++) {
         pthread_join(workers[i].thread, NULL);
     }
-    MPI_Barrier(MPI_COMM_WORLD);
 }
 
 static int count_in(int round)
@@ -73,7 +63,7 @@ static void keep_larger(void *in, void *inout, int *count, MPI_Datatype *type)
 {
     int bytes;
     MPI_Type_size(*type, &bytes);
-    expect(bytes == sizeof(int), "an operation's type");
+    EXPECT(bytes == sizeof(int));
     for (int i = 0; i < *count; i++) {
         int *kept = (int *)inout + i;
         *kept = ((int *)in)[i] > *kept ? ((int *)in)[i] : *kept;
@@ -84,7 +74,7 @@ static void exchange_and_reduce(int index)
 {
     int is_main;
     MPI_Is_thread_main(&is_main);
-    expect(!is_main, "which thread is the main one");
+    EXPECT(!is_main);
     MPI_Op own;
     MPI_Op_create(keep_larger, 1, &own);
     int out[LONGEST] = {0};
@@ -94,7 +84,7 @@ static void exchange_and_reduce(int index)
         out[count - 1] = round + rank;
         MPI_Sendrecv(out, count, MPI_INT, next, 0, in, count, MPI_INT, previous, 0, comms[index],
                      MPI_STATUS_IGNORE);
-        expect(in[count - 1] == round + previous, "a message");
+        EXPECT(in[count - 1] == round + previous);
         MPI_Op op = round % 3 ? MPI_MAX : own;
         MPI_Request request = MPI_REQUEST_NULL;
         if (round % 2) {
@@ -103,7 +93,7 @@ static void exchange_and_reduce(int index)
             MPI_Allreduce(out, in, count, MPI_INT, op, comms[index]);
         }
         MPI_Waitany(1, &request, &(int){0}, MPI_STATUS_IGNORE);
-        expect(in[count - 1] == round + size - 1, "a maximum");
+        EXPECT(in[count - 1] == round + size - 1);
     }
     MPI_Op_free(&own);
 }
@@ -121,7 +111,7 @@ static void make_objects(int index)
         int values[3 + THREADS] = {0};
         values[2 + index] = rank + round;
         MPI_Sendrecv_replace(values, 1, type, next, 0, previous, 0, comm, MPI_STATUS_IGNORE);
-        expect(values[2 + index] == previous + round, "a message of a new type");
+        EXPECT(values[2 + index] == previous + round);
         MPI_Type_free(&type);
         MPI_Comm_free(&comm);
     }
@@ -145,9 +135,8 @@ static void claim_messages(int index)
         }
         MPI_Get_count(&status, MPI_INT, &count);
         MPI_Mrecv(in, count, MPI_INT, &message, MPI_STATUS_IGNORE);
-        expect(count == count_in(status.MPI_TAG) && in[count - 1] == status.MPI_TAG,
-               "a claimed message");
-        expect(++times_received[status.MPI_TAG] == 1, "how often a message came");
+        EXPECT(count == count_in(status.MPI_TAG) && in[count - 1] == status.MPI_TAG);
+        EXPECT(++times_received[status.MPI_TAG] == 1);
     }
 }
 
@@ -197,7 +186,7 @@ static void wait_to_be_cancelled(int index)
         MPI_Waitsome(1, &request, &(int){0}, &(int){0}, &status);
     }
     MPI_Test_cancelled(&status, &cancelled);
-    expect(cancelled, "a request that another thread cancelled");
+    EXPECT(cancelled);
 }
 
 static void cancel_each(void)
@@ -226,7 +215,7 @@ static void block_in_an_operation(int index)
     MPI_Op_create(wait_for_leave, 1, &op);
     MPI_Reduce_local(&index, &value, 1, MPI_INT, op);
     MPI_Op_free(&op);
-    expect(value == index, "a blocked operation's result");
+    EXPECT(value == index);
 }
 
 static void go_on_beside_operations(void)
@@ -244,26 +233,50 @@ static void listen_throughout(int expected)
 {
     int value;
     MPI_Recv(&value, 1, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
-    expect(value == expected, "the blocked thread's message");
+    EXPECT(value == expected);
 }
 
-static void run_cases(void)
+static void each_thread_has_its_collectives(void)
 {
     in_threads(exchange_and_reduce, NULL);
+}
+
+static void objects_are_made_at_once(void)
+{
     in_threads(make_objects, NULL);
+}
+
+static void each_message_is_claimed_once(void)
+{
+    in_threads(claim_messages, send_to_claimants);
+}
+
+static void another_thread_cancels_a_wait(void)
+{
     start_stuck_requests();
     in_threads(wait_to_be_cancelled, cancel_each);
     MPI_Request_free(&stuck[1]);
+}
+
+static void a_blocked_operation_stops_nobody(void)
+{
     in_threads(block_in_an_operation, go_on_beside_operations);
 }
 
-int main(void)
+static void a_blocked_receive_stops_nobody(void)
 {
-    int provided;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
-    expect(provided == MPI_THREAD_MULTIPLE, "the thread level");
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    worker listener;
+    start_worker(&listener, listen_throughout, 7);
+    usleep(UNTIL_ASLEEP);
+    each_thread_has_its_collectives();
+    another_thread_cancels_a_wait();
+    usleep(UNTIL_ASLEEP);
+    MPI_Send((int[]){7}, 1, MPI_INT, 0, 0, MPI_COMM_SELF);
+    pthread_join(listener.thread, NULL);
+}
+
+void run_cases(void)
+{
     next = (rank + 1) % size;
     previous = (rank + size - 1) % size;
     sem_init(&inside, 0, 0);
@@ -271,18 +284,13 @@ int main(void)
     for (int i = 0; i < THREADS; i++) {
         MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
     }
-
-    run_cases();
-    worker listener;
-    start_worker(&listener, listen_throughout, 7);
-    run_cases();
-    in_threads(claim_messages, send_to_claimants);
-    usleep(UNTIL_ASLEEP);
-    MPI_Send((int[]){7}, 1, MPI_INT, 0, 0, MPI_COMM_SELF);
-    pthread_join(listener.thread, NULL);
-
+    RUN(each_thread_has_its_collectives);
+    RUN(objects_are_made_at_once);
+    RUN(each_message_is_claimed_once);
+    RUN(another_thread_cancels_a_wait);
+    RUN(a_blocked_operation_stops_nobody);
+    RUN(a_blocked_receive_stops_nobody);
     for (int i = 0; i < THREADS; i++) {
         MPI_Comm_free(&comms[i]);
     }
-    MPI_Finalize();
 }
