@@ -12,7 +12,7 @@ if(WEFT_CUDA)
         weft_ranks_program(${program})
         target_link_libraries(${program} gpu_support cuda_driver)
     endforeach()
-    foreach(program costs failures)
+    foreach(program costs failures direct)
         weft_ranks_program(${program})
         target_link_libraries(${program} gpu_support stand_in)
     endforeach()
@@ -49,11 +49,12 @@ weft_ranks_test(reductions DEVICE RANKS 3)
 weft_ranks_test(reductions DEVICE RANKS 5 WITH WEFT_COLLECTIVES=long WEFT_SEGMENT=30000)
 weft_ranks_test(operations DEVICE RANKS 3)
 
-function(weft_deferred_test name)
-    weft_gpu_test(STAND_IN NAME cuda/deferred/${name}
-                  COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_deferred.py ${ARGN})
-    set_tests_properties(cuda/deferred/${name} PROPERTIES TIMEOUT 300 ENVIRONMENT
+function(weft_stand_in_script name script)
+    weft_gpu_test(STAND_IN NAME cuda/${name}
+                  COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+    set_tests_properties(cuda/${name} PROPERTIES TIMEOUT 300 ENVIRONMENT
         "TEST_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")
 endfunction()
-weft_deferred_test(one_host SharedMemory UcxOnOneHost)
-weft_deferred_test(two_hosts TwoHosts)
+weft_stand_in_script(deferred/one_host test_deferred.py SharedMemory UcxOnOneHost)
+weft_stand_in_script(deferred/two_hosts test_deferred.py TwoHosts)
+weft_stand_in_script(direct test_direct.py)

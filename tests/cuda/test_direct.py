@@ -1,0 +1,49 @@
+"""GPUDirect's second UCX context, over TCP, where UCX copies the device data by itself."""
+
+import os
+import unittest
+
+import cluster
+from launch import BUILD, mpirun
+
+PROGRAMS = BUILD / "tests/cuda"
+SETTINGS = {"WEFT_TRANSPORT": "ucx", "UCX_NET_DEVICES": "lo", "WEFT_GPU_PATH": "direct"}
+
+
+def run(program, *cases, libraries=(), **settings):
+    path = [BUILD / "stand-in", *libraries, *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
+    settings = SETTINGS | settings | {"LD_LIBRARY_PATH": ":".join(map(str, path))}
+    return mpirun("-n", 2, PROGRAMS / program, *cases, env=settings)
+
+
+@unittest.skipUnless(cluster.CONDA_PREFIX.exists(), cluster.NO_PRTERUN)
+class Direct(unittest.TestCase):
+    def run_with_cuda_in_ucx(self, *words, **settings):
+        with cluster.newer_ucx() as folder:
+            # Two hosts would have no IPC.
+            return run(*words, libraries=[folder], UCX_TLS="^cuda_ipc", **settings)
+
+    def assert_silent(self, result):
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
+
+    def test_ucx_moves_the_data(self):
+        self.assert_silent(self.run_with_cuda_in_ucx("direct"))
+
+    def test_layouts_truncation_and_order_hold(self):
+        cases = [
+            "strided_data_leaves_its_gaps_alone",
+            "truncation_fills_the_buffer_and_no_more",
+            "a_blocking_copy_may_still_be_in_flight",
+        ]
+        self.assert_silent(self.run_with_cuda_in_ucx("exchange", *cases))
+
+    def test_staged_data_does_need_pinned_memory(self):
+        result = self.run_with_cuda_in_ucx("direct", WEFT_GPU_PATH="staged")
+        self.assertIn("cuMemHostAlloc", result.stderr)
+
+    def test_a_ucx_without_cuda_is_passed_over(self):
+        self.assert_silent(run("direct", "another_device_stages"))
+
+
+if __name__ == "__main__":
+    unittest.main()
