@@ -33,6 +33,9 @@ static int start(void)
 {
     weft_loader_starting();
     WEFT_TRY(weft_runtime_start());
+    if (weft_here.rank == 0) {
+        weft_settings_warn(environ);
+    }
     WEFT_TRY(weft_settings_load());
     WEFT_TRY(weft_handles_start());
     weft_lasting_lock(); /* MPI_Abi_get_fortran_info may be starting them too. */

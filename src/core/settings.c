@@ -6,12 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
+#define PREFIX "WEFT_"
 #define BLANKS " \t\r\n"
 
 weft_setting_values weft_settings;
 
-/* A setting is a choice among `words`, or else a number of bytes from `least` to `most`. */
+/* A setting is a choice among `words`, or else a number of bytes from `least` to `most`. One
+ * with no `value` belongs to the wrappers or to mpirun, and `words` only describes it. */
 typedef struct {
     const char *name;
     size_t *value;
@@ -40,7 +43,20 @@ static const setting table[] = {
     {"WEFT_GPU_PATH", &weft_settings.gpu_path, "auto", .words = "auto|staged|direct",
      .help = "With staged, device data always goes through the host. With direct, UCX moves it "
              "between hosts even where there is no RDMA."},
+    {"WEFT_CC", .words = "COMMAND", .help = "The compiler that mpicc runs."},
+    {"WEFT_CXX", .words = "COMMAND", .help = "The compiler that mpicxx and mpic++ run."},
+    {"WEFT_FC", .words = "COMMAND", .help = "The compiler that mpifort, mpif90 and mpif77 run."},
+    {"WEFT_PRTERUN", .words = "PATH", .help = "The path of prterun, if it is not on PATH."},
+    {"WEFT_RANK", .words = "NUMBER", .help = "Set by mpirun: the rank."},
+    {"WEFT_SIZE", .words = "NUMBER", .help = "Set by mpirun: the number of ranks."},
+    {"WEFT_LOCAL_RANK", .words = "NUMBER", .help = "Set by mpirun: the rank on this host."},
+    {"WEFT_LOCAL_SIZE", .words = "NUMBER", .help = "Set by mpirun: the number on this host."},
 };
+
+/* Not settings, but no mistakes either: module systems and build scripts give such names to any
+ * package. */
+static const char *const customary[] = {"WEFT_DIR", "WEFT_HOME", "WEFT_PREFIX", "WEFT_ROOT",
+                                        "WEFT_VERSION"};
 
 static int parse_word(const setting *row, const char *text, size_t length)
 {
@@ -76,14 +92,27 @@ static int parse_bytes(const setting *row, const char *text, size_t length)
     return MPI_SUCCESS;
 }
 
+/* What the environment says, from its first word on. NULL if that is nothing. */
+static const char *given(const setting *row)
+{
+    const char *text = getenv(row->name);
+    text = text ? text + strspn(text, BLANKS) : "";
+    return *text ? text : NULL;
+}
+
+static const char *initial(const setting *row, bool gpus)
+{
+    return gpus && row->initial_with_gpus ? row->initial_with_gpus : row->initial;
+}
+
 static int load(bool gpus)
 {
     for (const setting *row = table; row < table + weft_length_of(table); row++) {
-        const char *text = getenv(row->name);
-        text = text ? text + strspn(text, BLANKS) : "";
-        if (!*text) {
-            text = gpus && row->initial_with_gpus ? row->initial_with_gpus : row->initial;
+        if (!row->value) {
+            continue;
         }
+        const char *text = given(row);
+        text = text ? text : initial(row, gpus);
         size_t length = strlen(text);
         while (strchr(BLANKS, text[length - 1])) {
             length--;
@@ -106,11 +135,95 @@ int weft_settings_load_for_gpus(void)
 void weft_settings_describe(FILE *out)
 {
     for (const setting *row = table; row < table + weft_length_of(table); row++) {
-        fprintf(out, "  %s=%s (default: %s", row->name, row->words ? row->words : "BYTES[K|M|G]",
-                row->initial);
+        fprintf(out, "  %s=%s", row->name, row->words ? row->words : "BYTES[K|M|G]");
         if (row->initial_with_gpus) {
-            fprintf(out, ", or %s in a job that has GPUs", row->initial_with_gpus);
+            fprintf(out, " (default: %s, or %s in a job that has GPUs)", row->initial,
+                    row->initial_with_gpus);
+        } else if (row->initial) {
+            fprintf(out, " (default: %s)", row->initial);
         }
-        fprintf(out, ")\n      %s\n", row->help);
+        fprintf(out, "\n      %s\n", row->help);
+    }
+}
+
+void weft_settings_show(FILE *out, bool gpus)
+{
+    for (const setting *row = table; row < table + weft_length_of(table); row++) {
+        const char *text = given(row);
+        if (text) {
+            fprintf(out, "  %s=%s", row->name, text);
+        } else if (row->initial) {
+            fprintf(out, "  %s=%s (default)", row->name, initial(row, gpus));
+        } else {
+            fprintf(out, "  %s (not set)", row->name);
+        }
+        fprintf(out, "\n      %s\n", row->help);
+    }
+}
+
+/* The cost of the edits that turn `typed` into `name`. To leave a letter out costs much less than
+ * to add or change one, so that WEFT_EAGER is nearest to WEFT_EAGER_LIMIT. */
+static size_t distance(const char *typed, size_t typed_length, const char *name)
+{
+    const size_t wrong = 4;
+    const size_t length = strlen(name);
+    size_t costs[length + 1]; /* for each beginning of the name */
+    for (size_t j = 0; j <= length; j++) {
+        costs[j] = j;
+    }
+    for (size_t i = 0; i < typed_length; i++) {
+        size_t diagonal = costs[0];
+        costs[0] += wrong;
+        for (size_t j = 1; j <= length; j++) {
+            const bool same = toupper((unsigned char)typed[i]) == name[j - 1];
+            const size_t aligned = diagonal + (same ? 0 : wrong);
+            diagonal = costs[j];
+            costs[j] = MIN(aligned, MIN(costs[j] + wrong, costs[j - 1] + 1));
+        }
+    }
+    return costs[length];
+}
+
+static bool has_name(const char *entry, const char *name)
+{
+    const size_t length = strlen(name);
+    return strncmp(entry, name, length) == 0 && entry[length] == '=';
+}
+
+const char *weft_settings_correction(const char *entry)
+{
+    if (strncmp(entry, PREFIX, strlen(PREFIX)) != 0) {
+        return NULL;
+    }
+    for (size_t index = 0; index < weft_length_of(customary); index++) {
+        if (has_name(entry, customary[index])) {
+            return NULL;
+        }
+    }
+    const char *nearest = NULL;
+    size_t least = SIZE_MAX;
+    for (const setting *row = table; row < table + weft_length_of(table); row++) {
+        if (has_name(entry, row->name)) {
+            return NULL;
+        }
+        const size_t cost = distance(entry, strcspn(entry, "="), row->name);
+        if (cost < least) {
+            least = cost;
+            nearest = row->name;
+        }
+    }
+    return nearest;
+}
+
+void weft_settings_warn(char *const *entries)
+{
+    for (char *const *entry = entries; entry && *entry; entry++) {
+        const char *correction = weft_settings_correction(*entry);
+        if (correction) {
+            fprintf(stderr,
+                    "weft: %.*s is not a setting, and is ignored. Did you mean %s? weft-info "
+                    "lists them all.\n",
+                    (int)strcspn(*entry, "="), *entry, correction);
+        }
     }
 }

@@ -1,5 +1,5 @@
-/* The WEFT_* settings. One table, in settings.c, gives the parser, `mpirun --help` and
- * docs/settings.md. */
+/* The WEFT_* settings. One table, in settings.c, gives the parser, the names that get no
+ * warning, `mpirun --help`, weft-info and docs/settings.md. */
 #pragma once
 
 #include "core/base.h"
@@ -49,3 +49,13 @@ int weft_settings_load_for_gpus(void);
 
 /* Prints each setting with its values, its default and its help. */
 void weft_settings_describe(FILE *out);
+
+/* Prints each setting with the value that a job would take from this environment, and its help. */
+void weft_settings_show(FILE *out, bool gpus);
+
+/* For a NAME=VALUE whose name begins like a setting's but is none, the nearest real name.
+ * Otherwise NULL. */
+const char *weft_settings_correction(const char *entry);
+
+/* Prints a warning on stderr for each such entry of an environment. */
+void weft_settings_warn(char *const *entries);

@@ -3,6 +3,7 @@
  * options.c turns the command line into a job_description (job.h), and supervisor.c runs that on
  * this machine. handoff.c gives a job for other machines to srun or prterun, which start each rank
  * through remote_rank.c. */
+#include "core/settings.h"
 #include "launcher/handoff.h"
 #include "launcher/options.h"
 #include "launcher/quit.h"
@@ -23,6 +24,23 @@ static void open_standard_streams(void)
     }
 }
 
+/* Rank 0 warns of the mistyped settings that it sees. These are the ones that it will not. */
+static void warn_of_later_programs(const job_description *job)
+{
+    environment seen = {0};
+    environment_merge(&seen, environ);
+    environment_merge(&seen, job->variables.entries);
+    environment_merge(&seen, job->parts[0].variables.entries);
+    const size_t first_unseen = seen.count;
+    for (int part = 1; part < job->part_count; part++) {
+        environment_merge(&seen, job->parts[part].variables.entries);
+    }
+    if (seen.count > first_unseen) {
+        weft_settings_warn(seen.entries + first_unseen);
+    }
+    environment_free(&seen);
+}
+
 int main(int argc, char **argv)
 {
     job_description job = {0};
@@ -33,6 +51,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "mpirun: --mca is Open MPI's and is ignored. Weft's own settings are "
                         "listed by mpirun --help.\n");
     }
+    warn_of_later_programs(&job);
     handoff_if_needed(&job);
     supervise(&job);
 }

@@ -103,7 +103,6 @@ static void print_help(void)
     }
     printf("\nSettings, from the environment:\n");
     weft_settings_describe(stdout);
-    printf("  WEFT_PRTERUN\n      The path of prterun, if it is not on PATH.\n");
 }
 
 static const char *without_dashes(const char *word)

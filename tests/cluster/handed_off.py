@@ -55,6 +55,12 @@ class HandedOff:
     def assert_status(self, result: subprocess.CompletedProcess[str], status: int) -> None:
         self.assertEqual(result.returncode, status, result.stderr)
 
+    def test_a_mistyped_setting_gets_one_warning(self) -> None:
+        for launcher in (self.launcher, [MPIRUN, *BOTH, "-n", 4]):
+            result = run("env", "WEFT_STORE=auto", *launcher, RANK, "init", "finalize")
+            self.assert_status(result, 0)
+            self.assertEqual(result.stderr.count("Did you mean WEFT_STORES?"), 1, result.stderr)
+
     def test_ranks_run_where_they_are_put_and_are_told_their_place(self) -> None:
         ranks = "$WEFT_RANK $OMPI_COMM_WORLD_RANK $WEFT_SIZE $OMPI_COMM_WORLD_SIZE"
         local = "$WEFT_LOCAL_RANK $OMPI_COMM_WORLD_LOCAL_RANK $MPI_LOCALRANKID"

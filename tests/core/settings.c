@@ -34,8 +34,35 @@ START_TEST(a_wrong_value_is_refused_by_name)
     ck_assert(strstr(weft_error_message(error), wrong[_i][1]));
 }
 
+static const char *const mistyped[][2] = {
+    {"WEFT_TRANSPROT=ucx", "WEFT_TRANSPORT"},  {"WEFT_EAGER=1K", "WEFT_EAGER_LIMIT"},
+    {"WEFT_LIMIT=", "WEFT_EAGER_LIMIT"},       {"WEFT_SEGMENTS=1", "WEFT_SEGMENT"},
+    {"WEFT_SEGMENT_SIZE=1", "WEFT_SEGMENT"},   {"WEFT_COLL=long", "WEFT_COLLECTIVES"},
+    {"WEFT_gpu_path=staged", "WEFT_GPU_PATH"}, {"WEFT_CX=a=b", "WEFT_CXX"},
+    {"WEFT_PRTRUN=/a", "WEFT_PRTERUN"},        {"WEFT_F90=a", "WEFT_FC"},
+};
+
+START_TEST(a_mistyped_name_gets_the_nearest_real_one)
+{
+    ck_assert_str_eq(weft_settings_correction(mistyped[_i][0]), mistyped[_i][1]);
+}
+
+static const char *const innocent[] = {
+    "WEFT_SEGMENT=1", "WEFT_FC=",   "WEFT_LOCAL_SIZE=2", "WEFT_ROOT=/opt/weft",
+    "WEFT=1",         "WEFTS_CC=a", "A=WEFT_SEGMEN",     "",
+};
+
+START_TEST(real_names_and_other_programs_names_are_not_corrected)
+{
+    ck_assert_ptr_null(weft_settings_correction(innocent[_i]));
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, values_are_read_as_people_type_them);
     tcase_add_loop_test(tests, a_wrong_value_is_refused_by_name, 0, weft_length_of(wrong));
+    tcase_add_loop_test(tests, a_mistyped_name_gets_the_nearest_real_one, 0,
+                        weft_length_of(mistyped));
+    tcase_add_loop_test(tests, real_names_and_other_programs_names_are_not_corrected, 0,
+                        weft_length_of(innocent));
 }
