@@ -1,9 +1,10 @@
 cmake_minimum_required(VERSION 3.20)
-project(Weft VERSION 0.1.0 LANGUAGES C)
+project(Weft VERSION 0.1.0 LANGUAGES C DESCRIPTION "A GPU-aware MPI library on the standard ABI")
 
 option(WEFT_TESTS "Build the tests, which need Check" OFF)
 option(WEFT_WERROR "Treat the compiler's warnings in src as errors" OFF)
 option(WEFT_CUDA "Take CUDA device buffers, if nvcc is found" ON)
+option(WEFT_FORTRAN "Build the Fortran bindings, if a compiler is found" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
@@ -35,12 +36,28 @@ else()
                    "configure with -DWEFT_CUDA=ON.")
 endif()
 
+# The same goes for WEFT_FORTRAN.
+if(WEFT_FORTRAN)
+    include(CheckLanguage)
+    check_language(Fortran)
+endif()
+if(WEFT_FORTRAN AND CMAKE_Fortran_COMPILER)
+    set(WEFT_FORTRAN 1)
+    enable_language(Fortran)
+else()
+    set(WEFT_FORTRAN 0)
+    unset(CMAKE_Fortran_COMPILER CACHE)
+    message(NOTICE "Weft will have no Fortran bindings, and their tests will be skipped. To have "
+                   "them, install gfortran (or set FC) and configure with -DWEFT_FORTRAN=ON.")
+endif()
+
 # The build folder is laid out like an installation, so its mpicc and mpirun work in place.
 configure_file(include/mpi.h include/mpi.h COPYONLY)
 configure_file(include/mpi-ext.h.in include/mpi-ext.h @ONLY)
 install(FILES include/mpi.h ${PROJECT_BINARY_DIR}/include/mpi-ext.h DESTINATION include)
 
 add_subdirectory(src)
+add_subdirectory(packaging)
 
 if(WEFT_TESTS)
     enable_testing()

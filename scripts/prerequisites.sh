@@ -3,12 +3,15 @@
 
 # shellcheck disable=SC2034  # The scripts that source this file use it.
 build_packages=(gcc libc6-dev make cmake pkg-config python3 libpmix-dev libhwloc-dev libucx-dev)
+# shellcheck disable=SC2034
+packaging_packages=(dpkg-dev file)
 
 # Whether the machine has what this Debian package provides, however it was installed.
 is_present() {
     case $1 in
     gcc) command -v "${CC:-cc}" ;;
     g++) command -v "${CXX:-c++}" ;;
+    gfortran) command -v "${FC:-gfortran}" ;;
     libc6-dev) "${CC:-cc}" -E -x c - <<<'#include <stdio.h>' ;;
     libpmix-dev) pkg-config --exists pmix ;;
     libhwloc-dev) pkg-config --exists hwloc ;;
@@ -18,6 +21,10 @@ is_present() {
     slurmctld | slurmd) PATH=$PATH:/usr/sbin command -v "$1" ;;
     slurm-client) command -v srun ;;
     check) pkg-config --exists check ;;
+    ninja-build) command -v ninja ;;
+    dpkg-dev) command -v dpkg-shlibdeps ;;
+    autoconf-archive) [[ -e /usr/share/aclocal/ax_mpi.m4 ]] ;;
+    environment-modules) [[ -e /usr/share/modules/init/bash ]] ;;
     python3-venv) python3 -c 'import ensurepip' ;;
     *) command -v "$1" ;;
     esac >/dev/null 2>&1

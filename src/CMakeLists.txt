@@ -18,6 +18,7 @@ function(weft_folder folder)
     add_library(weft_${folder} STATIC ${sources})
     target_include_directories(weft_${folder} PUBLIC . ${PROJECT_SOURCE_DIR}/include)
     target_link_libraries(weft_${folder} PUBLIC ${ARGN})
+    set(archives ${archives} $<TARGET_FILE:weft_${folder}> PARENT_SCOPE)
 endfunction()
 
 weft_folder(core Threads::Threads)
@@ -27,6 +28,7 @@ weft_folder(op weft_datatype)
 set_target_properties(weft_datatype weft_op PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
 weft_folder(runtime weft_core PkgConfig::PMIX PkgConfig::HWLOC)
 add_subdirectory(cuda)
+list(APPEND archives $<TARGET_FILE:weft_cuda>)
 weft_folder(buffer weft_cuda)
 weft_folder(transport weft_buffer weft_runtime ${CMAKE_DL_LIBS})
 # UCX is loaded when a job needs it, so the build takes only its headers.
@@ -49,5 +51,27 @@ target_link_libraries(mpi_abi PRIVATE weft_comm)
 set_target_properties(mpi_abi PROPERTIES SOVERSION 1 BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS mpi_abi DESTINATION lib)
 
+# The static library is those same objects, linked into one of machine code whose inner names are
+# local. So it suits any compiler, and its names clash with no program's.
+set(whole ${CMAKE_CURRENT_BINARY_DIR}/weft.o)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+    set(to_machine_code -flto=auto -flinker-output=nolto-rel)
+else()
+    set(to_machine_code $<$<CONFIG:Release>:-flto>)
+endif()
+add_custom_command(OUTPUT ${whole}
+    COMMAND ${CMAKE_C_COMPILER} -r -nostdlib ${to_machine_code} -o ${whole}
+            $<TARGET_OBJECTS:mpi_abi> -Wl,--start-group ${archives} -Wl,--end-group
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${whole}
+    DEPENDS mpi_abi COMMAND_EXPAND_LISTS VERBATIM)
+add_library(mpi_abi_static STATIC ${whole})
+set_target_properties(mpi_abi_static PROPERTIES OUTPUT_NAME mpi_abi LINKER_LANGUAGE C
+                      ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+install(TARGETS mpi_abi_static DESTINATION lib)
+# What a program needs besides, if it links the static library.
+string(JOIN " " private_flags ${PMIX_LDFLAGS} ${HWLOC_LDFLAGS} -ldl -lm -lpthread)
+set(private_flags ${private_flags} PARENT_SCOPE)
+
 add_subdirectory(launcher)
+add_subdirectory(info)
 add_subdirectory(wrappers)

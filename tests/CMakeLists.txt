@@ -99,7 +99,13 @@ function(weft_script_test name)
 endfunction()
 
 foreach(folder core datatype op kernels buffer transport p2p coll comm cuda api launcher
-               cluster wrappers examples scripts)
+               cluster examples scripts)
     add_subdirectory(${folder})
 endforeach()
+# These build programs as users do, and such a program cannot load a library with sanitizers.
+if(NOT CMAKE_C_FLAGS MATCHES -fsanitize)
+    foreach(folder wrappers info packaging)
+        add_subdirectory(${folder})
+    endforeach()
+endif()
 add_subdirectory(${PROJECT_SOURCE_DIR}/benchmarks benchmarks)

@@ -88,15 +88,25 @@ static int failure(void)
                      strerror(errno));
 }
 
+int weft_topology_load(hwloc_topology_t *topology)
+{
+    if (start_without_plugins(topology) < 0) {
+        return failure();
+    }
+    if (load(*topology) < 0) {
+        const int error = failure();
+        hwloc_topology_destroy(*topology);
+        return error;
+    }
+    return MPI_SUCCESS;
+}
+
 int weft_resources_find(int places[WEFT_RESOURCES])
 {
     hwloc_topology_t topology;
-    if (start_without_plugins(&topology) < 0) {
-        return failure();
-    }
+    WEFT_TRY(weft_topology_load(&topology));
     hwloc_cpuset_t binding = hwloc_bitmap_alloc();
-    const bool known = binding && load(topology) == 0 &&
-                       hwloc_get_cpubind(topology, binding, HWLOC_CPUBIND_PROCESS) == 0;
+    const bool known = binding && hwloc_get_cpubind(topology, binding, HWLOC_CPUBIND_PROCESS) == 0;
     const int error = known ? MPI_SUCCESS : failure();
     for (int resource = 0; known && resource < WEFT_RESOURCES; resource++) {
         places[resource] = place_in(topology, resources[resource].type, binding);

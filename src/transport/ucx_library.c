@@ -13,8 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LIBRARY "libucp.so.0"
-
 weft_ucx_functions weft_ucx;
 
 /* UCX reads these from the environment, some of them as it is loaded. They are there only while it
@@ -59,7 +57,7 @@ bool weft_has_rdma(void)
 
 static int load(void)
 {
-    void *library = dlopen(LIBRARY, RTLD_NOW);
+    void *library = dlopen(WEFT_UCX_LIBRARY, RTLD_NOW);
     bool complete = library != NULL;
 #define FIND(name) complete = complete && (weft_ucx.name = dlsym(library, #name));
     WEFT_UCX_FUNCTIONS(FIND)

@@ -5,6 +5,8 @@
 
 #include <ucp/api/ucp.h>
 
+#define WEFT_UCX_LIBRARY "libucp.so.0"
+
 #define WEFT_UCX_FUNCTIONS(X)         \
     X(ucp_am_data_release)            \
     X(ucp_am_recv_data_nbx)           \

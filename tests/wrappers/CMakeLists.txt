@@ -1,1 +1,3 @@
 weft_script_test(wrappers)
+weft_script_test(cuda)
+weft_script_test(profilers)

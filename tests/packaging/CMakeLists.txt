@@ -1,0 +1,2 @@
+weft_script_test(build_systems)
+weft_script_test(packages)
