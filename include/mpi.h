@@ -1304,6 +1304,70 @@ int PMPI_Dist_graph_create(MPI_Comm comm_old, int n, const int sources[], const 
 int PMPI_Dist_graph_neighbors_count(MPI_Comm comm, int *indegree, int *outdegree, int *weighted);
 int PMPI_Dist_graph_neighbors(MPI_Comm comm, int maxindegree, int sources[], int sourceweights[], int maxoutdegree, int destinations[], int destweights[]);
 
+/* For programs that mix C and Fortran. The standard ABI leaves these out, so they are inline. */
+typedef int MPI_Fint;
+typedef MPI_Status MPI_F08_status;
+
+/* The addresses of Fortran's special statuses, which are in the Fortran library. */
+extern MPI_Fint *MPI_F_STATUS_IGNORE;
+extern MPI_Fint *MPI_F_STATUSES_IGNORE;
+extern MPI_F08_status *MPI_F08_STATUS_IGNORE;
+extern MPI_F08_status *MPI_F08_STATUSES_IGNORE;
+
+static __inline__ int weft_convert_status(const void *from, void *to)
+{
+    if (!from || !to) {
+        return MPI_ERR_ARG;
+    }
+    __builtin_memcpy(to, from, sizeof(MPI_Status));
+    return MPI_SUCCESS;
+}
+
+static __inline__ MPI_Fint MPI_Comm_c2f(MPI_Comm handle) { return PMPI_Comm_toint(handle); }
+static __inline__ MPI_Comm MPI_Comm_f2c(MPI_Fint handle) { return PMPI_Comm_fromint(handle); }
+static __inline__ MPI_Fint MPI_Errhandler_c2f(MPI_Errhandler handle) { return PMPI_Errhandler_toint(handle); }
+static __inline__ MPI_Errhandler MPI_Errhandler_f2c(MPI_Fint handle) { return PMPI_Errhandler_fromint(handle); }
+static __inline__ MPI_Fint MPI_Group_c2f(MPI_Group handle) { return PMPI_Group_toint(handle); }
+static __inline__ MPI_Group MPI_Group_f2c(MPI_Fint handle) { return PMPI_Group_fromint(handle); }
+static __inline__ MPI_Fint MPI_Info_c2f(MPI_Info handle) { return PMPI_Info_toint(handle); }
+static __inline__ MPI_Info MPI_Info_f2c(MPI_Fint handle) { return PMPI_Info_fromint(handle); }
+static __inline__ MPI_Fint MPI_Message_c2f(MPI_Message handle) { return PMPI_Message_toint(handle); }
+static __inline__ MPI_Message MPI_Message_f2c(MPI_Fint handle) { return PMPI_Message_fromint(handle); }
+static __inline__ MPI_Fint MPI_Op_c2f(MPI_Op handle) { return PMPI_Op_toint(handle); }
+static __inline__ MPI_Op MPI_Op_f2c(MPI_Fint handle) { return PMPI_Op_fromint(handle); }
+static __inline__ MPI_Fint MPI_Request_c2f(MPI_Request handle) { return PMPI_Request_toint(handle); }
+static __inline__ MPI_Request MPI_Request_f2c(MPI_Fint handle) { return PMPI_Request_fromint(handle); }
+static __inline__ MPI_Fint MPI_Type_c2f(MPI_Datatype handle) { return PMPI_Type_toint(handle); }
+static __inline__ MPI_Datatype MPI_Type_f2c(MPI_Fint handle) { return PMPI_Type_fromint(handle); }
+static __inline__ int MPI_Status_c2f(const MPI_Status *from, MPI_Fint *to) { return weft_convert_status(from, to); }
+static __inline__ int MPI_Status_c2f08(const MPI_Status *from, MPI_F08_status *to) { return weft_convert_status(from, to); }
+static __inline__ int MPI_Status_f2c(const MPI_Fint *from, MPI_Status *to) { return weft_convert_status(from, to); }
+static __inline__ int MPI_Status_f2f08(const MPI_Fint *from, MPI_F08_status *to) { return weft_convert_status(from, to); }
+static __inline__ int MPI_Status_f082c(const MPI_F08_status *from, MPI_Status *to) { return weft_convert_status(from, to); }
+static __inline__ int MPI_Status_f082f(const MPI_F08_status *from, MPI_Fint *to) { return weft_convert_status(from, to); }
+static __inline__ MPI_Fint PMPI_Comm_c2f(MPI_Comm handle) { return PMPI_Comm_toint(handle); }
+static __inline__ MPI_Comm PMPI_Comm_f2c(MPI_Fint handle) { return PMPI_Comm_fromint(handle); }
+static __inline__ MPI_Fint PMPI_Errhandler_c2f(MPI_Errhandler handle) { return PMPI_Errhandler_toint(handle); }
+static __inline__ MPI_Errhandler PMPI_Errhandler_f2c(MPI_Fint handle) { return PMPI_Errhandler_fromint(handle); }
+static __inline__ MPI_Fint PMPI_Group_c2f(MPI_Group handle) { return PMPI_Group_toint(handle); }
+static __inline__ MPI_Group PMPI_Group_f2c(MPI_Fint handle) { return PMPI_Group_fromint(handle); }
+static __inline__ MPI_Fint PMPI_Info_c2f(MPI_Info handle) { return PMPI_Info_toint(handle); }
+static __inline__ MPI_Info PMPI_Info_f2c(MPI_Fint handle) { return PMPI_Info_fromint(handle); }
+static __inline__ MPI_Fint PMPI_Message_c2f(MPI_Message handle) { return PMPI_Message_toint(handle); }
+static __inline__ MPI_Message PMPI_Message_f2c(MPI_Fint handle) { return PMPI_Message_fromint(handle); }
+static __inline__ MPI_Fint PMPI_Op_c2f(MPI_Op handle) { return PMPI_Op_toint(handle); }
+static __inline__ MPI_Op PMPI_Op_f2c(MPI_Fint handle) { return PMPI_Op_fromint(handle); }
+static __inline__ MPI_Fint PMPI_Request_c2f(MPI_Request handle) { return PMPI_Request_toint(handle); }
+static __inline__ MPI_Request PMPI_Request_f2c(MPI_Fint handle) { return PMPI_Request_fromint(handle); }
+static __inline__ MPI_Fint PMPI_Type_c2f(MPI_Datatype handle) { return PMPI_Type_toint(handle); }
+static __inline__ MPI_Datatype PMPI_Type_f2c(MPI_Fint handle) { return PMPI_Type_fromint(handle); }
+static __inline__ int PMPI_Status_c2f(const MPI_Status *from, MPI_Fint *to) { return weft_convert_status(from, to); }
+static __inline__ int PMPI_Status_c2f08(const MPI_Status *from, MPI_F08_status *to) { return weft_convert_status(from, to); }
+static __inline__ int PMPI_Status_f2c(const MPI_Fint *from, MPI_Status *to) { return weft_convert_status(from, to); }
+static __inline__ int PMPI_Status_f2f08(const MPI_Fint *from, MPI_F08_status *to) { return weft_convert_status(from, to); }
+static __inline__ int PMPI_Status_f082c(const MPI_F08_status *from, MPI_Status *to) { return weft_convert_status(from, to); }
+static __inline__ int PMPI_Status_f082f(const MPI_F08_status *from, MPI_Fint *to) { return weft_convert_status(from, to); }
+
 /* Beyond the standard: whether buffers may be in a GPU's memory. Neither call needs MPI_Init or
  * calls a driver. mpi-ext.h gives the answer at compile time. */
 #define MPIX_GPU_SUPPORT_CUDA 0

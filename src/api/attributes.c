@@ -1,5 +1,6 @@
 #include "api/attributes.h"
 
+#include "api/call.h"
 #include "api/checks.h"
 
 #include <stdlib.h>
@@ -7,13 +8,20 @@
 typedef struct {
     weft_link link;
     weft_keyval *key;
-    void *value;
+    void *value; /* or the integer that Fortran gave */
+    weft_value_form form;
     bool leaving; /* its delete callback is running */
 } attribute;
 
 static attribute *attribute_at(weft_link *link)
 {
     return link ? weft_container_of(link, attribute, link) : NULL;
+}
+
+/* C sees Fortran's integers through a pointer. Fortran, and an int, get the low bytes. */
+static void *seen_by(weft_value_form viewer, attribute *seen)
+{
+    return viewer == WEFT_VALUE_POINTER && seen->form != viewer ? &seen->value : seen->value;
 }
 
 int weft_keyval_new(weft_keyval model, int *number)
@@ -114,7 +122,7 @@ static int let_go(weft_attributes owner, attribute *old)
     }
     old->leaving = true;
     const char *call = weft_callback_begin();
-    const int code = key->calls->delete (key, owner.handle, old->value);
+    const int code = key->calls->delete (key, owner.handle, seen_by(key->form, old));
     weft_callback_end(call);
     old->leaving = false;
     return outcome(code, "delete", key);
@@ -139,6 +147,7 @@ int weft_attribute_set(weft_attributes owner, int number, void *value)
     }
     WEFT_TRY(let_go(owner, old));
     old->value = value;
+    old->form = WEFT_VALUE_POINTER;
     weft_list_remove(owner.list, &old->link);
     weft_list_append(owner.list, &old->link);
     return MPI_SUCCESS;
@@ -148,10 +157,10 @@ int weft_attribute_get(weft_attributes owner, int number, void **value, int *fla
 {
     weft_keyval *key;
     WEFT_TRY(check_key(owner.kind, number, &key));
-    const attribute *found = find(owner.list, key);
+    attribute *found = find(owner.list, key);
     *flag = found != NULL;
     if (found) {
-        *value = found->value;
+        *value = seen_by(WEFT_VALUE_POINTER, found);
     }
     return MPI_SUCCESS;
 }
@@ -182,19 +191,26 @@ int weft_attributes_delete(weft_attributes owner)
 static int copy_value(weft_attributes from, attribute *copy, int *keep)
 {
     const weft_keyval *key = copy->key;
-    const attribute *original = find(from.list, key); /* An earlier callback may have deleted it. */
+    attribute *original = find(from.list, key); /* An earlier callback may have deleted it. */
     *keep = original && key->copy;
     if (!*keep) {
         return MPI_SUCCESS;
     }
-    void *value = copy->value = original->value;
+    copy->value = original->value;
+    copy->form = original->form;
     if (key->copy == (void (*)(void))MPI_COMM_DUP_FN) {
         return MPI_SUCCESS;
     }
     *keep = false;
+    void *const value = seen_by(key->form, original);
+    void *made = value;
     const char *call = weft_callback_begin();
-    const int code = key->calls->copy(key, from.handle, value, &copy->value, keep);
+    const int code = key->calls->copy(key, from.handle, value, &made, keep);
     weft_callback_end(call);
+    if (made != value) {
+        copy->value = made;
+        copy->form = key->form;
+    }
     return outcome(code, "copy", key);
 }
 
@@ -236,4 +252,40 @@ int weft_attributes_copy(weft_attributes from, void *object, weft_list *list)
         discard(from.kind, object, list);
     }
     return error;
+}
+
+void weft_fortran_claim_key(int key, const weft_keyval_calls *calls, weft_value_form form)
+{
+    weft_lock();
+    weft_keyval *claimed = weft_handle_object(key, WEFT_KIND_KEYVAL);
+    claimed->calls = calls;
+    claimed->form = form;
+    weft_unlock();
+}
+
+/* NULL if a key is predefined, or another thread has just deleted the attribute. */
+static attribute *attribute_of(void *handle, int number)
+{
+    const weft_keyval *key = weft_handle_object(number, WEFT_KIND_KEYVAL);
+    void *object = key ? weft_handle_object((uintptr_t)handle, key->kind) : NULL;
+    return object ? find(weft_attributes_of(key->kind, object).list, key) : NULL;
+}
+
+void weft_fortran_claim_attribute(void *handle, int key, weft_value_form form)
+{
+    weft_lock();
+    attribute *claimed = attribute_of(handle, key);
+    if (claimed) {
+        claimed->form = form;
+    }
+    weft_unlock();
+}
+
+MPI_Aint weft_fortran_attribute(void *handle, int key, void *seen)
+{
+    weft_lock();
+    const attribute *found = attribute_of(handle, key);
+    const MPI_Aint value = (MPI_Aint)(found ? found->value : seen);
+    weft_unlock();
+    return value;
 }

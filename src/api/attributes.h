@@ -3,6 +3,7 @@
  * Callbacks run without the lock, and may call MPI. If one fails, so does the call that ran it. */
 #pragma once
 
+#include "api/fortran.h"
 #include "core/communicator.h"
 #include "core/handle.h"
 #include "datatype/datatype.h"
@@ -17,7 +18,7 @@ typedef struct {
 typedef struct weft_keyval weft_keyval;
 
 /* How the callbacks of one language and kind of object are called. */
-typedef struct {
+typedef struct weft_keyval_calls {
     int (*copy)(const weft_keyval *key, void *handle, void *value, void **copy, int *keep);
     int (*delete)(const weft_keyval *key, void *handle, void *value);
 } weft_keyval_calls;
@@ -28,6 +29,7 @@ struct weft_keyval {
     void (*copy)(void); /* either may be the standard's NULL_ or DUP_ constant */
     void (*delete)(void);
     void *extra_state;
+    weft_value_form form; /* of the values that its callbacks make */
 
     int number;
     bool freed; /* by the program; it lasts as long as any attribute has it */
@@ -56,6 +58,11 @@ static inline weft_attributes weft_comm_attributes(weft_comm *comm)
 static inline weft_attributes weft_type_attributes(weft_datatype *type)
 {
     return (weft_attributes){WEFT_KIND_DATATYPE, type->handle, &type->attributes};
+}
+
+static inline weft_attributes weft_attributes_of(weft_kind kind, void *object)
+{
+    return kind == WEFT_KIND_COMM ? weft_comm_attributes(object) : weft_type_attributes(object);
 }
 
 static inline int weft_type_attributes_copy(weft_datatype *old, weft_datatype *copy)

@@ -6,6 +6,7 @@ With no option, rewrites include/mpi.h, which is committed.
 import argparse
 from pathlib import Path
 
+import conversions
 import entries
 import table
 
@@ -32,6 +33,7 @@ def public_header(forms: list[entries.Form]) -> str:
         .read_text()
         .replace("@NOTICE@", NOTICE)
         .replace("@CONSTANTS@", "\n\n".join(sections))
+        .replace("@CONVERSIONS@", conversions.definitions(forms))
         .replace("@PROTOTYPES@", "\n\n".join(prototypes))
     )
 

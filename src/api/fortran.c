@@ -1,0 +1,31 @@
+/* The Fortran library's errors, and what it asks about communicators. */
+#include "api/call.h"
+#include "api/collective_checks.h"
+#include "api/sections.h"
+
+int weft_leave_site(weft_fortran_site site, int error)
+{
+    return weft_leave(weft_handle_object((uintptr_t)site.owner, WEFT_KIND_COMM), error);
+}
+
+int weft_fortran_no_memory(weft_fortran_site site, size_t bytes)
+{
+    weft_enter_anytime(site.name);
+    weft_lock();
+    return weft_leave_site(site, weft_fail_memory(bytes));
+}
+
+weft_fortran_partners weft_fortran_partners_in(MPI_Comm handle)
+{
+    weft_fortran_partners partners = {.rank = MPI_UNDEFINED};
+    weft_lock();
+    const weft_comm *comm = weft_handle_object((uintptr_t)handle, WEFT_KIND_COMM);
+    if (comm) {
+        partners.rank = comm->rank;
+        partners.peers = weft_count_peers(comm);
+        partners.sources = comm->neighbors ? weft_count_sources(comm) : 0;
+        partners.destinations = comm->neighbors ? weft_count_destinations(comm) : 0;
+    }
+    weft_unlock();
+    return partners;
+}

@@ -1,0 +1,73 @@
+"""The procedures' bodies, which are C. Each MPI_ name calls C's, and each PMPI_ name calls C's."""
+
+from arguments import Argument
+from procedures import Procedure
+
+HEADERS = ['"fortran/callbacks.h"', '"fortran/sentinels.h"', "<limits.h>"]
+OWNERS = ("comm", "comm_old", "local_comm", "win", "fh", "session")  # of the error handler
+
+
+def parameters(procedure: Procedure) -> dict[str, str]:
+    """The type of each, by its name. The lengths of strings come last."""
+    own = {argument.name: f"{argument.c_type} *" for argument in procedure.arguments}
+    return own | {f"{a.name}_length": "size_t " for a in procedure.arguments if a.is_string}
+
+
+def signature(procedure: Procedure, name: str) -> str:
+    """A profiler may replace an MPI_ name, even where the link is static."""
+    weak = "" if name.startswith("P") else "__attribute__((weak)) "
+    declared = ", ".join(c_type + parameter for parameter, c_type in parameters(procedure).items())
+    return f"WEFT_PUBLIC {weak}{procedure.returns or 'void'} {name.lower()}_({declared or 'void'})"
+
+
+def body(procedure: Procedure, prefix: str) -> list[str]:
+    def fill(fragment: str, argument: Argument) -> str:
+        return fragment.replace("@", argument.name)
+
+    converted = procedure.converted
+    values = {a.name: fill(a.value, a) for a in converted}
+    values |= {name: fill(value, a) for a in converted for name, value in a.overrides.items()}
+    call = f"{prefix}{procedure.c_name}({', '.join(values.values())})"
+    if not procedure.has_ierror:
+        return [f"return {call};" if procedure.returns else f"{call};"]
+    owners = [a.name for a in converted if a.name in OWNERS and a.intent != "out"]
+    owner = f"weft_handle_fromint(*{owners[0]})" if owners else "NULL"
+    return [
+        f'weft_binding call = {{.site = {{"{procedure.c_name}", {owner}}}}};',
+        *(fill(a.before, a) for a in converted if a.before),
+        f"if (!call.error) call.error = {call};",
+        *(fill(a.after, a) for a in converted if a.after),
+        "weft_give_error(ierror, call.error);",
+    ]
+
+
+def definitions(procedures: list[Procedure], prefix: str) -> list[str]:
+    """Procedures that do the same, as most do in all three bindings, are one function."""
+    texts = []
+    first_with: dict[str, str] = {}
+
+    def define(procedure: Procedure, name: str, lines: list[str]) -> None:
+        statements = "".join(f"    {line}\n" for line in lines)
+        head = signature(procedure, name)
+        if first_with.setdefault(statements, name) == name:
+            texts.append(f"{head}\n{{\n{statements}}}\n")
+        else:
+            texts.append(f'{head} __attribute__((alias("{first_with[statements].lower()}_")));\n')
+
+    for procedure in (p for p in procedures if p.generated):
+        name = prefix + procedure.name
+        lines = body(procedure, prefix)
+        define(procedure, name, lines)
+        if procedure.f08:
+            continue
+        forward = [f"{name.lower()}_({', '.join(parameters(procedure))});"]
+        if procedure.mpif_name:
+            define(procedure, prefix + procedure.mpif_name, forward)
+        if any(argument.name == "baseptr" for argument in procedure.arguments):
+            define(procedure, f"{name}_cptr", lines)
+    return texts
+
+
+def source(procedures: list[Procedure], prefix: str) -> str:
+    includes = [f"#include {name}" for name in HEADERS]
+    return "\n".join([*includes, "", *definitions(procedures, prefix)])

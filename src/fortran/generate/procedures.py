@@ -1,0 +1,80 @@
+"""The procedures that Fortran has: the table's functions, and a few of its own."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+import entries
+import table
+from arguments import ADDRESS, CHOICE, Argument, arguments
+
+NOT_IN_FORTRAN = re.compile(r"MPI_T_|MPIX_|\w+_(toint|fromint)$")
+NOT_IN_F08 = re.compile(r"MPI_(Keyval|Attr)_")
+WITHOUT_IERROR = {"MPI_Pcontrol", "MPI_F_sync_reg"}
+RESULTS = {"double": "double precision", "MPI_Aint": ADDRESS}
+
+
+@dataclass(frozen=True)
+class Procedure:
+    c_name: str
+    f08: bool
+    converted: list[Argument]  # one for each of C's parameters
+    returns: str = ""  # the C type of a function's result
+    generated: bool = True  # otherwise it is in ../extras.c
+
+    @property
+    def arguments(self) -> list[Argument]:
+        own = [argument for argument in self.converted if argument.type]
+        return [*own, Argument("ierror", "integer", "out")] if self.has_ierror else own
+
+    @property
+    def has_ierror(self) -> bool:
+        return not self.returns and self.c_name not in WITHOUT_IERROR
+
+    @property
+    def name(self) -> str:
+        """The standard's specific name."""
+        described = any(argument.shape == "(..)" for argument in self.converted)
+        if self.f08:
+            return self.c_name + ("_f08ts" if described else "_f08")
+        return self.c_name + ("_fts" if described else "")
+
+    @property
+    def generic(self) -> str:
+        """A callback's interface cannot tell two specifics apart, so those keep their _c."""
+        has_callback = any(argument.type.startswith("procedure") for argument in self.converted)
+        return self.c_name if has_callback else self.c_name.removesuffix("_c")
+
+    @property
+    def mpif_name(self) -> str | None:
+        """What mpif.h calls it, if it has an argument whose type or rank varies between calls."""
+        arrays = any(argument.shape == "(*)" for argument in self.converted)
+        return self.c_name.replace("MPI_", "WEFT_") if arrays and self.generated else None
+
+
+def extras(f08: bool) -> list[Procedure]:
+    def array(intent: str) -> Argument:
+        return Argument("f_status", "integer", intent, "(MPI_STATUS_SIZE)")
+
+    def record(intent: str) -> Argument:
+        return Argument("f08_status", "type(MPI_Status)", intent)
+
+    declared = {
+        "MPI_F_sync_reg": [Argument("buf", CHOICE, shape="(..)" if f08 else "(*)")],
+        "MPI_Sizeof": [Argument("x", CHOICE, "in", "(..)"), Argument("size", "integer", "out")],
+        "MPI_Status_f2f08": [array("in"), record("out")],
+        "MPI_Status_f082f": [record("in"), array("out")],
+    }
+    return [Procedure(name, f08, own, generated=False) for name, own in declared.items()]
+
+
+def procedures(f08: bool) -> list[Procedure]:
+    """Those of mpi_f08, or else those of the module mpi and of mpif.h."""
+    found = []
+    for form in (form for function in table.functions() for form in entries.forms(function)):
+        absent = NOT_IN_F08.match(form.name) if f08 else form.name.endswith("_c")
+        if not absent and not NOT_IN_FORTRAN.match(form.name):
+            returns = form.function.options.get("returns", "")
+            found.append(Procedure(form.name, f08, arguments(form, f08), returns))
+    return found + extras(f08)
