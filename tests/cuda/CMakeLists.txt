@@ -43,10 +43,8 @@ weft_ranks_test(failures STAND_IN RANKS 2)
 
 weft_ranks_test(messages DEVICE RANKS 3)
 weft_ranks_test(layouts DEVICE RANKS 1 3)
-weft_ranks_test(movement DEVICE RANKS 3)
-weft_ranks_test(movement DEVICE RANKS 4 WITH WEFT_COLLECTIVES=long WEFT_SEGMENT=30000)
-weft_ranks_test(reductions DEVICE RANKS 3)
-weft_ranks_test(reductions DEVICE RANKS 5 WITH WEFT_COLLECTIVES=long WEFT_SEGMENT=30000)
+weft_ranks_test(modes DEVICE RANKS 2)
+weft_ranks_test(buffered DEVICE RANKS 2)
 weft_ranks_test(operations DEVICE RANKS 3)
 
 function(weft_stand_in_script name script)

@@ -79,7 +79,7 @@ static void long_data_stays_on_the_device_unless_it_is_staged(void)
     free_block(in);
 }
 
-/* The rounds add up to twice a device's memory. Only the ends are checked, for speed. */
+/* The rounds add up to nearly twice a device's memory. Only the ends are checked, for speed. */
 static void reused_addresses_give_new_bytes_and_memory_levels_off(void)
 {
     use_device(0);

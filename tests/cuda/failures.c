@@ -78,10 +78,18 @@ static bool survives(mishap m)
         }
     }
     MPI_Type_free(&type);
-    free_block(data);
     release_memory();
+
+    /* The sender frees first, so that a copy which the receiver has left queued faults. */
+    if (rank == 0) {
+        free_block(data);
+    }
     int failed = refusal || outcome;
     MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_LOR, WORLD);
+    CU(cuCtxSynchronize());
+    if (rank == 1) {
+        free_block(data);
+    }
     return failed;
 }
 

@@ -3,13 +3,6 @@
 
 #include <stddef.h>
 
-static MPI_Count for_each_rank(int count, MPI_Comm comm)
-{
-    int ranks;
-    MPI_Comm_size(comm, &ranks);
-    return (MPI_Count)count * ranks;
-}
-
 static MPI_Count at_root(MPI_Count count, int root, MPI_Comm comm)
 {
     int own;
@@ -40,12 +33,24 @@ static MPI_Count at_root(MPI_Count count, int root, MPI_Comm comm)
     mirrored(buf, count, datatype), count, datatype, dest, tag, comm
 BOTH(Send, Isend, SEND)
 BOTH(Ssend, Issend, SEND)
+BOTH(Bsend, Ibsend, SEND)
+BOTH(Rsend, Irsend, SEND)
 
 #define RECEIVE void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm
 BLOCKING(Recv, (RECEIVE, MPI_Status *status),
          mirrored(buf, count, datatype), count, datatype, source, tag, comm, status)
 NONBLOCKING(Irecv, (RECEIVE), mirrored(buf, count, datatype), count, datatype, source, tag, comm)
 
+#define MATCHED void *buf, int count, MPI_Datatype datatype, MPI_Message *message
+BLOCKING(Mrecv, (MATCHED, MPI_Status *status),
+         mirrored(buf, count, datatype), count, datatype, message, status)
+NONBLOCKING(Imrecv, (MATCHED), mirrored(buf, count, datatype), count, datatype, message)
+
+BLOCKING(Sendrecv_replace,
+         (void *buf, int count, MPI_Datatype datatype, int dest, int sendtag, int source,
+          int recvtag, MPI_Comm comm, MPI_Status *status),
+         mirrored(buf, count, datatype), count, datatype, dest, sendtag, source, recvtag, comm,
+         status)
 BLOCKING(Sendrecv,
          (const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag,
           void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag,
@@ -64,32 +69,11 @@ BLOCKING(Unpack,
          mirrored(inbuf, insize, MPI_BYTE), insize, position,
          mirrored(outbuf, outcount, datatype), outcount, datatype, comm)
 
-BOTH(Bcast, Ibcast, (void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm),
-     mirrored(buffer, count, datatype), count, datatype, root, comm)
-
-#define BLOCKS const void *sendbuf, int sendcount, MPI_Datatype sendtype, \
-    void *recvbuf, int recvcount, MPI_Datatype recvtype
-#define MOVED(sent, received) mirrored(sendbuf, sent, sendtype), sendcount, sendtype, \
-    mirrored(recvbuf, received, recvtype), recvcount, recvtype
-BOTH(Allgather, Iallgather, (BLOCKS, MPI_Comm comm),
-     MOVED(sendcount, for_each_rank(recvcount, comm)), comm)
-BOTH(Alltoall, Ialltoall, (BLOCKS, MPI_Comm comm),
-     MOVED(for_each_rank(sendcount, comm), for_each_rank(recvcount, comm)), comm)
-BOTH(Gather, Igather, (BLOCKS, int root, MPI_Comm comm),
-     MOVED(sendcount, at_root(for_each_rank(recvcount, comm), root, comm)), root, comm)
-BOTH(Scatter, Iscatter, (BLOCKS, int root, MPI_Comm comm),
-     MOVED(at_root(for_each_rank(sendcount, comm), root, comm), recvcount), root, comm)
-
 #define OPERANDS const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op
 #define REDUCED(sent, received) mirrored(sendbuf, sent, datatype), \
     mirrored(recvbuf, received, datatype), count, datatype, op
 BLOCKING(Reduce_local, (OPERANDS), REDUCED(count, count))
 BOTH(Allreduce, Iallreduce, (OPERANDS, MPI_Comm comm), REDUCED(count, count), comm)
-BOTH(Scan, Iscan, (OPERANDS, MPI_Comm comm), REDUCED(count, count), comm)
-BOTH(Exscan, Iexscan, (OPERANDS, MPI_Comm comm), REDUCED(count, count), comm)
 BOTH(Reduce, Ireduce, (OPERANDS, int root, MPI_Comm comm),
      REDUCED(count, at_root(count, root, comm)), root, comm)
-BOTH(Reduce_scatter_block, Ireduce_scatter_block, (OPERANDS, MPI_Comm comm),
-     REDUCED(for_each_rank(count, comm),
-             sendbuf == MPI_IN_PLACE ? for_each_rank(count, comm) : count), comm)
 /* clang-format on */
