@@ -10,8 +10,8 @@
 
 #define WEFT_EXPORT __attribute__((visibility("default")))
 
-/* The session of MPI_Init. */
-extern weft_session weft_world;
+/* Its communicators are NULL except between MPI_Init and MPI_Finalize. */
+extern weft_world_model weft_world;
 
 WEFT_COLD int weft_not_running(void);
 

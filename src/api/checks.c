@@ -17,6 +17,7 @@ static const struct {
     [WEFT_KIND_REQUEST] = {MPI_ERR_REQUEST, MPI_REQUEST_NULL, "MPI_REQUEST_NULL", "a request"},
     [WEFT_KIND_MESSAGE] = {MPI_ERR_REQUEST, MPI_MESSAGE_NULL, "MPI_MESSAGE_NULL", "a message"},
     [WEFT_KIND_GROUP] = {MPI_ERR_GROUP, MPI_GROUP_NULL, "MPI_GROUP_NULL", "a group"},
+    [WEFT_KIND_SESSION] = {MPI_ERR_SESSION, MPI_SESSION_NULL, "MPI_SESSION_NULL", "a session"},
     [WEFT_KIND_INFO] = {MPI_ERR_INFO, MPI_INFO_NULL, "MPI_INFO_NULL", "an info object"},
     [WEFT_KIND_ERRHANDLER] = {MPI_ERR_ERRHANDLER, MPI_ERRHANDLER_NULL, "MPI_ERRHANDLER_NULL",
                               "an error handler"},
@@ -38,6 +39,12 @@ int weft_bad_handle(const char *name, const void *handle, weft_kind kind)
         return weft_fail(kinds[kind].error_class,
                          "%s is %s. Pass %s that has been made and not yet freed.", name,
                          kinds[kind].null_name, kinds[kind].noun);
+    }
+    if (kind == WEFT_KIND_COMM && (handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF)) {
+        return weft_fail(MPI_ERR_COMM,
+                         "%s is MPI_COMM_%s, which exists only between MPI_Init and MPI_Finalize. "
+                         "In a session, pass one from MPI_Comm_create_from_group.",
+                         name, handle == MPI_COMM_WORLD ? "WORLD" : "SELF");
     }
     return weft_fail(kinds[kind].error_class,
                      "%s (%#" PRIxPTR ") is not %s. Check that it has been set and not yet %s, "

@@ -11,7 +11,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-weft_session weft_world;
+weft_world_model weft_world;
 
 /* Any thread may ask about these at any time. Setting one publishes the work that it reports. */
 static atomic_bool initialized;
@@ -22,7 +22,8 @@ int weft_not_running(void)
 {
     return finalized ? weft_fail(MPI_ERR_OTHER, "MPI_Finalize has been called. Make this call "
                                                 "before it; MPI_Finalized tells if it is too late.")
-                     : weft_fail(MPI_ERR_OTHER, "MPI is not initialised. Call MPI_Init first.");
+                     : weft_fail(MPI_ERR_OTHER, "MPI is not initialised, and no session is open. "
+                                                "Call MPI_Init first, or MPI_Session_init.");
 }
 
 static int predefine_comm(weft_comm *comm, MPI_Comm handle, const char *name)
@@ -36,12 +37,6 @@ static int predefine_handles(void)
 {
     WEFT_TRY(predefine_comm(weft_world.job, MPI_COMM_WORLD, "MPI_COMM_WORLD"));
     WEFT_TRY(predefine_comm(weft_world.self, MPI_COMM_SELF, "MPI_COMM_SELF"));
-    for (uintptr_t i = (uintptr_t)MPI_DATATYPE_NULL; i <= WEFT_LAST_PREDEFINED_DATATYPE; i++) {
-        weft_handle_predefine(i, WEFT_KIND_DATATYPE, weft_datatype_predefined((MPI_Datatype)i));
-    }
-    for (uintptr_t i = (uintptr_t)MPI_OP_NULL; i <= (uintptr_t)MPI_NO_OP; i++) {
-        weft_handle_predefine(i, WEFT_KIND_OP, weft_op_predefined((MPI_Op)i));
-    }
     weft_info *environment; /* It is made now, before the program changes its folder. */
     return weft_environment_info(&environment);
 }
@@ -54,8 +49,11 @@ int weft_api_init_thread(int *argc, char ***argv, int required, int *provided)
         return weft_fail(MPI_ERR_OTHER, "MPI has been initialised before. Call MPI_Init once; "
                                         "MPI_Initialized tells whether that has been done.");
     }
-    WEFT_TRY(weft_session_open(&weft_world, required));
-    WEFT_TRY(predefine_handles());
+    WEFT_TRY(weft_world_open(&weft_world, required));
+    weft_lock();
+    const int error = predefine_handles();
+    weft_unlock();
+    WEFT_TRY(error);
     main_thread = pthread_self();
     *provided = required;
     initialized = true;
@@ -85,7 +83,10 @@ static int prepare_to_finalize(void)
     WEFT_TRY(delete_predefined_attributes());
     WEFT_TRY(weft_send_buffer_detach(&weft_world.self->send_buffer));
     WEFT_TRY(weft_send_buffer_detach(&weft_world.job->send_buffer));
-    return weft_send_buffer_detach(&weft_process_buffer);
+    WEFT_TRY(weft_send_buffer_detach(&weft_process_buffer));
+    weft_handle_predefine((uintptr_t)MPI_COMM_WORLD, WEFT_KIND_NONE, NULL);
+    weft_handle_predefine((uintptr_t)MPI_COMM_SELF, WEFT_KIND_NONE, NULL);
+    return MPI_SUCCESS;
 }
 
 int weft_api_finalize(void)
@@ -97,7 +98,7 @@ int weft_api_finalize(void)
     const int refusal = prepare_to_finalize();
     weft_unlock();
     WEFT_TRY(refusal);
-    const int error = weft_session_close(&weft_world);
+    const int error = weft_world_close(&weft_world);
     finalized = true;
     return error;
 }

@@ -4,6 +4,7 @@
 #include "api/generalized.h"
 #include "api/work.h"
 #include "p2p/p2p.h"
+#include "p2p/partitioned.h"
 
 #include <stdio.h>
 
@@ -89,7 +90,7 @@ int weft_api_startall(int count, MPI_Request handles[])
     return start_all("array_of_requests", handles, count);
 }
 
-/* Checks that a handle is not null, nor that of a collective which is under way. */
+/* Checks that a handle is not null, nor that of an active collective or partitioned request. */
 static int check_may_be(const char *treated, const MPI_Request *handle)
 {
     if (*handle == MPI_REQUEST_NULL) {
@@ -101,6 +102,13 @@ static int check_may_be(const char *treated, const MPI_Request *handle)
         return weft_fail(MPI_ERR_REQUEST,
                          "the request is a collective's, which may not be %s. Complete it with "
                          "MPI_Wait or MPI_Test.",
+                         treated);
+    }
+    if (request && weft_partitioned_of(weft_persistent_of(*handle), request->kind)) {
+        weft_blame_request(request);
+        return weft_fail(MPI_ERR_REQUEST,
+                         "the request is partitioned and active, so it may not be %s. Complete it "
+                         "with MPI_Wait or MPI_Test.",
                          treated);
     }
     return MPI_SUCCESS;

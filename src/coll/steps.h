@@ -12,6 +12,7 @@ enum {
     WEFT_TAGS_PERSISTENT = WEFT_TAGS,
     WEFT_TAGS_OWN_GROUP = 2 * WEFT_TAGS, /* an intercommunicator's, on its `local` */
     WEFT_TAGS_CHOSEN = 4 * WEFT_TAGS,    /* of weft_plan_begin_among */
+    /* The next range is p2p/partitioned.c's. */
 };
 
 /* Does any step but a wait. */

@@ -25,3 +25,9 @@ int weft_comm_create_group(weft_comm *old, weft_group *group, int tag, weft_comm
 int weft_intercomm_create(weft_comm *old, int leader, weft_comm *bridge, int remote_leader, int tag,
                           int refusal, weft_comm **made);
 int weft_intercomm_merge(weft_comm *old, bool high, weft_comm **made);
+
+/* These need no old communicator, and are collective over their groups. Calls that are under way at
+ * once must have different tags. Only the leader reads `remote`, `remote_leader` and `refusal`. */
+int weft_comm_from_group(weft_group *group, const char *tag, weft_comm **made);
+int weft_intercomm_from_groups(weft_group *group, int leader, const weft_group *remote,
+                               int remote_leader, const char *tag, int refusal, weft_comm **made);

@@ -99,6 +99,7 @@ static int join(weft_comm *old, int leader, remote_leader_way way, const member 
         comm->local->contexts[rank] = own[rank].local_context;
     }
     comm->group = weft_group_retain(old->group);
+    comm->peers->session = old->group->session;
     return MPI_SUCCESS;
 }
 
@@ -136,6 +137,9 @@ int weft_intercomm_merge(weft_comm *old, bool high, weft_comm **made)
         const member *members = all;
         const int first = comes_first(members, members + old->size) ? 0 : old->size;
         error = admit(members, old->size + old->peers->size, first, comm, &comm->group);
+    }
+    if (!error) {
+        comm->group->session = old->group->session;
     }
     free(all);
     return weft_draft_deliver(comm, error, made);

@@ -1,14 +1,17 @@
 #include "comm/session.h"
 
 #include "coll/coll.h"
-#include "comm/create.h"
 #include "core/handle.h"
 #include "core/lock.h"
 #include "core/settings.h"
 #include "cuda/loader.h"
+#include "p2p/buffered.h"
 #include "p2p/p2p.h"
 #include "runtime/runtime.h"
 
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -16,8 +19,15 @@ enum {
 };
 
 bool weft_running;
-static int open_sessions;
+weft_comm *weft_meeting_place;
 static weft_comm *whole_job;
+static int users; /* the open sessions, and the world */
+static bool exit_hooked;
+
+/* Held to start the library, and to decide whether to stop it. It comes before the lock. */
+static pthread_mutex_t lifetime = PTHREAD_MUTEX_INITIALIZER;
+static pid_t starter;    /* 0 while it is stopped */
+static atomic_bool kept; /* until exit. Setting it publishes the start. */
 
 static int make_range(int first, int size, weft_comm **made)
 {
@@ -27,6 +37,16 @@ static int make_range(int first, int size, weft_comm **made)
     WEFT_TRY(weft_group_of_range((weft_process){WEFT_OWN_JOB, first}, size, &(*made)->group));
     (*made)->peers = (*made)->group;
     return MPI_SUCCESS;
+}
+
+static void predefine_handles(void)
+{
+    for (uintptr_t i = (uintptr_t)MPI_DATATYPE_NULL; i <= WEFT_LAST_PREDEFINED_DATATYPE; i++) {
+        weft_handle_predefine(i, WEFT_KIND_DATATYPE, weft_datatype_predefined((MPI_Datatype)i));
+    }
+    for (uintptr_t i = (uintptr_t)MPI_OP_NULL; i <= (uintptr_t)MPI_NO_OP; i++) {
+        weft_handle_predefine(i, WEFT_KIND_OP, weft_op_predefined((MPI_Op)i));
+    }
 }
 
 static int start(void)
@@ -42,8 +62,11 @@ static int start(void)
     weft_datatypes_start();
     weft_lasting_unlock();
     weft_ops_start();
-    /* Its context is every process's first handle, so they agree on it without a word. */
+    predefine_handles();
+    /* Their contexts are every process's first handles, so they agree on them without a word. */
     WEFT_TRY(make_range(0, weft_here.size, &whole_job));
+    WEFT_TRY(make_range(0, weft_here.size, &weft_meeting_place));
+    weft_meeting_place->name = "the group";
     return weft_p2p_start();
 }
 
@@ -58,19 +81,24 @@ static int start_or_defer(void)
     return error;
 }
 
+static int add_up(int64_t *value)
+{
+    weft_datatype *type = weft_datatype_predefined(MPI_INT64_T);
+    const weft_buffer sum = weft_buffer_of(value, sizeof *value, type);
+    weft_plan plan;
+    WEFT_TRY(weft_reduction_of(weft_op_predefined(MPI_SUM), type, &plan.reduction));
+    WEFT_TRY(weft_plan_begin(&plan, whole_job));
+    weft_allreduce(&plan, sum, sum);
+    return weft_plan_finish(&plan);
+}
+
 /* Nobody leaves while another may still need its part in a transfer, even one whose requests have
  * both been freed. */
 static int settle(void)
 {
-    weft_datatype *type = weft_datatype_predefined(MPI_INT64_T);
     for (int64_t unsettled = 1; unsettled != 0;) {
         unsettled = weft_unsettled;
-        const weft_buffer sum = weft_buffer_of(&unsettled, sizeof unsettled, type);
-        weft_plan plan;
-        WEFT_TRY(weft_reduction_of(weft_op_predefined(MPI_SUM), type, &plan.reduction));
-        WEFT_TRY(weft_plan_begin(&plan, whole_job));
-        weft_allreduce(&plan, sum, sum);
-        WEFT_TRY(weft_plan_finish(&plan));
+        WEFT_TRY(add_up(&unsettled));
         weft_progress_while_moving(1);
     }
     return MPI_SUCCESS;
@@ -78,42 +106,162 @@ static int settle(void)
 
 static int stop(void)
 {
+    weft_threaded = false;
+    WEFT_TRY(weft_send_buffer_detach(&weft_process_buffer));
     WEFT_TRY(settle());
     weft_p2p_stop();
     weft_comm_release(whole_job);
+    weft_comm_release(weft_meeting_place);
     weft_scratch_stop();
     weft_handles_stop();
     weft_runtime_stop();
+    starter = 0;
+    kept = false;
     return MPI_SUCCESS;
 }
 
-int weft_session_open(weft_session *session, int thread_level)
+/* A process that exits with something open, or a child of it, leaves without a word. */
+static void stop_at_exit(void)
 {
-    const bool first = open_sessions == 0;
-    if (first) {
-        WEFT_TRY(start_or_defer());
-        session->job = whole_job;
-        weft_comm_retain(whole_job);
-    } else {
-        WEFT_TRY(weft_comm_dup(whole_job, &session->job));
+    exit_hooked = false;
+    if (weft_running || starter != getpid()) {
+        return;
     }
-    WEFT_TRY(make_range(weft_here.rank, 1, &session->self));
-    session->thread_level = thread_level;
-    weft_threaded |= thread_level == MPI_THREAD_MULTIPLE;
+    weft_call = "exit";
+    fflush(NULL);
+    const int error = stop();
+    if (error) {
+        weft_runtime_die(error);
+    }
+}
+
+/* A start that has failed leaves things half done, so it is not tried again. */
+static int ensure_started(bool keep)
+{
+    static int failure;
+    pthread_mutex_lock(&lifetime);
+    if (!starter && !failure) {
+        failure = start_or_defer();
+        starter = failure ? 0 : getpid();
+    }
+    const int error = failure;
+    kept |= keep && !error;
+    pthread_mutex_unlock(&lifetime);
+    return error;
+}
+
+/* Returns with the lock, which from now on is a real one if `threaded`. */
+static void enter(bool threaded)
+{
+    weft_lasting_lock();
+    if (threaded && !weft_threaded) {
+        weft_threaded = true;
+    }
+    weft_lasting_unlock();
+    weft_lock();
     weft_running = true;
-    open_sessions++;
+    users++;
+}
+
+static void leave(void)
+{
+    weft_running = --users > 0;
+    if (!weft_running && kept && !exit_hooked) {
+        exit_hooked = atexit(stop_at_exit) == 0;
+    }
+}
+
+/* Waits for the buffered sends and freed requests of a session, or with 0 of the world. Its
+ * communicators are found by their contexts, since the program may have freed them. */
+static int drain(uint32_t session)
+{
+    for (uint32_t index = 0; index < weft_handles.used; index++) {
+        weft_comm *comm = weft_handle_object(weft_handles.slots[index].handle, WEFT_KIND_CONTEXT);
+        if (comm && comm->detached > 0 && comm->group && comm->group->session == session) {
+            weft_comm_retain(comm);
+            const int error = weft_comm_drain(comm);
+            weft_comm_release(comm);
+            WEFT_TRY(error);
+        }
+    }
     return MPI_SUCCESS;
+}
+
+int weft_world_open(weft_world_model *world, int thread_level)
+{
+    WEFT_TRY(ensure_started(false));
+    enter(thread_level == MPI_THREAD_MULTIPLE);
+    world->thread_level = thread_level;
+    world->job = whole_job;
+    const int error = make_range(weft_here.rank, 1, &world->self);
+    weft_unlock();
+    return error;
+}
+
+/* The ranks learn here whether any of them has opened a session. */
+static int leave_world(weft_world_model *world)
+{
+    weft_comm_release(world->self);
+    *world = (weft_world_model){0};
+    int64_t keepers = kept;
+    int error = add_up(&keepers);
+    kept = kept || keepers > 0;
+    if (kept && !error) {
+        error = drain(0);
+    }
+    leave();
+    return error;
+}
+
+int weft_world_close(weft_world_model *world)
+{
+    pthread_mutex_lock(&lifetime);
+    weft_lock();
+    int error = leave_world(world);
+    weft_unlock();
+    if (!kept && !error) {
+        error = stop();
+    }
+    pthread_mutex_unlock(&lifetime);
+    return error;
+}
+
+static int make_session(weft_session **made)
+{
+    weft_session *session;
+    WEFT_TRY(weft_comm_new(&session));
+    uint32_t handle;
+    const int error = weft_handle_new(WEFT_KIND_SESSION, session, &handle);
+    if (error) {
+        weft_comm_release(session);
+        return error;
+    }
+    session->handle = (MPI_Comm)(uintptr_t)handle;
+    *made = session;
+    return MPI_SUCCESS;
+}
+
+/* Threads may use different sessions at once, so only a promise of one thread spares the lock. */
+int weft_session_open(int thread_level, weft_session **made)
+{
+    WEFT_TRY(kept ? MPI_SUCCESS : ensure_started(true));
+    enter(thread_level != MPI_THREAD_SINGLE);
+    const int error = make_session(made);
+    if (error) {
+        leave();
+    }
+    weft_unlock();
+    return error;
 }
 
 int weft_session_close(weft_session *session)
 {
-    weft_comm_release(session->job);
-    weft_comm_release(session->self);
-    *session = (weft_session){0};
-    if (--open_sessions > 0) {
-        return MPI_SUCCESS;
-    }
-    weft_running = false;
-    weft_threaded = false;
-    return stop();
+    const uint32_t handle = (uintptr_t)session->handle;
+    WEFT_TRY(weft_send_buffer_detach(&session->send_buffer));
+    WEFT_TRY(drain(handle));
+    weft_handle_free(handle);
+    session->handle = (MPI_Comm)MPI_SESSION_NULL;
+    weft_comm_release(session);
+    leave();
+    return MPI_SUCCESS;
 }

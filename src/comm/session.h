@@ -1,4 +1,7 @@
-/* Sessions: the library runs for as long as one is open. MPI_Init's world is one of them. */
+/* The library's lifetime. It runs while MPI_Init's world or any session is open.
+ *
+ * Starting and stopping are collective over the job, but ranks open and close their sessions when
+ * they like. So once any rank has opened one, the library stops only when its process exits. */
 #pragma once
 
 #include "core/communicator.h"
@@ -7,11 +10,33 @@ typedef struct {
     int thread_level;
     weft_comm *job;  /* all ranks of this process's job */
     weft_comm *self; /* this process alone */
-} weft_session;
+} weft_world_model;
 
-/* Whether any session is open. */
+/* A communicator with no members, for its handle, error handler, hints and send buffer. What is
+ * derived from a session has that handle in its group. */
+typedef weft_comm weft_session;
+
+/* Whether the world or any session is open. */
 extern bool weft_running;
 
+/* The whole job, for ranks that have no other communicator in common. */
+extern weft_comm *weft_meeting_place;
+
 /* Both are collective over the job, and are called without the lock. */
-int weft_session_open(weft_session *session, int thread_level);
+int weft_world_open(weft_world_model *world, int thread_level);
+int weft_world_close(weft_world_model *world);
+
+/* Any thread may call this, without the lock. It waits for other ranks only to start the library.
+ */
+int weft_session_open(int thread_level, weft_session **made);
+
+/* Waits for the session's buffered sends and freed requests, and then frees it. */
 int weft_session_close(weft_session *session);
+
+/* The process sets, which are the same in every session. */
+enum {
+    WEFT_PSETS = 2
+};
+
+const char *weft_pset_name(int number);
+int weft_pset_group(const char *name, weft_group **made);

@@ -2,6 +2,7 @@
 #include "comm/create.h"
 
 #include "comm/draft.h"
+#include "comm/session.h"
 #include "core/error.h"
 #include "runtime/hardware.h"
 #include "runtime/runtime.h"
@@ -11,6 +12,7 @@
 #include <string.h>
 
 #define RESOURCE_KEY "mpi_hw_resource_type"
+#define PSET_KEY "mpi_pset_name"
 
 typedef struct {
     int64_t of[WEFT_RESOURCES];
@@ -49,6 +51,27 @@ static int guided_color(const weft_info *info, int64_t *color)
         *color = mine.of[resource];
     }
     return MPI_SUCCESS;
+}
+
+/* The first rank of `old` that is in this process's set of that name. */
+static int pset_color(const weft_comm *old, const char *name, int64_t *color)
+{
+    weft_group *set;
+    WEFT_TRY(weft_pset_group(name, &set));
+    int rank = 0;
+    while (weft_group_rank_of(set, weft_group_member(old->group, rank)) == MPI_UNDEFINED) {
+        rank++;
+    }
+    weft_group_release(set);
+    *color = rank;
+    return MPI_SUCCESS;
+}
+
+static int resource_color(const weft_comm *old, const weft_info *info, int64_t *color)
+{
+    weft_info_value name;
+    return weft_info_get(info, PSET_KEY, name) ? pset_color(old, name, color)
+                                               : guided_color(info, color);
 }
 
 /* The largest kind of resource that the ranks do not all share, or -1. */
@@ -115,8 +138,10 @@ int weft_comm_split_type(weft_comm *old, int type, int key, weft_info *info, wef
         color = color_of(WEFT_RESOURCE_HOST, 0);
         break;
     case MPI_COMM_TYPE_HW_GUIDED:
-    case MPI_COMM_TYPE_RESOURCE_GUIDED:
         failure = guided_color(info, &color);
+        break;
+    case MPI_COMM_TYPE_RESOURCE_GUIDED:
+        failure = resource_color(old, info, &color);
         break;
     case MPI_COMM_TYPE_HW_UNGUIDED:
         return split_unguided(old, key, info, made);

@@ -67,9 +67,12 @@ static int roll_begin(roll *list, size_t most)
     return list->members ? MPI_SUCCESS : weft_fail_memory(most * sizeof *list->members);
 }
 
-static int roll_finish(roll *list, weft_group **made)
+static int roll_finish(roll *list, const weft_group *origin, weft_group **made)
 {
     const int error = weft_group_of_processes(list->members, list->size, made);
+    if (!error) {
+        (*made)->session = origin->session;
+    }
     free(list->members);
     return error;
 }
@@ -92,7 +95,7 @@ int weft_group_of_ranks(const weft_group *from, const int *ranks, int size, weft
     for (; list.size < size; list.size++) {
         list.members[list.size] = weft_group_member(from, ranks[list.size]);
     }
-    return roll_finish(&list, made);
+    return roll_finish(&list, from, made);
 }
 
 int weft_group_union(const weft_group *a, const weft_group *b, weft_group **made)
@@ -101,7 +104,7 @@ int weft_group_union(const weft_group *a, const weft_group *b, weft_group **made
     WEFT_TRY(roll_begin(&list, (size_t)a->size + b->size));
     roll_add(&list, a, a, true);
     roll_add(&list, b, a, false);
-    return roll_finish(&list, made);
+    return roll_finish(&list, a->size > 0 ? a : b, made);
 }
 
 int weft_group_intersection(const weft_group *a, const weft_group *b, weft_group **made)
@@ -109,7 +112,7 @@ int weft_group_intersection(const weft_group *a, const weft_group *b, weft_group
     roll list;
     WEFT_TRY(roll_begin(&list, a->size));
     roll_add(&list, a, b, true);
-    return roll_finish(&list, made);
+    return roll_finish(&list, a, made);
 }
 
 int weft_group_difference(const weft_group *a, const weft_group *b, weft_group **made)
@@ -117,7 +120,7 @@ int weft_group_difference(const weft_group *a, const weft_group *b, weft_group *
     roll list;
     WEFT_TRY(roll_begin(&list, a->size));
     roll_add(&list, a, b, false);
-    return roll_finish(&list, made);
+    return roll_finish(&list, a, made);
 }
 
 void weft_group_release(weft_group *group)

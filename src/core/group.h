@@ -19,6 +19,7 @@ typedef struct {
     size_t references;
     int size;
     bool listed;
+    uint32_t session; /* the handle of the one that it is derived from, or 0 for the world */
 
     /* What src/coll finds at the first collective. Until then neither is set. */
     bool on_one_host;

@@ -20,6 +20,7 @@ typedef enum {
     WEFT_KIND_MESSAGE,
     WEFT_KIND_GROUP,
     WEFT_KIND_KEYVAL,
+    WEFT_KIND_SESSION,
     WEFT_KIND_CONTEXT,
     WEFT_KIND_TRANSFER,
     WEFT_KIND_INFO, /* these two are lasting */

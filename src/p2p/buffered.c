@@ -3,6 +3,7 @@
 #include "p2p/buffered.h"
 
 #include "core/error.h"
+#include "core/handle.h"
 #include "p2p/p2p.h"
 
 #include <limits.h>
@@ -197,7 +198,11 @@ static int send_through(weft_send_buffer *buffer, weft_comm *comm, const weft_bu
 
 static weft_send_buffer *buffer_for(const weft_comm *comm)
 {
-    return comm->send_buffer ? comm->send_buffer : weft_process_buffer;
+    if (comm->send_buffer) {
+        return comm->send_buffer;
+    }
+    const weft_comm *session = weft_handle_object(comm->group->session, WEFT_KIND_SESSION);
+    return session && session->send_buffer ? session->send_buffer : weft_process_buffer;
 }
 
 int weft_send_buffered(weft_comm *comm, const weft_buffer *data, int rank, int tag)

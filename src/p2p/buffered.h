@@ -8,7 +8,7 @@
 
 typedef struct weft_send_buffer weft_send_buffer;
 
-/* Serves the communicators that have none of their own. */
+/* Serves the communicators that have none of their own, or of their session's. */
 extern weft_send_buffer *weft_process_buffer;
 
 /* The address may be MPI_BUFFER_AUTOMATIC, or a device's. */

@@ -31,7 +31,7 @@ ADDED_PARAMETERS = {
 }
 
 # The first parameter of one of these kinds has the error handler.
-HANDLER_KINDS = ("comm", "freed_comm", "comm_or_null")
+HANDLER_KINDS = ("comm", "freed_comm", "comm_or_null", "session", "freed_session")
 
 
 @dataclass(frozen=True)

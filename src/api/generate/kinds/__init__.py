@@ -4,14 +4,30 @@ In the C fragments, `@` is the parameter's name, `@_` is what it has been turned
 the first of its arguments in the table. The checks are in checks.h.
 """
 
-from . import attributes, buffers, communicators, datatypes, environment, messages, plain
+from . import attributes, buffers, communicators, datatypes, environment, messages, plain, sessions
 from .kind import Kind
 
 KINDS: dict[str, Kind] = {
     name: kind
-    for module in (attributes, buffers, communicators, datatypes, environment, messages, plain)
+    for module in (
+        attributes,
+        buffers,
+        communicators,
+        datatypes,
+        environment,
+        messages,
+        plain,
+        sessions,
+    )
     for name, kind in module.KINDS.items()
 }
 
-# Checks that others rest on come first. The communicator also chooses the error handler.
-CHECKED_FIRST = ["comm", "freed_comm", "root"]
+# Checks that others rest on come first. So do those that choose the error handler.
+CHECKED_FIRST = [
+    "comm",
+    "freed_comm",
+    "root",
+    "session",
+    "first_session_errhandler",
+    "first_comm_errhandler",
+]
