@@ -104,7 +104,7 @@ foreach(folder core datatype op kernels buffer transport p2p coll comm cuda api 
 endforeach()
 # These build programs as users do, and such a program cannot load a library with sanitizers.
 if(NOT CMAKE_C_FLAGS MATCHES -fsanitize)
-    foreach(folder wrappers info packaging)
+    foreach(folder fortran wrappers info packaging)
         add_subdirectory(${folder})
     endforeach()
 endif()

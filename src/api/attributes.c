@@ -3,6 +3,7 @@
 #include "api/call.h"
 #include "api/checks.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -97,6 +98,7 @@ static int add(weft_list *list, weft_keyval *key, void *value)
 static void forget(weft_list *list, attribute *gone)
 {
     weft_list_remove(list, &gone->link);
+    assert(list->last != &gone->link);
     release_key(gone->key);
     free(gone);
 }

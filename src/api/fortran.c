@@ -17,11 +17,12 @@ int weft_fortran_no_memory(weft_fortran_site site, size_t bytes)
 
 weft_fortran_partners weft_fortran_partners_in(MPI_Comm handle)
 {
-    weft_fortran_partners partners = {.rank = MPI_UNDEFINED};
+    weft_fortran_partners partners = {.as_root = MPI_UNDEFINED};
     weft_lock();
     const weft_comm *comm = weft_handle_object((uintptr_t)handle, WEFT_KIND_COMM);
     if (comm) {
-        partners.rank = comm->rank;
+        partners.as_root = comm->local ? MPI_ROOT : comm->rank;
+        partners.ranks = comm->size;
         partners.peers = weft_count_peers(comm);
         partners.sources = comm->neighbors ? weft_count_sources(comm) : 0;
         partners.destinations = comm->neighbors ? weft_count_destinations(comm) : 0;

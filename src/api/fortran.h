@@ -20,7 +20,8 @@ int weft_fortran_no_memory(weft_fortran_site site, size_t bytes);
 
 /* How many blocks a collective's buffers have. Where the call will fail, these are 0. */
 typedef struct {
-    int rank; /* of the caller; or MPI_UNDEFINED */
+    int as_root; /* the `root` that means the caller; or MPI_UNDEFINED */
+    int ranks;
     int peers;
     int sources;
     int destinations;
@@ -81,10 +82,21 @@ int weft_fortran_retype(weft_fortran_site site, const weft_section *section,
 /* A collective divides its buffers in ways that no one type can follow, so it works on copies. */
 typedef struct weft_section_copies weft_section_copies;
 
-/* Adds a copy to a call's copies, which begin as NULL, and sets the address to it. The count and
- * the type say how much the section must at least hold. */
+/* Adds a copy to a call's copies, which begin as NULL, and gives its address. */
 int weft_fortran_copy_in(weft_fortran_site site, const weft_section *section, bool written,
-                         weft_fortran_data *data, weft_section_copies **copies);
+                         void **address, weft_section_copies **copies);
+
+/* `count` of `type`, `place` bytes or else extents from a buffer's start. */
+typedef struct {
+    MPI_Count place;
+    bool in_bytes;
+    MPI_Count count;
+    MPI_Datatype type;
+} weft_fortran_block;
+
+/* Checks that a block lies within the latest copy. */
+int weft_fortran_check_block(weft_fortran_site site, const weft_section_copies *copies,
+                             weft_fortran_block block);
 
 /* Gives the sections what has been written to their copies, and frees those: now if the request is
  * null, and otherwise as a part of it. A persistent request renews the copies at each start. */

@@ -10,6 +10,7 @@
 /* Another operation may be filling other elements of the same section, so only the bytes that this
  * one has changed go back. That is why a written section has two more copies. */
 typedef struct {
+    const char *name;
     weft_buffer section;
     char *given; /* to the call */
     char *before;
@@ -76,19 +77,18 @@ static int for_each(const weft_section_copies *copies, int (*step)(const section
     return MPI_SUCCESS;
 }
 
-static int copy_in(const weft_section *section, bool written, weft_fortran_data *data,
+static int copy_in(const weft_section *section, bool written, void **address,
                    weft_section_copies *copies)
 {
-    const weft_datatype *content = weft_section_content(data);
-    WEFT_TRY(content ? weft_section_check_fit(section, data->count, content) : MPI_SUCCESS);
     const ptrdiff_t bytes = weft_section_bytes(section);
     weft_datatype *type;
     WEFT_TRY(weft_section_type(section, bytes, weft_datatype_predefined(MPI_BYTE), &type));
 
     section_copy *copy = &copies->each[copies->count++];
     const size_t room = written ? 3 * bytes : bytes;
+    copy->name = section->name;
     copy->section = weft_buffer_of(section->base, bytes, type);
-    if (!(data->address = copy->given = malloc(room))) {
+    if (!(*address = copy->given = malloc(room))) {
         return weft_fail_memory(room);
     }
     WEFT_TRY(weft_buffer_locate(&copy->section));
@@ -101,13 +101,22 @@ static int copy_in(const weft_section *section, bool written, weft_fortran_data 
 }
 
 int weft_fortran_copy_in(weft_fortran_site site, const weft_section *section, bool written,
-                         weft_fortran_data *data, weft_section_copies **copies)
+                         void **address, weft_section_copies **copies)
 {
     int error = weft_enter(site.name);
     if (!error && !*copies && !(*copies = calloc(1, sizeof **copies))) {
         error = weft_fail_memory(sizeof **copies);
     }
-    return weft_leave_site(site, error ? error : copy_in(section, written, data, *copies));
+    return weft_leave_site(site, error ? error : copy_in(section, written, address, *copies));
+}
+
+int weft_fortran_check_block(weft_fortran_site site, const weft_section_copies *copies,
+                             weft_fortran_block block)
+{
+    const section_copy *copy = &copies->each[copies->count - 1];
+    const ptrdiff_t bytes = (ptrdiff_t)copy->section.bytes;
+    const int error = weft_enter(site.name);
+    return weft_leave_site(site, error ? error : weft_section_check_fit(copy->name, bytes, block));
 }
 
 /* Ends one use of the copies, which is their last unless the call is persistent. */

@@ -17,24 +17,30 @@ ptrdiff_t weft_section_bytes(const weft_section *section)
     return bytes;
 }
 
-weft_datatype *weft_section_content(const weft_fortran_data *data)
+/* The type of a block, or NULL if it has no data or the call will refuse it. */
+static weft_datatype *content_of(weft_fortran_block block)
 {
-    weft_datatype *type = weft_handle_object((uintptr_t)data->type, WEFT_KIND_DATATYPE);
-    return type && type->committed && type->size > 0 && data->count > 0 ? type : NULL;
+    weft_datatype *type = weft_handle_object((uintptr_t)block.type, WEFT_KIND_DATATYPE);
+    return type && type->committed && type->size > 0 && block.count > 0 ? type : NULL;
 }
 
-int weft_section_check_fit(const weft_section *section, int64_t count, const weft_datatype *type)
+int weft_section_check_fit(const char *name, ptrdiff_t bytes, weft_fortran_block block)
 {
-    const ptrdiff_t bytes = weft_section_bytes(section);
-    const __int128 to_last = (__int128)(count - 1) * type->extent;
-    const __int128 low = type->true_lb + (to_last < 0 ? to_last : 0);
-    const __int128 high = type->true_lb + type->true_extent + (to_last > 0 ? to_last : 0);
+    const weft_datatype *type = content_of(block);
+    if (!type) {
+        return MPI_SUCCESS;
+    }
+    const __int128 start = (__int128)block.place * (block.in_bytes ? 1 : type->extent);
+    const __int128 to_last = (__int128)(block.count - 1) * type->extent;
+    const __int128 low = start + type->true_lb + (to_last < 0 ? to_last : 0);
+    const __int128 high = start + type->true_lb + type->true_extent + (to_last > 0 ? to_last : 0);
     return WEFT_REQUIRE(
         low >= 0 && high <= bytes,
-        weft_fail(MPI_ERR_BUFFER,
-                  "%s is an array section of %td bytes, and %" PRId64
-                  " x %s reach beyond it. Pass a smaller count or a larger section.",
-                  section->name, bytes, count, type->name));
+        weft_fail(
+            MPI_ERR_BUFFER,
+            "%s is an array section of %td bytes, and %" PRId64
+            " x %s from its byte %td reach beyond it. Pass a smaller count or a larger section.",
+            name, bytes, block.count, type->name, (ptrdiff_t)start));
 }
 
 /* ---- Where each run holds whole elements: a few vectors, however long the section is. */
@@ -177,11 +183,12 @@ int weft_section_type(const weft_section *section, int64_t count, weft_datatype 
 
 static int retype(const weft_section *section, weft_fortran_data *data)
 {
-    weft_datatype *type = weft_section_content(data);
+    const weft_fortran_block block = {.count = data->count, .type = data->type};
+    weft_datatype *type = content_of(block);
     if (!type) {
         return MPI_SUCCESS;
     }
-    WEFT_TRY(weft_section_check_fit(section, data->count, type));
+    WEFT_TRY(weft_section_check_fit(section->name, weft_section_bytes(section), block));
     weft_datatype *made;
     WEFT_TRY(weft_section_type(section, data->count, type, &made));
     uint32_t handle;

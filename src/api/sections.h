@@ -9,11 +9,8 @@ int weft_leave_site(weft_fortran_site site, int error);
 
 ptrdiff_t weft_section_bytes(const weft_section *section);
 
-/* The type of `data`, or NULL if there is no data or the call will refuse it. */
-weft_datatype *weft_section_content(const weft_fortran_data *data);
-
-/* Checks that `count` of `type` lie within the section. */
-int weft_section_check_fit(const weft_section *section, int64_t count, const weft_datatype *type);
+/* Checks that a block lies within a section of so many bytes. */
+int weft_section_check_fit(const char *name, ptrdiff_t bytes, weft_fortran_block block);
 
 /* Makes a committed type, one of which at the section's base is the data of `count` of `type`. They
  * must fit, and not be empty. */

@@ -18,8 +18,10 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(void *) == 8,
 /* One call. Once a conversion has failed, and raised its error, the others do nothing. */
 typedef struct {
     weft_fortran_site site;
+    bool is_bound; /* The procedure is BIND(C), which decides the form of descriptors. */
     int error;
     weft_section_copies *copies;
+    void *latest_copy;
 } weft_binding;
 
 /* Fortran 2008's ierror is optional. */
@@ -69,10 +71,10 @@ char **weft_argv_from(weft_binding *call, const char *texts, size_t length, int 
 char ***weft_argvs_from(weft_binding *call, const char *texts, size_t length, int count);
 void weft_argvs_free(char ***lists);
 
-/* ---- The buffers of mpi_f08, which arrive as the compiler's descriptors. */
+/* ---- The buffers of mpi_f08, which arrive as descriptors. */
 
 /* Where the first element is. */
-void *weft_first_address(const void *descriptor);
+void *weft_first_address(const weft_binding *call, const void *descriptor);
 
 /* The same, for a call that cannot take a section with gaps. */
 void *weft_whole_address(weft_binding *call, const char *name, const void *descriptor);
@@ -82,7 +84,14 @@ weft_fortran_data weft_retyped(weft_binding *call, const char *name, const void 
                                MPI_Count count, int type);
 void weft_retyped_free(weft_fortran_data *data, int original);
 
-/* See weft_fortran_copy_in and _out. */
-void *weft_copied(weft_binding *call, const char *name, const void *descriptor, bool written,
-                  MPI_Count count, int type);
+/* See weft_fortran_copy_in, _check_block and _copy_out. */
+void *weft_copied(weft_binding *call, const char *name, const void *descriptor, bool written);
+void weft_check_block(weft_binding *call, MPI_Count place, bool in_bytes, MPI_Count count,
+                      int type);
 void weft_copies_back(weft_binding *call, MPI_Request request);
+
+/* Whether the call goes on, with this as its latest copy. */
+static inline bool weft_is_copy(const weft_binding *call, const void *address)
+{
+    return call->copies && !call->error && address == call->latest_copy;
+}

@@ -28,15 +28,19 @@ void weft_read_descriptor(const CFI_cdesc_t *descriptor, weft_described *describ
 static bool describe(const weft_binding *call, const char *name, const void *descriptor,
                      weft_described *described)
 {
-    weft_describe_(descriptor, described);
+    if (call->is_bound) {
+        weft_read_descriptor(descriptor, described);
+    } else {
+        weft_describe_(descriptor, described);
+    }
     described->section.name = name;
     return described->section.rank > 0 && !call->error;
 }
 
-void *weft_first_address(const void *descriptor)
+void *weft_first_address(const weft_binding *call, const void *descriptor)
 {
     weft_described described;
-    weft_describe_(descriptor, &described);
+    describe(call, "", descriptor, &described);
     return described.section.base;
 }
 
@@ -68,17 +72,21 @@ void weft_retyped_free(weft_fortran_data *data, int original)
     }
 }
 
-void *weft_copied(weft_binding *call, const char *name, const void *descriptor, bool written,
-                  MPI_Count count, int type)
+void *weft_copied(weft_binding *call, const char *name, const void *descriptor, bool written)
 {
     weft_described described;
-    const bool gaps = describe(call, name, descriptor, &described);
-    weft_fortran_data data = {described.section.base, count, weft_handle_fromint(type)};
-    if (gaps) {
-        call->error =
-            weft_fortran_copy_in(call->site, &described.section, written, &data, &call->copies);
+    if (!describe(call, name, descriptor, &described)) {
+        return described.section.base;
     }
-    return data.address;
+    call->error = weft_fortran_copy_in(call->site, &described.section, written, &call->latest_copy,
+                                       &call->copies);
+    return call->latest_copy;
+}
+
+void weft_check_block(weft_binding *call, MPI_Count place, bool in_bytes, MPI_Count count, int type)
+{
+    const weft_fortran_block block = {place, in_bytes, count, weft_handle_fromint(type)};
+    call->error = weft_fortran_check_block(call->site, call->copies, block);
 }
 
 void weft_copies_back(weft_binding *call, MPI_Request request)

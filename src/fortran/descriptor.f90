@@ -1,5 +1,5 @@
-! The standard's procedures are not BIND(C), so a buffer reaches them in the compiler's own
-! descriptor. Passing it on from here turns that into the one of ISO_Fortran_binding.h.
+! A buffer reaches a procedure that is not BIND(C) in the compiler's own descriptor.
+! Passing it on from here turns that into the one of ISO_Fortran_binding.h.
 subroutine weft_describe(buffer, described)
     use, intrinsic :: iso_c_binding, only: c_ptr
     implicit none

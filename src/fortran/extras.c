@@ -20,7 +20,7 @@
 WEFT_PUBLIC void pmpi_f_sync_reg_(void *buf)
 {
 }
-PROFILED(f_sync_reg, _f08ts_);
+PROFILED(f_sync_reg, _f08ts);
 
 WEFT_PUBLIC void pmpi_sizeof_fts_(const void *descriptor, int *size, int *ierror)
 {

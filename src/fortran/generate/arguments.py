@@ -23,7 +23,17 @@ HANDLES = ["Comm", "Datatype", "Errhandler", "File", "Group", "Info"]
 HANDLES += ["Message", "Op", "Request", "Session", "Win"]
 CHOICE = "type(*)"
 PARTNERS = "weft_fortran_partners_in(weft_handle_fromint(*comm))"
-AT_ROOT = f"{PARTNERS}.rank == *root"
+AT_ROOT = f"{PARTNERS}.as_root == *root"
+
+# What the options of a collective's buffer come to.
+BLOCKS = {"each_rank": "ranks", "each_peer": "peers"}
+BLOCKS |= {"each_source": "sources", "each_destination": "destinations"}
+USED_IF = {
+    "at_root": AT_ROOT,
+    "at_members": "*root >= 0",
+    "unless_idle": "*root != MPI_PROC_NULL",
+    "for_destinations": f"{PARTNERS}.destinations > 0",
+}
 
 # What C declares in ways that do not tell.
 FORTRAN_NAMES = {"indx": "index"}
@@ -218,16 +228,29 @@ def count_and_type(place: Place) -> tuple[str, str] | None:
     return None
 
 
+def fit_check(place: Place) -> str:
+    """Holds each block of a copied section to its count, on the ranks that use the buffer."""
+    kind, given = place.parameter.kind, place.parameter.arguments
+    if kind.endswith("_buffer"):
+        each = next((BLOCKS[option] for option in given if option in BLOCKS), None)
+        blocks = f"{PARTNERS}.{each}" if each else "1"
+        block = f"i * *{given[0]}, false, *{given[0]}, *{given[1]}"
+    elif kind.endswith(("_varied", "_typed")):
+        blocks = f"{PARTNERS}.{given[3]}"
+        in_bytes, index = ("true", "i") if kind.endswith("_typed") else ("false", "0")
+        block = f"{given[1]}[i], {in_bytes}, {given[0]}[i], {given[2]}[{index}]"
+    else:
+        return ""
+    used = (USED_IF[option] for option in given if option in USED_IF)
+    going = " && ".join(["weft_is_copy(&call, @_)", *used, f"i < {blocks}"])
+    return f"for (MPI_Count i = 0; {going}; i++) weft_check_block(&call, {block});"
+
+
 def copied(place: Place) -> tuple[str, str]:
-    """A buffer that some ranks ignore is not held to its count."""
-    ignorable = place.has("root") or "eighbor" in place.form.name
-    count, datatype, *_ = *place.parameter.arguments, "", ""
-    counted = place.form.kind(place.parameter).absorbs == 2 and place.parameter.kind != "shares"
-    least = f"*{count}, *{datatype}" if counted and not ignorable else "0, 0"
     written = str(not place.only_read).lower()
     request = "request_" if place.has("request") else "MPI_REQUEST_NULL"
     return (
-        f'void *@_ = weft_copied(&call, "@", @, {written}, {least});',
+        f'void *@_ = weft_copied(&call, "@", @, {written}); {fit_check(place)}',
         f"weft_copies_back(&call, {request});",
     )
 
@@ -238,7 +261,7 @@ def buffer(place: Place) -> Argument:
     if not place.f08:
         return replace(plain, before="void *@_ = weft_address_from(@);")
     if IGNORES_GAPS.match(place.form.name):
-        return replace(plain, value="weft_first_address(@)")
+        return replace(plain, value="weft_first_address(&call, @)")
     if place.form.collective or COPIES_SECTIONS.match(place.form.name):
         before, after = copied(place)
         return replace(plain, before=before, after=after)

@@ -13,11 +13,16 @@ def parameters(procedure: Procedure) -> dict[str, str]:
     return own | {f"{a.name}_length": "size_t " for a in procedure.arguments if a.is_string}
 
 
+def symbol(procedure: Procedure, name: str) -> str:
+    return name.lower() + ("" if procedure.is_bound else "_")
+
+
 def signature(procedure: Procedure, name: str) -> str:
     """A profiler may replace an MPI_ name, even where the link is static."""
     weak = "" if name.startswith("P") else "__attribute__((weak)) "
     declared = ", ".join(c_type + parameter for parameter, c_type in parameters(procedure).items())
-    return f"WEFT_PUBLIC {weak}{procedure.returns or 'void'} {name.lower()}_({declared or 'void'})"
+    result = procedure.returns or "void"
+    return f"WEFT_PUBLIC {weak}{result} {symbol(procedure, name)}({declared or 'void'})"
 
 
 def body(procedure: Procedure, prefix: str) -> list[str]:
@@ -32,8 +37,9 @@ def body(procedure: Procedure, prefix: str) -> list[str]:
         return [f"return {call};" if procedure.returns else f"{call};"]
     owners = [a.name for a in converted if a.name in OWNERS and a.intent != "out"]
     owner = f"weft_handle_fromint(*{owners[0]})" if owners else "NULL"
+    bound = str(procedure.is_bound).lower()
     return [
-        f'weft_binding call = {{.site = {{"{procedure.c_name}", {owner}}}}};',
+        f'weft_binding call = {{{{"{procedure.c_name}", {owner}}}, .is_bound = {bound}}};',
         *(fill(a.before, a) for a in converted if a.before),
         f"if (!call.error) call.error = {call};",
         *(fill(a.after, a) for a in converted if a.after),
@@ -49,10 +55,11 @@ def definitions(procedures: list[Procedure], prefix: str) -> list[str]:
     def define(procedure: Procedure, name: str, lines: list[str]) -> None:
         statements = "".join(f"    {line}\n" for line in lines)
         head = signature(procedure, name)
-        if first_with.setdefault(statements, name) == name:
+        own = symbol(procedure, name)
+        if first_with.setdefault(statements, own) == own:
             texts.append(f"{head}\n{{\n{statements}}}\n")
         else:
-            texts.append(f'{head} __attribute__((alias("{first_with[statements].lower()}_")));\n')
+            texts.append(f'{head} __attribute__((alias("{first_with[statements]}")));\n')
 
     for procedure in (p for p in procedures if p.generated):
         name = prefix + procedure.name

@@ -23,19 +23,12 @@ def block(head: str, lines: Iterable[str], end: str) -> Iterator[str]:
 # ---- Interfaces
 
 
-def keeps_buffers(procedure: Procedure) -> bool:
-    """Whether its buffers may be used once it has returned, or through their addresses."""
-    names = {argument.name for argument in procedure.arguments}
-    ways = ("attach", "_begin", "_end", "Get_address", "Free_mem", "F_sync_reg")
-    return bool(names & {"request", "win"}) or any(way in procedure.c_name for way in ways)
-
-
 def declaration(argument: Argument, procedure: Procedure) -> Iterator[str]:
     name = FORTRAN_NAMES.get(argument.name, argument.name)
     attributes = [argument.type, *([f"intent({argument.intent})"] if argument.intent else [])]
     if procedure.f08 and argument.name == "ierror":
         attributes.append("optional")
-    if procedure.f08 and argument.shape and keeps_buffers(procedure):
+    if procedure.f08 and argument.shape and procedure.keeps_buffers:
         attributes.append("asynchronous")
     yield f"{', '.join(attributes)} :: {name}{argument.shape}"
     if argument.type == CHOICE and argument.shape == "(*)":
@@ -47,7 +40,8 @@ def interface_body(procedure: Procedure, name: str) -> Iterator[str]:
     names = ", &\n        ".join(FORTRAN_NAMES.get(a.name, a.name) for a in procedure.arguments)
     result = [f"{RESULTS[procedure.returns]} :: {name}"] if procedure.returns else []
     declarations = chain.from_iterable(declaration(a, procedure) for a in procedure.arguments)
-    return block(f"{unit} {name}({names})", ["import", *result, *declarations], unit)
+    suffix = " bind(c)" if procedure.is_bound else ""
+    return block(f"{unit} {name}({names}){suffix}", ["import", *result, *declarations], unit)
 
 
 def distinct(specifics: list[Procedure]) -> list[Procedure]:

@@ -33,6 +33,18 @@ class Procedure:
         return not self.returns and self.c_name not in WITHOUT_IERROR
 
     @property
+    def keeps_buffers(self) -> bool:
+        """Whether its buffers may be used once it has returned, or through their addresses."""
+        names = {argument.name for argument in self.converted}
+        ways = ("attach", "_begin", "_end", "Get_address", "Free_mem", "F_sync_reg")
+        return bool(names & {"request", "win"}) or any(way in self.c_name for way in ways)
+
+    @property
+    def is_bound(self) -> bool:
+        """Unless it is BIND(C), gfortran passes `particles%mass` as a copy that ends with the call."""
+        return self.keeps_buffers and self.name.endswith("_f08ts")
+
+    @property
     def name(self) -> str:
         """The standard's specific name."""
         described = any(argument.shape == "(..)" for argument in self.converted)

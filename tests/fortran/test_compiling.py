@@ -1,0 +1,113 @@
+"""What the Fortran compiler makes of the interfaces, under the flags that programs use."""
+
+import unittest
+
+from building import BuildTest
+from launch import BUILD
+
+MPIFORT = BUILD / "bin" / "mpifort"
+
+# A call that compiles, and the same with one mistake.
+MISTAKES = {
+    "mpi": [
+        ("MPI_Iprobe(0, 0, MPI_COMM_WORLD, flag, {}, ierror)", "array", "number"),
+        ("MPI_Iprobe(0, 0, MPI_COMM_WORLD, {}, array, ierror)", "flag", "number"),
+        ("MPI_Barrier(MPI_COMM_WORLD{})", ", ierror", ""),
+        ("MPI_Bcast(flag, 1, MPI_LOGICAL, 0, MPI_COMM_WORLD{})", ", ierror", ""),
+        ("MPI_Get_address(flag, {}, ierror)", "address", "number"),
+        ("MPI_Comm_rank(MPI_COMM_WORLD, {}, ierror)", "number", "0"),
+    ],
+    "mpi_f08": [
+        ("MPI_Iprobe(0, 0, MPI_COMM_WORLD, flag, {})", "status", "number"),
+        ("MPI_Iprobe(0, 0, MPI_COMM_WORLD, flag, {})", "status", "array"),
+        ("MPI_Bcast(flag, 1, {}, 0, MPI_COMM_WORLD)", "MPI_LOGICAL", "MPI_SUM"),
+        ("MPI_Get_address(flag, {})", "address", "number"),
+    ],
+}
+
+CALLER = """
+use {module}
+implicit none
+integer :: ierror, number, array(MPI_STATUS_SIZE)
+integer(MPI_ADDRESS_KIND) :: address
+type(MPI_Status) :: status
+logical :: flag
+call {call}
+end
+"""
+
+# Rank 1 sends denormals, with tags that rank 0 probes for, from beyond the first 2 GiB.
+SOLVER = """
+program solver
+    {use}
+    implicit none
+    {include}
+    integer(8), parameter :: n = 300000000
+    double precision :: field(n)
+    common /big/ field
+    integer :: ierror, rank, tag, status(MPI_STATUS_SIZE)
+    logical :: arrived
+
+    call MPI_Init(ierror)
+    call MPI_Comm_rank(MPI_COMM_WORLD, rank, ierror)
+    field(1) = tiny(1d0)
+    do tag = 1, 3
+        if (rank == 1) then
+            field(n - tag) = field(1) / 2d0**(40 + tag + rank)
+            call MPI_Send(field(n - tag), 1, MPI_DOUBLE_PRECISION, 0, tag, MPI_COMM_WORLD, ierror)
+            cycle
+        end if
+        arrived = .false.
+        do while (.not. arrived)
+            call MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, arrived, status, ierror)
+        end do
+        call MPI_Recv(field(n - status(MPI_TAG)), 1, MPI_DOUBLE_PRECISION, status(MPI_SOURCE), &
+                      status(MPI_TAG), MPI_COMM_WORLD, MPI_STATUS_IGNORE, ierror)
+    end do
+    call MPI_Allreduce(MPI_IN_PLACE, field(n - 3), 3, MPI_DOUBLE_PRECISION, MPI_SUM, &
+                       MPI_COMM_WORLD, ierror)
+    if (rank == 0) print '(3(1x, i0))', transfer(field(n - 3:n - 1), [0_8])
+    call MPI_Finalize(ierror)
+end program
+"""
+
+
+class Compiling(BuildTest):
+    def compiles(self, module: str, call: str) -> bool:
+        self.write("caller.f90", CALLER.format(module=module, call=call))
+        return self.attempt(MPIFORT, "-fsyntax-only", "caller.f90").returncode == 0
+
+    def test_a_wrong_argument_is_refused(self) -> None:
+        for module, mistakes in MISTAKES.items():
+            for call, right, wrong in mistakes:
+                with self.subTest(module=module, call=call.format(wrong)):
+                    self.assertTrue(self.compiles(module, call.format(right)))
+                    self.assertFalse(self.compiles(module, call.format(wrong)))
+
+    def test_mpif_h_suits_every_source_form(self) -> None:
+        self.write("any.f", "      implicit none\n      include 'mpif.h'\n      end\n")
+        for flag in ("-ffixed-form", "-ffixed-line-length-132", "-ffree-form", "-std=f2008"):
+            self.output(MPIFORT, "-fsyntax-only", "-Wall", "-Werror", flag, "any.f")
+
+    def test_over_2_gib_of_static_data_gives_the_same_denormals_in_every_build(self) -> None:
+        module, header = (
+            {"use": "use mpi", "include": ""},
+            {"use": "", "include": "include 'mpif.h'"},
+        )
+        for binding, flags in (
+            (module, []),
+            (module, ["-fPIC"]),
+            (header, ["-fno-pie", "-no-pie"]),
+            (header, ["-static-mpi"]),
+        ):
+            with self.subTest(flags):
+                self.write("solver.f90", SOLVER.format(**binding))
+                built = self.attempt(MPIFORT, "-O2", "-mcmodel=medium", *flags, "solver.f90")
+                self.assertEqual((built.returncode, built.stderr), (0, ""))
+                # The smallest normal number is 2**52 of the smallest denormal one.
+                bits = self.output(self.mpirun, "-n", 2, "./a.out").split()
+                self.assertEqual(bits, [str(2 * 2 ** (52 - 41 - tag)) for tag in (3, 2, 1)])
+
+
+if __name__ == "__main__":
+    unittest.main()

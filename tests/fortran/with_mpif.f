@@ -1,0 +1,45 @@
+! mpif.h, in fixed form, with no flag that allows mismatched arguments.
+      program with_mpif
+      implicit none
+      include 'mpif.h'
+      integer, parameter :: given(0:2) = [7, -40, -15]
+      integer ierror, rank, least, number, key, copy, value
+      integer status(MPI_STATUS_SIZE), grid(2, 3)
+      character(len=5) word
+      double precision x
+      logical found
+
+      call MPI_INIT(ierror)
+      call MPI_COMM_RANK(MPI_COMM_WORLD, rank, ierror)
+
+      word = merge('hello', '     ', rank == 0)
+      x = merge(2.5d0, 0d0, rank == 0)
+      call MPI_BCAST(word, 5, MPI_CHARACTER, 0, MPI_COMM_WORLD, ierror)
+      call MPI_BCAST(x, 1, MPI_DOUBLE_PRECISION, 0, MPI_COMM_WORLD,
+     &               ierror)
+      call expect(word == 'hello' .and. x == 2.5d0, 'mixed types')
+
+      least = given(rank)
+      call MPI_ALLREDUCE(MPI_IN_PLACE, least, 1, MPI_INTEGER, MPI_MIN,
+     &                   MPI_COMM_WORLD, ierror)
+      call expect(least == -40, 'MPI_IN_PLACE')
+
+      grid = 0
+      call MPI_SENDRECV(given, 3, MPI_INTEGER, 0, 9, grid(2, 1), 4,
+     &                  MPI_INTEGER, 0, 9, MPI_COMM_SELF, status,
+     &                  ierror)
+      call MPI_GET_COUNT(status, MPI_INTEGER, number, ierror)
+      call expect(all([grid] == [0, given, 0, 0]), 'element as array')
+      call expect(number == 3 .and. status(MPI_TAG) == 9, 'status')
+
+      call MPI_KEYVAL_CREATE(MPI_DUP_FN, MPI_NULL_DELETE_FN, key, 0,
+     &                       ierror)
+      call MPI_ATTR_PUT(MPI_COMM_SELF, key, -5, ierror)
+      call MPI_COMM_DUP(MPI_COMM_SELF, copy, ierror)
+      call MPI_ATTR_GET(copy, key, value, found, ierror)
+      call expect(found .and. value == -5, 'attributes of MPI 1')
+
+      x = MPI_WTICK()
+      call expect(x > 0 .and. x < 1, 'a function has its type')
+      call MPI_FINALIZE(ierror)
+      end
