@@ -75,8 +75,9 @@ typedef struct {
 int weft_fortran_refuse_section(weft_fortran_site site, const weft_section *section);
 
 /* Replaces the count and the type with 1 and a type that finds the same data in the section, which
- * the caller frees. Leaves alone what is empty, or what the call itself will refuse. */
-int weft_fortran_retype(weft_fortran_site site, const weft_section *section,
+ * the caller frees. Leaves alone what is empty, or what the call itself will refuse. The count is
+ * that of one of the partitions. */
+int weft_fortran_retype(weft_fortran_site site, const weft_section *section, int partitions,
                         weft_fortran_data *data);
 
 /* A collective divides its buffers in ways that no one type can follow, so it works on copies. */

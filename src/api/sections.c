@@ -169,28 +169,60 @@ static int listed_elements(const weft_section *section, int64_t count, const wef
     return error;
 }
 
+/* Releases the type if it fails. */
+static int commit(weft_datatype *type)
+{
+    const int error = weft_datatype_commit(type);
+    if (error) {
+        weft_datatype_release(type);
+    }
+    return error;
+}
+
 int weft_section_type(const weft_section *section, int64_t count, weft_datatype *type,
                       weft_datatype **made)
 {
     WEFT_TRY(fills_runs(section, type) ? first_elements(section, section->rank, count, type, made)
                                        : listed_elements(section, count, type, made));
-    const int error = weft_datatype_commit(*made);
-    if (error) {
-        weft_datatype_release(*made);
-    }
-    return error;
+    return commit(*made);
 }
 
-static int retype(const weft_section *section, weft_fortran_data *data)
+/* Replaces the first partition's type with one whose extent leads to the next partition. Only whole
+ * slices along the last dimension are all alike. */
+static int repeat_partition(const weft_section *section, int partitions, __int128 step,
+                            weft_datatype **type)
 {
-    const weft_fortran_block block = {.count = data->count, .type = data->type};
-    weft_datatype *type = content_of(block);
+    const ptrdiff_t slices = section->dimensions[section->rank - 1].count;
+    const ptrdiff_t stride = section->dimensions[section->rank - 1].stride;
+    const ptrdiff_t slice = weft_section_bytes(section) / slices;
+    weft_datatype *first = *type;
+    int error = WEFT_REQUIRE(step > 0 && step % slice == 0,
+                             weft_fail(MPI_ERR_BUFFER,
+                                       "%s is an array section whose gaps differ between the %d "
+                                       "partitions. Give each a multiple of %td bytes.",
+                                       section->name, partitions, slice));
+    if (!error) {
+        error = weft_type_create_resized(first, 0, (ptrdiff_t)(step / slice) * stride, type);
+    }
+    weft_datatype_release(first);
+    return error ? error : commit(*type);
+}
+
+static int retype(const weft_section *section, int partitions, weft_fortran_data *data)
+{
+    weft_fortran_block all = {.type = data->type};
+    const bool too_many = __builtin_mul_overflow(data->count, partitions, &all.count);
+    weft_datatype *type = too_many || partitions < 1 ? NULL : content_of(all);
     if (!type) {
         return MPI_SUCCESS;
     }
-    WEFT_TRY(weft_section_check_fit(section->name, weft_section_bytes(section), block));
+    WEFT_TRY(weft_section_check_fit(section->name, weft_section_bytes(section), all));
     weft_datatype *made;
     WEFT_TRY(weft_section_type(section, data->count, type, &made));
+    if (partitions > 1) {
+        WEFT_TRY(
+            repeat_partition(section, partitions, (__int128)data->count * type->extent, &made));
+    }
     uint32_t handle;
     const int error = weft_handle_new(WEFT_KIND_DATATYPE, made, &handle);
     if (error) {
@@ -202,11 +234,11 @@ static int retype(const weft_section *section, weft_fortran_data *data)
     return MPI_SUCCESS;
 }
 
-int weft_fortran_retype(weft_fortran_site site, const weft_section *section,
+int weft_fortran_retype(weft_fortran_site site, const weft_section *section, int partitions,
                         weft_fortran_data *data)
 {
     const int error = weft_enter(site.name);
-    return weft_leave_site(site, error ? error : retype(section, data));
+    return weft_leave_site(site, error ? error : retype(section, partitions, data));
 }
 
 int weft_fortran_refuse_section(weft_fortran_site site, const weft_section *section)

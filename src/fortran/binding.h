@@ -81,7 +81,7 @@ void *weft_whole_address(weft_binding *call, const char *name, const void *descr
 
 /* See weft_fortran_retype. The second frees the type, unless it is the original. */
 weft_fortran_data weft_retyped(weft_binding *call, const char *name, const void *descriptor,
-                               MPI_Count count, int type);
+                               int partitions, MPI_Count count, int type);
 void weft_retyped_free(weft_fortran_data *data, int original);
 
 /* See weft_fortran_copy_in, _check_block and _copy_out. */

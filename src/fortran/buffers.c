@@ -54,13 +54,13 @@ void *weft_whole_address(weft_binding *call, const char *name, const void *descr
 }
 
 weft_fortran_data weft_retyped(weft_binding *call, const char *name, const void *descriptor,
-                               MPI_Count count, int type)
+                               int partitions, MPI_Count count, int type)
 {
     weft_described described;
     const bool gaps = describe(call, name, descriptor, &described);
     weft_fortran_data data = {described.section.base, count, weft_handle_fromint(type)};
     if (gaps) {
-        call->error = weft_fortran_retype(call->site, &described.section, &data);
+        call->error = weft_fortran_retype(call->site, &described.section, partitions, &data);
     }
     return data;
 }

@@ -6,7 +6,7 @@ endif()
 
 # Callbacks have the standard's arguments, and the reals that are compared are whole numbers.
 add_compile_options(
-    "$<$<COMPILE_LANGUAGE:Fortran>:-O1;-Wno-unused-dummy-argument;-Wno-unused-parameter;-Wno-compare-reals>")
+    "$<$<COMPILE_LANGUAGE:Fortran>:-O2;-Wno-unused-dummy-argument;-Wno-unused-parameter;-Wno-compare-reals>")
 
 # CMake does not see that these use the modules, which change when mpif.h does.
 file(GLOB sources *.f *.f90)

@@ -16,6 +16,7 @@ program sections
         call random_messages()
     end do
     call persistent_messages()
+    call partitioned_messages()
     call collectives()
     call persistent_collectives()
     call components_and_strings()
@@ -99,6 +100,24 @@ contains
         call MPI_Request_free(requests(2))
     end subroutine
 
+    subroutine partitioned_messages()
+        integer, asynchronous :: sent(12), got(3, 3)
+        type(MPI_Request) :: requests(2)
+
+        sent = [(i, i=1, 12)]
+        got = 0
+        call MPI_Psend_init(sent(12:1:-2), 2, 3, MPI_INTEGER, next, 2, MPI_COMM_WORLD, &
+                            MPI_INFO_NULL, requests(1))
+        call MPI_Precv_init(got(::2, :), 3, 2, MPI_INTEGER, previous, 2, MPI_COMM_WORLD, &
+                            MPI_INFO_NULL, requests(2))
+        call MPI_Startall(2, requests)
+        call MPI_Pready_list(2, [1, 0], requests(1))
+        call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE)
+        call expect(all([got] == [12, 0, 10, 8, 0, 6, 4, 0, 2]), 'partitions')
+        call MPI_Request_free(requests(1))
+        call MPI_Request_free(requests(2))
+    end subroutine
+
     subroutine collectives()
         integer, asynchronous :: rows(4, ranks)
         type(MPI_Request) :: requests(2)
@@ -171,7 +190,8 @@ contains
     end subroutine
 
     subroutine refusals()
-        integer :: numbers(10), error
+        integer :: numbers(10), grid(4, 3), error
+        type(MPI_Request) :: request
 
         numbers = 0
         call MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN)
@@ -187,6 +207,9 @@ contains
         call MPI_Alltoallw(numbers(::5), [1], [6], [MPI_INTEGER], numbers, [1], [4], [MPI_INTEGER], &
                            MPI_COMM_SELF, error)
         call expect_refusal(error, '1 x MPI_INTEGER from its byte 6')
+        call MPI_Precv_init(grid(:2, :), 2, 3, MPI_INTEGER, 0, 0, MPI_COMM_SELF, MPI_INFO_NULL, &
+                            request, error)
+        call expect_refusal(error, 'Give each a multiple of 8 bytes')
         call MPI_Buffer_attach(numbers(::2), 20, error)
         call expect_refusal(error, 'Pass a contiguous array')
     end subroutine

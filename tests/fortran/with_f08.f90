@@ -50,6 +50,7 @@ program with_f08
     call MPI_Allreduce(MPI_IN_PLACE, least, 1, MPI_INTEGER, MPI_MIN, MPI_COMM_WORLD)
     call expect(least == -40, 'MPI_IN_PLACE')
     call large_counts()
+    call late_arrival()
     call statuses()
     call generalised_requests()
     call attached_buffers()
@@ -72,6 +73,18 @@ contains
         call MPI_Op_create_c(add_twice, .false., op)
         call MPI_Reduce_local([10, 20], kept, 2_MPI_COUNT_KIND, MPI_INTEGER, op)
         call expect(all(kept == [21, 42]), 'an operation with a large count')
+    end subroutine
+
+    subroutine late_arrival()
+        integer, asynchronous :: number
+        type(MPI_Request) :: request
+
+        number = 0
+        call MPI_Irecv(number, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF, request)
+        if (number < 0) stop
+        call MPI_Send(6, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF)
+        call MPI_Wait(request, MPI_STATUS_IGNORE)
+        call expect(number == 6, 'the optimiser knows that a later call may fill a buffer')
     end subroutine
 
     subroutine statuses()
@@ -111,12 +124,10 @@ contains
         integer, target, asynchronous :: room(1000)
         type(c_ptr) :: detached
         integer :: bytes, number
-        logical :: same
 
         call MPI_Buffer_attach(room, 4000)
         call MPI_Buffer_detach(detached, bytes)
-        same = c_associated(detached, c_loc(room))
-        call expect(same .and. bytes == 4000, 'a detached buffer')
+        call expect(c_associated(detached, c_loc(room)) .and. bytes == 4000, 'a detached buffer')
 
         call MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0)
         call MPI_Bsend(8, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF)

@@ -44,6 +44,7 @@ program with_mpi
     call buffers_of_any_type()
     call sentinels()
     call indices_count_from_one()
+    call late_arrival()
     call strings()
     call logicals()
     call operations_and_handlers()
@@ -115,6 +116,17 @@ contains
         call MPI_Waitsome(3, requests, done, indices, statuses, ierror)
         call expect(done == 1 .and. indices(1) == 3 .and. statuses(MPI_TAG, 1) == 12, 'MPI_Waitsome')
         call expect(all(requests == MPI_REQUEST_NULL), 'finished requests become null')
+    end subroutine
+
+    subroutine late_arrival()
+        integer :: number, request
+
+        number = 0
+        call MPI_Irecv(number, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF, request, ierror)
+        if (number < 0) stop
+        call MPI_Send(6, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF, ierror)
+        call MPI_Wait(request, MPI_STATUS_IGNORE, ierror)
+        call expect(number == 6, 'the optimiser knows that a later call may fill a buffer')
     end subroutine
 
     subroutine strings()

@@ -4,6 +4,7 @@
       include 'mpif.h'
       integer, parameter :: given(0:2) = [7, -40, -15]
       integer ierror, rank, least, number, key, copy, value
+      integer late, request
       integer status(MPI_STATUS_SIZE), grid(2, 3)
       character(len=5) word
       double precision x
@@ -31,6 +32,14 @@
       call MPI_GET_COUNT(status, MPI_INTEGER, number, ierror)
       call expect(all([grid] == [0, given, 0, 0]), 'element as array')
       call expect(number == 3 .and. status(MPI_TAG) == 9, 'status')
+
+      late = 0
+      call MPI_IRECV(late, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF, request,
+     &               ierror)
+      if (late < 0) stop
+      call MPI_SEND(6, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF, ierror)
+      call MPI_WAIT(request, status, ierror)
+      call expect(late == 6, 'a later call may fill a buffer')
 
       call MPI_KEYVAL_CREATE(MPI_DUP_FN, MPI_NULL_DELETE_FN, key, 0,
      &                       ierror)

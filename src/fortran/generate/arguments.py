@@ -222,7 +222,7 @@ def string(place: Place) -> Argument:
 def count_and_type(place: Place) -> tuple[str, str] | None:
     """The two parameters that follow a buffer, if they say what it holds."""
     places = place.others()
-    following = places[places.index(place) + 1 :][:2]
+    following = [p for p in places[places.index(place) + 1 :] if p.name != "partitions"][:2]
     if [p.declaration for p in following[1:]] == ["MPI_Datatype @"] and following[0].by_value:
         return following[0].name, following[1].name
     return None
@@ -267,9 +267,10 @@ def buffer(place: Place) -> Argument:
         return replace(plain, before=before, after=after)
     if described := count_and_type(place):
         count, datatype = described
+        content = f"{'*partitions' if place.has('partitions') else 1}, *{count}, *{datatype}"
         return replace(
             plain,
-            before=f'weft_fortran_data @_ = weft_retyped(&call, "@", @, *{count}, *{datatype});',
+            before=f'weft_fortran_data @_ = weft_retyped(&call, "@", @, {content});',
             value="@_.address",
             after=f"weft_retyped_free(&@_, *{datatype});",
             overrides={count: "@_.count", datatype: "@_.type"},

@@ -30,6 +30,9 @@ def declaration(argument: Argument, procedure: Procedure) -> Iterator[str]:
         attributes.append("optional")
     if procedure.f08 and argument.shape and procedure.keeps_buffers:
         attributes.append("asynchronous")
+    # Otherwise gfortran takes it that no later call touches the variable, ASYNCHRONOUS or not.
+    if procedure.keeps_buffers and (argument.type == CHOICE or argument.name == "extra_state"):
+        attributes.append("target")
     yield f"{', '.join(attributes)} :: {name}{argument.shape}"
     if argument.type == CHOICE and argument.shape == "(*)":
         yield from (directive.format(name) for directive in UNCHECKED)
@@ -149,37 +152,31 @@ def f08_module(procedures: list[Procedure]) -> Iterator[str]:
     return module("mpi_f08", chain(callback_interfaces(), constants.own(f08=True), *interfaces))
 
 
-def unchecked_interface(name: str, strings: tuple[bool, ...]) -> Iterator[str]:
+def unchecked_body(procedure: Procedure, name: str) -> Iterator[str]:
     """Takes any arguments at all, but for strings, whose lengths must be passed."""
-    letters = ascii_lowercase[: len(strings)]
-    free = ",".join(letter for i, letter in enumerate(letters) if not strings[i])
-    yield from ("abstract interface", f"subroutine {name}({','.join(letters)})")
-    yield from (f"character(len=*) {letter}" for i, letter in enumerate(letters) if strings[i])
-    yield from (f"integer {free}", *(directive.format(free) for directive in UNCHECKED))
-    yield from ("end subroutine", "end interface")
+    lettered = {ascii_lowercase[i]: a for i, a in enumerate(procedure.arguments)}
+    free = ",".join(letter for letter, a in lettered.items() if not a.is_string)
+    yield f"subroutine {name}({','.join(lettered)})"
+    yield from (f"character(len=*) {letter}" for letter, a in lettered.items() if a.is_string)
+    yield f"integer, target :: {free}"
+    yield from (directive.format(free) for directive in UNCHECKED)
+    yield "end subroutine"
 
 
 def mpif_lines(procedures: list[Procedure]) -> Iterator[str]:
     """Without an interface, gfortran refuses a file whose calls of one routine differ in a type.
 
     These are generic, and their specifics have names of Weft's, so that a profiler which defines
-    MPI_SEND can still include the file.
+    MPI_SEND can still include the file. The PMPI_ names have none, since each slows every include.
     """
     yield from chain(constants.common(), constants.own(f08=False))
-    shapes: dict[tuple[bool, ...], str] = {}
     for procedure in procedures:
-        strings = tuple(argument.is_string for argument in procedure.arguments)
-        if procedure.mpif_name and strings not in shapes:
-            shapes[strings] = f"weft_unchecked_{len(shapes)}"
-            yield from unchecked_interface(shapes[strings], strings)
-        for prefix in PREFIXES:
-            name = prefix + procedure.name
-            if procedure.returns:
-                yield from (f"{RESULTS[procedure.returns]} {name}", f"external {name}")
-            elif procedure.mpif_name:
-                specific = prefix + procedure.mpif_name
-                yield f"procedure({shapes[strings]}) {specific}"
-                yield from block(f"interface {name}", [f"procedure {specific}"], "interface")
+        if procedure.returns:
+            names = f"{procedure.name}, P{procedure.name}"
+            yield from (f"{RESULTS[procedure.returns]} {names}", f"external {names}")
+        elif procedure.mpif_name:
+            body = unchecked_body(procedure, procedure.mpif_name)
+            yield from (f"interface {procedure.name}", *body, "end interface")
 
 
 def mpif(procedures: list[Procedure]) -> Iterator[str]:

@@ -41,7 +41,7 @@ class Procedure:
 
     @property
     def is_bound(self) -> bool:
-        """Unless it is BIND(C), gfortran passes `particles%mass` as a copy that ends with the call."""
+        """Unless it is BIND(C), gfortran passes `particles%mass` as a passing copy."""
         return self.keeps_buffers and self.name.endswith("_f08ts")
 
     @property
