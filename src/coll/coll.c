@@ -4,6 +4,7 @@
 #include "coll/coll.h"
 
 #include "coll/algorithms.h"
+#include "coll/choices.h"
 #include "core/settings.h"
 
 enum {
@@ -91,18 +92,18 @@ static inline bool is_local(weft_plan *plan, weft_buffer data, weft_buffer resul
 void weft_barrier(weft_plan *plan)
 {
     if (plan->map) {
-        weft_barrier_hosts(plan);
+        WEFT_CHOOSE(barrier_hosts, plan);
     } else if (takes_turns(plan)) {
-        weft_barrier_star(plan);
+        WEFT_CHOOSE(barrier_star, plan);
     } else {
-        weft_barrier_dissemination(plan);
+        WEFT_CHOOSE(barrier_dissemination, plan);
     }
 }
 
 WEFT_APART static void bcast_on_hosts(weft_plan *plan, weft_buffer data, int root)
 {
     const bool ring = is_long(plan->map->hosts.count, data.bytes, bcast_hosts_rule);
-    weft_bcast_hosts(plan, data, root, ring ? weft_bcast_ring : weft_bcast_binomial);
+    WEFT_CHOOSE(bcast_hosts, plan, data, root, ring ? weft_bcast_ring : weft_bcast_binomial);
 }
 
 void weft_bcast(weft_plan *plan, weft_buffer data, int root)
@@ -113,9 +114,9 @@ void weft_bcast(weft_plan *plan, weft_buffer data, int root)
     if (plan->map) {
         bcast_on_hosts(plan, data, root);
     } else if (is_long(plan->size, data.bytes, bcast_rule)) {
-        weft_bcast_ring(plan, data, root);
+        WEFT_CHOOSE(bcast_ring, plan, data, root);
     } else {
-        weft_bcast_binomial(plan, data, root);
+        WEFT_CHOOSE(bcast_binomial, plan, data, root);
     }
 }
 
@@ -127,26 +128,26 @@ bool weft_gathers_directly(int ranks, size_t block)
 void weft_gather(weft_plan *plan, weft_buffer mine, weft_buffer all, int root)
 {
     if (weft_gathers_directly(plan->size, mine.bytes)) {
-        weft_gather_direct(plan, mine, weft_equal_blocks(all, mine.bytes), root);
+        WEFT_CHOOSE(gather_direct, plan, mine, weft_equal_blocks(all, mine.bytes), root);
     } else {
-        weft_gather_binomial(plan, mine, all, root);
+        WEFT_CHOOSE(gather_binomial, plan, mine, all, root);
     }
 }
 
 void weft_scatter(weft_plan *plan, weft_buffer all, weft_buffer mine, int root)
 {
     if (weft_gathers_directly(plan->size, mine.bytes)) {
-        weft_scatter_direct(plan, weft_equal_blocks(all, mine.bytes), mine, root);
+        WEFT_CHOOSE(scatter_direct, plan, weft_equal_blocks(all, mine.bytes), mine, root);
     } else {
-        weft_scatter_binomial(plan, all, mine, root);
+        WEFT_CHOOSE(scatter_binomial, plan, all, mine, root);
     }
 }
 
 WEFT_APART static void allgather_on_hosts(weft_plan *plan, weft_buffer mine, weft_buffer all)
 {
     const bool ring = is_long(plan->map->hosts.count, all.bytes, allgather_hosts_rule);
-    weft_allgather_hosts(plan, mine, weft_equal_blocks(all, mine.bytes),
-                         ring ? weft_allgather_ring : weft_allgather_doubling);
+    WEFT_CHOOSE(allgather_hosts, plan, mine, weft_equal_blocks(all, mine.bytes),
+                ring ? weft_allgather_ring : weft_allgather_doubling);
 }
 
 void weft_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all)
@@ -158,9 +159,9 @@ void weft_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all)
     if (plan->map) {
         allgather_on_hosts(plan, mine, all);
     } else if (is_long(plan->size, all.bytes, allgather_rule)) {
-        weft_allgather_ring(plan, mine, blocks);
+        WEFT_CHOOSE(allgather_ring, plan, mine, blocks);
     } else {
-        weft_allgather_doubling(plan, mine, blocks);
+        WEFT_CHOOSE(allgather_doubling, plan, mine, blocks);
     }
 }
 
@@ -169,9 +170,9 @@ void weft_allgatherv(weft_plan *plan, weft_buffer mine, weft_blocks all)
     if (is_long(plan->size, weft_total_of_blocks(all, plan->size), allgatherv_rule)) {
         /* Between two ranks no block is passed on, so nothing is gained by cutting it. */
         const size_t segment = plan->size > 2 ? weft_settings.segment * NETWORK_SEGMENTS : SIZE_MAX;
-        weft_allgatherv_ring(plan, mine, all, segment);
+        WEFT_CHOOSE(allgatherv_ring, plan, mine, all, segment);
     } else {
-        weft_allgatherv_doubling(plan, mine, all);
+        WEFT_CHOOSE(allgatherv_doubling, plan, mine, all);
     }
 }
 
@@ -184,9 +185,9 @@ void weft_alltoall(weft_plan *plan, weft_buffer outgoing, weft_buffer incoming)
     const weft_blocks out = weft_equal_blocks(outgoing, block);
     const weft_blocks in = weft_equal_blocks(incoming, block);
     if (is_long(plan->size, outgoing.bytes, alltoall_rule)) {
-        weft_alltoall_pairwise(plan, out, in);
+        WEFT_CHOOSE(alltoall_pairwise, plan, out, in);
     } else {
-        weft_alltoall_bruck(plan, out, in);
+        WEFT_CHOOSE(alltoall_bruck, plan, out, in);
     }
 }
 
@@ -198,11 +199,11 @@ WEFT_APART static void reduce_on_hosts(weft_plan *plan, weft_buffer data, weft_b
     const size_t segment = segment_for(plan, data);
     if (units->largest == 1 && is_long(plan->size, data.bytes, reduce_hosts_rule) &&
         may_cut(plan, data)) {
-        weft_reduce_ring(plan, data, result, root, segment);
+        WEFT_CHOOSE(reduce_ring, plan, data, result, root, segment);
     } else if (units->subtrees) {
-        weft_reduce_binomial(plan, data, result, root, segment);
+        WEFT_CHOOSE(reduce_binomial, plan, data, result, root, segment);
     } else {
-        weft_reduce_hosts(plan, data, result, root, segment);
+        WEFT_CHOOSE(reduce_hosts, plan, data, result, root, segment);
     }
 }
 
@@ -214,9 +215,9 @@ void weft_reduce(weft_plan *plan, weft_buffer data, weft_buffer result, int root
     if (plan->map) {
         reduce_on_hosts(plan, data, result, root);
     } else if (is_long(plan->size, data.bytes, reduce_rule) && may_cut(plan, data)) {
-        weft_reduce_ring(plan, data, result, root, segment_for(plan, data));
+        WEFT_CHOOSE(reduce_ring, plan, data, result, root, segment_for(plan, data));
     } else {
-        weft_reduce_binomial(plan, data, result, root, segment_for(plan, data));
+        WEFT_CHOOSE(reduce_binomial, plan, data, result, root, segment_for(plan, data));
     }
 }
 
@@ -225,9 +226,9 @@ WEFT_APART static void allreduce_on_hosts(weft_plan *plan, weft_buffer data, wef
     const weft_partition *units = units_for(plan, data);
     const int hosts = plan->map->hosts.count;
     if (is_long(hosts, data.bytes, allreduce_hosts_rule) && may_cut(plan, data)) {
-        weft_allreduce_hosts(plan, units, data, result, segment_for(plan, data));
+        WEFT_CHOOSE(allreduce_hosts, plan, units, data, result, segment_for(plan, data));
     } else if (units->count <= FEW_UNITS * hosts) {
-        weft_allreduce_units(plan, units, data, result);
+        WEFT_CHOOSE(allreduce_units, plan, units, data, result);
     } else {
         reduce_on_hosts(plan, data, result, 0);
         bcast_on_hosts(plan, result, 0);
@@ -242,13 +243,13 @@ void weft_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result)
     if (plan->map) {
         allreduce_on_hosts(plan, data, result);
     } else if (takes_turns(plan) && data.bytes > WHOLE_VECTOR) {
-        weft_allreduce_direct(plan, data, result, segment_for(plan, data));
+        WEFT_CHOOSE(allreduce_direct, plan, data, result, segment_for(plan, data));
     } else if (takes_turns(plan)) {
-        weft_allreduce_star(plan, data, result);
+        WEFT_CHOOSE(allreduce_star, plan, data, result);
     } else if (is_long(plan->size, data.bytes, allreduce_rule) && may_cut(plan, data)) {
-        weft_allreduce_ring(plan, data, result, segment_for(plan, data));
+        WEFT_CHOOSE(allreduce_ring, plan, data, result, segment_for(plan, data));
     } else {
-        weft_allreduce_doubling(plan, NULL, data, result);
+        WEFT_CHOOSE(allreduce_doubling, plan, NULL, data, result);
     }
 }
 
@@ -276,9 +277,9 @@ WEFT_APART static void reduce_scatter_long(weft_plan *plan, weft_blocks data, we
     const weft_buffer mine = in_place ? weft_block(data, plan->rank) : result;
     const size_t segment = segment_for(plan, data.whole);
     if (plan->map) {
-        weft_reduce_scatter_units(plan, units_for(plan, data.whole), data, mine, segment);
+        WEFT_CHOOSE(reduce_scatter_units, plan, units_for(plan, data.whole), data, mine, segment);
     } else {
-        weft_reduce_scatter_ring(plan, data, mine, segment);
+        WEFT_CHOOSE(reduce_scatter_ring, plan, data, mine, segment);
     }
     if (in_place) {
         move_to_front(plan, result, mine);
@@ -300,7 +301,7 @@ void weft_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result)
         allreduce_on_hosts(plan, data.whole, all);
         weft_plan_wait(plan);
     } else {
-        weft_allreduce_doubling(plan, NULL, data.whole, all);
+        WEFT_CHOOSE(allreduce_doubling, plan, NULL, data.whole, all);
     }
     weft_plan_copy(plan, result,
                    weft_slice(all, weft_block_offset(&data, plan->rank), result.bytes));
@@ -312,8 +313,8 @@ void weft_scan(weft_plan *plan, weft_buffer data, weft_buffer result, bool inclu
         return;
     }
     if (is_long(plan->size, data.bytes, scan_rule) && may_cut(plan, data)) {
-        weft_scan_direct(plan, data, result, inclusive, segment_for(plan, data));
+        WEFT_CHOOSE(scan_direct, plan, data, result, inclusive, segment_for(plan, data));
     } else {
-        weft_scan_doubling(plan, data, result, inclusive, segment_for(plan, data));
+        WEFT_CHOOSE(scan_doubling, plan, data, result, inclusive, segment_for(plan, data));
     }
 }

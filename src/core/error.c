@@ -26,10 +26,12 @@ static message recent[SLOTS];
 static atomic_uint made; /* Orders nothing: it only gives each thread a slot of its own. */
 
 #define CLASS(name, text) [name] = {#name, text}
-static const struct {
+typedef struct {
     const char *name;
     const char *text;
-} classes[] = {
+} description;
+
+static const description classes[] = {
     CLASS(MPI_SUCCESS, "no error"),
     CLASS(MPI_ERR_BUFFER, "a buffer's address is not valid"),
     CLASS(MPI_ERR_COUNT, "a count is not valid"),
@@ -96,6 +98,43 @@ static const struct {
 };
 _Static_assert(weft_length_of(classes) <= CLASS_LIMIT, "a class must fit its part of a code");
 
+/* These are only ever their own codes. */
+#define TOOL_CLASS(name, text) [(name)-MPI_T_ERR_CANNOT_INIT] = {#name, text}
+static const description tool_classes[] = {
+    TOOL_CLASS(MPI_T_ERR_CANNOT_INIT, "the tools interface cannot be initialised"),
+    TOOL_CLASS(MPI_T_ERR_NOT_ACCESSIBLE, "that part of the tools interface cannot be reached"),
+    TOOL_CLASS(MPI_T_ERR_NOT_INITIALIZED,
+               "the tools interface is not initialised: call MPI_T_init_thread"),
+    TOOL_CLASS(MPI_T_ERR_NOT_SUPPORTED, "the tools interface does not support that"),
+    TOOL_CLASS(MPI_T_ERR_MEMORY, "memory has run out"),
+    TOOL_CLASS(MPI_T_ERR_INVALID, "an argument or a setting has a value that it may not have"),
+    TOOL_CLASS(MPI_T_ERR_INVALID_INDEX,
+               "an index is negative, or not below the number that there are"),
+    TOOL_CLASS(MPI_T_ERR_INVALID_ITEM, "an enumeration has no such item"),
+    TOOL_CLASS(MPI_T_ERR_INVALID_SESSION, "the session has not been made, or has been freed"),
+    TOOL_CLASS(MPI_T_ERR_INVALID_HANDLE,
+               "the handle has not been made, has been freed, or is another session's"),
+    TOOL_CLASS(MPI_T_ERR_INVALID_NAME, "no variable, event or category has that name"),
+    TOOL_CLASS(MPI_T_ERR_OUT_OF_HANDLES, "there is no room for another handle: free some"),
+    TOOL_CLASS(MPI_T_ERR_OUT_OF_SESSIONS, "there is no room for another session: free some"),
+    TOOL_CLASS(MPI_T_ERR_CVAR_SET_NOT_NOW, "the variable cannot be set at present"),
+    TOOL_CLASS(MPI_T_ERR_CVAR_SET_NEVER,
+               "the variable is read-only, or can be set only before MPI starts"),
+    TOOL_CLASS(MPI_T_ERR_PVAR_NO_WRITE, "the variable cannot be written or reset"),
+    TOOL_CLASS(MPI_T_ERR_PVAR_NO_STARTSTOP, "the variable cannot be started or stopped"),
+    TOOL_CLASS(MPI_T_ERR_PVAR_NO_ATOMIC, "the variable cannot be read and reset at once"),
+};
+
+/* NULL unless that is one of the standard's classes. */
+static const description *describe(int error_class)
+{
+    const unsigned among_tools = (unsigned)error_class - MPI_T_ERR_CANNOT_INIT;
+    if (among_tools < weft_length_of(tool_classes)) {
+        return &tool_classes[among_tools];
+    }
+    return (unsigned)error_class < weft_length_of(classes) ? &classes[error_class] : NULL;
+}
+
 int weft_error_new(int error_class, const char *format, ...)
 {
     const int slot = (int)(atomic_fetch_add_explicit(&made, 1, memory_order_relaxed) % SLOTS);
@@ -126,7 +165,7 @@ int weft_error_class(int code)
     const message *slot = message_of(code);
     const bool was_made = slot && slot->code != 0 && code % CLASS_LIMIT != MPI_SUCCESS;
     const int error_class = was_made ? code % CLASS_LIMIT : code;
-    return error_class >= 0 && error_class < (int)weft_length_of(classes) ? error_class : -1;
+    return describe(error_class) ? error_class : -1;
 }
 
 const char *weft_error_message(int code)
@@ -139,7 +178,7 @@ const char *weft_error_message(int code)
         return weft_added_error_string(code);
     }
     const message *slot = message_of(code);
-    return slot && slot->code == code ? slot->text : classes[error_class].text;
+    return slot && slot->code == code ? slot->text : describe(error_class)->text;
 }
 
 const char *weft_error_name(int code)
@@ -148,7 +187,7 @@ const char *weft_error_name(int code)
     if (error_class > MPI_ERR_LASTCODE) {
         return "a class of the program's";
     }
-    return classes[error_class < 0 ? MPI_ERR_UNKNOWN : error_class].name;
+    return describe(error_class < 0 ? MPI_ERR_UNKNOWN : error_class)->name;
 }
 
 bool weft_error_introduce(int code, const char *prefix)

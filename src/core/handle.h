@@ -23,8 +23,12 @@ typedef enum {
     WEFT_KIND_SESSION,
     WEFT_KIND_CONTEXT,
     WEFT_KIND_TRANSFER,
-    WEFT_KIND_INFO, /* these two are lasting */
+    WEFT_KIND_INFO, /* from here on they are lasting */
     WEFT_KIND_ERRHANDLER,
+    WEFT_KIND_CVAR,
+    WEFT_KIND_PVAR,
+    WEFT_KIND_PVAR_SESSION,
+    WEFT_KIND_REGISTRATION,
 } weft_kind;
 
 enum {

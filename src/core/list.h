@@ -3,6 +3,8 @@
 
 #include "core/base.h"
 
+#include <assert.h>
+
 typedef struct weft_link {
     struct weft_link *next;
     struct weft_link *previous;
@@ -23,6 +25,7 @@ static inline void weft_list_append(weft_list *list, weft_link *link)
 
 static inline void weft_list_remove(weft_list *list, weft_link *link)
 {
+    assert(link->previous ? list->first != link : list->first == link);
     *(link->previous ? &link->previous->next : &list->first) = link->next;
     *(link->next ? &link->next->previous : &list->last) = link->previous;
 }

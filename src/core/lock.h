@@ -49,7 +49,7 @@ void weft_unlock_to_sleep(void (*wake)(void));
 bool weft_lock_after_sleep(void);
 
 /* Guards what any thread may use at any time, whatever the thread level: info objects, error
- * handlers and added error codes. It is recursive, and is never held across a wait or a callback.
- */
+ * handlers, added error codes, settings and the tools interface. It is recursive, and is never held
+ * across a wait or a callback. */
 void weft_lasting_lock(void);
 void weft_lasting_unlock(void);

@@ -1,6 +1,8 @@
 #include "core/settings.h"
 
 #include "core/error.h"
+#include "core/lock.h"
+#include "core/observer.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -13,36 +15,27 @@
 
 weft_setting_values weft_settings;
 
-/* A setting is a choice among `words`, or else a number of bytes from `least` to `most`. One
- * with no `value` belongs to the wrappers or to mpirun, and `words` only describes it. */
-typedef struct {
-    const char *name;
-    size_t *value;
-    const char *initial;
-    const char *words;
-    size_t least;
-    size_t most;
-    const char *help;
-    const char *initial_with_gpus; /* if that differs */
-} setting;
-
-static const setting table[] = {
+static const weft_setting table[] = {
     {"WEFT_EAGER_LIMIT", &weft_settings.eager_limit, "256K", .least = 0, .most = 1 << 30,
-     .help = "The longest message that may be sent before its receive is known to be posted."},
+     .help = "The longest message that may be sent before its receive is known to be posted.",
+     .local = true, .live = true},
     {"WEFT_SEGMENT", &weft_settings.segment, "64K", .least = 1, .most = 1 << 30,
      .help = "How much of a long reduction is combined at a time; 4 times that across hosts. The "
              "same on every rank.",
-     .initial_with_gpus = "8M"},
+     .initial_with_gpus = "8M", .live = true},
     {"WEFT_COLLECTIVES", &weft_settings.collectives, "auto", .words = "auto|short|long",
-     .help = "Forces the algorithms for short or for long data. The same on every rank."},
+     .help = "Forces the algorithms for short or for long data. The same on every rank.",
+     .live = true},
     {"WEFT_STORES", &weft_settings.stores, "auto", .words = "auto|ordinary|streaming",
-     .help = "How long messages are written to shared memory: through the cache or past it."},
+     .help = "How long messages are written to shared memory: through the cache or past it.",
+     .local = true, .live = true},
     {"WEFT_TRANSPORT", &weft_settings.transport, "auto", .words = "auto|ucx",
      .help =
          "With ucx, ranks of one host use UCX instead of shared memory. The same on every rank."},
     {"WEFT_GPU_PATH", &weft_settings.gpu_path, "auto", .words = "auto|staged|direct",
      .help = "With staged, device data always goes through the host. With direct, UCX moves it "
-             "between hosts even where there is no RDMA."},
+             "between hosts even where there is no RDMA.",
+     .local = true},
     {"WEFT_CC", .words = "COMMAND", .help = "The compiler that mpicc runs."},
     {"WEFT_CXX", .words = "COMMAND", .help = "The compiler that mpicxx and mpic++ run."},
     {"WEFT_FC", .words = "COMMAND", .help = "The compiler that mpifort, mpif90 and mpif77 run."},
@@ -58,22 +51,39 @@ static const setting table[] = {
 static const char *const customary[] = {"WEFT_DIR", "WEFT_HOME", "WEFT_PREFIX", "WEFT_ROOT",
                                         "WEFT_VERSION"};
 
-static int parse_word(const setting *row, const char *text, size_t length)
+/* What a tool has set, which overrides the environment. */
+static struct {
+    bool is_set;
+    size_t value;
+} changes[weft_length_of(table)];
+
+static bool loaded;
+
+/* The word of that number, which ends at a | or at the end. It is empty if there is none. */
+static const char *word_at(const weft_setting *row, size_t number)
 {
     const char *word = row->words;
-    for (size_t index = 0; *word; index++) {
-        const size_t word_length = strcspn(word, "|");
-        if (word_length == length && strncasecmp(word, text, length) == 0) {
-            *row->value = index;
+    for (; number > 0; number--) {
+        word += strcspn(word, "|");
+        word += *word == '|';
+    }
+    return word;
+}
+
+static int parse_word(const weft_setting *row, const char *text, size_t length, size_t *value)
+{
+    for (size_t number = 0; *word_at(row, number); number++) {
+        const char *word = word_at(row, number);
+        if (strcspn(word, "|") == length && strncasecmp(word, text, length) == 0) {
+            *value = number;
             return MPI_SUCCESS;
         }
-        word += word_length + (word[word_length] == '|');
     }
     return weft_fail(MPI_ERR_ARG, "%s is \"%.*s\". Set it to one of %s, or unset it.", row->name,
                      (int)length, text, row->words);
 }
 
-static int parse_bytes(const setting *row, const char *text, size_t length)
+static int parse_bytes(const weft_setting *row, const char *text, size_t length, size_t *value)
 {
     static const char units[] = "KMG";
     char *end;
@@ -88,38 +98,54 @@ static int parse_bytes(const setting *row, const char *text, size_t length)
                          "%s, or unset it.",
                          row->name, (int)length, text, row->least, row->most, row->initial);
     }
-    *row->value = number << shift;
+    *value = number << shift;
     return MPI_SUCCESS;
 }
 
+static int parse(const weft_setting *row, const char *text, size_t *value)
+{
+    text += strspn(text, BLANKS);
+    size_t length = strlen(text);
+    while (length > 0 && strchr(BLANKS, text[length - 1])) {
+        length--;
+    }
+    return (row->words ? parse_word : parse_bytes)(row, text, length, value);
+}
+
 /* What the environment says, from its first word on. NULL if that is nothing. */
-static const char *given(const setting *row)
+static const char *given(const weft_setting *row)
 {
     const char *text = getenv(row->name);
     text = text ? text + strspn(text, BLANKS) : "";
     return *text ? text : NULL;
 }
 
-static const char *initial(const setting *row, bool gpus)
+static const char *initial(const weft_setting *row, bool gpus)
 {
     return gpus && row->initial_with_gpus ? row->initial_with_gpus : row->initial;
 }
 
+/* The value that the library would start with. */
+static int find(const weft_setting *row, bool gpus, size_t *value)
+{
+    if (changes[row - table].is_set) {
+        *value = changes[row - table].value;
+        return MPI_SUCCESS;
+    }
+    const char *text = given(row);
+    return parse(row, text ? text : initial(row, gpus), value);
+}
+
 static int load(bool gpus)
 {
-    for (const setting *row = table; row < table + weft_length_of(table); row++) {
-        if (!row->value) {
-            continue;
-        }
-        const char *text = given(row);
-        text = text ? text : initial(row, gpus);
-        size_t length = strlen(text);
-        while (strchr(BLANKS, text[length - 1])) {
-            length--;
-        }
-        WEFT_TRY(row->words ? parse_word(row, text, length) : parse_bytes(row, text, length));
+    int error = MPI_SUCCESS;
+    weft_lasting_lock();
+    for (const weft_setting *row = table; row < table + weft_length_of(table) && !error; row++) {
+        error = row->value ? find(row, gpus, row->value) : MPI_SUCCESS;
     }
-    return MPI_SUCCESS;
+    loaded = !error;
+    weft_lasting_unlock();
+    return error;
 }
 
 int weft_settings_load(void)
@@ -132,9 +158,57 @@ int weft_settings_load_for_gpus(void)
     return load(true);
 }
 
+int weft_setting_count(void)
+{
+    return weft_length_of(table);
+}
+
+const weft_setting *weft_setting_at(int index)
+{
+    return &table[index];
+}
+
+int weft_setting_number(const weft_setting *row, size_t *value)
+{
+    if (!loaded) {
+        return find(row, false, value);
+    }
+    *value = *row->value;
+    return MPI_SUCCESS;
+}
+
+int weft_setting_text(const weft_setting *row, char *text, size_t room)
+{
+    if (!row->value) {
+        const char *found = given(row);
+        snprintf(text, room, "%s", found ? found : "");
+        return MPI_SUCCESS;
+    }
+    size_t number;
+    WEFT_TRY(weft_setting_number(row, &number));
+    const char *word = word_at(row, number);
+    snprintf(text, room, "%.*s", (int)strcspn(word, "|"), word);
+    return MPI_SUCCESS;
+}
+
+bool weft_setting_may_change(const weft_setting *row)
+{
+    return row->value && (row->live || !loaded);
+}
+
+int weft_setting_change(const weft_setting *row, const char *text)
+{
+    size_t value;
+    WEFT_TRY(parse(row, text, &value));
+    changes[row - table].is_set = true;
+    changes[row - table].value = value;
+    weft_poke(row->value, value);
+    return MPI_SUCCESS;
+}
+
 void weft_settings_describe(FILE *out)
 {
-    for (const setting *row = table; row < table + weft_length_of(table); row++) {
+    for (const weft_setting *row = table; row < table + weft_length_of(table); row++) {
         fprintf(out, "  %s=%s", row->name, row->words ? row->words : "BYTES[K|M|G]");
         if (row->initial_with_gpus) {
             fprintf(out, " (default: %s, or %s in a job that has GPUs)", row->initial,
@@ -148,7 +222,7 @@ void weft_settings_describe(FILE *out)
 
 void weft_settings_show(FILE *out, bool gpus)
 {
-    for (const setting *row = table; row < table + weft_length_of(table); row++) {
+    for (const weft_setting *row = table; row < table + weft_length_of(table); row++) {
         const char *text = given(row);
         if (text) {
             fprintf(out, "  %s=%s", row->name, text);
@@ -202,7 +276,7 @@ const char *weft_settings_correction(const char *entry)
     }
     const char *nearest = NULL;
     size_t least = SIZE_MAX;
-    for (const setting *row = table; row < table + weft_length_of(table); row++) {
+    for (const weft_setting *row = table; row < table + weft_length_of(table); row++) {
         if (has_name(entry, row->name)) {
             return NULL;
         }

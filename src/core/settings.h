@@ -1,5 +1,5 @@
 /* The WEFT_* settings. One table, in settings.c, gives the parser, the names that get no
- * warning, `mpirun --help`, weft-info and docs/settings.md. */
+ * warning, `mpirun --help`, weft-info, the control variables and docs/settings.md. */
 #pragma once
 
 #include "core/base.h"
@@ -46,6 +46,31 @@ int weft_settings_load(void);
 
 /* Loads them again, with the defaults for a job that has GPUs. */
 int weft_settings_load_for_gpus(void);
+
+/* A setting is a choice among `words`, or else a number of bytes from `least` to `most`. One
+ * with no `value` belongs to the wrappers or to mpirun, and `words` only describes it. */
+typedef struct {
+    const char *name;
+    size_t *value;
+    const char *initial;
+    const char *words;
+    size_t least;
+    size_t most;
+    const char *help;
+    const char *initial_with_gpus; /* if that differs */
+    bool local;                    /* ranks may differ in it */
+    bool live;                     /* it may change while the library runs */
+} weft_setting;
+
+int weft_setting_count(void);
+const weft_setting *weft_setting_at(int index);
+
+/* These four are for tools, and need the lasting lock. Until the settings are loaded they give
+ * what would be. Only a setting with a `value` has a number, and only one with `words` a text. */
+int weft_setting_number(const weft_setting *row, size_t *value);
+int weft_setting_text(const weft_setting *row, char *text, size_t room);
+bool weft_setting_may_change(const weft_setting *row);
+int weft_setting_change(const weft_setting *row, const char *text);
 
 /* Prints each setting with its values, its default and its help. */
 void weft_settings_describe(FILE *out);

@@ -3,8 +3,11 @@
 #include "p2p/match.h"
 
 #include "core/handle.h"
+#include "p2p/reports.h"
 
 #include <stdlib.h>
+
+struct weft_queue_lengths weft_queue_lengths;
 
 static weft_table posted;
 static weft_table held;
@@ -63,6 +66,7 @@ void weft_match_stop(void)
 {
     weft_table_stop(&posted, dispose_of_receive);
     weft_table_stop(&held, dispose_of_message);
+    weft_queue_lengths = (struct weft_queue_lengths){0};
 }
 
 void weft_match_post(weft_request *receive)
@@ -70,12 +74,14 @@ void weft_match_post(weft_request *receive)
     receive->entry.envelope = (weft_envelope){receive->comm->context, receive->rank, receive->tag};
     receive->age = receives_posted++;
     wildcards_posted += has_wildcard(receive->rank, receive->tag);
+    weft_queue_lengths.posted++;
     weft_table_add(&posted, &receive->entry);
 }
 
 void weft_match_unpost(weft_request *receive)
 {
     wildcards_posted -= has_wildcard(receive->rank, receive->tag);
+    weft_queue_lengths.posted--;
     weft_table_remove(&posted, &receive->entry);
 }
 
@@ -108,7 +114,21 @@ weft_request *weft_match_take_posted(weft_envelope envelope)
     if (wildcards_posted > 0 && envelope.tag >= 0) {
         place = find_oldest_pattern(envelope, place);
     }
-    return *place ? request_of(weft_table_take(&posted, place)) : NULL;
+    if (!*place) {
+        return NULL;
+    }
+    weft_queue_lengths.posted--;
+    return request_of(weft_table_take(&posted, place));
+}
+
+static void account_for(const weft_message *message, weft_happening happening)
+{
+    const size_t change = happening == WEFT_MESSAGE_HELD ? 1 : -1;
+    weft_queue_lengths.held += change;
+    weft_queue_lengths.held_bytes += message->eager ? change * message->size : 0;
+    if (weft_unlikely(weft_observed)) {
+        weft_report_held(happening, message);
+    }
 }
 
 void weft_match_hold(weft_message *message, weft_envelope envelope)
@@ -122,6 +142,7 @@ void weft_match_hold(weft_message *message, weft_envelope envelope)
     }
     message->entry.envelope = envelope;
     weft_table_add(&held, &message->entry);
+    account_for(message, WEFT_MESSAGE_HELD);
 }
 
 weft_message *weft_match_find_held(const weft_comm *comm, int source, int tag)
@@ -161,4 +182,5 @@ void weft_match_release(weft_message *message)
 {
     weft_table_remove(&held, &message->entry);
     unlist(message);
+    account_for(message, WEFT_MESSAGE_RELEASED);
 }

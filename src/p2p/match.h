@@ -19,6 +19,13 @@ typedef struct {
     _Alignas(max_align_t) char data[];
 } weft_message;
 
+/* For tools to look at. */
+extern struct weft_queue_lengths {
+    size_t posted;
+    size_t held;
+    size_t held_bytes;
+} weft_queue_lengths;
+
 void weft_match_start(void);
 void weft_match_stop(void);
 

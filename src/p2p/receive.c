@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 #include "p2p/peer.h"
+#include "p2p/reports.h"
 #include "p2p/staging.h"
 #include "runtime/runtime.h"
 
@@ -136,6 +137,9 @@ WEFT_APART static void hold(weft_process from, const weft_header *header, const 
 static inline bool deliver_envelope(weft_process from, const weft_header *header,
                                     const void *payload, size_t length)
 {
+    if (weft_unlikely(weft_observed)) {
+        weft_report_arrival(from, header);
+    }
     const weft_envelope envelope = {header->context, header->source, header->tag};
     weft_unsettled -= envelope.tag >= 0;
     weft_request *receive = weft_match_take_posted(envelope);

@@ -5,6 +5,7 @@
 #include "core/handle.h"
 #include "core/settings.h"
 #include "p2p/peer.h"
+#include "p2p/reports.h"
 #include "p2p/staging.h"
 
 #include <stdlib.h>
@@ -246,7 +247,7 @@ static inline bool can_afford(const weft_peer *peer, size_t size)
     return peer->spent + weft_eager_cost(size) <= weft_credit;
 }
 
-WEFT_FLAT bool weft_send_now(const weft_comm *comm, const weft_buffer *data, int rank, int tag)
+WEFT_FLAT static bool send_short(const weft_comm *comm, const weft_buffer *data, int rank, int tag)
 {
     if (weft_unlikely(rank == MPI_PROC_NULL)) {
         return true;
@@ -264,6 +265,12 @@ WEFT_FLAT bool weft_send_now(const weft_comm *comm, const weft_buffer *data, int
     peer->spent += weft_eager_cost(data->bytes);
     weft_unsettled += tag >= 0;
     return true;
+}
+
+bool weft_send_now(const weft_comm *comm, const weft_buffer *data, int rank, int tag)
+{
+    /* While a tool looks on, every message takes a request, whose start is reported. */
+    return weft_unlikely(weft_observed) ? rank == MPI_PROC_NULL : send_short(comm, data, rank, tag);
 }
 
 static bool buy_eager(weft_process to, size_t size, weft_send_mode mode)
@@ -285,12 +292,15 @@ static bool buy_eager(weft_process to, size_t size, weft_send_mode mode)
 
 WEFT_APART void weft_send_start(weft_request *send, weft_send_mode mode)
 {
+    if (weft_unlikely(weft_observed)) {
+        weft_report_send(send);
+    }
     if (weft_unlikely(send->buffer.device) && send->rank != MPI_PROC_NULL) {
         send->fetchable = weft_stage_prepare(send, weft_other_side(send));
     }
     const bool may_be_eager = mode != WEFT_SEND_SYNCHRONOUS && !send->buffer.device;
     if (send->rank == MPI_PROC_NULL ||
-        (may_be_eager && weft_send_now(send->comm, &send->buffer, send->rank, send->tag))) {
+        (may_be_eager && send_short(send->comm, &send->buffer, send->rank, send->tag))) {
         weft_request_part_done(send);
         return;
     }

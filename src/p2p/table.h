@@ -3,6 +3,8 @@
 
 #include "core/base.h"
 
+#include <assert.h>
+
 typedef struct {
     uint32_t context;
     int source;
@@ -92,6 +94,7 @@ static inline void weft_table_remove(weft_table *table, weft_entry *entry)
         weft_table_take(table, place);
         return;
     }
+    assert(*place);
     entry->older->younger = entry->younger;
     (entry->younger ? entry->younger : *place)->older = entry->older;
 }

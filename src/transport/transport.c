@@ -177,6 +177,11 @@ int weft_transport_check(void)
     return weft_health_check();
 }
 
+bool weft_transport_is_network(weft_process process)
+{
+    return !channel_to(process);
+}
+
 int weft_transport_host_of(weft_process process)
 {
     return weft_host.board->first_ranks[process.rank];

@@ -82,6 +82,9 @@ size_t weft_transport_eager_limit(weft_process to, bool busy);
 /* Fails if some rank of the job has died or is cut off. Call it now and then while waiting. */
 int weft_transport_check(void);
 
+/* Whether UCX is what reaches a process. */
+bool weft_transport_is_network(weft_process process);
+
 /* The lowest rank of its job on a process's host. Every process gets the same answer. */
 int weft_transport_host_of(weft_process process);
 

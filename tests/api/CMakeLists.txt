@@ -12,3 +12,10 @@ weft_ranks_test(generalized RANKS 1)
 
 weft_ranks_program(message_arguments)
 weft_ranks_test(message_arguments RANKS 1)
+
+weft_ranks_program(tools)
+weft_ranks_test(tools RANKS 1 3)
+
+weft_mpi_program(tool_lifetime)
+weft_ranks_test(tool_lifetime RANKS 1 WITH WEFT_EAGER_LIMIT=3K WEFT_STORES=Streaming VALGRIND)
+weft_ranks_test(tool_lifetime RANKS 2 SHARED_MEMORY WITH WEFT_EAGER_LIMIT=3K WEFT_STORES=Streaming)

@@ -143,13 +143,16 @@ def body(form: Form) -> list[str]:
         return [f"return {form.work}({', '.join(p.name for p in form.parameters)});"]
     when = "_anytime" if "anytime" in form.function.options else ""
     handler = next((f"{p.name}_" for p in form.parameters if p.kind in HANDLER_KINDS), "NULL")
+    enter, leave = f'weft_enter{when}("{form.name}")', f"weft_leave{when}({handler}, error)"
+    if "tool" in form.function.options:
+        enter, leave = "weft_enter_tool()", "weft_leave_tool(error)"
     return [
         *(fill(form.kind(p).local, p) for p in form.handled()),
-        f'int error = weft_enter{when}("{form.name}");',
+        f"int error = {enter};",
         *checks(form),
         *work(form),
         *(fill(form.kind(p).after, p) for p in form.handled()),
-        f"return weft_leave{when}({handler}, error);",
+        f"return {leave};",
     ]
 
 

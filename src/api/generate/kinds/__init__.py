@@ -4,7 +4,17 @@ In the C fragments, `@` is the parameter's name, `@_` is what it has been turned
 the first of its arguments in the table. The checks are in checks.h.
 """
 
-from . import attributes, buffers, communicators, datatypes, environment, messages, plain, sessions
+from . import (
+    attributes,
+    buffers,
+    communicators,
+    datatypes,
+    environment,
+    messages,
+    plain,
+    sessions,
+    tools,
+)
 from .kind import Kind
 
 KINDS: dict[str, Kind] = {
@@ -18,6 +28,7 @@ KINDS: dict[str, Kind] = {
         messages,
         plain,
         sessions,
+        tools,
     )
     for name, kind in module.KINDS.items()
 }
