@@ -114,10 +114,14 @@ static inline int weft_check_buffer(const char *name, const void *address, const
                                     int64_t count, const char *type_name, MPI_Datatype handle,
                                     weft_buffer *buffer)
 {
-    weft_datatype *type;
     size_t bytes;
     WEFT_TRY(weft_check_count(count_name, count, MPI_ERR_COUNT));
-    WEFT_TRY(weft_check_datatype(type_name, handle, &type));
+    weft_datatype *type = weft_handle_object((uintptr_t)handle, WEFT_KIND_DATATYPE);
+    if (weft_unlikely(!type)) {
+        /* Programs give no type where they give no data. */
+        const bool unneeded = count == 0 && handle == MPI_DATATYPE_NULL;
+        WEFT_TRY(weft_check_datatype(type_name, unneeded ? MPI_BYTE : handle, &type));
+    }
     WEFT_TRY(WEFT_REQUIRE(type->committed, weft_uncommitted(type_name, type)));
     WEFT_TRY(weft_check_product(name, count, type->size, &bytes));
     /* A null address is MPI_BOTTOM to a type whose data lies past the first page. */

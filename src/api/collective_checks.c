@@ -116,6 +116,16 @@ static inline int check_block(const description *d, int index, weft_datatype *ty
     return MPI_SUCCESS;
 }
 
+static bool all_empty(weft_numbers counts, int count)
+{
+    for (int i = 0; i < count; i++) {
+        if (number_at(counts, i) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 int weft_check_varied(const char *name, const void *address, weft_numbers counts,
                       weft_numbers displacements, const char *type_name, MPI_Datatype handle,
                       int count, weft_room *list)
@@ -126,7 +136,8 @@ int weft_check_varied(const char *name, const void *address, weft_numbers counts
         return MPI_SUCCESS;
     }
     weft_datatype *type;
-    WEFT_TRY(check_type(type_name, handle, &type));
+    const bool unneeded = handle == MPI_DATATYPE_NULL && all_empty(counts, count);
+    WEFT_TRY(check_type(type_name, unneeded ? MPI_BYTE : handle, &type));
 
     /* The blocks are parts of one array, so the first that has data says where all live. */
     weft_buffer *blocks = list->at;

@@ -133,11 +133,14 @@ int weft_api_cancel(MPI_Request *handle)
 
 int weft_api_request_free(MPI_Request *handle)
 {
-    WEFT_TRY(check_may_be("freed", handle));
     MPI_Request freed = *handle;
-    *handle = MPI_REQUEST_NULL;
     weft_persistent *persistent = weft_persistent_of(freed);
     weft_request *request = weft_request_of(freed);
+    /* Programs free a collective that MPI_Request_get_status has found complete. */
+    if (!request || request->kind != WEFT_REQUEST_PARENT || !weft_request_complete(request)) {
+        WEFT_TRY(check_may_be("freed", handle));
+    }
+    *handle = MPI_REQUEST_NULL;
     if (request && request->kind == WEFT_REQUEST_GENERALIZED) {
         return weft_generalized_detach(request, freed);
     }

@@ -45,6 +45,20 @@ static int64_t power(int64_t base, int exponent)
     return result;
 }
 
+/* Of two with one spread, the better has the larger smallest factor, then second smallest, ... */
+static bool trial_wins(const search *state)
+{
+    int place = state->count - 1;
+    const int spread = state->trial[0] - state->trial[place];
+    if (spread != state->best_spread) {
+        return spread < state->best_spread;
+    }
+    while (place > 0 && state->trial[place] == state->best[place]) {
+        place--;
+    }
+    return state->trial[place] > state->best[place];
+}
+
 /* Tries the ways to make `rest` from the factors at `place` and after, none above `limit`. */
 static void explore(search *state, int place, int rest, int limit)
 {
@@ -55,13 +69,13 @@ static void explore(search *state, int place, int rest, int limit)
             continue;
         }
         state->trial[place] = factor;
-        const int least_to_win = state->trial[0] - state->best_spread + 1;
+        const int least_to_win = state->trial[0] - state->best_spread;
         if (least_to_win > 1 && power(least_to_win, after) > rest / factor) {
             return;
         }
         if (after > 0) {
             explore(state, place + 1, rest / factor, (int)weft_min(factor, rest / factor));
-        } else if (factor >= least_to_win) {
+        } else if (trial_wins(state)) {
             state->best_spread = state->trial[0] - factor;
             memcpy(state->best, state->trial, sizeof state->best);
         }

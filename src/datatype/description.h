@@ -9,7 +9,7 @@ struct weft_datatype;
 typedef enum {
     WEFT_FAMILY_NONE = 0,
     WEFT_FAMILY_C_INTEGER = 1 << 0,
-    WEFT_FAMILY_OTHER_INTEGER = 1 << 1, /* Fortran's, and MPI_AINT, MPI_COUNT and MPI_OFFSET */
+    WEFT_FAMILY_FORTRAN_INTEGER = 1 << 1,
     WEFT_FAMILY_FLOATING = 1 << 2,
     WEFT_FAMILY_COMPLEX = 1 << 3,
     WEFT_FAMILY_LOGICAL = 1 << 4,

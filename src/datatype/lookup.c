@@ -160,7 +160,7 @@ int weft_type_create_f90_complex(int precision, int range, weft_datatype **found
 static bool computes_like(const weft_datatype *type, const weft_datatype *member)
 {
     const unsigned ordered =
-        WEFT_FAMILY_C_INTEGER | WEFT_FAMILY_OTHER_INTEGER | WEFT_FAMILY_FLOATING;
+        WEFT_FAMILY_C_INTEGER | WEFT_FAMILY_FORTRAN_INTEGER | WEFT_FAMILY_FLOATING;
     return (type->family & ordered) && type->number == member->number;
 }
 

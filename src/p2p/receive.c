@@ -2,6 +2,7 @@
 #include "p2p/p2p.h"
 
 #include "core/error.h"
+#include "datatype/signature.h"
 #include "p2p/peer.h"
 #include "p2p/reports.h"
 #include "p2p/staging.h"
@@ -34,6 +35,21 @@ WEFT_COLD static int wrong_size(const weft_request *receive, size_t size)
                      type->predefined ? "" : "a type from ", type->name);
 }
 
+/* Gaps show that the receiver counts on its type's elements, where a dense type may be mere room.
+ */
+WEFT_APART static int check_ending(const weft_request *receive)
+{
+    const weft_datatype *type = receive->buffer.type;
+    if (weft_elements_in(type, receive->length) >= 0) {
+        return MPI_SUCCESS;
+    }
+    return weft_fail(
+        MPI_ERR_TYPE,
+        "the message from rank %d (tag %d) has %zu bytes, which end inside a basic "
+        "element of the receive's type, from %s. Send and receive the same basic types.",
+        receive->rank, receive->tag, receive->length, type->name);
+}
+
 static inline void pair(weft_request *receive, weft_envelope envelope, size_t size)
 {
     receive->matched = true;
@@ -41,9 +57,13 @@ static inline void pair(weft_request *receive, weft_envelope envelope, size_t si
     receive->rank = envelope.source;
     receive->tag = envelope.tag;
     receive->length = size;
-    if (weft_unlikely(size != receive->buffer.bytes) &&
-        (size > receive->buffer.bytes || envelope.tag < 0)) {
+    if (weft_likely(size == receive->buffer.bytes)) {
+        return;
+    }
+    if (size > receive->buffer.bytes || envelope.tag < 0) {
         receive->error = wrong_size(receive, size);
+    } else if (weft_unlikely(!receive->buffer.type->dense)) {
+        receive->error = check_ending(receive);
     }
 }
 

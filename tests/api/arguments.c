@@ -72,9 +72,58 @@ static void handles(void)
     EXPECT_ERROR(MPI_Wait(&requests[1], IGNORE), MPI_ERR_REQUEST, "completed");
     EXPECT_ERROR(MPI_Waitall(2, requests, MPI_STATUSES_IGNORE), MPI_ERR_REQUEST, "requests[1]");
     EXPECT_ERROR(MPI_Request_free(&requests[0]), MPI_ERR_REQUEST, "MPI_REQUEST_NULL");
-    MPI_Ibarrier(WORLD, &requests[0]);
-    EXPECT_ERROR(MPI_Request_free(&requests[0]), MPI_ERR_REQUEST, "collective");
-    MPI_Wait(&requests[0], IGNORE);
+}
+
+static void a_collective_may_be_freed_only_once_complete(void)
+{
+    MPI_Request request;
+    if (rank == 0) {
+        MPI_Ibarrier(WORLD, &request);
+        EXPECT_ERROR(MPI_Request_free(&request), MPI_ERR_REQUEST, "collective");
+        MPI_Send(NULL, 0, MPI_INT, 1, 0, WORLD);
+    } else {
+        MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, IGNORE);
+        MPI_Barrier_init(MPI_COMM_SELF, MPI_INFO_NULL, &request);
+        EXPECT(MPI_Start(&request) == MPI_SUCCESS && MPI_Request_free(&request) == MPI_SUCCESS);
+        MPI_Ibarrier(WORLD, &request);
+    }
+    for (int complete = false; !complete;) {
+        MPI_Request_get_status(request, &complete, IGNORE);
+    }
+    EXPECT(MPI_Request_free(&request) == MPI_SUCCESS && request == MPI_REQUEST_NULL);
+}
+
+static void no_data_needs_no_type(void)
+{
+    MPI_Datatype none = MPI_DATATYPE_NULL;
+    const int zeros[2] = {0};
+    MPI_Status status;
+    EXPECT(!MPI_Sendrecv(NULL, 0, none, 1 - rank, 4, NULL, 0, none, 1 - rank, 4, WORLD, &status));
+    EXPECT(status.MPI_SOURCE == 1 - rank && count_of(&status, MPI_INT) == 0);
+    EXPECT(!MPI_Bcast(NULL, 0, none, 1, WORLD));
+    EXPECT(!MPI_Alltoallv(NULL, zeros, zeros, none, NULL, zeros, zeros, none, WORLD));
+    EXPECT(!MPI_Gatherv(&(int){7}, rank, rank ? MPI_INT : none, data, (int[]){0, 1}, zeros, MPI_INT,
+                        0, WORLD));
+    EXPECT(rank == 1 || data[0] == 7);
+    EXPECT_ERROR(MPI_Bcast(NULL, 0, (MPI_Datatype)data, 1, WORLD), MPI_ERR_TYPE, "not a datatype");
+}
+
+static void a_message_must_not_end_inside_an_element_of_a_type_with_gaps(void)
+{
+    MPI_Datatype type;
+    MPI_Type_vector(3, 1, 2, MPI_INT, &type);
+    MPI_Type_commit(&type);
+    for (int bytes = 0; bytes <= 12; bytes++) {
+        MPI_Request request;
+        MPI_Irecv(other, 1, type, 1 - rank, 0, WORLD, &request);
+        (bytes % 2 ? MPI_Ssend : MPI_Send)(data, bytes, MPI_BYTE, 1 - rank, 0, WORLD);
+        if (bytes % 4) {
+            EXPECT_ERROR(MPI_Wait(&request, IGNORE), MPI_ERR_TYPE, "end inside a basic element");
+        } else {
+            EXPECT(MPI_Wait(&request, IGNORE) == MPI_SUCCESS);
+        }
+    }
+    MPI_Type_free(&type);
 }
 
 static void types_and_operations(void)
@@ -142,6 +191,9 @@ void run_cases(void)
     RUN(counts_and_buffers);
     RUN(handles);
     RUN(types_and_operations);
+    RUN(a_collective_may_be_freed_only_once_complete);
+    RUN(no_data_needs_no_type);
+    RUN(a_message_must_not_end_inside_an_element_of_a_type_with_gaps);
     RUN(lengths_that_disagree);
     RUN(every_class_has_a_string_and_is_its_own_class);
     RUN(a_new_communicator_inherits_the_handler);

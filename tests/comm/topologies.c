@@ -312,6 +312,15 @@ static void chosen_dimensions_are_as_close_as_can_be(void)
     EXPECT(dims[0] == 46189 && dims[1] == 45360);
 }
 
+static void ties_go_to_the_largest_small_dimensions(void)
+{
+    int dims[5] = {0};
+    MPI_Dims_create(5040, 3, dims); /* and not 20 x 18 x 14 */
+    EXPECT(memcmp(dims, (int[5]){21, 16, 15}, sizeof dims) == 0);
+    MPI_Dims_create(119952, 5, memset(dims, 0, sizeof dims)); /* and not 17 x 12 x 12 x 7 x 7 */
+    EXPECT(memcmp(dims, (int[]){17, 14, 9, 8, 7}, sizeof dims) == 0);
+}
+
 static void wrong_arguments_are_named(void)
 {
     return_errors();
@@ -348,5 +357,6 @@ void run_cases(void)
     RUN(a_graph_gives_back_its_edges);
     RUN(an_edge_reaches_both_its_ends_whoever_names_it);
     RUN(chosen_dimensions_are_as_close_as_can_be);
+    RUN(ties_go_to_the_largest_small_dimensions);
     RUN(wrong_arguments_are_named);
 }
