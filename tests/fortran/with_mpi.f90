@@ -196,6 +196,10 @@ contains
         call expect(found .and. value == 2 * wide + 1, 'the copy callback')
         call MPI_Comm_free(copy, ierror)
         call expect(deleted == 2 * wide + 1, 'the delete callback')
+        call MPI_Comm_create_keyval(add_state, note_deletion, key, wide, ierror)
+        copy = key
+        call MPI_Comm_free_keyval(copy, ierror)
+        call expect(copy == MPI_KEYVAL_INVALID, 'a key is read before it is freed')
     end subroutine
 
     subroutine allocated_memory()

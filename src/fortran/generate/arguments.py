@@ -123,7 +123,7 @@ class Place:
 
 def number(place: Place) -> Argument:
     kind = place.parameter.kind
-    inout = kind.startswith("inout") or place.name == "position"
+    inout = kind.startswith(("inout", "freed")) or place.name == "position"
     plain = Argument(
         place.name,
         "logical" if "logical" in kind or place.name == "flag" else NUMBERS[place.base],
