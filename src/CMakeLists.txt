@@ -37,6 +37,7 @@ target_include_directories(weft_transport SYSTEM PRIVATE ${UCX_INCLUDE_DIRS}
 weft_folder(p2p weft_transport)
 weft_folder(coll weft_p2p)
 weft_folder(comm weft_coll)
+weft_folder(io weft_comm)
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(GLOB_RECURSE generator CONFIGURE_DEPENDS api/*.py api/*.txt)
@@ -47,7 +48,7 @@ add_custom_command(OUTPUT ${generated}/api/entries.c ${generated}/api/work.h
 file(GLOB api CONFIGURE_DEPENDS api/*.c)
 add_library(mpi_abi SHARED ${api} ${generated}/api/entries.c)
 target_include_directories(mpi_abi PRIVATE ${generated} PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(mpi_abi PRIVATE weft_comm)
+target_link_libraries(mpi_abi PRIVATE weft_io weft_comm)
 set_target_properties(mpi_abi PROPERTIES SOVERSION 1 BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS mpi_abi DESTINATION lib)
 

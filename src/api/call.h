@@ -34,7 +34,7 @@ static inline int weft_leave_anytime(const weft_comm *comm, int error)
 {
     if (weft_unlikely(error)) {
         weft_lock();
-        weft_raise(comm, error);
+        error = weft_raise(comm, error);
         weft_unlock();
     }
     return error;

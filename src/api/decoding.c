@@ -112,8 +112,7 @@ static int check_room(const char *noun, int64_t room, int64_t needed, const void
     return MPI_SUCCESS;
 }
 
-/* A derived type is given as a new one, which the program frees. */
-static int give_type(weft_datatype *type, MPI_Datatype *given)
+int weft_give_type(weft_datatype *type, MPI_Datatype *given)
 {
     if (type->predefined) {
         return weft_give_predefined(type, given);
@@ -131,7 +130,7 @@ static int give_types(const weft_type_arguments *arguments, MPI_Datatype *given)
     int error = MPI_SUCCESS;
     size_t count = 0;
     while (count < arguments->type_count && !error) {
-        error = give_type(arguments->types[count], &given[count]);
+        error = weft_give_type(arguments->types[count], &given[count]);
         count += !error;
     }
     for (size_t i = 0; error && i < count; i++) {

@@ -44,8 +44,9 @@ void weft_introduce(int error)
     weft_error_introduce(error, introduction);
 }
 
-/* Calls the handler, and gives up the reference. The lock is held. */
-static void call_handler(culprit at_fault, int error)
+/* Calls the handler, and gives up the reference. Returns the code as the handler leaves it. The
+ * lock is held. */
+static int call_handler(culprit at_fault, int error)
 {
     weft_errhandler *handler = at_fault.handler;
     weft_introduce(error);
@@ -57,6 +58,7 @@ static void call_handler(culprit at_fault, int error)
         weft_runtime_die(error);
     }
     weft_errhandler_release(handler);
+    return error;
 }
 
 int weft_raise(const weft_comm *comm, int error)
@@ -68,8 +70,7 @@ int weft_raise(const weft_comm *comm, int error)
     }
     const culprit at_fault = blamed.handler ? blamed : culprit_of(comm);
     blamed = (culprit){0};
-    call_handler(at_fault, error);
-    return error;
+    return call_handler(at_fault, error);
 }
 
 int weft_api_error_class(int errorcode, int *errorclass)

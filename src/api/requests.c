@@ -118,7 +118,7 @@ int weft_api_cancel(MPI_Request *handle)
 {
     WEFT_TRY(check_may_be("cancelled", handle));
     weft_request *request = weft_request_of(*handle);
-    if (!request || request->kind == WEFT_REQUEST_FLUSH) {
+    if (!request || request->kind == WEFT_REQUEST_FLUSH || request->kind == WEFT_REQUEST_FILE) {
         return MPI_SUCCESS;
     }
     if (request->kind == WEFT_REQUEST_GENERALIZED) {

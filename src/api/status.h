@@ -38,7 +38,8 @@ static inline int weft_status_of(const weft_request *request, MPI_Status *status
         weft_status_set(status, request->rank, request->tag,
                         weft_min(request->length, request->buffer.bytes));
     } else {
-        weft_status_set(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
+        weft_status_set(status, MPI_ANY_SOURCE, MPI_ANY_TAG,
+                        request->kind == WEFT_REQUEST_FILE ? request->length : 0);
     }
     if (weft_unlikely(request->cancelled) && status != MPI_STATUS_IGNORE) {
         status->MPI_internal[WEFT_STATUS_CANCELLED] = true;

@@ -96,8 +96,9 @@ static int convert_through(weft_scratch **scratch, converter *work, const weft_b
     WEFT_TRY(open_window(scratch, &work->in));
     WEFT_TRY(open_window(scratch, &work->out));
     slide(&work->out);
-    WEFT_TRY(
-        weft_signature_visit(data->type, data->bytes / data->type->size, convert_stretch, work));
+    const int64_t first = weft_elements_in(data->type, data->offset);
+    const int64_t end = weft_elements_in(data->type, data->offset + data->bytes);
+    WEFT_TRY(weft_signature_visit_range(data->type, first, end - first, convert_stretch, work));
     return drain(&work->out);
 }
 

@@ -1,10 +1,11 @@
 /* Converting whole buffers to and from external32, wherever they live.
  *
- * `data` is a whole number of elements, and `external` is weft_external_bytes of it long. */
+ * `data` begins and ends between basic elements, and `external` is as long as they come to. */
 #pragma once
 
 #include "buffer/buffer.h"
 
+/* For a whole number of the type's elements. */
 static inline size_t weft_external_bytes(const weft_buffer *data)
 {
     return data->bytes ? data->bytes / data->type->size * data->type->external_size : 0;

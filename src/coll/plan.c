@@ -98,6 +98,8 @@ void weft_plan_run(weft_plan *plan, const weft_step *step)
     } else if (step->verb == WEFT_REDUCE && !failed) {
         weft_plan_fail(plan,
                        weft_buffer_reduce(&plan->reduction, &step->out, &step->left, &step->right));
+    } else if (step->verb == WEFT_CALL && !failed) {
+        step->action(step->argument, step->peer);
     }
 }
 
@@ -141,6 +143,15 @@ void weft_plan_recv(weft_plan *plan, weft_buffer into, int peer)
         run_receive(plan, &into, plain_route(plan, peer), NULL, WEFT_LEFT);
     } else {
         submit(plan, WEFT_RECV, peer, WEFT_LEFT, &into, NULL, NULL);
+    }
+}
+
+void weft_plan_call(weft_plan *recorded, weft_action *action, void *argument, int peer)
+{
+    const weft_step step = {
+        .verb = WEFT_CALL, .peer = peer, .action = action, .argument = argument};
+    if (!recorded->broken) {
+        weft_plan_append(recorded, &step);
     }
 }
 

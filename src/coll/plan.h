@@ -17,8 +17,11 @@ typedef enum {
     WEFT_COMBINE, /* `out` from `peer`, whose data goes on `side` of the operand `left` */
     WEFT_COPY,    /* out = left */
     WEFT_REDUCE,  /* out = left op right */
+    WEFT_CALL,    /* `action`, with `argument` and `peer` */
     WEFT_WAIT,
 } weft_verb;
+
+typedef void weft_action(void *argument, int peer);
 
 typedef struct {
     weft_verb verb;
@@ -27,6 +30,8 @@ typedef struct {
     weft_buffer out;
     weft_buffer left;
     weft_buffer right;
+    weft_action *action;
+    void *argument;
 } weft_step;
 
 /* Is given the plan's error once its last step is done, and returns the request's. */
@@ -128,6 +133,9 @@ void weft_plan_send(weft_plan *plan, weft_buffer data, int peer);
 void weft_plan_recv(weft_plan *plan, weft_buffer into, int peer);
 void weft_plan_wait(weft_plan *plan);
 void weft_plan_copy(weft_plan *plan, weft_buffer to, weft_buffer from);
+
+/* Has a recorded plan do some work of the caller's at this point, unless it has failed. */
+void weft_plan_call(weft_plan *recorded, weft_action *action, void *argument, int peer);
 
 /* out = left op right. `out` may be `right`, but not `left`. */
 void weft_plan_reduce(weft_plan *plan, weft_buffer out, weft_buffer left, weft_buffer right);

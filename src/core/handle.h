@@ -21,6 +21,7 @@ typedef enum {
     WEFT_KIND_GROUP,
     WEFT_KIND_KEYVAL,
     WEFT_KIND_SESSION,
+    WEFT_KIND_FILE,
     WEFT_KIND_CONTEXT,
     WEFT_KIND_TRANSFER,
     WEFT_KIND_INFO, /* from here on they are lasting */

@@ -57,6 +57,39 @@ static inline const size_t *weft_list_children(const weft_node *list)
     return weft_list_starts(list) + list->count + 1;
 }
 
+/* The next three are for a list or a stride, whose entries are its repeats. */
+
+static inline const weft_node *weft_node_entry(const weft_layout *layout, const weft_node *node,
+                                               size_t index)
+{
+    return weft_layout_node(layout, node->child ? node->child : weft_list_children(node)[index]);
+}
+
+/* Where an entry begins in the node's stream. */
+static inline size_t weft_node_entry_start(const weft_layout *layout, const weft_node *node,
+                                           size_t index)
+{
+    return node->child ? index * weft_layout_node(layout, node->child)->size
+                       : weft_list_starts(node)[index];
+}
+
+/* The entry that holds byte `offset` of the node's stream, or its count just past its end. */
+static inline size_t weft_node_entry_at(const weft_layout *layout, const weft_node *node,
+                                        size_t offset)
+{
+    if (node->child) {
+        return offset / weft_layout_node(layout, node->child)->size;
+    }
+    const size_t *starts = weft_list_starts(node);
+    size_t low = 0;
+    for (size_t candidates = node->count + 1; candidates > 1;) {
+        const size_t half = candidates / 2;
+        low += starts[low + half] <= offset ? half : 0;
+        candidates -= half;
+    }
+    return low;
+}
+
 /* The room that a node takes with its tables. */
 static inline size_t weft_node_bytes(const weft_node *node)
 {

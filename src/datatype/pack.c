@@ -64,12 +64,6 @@ static inline const weft_node *child_of(const walk *way, const weft_node *node)
     return weft_layout_node(way->layout, node->child);
 }
 
-static inline const weft_node *entry_of(const walk *way, const weft_node *list, size_t index)
-{
-    return weft_layout_node(way->layout,
-                            list->child ? list->child : weft_list_children(list)[index]);
-}
-
 /* Whether the children of a stride or a list are runs, all of one size. */
 static inline bool has_equal_runs(const weft_node *node)
 {
@@ -104,7 +98,7 @@ static void copy_across(const walk *way, const weft_node *node, place at, const 
     } else if (node->kind == WEFT_NODE_LIST) {
         size_t start = 0;
         for (size_t i = 0; i < node->count; i++) {
-            const weft_node *entry = entry_of(way, node, i);
+            const weft_node *entry = weft_node_entry(way->layout, node, i);
             copy_across(way, entry, moved(at, weft_list_displacements(node)[i], start), repeats);
             start += entry->size;
         }
@@ -174,7 +168,7 @@ static void copy_entries(const walk *way, const weft_node *list, place at, size_
     const ptrdiff_t *displacements = weft_list_displacements(list);
     if (list->runs != list->count) {
         for (size_t i = first; i < end; i++) {
-            const weft_node *entry = entry_of(way, list, i);
+            const weft_node *entry = weft_node_entry(way->layout, list, i);
             copy_whole(way, entry, moved(at, displacements[i], 0));
             at.stream += entry->size;
         }
@@ -223,36 +217,15 @@ static void copy_part_of_repeats(const walk *way, const weft_node *node, size_t 
     }
 }
 
-static size_t start_of_entry(const walk *way, const weft_node *list, size_t index)
-{
-    return list->child ? index * child_of(way, list)->size : weft_list_starts(list)[index];
-}
-
-/* The entry that holds byte `offset` of a list's stream, or the list's count just past its end. */
-static size_t find_entry(const walk *way, const weft_node *list, size_t offset)
-{
-    if (list->child) {
-        return offset / child_of(way, list)->size;
-    }
-    const size_t *starts = weft_list_starts(list);
-    size_t low = 0;
-    for (size_t candidates = list->count + 1; candidates > 1;) {
-        const size_t half = candidates / 2;
-        low += starts[low + half] <= offset ? half : 0;
-        candidates -= half;
-    }
-    return low;
-}
-
 static void copy_part_of_list(const walk *way, const weft_node *list, place at, size_t offset,
                               size_t length)
 {
     const ptrdiff_t *displacements = weft_list_displacements(list);
-    size_t first = find_entry(way, list, offset);
-    const size_t end = find_entry(way, list, offset + length);
-    offset -= start_of_entry(way, list, first);
+    size_t first = weft_node_entry_at(way->layout, list, offset);
+    const size_t end = weft_node_entry_at(way->layout, list, offset + length);
+    offset -= weft_node_entry_start(way->layout, list, first);
     if (offset > 0) {
-        const weft_node *entry = entry_of(way, list, first);
+        const weft_node *entry = weft_node_entry(way->layout, list, first);
         const size_t head = weft_min(length, entry->size - offset);
         copy_part(way, entry, moved(at, displacements[first], 0), offset, head);
         at.stream += head;
@@ -260,13 +233,15 @@ static void copy_part_of_list(const walk *way, const weft_node *list, place at, 
         first++;
     }
     if (first < end) {
-        const size_t whole = start_of_entry(way, list, end) - start_of_entry(way, list, first);
+        const size_t whole = weft_node_entry_start(way->layout, list, end) -
+                             weft_node_entry_start(way->layout, list, first);
         copy_entries(way, list, at, first, end);
         at.stream += whole;
         length -= whole;
     }
     if (length > 0) {
-        copy_part(way, entry_of(way, list, end), moved(at, displacements[end], 0), 0, length);
+        copy_part(way, weft_node_entry(way->layout, list, end), moved(at, displacements[end], 0), 0,
+                  length);
     }
 }
 

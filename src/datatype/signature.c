@@ -59,25 +59,27 @@ int64_t weft_bytes_in(const weft_datatype *type, size_t elements)
     return restate(type, elements, in_elements, in_bytes);
 }
 
-int weft_signature_visit(const weft_datatype *type, size_t count, weft_visitor *visit,
-                         void *context)
+int weft_signature_visit_range(const weft_datatype *type, size_t first, size_t count,
+                               weft_visitor *visit, void *context)
 {
     const weft_type_blocks *blocks = &type->blocks;
-    if (count == 0 || type->size == 0) {
+    if (count == 0) {
         return MPI_SUCCESS;
     }
     if (is_basic(type)) {
         return visit(context, type, count);
     }
     if (!blocks->types) {
-        const size_t each = type->size / blocks->type->size;
-        return weft_signature_visit(blocks->type, count * each, visit, context);
+        return weft_signature_visit_range(blocks->type, first, count, visit, context);
     }
-    for (size_t element = 0; element < count; element++) {
-        for (int64_t i = 0; i < blocks->count; i++) {
-            const size_t length = (size_t)weft_type_block_length(blocks, i);
-            WEFT_TRY(weft_signature_visit(blocks->types[i], length, visit, context));
-        }
+    first %= type->elements;
+    for (int64_t i = 0; count > 0; i = i + 1 < blocks->count ? i + 1 : 0) {
+        const size_t held = (size_t)weft_type_block_length(blocks, i) * blocks->types[i]->elements;
+        const size_t skipped = weft_min(first, held);
+        const size_t taken = weft_min(count, held - skipped);
+        WEFT_TRY(weft_signature_visit_range(blocks->types[i], skipped, taken, visit, context));
+        first -= skipped;
+        count -= taken;
     }
     return MPI_SUCCESS;
 }

@@ -30,7 +30,7 @@ void weft_notice_post(const weft_request *awaited)
                                                     : "MPI_Grequest_complete");
         return;
     }
-    if (awaited->kind == WEFT_REQUEST_PARENT) {
+    if (awaited->kind == WEFT_REQUEST_PARENT || awaited->kind == WEFT_REQUEST_FILE) {
         dprintf(notice, "rank %d: %s: waiting for the other ranks of %s\n", weft_here.rank,
                 weft_call, awaited->comm->name);
         return;

@@ -23,6 +23,7 @@ typedef enum {
     WEFT_REQUEST_RECEIVE,
     WEFT_REQUEST_FLUSH,
     WEFT_REQUEST_GENERALIZED,
+    WEFT_REQUEST_FILE,
 } weft_request_kind;
 
 struct weft_request {

@@ -116,6 +116,8 @@ def checks(form: Form) -> Iterator[str]:
 
 def work(form: Form) -> list[str]:
     values = [fill(form.kind(p).value, p) for p in form.passed()]
+    if "passes" in form.function.options:
+        values.insert(0, form.function.options["passes"])
     if not form.collective:
         return [f"if (!error) error = {form.work}({', '.join(values)});"]
     if form.mode != Mode.BLOCKING:

@@ -83,6 +83,7 @@ KINDS = {
         value="&@_",
         after="if (!error) error = weft_give_predefined(@_, @);",
     ),
+    "out_datatype": pointer("MPI_Datatype"),
     "inout_datatype": handle_pointer("MPI_Datatype", "weft_datatype", "datatype"),
     "freed_datatype": freed_handle("MPI_Datatype", "weft_datatype", "datatype"),
     "op": handle("MPI_Op", "weft_op", "op"),

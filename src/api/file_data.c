@@ -1,0 +1,67 @@
+/* The forms of reading and writing, and the file pointers. */
+#include "api/files.h"
+#include "api/status.h"
+#include "api/work.h"
+#include "io/agreement.h"
+
+int weft_file_access_at(int how, weft_file *file, int64_t offset, weft_buffer data,
+                        MPI_Status *status)
+{
+    weft_request *request;
+    const int refusal = weft_access_start(how, file, offset, data, &request);
+    if (!refusal) {
+        return weft_finish(request, status);
+    }
+    if (how & WEFT_ALL) {
+        weft_file_drain(file);
+    }
+    weft_status_set(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
+    return refusal;
+}
+
+int weft_file_begin_at(int how, weft_file *file, int64_t offset, weft_buffer data)
+{
+    if (file->split) {
+        return weft_fail(MPI_ERR_OTHER,
+                         "\"%.256s\" has a split collective under way. End that one first, or use "
+                         "the nonblocking calls.",
+                         file->disk.path);
+    }
+    file->split_how = how;
+    return weft_access_start(how, file, offset, data, &file->split);
+}
+
+int weft_file_end(int how, weft_file *file, const void *buf, MPI_Status *status)
+{
+    (void)buf;
+    weft_request *request = file->split;
+    if (!request || file->split_how != how) {
+        return weft_fail(MPI_ERR_OTHER,
+                         "\"%.256s\" has no such split collective under way. Call the matching "
+                         "_begin function first.",
+                         file->disk.path);
+    }
+    file->split = NULL;
+    return weft_finish(request, status);
+}
+
+int weft_api_file_seek(weft_file *file, MPI_Offset offset, int whence)
+{
+    return weft_file_seek_from(file, file->pointer, offset, whence, &file->pointer);
+}
+
+int weft_api_file_get_position(weft_file *file, MPI_Offset *offset)
+{
+    *offset = file->pointer;
+    return weft_file_check_seekable(file);
+}
+
+int weft_api_file_get_position_shared(weft_file *file, MPI_Offset *offset)
+{
+    return weft_shared_advance(file, 0, offset);
+}
+
+int weft_api_file_get_byte_offset(weft_file *file, MPI_Offset offset, MPI_Offset *disp)
+{
+    return weft_view_position(&file->view, offset, disp);
+}

@@ -1,0 +1,194 @@
+/* Files' handles, error handlers, hints and views. */
+#include "api/files.h"
+
+#include "api/datatypes.h"
+#include "api/hints.h"
+#include "api/work.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Holds the error handler of MPI_FILE_NULL, as an open file's own communicator holds its. */
+static weft_comm no_file = {.references = 1, .handle = (MPI_Comm)MPI_FILE_NULL};
+
+static weft_comm *comm_of(weft_file *file)
+{
+    if (!no_file.errhandler) {
+        no_file.errhandler = weft_errhandler_of(MPI_ERRORS_RETURN);
+    }
+    return file ? file->comm : &no_file;
+}
+
+void weft_blame_file(weft_file *file)
+{
+    /* Outside MPI's life, an error is the initial handler's. */
+    if (weft_running) {
+        weft_blame(comm_of(file));
+    }
+}
+
+static void call_for_file(const weft_errhandler *handler, void *handle, int *code)
+{
+    MPI_File file = handle;
+    ((MPI_File_errhandler_function *)handler->function)(&file, code);
+}
+
+int weft_api_file_create_errhandler(void (*function)(void), MPI_Errhandler *handle)
+{
+    WEFT_TRY(WEFT_REQUIRE(function, weft_null_pointer("file_errhandler_fn")));
+    return weft_errhandler_new(WEFT_KIND_FILE, call_for_file, function, handle);
+}
+
+int weft_api_file_set_errhandler(weft_file *file, weft_errhandler *handler)
+{
+    return weft_api_comm_set_errhandler(comm_of(file), handler);
+}
+
+int weft_api_file_get_errhandler(weft_file *file, MPI_Errhandler *handle)
+{
+    return weft_api_comm_get_errhandler(comm_of(file), handle);
+}
+
+int weft_api_file_call_errhandler(weft_file *file, int errorcode)
+{
+    return weft_api_comm_call_errhandler(comm_of(file), errorcode);
+}
+
+/* These are only kept and reported. The rest are in weft_file_hints. */
+static const weft_hint kept_hints[] = {
+    {"mpi_assert_memory_alloc_kinds", NULL, weft_are_memory_kinds},
+    {0},
+};
+
+/* Gives 0 unless the hint is a positive number. */
+static int64_t number_hint(const weft_info *info, const char *key)
+{
+    weft_info_value value;
+    if (!weft_info_get(info, key, value)) {
+        return 0;
+    }
+    char *rest;
+    const int64_t number = strtoll(value, &rest, 10);
+    return number > 0 && rest[strspn(rest, " ")] == '\0' ? number : 0;
+}
+
+int weft_api_file_set_info(weft_file *file, weft_info *info)
+{
+    weft_file_hints hints = {number_hint(info, "cb_buffer_size"), number_hint(info, "cb_nodes"), 0};
+    weft_info_value value;
+    if (weft_info_get(info, "collective_buffering", value) && weft_is_boolean(value)) {
+        hints.buffering = strcmp(value, "true") == 0 ? WEFT_BUFFERING_ON : WEFT_BUFFERING_OFF;
+    }
+    WEFT_TRY(weft_file_take_hints(file, hints));
+    return weft_hints_take(kept_hints, info, &file->comm->hints);
+}
+
+static int describe(const weft_file *file, weft_info *info)
+{
+    const bool buffers = file->hints.buffering != WEFT_BUFFERING_OFF;
+    WEFT_TRY(weft_info_set(info, "collective_buffering", buffers ? "true" : "false"));
+    WEFT_TRY(weft_info_set_number(info, "cb_buffer_size", weft_file_window_size(file)));
+    WEFT_TRY(weft_info_set_number(info, "cb_nodes", weft_file_aggregators(file)));
+    const bool fits = strlen(file->disk.path) < MPI_MAX_INFO_VAL;
+    return fits ? weft_info_set(info, "filename", file->disk.path) : MPI_SUCCESS;
+}
+
+int weft_api_file_get_info(weft_file *file, weft_info **made)
+{
+    WEFT_TRY(weft_hints_report(kept_hints, file->comm->hints, made));
+    return weft_info_deliver(made, describe(file, *made));
+}
+
+int weft_api_file_open(weft_comm *comm, const char *filename, int amode, weft_info *info,
+                       MPI_File *fh)
+{
+    *fh = MPI_FILE_NULL;
+    if (comm->local) {
+        return weft_fail(MPI_ERR_COMM, "comm is an intercommunicator. Open the file on an "
+                                       "intracommunicator, as from MPI_Intercomm_merge.");
+    }
+    uint32_t handle;
+    weft_file *file = NULL;
+    WEFT_TRY(weft_handle_new(WEFT_KIND_FILE, NULL, &handle));
+    int error = weft_file_open(comm, filename, amode, &file);
+    *fh = weft_publish(handle, file, MPI_FILE_NULL);
+    WEFT_TRY(error);
+    file->comm->handle = (MPI_Comm)*fh;
+    weft_api_comm_set_errhandler(file->comm, comm_of(NULL)->errhandler);
+    return weft_api_file_set_info(file, info);
+}
+
+int weft_api_file_close(weft_file *file, MPI_File *fh)
+{
+    const int error = weft_file_close(file);
+    if (error) {
+        weft_blame_file(file);
+    }
+    weft_file_free(file);
+    weft_handle_free((uintptr_t)*fh);
+    *fh = MPI_FILE_NULL;
+    return error;
+}
+
+int weft_api_file_delete(const char *filename, weft_info *info)
+{
+    (void)info;
+    return weft_disk_delete(filename);
+}
+
+int weft_api_file_get_size(weft_file *file, MPI_Offset *size)
+{
+    return weft_disk_size(&file->disk, size);
+}
+
+int weft_api_file_get_group(weft_file *file, weft_group **group)
+{
+    return weft_api_comm_group(file->comm, group);
+}
+
+int weft_api_file_get_amode(weft_file *file, int *amode)
+{
+    *amode = file->amode;
+    return MPI_SUCCESS;
+}
+
+int weft_api_file_get_atomicity(weft_file *file, int *flag)
+{
+    *flag = file->atomic;
+    return MPI_SUCCESS;
+}
+
+int weft_api_file_set_view(weft_file *file, MPI_Offset disp, weft_datatype *etype,
+                           weft_datatype *filetype, const char *datarep, weft_info *info)
+{
+    const int refusal = !etype->committed      ? weft_uncommitted("etype", etype)
+                        : !filetype->committed ? weft_uncommitted("filetype", filetype)
+                                               : MPI_SUCCESS;
+    WEFT_TRY(weft_file_set_view(file, disp, etype, filetype, datarep, refusal));
+    return weft_api_file_set_info(file, info);
+}
+
+static int give_committed(weft_datatype *type, MPI_Datatype *given)
+{
+    WEFT_TRY(weft_give_type(type, given));
+    return weft_datatype_commit(weft_handle_object((uintptr_t)*given, WEFT_KIND_DATATYPE));
+}
+
+int weft_api_file_get_view(weft_file *file, MPI_Offset *disp, MPI_Datatype *etype,
+                           MPI_Datatype *filetype, char *datarep)
+{
+    const weft_view *view = &file->view;
+    *disp = view->displacement;
+    memcpy(datarep, view->form->name, strlen(view->form->name) + 1);
+    WEFT_TRY(give_committed(view->etype, etype));
+    return give_committed(view->filetype, filetype);
+}
+
+int weft_api_file_get_type_extent(weft_file *file, weft_datatype *type, int64_t *extent)
+{
+    weft_datatype *stored;
+    WEFT_TRY(weft_stored_type(file->view.form, type, &stored));
+    *extent = stored->extent;
+    weft_datatype_release(stored);
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,37 @@
+/* File arguments, and the work that the reads and writes share. `how` is from io/access.h. */
+#pragma once
+
+#include "api/checks.h"
+#include "io/access.h"
+#include "io/shared.h"
+
+static inline int weft_check_file(const char *name, MPI_File handle, weft_file **file)
+{
+    *file = weft_handle_object((uintptr_t)handle, WEFT_KIND_FILE);
+    return WEFT_REQUIRE(*file, weft_bad_handle(name, handle, WEFT_KIND_FILE));
+}
+
+/* Sends this call's error to the file's handler. NULL stands for MPI_FILE_NULL. */
+WEFT_COLD void weft_blame_file(weft_file *file);
+
+/* The blocking and split forms. */
+int weft_file_access_at(int how, weft_file *file, int64_t offset, weft_buffer data,
+                        MPI_Status *status);
+int weft_file_begin_at(int how, weft_file *file, int64_t offset, weft_buffer data);
+int weft_file_end(int how, weft_file *file, const void *buf, MPI_Status *status);
+
+static inline int weft_file_access(int how, weft_file *file, weft_buffer data, MPI_Status *status)
+{
+    return weft_file_access_at(how, file, 0, data, status);
+}
+
+static inline int weft_file_start(int how, weft_file *file, weft_buffer data,
+                                  weft_request **request)
+{
+    return weft_access_start(how, file, 0, data, request);
+}
+
+static inline int weft_file_begin(int how, weft_file *file, weft_buffer data)
+{
+    return weft_file_begin_at(how, file, 0, data);
+}

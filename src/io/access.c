@@ -1,0 +1,81 @@
+#include "io/access.h"
+
+#include "core/error.h"
+#include "io/shared.h"
+
+/* Checks the call against the file's mode and view, and finds how much it is to move. */
+static int measure(weft_access *access, int how)
+{
+    const weft_file *file = access->file;
+    const weft_view *view = &file->view;
+    size_t bytes;
+    size_t offset;
+    WEFT_TRY(weft_file_check_direction(file, how & WEFT_WRITE));
+    WEFT_TRY(how & WEFT_SHARED ? MPI_SUCCESS : weft_file_check_seekable(file));
+    WEFT_TRY(weft_stream_length(&access->stream, &bytes));
+    if (bytes % view->unit != 0) {
+        return weft_fail(MPI_ERR_TYPE,
+                         "the data comes to %zu bytes, but the view's etype has %zu. Pass a whole "
+                         "number of etypes.",
+                         bytes, view->unit);
+    }
+    if (view->tile->size == 0 && bytes > 0 && how & WEFT_WRITE) {
+        return weft_fail(MPI_ERR_TYPE,
+                         "the view's filetype is empty, so it has no room for %zu bytes. Pass a "
+                         "count of 0, or set another view.",
+                         bytes);
+    }
+    WEFT_TRY(weft_view_offset(view, 0, bytes, &offset));
+    access->left = view->tile->size > 0 ? bytes : 0;
+    return MPI_SUCCESS;
+}
+
+/* Finds where it begins, and moves the pointer past what it asks for. */
+static int place(weft_access *access, int how, int64_t first)
+{
+    weft_file *file = access->file;
+    const int64_t etypes = (int64_t)(access->left / file->view.unit);
+    if ((how & WEFT_ORDERED) == WEFT_ORDERED) {
+        WEFT_TRY(weft_shared_advance_in_order(file, etypes, &first));
+    } else if (how & WEFT_SHARED) {
+        WEFT_TRY(etypes > 0 ? weft_shared_advance(file, etypes, &first) : MPI_SUCCESS);
+    } else if (!(how & WEFT_AT)) {
+        first = file->pointer;
+    }
+    WEFT_TRY(weft_view_offset(&file->view, first, access->left, &access->offset));
+    file->pointer += how & (WEFT_AT | WEFT_SHARED) ? 0 : etypes;
+    return MPI_SUCCESS;
+}
+
+void weft_access_end(weft_access *access, weft_request *request)
+{
+    weft_request_note(request, access->error);
+    request->length = request->error ? 0 : access->stream.done;
+    weft_stream_close(&access->stream);
+    weft_request_part_done(request);
+}
+
+int weft_access_start(int how, weft_file *file, int64_t etypes, weft_buffer data,
+                      weft_request **made)
+{
+    weft_request *request;
+    WEFT_TRY(weft_request_new(WEFT_REQUEST_FILE, file->comm, &data, MPI_ANY_SOURCE, MPI_ANY_TAG,
+                              &request));
+    weft_access access = {file, weft_stream_of(data, file->view.form, how & WEFT_WRITE), 0, 0, 0};
+    weft_access_note(&access, measure(&access, how));
+    weft_access_note(&access, place(&access, how, etypes));
+    int refusal = access.error;
+    if (how & WEFT_ALL) {
+        const int error = weft_access_together(&access, request);
+        refusal = refusal ? refusal : error;
+    } else {
+        weft_access_note(&access, refusal ? MPI_SUCCESS : weft_access_alone(&access));
+        weft_access_end(&access, request);
+    }
+    if (refusal) {
+        weft_request_detach(request);
+        return refusal;
+    }
+    *made = request;
+    return MPI_SUCCESS;
+}

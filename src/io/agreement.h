@@ -1,0 +1,36 @@
+/* How a file's ranks come to one outcome. */
+#pragma once
+
+#include "coll/coll.h"
+#include "io/file.h"
+
+/* Finding out whether any rank has an error takes two plans: a vote, and then a hearing. */
+typedef struct {
+    int error;       /* this rank's */
+    int64_t culprit; /* the highest rank that has one, or -1 */
+    struct {
+        int error_class;
+        char message[MPI_MAX_ERROR_STRING];
+    } testimony;
+} weft_verdict;
+
+void weft_verdict_vote(weft_plan *plan, weft_verdict *verdict, int error);
+void weft_verdict_hear(weft_plan *plan, weft_verdict *verdict);
+
+/* This rank's own error, or else the culprit's. */
+int weft_verdict_error(const weft_verdict *verdict);
+
+/* Replaces each value with the greatest that any rank has. */
+void weft_plan_greatest(weft_plan *plan, int64_t *values, size_t count);
+
+/* The rest block, and first wait for the file's collective accesses. */
+
+int weft_file_drain(weft_file *file);
+int weft_file_plan(weft_file *file, weft_plan *plan);
+int weft_file_greatest(weft_file *file, int64_t *values, size_t count);
+
+/* Fails on every rank if any has an error. */
+int weft_file_agree(weft_file *file, int error);
+
+/* The same, and if the ranks have different values for the parameter `name`. */
+int weft_file_agree_on(weft_file *file, int error, const char *name, int64_t value);

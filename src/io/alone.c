@@ -1,0 +1,123 @@
+/* One rank's own reads and writes.
+ *
+ * A write makes a system call for each run of the view, since to write more would be to write bytes
+ * that are not its own. A read takes runs that lie close together in one call, gaps and all. */
+#include "core/error.h"
+#include "io/access.h"
+#include "io/combs.h"
+
+#include <stdlib.h>
+
+enum {
+    STAGE_BYTES = 1024 * 1024,
+    SIEVE_BYTES = 256 * 1024,
+    GAP_WORTH_A_CALL = 2048, /* the bytes that the system copies in the time of one call */
+    COMBS_AT_ONCE = 512,
+};
+
+/* Some of the view, and the memory that stands for it. */
+typedef struct {
+    weft_disk *disk;
+    bool writing;
+    char *memory;
+    char *sieve; /* made when it is first needed */
+    int64_t start;
+    weft_cut cut;
+    weft_comb combs[COMBS_AT_ONCE];
+} stretch;
+
+static int move_each_run(const stretch *part, size_t *moved)
+{
+    *moved = 0;
+    for (const weft_comb *comb = part->combs; comb < part->combs + part->cut.combs; comb++) {
+        for (int64_t run = 0; run < comb->count; run++) {
+            const int64_t position = part->start + comb->start + run * comb->stride;
+            char *memory = part->memory + *moved;
+            size_t done = comb->length;
+            WEFT_TRY(part->writing ? weft_disk_write(part->disk, position, done, memory)
+                                   : weft_disk_read(part->disk, position, done, memory, &done));
+            *moved += done;
+            if (done < comb->length) {
+                return MPI_SUCCESS;
+            }
+        }
+    }
+    return MPI_SUCCESS;
+}
+
+static int read_through_sieve(stretch *part, size_t *moved)
+{
+    if (!part->sieve && !(part->sieve = malloc(SIEVE_BYTES))) {
+        return weft_fail_memory(SIEVE_BYTES);
+    }
+    size_t done;
+    WEFT_TRY(weft_disk_read(part->disk, part->start, part->cut.high, part->sieve, &done));
+    if (done < part->cut.high) {
+        return move_each_run(part, moved);
+    }
+    weft_combs_gather(part->combs, part->cut.combs, part->sieve, part->memory);
+    *moved = part->cut.bytes;
+    return MPI_SUCCESS;
+}
+
+/* Moves `bytes` of the view from `offset` on, or fewer if a read meets the end of the file. */
+static int move_range(const weft_view *view, size_t offset, size_t bytes, stretch *part,
+                      size_t *total)
+{
+    *total = 0;
+    for (bool ended = false; !ended && *total < bytes;) {
+        const weft_runs next = weft_view_runs(view, offset + *total);
+        const bool may_sieve = !part->writing && next.length < SIEVE_BYTES;
+        const weft_window window = {next.start,
+                                    next.start + (may_sieve ? SIEVE_BYTES : WEFT_WIDEST_WINDOW)};
+        part->start = next.start;
+        part->cut = weft_combs_cut(view, offset + *total, bytes - *total, window, part->combs,
+                                   COMBS_AT_ONCE);
+        const bool sieves = may_sieve && part->cut.high / GAP_WORTH_A_CALL < part->cut.runs - 1;
+        size_t moved;
+        WEFT_TRY(sieves ? read_through_sieve(part, &moved) : move_each_run(part, &moved));
+        part->memory += moved;
+        *total += moved;
+        ended = moved < part->cut.bytes;
+    }
+    return MPI_SUCCESS;
+}
+
+static int move_all(weft_access *access, stretch *part)
+{
+    weft_stream *stream = &access->stream;
+    stream->staged |= !weft_is_plain_memory(&stream->data);
+    while (access->left > 0) {
+        const size_t bytes = weft_min(access->left, stream->staged ? STAGE_BYTES : SIZE_MAX);
+        weft_buffer memory;
+        size_t moved;
+        WEFT_TRY(weft_stream_next(stream, bytes, &memory));
+        part->memory = weft_dense_address(&memory, 0);
+        WEFT_TRY(move_range(&access->file->view, access->offset, bytes, part, &moved));
+        WEFT_TRY(weft_access_pass(access, moved));
+        access->left = moved < bytes ? 0 : access->left;
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_access_alone(weft_access *access)
+{
+    weft_file *file = access->file;
+    const bool locks = file->atomic && access->left > 0 && !(file->amode & MPI_MODE_RDONLY);
+    if (locks) {
+        const int64_t first = weft_view_runs(&file->view, access->offset).start;
+        const int64_t last = weft_view_runs(&file->view, access->offset + access->left - 1).start;
+        WEFT_TRY(weft_disk_lock(&file->disk, weft_min(first, last), weft_max(first, last) + 1,
+                                access->stream.writing));
+    }
+    stretch part; /* not zeroed, for the length of its combs */
+    part.disk = &file->disk;
+    part.writing = access->stream.writing;
+    part.sieve = NULL;
+    const int error = move_all(access, &part);
+    free(part.sieve);
+    if (locks) {
+        weft_disk_unlock(&file->disk);
+    }
+    return error;
+}

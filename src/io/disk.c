@@ -1,0 +1,170 @@
+#include "io/disk.h"
+
+#include "core/error.h"
+#include "core/lock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The last row stands for any other errno. */
+static const struct {
+    int number;
+    int error_class;
+    const char *remedy;
+} reasons[] = {
+    {ENOENT, MPI_ERR_NO_SUCH_FILE, "Check the path. MPI_MODE_CREATE makes a file, but no folder."},
+    {EEXIST, MPI_ERR_FILE_EXISTS, "Delete it first, or leave out MPI_MODE_EXCL."},
+    {EACCES, MPI_ERR_ACCESS, "Check the permissions of the file and its folders."},
+    {EPERM, MPI_ERR_ACCESS, "Check the permissions of the file and its folders."},
+    {EROFS, MPI_ERR_READ_ONLY, "Use a file system that can be written to."},
+    {ENOSPC, MPI_ERR_NO_SPACE, "Free some space, or use another file system."},
+    {EDQUOT, MPI_ERR_QUOTA, "Free some space, or have the quota raised."},
+    {EFBIG, MPI_ERR_IO, "Check the offset, and the limit that ulimit -f shows."},
+    {EISDIR, MPI_ERR_BAD_FILE, "Name a file, not a folder."},
+    {ENOTDIR, MPI_ERR_BAD_FILE, "Check the path."},
+    {ELOOP, MPI_ERR_BAD_FILE, "Check the path."},
+    {ENAMETOOLONG, MPI_ERR_BAD_FILE, "Use a shorter path."},
+    {ESPIPE, MPI_ERR_UNSUPPORTED_OPERATION, "Name a file, not a pipe or a terminal."},
+    {EBUSY, MPI_ERR_FILE_IN_USE, "Wait until its other user has finished."},
+    {ETXTBSY, MPI_ERR_FILE_IN_USE, "Wait until its other user has finished."},
+    {EMFILE, MPI_ERR_IO, "Close some files, or raise the limit that ulimit -n shows."},
+    {EFAULT, MPI_ERR_BUFFER, "Check the buffer's address, count and datatype."},
+    {ENOLCK, MPI_ERR_IO, "Mount the file system with locks enabled."},
+    {ENOSYS, MPI_ERR_IO, "Mount the file system with locks enabled."},
+    {0, MPI_ERR_IO, "Check the file system."},
+};
+
+/* Sets `result` to what a system call gives, or to minus its errno. */
+#define CALL_SYSTEM(result, call)                    \
+    do {                                             \
+        weft_unlock();                               \
+        (result) = TEMP_FAILURE_RETRY(call);         \
+        (result) = (result) < 0 ? -errno : (result); \
+        weft_lock();                                 \
+    } while (0)
+
+int weft_disk_error(int number, const char *action, const char *path)
+{
+    size_t row = 0;
+    while (reasons[row].number && reasons[row].number != number) {
+        row++;
+    }
+    return weft_fail(reasons[row].error_class, "cannot %s \"%.256s\": %s. %s", action, path,
+                     strerror(number), reasons[row].remedy);
+}
+
+static int outcome(int64_t result, const char *action, const char *path)
+{
+    return result < 0 ? weft_disk_error((int)-result, action, path) : MPI_SUCCESS;
+}
+
+int weft_disk_open(weft_disk *disk, int flags)
+{
+    int64_t result;
+    /* Without O_NONBLOCK, a pipe would wait here for its other end. */
+    CALL_SYSTEM(result, open(disk->path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666));
+    WEFT_TRY(outcome(result, "open", disk->path));
+    disk->descriptor = (int)result;
+    struct stat about;
+    CALL_SYSTEM(result, fstat(disk->descriptor, &about));
+    return outcome(result == 0 && S_ISDIR(about.st_mode) ? -EISDIR : result, "open", disk->path);
+}
+
+int weft_disk_close(weft_disk *disk)
+{
+    const int descriptor = disk->descriptor;
+    disk->descriptor = -1;
+    /* An interrupted close has closed it all the same. */
+    const bool failed = descriptor >= 0 && close(descriptor) < 0 && errno != EINTR;
+    return outcome(failed ? -errno : 0, "close", disk->path);
+}
+
+int weft_disk_delete(const char *path)
+{
+    int64_t result;
+    CALL_SYSTEM(result, unlink(path));
+    return outcome(result, "delete", path);
+}
+
+int weft_disk_read(weft_disk *disk, int64_t position, size_t bytes, void *into, size_t *done)
+{
+    int64_t result = 1;
+    for (*done = 0; *done < bytes && result > 0; *done += result) {
+        CALL_SYSTEM(result,
+                    pread(disk->descriptor, (char *)into + *done, bytes - *done, position + *done));
+        WEFT_TRY(outcome(result, "read", disk->path));
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_disk_write(weft_disk *disk, int64_t position, size_t bytes, const void *from)
+{
+    int64_t result;
+    for (size_t done = 0; done < bytes; done += result) {
+        CALL_SYSTEM(result, pwrite(disk->descriptor, (const char *)from + done, bytes - done,
+                                   position + done));
+        disk->dirty = true;
+        WEFT_TRY(outcome(result == 0 ? -ENOSPC : result, "write to", disk->path));
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_disk_size(weft_disk *disk, int64_t *size)
+{
+    CALL_SYSTEM(*size, lseek(disk->descriptor, 0, SEEK_END));
+    return outcome(*size, "find the size of", disk->path);
+}
+
+int weft_disk_resize(weft_disk *disk, int64_t size)
+{
+    int64_t result;
+    CALL_SYSTEM(result, ftruncate(disk->descriptor, size));
+    disk->dirty = true;
+    return outcome(result, "resize", disk->path);
+}
+
+int weft_disk_allocate(weft_disk *disk, int64_t size)
+{
+    int64_t result = 0;
+    if (size > 0) {
+        CALL_SYSTEM(result, (errno = posix_fallocate(disk->descriptor, 0, size)) ? -1 : 0);
+        disk->dirty = true;
+    }
+    return outcome(result, "allocate space for", disk->path);
+}
+
+int weft_disk_sync(weft_disk *disk)
+{
+    int64_t result = 0;
+    if (disk->dirty) {
+        disk->dirty = false;
+        CALL_SYSTEM(result, fsync(disk->descriptor));
+        disk->dirty |= result < 0;
+    }
+    /* EINVAL comes from a device such as /dev/null, which keeps nothing. */
+    return outcome(result == -EINVAL ? 0 : result, "flush", disk->path);
+}
+
+int weft_disk_lock(weft_disk *disk, int64_t start, int64_t end, bool writing)
+{
+    weft_unlock();
+    pthread_mutex_lock(&disk->turn);
+    weft_lock();
+    struct flock range = {
+        .l_type = writing ? F_WRLCK : F_RDLCK, .l_start = start, .l_len = end - start};
+    int64_t result;
+    CALL_SYSTEM(result, fcntl(disk->descriptor, F_OFD_SETLKW, &range));
+    if (result < 0) {
+        pthread_mutex_unlock(&disk->turn);
+    }
+    return outcome(result, "lock", disk->path);
+}
+
+void weft_disk_unlock(weft_disk *disk)
+{
+    fcntl(disk->descriptor, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
+    pthread_mutex_unlock(&disk->turn);
+}

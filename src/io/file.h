@@ -1,0 +1,82 @@
+/* Open files, and the calls on them that move no data.
+ *
+ * A collective call first waits for the file's collective accesses. If it fails on any rank, it
+ * fails on all, with one class. */
+#pragma once
+
+#include "io/disk.h"
+#include "io/view.h"
+#include "p2p/request.h"
+
+enum {
+    WEFT_BUFFERING_ON = 1,
+    WEFT_BUFFERING_OFF,
+};
+
+/* A field that is 0 has not been given. */
+typedef struct {
+    int64_t buffer_size;
+    int64_t nodes;
+    int64_t buffering;
+} weft_file_hints;
+
+/* See shared.h. */
+typedef struct {
+    weft_disk disk;
+    char *path;
+    int missing;     /* the errno that kept some rank from opening it, or 0 */
+    int64_t era;     /* how many times a collective call has placed the pointer */
+    int64_t reached; /* the furthest that this rank has seen it in this era */
+} weft_shared_pointer;
+
+typedef struct weft_file {
+    weft_comm *comm; /* its own, which holds its handle, its error handler and its path */
+    int amode;
+    weft_disk disk;
+    char *absolute_path; /* which still names it when the working folder has changed */
+    weft_view view;
+    int64_t pointer; /* this rank's, in etypes */
+    weft_shared_pointer shared;
+    bool atomic;
+    weft_file_hints hints; /* the same on every rank */
+
+    struct weft_collective_access *latest; /* of those that are under way */
+    struct weft_exchange *exchange;        /* made for the first that needs it */
+    weft_request *split;                   /* the split collective that has begun, and its kind */
+    int split_how;
+} weft_file;
+
+/* These are collective. */
+
+int weft_file_open(weft_comm *comm, const char *path, int amode, weft_file **made);
+
+/* Afterwards the file can only be freed, whether or not this fails. */
+int weft_file_close(weft_file *file);
+
+int weft_file_sync(weft_file *file);
+int weft_file_set_size(weft_file *file, int64_t size);
+int weft_file_preallocate(weft_file *file, int64_t size);
+int weft_file_set_atomicity(weft_file *file, int atomic);
+
+/* A rank passes any fault that it has found in the arguments as `refusal`. */
+int weft_file_set_view(weft_file *file, int64_t displacement, weft_datatype *etype,
+                       weft_datatype *filetype, const char *datarep, int refusal);
+
+/* Where ranks give different values, the greatest holds. */
+int weft_file_take_hints(weft_file *file, weft_file_hints given);
+
+/* The rest are local. */
+
+void weft_file_free(weft_file *file);
+
+/* The size of a collective access's windows, and how many ranks hold one. */
+size_t weft_file_window_size(const weft_file *file);
+int weft_file_aggregators(const weft_file *file);
+
+/* Check that the file's mode allows a call. */
+int weft_file_check_direction(const weft_file *file, bool writing);
+int weft_file_check_seekable(const weft_file *file);
+
+/* Where a seek would put a pointer that is at `current`. */
+int weft_file_seek_from(weft_file *file, int64_t current, int64_t offset, int whence,
+                        int64_t *place);

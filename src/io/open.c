@@ -1,0 +1,145 @@
+/* Opening and closing a file. */
+#include "comm/create.h"
+#include "core/error.h"
+#include "io/agreement.h"
+#include "io/exchange.h"
+#include "io/shared.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    DIRECTIONS = MPI_MODE_RDONLY | MPI_MODE_WRONLY | MPI_MODE_RDWR,
+    MODES = DIRECTIONS | MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_DELETE_ON_CLOSE |
+            MPI_MODE_UNIQUE_OPEN | MPI_MODE_SEQUENTIAL | MPI_MODE_APPEND,
+};
+
+static const char *remedy_for(int amode)
+{
+    if (amode & ~MODES) {
+        return "Combine only the MPI_MODE_ constants that are for files";
+    }
+    if (__builtin_popcount(amode & DIRECTIONS) != 1) {
+        return "Pass exactly one of MPI_MODE_RDONLY, MPI_MODE_WRONLY and MPI_MODE_RDWR";
+    }
+    if (amode & MPI_MODE_RDONLY && amode & (MPI_MODE_CREATE | MPI_MODE_EXCL)) {
+        return "With MPI_MODE_RDONLY, leave out MPI_MODE_CREATE and MPI_MODE_EXCL";
+    }
+    if (amode & MPI_MODE_RDWR && amode & MPI_MODE_SEQUENTIAL) {
+        return "With MPI_MODE_SEQUENTIAL, pass MPI_MODE_RDONLY or MPI_MODE_WRONLY";
+    }
+    return NULL;
+}
+
+static int name_file(weft_file *file, const char *path)
+{
+    char *folder = *path == '/' ? strdup("") : getcwd(NULL, 0);
+    if (!folder) {
+        return weft_disk_error(errno, "find the folder of", path);
+    }
+    if (asprintf(&file->absolute_path, "%s%s%s", folder, *folder ? "/" : "", path) < 0) {
+        file->absolute_path = NULL;
+    }
+    free(folder);
+    file->comm->given_name = strdup(path);
+    if (!file->absolute_path || !file->comm->given_name) {
+        return weft_fail_memory(strlen(path));
+    }
+    file->comm->name = file->comm->given_name;
+    file->disk.path = file->comm->given_name;
+    return MPI_SUCCESS;
+}
+
+static int prepare(weft_file *file, const char *path)
+{
+    const char *remedy = remedy_for(file->amode);
+    if (remedy) {
+        return weft_fail(MPI_ERR_AMODE, "amode is %d. %s.", file->amode, remedy);
+    }
+    WEFT_TRY(name_file(file, path));
+    weft_datatype *byte = weft_datatype_predefined(MPI_BYTE);
+    return weft_view_new(0, byte, byte, "native", false, &file->view);
+}
+
+/* Rank 0 goes first, since it may have to make the file. */
+static int open_on_every_rank(weft_file *file)
+{
+    const int amode = file->amode;
+    const int flags = amode & MPI_MODE_RDWR     ? O_RDWR
+                      : amode & MPI_MODE_WRONLY ? O_WRONLY
+                                                : O_RDONLY;
+    const int making = amode & MPI_MODE_EXCL ? O_CREAT | O_EXCL : O_CREAT;
+    const bool makes = amode & MPI_MODE_CREATE && file->comm->rank == 0;
+    if (amode & MPI_MODE_CREATE) {
+        WEFT_TRY(weft_file_agree(file, makes ? weft_disk_open(&file->disk, flags | making)
+                                             : MPI_SUCCESS));
+    }
+    int error = makes ? MPI_SUCCESS : weft_disk_open(&file->disk, flags);
+    if (!error && amode & MPI_MODE_APPEND) {
+        error = weft_disk_size(&file->disk, &file->pointer);
+    }
+    return weft_file_agree(file, error);
+}
+
+static int complete(weft_file *file, const char *path)
+{
+    WEFT_TRY(weft_file_agree_on(file, prepare(file, path), "amode", file->amode));
+    WEFT_TRY(open_on_every_rank(file));
+    weft_shared_place(&file->shared, file->pointer);
+    return weft_shared_open(file);
+}
+
+void weft_file_free(weft_file *file)
+{
+    if (file->split) {
+        weft_request_detach(file->split);
+    }
+    weft_disk_close(&file->disk);
+    weft_shared_close(&file->shared);
+    weft_exchange_free(file->exchange);
+    weft_view_free(&file->view);
+    weft_comm_release(file->comm);
+    free(file->absolute_path);
+    free(file);
+}
+
+int weft_file_open(weft_comm *comm, const char *path, int amode, weft_file **made)
+{
+    weft_file *file = malloc(sizeof *file);
+    if (!file) {
+        return weft_fail_memory(sizeof *file);
+    }
+    *file = (weft_file){
+        .amode = amode, .disk = weft_disk_named(path), .shared.disk = weft_disk_named("")};
+    int error = weft_comm_dup(comm, &file->comm);
+    if (error) {
+        free(file);
+        return error;
+    }
+    error = complete(file, path);
+    if (error) {
+        weft_file_free(file);
+        return error;
+    }
+    *made = file;
+    return MPI_SUCCESS;
+}
+
+int weft_file_close(weft_file *file)
+{
+    const bool deleting = file->amode & MPI_MODE_DELETE_ON_CLOSE;
+    WEFT_TRY(weft_file_drain(file));
+    const int unsynced = deleting ? MPI_SUCCESS : weft_disk_sync(&file->disk);
+    const int unclosed = weft_disk_close(&file->disk);
+    const int error = weft_file_agree(file, unsynced ? unsynced : unclosed);
+    if (!deleting) {
+        return error;
+    }
+    const int undeleted =
+        file->comm->rank == 0 ? weft_disk_delete(file->absolute_path) : MPI_SUCCESS;
+    return weft_file_agree(file, error ? error : undeleted);
+}

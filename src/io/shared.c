@@ -1,0 +1,144 @@
+#include "io/shared.h"
+
+#include "core/error.h"
+#include "io/agreement.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* What the small file holds. One from an earlier era is out of date. */
+typedef struct {
+    int64_t era;
+    int64_t place;
+} record;
+
+/* The only folder that every host is known to see is the file's own. */
+static int make_small_file(const weft_file *file, char path[PATH_MAX])
+{
+    const char *folder = file->absolute_path;
+    size_t length = strrchr(folder, '/') - folder;
+    if (file->comm->group->on_one_host) {
+        folder = getenv("TMPDIR");
+        folder = folder && *folder == '/' ? folder : P_tmpdir;
+        length = strlen(folder);
+    }
+    snprintf(path, PATH_MAX, "%.*s/.weft-pointer-XXXXXX", (int)length, folder);
+    return mkostemp(path, O_CLOEXEC);
+}
+
+static int open_on_every_rank(weft_file *file, char path[PATH_MAX])
+{
+    weft_shared_pointer *shared = &file->shared;
+    int64_t missing = 0;
+    if (file->comm->rank == 0) {
+        shared->disk.descriptor = make_small_file(file, path);
+        missing = shared->disk.descriptor < 0 ? errno : 0;
+    }
+    weft_plan plan;
+    WEFT_TRY(weft_file_plan(file, &plan));
+    weft_bcast(&plan, weft_bytes(path, PATH_MAX), 0);
+    weft_bcast(&plan, weft_bytes(&missing, sizeof missing), 0);
+    WEFT_TRY(weft_plan_finish(&plan));
+    if (file->comm->rank > 0 && !missing) {
+        shared->disk.descriptor = open(path, O_RDWR | O_CLOEXEC);
+        missing = shared->disk.descriptor < 0 ? errno : 0;
+    }
+    shared->path = strdup(path);
+    shared->disk.path = shared->path;
+    missing = shared->path ? missing : ENOMEM;
+    WEFT_TRY(weft_file_greatest(file, &missing, 1));
+    shared->missing = (int)missing;
+    return MPI_SUCCESS;
+}
+
+int weft_shared_open(weft_file *file)
+{
+    char path[PATH_MAX] = "";
+    const int error = file->comm->size > 1 ? open_on_every_rank(file, path) : MPI_SUCCESS;
+    if (file->comm->rank == 0 && file->shared.disk.descriptor >= 0) {
+        unlink(path);
+    }
+    return error;
+}
+
+void weft_shared_close(weft_shared_pointer *shared)
+{
+    weft_disk_close(&shared->disk);
+    free(shared->path);
+}
+
+/* Stops at the limit of positions, past which every access is refused. */
+static int64_t moved_on(int64_t place, int64_t etypes)
+{
+    return (int64_t)weft_min((size_t)place + (size_t)etypes, WEFT_LAST_POSITION + 1);
+}
+
+static int advance_locked(weft_shared_pointer *shared, int64_t etypes, int64_t *place)
+{
+    record kept;
+    size_t bytes;
+    WEFT_TRY(weft_disk_read(&shared->disk, 0, sizeof kept, &kept, &bytes));
+    *place = bytes == sizeof kept && kept.era == shared->era ? kept.place : shared->reached;
+    kept = (record){shared->era, moved_on(*place, etypes)};
+    WEFT_TRY(etypes > 0 ? weft_disk_write(&shared->disk, 0, sizeof kept, &kept) : MPI_SUCCESS);
+    shared->reached = kept.place;
+    return MPI_SUCCESS;
+}
+
+int weft_shared_advance(weft_file *file, int64_t etypes, int64_t *place)
+{
+    weft_shared_pointer *shared = &file->shared;
+    if (shared->missing && etypes > 0) {
+        return weft_disk_error(shared->missing, "keep the shared file pointer in",
+                               shared->path ? shared->path : "memory");
+    }
+    if (shared->missing || file->comm->size == 1) {
+        *place = shared->reached;
+        shared->reached = moved_on(*place, etypes);
+        return MPI_SUCCESS;
+    }
+    WEFT_TRY(weft_disk_lock(&shared->disk, 0, sizeof(record), true));
+    const int error = advance_locked(shared, etypes, place);
+    weft_disk_unlock(&shared->disk);
+    return error;
+}
+
+int weft_shared_find(weft_file *file, int64_t *place)
+{
+    *place = file->shared.reached;
+    return weft_file_greatest(file, place, 1);
+}
+
+int weft_shared_seek(weft_file *file, int64_t offset, int whence)
+{
+    int64_t current;
+    int64_t place = 0;
+    WEFT_TRY(weft_shared_find(file, &current));
+    const int error = weft_file_seek_from(file, current, offset, whence, &place);
+    WEFT_TRY(weft_file_agree_on(file, error, "offset or whence", place));
+    weft_shared_place(&file->shared, place);
+    return MPI_SUCCESS;
+}
+
+int weft_shared_advance_in_order(weft_file *file, int64_t etypes, int64_t *place)
+{
+    weft_datatype *type = weft_datatype_predefined(MPI_INT64_T);
+    int64_t so_far;
+    weft_plan plan;
+    WEFT_TRY(weft_reduction_of(weft_op_predefined(MPI_SUM), type, &plan.reduction));
+    WEFT_TRY(weft_file_plan(file, &plan));
+    weft_scan(&plan, weft_buffer_of(&etypes, sizeof etypes, type),
+              weft_buffer_of(&so_far, sizeof so_far, type), true);
+    WEFT_TRY(weft_plan_finish(&plan));
+
+    int64_t greatest[] = {file->shared.reached, so_far};
+    WEFT_TRY(weft_file_greatest(file, greatest, weft_length_of(greatest)));
+    *place = moved_on(greatest[0], so_far - etypes);
+    weft_shared_place(&file->shared, moved_on(greatest[0], greatest[1]));
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,41 @@
+/* The program's buffer as the bytes that a file holds, taken in order a part at a time.
+ *
+ * A part may begin and end inside an element. Data that must be converted passes through a stage
+ * on the host, which is about as long as the longest part. */
+#pragma once
+
+#include "io/representation.h"
+
+typedef struct {
+    weft_buffer data;
+    const weft_representation *form;
+    bool writing;
+    bool staged; /* the caller may set it before the first part, to have every part on the host */
+    size_t done; /* bytes of `data` that have been converted or passed */
+    char *stage;
+    size_t capacity;
+    size_t held; /* at the start of the stage: converted but not passed, or the reverse */
+} weft_stream;
+
+static inline weft_stream weft_stream_of(weft_buffer data, const weft_representation *form,
+                                         bool writing)
+{
+    return (weft_stream){
+        .data = data, .form = form, .writing = writing, .staged = form->kind != WEFT_NATIVE};
+}
+
+static inline bool weft_is_plain_memory(const weft_buffer *buffer)
+{
+    return buffer->type->dense && !buffer->device;
+}
+
+/* The bytes that all of the data takes in a file. */
+int weft_stream_length(const weft_stream *stream, size_t *length);
+
+/* Gives the next `bytes`, to be written to the file or filled from it. */
+int weft_stream_next(weft_stream *stream, size_t bytes, weft_buffer *part);
+
+/* Says that so much of that part has been written or filled. */
+int weft_stream_pass(weft_stream *stream, size_t bytes);
+
+void weft_stream_close(weft_stream *stream);

@@ -1,0 +1,161 @@
+/* A collective access, as a chain of recorded plans that the progress loop plays.
+ *
+ * Each stage decides from what the plan before it brought, so every rank goes through the same
+ * ones. A file's accesses take turns, which keeps their plans in one order too. */
+#include "core/error.h"
+#include "io/agreement.h"
+#include "io/exchange.h"
+
+#include <stdlib.h>
+
+enum {
+    /* If every rank's runs are this long, to trade them would only add a copy. */
+    LONG_RUN = 256 * 1024,
+};
+
+/* What the ranks take the greatest of before they begin. */
+enum {
+    HAS_FAILED,
+    WANTS_TO_TRADE,
+    MINUS_FIRST,
+    PROPOSALS
+};
+
+typedef struct weft_collective_access collective;
+typedef void stage(collective *work, weft_plan *plan);
+
+struct weft_collective_access {
+    weft_access access;
+    weft_request *request;
+    weft_task task;
+    stage *next;
+    collective *follower; /* which has a part that waits for this one */
+    int64_t proposals[PROPOSALS];
+    int64_t first; /* the position at which the next round begins */
+    weft_verdict verdict;
+};
+
+static stage offer;
+
+static void hear(collective *work, weft_plan *plan)
+{
+    weft_verdict_hear(plan, &work->verdict);
+    work->next = NULL;
+}
+
+static void vote(collective *work, weft_plan *plan)
+{
+    weft_verdict_vote(plan, &work->verdict, work->access.error);
+    work->next = hear;
+}
+
+static void trade(collective *work, weft_plan *plan)
+{
+    work->first = weft_exchange_trade(plan, work->access.file->exchange);
+    work->next = work->first == WEFT_FINISHED ? vote : offer;
+}
+
+static void offer(collective *work, weft_plan *plan)
+{
+    weft_exchange_offer(plan, work->access.file->exchange, work->first);
+    work->next = trade;
+}
+
+static void choose(collective *work, weft_plan *plan)
+{
+    const bool goes_on = !work->proposals[HAS_FAILED];
+    work->first = -work->proposals[MINUS_FIRST];
+    if (goes_on && work->proposals[WANTS_TO_TRADE] && work->first != WEFT_FINISHED) {
+        offer(work, plan);
+        return;
+    }
+    if (goes_on) {
+        weft_access_note(&work->access, weft_access_alone(&work->access));
+    }
+    vote(work, plan);
+}
+
+/* An atomic access holds one lock over all of a rank's data, so each rank moves its own. */
+static bool may_trade(const weft_file *file)
+{
+    return file->comm->size > 1 && !file->atomic && file->hints.buffering != WEFT_BUFFERING_OFF;
+}
+
+static bool wants_to_trade(const weft_access *access)
+{
+    const weft_file *file = access->file;
+    const bool asked = file->hints.buffer_size || file->hints.nodes || file->hints.buffering;
+    const size_t run = weft_min(access->left, weft_mean_run(file->view.tile->layout));
+    return access->left > 0 && (asked || run < LONG_RUN);
+}
+
+static void propose(collective *work, weft_plan *plan)
+{
+    weft_access *access = &work->access;
+    int64_t first = WEFT_FINISHED;
+    if (!access->error && may_trade(access->file)) {
+        access->error = weft_exchange_begin(access, &first);
+        work->proposals[WANTS_TO_TRADE] = wants_to_trade(access);
+    }
+    work->proposals[HAS_FAILED] = access->error != MPI_SUCCESS;
+    work->proposals[MINUS_FIRST] = -first;
+    weft_plan_greatest(plan, work->proposals, PROPOSALS);
+    work->next = choose;
+}
+
+static void finish(collective *work)
+{
+    weft_file *file = work->access.file;
+    if (work->request->error) {
+        /* A plan that broke off may have left marks on the window. */
+        weft_exchange_free(file->exchange);
+        file->exchange = NULL;
+    } else {
+        work->access.error = weft_verdict_error(&work->verdict);
+    }
+    if (work->follower) {
+        weft_request_part_done(work->follower->request);
+    } else {
+        file->latest = NULL;
+    }
+    weft_access_end(&work->access, work->request);
+    free(work);
+}
+
+static void resume(weft_task *task)
+{
+    collective *work = weft_container_of(task, collective, task);
+    weft_request *request = work->request;
+    while (request->pending == 1 && work->next && !request->error) {
+        weft_plan *plan;
+        request->error = weft_plan_record(request->comm, &plan);
+        if (!request->error) {
+            weft_request_adopt(request, plan->request);
+            work->next(work, plan);
+            weft_plan_launch(plan);
+        }
+    }
+    if (request->pending > 1) {
+        weft_request_suspend(request, task);
+    } else {
+        finish(work);
+    }
+}
+
+int weft_access_together(const weft_access *access, weft_request *request)
+{
+    collective *work = malloc(sizeof *work);
+    if (!work) {
+        weft_request_part_done(request);
+        return weft_fail_memory(sizeof *work);
+    }
+    *work = (collective){.access = *access, .request = request, .task = {resume}, .next = propose};
+    weft_file *file = access->file;
+    if (file->latest) {
+        file->latest->follower = work;
+        request->pending++;
+    }
+    file->latest = work;
+    resume(&work->task);
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,42 @@
+/* Views: the bytes of a file that a rank sees, which are the packed stream of its filetype.
+ *
+ * An *offset* here counts bytes of that stream, and a *position* counts bytes of the file. */
+#pragma once
+
+#include "datatype/runs.h"
+#include "io/representation.h"
+
+/* No position is greater, so that sums of a few do not overflow. */
+#define WEFT_LAST_POSITION ((int64_t)1 << 61)
+
+typedef struct {
+    int64_t displacement;
+    weft_datatype *etype; /* these two are as the program gave them */
+    weft_datatype *filetype;
+    const weft_representation *form;
+    weft_datatype *tile; /* the filetype as it is stored */
+    size_t unit;         /* the stored bytes of an etype, and at least 1 */
+} weft_view;
+
+/* The types are committed. Their parts may overlap only if the file is `read_only`. */
+int weft_view_new(int64_t displacement, weft_datatype *etype, weft_datatype *filetype,
+                  const char *datarep, bool read_only, weft_view *made);
+
+/* Does nothing to one that is all zeros. */
+void weft_view_free(weft_view *view);
+
+/* Finds the offset of an etype, and checks that `bytes` from there on have positions. */
+int weft_view_offset(const weft_view *view, int64_t etypes, size_t bytes, size_t *offset);
+
+/* The runs with which the view goes on from an offset, as positions. */
+static inline weft_runs weft_view_runs(const weft_view *view, size_t offset)
+{
+    weft_runs runs = weft_runs_at(view->tile->layout, offset);
+    runs.start += view->displacement;
+    return runs;
+}
+
+int weft_view_position(const weft_view *view, int64_t etypes, int64_t *position);
+
+/* The first etype that begins at or after the end of a file of this size. */
+int64_t weft_view_end(const weft_view *view, int64_t size);
