@@ -119,7 +119,7 @@ class Lifetime(unittest.TestCase):
         exported = set(subprocess.check_output(symbols, text=True).split())
         exported = {name for name in exported if not name.startswith("weft_fortran_")}
         header = Path(BUILD, "include/mpi.h").read_text()
-        self.assertEqual(exported, set(re.findall(r"^\w+ (P?MPI_\w+)\(", header, re.MULTILINE)))
+        self.assertEqual(exported, set(re.findall(r"^\w+ (P?MPIX?_\w+)\(", header, re.MULTILINE)))
         self.assertIn("PMPI_Allreduce_c", exported)
 
 

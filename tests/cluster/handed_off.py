@@ -56,8 +56,10 @@ class HandedOff:
         self.assertEqual(result.returncode, status, result.stderr)
 
     def test_a_mistyped_setting_gets_one_warning(self) -> None:
-        for launcher in (self.launcher, [MPIRUN, *BOTH, "-n", 4]):
-            result = run("env", "WEFT_STORE=auto", *launcher, RANK, "init", "finalize")
+        mistake = ["env", "WEFT_STORE=auto"]
+        # By itself, prterun passes no variable on.
+        for launcher in ([*self.launcher, *mistake], [*mistake, MPIRUN, *BOTH, "-n", 4]):
+            result = run(*launcher, RANK, "init", "finalize")
             self.assert_status(result, 0)
             self.assertEqual(result.stderr.count("Did you mean WEFT_STORES?"), 1, result.stderr)
 

@@ -1,2 +1,3 @@
 weft_script_test(build_systems)
 weft_script_test(packages)
+weft_script_test(abi)

@@ -71,13 +71,14 @@ class Profilers(BuildTest):
         self.check_each_way("mpifort", "size.f90", ["MPI_Init", "MPI_Allreduce", "MPI_Finalize"])
 
     def test_the_static_library_has_the_shared_ones_names_and_no_others(self) -> None:
-        def names(*words: object) -> list[str]:
+        def kinds(*words: object) -> dict[str, str]:
             listing = self.output("nm", "--defined-only", "--extern-only", *words)
-            return sorted(re.findall(r"^\w+ (\w \S+)$", listing, re.M))
+            return {name: kind for kind, name in re.findall(r"^\w+ (\w) (\S+)$", listing, re.M)}
 
-        static = names(BUILD / "lib" / "libmpi_abi.a")
-        self.assertIn("W MPI_Send", static)
-        self.assertEqual(static, names("--dynamic", BUILD / "lib" / "libmpi_abi.so"))
+        static = kinds(BUILD / "lib" / "libmpi_abi.a")
+        self.assertEqual(static.keys(), kinds("--dynamic", BUILD / "lib" / "libmpi_abi.so").keys())
+        # The loader lets a profiler replace any name, but the linker only a weak one.
+        self.assertEqual({static[name] for name in static if name.startswith("MPI_")}, {"W"})
 
 
 if __name__ == "__main__":
