@@ -1,9 +1,9 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034  # The scripts that source this file use its lists.
 # Sourced by the other scripts: finds what this machine lacks, and installs it where apt can.
 
-# shellcheck disable=SC2034  # The scripts that source this file use it.
 build_packages=(gcc libc6-dev make cmake pkg-config python3 libpmix-dev libhwloc-dev libucx-dev)
-# shellcheck disable=SC2034
+test_packages=(g++ check valgrind)
+lint_packages=(g++ gfortran git check clang-format clang-tidy shellcheck python3-venv)
 packaging_packages=(dpkg-dev file)
 
 # Whether the machine has what this Debian package provides, however it was installed.
@@ -48,10 +48,14 @@ install_packages() {
     "${apt[@]}" install --yes --no-install-recommends "$@"
 }
 
-# Makes sure of the Debian packages that are named.
+# Makes sure of the Debian packages that are named. Scripts that run at once take turns at this.
 require() {
+    { flock 9 && require_alone "$@" 9<&-; } 9<"${BASH_SOURCE[0]}"
+}
+
+require_alone() {
     local package missing=()
-    for package in "$@"; do
+    for package in $(printf '%s\n' "$@" | sort -u); do
         is_present "$package" || missing+=("$package")
     done
     if ((${#missing[@]} > 0)); then
@@ -84,14 +88,14 @@ require_cluster() {
     done
 }
 
-# Makes sure of prterun and a recent UCX, which come with conda-forge's Open MPI, in the folder
-# where benchmarks/compare keeps that. The tests name them by their paths: the folder also has
-# another mpirun and another libmpi, and must stay off PATH.
-require_conda_tools() {
-    local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/weft/peers/openmpi
-    if [[ ! -x $prefix/bin/prterun || ! -e $prefix/lib/libucp.so.0 ]]; then
+# require_peer NAME FILE PACKAGE...: makes sure of another MPI from conda-forge, in the folder
+# where benchmarks/compare keeps it. The tests name its files by their paths: it has another mpirun
+# and another libmpi, and must stay off PATH.
+require_peer() {
+    local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/weft/peers/$1
+    if [[ ! -e $prefix/$2 ]]; then
         command -v micromamba >/dev/null || return
-        echo "Installing prterun and UCX from conda-forge in $prefix"
-        micromamba create --yes --quiet --prefix "$prefix" -c conda-forge openmpi=5.0.11 ucx=1.22
+        echo "Installing ${*:3} from conda-forge in $prefix"
+        micromamba create --yes --quiet --prefix "$prefix" -c conda-forge "${@:3}"
     fi
 }

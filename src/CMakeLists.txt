@@ -44,9 +44,11 @@ file(GLOB_RECURSE generator CONFIGURE_DEPENDS api/*.py api/*.txt)
 add_custom_command(OUTPUT ${generated}/api/entries.c ${generated}/api/work.h
     COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/api/generate --into ${generated}/api
     DEPENDS ${generator} VERBATIM)
+add_custom_target(weft_generated DEPENDS ${generated}/api/work.h)
 
 file(GLOB api CONFIGURE_DEPENDS api/*.c)
 add_library(mpi_abi SHARED ${api} ${generated}/api/entries.c)
+add_dependencies(mpi_abi weft_generated)
 target_include_directories(mpi_abi PRIVATE ${generated} PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(mpi_abi PRIVATE weft_io weft_comm)
 set_target_properties(mpi_abi PROPERTIES SOVERSION 1 BUILD_WITH_INSTALL_RPATH ON)

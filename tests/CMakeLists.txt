@@ -54,9 +54,10 @@ endfunction()
 
 # Runs a program under mpirun, once for each number of RANKS, WITH these settings. Unless it is a test
 # of SHARED_MEMORY, it also runs over UCX. With DEVICE, its device twin runs instead. A program that
-# calls CUDA itself is marked GPU, or STAND_IN if no other driver will do.
+# calls CUDA itself is marked GPU, or STAND_IN if no other driver will do. Tests run in
+# parallel, but only one at a time of those that take gigabytes, and are marked HUGE.
 function(weft_ranks_test program)
-    cmake_parse_arguments(PARSE_ARGV 1 test "VALGRIND;SHARED_MEMORY;DEVICE;GPU;STAND_IN" ""
+    cmake_parse_arguments(PARSE_ARGV 1 test "VALGRIND;SHARED_MEMORY;DEVICE;GPU;STAND_IN;HUGE" ""
                           "RANKS;WITH;CASES")
     get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
     if(test_VALGRIND AND CMAKE_C_FLAGS MATCHES -fsanitize)
@@ -67,6 +68,9 @@ function(weft_ranks_test program)
     elseif(test_DEVICE)
         weft_device_twin(${program})
         set(program ${program}_device)
+    endif()
+    if(test_HUGE)
+        set(properties RESOURCE_LOCK memory)
     endif()
     set(add add_test)
     if(test_STAND_IN)
@@ -80,10 +84,10 @@ function(weft_ranks_test program)
         set(command ${PROJECT_BINARY_DIR}/bin/mpirun --timeout 120 -n ${ranks} ${tool}
                     $<TARGET_FILE:${program}> ${test_CASES})
         cmake_language(CALL ${add} ${needs} NAME ${name} COMMAND ${command})
-        set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_WITH}")
+        set_tests_properties(${name} PROPERTIES ${properties} ENVIRONMENT "${test_WITH}")
         if(ranks GREATER 1 AND NOT test_SHARED_MEMORY)
             cmake_language(CALL ${add} ${needs} NAME ${name}/ucx COMMAND ${command})
-            set_tests_properties(${name}/ucx PROPERTIES ENVIRONMENT
+            set_tests_properties(${name}/ucx PROPERTIES ${properties} ENVIRONMENT
                                  "WEFT_TRANSPORT=ucx;UCX_NET_DEVICES=lo;${test_WITH}")
         endif()
     endforeach()

@@ -31,7 +31,7 @@ weft_ranks_test(misuse RANKS 5 SHARED_MEMORY WITH WEFT_COLLECTIVES=short)
 weft_ranks_test(misuse RANKS 3 SHARED_MEMORY WITH WEFT_COLLECTIVES=long WEFT_EAGER_LIMIT=0)
 
 weft_ranks_program(large_counts)
-weft_ranks_test(large_counts RANKS 2 SHARED_MEMORY)
+weft_ranks_test(large_counts HUGE RANKS 2 SHARED_MEMORY)
 
 weft_ranks_program(operations)
 weft_ranks_test(operations RANKS 1 3)
@@ -56,6 +56,7 @@ foreach(name simulated faults)
     target_link_libraries(coll_${name} simulator PkgConfig::CHECK)
     add_test(NAME coll/${name} COMMAND coll_${name})
 endforeach()
+set_tests_properties(coll/simulated PROPERTIES COST 30)
 
 # Each of these takes 16 million messages or more, so they run only with `ctest -C slow`.
 function(weft_slow_simulation placement collective bytes)

@@ -14,7 +14,7 @@ weft_ranks_test(layouts RANKS 2 WITH WEFT_STORES=streaming)
 weft_ranks_test(layouts RANKS 2 VALGRIND)
 
 weft_ranks_program(huge)
-weft_ranks_test(huge RANKS 2)
+weft_ranks_test(huge HUGE RANKS 2)
 
 weft_ranks_program(threads)
 weft_ranks_test(threads RANKS 1 3)
