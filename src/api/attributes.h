@@ -55,6 +55,12 @@ static inline weft_attributes weft_comm_attributes(weft_comm *comm)
     return (weft_attributes){WEFT_KIND_COMM, comm->handle, &comm->attributes};
 }
 
+/* A window's are kept by its communicator. */
+static inline weft_attributes weft_win_attributes(weft_comm *comm)
+{
+    return (weft_attributes){WEFT_KIND_WIN, comm->handle, &comm->attributes};
+}
+
 static inline weft_attributes weft_type_attributes(weft_datatype *type)
 {
     return (weft_attributes){WEFT_KIND_DATATYPE, type->handle, &type->attributes};
@@ -62,7 +68,9 @@ static inline weft_attributes weft_type_attributes(weft_datatype *type)
 
 static inline weft_attributes weft_attributes_of(weft_kind kind, void *object)
 {
-    return kind == WEFT_KIND_COMM ? weft_comm_attributes(object) : weft_type_attributes(object);
+    return kind == WEFT_KIND_COMM  ? weft_comm_attributes(object)
+           : kind == WEFT_KIND_WIN ? weft_win_attributes(object)
+                                   : weft_type_attributes(object);
 }
 
 static inline int weft_type_attributes_copy(weft_datatype *old, weft_datatype *copy)

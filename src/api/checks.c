@@ -19,6 +19,7 @@ static const struct {
     [WEFT_KIND_GROUP] = {MPI_ERR_GROUP, MPI_GROUP_NULL, "MPI_GROUP_NULL", "a group"},
     [WEFT_KIND_SESSION] = {MPI_ERR_SESSION, MPI_SESSION_NULL, "MPI_SESSION_NULL", "a session"},
     [WEFT_KIND_FILE] = {MPI_ERR_FILE, MPI_FILE_NULL, "MPI_FILE_NULL", "a file"},
+    [WEFT_KIND_WIN] = {MPI_ERR_WIN, MPI_WIN_NULL, "MPI_WIN_NULL", "a window"},
     [WEFT_KIND_INFO] = {MPI_ERR_INFO, MPI_INFO_NULL, "MPI_INFO_NULL", "an info object"},
     [WEFT_KIND_ERRHANDLER] = {MPI_ERR_ERRHANDLER, MPI_ERRHANDLER_NULL, "MPI_ERRHANDLER_NULL",
                               "an error handler"},

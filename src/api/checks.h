@@ -110,9 +110,10 @@ static inline int weft_check_product(const char *name, size_t count, size_t each
                         weft_too_long(name, count, each));
 }
 
-static inline int weft_check_buffer(const char *name, const void *address, const char *count_name,
-                                    int64_t count, const char *type_name, MPI_Datatype handle,
-                                    weft_buffer *buffer)
+/* Makes a buffer that has no address yet. */
+static inline int weft_check_elements(const char *name, const char *count_name, int64_t count,
+                                      const char *type_name, MPI_Datatype handle,
+                                      weft_buffer *buffer)
 {
     size_t bytes;
     WEFT_TRY(weft_check_count(count_name, count, MPI_ERR_COUNT));
@@ -124,11 +125,21 @@ static inline int weft_check_buffer(const char *name, const void *address, const
     }
     WEFT_TRY(WEFT_REQUIRE(type->committed, weft_uncommitted(type_name, type)));
     WEFT_TRY(weft_check_product(name, count, type->size, &bytes));
+    *buffer = weft_buffer_of(NULL, bytes, type);
+    return MPI_SUCCESS;
+}
+
+static inline int weft_check_buffer(const char *name, const void *address, const char *count_name,
+                                    int64_t count, const char *type_name, MPI_Datatype handle,
+                                    weft_buffer *buffer)
+{
+    weft_buffer elements;
+    WEFT_TRY(weft_check_elements(name, count_name, count, type_name, handle, &elements));
     /* A null address is MPI_BOTTOM to a type whose data lies past the first page. */
     WEFT_TRY(WEFT_REQUIRE((uintptr_t)address > (uintptr_t)MPI_IN_PLACE ||
-                              (!address && (bytes == 0 || type->true_lb >= 4096)),
+                              (!address && (elements.bytes == 0 || elements.type->true_lb >= 4096)),
                           weft_bad_address(name, address, count)));
-    *buffer = weft_buffer_of(address, bytes, type);
+    *buffer = weft_buffer_of(address, elements.bytes, elements.type);
     return weft_buffer_locate(buffer);
 }
 

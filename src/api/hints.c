@@ -16,7 +16,7 @@
 #else
 #define DEVICE_KINDS ""
 #endif
-#define MEMORY_KINDS "system,mpi,mpi:alloc_mem" DEVICE_KINDS
+#define MEMORY_KINDS "system,mpi,mpi:alloc_mem,mpi:win_allocate" DEVICE_KINDS
 
 static weft_info *environment;
 

@@ -1,4 +1,4 @@
-/* The attribute calls of communicators and datatypes, and the predefined attributes. */
+/* The attribute calls of communicators, datatypes and windows, and the predefined attributes. */
 #include "api/attributes.h"
 #include "api/work.h"
 #include "core/added_errors.h"
@@ -30,6 +30,12 @@ static int delete_of_type(const weft_keyval *key, void *handle, void *value)
     return function(handle, key->number, value, key->extra_state);
 }
 
+static int delete_of_win(const weft_keyval *key, void *handle, void *value)
+{
+    MPI_Win_delete_attr_function *function = (MPI_Win_delete_attr_function *)key->delete;
+    return function(handle, key->number, value, key->extra_state);
+}
+
 int weft_api_comm_create_keyval(void (*copy)(void), void (*delete)(void), int *number,
                                 void *extra_state)
 {
@@ -45,6 +51,20 @@ int weft_api_type_create_keyval(void (*copy)(void), void (*delete)(void), int *n
     const weft_keyval model = {WEFT_KIND_DATATYPE, &calls, copy, delete,
                                .extra_state = extra_state};
     return weft_keyval_new(model, number);
+}
+
+/* No call copies a window. */
+int weft_api_win_create_keyval(void (*copy)(void), void (*delete)(void), int *number,
+                               void *extra_state)
+{
+    static const weft_keyval_calls calls = {NULL, delete_of_win};
+    const weft_keyval model = {WEFT_KIND_WIN, &calls, copy, delete, .extra_state = extra_state};
+    return weft_keyval_new(model, number);
+}
+
+int weft_api_win_free_keyval(int *number)
+{
+    return weft_keyval_free(WEFT_KIND_WIN, number);
 }
 
 int weft_api_comm_free_keyval(int *number)
@@ -118,4 +138,41 @@ int weft_api_type_set_attr(weft_datatype *type, int number, void *value)
 int weft_api_type_delete_attr(weft_datatype *type, int number)
 {
     return weft_attribute_delete(weft_type_attributes(type), number);
+}
+
+static const void *predefined_for_win(const weft_window *window, int number)
+{
+    static const int model = MPI_WIN_UNIFIED;
+    switch (number) {
+    case MPI_WIN_BASE:
+        return (void *)weft_own_target(window)->base;
+    case MPI_WIN_SIZE:
+        return &weft_own_target(window)->size;
+    case MPI_WIN_DISP_UNIT:
+        return &window->unit;
+    case MPI_WIN_CREATE_FLAVOR:
+        return &window->flavor;
+    default:
+        return &model;
+    }
+}
+
+int weft_api_win_get_attr(weft_window *window, int number, void **value, int *flag)
+{
+    if (number < MPI_WIN_BASE || number > MPI_WIN_MODEL) {
+        return weft_attribute_get(weft_win_attributes(window->comm), number, value, flag);
+    }
+    *value = (void *)predefined_for_win(window, number);
+    *flag = true;
+    return MPI_SUCCESS;
+}
+
+int weft_api_win_set_attr(weft_window *window, int number, void *value)
+{
+    return weft_attribute_set(weft_win_attributes(window->comm), number, value);
+}
+
+int weft_api_win_delete_attr(weft_window *window, int number)
+{
+    return weft_attribute_delete(weft_win_attributes(window->comm), number);
 }

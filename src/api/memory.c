@@ -1,4 +1,6 @@
 /* MPI_Alloc_mem and MPI_Free_mem. */
+#include "api/memory.h"
+
 #include "api/checks.h"
 #include "api/work.h"
 
@@ -12,7 +14,7 @@ static int by_address(const void *a, const void *b)
     return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
 }
 
-static int alignment_of(const weft_info *info, size_t *alignment)
+int weft_alignment_of(const weft_info *info, size_t *alignment)
 {
     *alignment = WEFT_CACHE_LINE;
     weft_info_value value;
@@ -33,7 +35,7 @@ static int alignment_of(const weft_info *info, size_t *alignment)
 int weft_api_alloc_mem(MPI_Aint size, weft_info *info, void **base)
 {
     size_t alignment;
-    WEFT_TRY(alignment_of(info, &alignment));
+    WEFT_TRY(weft_alignment_of(info, &alignment));
     void *memory = NULL;
     if (posix_memalign(&memory, alignment, weft_max(size, 1)) != 0 ||
         !tsearch(memory, &allocations, by_address)) {

@@ -31,6 +31,12 @@ static inline int weft_error_assume(int code)
               "cannot allocate %zu bytes. Free some memory, or raise the job's limit.", \
               (size_t)(bytes))
 
+/* For work that goes on after an error. */
+static inline void weft_keep_first(int *first, int error)
+{
+    *first = *first ? *first : error;
+}
+
 /* The class of a code, or -1 if neither Weft nor the program has made such a code. */
 int weft_error_class(int code);
 

@@ -91,3 +91,21 @@ int weft_datatype_commit(weft_datatype *type)
     weft_nodes_free(&nodes);
     return error;
 }
+
+int weft_datatype_of_layout(size_t bytes, weft_datatype **made)
+{
+    weft_datatype *type = malloc(sizeof *type);
+    weft_layout *layout = malloc(bytes);
+    if (!type || !layout) {
+        free(type);
+        free(layout);
+        return weft_fail_memory(sizeof *type + bytes);
+    }
+    *type = (weft_datatype){.committed = true,
+                            .references = 1,
+                            .name = "another rank's call",
+                            .layout = layout,
+                            .serial = ++commit_number};
+    *made = type;
+    return MPI_SUCCESS;
+}

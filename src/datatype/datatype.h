@@ -32,6 +32,10 @@ typedef struct weft_datatype {
     weft_type_family family; /* which operations the standard allows on a predefined type */
     weft_number number;      /* how they compute with it */
 
+    /* The named predefined type that all of its data is of, or NULL if there are several or none.
+     */
+    struct weft_datatype *uniform;
+
     size_t elements;      /* the basic ones among `size` */
     size_t external_size; /* what `size` comes to in external32 */
 
@@ -75,6 +79,10 @@ static inline void weft_datatype_release(weft_datatype *type)
 /* Compiles the layout. Does nothing to a type that is committed already. Two commits must not run
  * at once, even of different types. */
 int weft_datatype_commit(weft_datatype *type);
+
+/* Makes a type that has nothing but room for a layout of `bytes`, which the caller fills with a
+ * copy of another process's. It is good for packing and unpacking. */
+int weft_datatype_of_layout(size_t bytes, weft_datatype **made);
 
 /* Copies bytes [offset, offset + length) of the packed stream of the elements at `base` to `out`.
  * The range may begin and end inside an element. */

@@ -18,6 +18,7 @@ typedef struct {
     int64_t size;
     size_t elements; /* these two are at most the size, so they overflow only if it does */
     size_t external_size;
+    weft_datatype *uniform;
     interval data;
     interval markers;
     size_t alignment;
@@ -87,6 +88,9 @@ static void survey_block(survey *map, const weft_type_blocks *blocks, int64_t in
 static void count_data(survey *map, const weft_datatype *type, int64_t blocks, int64_t length)
 {
     const int64_t block_size = multiply(map, length, (int64_t)type->size);
+    if (block_size > 0) {
+        map->uniform = map->size == 0 || map->uniform == type->uniform ? type->uniform : NULL;
+    }
     map->size = add(map, map->size, multiply(map, blocks, block_size));
     map->elements += (size_t)blocks * (size_t)length * type->elements;
     map->external_size += (size_t)blocks * (size_t)length * type->external_size;
@@ -112,6 +116,7 @@ static int measure(weft_datatype *type)
 {
     survey map = survey_blocks(&type->blocks);
     type->size = (size_t)map.size;
+    type->uniform = map.uniform;
     type->elements = map.elements;
     type->external_size = map.external_size;
     type->alignment = map.alignment;

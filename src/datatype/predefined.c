@@ -191,6 +191,7 @@ static void start_scalar(const scalar_row *row, weft_datatype *type)
         .single_run = true,
         .family = row->family,
         .number = row->number,
+        .uniform = type,
         .elements = 1,
         .external_size = external_size_of(row),
         .alignment = row->alignment,

@@ -1,4 +1,3 @@
-/* Where a layout's data lies, for those who cannot have it copied: files. */
 #pragma once
 
 #include "datatype/datatype.h"

@@ -20,6 +20,17 @@ typedef enum {
 void weft_send_start(weft_request *send, weft_send_mode mode);
 void weft_receive_start(weft_request *receive);
 
+/* Starts a new send or receive as a part of `parent`. */
+static inline void weft_start_for(weft_request *parent, weft_request *transfer)
+{
+    weft_request_adopt(parent, transfer);
+    if (transfer->kind == WEFT_REQUEST_SEND) {
+        weft_send_start(transfer, WEFT_SEND_NONBLOCKING);
+    } else {
+        weft_receive_start(transfer);
+    }
+}
+
 /* Starts a receive of a message that weft_match_release has been given, and frees the message. */
 void weft_receive_claimed(weft_request *receive, weft_message *message);
 

@@ -84,8 +84,7 @@ static void send_piece(weft_partitioned *self, int number)
     const int error = weft_request_new(WEFT_REQUEST_SEND, self->channel, &data, 0, number, &send);
     weft_request_note(whole, error);
     if (!error) {
-        weft_request_adopt(whole, send);
-        weft_send_start(send, WEFT_SEND_NONBLOCKING);
+        weft_start_for(whole, send);
     }
 }
 

@@ -331,7 +331,6 @@ int weft_send_for(weft_request *parent, const weft_buffer *data, bool from_copy,
     }
     weft_request *send;
     WEFT_TRY(weft_request_new(WEFT_REQUEST_SEND, parent->comm, &sent, rank, tag, &send));
-    weft_request_adopt(parent, send);
-    weft_send_start(send, WEFT_SEND_NONBLOCKING);
+    weft_start_for(parent, send);
     return MPI_SUCCESS;
 }

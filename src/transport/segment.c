@@ -98,7 +98,7 @@ static int hand_out(int memory)
     return MPI_SUCCESS;
 }
 
-static int create(size_t bytes, int *memory)
+int weft_segment_check_length(size_t bytes)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < bytes) {
@@ -107,6 +107,12 @@ static int create(size_t bytes, int *memory)
                          "limit on a file's size. Raise ulimit -f.",
                          bytes / 1024);
     }
+    return MPI_SUCCESS;
+}
+
+static int create(size_t bytes, int *memory)
+{
+    WEFT_TRY(weft_segment_check_length(bytes));
     *memory = memfd_create("weft", MFD_CLOEXEC);
     if (*memory < 0 || ftruncate(*memory, (off_t)bytes) != 0) {
         return fail("memfd_create");

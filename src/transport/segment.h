@@ -10,3 +10,6 @@ int weft_segment_offer(void);
 /* After the exchange: maps the segment, which starts as zeros. Collective over the host. The caller
  * unmaps it and closes its `file`. */
 int weft_segment_map(size_t bytes, void **address, int *file);
+
+/* Fails if this process may not make the file so long. Trying would raise a signal. */
+int weft_segment_check_length(size_t bytes);

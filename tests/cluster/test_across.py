@@ -18,6 +18,8 @@ PROGRAMS = [
     "coll/operations",
     "coll/movement",
     "comm/communicators",
+    "rma/random_epochs",
+    "rma/contention",
 ]
 COLLECTIVES = [name for name in PROGRAMS if name.startswith("coll/")]
 SRUN = ["srun", "--mpi=pmix", "--overcommit", "--time=2", "-N2"]

@@ -31,7 +31,8 @@ ADDED_PARAMETERS = {
 }
 
 # The first parameter of one of these kinds has the error handler.
-HANDLER_KINDS = ("comm", "freed_comm", "comm_or_null", "session", "freed_session")
+HANDLER_KINDS: tuple[str, ...] = ("comm", "freed_comm", "comm_or_null", "session", "freed_session")
+HANDLER_KINDS += ("win", "win_as_comm", "win_or_null", "freed_win")
 
 
 @dataclass(frozen=True)

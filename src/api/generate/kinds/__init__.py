@@ -15,6 +15,7 @@ from . import (
     plain,
     sessions,
     tools,
+    windows,
 )
 from .kind import Kind
 
@@ -31,6 +32,7 @@ KINDS: dict[str, Kind] = {
         plain,
         sessions,
         tools,
+        windows,
     )
     for name, kind in module.KINDS.items()
 }
@@ -41,6 +43,8 @@ CHECKED_FIRST = [
     "freed_comm",
     "root",
     "session",
+    "win",
+    "win_as_comm",
     "first_session_errhandler",
     "first_comm_errhandler",
 ]

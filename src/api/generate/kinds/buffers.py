@@ -52,6 +52,7 @@ OPTIONS = {
     "or_in_place": Option(only_if="(@ != MPI_IN_PLACE || comm_->local)"),
     "or_in_place_at_root": Option(only_if="(@ != MPI_IN_PLACE || !weft_is_root(root, comm_))"),
     "or_null_at_first": Option(only_if="(@ || comm_->rank > 0 || sendbuf == MPI_IN_PLACE)"),
+    "unless_no_op": Option(only_if="op != MPI_NO_OP"),
     # How many blocks it has.
     "each_rank": Option(check='weft_check_blocks("@", comm_->size, &@_)'),
     "each_peer": Option(check='weft_check_blocks("@", weft_count_peers(comm_), &@_)'),

@@ -1,0 +1,88 @@
+/* The calls that open, flush and end a window's epochs. */
+#include "api/windows.h"
+#include "api/work.h"
+
+enum {
+    ASSERTIONS = MPI_MODE_NOCHECK | MPI_MODE_NOPRECEDE | MPI_MODE_NOPUT | MPI_MODE_NOSTORE |
+                 MPI_MODE_NOSUCCEED
+};
+
+int weft_check_assert(int assert)
+{
+    return WEFT_REQUIRE(!(assert & ~ASSERTIONS),
+                        weft_fail(MPI_ERR_ASSERT,
+                                  "assert is %d. Pass 0, or constants such as MPI_MODE_NOCHECK "
+                                  "joined with |.",
+                                  assert));
+}
+
+int weft_check_lock_type(int type)
+{
+    return WEFT_REQUIRE(type == MPI_LOCK_SHARED || type == MPI_LOCK_EXCLUSIVE,
+                        weft_fail(MPI_ERR_LOCKTYPE,
+                                  "lock_type is %d. Pass MPI_LOCK_SHARED or MPI_LOCK_EXCLUSIVE.",
+                                  type));
+}
+
+int weft_api_win_fence(int assert, weft_window *window)
+{
+    return weft_window_fence(window, assert &MPI_MODE_NOSUCCEED);
+}
+
+int weft_api_win_post(weft_group *group, int assert, weft_window *window)
+{
+    (void)assert;
+    return weft_window_post(window, group);
+}
+
+int weft_api_win_start(weft_group *group, int assert, weft_window *window)
+{
+    (void)assert;
+    return weft_window_start(window, group);
+}
+
+int weft_api_win_wait(weft_window *window)
+{
+    int ended;
+    return weft_window_end_exposure(window, true, &ended);
+}
+
+int weft_api_win_test(weft_window *window, int *flag)
+{
+    return weft_window_end_exposure(window, false, flag);
+}
+
+int weft_api_win_lock(int type, int rank, int assert, weft_window *window)
+{
+    return weft_window_lock(window, type, rank, assert &MPI_MODE_NOCHECK);
+}
+
+int weft_api_win_unlock(int rank, weft_window *window)
+{
+    return weft_window_unlock(window, rank);
+}
+
+int weft_api_win_lock_all(int assert, weft_window *window)
+{
+    return weft_window_lock_all(window, assert &MPI_MODE_NOCHECK);
+}
+
+int weft_api_win_flush(int rank, weft_window *window)
+{
+    return weft_window_flush(window, rank, true);
+}
+
+int weft_api_win_flush_local(int rank, weft_window *window)
+{
+    return weft_window_flush(window, rank, false);
+}
+
+int weft_api_win_flush_all(weft_window *window)
+{
+    return weft_window_flush_all(window, true);
+}
+
+int weft_api_win_flush_local_all(weft_window *window)
+{
+    return weft_window_flush_all(window, false);
+}

@@ -1,0 +1,63 @@
+"""Windows, and the accesses to them. A window's handle stands for its communicator."""
+
+from dataclasses import replace
+
+from .attributes import callback
+from .kind import Kind, converted, handle, handle_pointer, new_handle, pointer
+from .sessions import errhandler
+
+AS_COMM = handle("MPI_Win", "weft_comm", "win")
+
+
+def element(declaration: str) -> Kind:
+    """One of the parameter `datatype`."""
+    check = 'weft_check_buffer("@", @, "", 1, "datatype", datatype, &@_)'
+    return Kind(declaration, "weft_buffer", "weft_buffer @_ = {0};", check, "@_")
+
+
+def disp_unit(c_type: str) -> Kind:
+    return Kind(f"{c_type} @", "int64_t", check="weft_check_disp_unit(@)")
+
+
+KINDS = {
+    "win": replace(AS_COMM, passed_as="weft_window *", value="@_->window"),
+    "win_as_comm": AS_COMM,
+    "win_or_null": converted(
+        "MPI_Win @", "weft_comm *", '@ == MPI_WIN_NULL ? MPI_SUCCESS : weft_check_win("@", @, &@_)'
+    ),
+    "any_win": Kind("MPI_Win @"),
+    "new_win": new_handle("MPI_Win", "weft_window", "win"),
+    "freed_win": replace(
+        handle_pointer("MPI_Win", "weft_comm", "win"),
+        passed_as="weft_window *, MPI_Win *",
+        value="@_->window, @",
+    ),
+    "window_base": Kind("void *@"),
+    "disp_unit": replace(disp_unit("int"), large=disp_unit("MPI_Aint")),
+    "out_disp_unit": replace(
+        pointer("int"),
+        passed_as="MPI_Aint *",
+        local="MPI_Aint @_ = 0;",
+        value="&@_",
+        after="if (!error) *@ = @_ > INT_MAX ? MPI_UNDEFINED : (int)@_;",
+        large=pointer("MPI_Aint"),
+    ),
+    "win_copy_attr_fn": callback("MPI_Win_copy_attr_function"),
+    "win_delete_attr_fn": callback("MPI_Win_delete_attr_function"),
+    "win_errhandler_fn": callback("MPI_Win_errhandler_function"),
+    "win_errhandler": errhandler("weft_check_errhandler_for", "WIN"),
+    "target_rank": Kind("int @", check='weft_check_peer("@", @, win_, false)'),
+    # With its argument, the count, it makes a buffer that has no base yet.
+    "target_type": Kind(
+        "MPI_Datatype @",
+        "weft_buffer",
+        "weft_buffer @_ = {0};",
+        'weft_check_elements("the target", "$1", $1, "@", @, &@_)',
+        "@_",
+        absorbs=1,
+    ),
+    "in_element": element("const void *@"),
+    "out_element": element("void *@"),
+    "assert": Kind("int @", check="weft_check_assert(@)"),
+    "lock_type": Kind("int @", check="weft_check_lock_type(@)"),
+}

@@ -1,0 +1,61 @@
+/* What an access does to window memory that this process can reach. */
+#pragma once
+
+#include "buffer/reduce.h"
+
+#include <stdatomic.h>
+
+/* What the ranks that map one rank's memory share about it. It starts as zeros.
+ *
+ * An update of one element is one atomic instruction, and a longer one is vector code under `held`.
+ * So that the two never meet, each side says what it is about to do and then looks at the other. */
+typedef struct {
+    _Alignas(WEFT_CACHE_LINE) _Atomic int lock; /* the program's: see locks.h */
+    _Alignas(WEFT_CACHE_LINE) _Atomic bool held;
+    _Atomic bool instructed; /* an instruction has been used on this memory */
+    /* Whose memory this guard's own rank is using an instruction on, counted from 1. */
+    _Alignas(WEFT_CACHE_LINE) _Atomic int visiting;
+} weft_guard;
+
+/* The guards of a window's ranks on this host. */
+typedef struct {
+    weft_guard *all;
+    int count;
+    weft_guard *own;
+} weft_guards;
+
+/* Puts and gets are MPI_REPLACE and MPI_NO_OP that are not atomic. */
+typedef struct {
+    weft_buffer target;
+    weft_buffer data;   /* for the start of the target, so it may be shorter, or empty */
+    weft_buffer result; /* gets what the target held. It is as long, or empty. */
+    bool atomic;
+
+    /* These are for an atomic update. */
+    const weft_op *op;
+    weft_datatype *element;
+    weft_reduction reduction; /* has a kernel unless it replaces or only reads */
+    const void *expected;     /* if not NULL, it is done only where the one element equals this */
+} weft_update;
+
+/* Finds the reduction, from `op` and `element`. */
+int weft_update_prepare(weft_update *update);
+
+/* The part of an update that is for some bytes of its target. */
+weft_update weft_update_slice(const weft_update *whole, size_t offset, size_t bytes);
+
+/* How many bytes of an update are staged at a time. */
+size_t weft_update_piece(const weft_update *update);
+
+/* `guard` is the target's, or NULL if no other process maps that. */
+int weft_update_atomically(const weft_update *update, const weft_guards *guards, weft_guard *guard);
+
+static inline int weft_update_apply(const weft_update *update, const weft_guards *guards,
+                                    weft_guard *guard)
+{
+    if (update->atomic) {
+        return weft_update_atomically(update, guards, guard);
+    }
+    return update->result.bytes ? weft_buffer_copy(&update->result, &update->target)
+                                : weft_buffer_copy(&update->target, &update->data);
+}

@@ -1,0 +1,222 @@
+/* Making and freeing windows. */
+#include "rma/window.h"
+
+#include "comm/create.h"
+#include "comm/draft.h"
+#include "core/error.h"
+#include "core/settings.h"
+#include "rma/agent.h"
+#include "rma/epochs.h"
+#include "rma/line.h"
+#include "rma/regions.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* What each rank tells the others, in each round of the making. */
+typedef struct {
+    uint64_t base;
+    int64_t size;
+    int64_t unit;
+    uint64_t alignment;
+    uint64_t place; /* of the annex that it has reserved */
+    int32_t apart;
+    int32_t error_class;
+} record;
+
+typedef struct {
+    weft_window *window;
+    weft_comm *comm;
+    record own;
+    record *all;
+} site;
+
+/* Gathers every rank's record. Fails on all ranks if any has an error. */
+static int confer(site *work, int error)
+{
+    work->own.error_class = error ? weft_error_class(error) : MPI_SUCCESS;
+    free(work->all);
+    void *all;
+    const int gathering = weft_gather_from_all(work->comm, &work->own, sizeof work->own, &all);
+    work->all = all;
+    WEFT_TRY(error ? error : gathering);
+    for (int rank = 0; rank < work->comm->size; rank++) {
+        const int error_class = work->all[rank].error_class;
+        if (error_class) {
+            return weft_fail(error_class, "rank %d could not make its part of the window. %s", rank,
+                             error_class == MPI_ERR_NO_MEM
+                                 ? "Ask for less memory, or raise the job's limit."
+                                 : "Its own error gives the reason.");
+        }
+    }
+    return MPI_SUCCESS;
+}
+
+static bool is_mapped(const weft_window *window, int rank)
+{
+    const bool by_network = weft_settings.transport == WEFT_TRANSPORT_UCX &&
+                            window->flavor != MPI_WIN_FLAVOR_SHARED && rank != window->comm->rank;
+    return !by_network && weft_annex_reaches(weft_group_member(window->comm->group, rank));
+}
+
+static int check_shared(const weft_window *window)
+{
+    for (int rank = 0; rank < window->comm->size; rank++) {
+        if (!is_mapped(window, rank)) {
+            return weft_fail(MPI_ERR_RMA_SHARED,
+                             "rank %d cannot share memory with this one. Pass a communicator from "
+                             "MPI_Comm_split_type with MPI_COMM_TYPE_SHARED.",
+                             rank);
+        }
+    }
+    return MPI_SUCCESS;
+}
+
+/* The annex holds the guards and then the parts. */
+typedef struct {
+    int first; /* rank, which reserves it */
+    size_t guard_bytes;
+    size_t alignment;
+} annex_plan;
+
+/* Gives each mapped target its offset in the annex as its base. */
+static annex_plan lay_out(const site *work)
+{
+    weft_window *window = work->window;
+    annex_plan plan = {.first = -1, .alignment = getpagesize()};
+    bool apart = true;
+    for (int rank = 0; rank < work->comm->size; rank++) {
+        if (is_mapped(window, rank)) {
+            plan.first = window->guards.count++ ? plan.first : rank;
+            plan.alignment = weft_max(plan.alignment, work->all[rank].alignment);
+            apart &= work->all[rank].apart;
+        }
+    }
+    plan.guard_bytes = window->guards.count * sizeof(weft_guard);
+    size_t end = weft_round_up(plan.guard_bytes, plan.alignment);
+    for (int rank = 0; rank < work->comm->size; rank++) {
+        if (is_mapped(window, rank)) {
+            window->targets[rank].base = apart ? weft_round_up(end, plan.alignment) : end;
+            /* No host has so much, and the bound keeps the sum from overflowing. */
+            end = weft_min(window->targets[rank].base + work->all[rank].size, INT64_MAX / 2);
+        }
+    }
+    window->annex.bytes = weft_round_up(end, getpagesize());
+    return plan;
+}
+
+static int map_annex(weft_window *window, annex_plan plan)
+{
+    const weft_target *own = weft_own_target(window);
+    WEFT_TRY(weft_annex_map(&window->annex, plan.alignment));
+    WEFT_TRY(weft_annex_fill(&window->annex, 0, window->reserved ? plan.guard_bytes : 0));
+    WEFT_TRY(weft_annex_fill(&window->annex, own->base, own->size));
+    weft_guard *next = window->guards.all = (weft_guard *)window->annex.address;
+    for (int rank = 0; rank < window->comm->size; rank++) {
+        if (is_mapped(window, rank)) {
+            window->targets[rank].base += (uintptr_t)window->annex.address;
+            window->targets[rank].guard = next++;
+        }
+    }
+    window->guards.own = own->guard;
+    return MPI_SUCCESS;
+}
+
+static int allocate(site *work)
+{
+    weft_window *window = work->window;
+    const annex_plan plan = lay_out(work);
+    int error = window->flavor == MPI_WIN_FLAVOR_SHARED ? check_shared(window) : MPI_SUCCESS;
+    if (!error && plan.first == work->comm->rank) {
+        error = weft_annex_reserve(&window->annex);
+        window->reserved = !error;
+        work->own.place = window->annex.place;
+    }
+    WEFT_TRY(confer(work, error));
+    window->annex.place = work->all[plan.first].place;
+    error = map_annex(window, plan);
+    work->own.base = weft_own_target(window)->base;
+    return confer(work, error);
+}
+
+static int begin(weft_comm *comm, int flavor, weft_window **made)
+{
+    weft_window *window = calloc(1, sizeof *window + comm->size * sizeof(weft_target));
+    if (!window) {
+        return weft_fail_memory(sizeof *window + comm->size * sizeof(weft_target));
+    }
+    window->comm = comm;
+    comm->window = window;
+    window->flavor = flavor;
+    window->targets = (weft_target *)(window + 1);
+    *made = window;
+    return MPI_SUCCESS;
+}
+
+static int build(site *work, weft_window_plan plan)
+{
+    const int error = begin(work->comm, plan.flavor, &work->window);
+    WEFT_TRY(confer(work, error ? error : plan.refusal));
+    weft_window *window = work->window;
+    for (int rank = 0; rank < work->comm->size; rank++) {
+        window->targets[rank].size = work->all[rank].size;
+        window->targets[rank].unit = work->all[rank].unit;
+    }
+    window->unit = plan.unit > INT32_MAX ? MPI_UNDEFINED : (int)plan.unit;
+    if (plan.flavor == MPI_WIN_FLAVOR_ALLOCATE || plan.flavor == MPI_WIN_FLAVOR_SHARED) {
+        WEFT_TRY(allocate(work));
+    }
+    for (int rank = 0; rank < work->comm->size; rank++) {
+        if (!window->targets[rank].guard) {
+            window->targets[rank].base = work->all[rank].base;
+        }
+    }
+    const bool all_mapped = window->guards.count == work->comm->size;
+    return all_mapped ? MPI_SUCCESS : confer(work, weft_agent_start(window));
+}
+
+/* Once no rank makes any more accesses. */
+static int dismantle(weft_window *window)
+{
+    /* If a rank has been lost, transfers may still point into the window, so it stays. */
+    WEFT_TRY(weft_lines_close(window));
+    WEFT_TRY(weft_agent_stop(window));
+    weft_regions_free(window);
+    weft_annex_unmap(&window->annex);
+    if (window->reserved) {
+        weft_annex_release(&window->annex);
+    }
+    free(window);
+    return MPI_SUCCESS;
+}
+
+int weft_window_new(weft_comm *comm, weft_window_plan plan, weft_window **made)
+{
+    site work = {.own = {(uintptr_t)plan.base, plan.size, plan.unit, plan.alignment,
+                         .apart = plan.apart || plan.flavor != MPI_WIN_FLAVOR_SHARED}};
+    WEFT_TRY(weft_comm_dup(comm, &work.comm));
+    work.comm->name = WEFT_UNNAMED_WINDOW;
+    weft_errhandler_release(work.comm->errhandler);
+    work.comm->errhandler = NULL;
+
+    const int error = build(&work, plan);
+    free(work.all);
+    if (!error) {
+        *made = work.window;
+        return MPI_SUCCESS;
+    }
+    if (work.window) {
+        dismantle(work.window);
+    }
+    weft_comm_release(work.comm);
+    return error;
+}
+
+int weft_window_free(weft_window *window)
+{
+    weft_comm *comm = window->comm;
+    WEFT_TRY(weft_window_meet(window));
+    WEFT_TRY(dismantle(window));
+    weft_comm_release(comm);
+    return MPI_SUCCESS;
+}

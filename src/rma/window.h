@@ -1,0 +1,87 @@
+/* Windows: memory that other ranks read and write.
+ *
+ * Weft allocates a window in memory that the ranks of a host all map, and then an access is a copy
+ * or an instruction (update.h). Any other access travels on a line (line.h) to the target's agent
+ * (agent.h), which does it in the target's progress loop. A window that every rank maps has no
+ * agent.
+ */
+#pragma once
+
+#include "p2p/request.h"
+#include "rma/update.h"
+#include "transport/annex.h"
+
+#define WEFT_UNNAMED_WINDOW "the window"
+
+/* One rank's part of a window, as this process sees it. */
+typedef struct {
+    bool open;   /* to accesses, with no further ado */
+    bool taken;  /* its lock has been asked for, which MPI_MODE_NOCHECK spares */
+    bool locked; /* by MPI_Win_lock */
+    int64_t size;
+    int64_t unit;
+    uintptr_t base;         /* in this process if it has a guard, and otherwise in its owner */
+    weft_guard *guard;      /* NULL unless this process maps it */
+    struct weft_line *line; /* NULL until one is needed */
+} weft_target;
+
+typedef struct weft_window {
+    /* A private duplicate. Its handle, name, error handler, hints and attributes are the window's.
+     */
+    weft_comm *comm;
+    int flavor;
+    weft_target *targets;
+    int unit; /* this rank's, as its attribute gives it */
+
+    weft_annex annex;
+    bool reserved; /* by this rank */
+    weft_guards guards;
+    void *regions; /* of a dynamic window: see regions.h */
+    size_t empty_regions;
+
+    struct weft_agent *agent;
+    weft_list lines;
+
+    /* Epochs */
+    bool fenced;   /* a fence has opened one, */
+    bool unfenced; /* and accesses have been made since */
+    int locks;     /* from MPI_Win_lock */
+    bool all_locked;
+    int *started; /* the ranks in its group, or NULL */
+    int started_count;
+    weft_request *posted; /* completes when the origins have */
+    unsigned calls;       /* counts towards the next progress */
+} weft_window;
+
+/* What one rank asks of a new window. */
+typedef struct {
+    int flavor;
+    void *base; /* of memory that the program provides */
+    int64_t size;
+    int64_t unit;
+    size_t alignment; /* of memory that Weft allocates */
+    bool apart;       /* the parts of a shared window need not adjoin */
+    int refusal;      /* a fault that this rank has found, so that all fail with it */
+} weft_window_plan;
+
+/* Both are collective. If making it fails on one rank, it fails on all. */
+int weft_window_new(weft_comm *comm, weft_window_plan plan, weft_window **made);
+int weft_window_free(weft_window *window);
+
+static inline weft_target *weft_own_target(const weft_window *window)
+{
+    return &window->targets[window->comm->rank];
+}
+
+/* The bytes that an access covers, from its base. */
+typedef struct {
+    int64_t low;
+    int64_t high;
+} weft_span;
+
+/* Starts an access, whose target has no base yet. It is a part of `request`, if there is one. */
+int weft_window_access(weft_window *window, int rank, int64_t displacement, weft_update *update,
+                       weft_request *request);
+
+/* Readies a target in this rank's own part: finds its kind of memory, and that it is attached. */
+int weft_window_locate(const weft_window *window, weft_buffer *target, weft_span span);
