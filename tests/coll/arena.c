@@ -105,9 +105,9 @@ static void make_distributed_graph(arena *a)
             a->out[a->out_degree++] = e;
         }
     }
-    int *volatile unweighted = MPI_UNWEIGHTED; /* or the compiler takes it for an empty array */
-    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, a->in_degree, sources, unweighted, a->out_degree,
-                                   destinations, unweighted, MPI_INFO_NULL, false, &a->comm);
+    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, a->in_degree, sources, MPI_UNWEIGHTED,
+                                   a->out_degree, destinations, MPI_UNWEIGHTED, MPI_INFO_NULL,
+                                   false, &a->comm);
 }
 
 arena new_arena(arena_kind kind, uint64_t *seed)

@@ -96,7 +96,7 @@ class Place:
 
     @property
     def is_array(self) -> bool:
-        return "[]" in self.declaration
+        return "[]" in self.declaration or self.name in MAY_BE_SENTINELS
 
     @property
     def by_value(self) -> bool:

@@ -22,6 +22,7 @@ KINDS = {
     "topology_ints": Kind("const int @[]"),
     "topology_logicals": Kind("const int @[]"),
     "out_topology_ints": Kind("int @[]"),
-    "weights": Kind("const int @[]"),
-    "out_weights": Kind("int @[]"),
+    # Were these declared as arrays, gcc would warn that MPI_UNWEIGHTED is an empty one.
+    "weights": Kind("const int *@"),
+    "out_weights": Kind("int *@"),
 }
