@@ -1,9 +1,16 @@
 add_library(collective_models OBJECT arena.c arrays.c operands.c)
 target_include_directories(collective_models PRIVATE ${PROJECT_SOURCE_DIR}/include)
-foreach(program reductions movement barriers misuse)
+foreach(program reductions movement odd_types barriers misuse)
     weft_mpi_program(${program} memory_host.c $<TARGET_OBJECTS:ranks>)
     target_link_libraries(${program} collective_models)
 endforeach()
+
+if(WEFT_CUDA)
+    foreach(program reductions movement odd_types)
+        add_executable(${program}_gpu ${program}.c memory_device.c $<TARGET_OBJECTS:ranks>)
+        target_link_libraries(${program}_gpu collective_models gpu_support cuda_driver mpi_abi m)
+    endforeach()
+endif()
 
 # A job splits itself at random, so it covers the sizes below its own.
 foreach(program reductions movement)
@@ -16,13 +23,14 @@ foreach(program reductions movement)
     weft_ranks_test(${program} RANKS 7 WITH WEFT_COLLECTIVES=short WEFT_EAGER_LIMIT=0)
     weft_ranks_test(${program} RANKS 7 WITH WEFT_COLLECTIVES=long WEFT_EAGER_LIMIT=0)
 
-    if(WEFT_CUDA)
-        add_executable(${program}_gpu ${program}.c memory_device.c $<TARGET_OBJECTS:ranks>)
-        target_link_libraries(${program}_gpu collective_models gpu_support cuda_driver mpi_abi m)
-    endif()
     weft_ranks_test(${program}_gpu GPU RANKS 3)
     weft_ranks_test(${program}_gpu GPU RANKS 5 WITH WEFT_COLLECTIVES=long WEFT_SEGMENT=30000)
 endforeach()
+
+weft_ranks_test(odd_types RANKS 3)
+weft_ranks_test(odd_types RANKS 3 SHARED_MEMORY WITH WEFT_COLLECTIVES=short)
+weft_ranks_test(odd_types RANKS 5 SHARED_MEMORY WITH WEFT_COLLECTIVES=long WEFT_SEGMENT=3000)
+weft_ranks_test(odd_types_gpu GPU RANKS 3)
 
 weft_ranks_test(barriers RANKS 2 7)
 weft_ranks_test(barriers RANKS 1 7 SHARED_MEMORY WITH WEFT_COLLECTIVES=short)
