@@ -154,8 +154,8 @@ int weft_api_compare_and_swap(weft_buffer data, weft_buffer expected, weft_buffe
                               weft_datatype *type, int rank, MPI_Aint displacement,
                               weft_window *window)
 {
-    const unsigned exact =
-        WEFT_FAMILY_C_INTEGER | WEFT_FAMILY_OTHER_INTEGER | WEFT_FAMILY_LOGICAL | WEFT_FAMILY_BYTE;
+    const unsigned exact = WEFT_FAMILY_C_INTEGER | WEFT_FAMILY_FORTRAN_INTEGER |
+                           WEFT_FAMILY_LOGICAL | WEFT_FAMILY_BYTE;
     if (!(type->family & exact)) {
         return weft_fail(
             MPI_ERR_TYPE,

@@ -82,8 +82,9 @@ static bool suits_instruction(const weft_update *update)
 static void instruct(const weft_update *update)
 {
     void *address = weft_dense_address(&update->target, 0);
-    const bool adds = update->op->handle == MPI_SUM &&
-                      update->element->family & (WEFT_FAMILY_C_INTEGER | WEFT_FAMILY_OTHER_INTEGER);
+    const bool adds =
+        update->op->handle == MPI_SUM &&
+        update->element->family & (WEFT_FAMILY_C_INTEGER | WEFT_FAMILY_FORTRAN_INTEGER);
     switch (update->target.bytes) {
     case sizeof(uint64_t):
         instruct_64(update, address, adds);
