@@ -49,6 +49,14 @@ class Across(unittest.TestCase):
             placed = [f"SLURM_HOSTFILE={hosts}", *SRUN, "-n7", "--distribution=arbitrary"]
             self.assert_pass(["env", *placed])
 
+    def test_sessions_and_partitions(self):
+        self.assert_pass([*SRUN, "-n3"], ["comm/sessions", "p2p/partitioned"])
+        for story in "staggered", "uneven", "after":
+            with self.subTest(story):
+                result = run(*SRUN, "-n3", BUILD / "tests/comm/lives", story)
+                outcome = (result.stdout, result.returncode)
+                self.assertEqual(outcome, ("the end\n" * 3, 0), result.stderr)
+
     def test_the_algorithms_for_long_data_with_nothing_buffered(self):
         settings = ["WEFT_COLLECTIVES=long", "WEFT_SEGMENT=20000", "WEFT_EAGER_LIMIT=0"]
         for placement in "block", "cyclic":

@@ -22,3 +22,9 @@ weft_ranks_test(info RANKS 1)
 
 weft_mpi_program(concurrent)
 weft_ranks_test(concurrent RANKS 3)
+
+weft_ranks_program(sessions)
+weft_ranks_test(sessions RANKS 1 5)
+
+weft_mpi_program(lives)
+weft_script_test(lives)

@@ -1,4 +1,4 @@
-"""MPI_Init and MPI_Finalize make no call of a driver that is loaded and initialised."""
+"""MPI_Init, MPI_Finalize and sessions make no call of a driver that is loaded and initialised."""
 
 import os
 import re
@@ -17,12 +17,12 @@ class Deferred:
     launcher: list[object] = []
     settings: dict[str, str] = {}
 
-    def calls_in_init(self, *libraries, **settings):
+    def calls_in_init(self, *libraries, words=(), **settings):
         """Of each rank. The program fails if there are any, in MPI_Init or later."""
         path = [STAND_IN, *libraries, *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
         settings |= self.settings | {"LD_LIBRARY_PATH": ":".join(map(str, path))}
         result = subprocess.run(
-            [*map(str, self.launcher), PROGRAM],
+            [*map(str, self.launcher), PROGRAM, *words],
             env=os.environ | settings,
             capture_output=True,
             text=True,
@@ -36,12 +36,16 @@ class Deferred:
     def test_there_is_no_call(self):
         self.assertEqual(self.calls_in_init(), [0, 0])
 
+    def test_there_is_none_in_sessions(self):
+        self.assertEqual(self.calls_in_init(words=["sessions"]), [0, 0])
+
 
 @unittest.skipUnless(cluster.CONDA_PREFIX.exists(), cluster.NO_PRTERUN)
 class WithCudaInUcx(Deferred):
     def test_there_is_none_with_a_ucx_that_has_cuda_modules(self):
         with cluster.newer_ucx() as folder:
             self.assertEqual(self.calls_in_init(folder), [0, 0])
+            self.assertEqual(self.calls_in_init(folder, words=["sessions"]), [0, 0])
 
     def test_there_are_calls_once_those_modules_are_let_in(self):
         with cluster.newer_ucx() as folder:

@@ -22,6 +22,9 @@ weft_ranks_test(threads RANKS 1 3)
 weft_ranks_program(persistent)
 weft_ranks_test(persistent RANKS 1 3)
 
+weft_ranks_program(partitioned)
+weft_ranks_test(partitioned RANKS 1 3 WITH WEFT_EAGER_LIMIT=16K)
+
 weft_ranks_program(modes)
 weft_ranks_test(modes RANKS 1 3 4)
 

@@ -94,6 +94,28 @@ static void cancel_and_restart(block out, block in)
     MPI_Request_free(&requests[1]);
 }
 
+/* The copy comes after the start, and may still be on its way when its partitions are marked. */
+static void fill_and_mark(block out, block in)
+{
+    MPI_Request requests[2];
+    MPI_Psend_init(out.data, 2, bytes / 2, MPI_BYTE, to, 0, WORLD, MPI_INFO_NULL, &requests[0]);
+    MPI_Precv_init(in.data, 4, bytes / 4, MPI_BYTE, from, 0, WORLD, MPI_INFO_NULL, &requests[1]);
+    for (int round = 1; round < 3; round++) {
+        MPI_Startall(2, requests);
+        refill(out, 10 * round + rank);
+        MPI_Pready(0, requests[0]);
+        for (int arrived = false; !arrived;) {
+            MPI_Parrived(requests[1], 1, &arrived);
+        }
+        EXPECT(has_pattern(contents(in), bytes / 2, 10 * round + from));
+        MPI_Pready(1, requests[0]);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        EXPECT(has_pattern(contents(in), bytes, 10 * round + from));
+    }
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+}
+
 static void convert_there_and_back(block out, block in)
 {
     const char *original = contents(out);
@@ -124,6 +146,11 @@ static void persistent_requests_outlast_a_cancel(void)
     for_each_buffer(cancel_and_restart);
 }
 
+static void partitions_arrive_one_by_one(void)
+{
+    for_each_buffer(fill_and_mark);
+}
+
 static void external32_is_the_same_everywhere(void)
 {
     for_each_buffer(convert_there_and_back);
@@ -137,5 +164,6 @@ void run_cases(void)
     RUN(buffered_messages_are_claimed);
     RUN(replacing_leaves_the_gaps);
     RUN(persistent_requests_outlast_a_cancel);
+    RUN(partitions_arrive_one_by_one);
     RUN(external32_is_the_same_everywhere);
 }

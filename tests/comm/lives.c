@@ -1,0 +1,220 @@
+/* Sessions before, after and without the world model. The argument chooses the story, and each rank
+ * that reaches its end says so. */
+#include "support/random.h"
+
+#include <mpi.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define EXPECT(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
+
+enum {
+    MOST_RANKS = 16,
+    THREADS = 3,
+};
+
+typedef struct {
+    MPI_Session session;
+    MPI_Group all;
+    int rank;
+    int size;
+} life;
+
+static void fail(const char *text, int line)
+{
+    fprintf(stderr, "%s:%d: %s failed\n", __FILE__, line, text);
+    abort();
+}
+
+static life begin(void)
+{
+    life fresh;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &fresh.session);
+    MPI_Group_from_session_pset(fresh.session, "mpi://WORLD", &fresh.all);
+    MPI_Group_rank(fresh.all, &fresh.rank);
+    MPI_Group_size(fresh.all, &fresh.size);
+    return fresh;
+}
+
+static void end(life over)
+{
+    MPI_Group_free(&over.all);
+    MPI_Session_finalize(&over.session);
+}
+
+/* The ranks whose bits are set add up those bits. */
+static void meet(life own, unsigned members, const char *tag)
+{
+    int ranks[MOST_RANKS];
+    int count = 0;
+    for (int rank = 0; rank < own.size; rank++) {
+        ranks[count] = rank;
+        count += (int)(members >> rank & 1);
+    }
+    MPI_Group group;
+    MPI_Comm comm;
+    MPI_Group_incl(own.all, count, ranks, &group);
+    MPI_Comm_create_from_group(group, tag, MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    unsigned sum = 1U << own.rank;
+    MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_UNSIGNED, MPI_SUM, comm);
+    EXPECT(sum == members % (1U << own.size));
+    MPI_Comm_free(&comm);
+    MPI_Group_free(&group);
+}
+
+static void *meet_everybody(void *tag)
+{
+    const life own = begin();
+    meet(own, ~0U, tag);
+    end(own);
+    return NULL;
+}
+
+/* Those who are left out of a round have no session meanwhile, and may be far ahead or have left.
+ */
+static void reopen_at_different_times(void)
+{
+    const life first = begin();
+    end(first);
+    uint64_t seed = 7;
+    for (int round = 0; round < 60; round++) {
+        const unsigned members = random_next(&seed) % (1U << first.size);
+        if (members >> first.rank & 1) {
+            const life own = begin();
+            meet(own, members, "round");
+            end(own);
+        }
+    }
+    int initialized;
+    MPI_Initialized(&initialized);
+    EXPECT(!initialized);
+}
+
+static void start_in_threads(void)
+{
+    static char tags[THREADS][2] = {"a", "b", "c"};
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        pthread_create(&threads[i], NULL, meet_everybody, tags[i]);
+    }
+    for (int i = 0; i < THREADS; i++) {
+        pthread_join(threads[i], NULL);
+    }
+}
+
+static int use_world(void)
+{
+    int rank;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Barrier(MPI_COMM_WORLD);
+    return rank;
+}
+
+static void outlive_the_world(void)
+{
+    const life own = begin();
+    meet(own, ~0U, "before");
+    EXPECT(use_world() == own.rank);
+    MPI_Finalize();
+    meet(own, ~0U, "after");
+    end(own);
+}
+
+/* Only rank 0 has opened a session by the time of MPI_Finalize. */
+static void follow_the_world_unevenly(void)
+{
+    const int rank = use_world();
+    if (rank == 0) {
+        end(begin());
+    }
+    MPI_Finalize();
+    if (rank < 2) {
+        const life own = begin();
+        meet(own, 3, "two");
+        end(own);
+    }
+}
+
+static void follow_the_world(void)
+{
+    use_world();
+    MPI_Finalize();
+    meet_everybody("again");
+}
+
+static life last;
+
+static void end_last(void)
+{
+    meet(last, ~0U, "last");
+    end(last);
+}
+
+static void end_in_an_exit_handler(void)
+{
+    atexit(end_last);
+    last = begin();
+    meet_everybody("first");
+}
+
+static void fork_between_sessions(void)
+{
+    meet_everybody("first");
+    const pid_t child = fork();
+    if (child == 0) {
+        exit(EXIT_SUCCESS);
+    }
+    int status;
+    EXPECT(waitpid(child, &status, 0) == child && status == 0);
+    meet_everybody("second");
+}
+
+static void leave_one_open(void)
+{
+    meet_everybody("closed");
+    begin();
+}
+
+static void use_the_world_in_a_session(void)
+{
+    begin();
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void use_a_closed_library(void)
+{
+    meet_everybody("closed");
+    MPI_Type_size(MPI_INT, &(int){0});
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*tell)(void);
+    } stories[] = {
+        {"staggered", reopen_at_different_times},
+        {"threads", start_in_threads},
+        {"around", outlive_the_world},
+        {"uneven", follow_the_world_unevenly},
+        {"after", follow_the_world},
+        {"at-exit", end_in_an_exit_handler},
+        {"fork", fork_between_sessions},
+        {"open", leave_one_open},
+        {"no-world", use_the_world_in_a_session},
+        {"closed", use_a_closed_library},
+    };
+    for (size_t i = 0; argc > 1 && i < sizeof stories / sizeof *stories; i++) {
+        if (strcmp(argv[1], stories[i].name) == 0) {
+            stories[i].tell();
+            puts("the end");
+        }
+    }
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,56 @@
+"""Sessions are opened and closed many times, alone or beside the world model."""
+
+import os
+import subprocess
+import unittest
+
+from launch import BUILD, MPIRUN, mpirun
+
+PROGRAM = BUILD / "tests/comm/lives"
+STORIES = ["staggered", "threads", "around", "uneven", "after", "at-exit", "fork"]
+
+
+class Lives:
+    launcher: list[object] = []
+    ranks = 3
+    settings: dict[str, str] = {}
+
+    def test_every_rank_reaches_the_end(self):
+        for story in STORIES:
+            with self.subTest(story):
+                done = subprocess.run(
+                    [*map(str, self.launcher), PROGRAM, story],
+                    env=os.environ | self.settings,
+                    capture_output=True,
+                    text=True,
+                    timeout=60,
+                )
+                outcome = (done.stdout, done.stderr, done.returncode)
+                self.assertEqual(outcome, ("the end\n" * self.ranks, "", 0))
+
+
+class Alone(Lives, unittest.TestCase):
+    ranks = 1
+
+
+class SharedMemory(Lives, unittest.TestCase):
+    launcher = [MPIRUN, "--timeout", 50, "-n", 3]
+
+    def test_mistakes_are_named(self):
+        for story, words in [
+            ("open", "without calling MPI_Finalize"),
+            ("no-world", "MPI_COMM_WORLD, which exists only between MPI_Init and MPI_Finalize"),
+            ("closed", "no session is open"),
+        ]:
+            done = mpirun("-n", 2, PROGRAM, story)
+            self.assertGreater(done.returncode, 0)
+            self.assertIn(words, done.stderr)
+
+
+class Ucx(Lives, unittest.TestCase):
+    launcher = SharedMemory.launcher
+    settings = {"WEFT_TRANSPORT": "ucx", "UCX_NET_DEVICES": "lo"}
+
+
+if __name__ == "__main__":
+    unittest.main()
