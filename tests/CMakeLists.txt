@@ -4,6 +4,10 @@ include_directories(.)
 option(WEFT_REAL_GPU "Run the GPU tests on the machine's CUDA driver, not on the stand-in" OFF)
 set(WEFT_STAND_IN_FOLDER ${PROJECT_BINARY_DIR}/stand-in)
 
+# What the GPU tests run, so that scripts/gpu-check need build nothing else.
+add_custom_target(gpu_programs)
+add_dependencies(gpu_programs mpirun mpi_abi)
+
 # As add_test, for a test that needs CUDA, or that needs the STAND_IN for its driver. The command is
 # not looked at in a build without CUDA, where the test is skipped.
 function(weft_gpu_test)
@@ -14,6 +18,9 @@ function(weft_gpu_test)
     endif()
     if(NOT WEFT_CUDA)
         set(test_COMMAND sh -c "echo 'Skipped: this build found no nvcc' && exit 77")
+    endif()
+    if(test_COMMAND MATCHES "TARGET_FILE:([a-z_0-9]+)")
+        add_dependencies(gpu_programs ${CMAKE_MATCH_1})
     endif()
     add_test(NAME ${test_NAME} COMMAND ${test_COMMAND})
     set_tests_properties(${test_NAME} PROPERTIES LABELS "${labels}" SKIP_RETURN_CODE 77)

@@ -16,6 +16,7 @@ if(WEFT_CUDA)
         weft_ranks_program(${program})
         target_link_libraries(${program} gpu_support stand_in)
     endforeach()
+    add_dependencies(gpu_programs direct)
 
     add_executable(cuda_strictness strictness.c ../support/unit.c)
     target_include_directories(cuda_strictness PRIVATE ${PROJECT_SOURCE_DIR}/src
@@ -30,7 +31,7 @@ if(WEFT_CUDA)
     target_link_libraries(late -Wl,--as-needed cuda_driver ${CMAKE_DL_LIBS})
 endif()
 
-weft_gpu_test(STAND_IN NAME cuda/strictness COMMAND cuda_strictness)
+weft_gpu_test(STAND_IN NAME cuda/strictness COMMAND $<TARGET_FILE:cuda_strictness>)
 weft_ranks_test(exchange GPU RANKS 1 3)
 weft_ranks_test(exchange GPU SHARED_MEMORY RANKS 2 WITH WEFT_GPU_PATH=staged)
 weft_ranks_test(arithmetic GPU RANKS 3)

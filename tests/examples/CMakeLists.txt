@@ -22,6 +22,7 @@ add_executable(heat_emulated heat_emulated.cpp)
 set_target_properties(heat_emulated PROPERTIES CXX_STANDARD 17)
 target_include_directories(heat_emulated PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(heat_emulated mpi_abi cuda_driver)
+add_dependencies(gpu_programs heat heat_emulated)
 # Whatever sanitizer the library has must be linked to the program too.
 separate_arguments(c_flags NATIVE_COMMAND "${CMAKE_C_FLAGS}")
 target_link_options(heat_emulated PRIVATE ${c_flags})

@@ -1,5 +1,5 @@
-weft_gpu_test(NAME kernels/packing COMMAND kernels_packing)
-weft_gpu_test(NAME kernels/reductions COMMAND kernels_reductions)
+weft_gpu_test(NAME kernels/packing COMMAND $<TARGET_FILE:kernels_packing>)
+weft_gpu_test(NAME kernels/reductions COMMAND $<TARGET_FILE:kernels_reductions>)
 weft_gpu_test(NAME kernels/ptx COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_ptx.py
               ${PROJECT_BINARY_DIR}/src/cuda/weft_kernels_image/kernels.ptx)
 if(NOT WEFT_CUDA)
