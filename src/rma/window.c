@@ -77,26 +77,26 @@ typedef struct {
     int first; /* rank, which reserves it */
     size_t guard_bytes;
     size_t alignment;
+    bool apart;
 } annex_plan;
 
 /* Gives each mapped target its offset in the annex as its base. */
 static annex_plan lay_out(const site *work)
 {
     weft_window *window = work->window;
-    annex_plan plan = {.first = -1, .alignment = getpagesize()};
-    bool apart = true;
+    annex_plan plan = {.first = -1, .alignment = getpagesize(), .apart = true};
     for (int rank = 0; rank < work->comm->size; rank++) {
         if (is_mapped(window, rank)) {
             plan.first = window->guards.count++ ? plan.first : rank;
             plan.alignment = weft_max(plan.alignment, work->all[rank].alignment);
-            apart &= work->all[rank].apart;
+            plan.apart &= work->all[rank].apart;
         }
     }
     plan.guard_bytes = window->guards.count * sizeof(weft_guard);
     size_t end = weft_round_up(plan.guard_bytes, plan.alignment);
     for (int rank = 0; rank < work->comm->size; rank++) {
         if (is_mapped(window, rank)) {
-            window->targets[rank].base = apart ? weft_round_up(end, plan.alignment) : end;
+            window->targets[rank].base = plan.apart ? weft_round_up(end, plan.alignment) : end;
             /* No host has so much, and the bound keeps the sum from overflowing. */
             end = weft_min(window->targets[rank].base + work->all[rank].size, INT64_MAX / 2);
         }
@@ -114,8 +114,10 @@ static int map_annex(weft_window *window, annex_plan plan)
     weft_guard *next = window->guards.all = (weft_guard *)window->annex.address;
     for (int rank = 0; rank < window->comm->size; rank++) {
         if (is_mapped(window, rank)) {
-            window->targets[rank].base += (uintptr_t)window->annex.address;
-            window->targets[rank].guard = next++;
+            weft_target *target = &window->targets[rank];
+            const bool nowhere = plan.apart && target->size == 0;
+            target->base = nowhere ? 0 : (uintptr_t)window->annex.address + target->base;
+            target->guard = next++;
         }
     }
     window->guards.own = own->guard;

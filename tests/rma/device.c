@@ -5,9 +5,7 @@
 
 void *new_memory(size_t bytes)
 {
-    if (!current_context()) {
-        use_device(rank);
-    }
+    use_device(rank);
     const block made = new_block(DEVICE_MEMORY, bytes);
     void *zeros = calloc(1, bytes);
     copy_bytes(made.data, zeros, bytes);
