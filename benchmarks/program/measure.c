@@ -40,6 +40,7 @@ typedef struct {
 static const row_group groups[] = {
     {"messages", message_rows, .crowded = false},
     {"threads", thread_rows, .threaded = true},
+    {"one-sided", one_sided_rows, .crowded = false},
     {"collectives", collective_rows, .crowded = false},
     {"datatypes", datatype_rows, .crowded = false},
     {"crowded", crowded_rows, .crowded = true},

@@ -63,6 +63,7 @@ extern const row_kernel neighbors;
 /* Each table ends with a row that has no name. */
 extern const benchmark_row message_rows[];
 extern const benchmark_row thread_rows[];
+extern const benchmark_row one_sided_rows[];
 extern const benchmark_row collective_rows[];
 extern const benchmark_row crowded_rows[];
 extern const benchmark_row datatype_rows[];
