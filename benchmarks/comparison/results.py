@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 # In these groups two ranks have a core each, so the distance between them can be measured.
-PAIRED_GROUPS = ("messages", "threads", "collectives", "datatypes", "network")
+PAIRED_GROUPS = ("messages", "threads", "one-sided", "collectives", "datatypes", "network")
 # In these, that many ranks share the two cores.
 CROWDED_RANKS = {"crowded": 8, "crowded-network": 4}
 NETWORK_GROUPS = ("network", "crowded-network")
