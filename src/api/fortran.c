@@ -2,10 +2,19 @@
 #include "api/call.h"
 #include "api/collective_checks.h"
 #include "api/sections.h"
+#include "io/file.h"
+
+/* The communicator that holds an object's error handler, or NULL. */
+static const weft_comm *holder_of(uintptr_t handle)
+{
+    const weft_file *file = weft_handle_object(handle, WEFT_KIND_FILE);
+    const weft_session *session = weft_handle_object(handle, WEFT_KIND_SESSION);
+    return file ? file->comm : session ? session : weft_handle_object(handle, WEFT_KIND_COMM);
+}
 
 int weft_leave_site(weft_fortran_site site, int error)
 {
-    return weft_leave(weft_handle_object((uintptr_t)site.owner, WEFT_KIND_COMM), error);
+    return weft_leave(error ? holder_of((uintptr_t)site.owner) : NULL, error);
 }
 
 int weft_fortran_no_memory(weft_fortran_site site, size_t bytes)
