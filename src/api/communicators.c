@@ -5,10 +5,12 @@
 #include "api/checks.h"
 #include "api/hints.h"
 #include "api/names.h"
+#include "api/processes.h"
 #include "api/work.h"
 #include "coll/coll.h"
 #include "p2p/buffered.h"
 #include "p2p/p2p.h"
+#include "transport/guests.h"
 
 /* The standard's assertions. Weft keeps and reports them, but is no faster for them. */
 static const weft_hint hints[] = {
@@ -101,13 +103,6 @@ int weft_api_comm_compare(weft_comm *a, weft_comm *b, int *result)
     } else {
         *result = a == b ? MPI_IDENT : MPI_CONGRUENT;
     }
-    return MPI_SUCCESS;
-}
-
-/* Weft starts no process with MPI_Comm_spawn. */
-int weft_api_comm_get_parent(MPI_Comm *parent)
-{
-    *parent = MPI_COMM_NULL;
     return MPI_SUCCESS;
 }
 
@@ -234,6 +229,7 @@ static int prepare_to_free(weft_comm *comm)
 
 static void free_comm(weft_comm *comm, MPI_Comm *handle)
 {
+    weft_parent_forget(comm);
     weft_handle_free((uintptr_t)comm->handle);
     *handle = comm->handle = MPI_COMM_NULL;
     weft_comm_release(comm);
@@ -259,5 +255,6 @@ int weft_api_comm_disconnect(weft_comm *comm, MPI_Comm *handle)
     }
     WEFT_TRY(weft_plan_finish(&plan));
     free_comm(comm, handle);
+    weft_guests_disconnect();
     return MPI_SUCCESS;
 }

@@ -1,6 +1,7 @@
 /* Start-up, shutdown, versions and time. */
 #include "api/attributes.h"
 #include "api/hints.h"
+#include "api/processes.h"
 #include "api/work.h"
 #include "core/clock.h"
 #include "core/handle.h"
@@ -51,7 +52,8 @@ int weft_api_init_thread(int *argc, char ***argv, int required, int *provided)
     }
     WEFT_TRY(weft_world_open(&weft_world, required));
     weft_lock();
-    const int error = predefine_handles();
+    int error = predefine_handles();
+    error = error ? error : weft_parent_meet();
     weft_unlock();
     WEFT_TRY(error);
     main_thread = pthread_self();
@@ -81,6 +83,7 @@ static int delete_predefined_attributes(void)
 static int prepare_to_finalize(void)
 {
     WEFT_TRY(delete_predefined_attributes());
+    WEFT_TRY(weft_parent_leave());
     WEFT_TRY(weft_send_buffer_detach(&weft_world.self->send_buffer));
     WEFT_TRY(weft_send_buffer_detach(&weft_world.job->send_buffer));
     WEFT_TRY(weft_send_buffer_detach(&weft_process_buffer));

@@ -1,6 +1,7 @@
 #include "comm/session.h"
 
 #include "coll/coll.h"
+#include "comm/listener.h"
 #include "core/handle.h"
 #include "core/lock.h"
 #include "core/settings.h"
@@ -97,7 +98,7 @@ static int add_up(int64_t *value)
 static int settle(void)
 {
     for (int64_t unsettled = 1; unsettled != 0;) {
-        unsettled = weft_unsettled;
+        unsettled = weft_unsettled_in_job();
         WEFT_TRY(add_up(&unsettled));
         weft_progress_while_moving(1);
     }
@@ -108,7 +109,9 @@ static int stop(void)
 {
     weft_threaded = false;
     WEFT_TRY(weft_send_buffer_detach(&weft_process_buffer));
+    weft_listeners_stop();
     WEFT_TRY(settle());
+    WEFT_TRY(weft_p2p_part_from_guests());
     weft_p2p_stop();
     weft_comm_release(whole_job);
     weft_comm_release(weft_meeting_place);

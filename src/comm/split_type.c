@@ -6,7 +6,7 @@
 #include "core/error.h"
 #include "runtime/hardware.h"
 #include "runtime/runtime.h"
-#include "transport/transport.h"
+#include "transport/guests.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +21,8 @@ typedef struct {
 static int64_t color_of(int resource, int place)
 {
     const int64_t host = weft_transport_host_of(weft_this_process());
-    return place < 0 ? MPI_UNDEFINED : host << 32 | (place * WEFT_RESOURCES + resource);
+    const int64_t job = (int64_t)(weft_job_name(WEFT_OWN_JOB) >> 1); /* Jobs share no memory. */
+    return place < 0 ? MPI_UNDEFINED : job ^ (host << 32 | (place * WEFT_RESOURCES + resource));
 }
 
 /* After an error, this rank is in nothing. */

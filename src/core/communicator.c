@@ -36,3 +36,16 @@ WEFT_APART void weft_comm_destroy(weft_comm *comm)
     free(comm->contexts);
     free(comm);
 }
+
+bool weft_comms_include(int job)
+{
+    for (uint32_t index = 0; index < weft_handles.used; index++) {
+        const weft_handle_slot *slot = &weft_handles.slots[index];
+        const weft_comm *comm = slot->kind == WEFT_KIND_CONTEXT ? slot->object : NULL;
+        if (comm && ((comm->group && weft_group_includes(comm->group, job)) ||
+                     (comm->peers && weft_group_includes(comm->peers, job)))) {
+            return true;
+        }
+    }
+    return false;
+}

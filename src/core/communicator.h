@@ -41,6 +41,9 @@ typedef struct weft_comm {
 int weft_comm_new(weft_comm **made);
 void weft_comm_destroy(weft_comm *comm);
 
+/* Whether any communicator, even a freed one that is still in use, has a member of that job. */
+bool weft_comms_include(int job);
+
 static inline void weft_comm_retain(weft_comm *comm)
 {
     comm->references++;

@@ -150,6 +150,16 @@ int weft_group_rank_of(const weft_group *group, weft_process process)
     return MPI_UNDEFINED;
 }
 
+bool weft_group_includes(const weft_group *group, int job)
+{
+    for (int rank = 0; rank < (group->listed ? group->size : group->size > 0); rank++) {
+        if (group->members[rank].job == job) {
+            return true;
+        }
+    }
+    return false;
+}
+
 int weft_group_overlap(const weft_group *a, const weft_group *b)
 {
     int shared = 0;

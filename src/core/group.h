@@ -6,7 +6,7 @@
 /* Jobs are numbered by each process for itself, and its own comes first. */
 enum {
     WEFT_OWN_JOB,
-    WEFT_JOBS,
+    WEFT_JOBS = 1 << 16,
 };
 
 typedef struct {
@@ -49,6 +49,9 @@ static inline weft_group *weft_group_retain(weft_group *group)
 
 /* A process's rank, or MPI_UNDEFINED, in logarithmic time. */
 int weft_group_rank_of(const weft_group *group, weft_process process);
+
+/* Whether any member is of that job. */
+bool weft_group_includes(const weft_group *group, int job);
 
 /* How many processes are in both. */
 int weft_group_overlap(const weft_group *a, const weft_group *b);

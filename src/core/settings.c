@@ -36,6 +36,12 @@ static const weft_setting table[] = {
      .help = "With staged, device data always goes through the host. With direct, UCX moves it "
              "between hosts even where there is no RDMA.",
      .local = true},
+    {"WEFT_PORTS", &weft_settings.ports, "auto", .words = "auto|network",
+     .help = "With network, other hosts can connect to the ports of a job that is on one host.",
+     .local = true, .live = true},
+    {"WEFT_CONNECT_TIMEOUT", &weft_settings.connect_timeout, "600", .most = INT32_MAX,
+     .in_seconds = true, .help = "How long MPI_Comm_connect waits to be accepted. 0 is for ever.",
+     .local = true, .live = true},
     {"WEFT_CC", .words = "COMMAND", .help = "The compiler that mpicc runs."},
     {"WEFT_CXX", .words = "COMMAND", .help = "The compiler that mpicxx and mpic++ run."},
     {"WEFT_FC", .words = "COMMAND", .help = "The compiler that mpifort, mpif90 and mpif77 run."},
@@ -44,6 +50,7 @@ static const weft_setting table[] = {
     {"WEFT_SIZE", .words = "NUMBER", .help = "Set by mpirun: the number of ranks."},
     {"WEFT_LOCAL_RANK", .words = "NUMBER", .help = "Set by mpirun: the rank on this host."},
     {"WEFT_LOCAL_SIZE", .words = "NUMBER", .help = "Set by mpirun: the number on this host."},
+    {"WEFT_PARENT_PORT", .words = "NAME", .help = "Set by MPI_Comm_spawn: where the parent waits."},
 };
 
 /* Not settings, but no mistakes either: module systems and build scripts give such names to any
@@ -83,20 +90,22 @@ static int parse_word(const weft_setting *row, const char *text, size_t length, 
                      (int)length, text, row->words);
 }
 
-static int parse_bytes(const weft_setting *row, const char *text, size_t length, size_t *value)
+static int parse_number(const weft_setting *row, const char *text, size_t length, size_t *value)
 {
     static const char units[] = "KMG";
     char *end;
     const size_t number = strtoull(text, &end, 10);
-    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    const char *unit =
+        *end && !row->in_seconds ? strchr(units, toupper((unsigned char)*end)) : NULL;
     const int shift = unit ? 10 * (int)(unit - units + 1) : 0;
 
     if (!isdigit((unsigned char)text[0]) || end + (unit != NULL) != text + length ||
         number > row->most >> shift || number << shift < row->least) {
         return weft_fail(MPI_ERR_ARG,
-                         "%s is \"%.*s\". Set it to a number of bytes from %zu to %zu, such as "
+                         "%s is \"%.*s\". Set it to a number of %s from %zu to %zu, such as "
                          "%s, or unset it.",
-                         row->name, (int)length, text, row->least, row->most, row->initial);
+                         row->name, (int)length, text, row->in_seconds ? "seconds" : "bytes",
+                         row->least, row->most, row->initial);
     }
     *value = number << shift;
     return MPI_SUCCESS;
@@ -109,7 +118,7 @@ static int parse(const weft_setting *row, const char *text, size_t *value)
     while (length > 0 && strchr(BLANKS, text[length - 1])) {
         length--;
     }
-    return (row->words ? parse_word : parse_bytes)(row, text, length, value);
+    return (row->words ? parse_word : parse_number)(row, text, length, value);
 }
 
 /* What the environment says, from its first word on. NULL if that is nothing. */
@@ -209,7 +218,10 @@ int weft_setting_change(const weft_setting *row, const char *text)
 void weft_settings_describe(FILE *out)
 {
     for (const weft_setting *row = table; row < table + weft_length_of(table); row++) {
-        fprintf(out, "  %s=%s", row->name, row->words ? row->words : "BYTES[K|M|G]");
+        fprintf(out, "  %s=%s", row->name,
+                row->words        ? row->words
+                : row->in_seconds ? "SECONDS"
+                                  : "BYTES[K|M|G]");
         if (row->initial_with_gpus) {
             fprintf(out, " (default: %s, or %s in a job that has GPUs)", row->initial,
                     row->initial_with_gpus);

@@ -29,6 +29,11 @@ enum {
     WEFT_GPU_PATH_DIRECT,
 };
 
+enum {
+    WEFT_PORTS_AUTO,
+    WEFT_PORTS_NETWORK,
+};
+
 typedef struct {
     size_t eager_limit;
     size_t segment;
@@ -36,6 +41,8 @@ typedef struct {
     size_t stores;
     size_t transport;
     size_t gpu_path;
+    size_t ports;
+    size_t connect_timeout;
 } weft_setting_values;
 
 extern weft_setting_values weft_settings;
@@ -47,7 +54,7 @@ int weft_settings_load(void);
 /* Loads them again, with the defaults for a job that has GPUs. */
 int weft_settings_load_for_gpus(void);
 
-/* A setting is a choice among `words`, or else a number of bytes from `least` to `most`. One
+/* A setting is a choice among `words`, or else a number from `least` to `most`. One
  * with no `value` belongs to the wrappers or to mpirun, and `words` only describes it. */
 typedef struct {
     const char *name;
@@ -56,6 +63,7 @@ typedef struct {
     const char *words;
     size_t least;
     size_t most;
+    bool in_seconds; /* and not in bytes */
     const char *help;
     const char *initial_with_gpus; /* if that differs */
     bool local;                    /* ranks may differ in it */

@@ -11,6 +11,7 @@ typedef enum {
     EVENT_ABORTED,        /* value: the code */
     EVENT_DISCONNECTED,   /* without having finalized */
     EVENT_SERVER_CRASHED, /* with no rank */
+    EVENT_SPAWN,          /* with no rank; value: a request for offspring_start */
     EVENT_OUTPUT_ENDED,   /* with no rank; value: errno of a failed write, or 0 */
 } event_kind;
 

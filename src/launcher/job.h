@@ -34,7 +34,14 @@ typedef struct {
     environment variables; /* beyond the job's own */
 } job_part;
 
+typedef enum {
+    ORIGIN_COMMAND_LINE,
+    ORIGIN_SPAWNED, /* offspring.h */
+    ORIGIN_ADOPTED, /* adoption.h */
+} job_origin;
+
 typedef struct {
+    job_origin origin;
     char **words; /* the command line as it was typed, after mpirun's name, and then NULL */
     job_part *parts;
     int part_count;

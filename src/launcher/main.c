@@ -4,7 +4,9 @@
  * this machine. handoff.c gives a job for other machines to srun or prterun, which start each rank
  * through remote_rank.c. */
 #include "core/settings.h"
+#include "launcher/adoption.h"
 #include "launcher/handoff.h"
+#include "launcher/offspring.h"
 #include "launcher/options.h"
 #include "launcher/quit.h"
 #include "launcher/remote_rank.h"
@@ -46,6 +48,10 @@ int main(int argc, char **argv)
     job_description job = {0};
     open_standard_streams();
     remote_rank_run_if_asked(argc, argv);
+    offspring_prepare();
+    if (offspring_read_job(&job, argc, argv) || adoption_read_job(&job, argc, argv)) {
+        supervise(&job);
+    }
     options_parse(&job, argc, argv);
     if (job.has_mca) {
         fprintf(stderr, "mpirun: --mca is Open MPI's and is ignored. Weft's own settings are "

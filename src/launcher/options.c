@@ -24,6 +24,7 @@ typedef enum {
     FLAG_REPORT_BINDINGS,
     FLAG_TAG_OUTPUT,
     FLAG_TIMEOUT,
+    FLAG_UNIVERSE,
     FLAG_NEEDLESS,
     FLAG_MCA,
     FLAG_HELP,
@@ -74,6 +75,7 @@ static const struct {
                          NULL,
                          "Begins each line of output with its rank."},
     [FLAG_TIMEOUT] = {{"--timeout"}, "SECONDS", "Ends the job after this time, with status 124."},
+    [FLAG_UNIVERSE] = {{"-usize"}, "N", "Sets MPI_UNIVERSE_SIZE, as MPIEXEC_UNIVERSE_SIZE=N does."},
     [FLAG_NEEDLESS] = {{"--oversubscribe", "--allow-run-as-root"},
                        NULL,
                        "Do nothing: both are always allowed."},
@@ -207,6 +209,10 @@ static void apply(job_description *job, job_part *part, word_list list, flag row
         break;
     case FLAG_TIMEOUT:
         job->timeout_seconds = parse_count(word, optarg);
+        break;
+    case FLAG_UNIVERSE:
+        parse_count(word, optarg);
+        environment_set(&job->variables, "MPIEXEC_UNIVERSE_SIZE", optarg);
         break;
     case FLAG_MCA:
         take_second_value(list, row);

@@ -1,7 +1,10 @@
 #include "launcher/server.h"
 
 #include "launcher/event.h"
+#include "launcher/names.h"
+#include "launcher/offspring.h"
 #include "launcher/quit.h"
+#include "launcher/spawn.h"
 
 #include <inttypes.h>
 #include <pmix.h>
@@ -132,7 +135,7 @@ static pmix_data_array_t finish_list(void *list)
     return array;
 }
 
-static void start_threads(hwloc_topology_t topology)
+static void start_threads(const job_description *job, hwloc_topology_t topology)
 {
     /* PMIx completes a fence by itself when every member is its own client. */
     static pmix_server_module_t module = {
@@ -140,6 +143,8 @@ static void start_threads(hwloc_topology_t topology)
         .client_finalized = on_finalize,
         .abort = on_abort,
     };
+    const int names = names_serve(&module, job->origin == ORIGIN_SPAWNED ? NAMES_DESCRIPTOR : -1);
+    offspring_serve(&module, names);
     for (char *const *setting = shared_settings; *setting; setting++) {
         putenv(*setting);
     }
@@ -217,7 +222,7 @@ void server_start(const job_description *job, int size, hwloc_topology_t topolog
     require((int)getrandom(&secret, sizeof secret, 0), "name the job");
     snprintf(job_name, sizeof job_name, "weft.%016" PRIx64, secret);
 
-    start_threads(topology);
+    start_threads(job, topology);
     register_job(job, size);
     for (int rank = 0; rank < size; rank++) {
         const pmix_proc_t process = process_of(rank);

@@ -48,14 +48,19 @@ static void close_others_on_exec(void)
     }
 }
 
-/* Returns only on failure, with errno set. */
-static void become_rank(const spawn_request *request, pid_t supervisor)
+/* The last resort, should the guard and the supervisor be killed together. */
+static void die_with(pid_t supervisor)
 {
-    /* The last resort, should the guard and the supervisor be killed together. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != supervisor) {
         _exit(STATUS_FAILED);
     }
+}
+
+/* Returns only on failure, with errno set. */
+static void become_rank(const spawn_request *request, pid_t supervisor)
+{
+    die_with(supervisor);
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
         if (dup2(request->descriptors[stream], stream) < 0) {
             return;
@@ -92,4 +97,22 @@ pid_t spawn_rank(const spawn_request *request)
         close(request->descriptors[stream]);
     }
     return process;
+}
+
+pid_t spawn_mpirun(char **words, const environment *variables, int input, int names)
+{
+    const pid_t supervisor = getpid();
+    const pid_t process = fork();
+    if (process != 0) {
+        return process;
+    }
+    die_with(supervisor);
+    dup2(input, STDIN_FILENO);
+    dup2(names, NAMES_DESCRIPTOR);
+    close_others_on_exec();
+    fcntl(NAMES_DESCRIPTOR, F_SETFD, 0);
+    setrlimit(RLIMIT_NOFILE, &inherited_limit);
+    guard_reset_signals();
+    execve("/proc/self/exe", words, variables->entries);
+    _exit(STATUS_FAILED);
 }

@@ -1,4 +1,4 @@
-/* Starting one rank's process. */
+/* Starting one rank's process, or another mpirun. */
 #pragma once
 
 #include "launcher/program.h"
@@ -21,3 +21,11 @@ void spawn_reserve_descriptors(long size);
 /* Returns the process, and closes the descriptors. It does not wait for the program to start: a
  * process that cannot start it posts EVENT_CANNOT_START and exits. */
 pid_t spawn_rank(const spawn_request *request);
+
+/* Where such an mpirun finds the file of published names. */
+enum {
+    NAMES_DESCRIPTOR = 3
+};
+
+/* Starts this same program, with `input` as its stdin. Returns the process, or -1. */
+pid_t spawn_mpirun(char **words, const environment *variables, int input, int names);

@@ -1,8 +1,10 @@
 #include "launcher/supervisor.h"
 
+#include "launcher/adoption.h"
 #include "launcher/clock.h"
 #include "launcher/descendants.h"
 #include "launcher/guard.h"
+#include "launcher/offspring.h"
 #include "launcher/placement.h"
 #include "launcher/quit.h"
 #include "launcher/server.h"
@@ -41,11 +43,12 @@ typedef struct {
     hwloc_cpuset_t *processors;
     job_guard guard;
     int events;
+    int lifeline; /* to an adopted rank while it runs, and otherwise -1 */
     job_streams streams;
     job_verdict verdict;
 
     int running_ranks;
-    bool has_children;
+    bool has_processes;
     int running_relays;
     int output_error;
 
@@ -70,6 +73,8 @@ static void read_events(supervisor *self)
             if (event.value != 0 && event.value != EPIPE) {
                 self->output_error = event.value;
             }
+        } else if (event.kind == EVENT_SPAWN) {
+            offspring_start(event.value, self->job->tag_output);
         } else if (event.kind == EVENT_CANNOT_START) {
             verdict_cannot_start(&self->verdict, self->ranks[event.rank].program->words[0],
                                  event.value);
@@ -103,6 +108,15 @@ static void read_signals(supervisor *self)
     }
 }
 
+static void note_end(supervisor *self, int rank, int wait_status)
+{
+    self->ranks[rank].process = 0;
+    self->running_ranks--;
+    if (!has_asked_to_end(self)) {
+        verdict_rank_ended(&self->verdict, rank, wait_status);
+    }
+}
+
 static void reap(supervisor *self)
 {
     int status;
@@ -112,17 +126,16 @@ static void reap(supervisor *self)
         read_events(self);
         read_signals(self);
         for (int rank = 0; rank < self->size; rank++) {
-            if (self->ranks[rank].process != process) {
-                continue;
-            }
-            self->ranks[rank].process = 0;
-            self->running_ranks--;
-            if (!has_asked_to_end(self)) {
-                verdict_rank_ended(&self->verdict, rank, status);
+            if (self->ranks[rank].process == process) {
+                note_end(self, rank, status);
             }
         }
+        const int failure = offspring_reap(process, status);
+        if (failure && !has_asked_to_end(self)) {
+            verdict_offspring_failed(&self->verdict, failure);
+        }
     }
-    self->has_children = process == 0;
+    self->has_processes = process == 0 || self->lifeline >= 0;
 }
 
 /* Waits until something happens or the deadline passes, and takes note of it. */
@@ -137,11 +150,16 @@ static void observe(supervisor *self, int64_t deadline)
     struct pollfd watched[] = {
         {.fd = self->guard.signals, .events = POLLIN},
         {.fd = self->events, .events = POLLIN},
+        {.fd = self->lifeline, .events = POLLIN},
     };
     poll(watched, weft_length_of(watched),
          clock_until(clock_earlier(deadline, self->timeout_time)));
     read_events(self);
     read_signals(self);
+    if (watched[2].revents) {
+        self->lifeline = -1;
+        note_end(self, 0, 0);
+    }
     reap(self);
     if (clock_now() >= self->timeout_time) {
         if (!has_asked_to_end(self)) {
@@ -174,12 +192,20 @@ static void start_ranks(supervisor *self)
     }
 }
 
+static void adopt_rank(supervisor *self)
+{
+    self->lifeline = adoption_begin();
+    self->running_ranks++;
+    observe(self, 0);
+}
+
 static void wait_for_processes(supervisor *self)
 {
-    while (self->has_children && clock_now() < self->kill_time) {
+    while (self->has_processes && clock_now() < self->kill_time) {
         if (must_end(self)) {
             self->ask_time = clock_earlier(self->ask_time, clock_now() + SETTLE_MILLISECONDS);
-        } else if (self->verdict.cause == CAUSE_OUTSIDE_MPI || self->running_ranks == 0) {
+        } else if (self->verdict.cause == CAUSE_OUTSIDE_MPI ||
+                   self->running_ranks + offspring_running() == 0) {
             self->ask_time = clock_earlier(self->ask_time, clock_now() + LINGER_MILLISECONDS);
         }
         if (!has_asked_to_end(self) && clock_now() >= self->ask_time) {
@@ -191,10 +217,19 @@ static void wait_for_processes(supervisor *self)
     descendants_kill();
 }
 
+/* An adopted program speaks for itself, and whoever stops a spawned job stops its parents too. */
+static const char *last_line(const supervisor *self)
+{
+    const job_origin origin = self->job->origin;
+    const bool is_silent = origin == ORIGIN_ADOPTED ||
+                           (origin == ORIGIN_SPAWNED && self->verdict.cause == CAUSE_STOPPED);
+    return is_silent ? NULL : self->verdict.message;
+}
+
 /* A slow reader is waited for, as `less` needs, unless somebody wants the job stopped. */
 static void wait_for_output(supervisor *self)
 {
-    self->running_relays = streams_finish(&self->streams, self->verdict.message);
+    self->running_relays = streams_finish(&self->streams, last_line(self));
     int64_t deadline = NEVER;
     while (self->running_relays > 0 && clock_now() < deadline) {
         if (self->stopped) {
@@ -217,7 +252,7 @@ static void plan(supervisor *self, job_description *job)
 {
     /* Programs come first: they copy the environment, which hwloc's and PMIx's set-up change. */
     rank_program *programs = allocate(job->part_count, sizeof *programs);
-    for (int part = 0; part < job->part_count; part++) {
+    for (int part = 0; part < job->part_count && job->origin != ORIGIN_ADOPTED; part++) {
         programs[part] = program_prepare(job, &job->parts[part]);
     }
     self->topology = placement_load_topology();
@@ -245,6 +280,7 @@ void supervise(job_description *job)
 {
     supervisor self = {
         .job = job,
+        .lifeline = -1,
         .timeout_time = job->timeout_seconds ? clock_now() + 1000L * job->timeout_seconds : NEVER,
         .ask_time = NEVER,
         .kill_time = NEVER,
@@ -256,7 +292,11 @@ void supervise(job_description *job)
     server_start(job, self.size, self.topology);
     streams_start(&self.streams, self.size, job->tag_output);
 
-    start_ranks(&self);
+    if (job->origin == ORIGIN_ADOPTED) {
+        adopt_rank(&self);
+    } else {
+        start_ranks(&self);
+    }
     wait_for_processes(&self);
     wait_for_output(&self);
     _exit(self.verdict.status);

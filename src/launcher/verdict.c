@@ -20,7 +20,7 @@ static void blame(job_verdict *verdict, failure_cause cause, int status, char *t
         free(verdict->message);
         verdict->cause = cause;
         verdict->status = status ? status : STATUS_FAILED;
-        verdict->message = format_text("mpirun: %s\n", text);
+        verdict->message = format_text("mpirun: %s%s\n", quit_context, text);
     }
     free(text);
 }
@@ -156,6 +156,12 @@ void verdict_cannot_start(job_verdict *verdict, const char *program, int error)
           format_text("cannot start \"%s\": %s. Check that it was built for this machine, or that "
                       "its first line is #! and an interpreter that exists.",
                       program, strerror(error)));
+}
+
+void verdict_offspring_failed(job_verdict *verdict, int status)
+{
+    blame(verdict, CAUSE_STATUS, status,
+          format_text("a spawned job ended with status %d.", status));
 }
 
 void verdict_signalled(job_verdict *verdict, int signal_number)

@@ -8,7 +8,7 @@
  * been its consequence; of two that are equal, the first to happen stands. */
 typedef enum {
     CAUSE_NONE,
-    CAUSE_STATUS,       /* a rank's status after MPI_Finalize; the other ranks carry on */
+    CAUSE_STATUS,       /* that of a finalized rank or a spawned job; the others carry on */
     CAUSE_OUTSIDE_MPI,  /* a rank's status, in a job that has not used MPI */
     CAUSE_SERVER,       /* the PMIx server crashed */
     CAUSE_DISCONNECTED, /* an MPI program has gone, and its status is not known */
@@ -45,5 +45,6 @@ void verdict_hear(job_verdict *verdict, job_event event);
 void verdict_rank_ended(job_verdict *verdict, int rank, int wait_status);
 
 void verdict_cannot_start(job_verdict *verdict, const char *program, int error);
+void verdict_offspring_failed(job_verdict *verdict, int status);
 void verdict_signalled(job_verdict *verdict, int signal_number);
 void verdict_timed_out(job_verdict *verdict, int seconds);

@@ -22,7 +22,7 @@ static void withdraw(weft_request *send)
     } else {
         weft_handle_free(send->transfer);
     }
-    weft_unsettled--;
+    peer->unsettled--;
     end_cancelled(send);
 }
 
@@ -61,7 +61,7 @@ int weft_cancel(weft_request *request)
 /* A message that is no longer held has been matched, and its ACCEPT is the answer. */
 void weft_peer_recall(weft_process from, const weft_header *header)
 {
-    weft_unsettled--;
+    weft_peer_of(from)->unsettled--;
     const weft_envelope envelope = {header->context, header->source, header->tag};
     weft_message *message = weft_match_find_announced(from, envelope, header->transfer);
     if (!message) {
@@ -82,7 +82,7 @@ void weft_peer_recall(weft_process from, const weft_header *header)
 
 void weft_peer_recalled(weft_process from, const weft_header *header)
 {
-    weft_unsettled--;
+    weft_peer_of(from)->unsettled--;
     weft_request *send = weft_handle_object(header->transfer, WEFT_KIND_TRANSFER);
     send->cancelled = true;
     weft_peer_accepted(from, header); /* with no bytes wanted */

@@ -7,6 +7,19 @@
 int weft_p2p_start(void);
 void weft_p2p_stop(void);
 
+/* Makes room for the members of another job, if there is none yet. */
+int weft_p2p_admit(int job, int size);
+
+/* Summed over the job, the messages within it that MPI_Finalize has to wait for: those of users
+ * whose envelope has not arrived, and those that are still filling a detached receive. */
+int64_t weft_unsettled_in_job(void);
+
+/* Waits for the answers to this process's greetings (transport/guests.h). */
+int weft_p2p_await_guests(void);
+
+/* Before stopping, waits until connected jobs have what this process has sent them. */
+int weft_p2p_part_from_guests(void);
+
 /* Sends a short message at once, with no request, if it can. */
 bool weft_send_now(const weft_comm *comm, const weft_buffer *data, int rank, int tag);
 

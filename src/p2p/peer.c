@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "p2p/p2p.h"
 #include "runtime/runtime.h"
+#include "transport/guests.h"
 
 #include <stdlib.h>
 
@@ -14,7 +15,8 @@ enum {
 };
 
 weft_peer *weft_peers[WEFT_JOBS];
-size_t weft_credit;
+size_t weft_credits[WEFT_JOBS];
+static int last_job;
 
 static void hold(void *request)
 {
@@ -26,13 +28,60 @@ static void release(void *request)
     weft_request_part_done(request);
 }
 
+int weft_p2p_admit(int job, int size)
+{
+    weft_peers[job] = weft_peers[job] ? weft_peers[job] : calloc(size, sizeof(weft_peer));
+    if (!weft_peers[job]) {
+        return weft_fail_memory(size * sizeof(weft_peer));
+    }
+    const size_t share = CREDIT_BUDGET / weft_max(size, weft_here.size);
+    weft_credits[job] = weft_max(weft_min(share, MOST_CREDIT), LEAST_CREDIT);
+    last_job = job > last_job ? job : last_job;
+    return MPI_SUCCESS;
+}
+
+int64_t weft_unsettled_in_job(void)
+{
+    int64_t sum = weft_unsettled;
+    for (int rank = 0; rank < weft_here.size; rank++) {
+        sum += weft_peers[WEFT_OWN_JOB][rank].unsettled;
+    }
+    return sum;
+}
+
+static bool have_answered(const void *unused)
+{
+    (void)unused;
+    return weft_guests_have_answered();
+}
+
+static bool is_idle(const void *unused)
+{
+    (void)unused;
+    return weft_peers_idle();
+}
+
+static int wait_for_other_job(weft_condition *over)
+{
+    static weft_comm other = {.name = "a connected job"};
+    return weft_wait_for(over, NULL, &(weft_request){.kind = WEFT_REQUEST_PARENT, .comm = &other});
+}
+
+int weft_p2p_await_guests(void)
+{
+    return wait_for_other_job(have_answered);
+}
+
+int weft_p2p_part_from_guests(void)
+{
+    WEFT_TRY(weft_guests_connected ? wait_for_other_job(is_idle) : MPI_SUCCESS);
+    weft_guests_say_farewell();
+    return weft_p2p_await_guests();
+}
+
 int weft_p2p_start(void)
 {
-    weft_peers[WEFT_OWN_JOB] = calloc(weft_here.size, sizeof(weft_peer));
-    if (!weft_peers[WEFT_OWN_JOB]) {
-        return weft_fail_memory(weft_here.size * sizeof(weft_peer));
-    }
-    weft_credit = weft_max(weft_min(CREDIT_BUDGET / weft_here.size, MOST_CREDIT), LEAST_CREDIT);
+    WEFT_TRY(weft_p2p_admit(WEFT_OWN_JOB, weft_here.size));
     weft_match_start();
     WEFT_TRY(weft_transport_start((weft_ownership){hold, release}));
     weft_loader_started();
@@ -46,5 +95,9 @@ void weft_p2p_stop(void)
     weft_requests_stop();
     weft_devices_stop();
     weft_loader_stop();
-    free(weft_peers[WEFT_OWN_JOB]);
+    for (int job = 0; job <= last_job; job++) {
+        free(weft_peers[job]);
+        weft_peers[job] = NULL;
+    }
+    last_job = WEFT_OWN_JOB;
 }

@@ -33,6 +33,7 @@ typedef struct weft_peer {
     weft_list remarks;     /* headers that no request stands for, which go first */
     size_t spent;          /* credit that the peer holds */
     size_t owed;           /* credit that we have not given back */
+    int64_t unsettled;     /* users' envelopes and remarks sent to it, less those from it */
     weft_request *filling; /* where MORE goes: a receive, or else the held message */
     weft_message *holding;
     weft_list sending;    /* accepted sends, and */
@@ -44,8 +45,8 @@ typedef struct weft_peer {
 
 extern weft_peer *weft_peers[WEFT_JOBS];
 
-/* The credit that each sender has with each receiver. */
-extern size_t weft_credit;
+/* The credit that this process has with each member of a job, and each of them with it. */
+extern size_t weft_credits[WEFT_JOBS];
 
 /* The sends that have been announced and whose data has not all left. */
 extern size_t weft_long_sends;
@@ -89,6 +90,9 @@ int weft_peer_remark(weft_process to, weft_header header);
 void weft_peer_refund(weft_process process, size_t size);
 
 void weft_peer_accepted(weft_process from, const weft_header *header);
+
+/* Whether no packet waits for room, and no announced send for its receiver. */
+bool weft_peers_idle(void);
 
 /* Sends what there is room for to every busy peer. Returns whether there was any. */
 bool weft_peers_push(void);

@@ -161,7 +161,7 @@ static inline bool deliver_envelope(weft_process from, const weft_header *header
         weft_report_arrival(from, header);
     }
     const weft_envelope envelope = {header->context, header->source, header->tag};
-    weft_unsettled -= envelope.tag >= 0;
+    weft_peer_of(from)->unsettled -= envelope.tag >= 0;
     weft_request *receive = weft_match_take_posted(envelope);
     if (!receive) {
         hold(from, header, payload, length);

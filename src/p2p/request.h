@@ -98,8 +98,7 @@ bool weft_requests_resume(void);
 
 void weft_requests_stop(void);
 
-/* Summed over all processes, the messages that MPI_Finalize has to wait for: those of users whose
- * envelope has not arrived, and those that are still filling a detached receive. */
+/* The messages that are still filling a detached receive. */
 extern int64_t weft_unsettled;
 
 /* Set once a rank has been lost. From then on nothing moves, since calls have returned and their

@@ -150,16 +150,16 @@ static bool send_remark(weft_peer *peer, weft_process to)
     return true;
 }
 
-static bool owes_credit(const weft_peer *peer)
+static bool owes_credit(const weft_peer *peer, weft_process process)
 {
-    return peer->owed >= weft_credit / 4;
+    return peer->owed >= weft_credits[process.job] / 4;
 }
 
 /* Sends what there is room for, and keeps the peer in the busy list for as long as more is left. */
 WEFT_APART static bool push(weft_peer *peer, weft_process to)
 {
     bool moved = false;
-    if (owes_credit(peer) &&
+    if (owes_credit(peer, to) &&
         send_header(to, &(weft_header){.kind = WEFT_PACKET_CREDIT, .size = peer->owed}, NULL)) {
         peer->owed = 0;
     }
@@ -173,7 +173,7 @@ WEFT_APART static bool push(weft_peer *peer, weft_process to)
     moved |= peer->sending.first && send_data(peer, to);
 
     const bool busy =
-        peer->outbox.first || peer->remarks.first || peer->sending.first || owes_credit(peer);
+        peer->outbox.first || peer->remarks.first || peer->sending.first || owes_credit(peer, to);
     if (busy && !peer->busy) {
         peer->process = to;
         weft_list_append(&busy_peers, &peer->link);
@@ -182,6 +182,11 @@ WEFT_APART static bool push(weft_peer *peer, weft_process to)
     }
     peer->busy = busy;
     return moved;
+}
+
+bool weft_peers_idle(void)
+{
+    return !busy_peers.first && weft_long_sends == 0;
 }
 
 bool weft_peers_push(void)
@@ -210,8 +215,8 @@ int weft_peer_remark(weft_process to, weft_header header)
         return weft_fail_memory(sizeof *made);
     }
     made->header = header;
-    weft_unsettled++;
     weft_peer *peer = weft_peer_of(to);
+    peer->unsettled++;
     weft_list_append(&peer->remarks, &made->link);
     push(peer, to);
     return MPI_SUCCESS;
@@ -221,7 +226,7 @@ void weft_peer_refund(weft_process process, size_t size)
 {
     weft_peer *peer = weft_peer_of(process);
     peer->owed += weft_eager_cost(size);
-    if (weft_unlikely(owes_credit(peer))) {
+    if (weft_unlikely(owes_credit(peer, process))) {
         push(peer, process);
     }
 }
@@ -242,9 +247,9 @@ void weft_peer_accepted(weft_process from, const weft_header *header)
     push(peer, from);
 }
 
-static inline bool can_afford(const weft_peer *peer, size_t size)
+static inline bool can_afford(const weft_peer *peer, weft_process to, size_t size)
 {
-    return peer->spent + weft_eager_cost(size) <= weft_credit;
+    return peer->spent + weft_eager_cost(size) <= weft_credits[to.job];
 }
 
 WEFT_FLAT static bool send_short(const weft_comm *comm, const weft_buffer *data, int rank, int tag)
@@ -255,7 +260,7 @@ WEFT_FLAT static bool send_short(const weft_comm *comm, const weft_buffer *data,
     const weft_process to = weft_group_member(comm->peers, rank);
     weft_peer *peer = weft_peer_of(to);
     if (data->bytes > weft_min(WEFT_SHORT_PACKET, weft_settings.eager_limit) || data->device ||
-        peer->outbox.first || !can_afford(peer, data->bytes)) {
+        peer->outbox.first || !can_afford(peer, to, data->bytes)) {
         return false;
     }
     const weft_header header = envelope_of(WEFT_PACKET_EAGER, comm, rank, tag, data->bytes);
@@ -263,7 +268,7 @@ WEFT_FLAT static bool send_short(const weft_comm *comm, const weft_buffer *data,
         return false;
     }
     peer->spent += weft_eager_cost(data->bytes);
-    weft_unsettled += tag >= 0;
+    peer->unsettled += tag >= 0;
     return true;
 }
 
@@ -281,7 +286,7 @@ static bool buy_eager(weft_process to, size_t size, weft_send_mode mode)
         return false;
     }
     /* A rank that only sends has not yet seen the credit that came back. */
-    while (!can_afford(peer, size)) {
+    while (!can_afford(peer, to, size)) {
         if (weft_requests_abandoned || !weft_transport_poll(weft_peer_deliver)) {
             return false;
         }
@@ -316,7 +321,7 @@ WEFT_APART void weft_send_start(weft_request *send, weft_send_mode mode)
             return;
         }
     }
-    weft_unsettled += send->tag >= 0;
+    weft_peer_of(weft_other_side(send))->unsettled += send->tag >= 0;
     weft_peer_enqueue(send);
 }
 

@@ -3,11 +3,13 @@
 #include "core/error.h"
 #include "core/lock.h"
 #include "core/signals.h"
+#include "runtime/launcher.h"
 
 #include <pmix.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -115,6 +117,7 @@ int weft_runtime_start(void)
 
 void weft_runtime_stop(void)
 {
+    weft_launcher_leave();
     if (connected) {
         PMIx_Finalize(NULL, 0);
         connected = false;
@@ -191,10 +194,20 @@ const int *weft_runtime_program_number(void)
 const int *weft_runtime_universe_size(void)
 {
     static int size = -1;
+    const char *given = getenv("MPIEXEC_UNIVERSE_SIZE");
+    const long wanted = given ? strtol(given, NULL, 10) : 0;
+    size = size < 0 && wanted > 0 && wanted <= INT32_MAX ? (int)wanted : size;
     return optional_number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE, &size);
 }
 
+const int *weft_runtime_allocated_hosts(void)
+{
+    static int count = -1;
+    return optional_number(PMIX_RANK_WILDCARD, PMIX_NUM_ALLOCATED_NODES, &count);
+}
+
 static struct utsname host;
+static uint64_t machine;
 
 static void learn_host(void)
 {
@@ -206,6 +219,30 @@ const char *weft_host_name(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, learn_host);
     return host.nodename;
+}
+
+/* The kernel names each boot at random, and numbers the network namespaces within it. */
+static void learn_machine(void)
+{
+    char boot[sizeof "01234567"] = "";
+    FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
+    if (file) {
+        boot[fread(boot, 1, sizeof boot - 1, file)] = '\0';
+        fclose(file);
+    }
+    struct stat network = {0};
+    stat("/proc/self/ns/net", &network);
+    machine = strtoull(boot, NULL, 16) << 32 ^ network.st_ino;
+    for (const char *letter = weft_host_name(); *letter; letter++) {
+        machine = machine * 31 + *letter;
+    }
+}
+
+uint64_t weft_machine(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, learn_machine);
+    return machine;
 }
 
 void weft_runtime_introduction(char *text, size_t room)

@@ -32,12 +32,16 @@ int weft_runtime_lookup(int rank, const char *key, void **value, size_t *length)
 /* Waits for every rank to call this, calling `meanwhile` over and over. Gives up if that fails. */
 int weft_runtime_meet(int (*meanwhile)(void));
 
-/* Which of the job's programs this is, and how many ranks the launcher has room for. Each is NULL
- * if the launcher does not say. */
+/* Which of the job's programs this is, how many ranks the launcher has room for, and on how many
+ * hosts. Each is NULL if the launcher does not say. */
 const int *weft_runtime_program_number(void);
 const int *weft_runtime_universe_size(void);
+const int *weft_runtime_allocated_hosts(void);
 
 const char *weft_host_name(void);
+
+/* A number that is equal for processes that share a loopback interface. */
+uint64_t weft_machine(void);
 
 /* How a message to the user begins: "weft: rank 3 on node12: MPI_Recv: ". */
 void weft_runtime_introduction(char *text, size_t room);

@@ -1,6 +1,7 @@
 #include "transport/host.h"
 
 #include "core/error.h"
+#include "core/random.h"
 #include "cuda/loader.h"
 #include "runtime/runtime.h"
 #include "transport/health.h"
@@ -23,13 +24,14 @@ static bool spans_hosts(void)
 }
 
 typedef struct {
+    uint64_t job_name; /* Rank 0's counts. */
     int gpus;
     int members[WEFT_MOST_LOCAL_RANKS]; /* only as many as there are */
 } host_record;
 
 static int publish_members(void)
 {
-    host_record ours = {.gpus = weft_gpu_expected()};
+    host_record ours = {.job_name = weft_random() | 1, .gpus = weft_gpu_expected()};
     const size_t bytes = weft_here.local_size * sizeof(int);
     memcpy(ours.members, weft_here.local_members, bytes);
     return weft_runtime_publish(MEMBERS_KEY, &ours, offsetof(host_record, members) + bytes);
@@ -67,6 +69,7 @@ static int map_hosts(weft_host_board *board)
         for (size_t i = 0; i < (bytes - offsetof(host_record, members)) / sizeof(int); i++) {
             first_ranks[theirs->members[i]] = first;
         }
+        board->job_name = first == 0 ? theirs->job_name : board->job_name;
         board->gpus |= theirs->gpus;
         free(found);
     }
@@ -99,6 +102,7 @@ int weft_host_join(size_t area_bytes)
     if (spans_hosts() && weft_here.local_rank == 0) {
         WEFT_TRY(map_hosts(board));
     } else if (weft_here.local_rank == 0) {
+        board->job_name = weft_random() | 1;
         board->gpus = weft_gpu_expected();
     }
     count_processors(board);

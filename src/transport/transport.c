@@ -2,8 +2,10 @@
 #include "transport/transport.h"
 
 #include "core/clock.h"
+#include "core/error.h"
 #include "core/settings.h"
 #include "runtime/runtime.h"
+#include "transport/guests.h"
 #include "transport/health.h"
 #include "transport/sentry.h"
 #include "transport/shm.h"
@@ -29,16 +31,23 @@ static bool keeps_sentry(void)
 /* NULL for a process that is reached through UCX. */
 static inline weft_channel *channel_to(weft_process process)
 {
+    if (weft_unlikely(process.job | forced) && weft_process_order(process, weft_this_process())) {
+        return NULL;
+    }
     const int local_rank = weft_here.local_ranks[process.rank];
-    const bool is_shared = local_rank >= 0 && (!forced || process.rank == weft_here.rank);
-    return weft_likely(is_shared) ? &weft_channels[local_rank] : NULL;
+    return weft_likely(local_rank >= 0) ? &weft_channels[local_rank] : NULL;
 }
 
-static int introduce_ourselves(weft_ownership ownership)
+static inline bool polls_network(void)
+{
+    return networked | weft_guests_connected;
+}
+
+static int introduce_ourselves(void)
 {
     WEFT_TRY(weft_host_publish());
     if (networked) {
-        WEFT_TRY(weft_ucx_open(ownership));
+        WEFT_TRY(weft_ucx_open());
     }
     if (keeps_sentry()) {
         WEFT_TRY(weft_sentry_open());
@@ -50,8 +59,9 @@ int weft_transport_start(weft_ownership ownership)
 {
     forced = weft_settings.transport == WEFT_TRANSPORT_UCX && weft_here.size > 1;
     networked = forced || weft_here.local_size < weft_here.size;
+    weft_ucx_start(ownership);
     if (weft_here.size > 1) {
-        WEFT_TRY(introduce_ourselves(ownership));
+        WEFT_TRY(introduce_ourselves());
     }
     WEFT_TRY(weft_host_join(weft_shm_bytes()));
     WEFT_TRY(weft_shm_start(weft_host.area));
@@ -88,8 +98,8 @@ void weft_transport_stop(void)
         weft_sentry_hush();
         weft_runtime_meet(keep_network_going);
         weft_ucx_device_close();
-        weft_ucx_close();
     }
+    weft_ucx_close();
     if (keeps_sentry()) {
         weft_sentry_stop();
     }
@@ -100,8 +110,7 @@ void weft_transport_stop(void)
 bool weft_transport_send_now(weft_process to, const weft_header *header, const weft_buffer *data)
 {
     weft_channel *channel = channel_to(to);
-    return channel ? weft_shm_send_now(channel, header, data)
-                   : weft_ucx_send_now(to.rank, header, data);
+    return channel ? weft_shm_send_now(channel, header, data) : weft_ucx_send_now(to, header, data);
 }
 
 ptrdiff_t weft_transport_send(weft_process to, const weft_header *header, const weft_buffer *data,
@@ -109,7 +118,7 @@ ptrdiff_t weft_transport_send(weft_process to, const weft_header *header, const 
 {
     weft_channel *channel = channel_to(to);
     return channel ? weft_shm_send(channel, header, data, offset)
-                   : weft_ucx_send(to.rank, header, data, offset, owner);
+                   : weft_ucx_send(to, header, data, offset, owner);
 }
 
 bool weft_transport_offer(weft_process to, const weft_header *header, const weft_buffer *data,
@@ -117,7 +126,7 @@ bool weft_transport_offer(weft_process to, const weft_header *header, const weft
 {
     weft_channel *channel = channel_to(to);
     return channel ? weft_shm_offer(channel, header, data)
-                   : weft_ucx_offer(to.rank, header, data, owner);
+                   : weft_ucx_offer(to, header, data, owner);
 }
 
 bool weft_transport_fetch(weft_process from, weft_offer offer, const weft_buffer *into,
@@ -125,12 +134,12 @@ bool weft_transport_fetch(weft_process from, weft_offer offer, const weft_buffer
 {
     weft_channel *channel = channel_to(from);
     return channel ? weft_shm_fetch(channel, offer, into, sending)
-                   : weft_ucx_fetch(from.rank, offer, into, owner);
+                   : weft_ucx_fetch(from, offer, into, owner);
 }
 
 bool weft_transport_may_fetch_device(weft_process to, weft_device *device)
 {
-    return weft_settings.gpu_path != WEFT_GPU_PATH_STAGED &&
+    return weft_settings.gpu_path != WEFT_GPU_PATH_STAGED && to.job == WEFT_OWN_JOB &&
            (channel_to(to) || weft_ucx_device_open(device));
 }
 
@@ -162,7 +171,7 @@ WEFT_APART static bool poll_network(weft_deliver *deliver)
 bool weft_transport_poll(weft_deliver *deliver)
 {
     const bool found = weft_shm_poll(deliver);
-    return (networked && poll_network(deliver)) || found;
+    return (polls_network() && poll_network(deliver)) || found;
 }
 
 size_t weft_transport_eager_limit(weft_process to, bool busy)
@@ -174,7 +183,8 @@ size_t weft_transport_eager_limit(weft_process to, bool busy)
 
 int weft_transport_check(void)
 {
-    return weft_health_check();
+    WEFT_TRY(weft_health_check());
+    return weft_guests_check();
 }
 
 bool weft_transport_is_network(weft_process process)
@@ -184,7 +194,8 @@ bool weft_transport_is_network(weft_process process)
 
 int weft_transport_host_of(weft_process process)
 {
-    return weft_host.board->first_ranks[process.rank];
+    return process.job == WEFT_OWN_JOB ? weft_host.board->first_ranks[process.rank]
+                                       : weft_guest_host(process);
 }
 
 bool weft_transport_crowded(void)
@@ -194,7 +205,7 @@ bool weft_transport_crowded(void)
 
 unsigned weft_transport_spins(void)
 {
-    return weft_host.crowded ? 0 : networked ? SPINS_WITH_NETWORK : SPINS;
+    return weft_host.crowded ? 0 : polls_network() ? SPINS_WITH_NETWORK : SPINS;
 }
 
 void weft_transport_prepare_sleep(void)
@@ -205,8 +216,8 @@ void weft_transport_prepare_sleep(void)
 void weft_transport_sleep(int64_t nanoseconds)
 {
     /* The network cannot ring the doorbell, so a rank that uses it only naps. */
-    weft_shm_sleep(networked ? (int64_t)weft_min(nanoseconds / 8, LONGEST_SLEEP_WITH_NETWORK)
-                             : nanoseconds);
+    weft_shm_sleep(polls_network() ? (int64_t)weft_min(nanoseconds / 8, LONGEST_SLEEP_WITH_NETWORK)
+                                   : nanoseconds);
 }
 
 void weft_transport_wake(void)

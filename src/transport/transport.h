@@ -79,13 +79,15 @@ bool weft_transport_poll(weft_deliver *deliver);
  * process may have other transfers to attend to. */
 size_t weft_transport_eager_limit(weft_process to, bool busy);
 
-/* Fails if some rank of the job has died or is cut off. Call it now and then while waiting. */
+/* Fails if some rank of the job, or of a connected one, has died or is cut off. Call it now and
+ * then while waiting. */
 int weft_transport_check(void);
 
 /* Whether UCX is what reaches a process. */
 bool weft_transport_is_network(weft_process process);
 
-/* The lowest rank of its job on a process's host. Every process gets the same answer. */
+/* A number that processes share if they share memory, which those of different jobs never do. For
+ * this job it is the lowest rank on the host, so all its ranks get the same answer. */
 int weft_transport_host_of(weft_process process);
 
 /* Whether this host has more ranks than processors for them. Its ranks all get the same answer. */

@@ -3,8 +3,10 @@
 #include "core/error.h"
 #include "core/list.h"
 #include "runtime/runtime.h"
+#include "transport/guests.h"
 #include "transport/health.h"
 #include "transport/ucx_library.h"
+#include "transport/ucx_peer.h"
 
 #include <stdlib.h>
 
@@ -19,26 +21,23 @@ typedef struct {
     weft_header header;
     int32_t from;
     uint32_t number;
-} label;
 
-/* All zeros is a rank that has not been talked to. */
-typedef struct {
-    ucp_ep_h endpoint;
-    uint32_t sent;
-    uint32_t delivered;
-    uint32_t unfinished;
-} remote;
+    /* Sent only to other jobs */
+    uint64_t job;
+    uint64_t signal;
+} label;
 
 /* A send or a fetch that UCX may finish later, and what must last until then. */
 typedef struct {
-    int rank;
+    weft_process peer;
     bool is_packet;
     void *owner;
     label label;
     char packed[];
 } operation;
 
-/* A packet that came before its turn, or an offer, which cannot be answered inside UCX's call. */
+/* A packet that came before its turn or its sender's card, or an offer or a signal, which cannot be
+ * answered inside UCX's call. */
 typedef struct {
     weft_link link;
     label label;
@@ -46,9 +45,10 @@ typedef struct {
     char payload[];
 } arrival;
 
-static weft_port port;
+static weft_port port;      /* for the network */
+static weft_port near_port; /* for guests on this machine */
 static weft_ownership owners;
-static remote *remotes;
+static weft_remote *remotes;
 static weft_list arrivals;
 static weft_deliver *delivering; /* set while UCX may call us */
 
@@ -61,12 +61,38 @@ static void *allocate(size_t bytes)
     return memory;
 }
 
+static inline weft_remote *remote_of(weft_process process)
+{
+    return process.job == WEFT_OWN_JOB ? &remotes[process.rank] : weft_guest_remote(process);
+}
+
+static weft_port *port_to(const weft_remote *peer)
+{
+    return peer->near ? &near_port : &port;
+}
+
+/* Returns how many of its bytes are to be sent. */
+static inline size_t address_label(label *ours, weft_process to, const weft_header *header,
+                                   uint32_t number)
+{
+    ours->header = *header;
+    ours->from = weft_here.rank;
+    ours->number = number;
+    if (to.job == WEFT_OWN_JOB) {
+        return offsetof(label, job);
+    }
+    ours->job = weft_job_name(WEFT_OWN_JOB);
+    return sizeof *ours;
+}
+
 /* An owner whose operation has failed is never released, so its wait ends with the failure. */
 static void finish(operation *op, ucs_status_t status)
 {
-    remotes[op->rank].unfinished -= op->is_packet;
-    if (status != UCS_OK) {
-        weft_health_report(weft_failure_of(op->rank, WEFT_UNREACHABLE));
+    remote_of(op->peer)->unfinished -= op->is_packet;
+    if (status != UCS_OK && op->peer.job != WEFT_OWN_JOB) {
+        weft_guest_lose(op->peer, op->owner != NULL);
+    } else if (status != UCS_OK) {
+        weft_health_report(weft_failure_of(op->peer.rank, WEFT_UNREACHABLE));
     } else if (op->owner) {
         owners.release(op->owner);
     }
@@ -85,11 +111,11 @@ static void on_fetched(void *request, ucs_status_t status, size_t length, void *
     on_sent(request, status, op);
 }
 
-static operation *begin(int rank, bool is_packet, size_t packed_bytes, void *owner)
+static operation *begin(weft_process peer, bool is_packet, size_t packed_bytes, void *owner)
 {
     operation *op = allocate(sizeof *op + packed_bytes);
-    *op = (operation){.rank = rank, .is_packet = is_packet, .owner = owner};
-    remotes[rank].unfinished += is_packet;
+    *op = (operation){.peer = peer, .is_packet = is_packet, .owner = owner};
+    remote_of(peer)->unfinished += is_packet;
     if (owner) {
         owners.hold(owner);
     }
@@ -104,24 +130,37 @@ static void started(operation *op, ucs_status_ptr_t result)
     }
 }
 
-/* Connects if need be, but not from inside one of UCX's own calls. */
-static bool has_room(int to)
+static void connect_to(weft_process to)
 {
-    remote *peer = &remotes[to];
-    if (!peer->endpoint && !delivering) {
-        const int error = weft_port_connect(&port, to, &peer->endpoint);
-        if (error && !weft_health_failure()) {
-            weft_runtime_die(error);
-        }
+    if (to.job != WEFT_OWN_JOB) {
+        weft_guest_connect(to);
+        return;
     }
-    return peer->endpoint && peer->unfinished < MOST_UNFINISHED;
+    const int error = weft_port_connect(&port, to.rank, &remotes[to.rank].endpoint);
+    if (error && !weft_health_failure()) {
+        weft_runtime_die(error);
+    }
+}
+
+/* Connects if need be, but not from inside one of UCX's own calls. */
+static bool has_room(weft_process to)
+{
+    weft_remote *peer = remote_of(to);
+    if (!peer->endpoint && !peer->gone && !delivering) {
+        connect_to(to);
+    }
+    return peer->gone || (peer->endpoint && peer->unfinished < MOST_UNFINISHED);
 }
 
 static void send_message(operation *op, const weft_header *header, const void *payload,
                          size_t length, uint32_t protocol)
 {
-    remote *peer = &remotes[op->rank];
-    op->label = (label){*header, weft_here.rank, peer->sent++};
+    weft_remote *peer = remote_of(op->peer);
+    if (weft_unlikely(peer->gone)) {
+        finish(op, UCS_OK);
+        return;
+    }
+    const size_t label_bytes = address_label(&op->label, op->peer, header, peer->sent++);
     const ucp_request_param_t parameters = {
         .op_attr_mask =
             UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_FLAGS,
@@ -129,28 +168,29 @@ static void send_message(operation *op, const weft_header *header, const void *p
         .user_data = op,
         .flags = protocol,
     };
-    started(op, weft_ucx.ucp_am_send_nbx(peer->endpoint, WEFT_MESSAGE_ID, &op->label,
-                                         sizeof op->label, payload, length, &parameters));
+    started(op, weft_ucx.ucp_am_send_nbx(peer->endpoint, WEFT_MESSAGE_ID, &op->label, label_bytes,
+                                         payload, length, &parameters));
 }
 
-bool weft_ucx_send_now(int to, const weft_header *header, const weft_buffer *data)
+bool weft_ucx_send_now(weft_process to, const weft_header *header, const weft_buffer *data)
 {
-    remote *peer = &remotes[to];
-    if (!peer->endpoint) {
+    weft_remote *peer = remote_of(to);
+    if (!peer->endpoint || peer->gone) {
         return false;
     }
     char payload[WEFT_SHORT_PACKET];
     weft_buffer_read(data, 0, weft_min(data->bytes, sizeof payload), payload);
-    const label ours = {*header, weft_here.rank, peer->sent};
+    label ours = {.signal = WEFT_SIGNAL_NONE};
+    const size_t label_bytes = address_label(&ours, to, header, peer->sent);
     const ucp_request_param_t at_once = {.op_attr_mask = UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL};
-    const bool sent = weft_ucx.ucp_am_send_nbx(peer->endpoint, WEFT_MESSAGE_ID, &ours, sizeof ours,
+    const bool sent = weft_ucx.ucp_am_send_nbx(peer->endpoint, WEFT_MESSAGE_ID, &ours, label_bytes,
                                                payload, data->bytes, &at_once) == NULL;
     peer->sent += sent;
     return sent;
 }
 
-ptrdiff_t weft_ucx_send(int to, const weft_header *header, const weft_buffer *data, size_t offset,
-                        void *owner)
+ptrdiff_t weft_ucx_send(weft_process to, const weft_header *header, const weft_buffer *data,
+                        size_t offset, void *owner)
 {
     if (!has_room(to)) {
         return WEFT_NO_ROOM;
@@ -166,7 +206,8 @@ ptrdiff_t weft_ucx_send(int to, const weft_header *header, const weft_buffer *da
     return (ptrdiff_t)length;
 }
 
-bool weft_ucx_send_copy(int to, const weft_header *header, const void *payload, size_t length)
+bool weft_ucx_send_copy(weft_process to, const weft_header *header, const void *payload,
+                        size_t length)
 {
     if (!has_room(to)) {
         return false;
@@ -177,8 +218,20 @@ bool weft_ucx_send_copy(int to, const weft_header *header, const void *payload, 
     return true;
 }
 
-bool weft_ucx_offer(int to, const weft_header *header, const weft_buffer *data, void *owner)
+void weft_ucx_signal(weft_process to, weft_signal signal)
 {
+    has_room(to); /* It needs the connection, but no room. */
+    operation *op = begin(to, false, 0, NULL);
+    op->label.signal = signal;
+    send_message(op, &(weft_header){0}, NULL, 0, UCP_AM_SEND_FLAG_EAGER);
+}
+
+bool weft_ucx_offer(weft_process to, const weft_header *header, const weft_buffer *data,
+                    void *owner)
+{
+    if (weft_unlikely(remote_of(to)->gone)) {
+        weft_guest_lose(to, true); /* No answer will come. */
+    }
     if (!data->type->dense || data->bytes < SHORTEST_OFFER) {
         const weft_buffer nothing = weft_bytes(NULL, 0);
         return weft_ucx_send(to, header, &nothing, 0, owner) != WEFT_NO_ROOM;
@@ -192,11 +245,12 @@ bool weft_ucx_offer(int to, const weft_header *header, const weft_buffer *data, 
     return true;
 }
 
-bool weft_ucx_fetch(int from, weft_offer offer, const weft_buffer *into, void *owner)
+bool weft_ucx_fetch(weft_process from, weft_offer offer, const weft_buffer *into, void *owner)
 {
     void *held = (void *)(uintptr_t)offer;
+    ucp_worker_h worker = port_to(remote_of(from))->worker;
     if (!into || !into->type->dense) {
-        weft_ucx.ucp_am_data_release(port.worker, held);
+        weft_ucx.ucp_am_data_release(worker, held);
         return false;
     }
     operation *op = begin(from, false, 0, owner);
@@ -205,7 +259,7 @@ bool weft_ucx_fetch(int from, weft_offer offer, const weft_buffer *into, void *o
         .cb.recv_am = on_fetched,
         .user_data = op,
     };
-    started(op, weft_ucx.ucp_am_recv_data_nbx(port.worker, held, weft_dense_address(into, 0),
+    started(op, weft_ucx.ucp_am_recv_data_nbx(worker, held, weft_dense_address(into, 0),
                                               into->bytes, &parameters));
     return true;
 }
@@ -213,12 +267,20 @@ bool weft_ucx_fetch(int from, weft_offer offer, const weft_buffer *into, void *o
 static bool deliver_in_turn(weft_deliver *deliver, const label *theirs, const void *payload,
                             size_t length)
 {
-    remote *peer = &remotes[theirs->from];
+    weft_process from = {WEFT_OWN_JOB, theirs->from};
+    if (theirs->job && !weft_guest_find(theirs->job, theirs->from, &from)) {
+        return false;
+    }
+    weft_remote *peer = remote_of(from);
     if (theirs->number != peer->delivered) {
         return false;
     }
     peer->delivered++;
-    deliver((weft_process){WEFT_OWN_JOB, theirs->from}, &theirs->header, payload, length);
+    if (theirs->signal) {
+        weft_guest_hear(from, theirs->signal);
+    } else {
+        deliver(from, &theirs->header, payload, length);
+    }
     return true;
 }
 
@@ -235,17 +297,20 @@ static ucs_status_t on_message(void *unused, const void *header, size_t header_l
                                size_t length, const ucp_am_recv_param_t *attributes)
 {
     (void)unused;
-    label theirs;
-    if (header_length != sizeof theirs || !delivering) {
+    label theirs = {.job = 0}; /* The header may be unaligned. */
+    if (delivering && header_length == offsetof(label, job) && remotes) {
+        memcpy(&theirs, header, offsetof(label, job));
+    } else if (delivering && header_length == sizeof theirs) {
+        memcpy(&theirs, header, sizeof theirs);
+    } else {
         return UCS_OK;
     }
-    memcpy(&theirs, header, sizeof theirs); /* It may be unaligned. */
     if (attributes->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) {
         const weft_offer offer = (uintptr_t)data;
         keep(&theirs, &offer, sizeof offer);
         return UCS_INPROGRESS;
     }
-    if (!deliver_in_turn(delivering, &theirs, data, length)) {
+    if (theirs.signal || !deliver_in_turn(delivering, &theirs, data, length)) {
         keep(&theirs, data, length);
     }
     return UCS_OK;
@@ -269,14 +334,20 @@ static bool deliver_arrivals(weft_deliver *deliver)
 bool weft_ucx_poll(weft_deliver *deliver)
 {
     delivering = deliver;
-    const bool found = weft_ucx.ucp_worker_progress(port.worker) > 0;
+    bool found = port.worker && weft_ucx.ucp_worker_progress(port.worker) > 0;
+    found |= near_port.worker && weft_ucx.ucp_worker_progress(near_port.worker) > 0;
     delivering = NULL;
+    weft_guests_tend();
     return deliver_arrivals(deliver) || found;
 }
 
-int weft_ucx_open(weft_ownership ownership)
+void weft_ucx_start(weft_ownership ownership)
 {
     owners = ownership;
+}
+
+int weft_ucx_open(void)
+{
     remotes = calloc(weft_here.size, sizeof *remotes);
     if (!remotes) {
         return weft_fail_memory(weft_here.size * sizeof *remotes);
@@ -284,13 +355,41 @@ int weft_ucx_open(weft_ownership ownership)
     return weft_port_open(&port, "weft.ucx", on_message);
 }
 
+int weft_ucx_address(bool near, const void **address, size_t *bytes)
+{
+    weft_port *wanted = near ? &near_port : &port;
+    WEFT_TRY(wanted->worker ? MPI_SUCCESS : weft_port_open_for_guests(wanted, near, on_message));
+    *address = wanted->address;
+    *bytes = wanted->address_bytes;
+    return MPI_SUCCESS;
+}
+
+ucs_status_t weft_ucx_dial(weft_remote *guest, const void *address, ucp_err_handler_t on_broken)
+{
+    return weft_port_dial(port_to(guest), address, on_broken, &guest->endpoint);
+}
+
+void weft_ucx_hang_up(weft_remote *guest, bool wait)
+{
+    if (guest->endpoint) {
+        weft_port_disconnect(wait ? port_to(guest) : NULL, guest->endpoint);
+        guest->endpoint = NULL;
+    }
+}
+
 void weft_ucx_close(void)
 {
-    for (int rank = 0; rank < weft_here.size; rank++) {
-        if (remotes[rank].endpoint) {
-            weft_port_disconnect(&port, remotes[rank].endpoint);
-        }
+    for (int rank = 0; remotes && rank < weft_here.size; rank++) {
+        weft_ucx_hang_up(&remotes[rank], true);
     }
+    weft_guests_stop();
     weft_port_close(&port);
+    weft_port_close(&near_port);
+    while (arrivals.first) {
+        weft_link *link = arrivals.first;
+        weft_list_remove(&arrivals, link);
+        free(weft_container_of(link, arrival, link));
+    }
     free(remotes);
+    remotes = NULL;
 }

@@ -120,7 +120,7 @@ bool weft_ucx_offer_device(int to, const weft_header *header, const weft_buffer 
     device_offer offer;
     offer.data = (uintptr_t)weft_dense_address(data, 0);
     memcpy(offer.address, port.address, port.address_bytes);
-    return weft_ucx_send_copy(to, header, &offer,
+    return weft_ucx_send_copy((weft_process){WEFT_OWN_JOB, to}, header, &offer,
                               offsetof(device_offer, address) + port.address_bytes);
 }
 

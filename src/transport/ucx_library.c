@@ -87,6 +87,10 @@ static int start(weft_port *port, uint64_t features)
     WEFT_TRY(load());
     ucp_config_t *config;
     WEFT_TRY(check(weft_ucx.ucp_config_read(NULL, NULL, &config)));
+    if (port->on_loopback) {
+        weft_ucx.ucp_config_modify(config, "TLS", "tcp");
+        weft_ucx.ucp_config_modify(config, "NET_DEVICES", "lo");
+    }
     const ucp_params_t wanted = {
         .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
         .features = features,
@@ -145,6 +149,16 @@ int weft_port_open(weft_port *port, const char *key, ucp_am_recv_callback_t on_m
     return weft_runtime_publish(key, port->address, port->address_bytes);
 }
 
+int weft_port_open_for_guests(weft_port *port, bool on_loopback, ucp_am_recv_callback_t on_message)
+{
+    *port = (weft_port){.on_loopback = on_loopback};
+    const int error = open_port(port, UCP_FEATURE_AM, on_message);
+    if (error) {
+        weft_port_close(port);
+    }
+    return error;
+}
+
 /* UCX looks for modules only once, and was told to leave these out. They lie in a folder beside it,
  * and join it as they are loaded. */
 static int load_module(const char *name)
@@ -192,9 +206,10 @@ void weft_port_close(weft_port *port)
     if (port->context) {
         weft_ucx.ucp_cleanup(port->context);
     }
+    *port = (weft_port){0};
 }
 
-static void on_broken(void *rank, ucp_ep_h endpoint, ucs_status_t status)
+static void on_rank_lost(void *rank, ucp_ep_h endpoint, ucs_status_t status)
 {
     (void)endpoint;
     (void)status;
@@ -213,16 +228,23 @@ int weft_port_unreachable(int rank, ucs_status_t status)
         rank, host, weft_ucx.ucs_status_string(status));
 }
 
-int weft_port_connect_to(weft_port *port, int rank, const void *address, ucp_ep_h *endpoint)
+ucs_status_t weft_port_dial(weft_port *port, const void *address, ucp_err_handler_t on_broken,
+                            ucp_ep_h *endpoint)
 {
     const ucp_ep_params_t parameters = {
         .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
                       UCP_EP_PARAM_FIELD_ERR_HANDLER,
         .address = address,
         .err_mode = UCP_ERR_HANDLING_MODE_PEER,
-        .err_handler = {on_broken, (void *)(intptr_t)rank},
+        .err_handler = on_broken,
     };
-    const ucs_status_t status = weft_ucx.ucp_ep_create(port->worker, &parameters, endpoint);
+    return weft_ucx.ucp_ep_create(port->worker, &parameters, endpoint);
+}
+
+int weft_port_connect_to(weft_port *port, int rank, const void *address, ucp_ep_h *endpoint)
+{
+    const ucp_err_handler_t report = {on_rank_lost, (void *)(intptr_t)rank};
+    const ucs_status_t status = weft_port_dial(port, address, report, endpoint);
     return status == UCS_OK ? MPI_SUCCESS : weft_port_unreachable(rank, status);
 }
 
@@ -245,7 +267,7 @@ void weft_port_disconnect(weft_port *port, ucp_ep_h endpoint)
     };
     ucs_status_ptr_t closing = weft_ucx.ucp_ep_close_nbx(endpoint, &force);
     if (UCS_PTR_IS_PTR(closing)) {
-        while (weft_ucx.ucp_request_check_status(closing) == UCS_INPROGRESS) {
+        while (port && weft_ucx.ucp_request_check_status(closing) == UCS_INPROGRESS) {
             weft_ucx.ucp_worker_progress(port->worker);
         }
         weft_ucx.ucp_request_free(closing);

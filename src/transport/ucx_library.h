@@ -12,6 +12,7 @@
     X(ucp_am_recv_data_nbx)           \
     X(ucp_am_send_nbx)                \
     X(ucp_cleanup)                    \
+    X(ucp_config_modify)              \
     X(ucp_config_read)                \
     X(ucp_config_release)             \
     X(ucp_context_query)              \
@@ -41,6 +42,7 @@ extern weft_ucx_functions weft_ucx;
  * message. Other ranks find it under `key`. */
 typedef struct {
     const char *key;
+    bool on_loopback;
     ucp_context_h context;
     ucp_worker_h worker;
     ucp_address_t *address;
@@ -55,6 +57,9 @@ enum {
 int weft_port_open(weft_port *port, const char *key, ucp_am_recv_callback_t on_message);
 void weft_port_close(weft_port *port);
 
+/* Opens a port that has no key. `on_loopback`, it uses TCP there and nothing else. */
+int weft_port_open_for_guests(weft_port *port, bool on_loopback, ucp_am_recv_callback_t on_message);
+
 /* Opens a port that has no key, and takes tagged messages in CUDA memory too. Another port must be
  * open, and a CUDA context current. Fails if this UCX cannot do that. */
 int weft_port_open_for_cuda(weft_port *port, ucp_am_recv_callback_t on_message);
@@ -65,6 +70,12 @@ bool weft_has_rdma(void);
  * reported as unreachable. */
 int weft_port_connect(weft_port *port, int rank, ucp_ep_h *endpoint);
 int weft_port_connect_to(weft_port *port, int rank, const void *address, ucp_ep_h *endpoint);
+
+/* The same for any process, with another way to report a failure. */
+ucs_status_t weft_port_dial(weft_port *port, const void *address, ucp_err_handler_t on_broken,
+                            ucp_ep_h *endpoint);
+
+/* With no port, it does not wait, and later polls finish the work. */
 void weft_port_disconnect(weft_port *port, ucp_ep_h endpoint);
 
 /* The error for a rank to which no connection could be made. */

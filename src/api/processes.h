@@ -1,0 +1,13 @@
+/* The parent of a spawned job. */
+#pragma once
+
+#include "core/communicator.h"
+
+/* In MPI_Init, which they are waiting for, meets the parents of a job that has some. */
+int weft_parent_meet(void);
+
+/* Is told of each communicator that the program frees. */
+void weft_parent_forget(const weft_comm *comm);
+
+/* Frees their intercommunicator, unless the program has. */
+int weft_parent_leave(void);

@@ -1,0 +1,26 @@
+/* Spawned jobs. Each is run by an mpirun of its own, `mpirun --spawned`, which is a child of the
+ * supervisor that was asked for it. That mpirun reads the job from its stdin. */
+#pragma once
+
+#include "launcher/job.h"
+
+#include <pmix_server.h>
+#include <sys/types.h>
+
+/* Notes mpirun's environment, before anything has changed it. */
+void offspring_prepare(void);
+
+/* Adds the call that takes a request, and posts it as EVENT_SPAWN. `names` is from names.h. */
+void offspring_serve(pmix_server_module_t *module, int names);
+
+/* Starts the job of such an event. */
+void offspring_start(int request, bool tag_output);
+
+int offspring_running(void);
+
+/* If the process was a spawned job's mpirun, tells whoever asked for it. Returns the status with
+ * which that job has failed, or 0 if it has not, or if it could not even be started. */
+int offspring_reap(pid_t process, int wait_status);
+
+/* Fills in the job if this mpirun is to run a spawned one, and returns whether it is. */
+bool offspring_read_job(job_description *job, int count, char **words);

@@ -1,0 +1,122 @@
+#include "runtime/application.h"
+
+#include "core/error.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Adds a copy to a list that ends with NULL. */
+static int append(char ***list, size_t *count, const char *text)
+{
+    char **longer = reallocarray(*list, *count + 2, sizeof *longer);
+    if (longer) {
+        *list = longer;
+        longer[*count] = strdup(text);
+        longer[*count + 1] = NULL;
+    }
+    return longer && longer[(*count)++] ? MPI_SUCCESS : weft_fail_memory(strlen(text));
+}
+
+/* What describes this process, its host or its launcher stays behind. */
+static bool is_inherited(const char *entry)
+{
+    static const char *const beginnings[] = {
+        "PMIX_",      "PRTE_",      "OMPI_",       "MPI_LOCAL",         "HOSTNAME=", "PWD=",
+        "WEFT_RANK=", "WEFT_SIZE=", "WEFT_LOCAL_", "WEFT_PARENT_PORT=", "=",
+    };
+    for (size_t index = 0; index < weft_length_of(beginnings); index++) {
+        if (strncmp(entry, beginnings[index], strlen(beginnings[index])) == 0) {
+            return false;
+        }
+    }
+    return strchr(entry, '=') != NULL;
+}
+
+static int describe_variables(const weft_info *info, const char *variable, pmix_app_t *app)
+{
+    size_t count = 0;
+    for (char **entry = environ; entry && *entry; entry++) {
+        WEFT_TRY(is_inherited(*entry) ? append(&app->env, &count, *entry) : MPI_SUCCESS);
+    }
+    weft_info_value lines = "";
+    weft_info_get(info, "env", lines);
+    for (char *rest = lines; rest;) {
+        const char *entry = strsep(&rest, "\n");
+        if (*entry && (*entry == '=' || !strchr(entry, '='))) {
+            return weft_fail(MPI_ERR_INFO_VALUE,
+                             "the info key \"env\" has the line \"%.200s\". Write NAME=VALUE.",
+                             entry);
+        }
+        WEFT_TRY(*entry ? append(&app->env, &count, entry) : MPI_SUCCESS);
+    }
+    return append(&app->env, &count, variable);
+}
+
+static int describe_folder(const weft_info *info, pmix_app_t *app)
+{
+    weft_info_value folder = ".";
+    weft_info_get(info, "wdir", folder);
+    /* An absolute one may exist only on the children's hosts. */
+    app->cwd = *folder == '/' ? strdup(folder) : realpath(folder, NULL);
+    if (!app->cwd) {
+        return weft_fail(MPI_ERR_SPAWN,
+                         "cannot enter \"%.200s\": %s. Name a folder that exists in the info key "
+                         "\"wdir\".",
+                         folder, strerror(errno));
+    }
+    return MPI_SUCCESS;
+}
+
+/* Looks along the info key "path", and from this process's folder for a command that has a slash.
+ * The launcher looks for any other. Links are kept, since a Python finds its packages by them. */
+static void locate(const weft_program *program, const char *here, char path[PATH_MAX])
+{
+    const char *command = program->command;
+    weft_info_value folders = "";
+    const bool has_path = !strchr(command, '/') && weft_info_get(program->info, "path", folders);
+    const bool is_relative = has_path || (strchr(command, '/') && *command != '/');
+    for (char *rest = is_relative ? folders : NULL; rest;) {
+        const char *folder = strsep(&rest, ":");
+        const char *base = *folder == '/' ? "" : here;
+        if (snprintf(path, PATH_MAX, "%s/%s/%s", base, folder, command) < PATH_MAX &&
+            access(path, X_OK) == 0) {
+            return;
+        }
+    }
+    snprintf(path, PATH_MAX, "%s", command);
+}
+
+static int describe_words(const weft_program *program, pmix_app_t *app)
+{
+    char here[PATH_MAX];
+    char path[PATH_MAX];
+    locate(program, getcwd(here, sizeof here) ? here : ".", path);
+    size_t count = 0;
+    WEFT_TRY(append(&app->argv, &count, path));
+    for (char **word = program->arguments; word && *word; word++) {
+        WEFT_TRY(append(&app->argv, &count, *word));
+    }
+    app->cmd = strdup(path);
+    return app->cmd ? MPI_SUCCESS : weft_fail_memory(strlen(path));
+}
+
+int weft_application_describe(const weft_program *program, const char *variable, pmix_app_t *app)
+{
+    app->maxprocs = program->processes;
+    weft_info_value host;
+    if (weft_info_get(program->info, "host", host)) {
+        PMIX_INFO_CREATE(app->info, 1);
+        if (!app->info) {
+            return weft_fail_memory(sizeof *app->info);
+        }
+        app->ninfo = 1;
+        PMIx_Info_load(app->info, PMIX_HOST, host, PMIX_STRING);
+    }
+    WEFT_TRY(describe_folder(program->info, app));
+    WEFT_TRY(describe_words(program, app));
+    return describe_variables(program->info, variable, app);
+}

@@ -1,0 +1,121 @@
+/* `mpirun --adopt` has a socket as its stdin. It writes there the variables that lead to its
+ * server, and takes the socket's end for this process's. */
+#include "runtime/launcher.h"
+
+#include "core/error.h"
+#include "core/signals.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <pmix.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static pid_t launcher;
+static pid_t adopted; /* this process, unless it is a fork of that one */
+static int lifeline = -1;
+static bool is_client;
+
+/* Its children's output is not left to appear after the program has ended. */
+WEFT_AT_UNLOAD static void outwait_launcher(void)
+{
+    if (adopted == getpid()) {
+        shutdown(lifeline, SHUT_RDWR);
+        close(lifeline);
+        TEMP_FAILURE_RETRY(waitpid(launcher, NULL, 0));
+        adopted = 0;
+    }
+}
+
+/* The one that was installed with this library, or else, for a static link, the one on PATH. */
+static void find_mpirun(char path[PATH_MAX])
+{
+    Dl_info library = {0};
+    dladdr(&launcher, &library);
+    const char *slash = library.dli_fname ? strrchr(library.dli_fname, '/') : NULL;
+    const bool is_shared = slash && strstr(slash, "libmpi_abi");
+    snprintf(path, PATH_MAX, "%.*s%s", is_shared ? (int)(slash - library.dli_fname) : 0,
+             is_shared ? library.dli_fname : "", is_shared ? "/../bin/mpirun" : "mpirun");
+}
+
+static int start_mpirun(int error_class)
+{
+    char path[PATH_MAX];
+    find_mpirun(path);
+    int ends[2];
+    int problem = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) ? errno : 0;
+    if (!problem) {
+        posix_spawn_file_actions_t actions;
+        posix_spawn_file_actions_init(&actions);
+        problem = posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+        char *words[] = {path, "--adopt", NULL};
+        problem = problem ? problem : posix_spawnp(&launcher, path, &actions, NULL, words, environ);
+        posix_spawn_file_actions_destroy(&actions);
+        close(ends[1]);
+        if (problem) {
+            close(ends[0]);
+        }
+    }
+    if (problem) {
+        return weft_fail(error_class,
+                         "a program that was started alone needs %s for this, and cannot start it: "
+                         "%s. Start the program with mpirun.",
+                         path, strerror(problem));
+    }
+    lifeline = ends[0];
+    adopted = getpid();
+    return MPI_SUCCESS;
+}
+
+/* The variables are there only while PMIx starts, so that what this program runs is no rank. */
+static pmix_status_t become_client(void)
+{
+    char text[8192] = "";
+    size_t length = 0;
+    for (ssize_t more = 1; more > 0; length += more > 0 ? more : 0) {
+        more = TEMP_FAILURE_RETRY(read(lifeline, text + length, sizeof text - 2 - length));
+    }
+    /* The text is a name, a value, a name and so on, each with its terminator. */
+    for (char *name = text; name < text + length; name = strchr(strchr(name, 0) + 1, 0) + 1) {
+        setenv(name, strchr(name, 0) + 1, true);
+    }
+    const sigset_t signals = weft_signals_block();
+    const pmix_status_t status = length ? PMIx_Init(&(pmix_proc_t){0}, NULL, 0) : PMIX_ERR_UNREACH;
+    weft_signals_restore(&signals);
+    for (char *name = text; name < text + length; name = strchr(strchr(name, 0) + 1, 0) + 1) {
+        unsetenv(name);
+    }
+    return status;
+}
+
+int weft_launcher_reach(int error_class)
+{
+    if (is_client || getenv("PMIX_NAMESPACE")) {
+        return MPI_SUCCESS;
+    }
+    outwait_launcher();
+    WEFT_TRY(start_mpirun(error_class));
+    const pmix_status_t status = become_client();
+    if (status != PMIX_SUCCESS) {
+        return weft_fail(error_class,
+                         "the mpirun that was started for this call does not answer: PMIx says "
+                         "%s. Look for its message.",
+                         PMIx_Error_string(status));
+    }
+    is_client = true;
+    return MPI_SUCCESS;
+}
+
+void weft_launcher_leave(void)
+{
+    if (is_client) {
+        PMIx_Finalize(NULL, 0);
+        is_client = false;
+    }
+}

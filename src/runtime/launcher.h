@@ -1,0 +1,11 @@
+/* Asking the launcher for what only some programs need. A program that was started alone gets one
+ * then: an mpirun that adopts it, and that ends with it. */
+#pragma once
+
+#include "core/base.h"
+
+/* Makes sure of a PMIx server. A failure has this class. */
+int weft_launcher_reach(int error_class);
+
+/* Leaves the one that adopted this process, if any. */
+void weft_launcher_leave(void);

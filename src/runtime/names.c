@@ -1,0 +1,89 @@
+#include "runtime/names.h"
+
+#include "core/error.h"
+#include "runtime/launcher.h"
+
+#include <pmix.h>
+#include <stdio.h>
+#include <string.h>
+
+/* PMIx keeps keys that begin with "pmix" for itself. */
+#define PREFIX "weft:"
+
+static const pmix_info_t for_all_jobs = {
+    .key = PMIX_RANGE,
+    .value = {.type = PMIX_DATA_RANGE, .data.range = PMIX_RANGE_SESSION},
+};
+
+static int prepare(const char *service, int error_class, pmix_key_t key)
+{
+    if (snprintf(key, sizeof(pmix_key_t), PREFIX "%s", service) >= PMIX_MAX_KEYLEN) {
+        return weft_fail(error_class, "service_name has %zu characters. Use at most %zu.",
+                         strlen(service), PMIX_MAX_KEYLEN - sizeof PREFIX);
+    }
+    return weft_launcher_reach(error_class);
+}
+
+static int check(pmix_status_t status, const char *service, int error_class)
+{
+    if (status == PMIX_SUCCESS) {
+        return MPI_SUCCESS;
+    }
+    if (status == PMIX_ERR_NOT_FOUND) {
+        return weft_fail(error_class,
+                         "\"%.200s\" is not published. Publish it first, from a job of the same "
+                         "launcher; between launchers, pass the port's name itself.",
+                         service);
+    }
+    if (status == PMIX_ERR_DUPLICATE_KEY) {
+        return weft_fail(error_class,
+                         "\"%.200s\" is published already. Unpublish it, or use another name.",
+                         service);
+    }
+    return weft_fail(error_class,
+                     "the launcher does not serve the name \"%.200s\": PMIx says %s. Slurm keeps "
+                     "no names: pass the port's name itself, in a message or a file.",
+                     service, PMIx_Error_string(status));
+}
+
+int weft_name_publish(const char *service, const char *port)
+{
+    pmix_info_t entry[] = {{.value = {PMIX_STRING, {.string = (char *)port}}}, for_all_jobs};
+    WEFT_TRY(prepare(service, MPI_ERR_SERVICE, entry[0].key));
+    return check(PMIx_Publish(entry, weft_length_of(entry)), service, MPI_ERR_SERVICE);
+}
+
+static int look_up(const char *service, int error_class, pmix_key_t key,
+                   char port[MPI_MAX_PORT_NAME])
+{
+    WEFT_TRY(prepare(service, error_class, key));
+    pmix_pdata_t found = {0};
+    memcpy(found.key, key, sizeof found.key);
+    WEFT_TRY(check(PMIx_Lookup(&found, 1, &for_all_jobs, 1), service, error_class));
+    const bool is_text = found.value.type == PMIX_STRING;
+    if (is_text) {
+        snprintf(port, MPI_MAX_PORT_NAME, "%s",
+                 found.value.data.string ? found.value.data.string : "");
+    }
+    PMIx_Value_destruct(&found.value);
+    return check(is_text ? PMIX_SUCCESS : PMIX_ERR_NOT_FOUND, service, error_class);
+}
+
+int weft_name_lookup(const char *service, char port[MPI_MAX_PORT_NAME])
+{
+    pmix_key_t key = "";
+    return look_up(service, MPI_ERR_NAME, key, port);
+}
+
+int weft_name_unpublish(const char *service, const char *port)
+{
+    pmix_key_t key = "";
+    char published[MPI_MAX_PORT_NAME];
+    WEFT_TRY(look_up(service, MPI_ERR_SERVICE, key, published));
+    if (strcmp(published, port) != 0) {
+        return weft_fail(MPI_ERR_SERVICE,
+                         "\"%.200s\" is published with another port. Pass that port's name.",
+                         service);
+    }
+    return check(PMIx_Unpublish((char *[]){key, NULL}, &for_all_jobs, 1), service, MPI_ERR_SERVICE);
+}

@@ -1,0 +1,8 @@
+/* The launcher's register of services and their ports. */
+#pragma once
+
+#include "core/base.h"
+
+int weft_name_publish(const char *service, const char *port);
+int weft_name_lookup(const char *service, char port[MPI_MAX_PORT_NAME]);
+int weft_name_unpublish(const char *service, const char *port);

@@ -1,0 +1,347 @@
+#include "transport/guests.h"
+
+#include "core/clock.h"
+#include "core/communicator.h"
+#include "core/error.h"
+#include "runtime/runtime.h"
+#include "transport/host.h"
+#include "transport/ucx_peer.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* For a launcher to end both jobs with the true status, and for a disconnection to finish. */
+    GRACE = WEFT_SECOND,
+};
+
+typedef struct {
+    char host[HOST_NAME_MAX + 1];
+    size_t bytes[2];  /* of the address for the network, and of the near one; 0 if it is closed */
+    char addresses[]; /* in that order */
+} visiting_card;
+
+typedef struct guest {
+    weft_remote remote;
+    weft_process process;
+    int host;
+    bool awaited;  /* owes an answer */
+    bool finished; /* has said farewell */
+    bool broken;
+    visiting_card *card;       /* NULL until it is taken */
+    struct guest *next_broken; /* while its endpoint waits to be closed */
+} guest;
+
+typedef struct {
+    uint64_t name;
+    int size;
+    int first_host; /* where the numbers of its hosts begin */
+    bool watched;
+    bool connected;
+    guest *lost; /* the first that may have failed */
+    int64_t lost_at;
+    guest members[];
+} other_job;
+
+_Atomic bool weft_guests_connected;
+
+static other_job *jobs[WEFT_JOBS];
+static int job_count = 1; /* with this process's own */
+static int numbered_hosts;
+static size_t answers_due;
+static bool any_lost;
+static guest *broken;
+
+static guest *guest_of(weft_process process)
+{
+    return &jobs[process.job]->members[process.rank];
+}
+
+weft_remote *weft_guest_remote(weft_process process)
+{
+    return &guest_of(process)->remote;
+}
+
+int weft_guest_host(weft_process process)
+{
+    return weft_here.size + jobs[process.job]->first_host + guest_of(process)->host;
+}
+
+uint64_t weft_job_name(int job)
+{
+    return job == WEFT_OWN_JOB ? weft_host.board->job_name : jobs[job]->name;
+}
+
+weft_passport weft_own_passport(void)
+{
+    return (weft_passport){weft_job_name(WEFT_OWN_JOB), weft_machine(), weft_here.size,
+                           weft_here.rank, weft_host.board->first_ranks[weft_here.rank]};
+}
+
+/* -1 for a job that has not been met. The latest are the likeliest. */
+static int number_of(uint64_t name)
+{
+    int job = job_count - 1;
+    while (job >= 0 && weft_job_name(job) != name) {
+        job--;
+    }
+    return job;
+}
+
+bool weft_guest_find(uint64_t job, int rank, weft_process *process)
+{
+    *process = (weft_process){number_of(job), rank};
+    return process->job > WEFT_OWN_JOB && guest_of(*process)->card;
+}
+
+static int add_job(uint64_t name, int size)
+{
+    if (job_count == WEFT_JOBS || size > INT_MAX - weft_here.size - numbered_hosts) {
+        return weft_fail(MPI_ERR_NO_MEM,
+                         "this process has met %d other jobs, and has no room for another. Let "
+                         "each job do more work.",
+                         job_count - 1);
+    }
+    other_job *job = calloc(1, sizeof *job + size * sizeof(guest));
+    if (!job) {
+        return weft_fail_memory(size * sizeof(guest));
+    }
+    *job = (other_job){.name = name, .size = size, .first_host = numbered_hosts};
+    numbered_hosts += size;
+    jobs[job_count++] = job;
+    return MPI_SUCCESS;
+}
+
+int weft_guest_admit(const weft_passport *passport, weft_process *process)
+{
+    WEFT_TRY(number_of(passport->job) < 0 ? add_job(passport->job, passport->job_size)
+                                          : MPI_SUCCESS);
+    *process = (weft_process){number_of(passport->job), passport->rank};
+    if (process->job != WEFT_OWN_JOB) {
+        guest *met = guest_of(*process);
+        met->process = *process;
+        met->host = (int)passport->host;
+        met->remote.near = passport->machine == weft_machine();
+    }
+    return MPI_SUCCESS;
+}
+
+static int open_ports_for(const weft_group *group, const void *addresses[2], size_t bytes[2])
+{
+    for (int rank = 0; rank < group->size; rank++) {
+        const weft_process member = weft_group_member(group, rank);
+        if (member.job != WEFT_OWN_JOB) {
+            const bool near = guest_of(member)->remote.near;
+            WEFT_TRY(weft_ucx_address(near, &addresses[near], &bytes[near]));
+        }
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_card_new(const weft_group *a, const weft_group *b, void **made, size_t *bytes)
+{
+    const void *addresses[2] = {"", ""};
+    size_t lengths[2] = {0, 0};
+    WEFT_TRY(open_ports_for(a, addresses, lengths));
+    WEFT_TRY(open_ports_for(b, addresses, lengths));
+    *bytes = sizeof(visiting_card) + lengths[0] + lengths[1];
+    visiting_card *ours = *made = calloc(1, *bytes);
+    if (!ours) {
+        return weft_fail_memory(*bytes);
+    }
+    snprintf(ours->host, sizeof ours->host, "%s", weft_host_name());
+    memcpy(ours->bytes, lengths, sizeof lengths);
+    memcpy(mempcpy(ours->addresses, addresses[0], lengths[0]), addresses[1], lengths[1]);
+    return MPI_SUCCESS;
+}
+
+int weft_card_take(weft_process process, const void *card)
+{
+    if (process.job == WEFT_OWN_JOB || guest_of(process)->card) {
+        return MPI_SUCCESS;
+    }
+    const visiting_card *theirs = card;
+    const size_t bytes = sizeof *theirs + theirs->bytes[0] + theirs->bytes[1];
+    visiting_card *copy = malloc(bytes);
+    if (!copy) {
+        return weft_fail_memory(bytes);
+    }
+    guest_of(process)->card = memcpy(copy, theirs, bytes);
+    return MPI_SUCCESS;
+}
+
+static void stop_awaiting(guest *peer)
+{
+    answers_due -= peer->awaited;
+    peer->awaited = false;
+}
+
+void weft_guest_lose(weft_process process, bool needed)
+{
+    other_job *job = jobs[process.job];
+    guest *peer = guest_of(process);
+    if (!job->lost && (needed || !peer->finished)) {
+        job->lost = peer;
+        job->lost_at = weft_now();
+        any_lost = true;
+    }
+    if (!peer->broken) {
+        peer->broken = true;
+        peer->remote.gone = true;
+        peer->next_broken = broken;
+        broken = peer;
+    }
+    stop_awaiting(peer);
+}
+
+static void on_broken(void *peer, ucp_ep_h endpoint, ucs_status_t status)
+{
+    (void)endpoint;
+    (void)status;
+    weft_guest_lose(((guest *)peer)->process, false);
+}
+
+void weft_guest_connect(weft_process process)
+{
+    guest *peer = guest_of(process);
+    const char *address = peer->card->addresses + (peer->remote.near ? peer->card->bytes[0] : 0);
+    if (weft_ucx_dial(&peer->remote, address, (ucp_err_handler_t){on_broken, peer}) != UCS_OK) {
+        weft_guest_lose(process, false);
+    }
+}
+
+void weft_guests_tend(void)
+{
+    while (broken) {
+        guest *peer = broken;
+        broken = peer->next_broken;
+        weft_ucx_hang_up(&peer->remote, false);
+    }
+}
+
+static void ask(guest *peer, weft_signal question)
+{
+    answers_due += !peer->awaited;
+    peer->awaited = true;
+    weft_ucx_signal(peer->process, question);
+}
+
+void weft_guest_hear(weft_process process, weft_signal signal)
+{
+    other_job *job = jobs[process.job];
+    guest *peer = guest_of(process);
+    if (signal == WEFT_SIGNAL_GREETING || signal == WEFT_SIGNAL_FAREWELL) {
+        weft_ucx_signal(process, WEFT_SIGNAL_ANSWER);
+    }
+    if (signal != WEFT_SIGNAL_GREETING) {
+        stop_awaiting(peer);
+    }
+    if (signal == WEFT_SIGNAL_FAREWELL || signal == WEFT_SIGNAL_LAST_WORD) {
+        peer->finished = true;
+        peer->remote.gone = true;
+        job->lost = job->lost == peer ? NULL : job->lost; /* The break was noticed first. */
+    }
+}
+
+void weft_guests_greet(const weft_group *group)
+{
+    /* Each rank begins elsewhere, so that no guest has all the connections. */
+    for (int step = 0; step < group->size; step++) {
+        const weft_process member =
+            weft_group_member(group, (int)(((size_t)weft_here.rank + step) % group->size));
+        if (member.job == WEFT_OWN_JOB) {
+            continue;
+        }
+        other_job *job = jobs[member.job];
+        weft_guests_connected = job->connected = true;
+        if (!job->watched) {
+            job->watched = true;
+            ask(guest_of(member), WEFT_SIGNAL_GREETING);
+        }
+    }
+}
+
+void weft_guests_say_farewell(void)
+{
+    for (int job = 1; job < job_count; job++) {
+        for (guest *peer = jobs[job]->members; peer < jobs[job]->members + jobs[job]->size;
+             peer++) {
+            const weft_remote *remote = &peer->remote;
+            if (!remote->gone && jobs[job]->connected && (remote->endpoint || remote->delivered)) {
+                ask(peer, WEFT_SIGNAL_FAREWELL);
+            } else if (!remote->gone && remote->endpoint) {
+                weft_ucx_signal(peer->process, WEFT_SIGNAL_LAST_WORD);
+            }
+        }
+    }
+}
+
+bool weft_guests_have_answered(void)
+{
+    return answers_due == 0;
+}
+
+void weft_guests_disconnect(void)
+{
+    bool any = false;
+    for (int job = 1; job < job_count; job++) {
+        jobs[job]->connected = jobs[job]->connected && weft_comms_include(job);
+        any |= jobs[job]->connected;
+    }
+    weft_guests_connected = any;
+}
+
+static int failure_of(const guest *peer)
+{
+    if (peer->finished) {
+        return weft_fail(MPI_ERR_PROC_ABORTED,
+                         "rank %d of a connected job, on %s, has called MPI_Finalize without "
+                         "receiving a message from this rank. Receive every message first.",
+                         peer->process.rank, peer->card->host);
+    }
+    return weft_fail(MPI_ERR_PROC_ABORTED,
+                     "rank %d of a connected job, on %s, has died or cannot be reached, so this "
+                     "job cannot go on. Look for the cause in that job's output. Jobs outlive each "
+                     "other only after MPI_Comm_disconnect.",
+                     peer->process.rank, peer->card->host);
+}
+
+int weft_guests_check(void)
+{
+    bool undecided = false;
+    for (int number = 1; any_lost && number < job_count; number++) {
+        other_job *job = jobs[number];
+        if (job->lost && weft_now() - job->lost_at < GRACE) {
+            undecided = true;
+        } else if (job->lost && weft_comms_include(number)) {
+            return failure_of(job->lost);
+        } else {
+            job->lost = NULL;
+        }
+    }
+    any_lost = undecided;
+    return MPI_SUCCESS;
+}
+
+void weft_guests_stop(void)
+{
+    for (int job = 1; job < job_count; job++) {
+        for (int rank = 0; rank < jobs[job]->size; rank++) {
+            weft_ucx_hang_up(&jobs[job]->members[rank].remote, true);
+        }
+    }
+    while (job_count > 1) {
+        other_job *job = jobs[--job_count];
+        for (int rank = 0; rank < job->size; rank++) {
+            free(job->members[rank].card);
+        }
+        free(job);
+    }
+    weft_guests_connected = false;
+    numbered_hosts = 0;
+    answers_due = 0;
+    any_lost = false;
+    broken = NULL;
+}

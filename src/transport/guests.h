@@ -1,0 +1,61 @@
+/* Guests: the processes of other jobs that this one has met. They are reached through UCX.
+ *
+ * Two processes that are to talk each admit the other's passport, and then take the other's card,
+ * which has its addresses. Guests on this machine use a port that listens on loopback alone.
+ *
+ * A process greets one member of each job that it meets, and that connection breaks if the job
+ * dies. A process that ends well says farewell first, so a break without one is a failure. It
+ * matters for as long as some communicator has a member of that job. */
+#pragma once
+
+#include "transport/transport.h"
+
+/* Who a process is, in terms that every job shares. */
+typedef struct {
+    uint64_t job;     /* a random name */
+    uint64_t machine; /* equal for processes that share a loopback interface */
+    int32_t job_size;
+    int32_t rank;
+    int64_t host; /* the lowest rank of its job on its host */
+} weft_passport;
+
+weft_passport weft_own_passport(void);
+
+/* The random name of a job that has this number here. */
+uint64_t weft_job_name(int job);
+
+/* Gives the process that a passport stands for here, which may be of this job. */
+int weft_guest_admit(const weft_passport *passport, weft_process *process);
+
+/* Opens what is needed to talk to the members of two groups, and makes this process's card for
+ * them. The caller frees it. */
+int weft_card_new(const weft_group *a, const weft_group *b, void **card, size_t *bytes);
+
+/* Takes the card of a member of such a group. It must be aligned as malloc aligns. */
+int weft_card_take(weft_process process, const void *card);
+
+/* Begins to watch each other job that has members in the group, if it is not watched yet. */
+void weft_guests_greet(const weft_group *group);
+
+/* Tells the guests that this process has finished. Those of connected jobs have to answer. */
+void weft_guests_say_farewell(void);
+
+/* Whether every greeting and farewell has been answered, or never will be. */
+bool weft_guests_have_answered(void);
+
+/* A job is connected from a greeting until this call finds it in no communicator. */
+void weft_guests_disconnect(void);
+
+/* Whether any job is connected. Any thread may read it; it orders nothing. */
+extern _Atomic bool weft_guests_connected;
+
+/* The rest is for this folder. */
+
+void weft_guests_stop(void);
+
+/* These two do for guests what their namesakes in transport.h do. */
+int weft_guests_check(void);
+int weft_guest_host(weft_process guest);
+
+/* Does what could not be done inside UCX's calls. */
+void weft_guests_tend(void);

@@ -1,0 +1,50 @@
+/* What ucx.c and guests.c share: the state of a peer, and the signals that jobs give each other. */
+#pragma once
+
+#include "core/group.h"
+
+#include <ucp/api/ucp.h>
+
+/* All zeros is a peer that has not been talked to. */
+typedef struct {
+    ucp_ep_h endpoint;
+    uint32_t sent;
+    uint32_t delivered;
+    uint32_t unfinished;
+    bool near; /* is a guest on this machine */
+    bool gone; /* is a guest that has finished or failed, so that nothing is sent to it */
+} weft_remote;
+
+typedef enum {
+    WEFT_SIGNAL_NONE,
+    WEFT_SIGNAL_GREETING,
+    WEFT_SIGNAL_FAREWELL,
+    WEFT_SIGNAL_LAST_WORD, /* a farewell that wants no answer */
+    WEFT_SIGNAL_ANSWER,
+} weft_signal;
+
+/* ucx.c */
+
+/* Opens the port for guests on this machine, or the one for the network, and gives its address. */
+int weft_ucx_address(bool near, const void **address, size_t *bytes);
+
+ucs_status_t weft_ucx_dial(weft_remote *guest, const void *address, ucp_err_handler_t on_broken);
+
+/* Drops the connection. With `wait`, it is gone when the call returns. */
+void weft_ucx_hang_up(weft_remote *guest, bool wait);
+
+/* Sends a signal behind the packets that were sent before it. Not from inside UCX's calls. */
+void weft_ucx_signal(weft_process to, weft_signal signal);
+
+/* guests.c */
+
+weft_remote *weft_guest_remote(weft_process guest);
+
+/* Whether this process has the card of a rank of a named job. If so, gives its process. */
+bool weft_guest_find(uint64_t job, int rank, weft_process *guest);
+
+void weft_guest_connect(weft_process guest);
+void weft_guest_hear(weft_process guest, weft_signal signal);
+
+/* A connection or an operation has failed. `needed` says that a request was waiting for it. */
+void weft_guest_lose(weft_process guest, bool needed);

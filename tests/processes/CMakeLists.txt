@@ -1,0 +1,8 @@
+weft_ranks_program(families)
+weft_ranks_test(families RANKS 3 SHARED_MEMORY)
+weft_ranks_test(families RANKS 2 SHARED_MEMORY CASES messages_reach_children
+                WITH WEFT_TRANSPORT=ucx UCX_NET_DEVICES=lo)
+add_test(NAME processes/families/alone COMMAND families)
+set_tests_properties(processes/families/alone PROPERTIES TIMEOUT 120)
+
+weft_mpi_program(relative)
