@@ -7,9 +7,13 @@
 /* The communicator that holds an object's error handler, or NULL. */
 static const weft_comm *holder_of(uintptr_t handle)
 {
+    static const weft_kind held_as_comms[] = {WEFT_KIND_COMM, WEFT_KIND_WIN, WEFT_KIND_SESSION};
     const weft_file *file = weft_handle_object(handle, WEFT_KIND_FILE);
-    const weft_session *session = weft_handle_object(handle, WEFT_KIND_SESSION);
-    return file ? file->comm : session ? session : weft_handle_object(handle, WEFT_KIND_COMM);
+    const weft_comm *holder = file ? file->comm : NULL;
+    for (size_t i = 0; !holder && i < weft_length_of(held_as_comms); i++) {
+        holder = weft_handle_object(handle, held_as_comms[i]);
+    }
+    return holder;
 }
 
 int weft_leave_site(weft_fortran_site site, int error)

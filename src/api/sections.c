@@ -152,6 +152,16 @@ static void list_stream(pieces *list, size_t bytes)
     }
 }
 
+/* Accumulations and files need to know the basic type, so it is kept where there is only one. */
+static weft_datatype *unit_of(const pieces *list, const weft_datatype *type)
+{
+    bool whole = type->uniform && type->uniform->dense;
+    for (int64_t i = 0; whole && i < list->count; i++) {
+        whole = list->lengths[i] % type->uniform->size == 0;
+    }
+    return whole ? type->uniform : weft_datatype_predefined(MPI_BYTE);
+}
+
 static int listed_elements(const weft_section *section, int64_t count, const weft_datatype *type,
                            weft_datatype **made)
 {
@@ -163,8 +173,11 @@ static int listed_elements(const weft_section *section, int64_t count, const wef
     }
     list.places = list.lengths + list.count;
     list_stream(&list, count * type->size);
-    const int error = weft_type_create_hindexed(list.count, list.lengths, list.places,
-                                                weft_datatype_predefined(MPI_BYTE), made);
+    weft_datatype *unit = unit_of(&list, type);
+    for (int64_t i = 0; i < list.count; i++) {
+        list.lengths[i] /= (int64_t)unit->size;
+    }
+    const int error = weft_type_create_hindexed(list.count, list.lengths, list.places, unit, made);
     free(list.lengths);
     return error;
 }
@@ -208,7 +221,19 @@ static int repeat_partition(const weft_section *section, int partitions, __int12
     return error ? error : commit(*type);
 }
 
-static int retype(const weft_section *section, int partitions, weft_fortran_data *data)
+/* A file may convert its data, which it cannot do with bare bytes. */
+static int check_convertible(const weft_section *section, const weft_datatype *type)
+{
+    const weft_datatype *basic = type->uniform;
+    return WEFT_REQUIRE(fills_runs(section, type) || (basic && fills_runs(section, basic)),
+                        weft_fail(MPI_ERR_BUFFER,
+                                  "%s is an array section whose gaps divide a %s of mixed types. "
+                                  "Pass a contiguous array.",
+                                  section->name, type->name));
+}
+
+static int retype(const void *owner, const weft_section *section, int partitions,
+                  weft_fortran_data *data)
 {
     weft_fortran_block all = {.type = data->type};
     const bool too_many = __builtin_mul_overflow(data->count, partitions, &all.count);
@@ -217,6 +242,9 @@ static int retype(const weft_section *section, int partitions, weft_fortran_data
         return MPI_SUCCESS;
     }
     WEFT_TRY(weft_section_check_fit(section->name, weft_section_bytes(section), all));
+    if (weft_handle_object((uintptr_t)owner, WEFT_KIND_FILE)) {
+        WEFT_TRY(check_convertible(section, type));
+    }
     weft_datatype *made;
     WEFT_TRY(weft_section_type(section, data->count, type, &made));
     if (partitions > 1) {
@@ -238,7 +266,7 @@ int weft_fortran_retype(weft_fortran_site site, const weft_section *section, int
                         weft_fortran_data *data)
 {
     const int error = weft_enter(site.name);
-    return weft_leave_site(site, error ? error : retype(section, partitions, data));
+    return weft_leave_site(site, error ? error : retype(site.owner, section, partitions, data));
 }
 
 int weft_fortran_refuse_section(weft_fortran_site site, const weft_section *section)

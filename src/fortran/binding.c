@@ -1,4 +1,4 @@
-/* Converting arrays of handles, and strings. */
+/* Converting arrays and strings. */
 #include "fortran/sentinels.h"
 
 #include <string.h>
@@ -31,6 +31,15 @@ void weft_handles_back(void *handles, int *numbers, MPI_Count count)
         numbers[i] = weft_handle_toint(((void **)handles)[i]);
     }
     free(handles);
+}
+
+MPI_Aint *weft_addresses_from(weft_binding *call, const int *numbers, int count)
+{
+    MPI_Aint *addresses = weft_binding_allocate(call, count > 0 ? count * sizeof *addresses : 0);
+    for (int i = 0; addresses && i < count; i++) {
+        addresses[i] = numbers[i];
+    }
+    return addresses;
 }
 
 char *weft_string_room(weft_binding *call, int room)

@@ -7,6 +7,7 @@
 #include "api/fortran.h"
 #include "core/handle.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #define WEFT_PUBLIC __attribute__((visibility("default")))
@@ -46,6 +47,15 @@ static inline void weft_count_from_one(int *indices, int count)
     for (int i = 0; i < count; i++) {
         indices[i] += indices[i] >= 0;
     }
+}
+
+/* ---- The INTEGERs that MPI 1 had for addresses. The caller frees the array. */
+
+MPI_Aint *weft_addresses_from(weft_binding *call, const int *numbers, int count);
+
+static inline int weft_narrowed(MPI_Aint address)
+{
+    return address < INT_MIN || address > INT_MAX ? MPI_UNDEFINED : (int)address;
 }
 
 /* ---- Strings, which the caller frees. */

@@ -4,7 +4,7 @@
       include 'mpif.h'
       integer, parameter :: given(0:2) = [7, -40, -15]
       integer ierror, rank, least, number, key, copy, value
-      integer late, request
+      integer late, request, record, lb, ub, extent
       integer status(MPI_STATUS_SIZE), grid(2, 3)
       character(len=5) word
       double precision x
@@ -47,6 +47,13 @@
       call MPI_COMM_DUP(MPI_COMM_SELF, copy, ierror)
       call MPI_ATTR_GET(copy, key, value, found, ierror)
       call expect(found .and. value == -5, 'attributes of MPI 1')
+
+      call MPI_TYPE_STRUCT(2, [1, 3], [-8, 12], [MPI_REAL, MPI_INTEGER],
+     &                     record, ierror)
+      call MPI_TYPE_LB(record, lb, ierror)
+      call MPI_TYPE_UB(record, ub, ierror)
+      call MPI_TYPE_EXTENT(record, extent, ierror)
+      call expect(all([lb, ub, extent] == [-8, 24, 32]), 'MPI 1 types')
 
       x = MPI_WTICK()
       call expect(x > 0 .and. x < 1, 'a function has its type')

@@ -39,8 +39,6 @@ USED_IF = {
 FORTRAN_NAMES = {"indx": "index"}
 ONLY_IN_C = {"MPI_Init", "MPI_Init_thread", "MPI_Info_create_env"}  # argc and argv are
 STRING_LENGTHS = {"buflen", "pset_len"}  # C counts the null
-ROOMS = ["valuelen", *sorted(STRING_LENGTHS)]  # of a string that C writes; any other is within:
-LONGEST_STRING = "MPI_MAX_LIBRARY_VERSION_STRING"
 INDENTED_STRINGS = {"comm_name", "type_name", "win_name", "string"}
 MAY_BE_SENTINELS = {"weights", "sourceweights", "destweights", "array_of_errcodes"}
 NARROW_ATTRIBUTES = {"MPI_Keyval_create", "MPI_Attr_put", "MPI_Attr_get"}
@@ -208,7 +206,7 @@ def string(place: Place) -> Argument:
         before = f"char *@_ = weft_string_from(&call, @, @_length, {indented});"
         return replace(plain, before=before, after="free(@_);")
     # A length of 0 asks only how long the string is.
-    room = next((f"*{name}" for name in ROOMS if place.has(name)), LONGEST_STRING)
+    room = place.length()
     asked = ["@_room > 0"] if room[1:] in STRING_LENGTHS else []
     written = " && ".join(["!call.error", *asked, *(["*flag"] if place.has("flag") else [])])
     return replace(

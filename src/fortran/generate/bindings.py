@@ -3,7 +3,7 @@
 from arguments import Argument
 from procedures import Procedure
 
-HEADERS = ['"fortran/callbacks.h"', '"fortran/sentinels.h"', "<limits.h>"]
+HEADERS = ['"fortran/callbacks.h"', '"fortran/sentinels.h"']
 OWNERS = ("comm", "comm_old", "local_comm", "win", "fh", "session")  # of the error handler
 
 
@@ -32,7 +32,7 @@ def body(procedure: Procedure, prefix: str) -> list[str]:
     converted = procedure.converted
     values = {a.name: fill(a.value, a) for a in converted}
     values |= {name: fill(value, a) for a in converted for name, value in a.overrides.items()}
-    call = f"{prefix}{procedure.c_name}({', '.join(values.values())})"
+    call = f"{prefix}{procedure.successor or procedure.c_name}({', '.join(values.values())})"
     if not procedure.has_ierror:
         return [f"return {call};" if procedure.returns else f"{call};"]
     owners = [a.name for a in converted if a.name in OWNERS and a.intent != "out"]

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 import entries
+import removed
 import table
 from arguments import ADDRESS, CHOICE, Argument, arguments
 
@@ -22,6 +23,7 @@ class Procedure:
     converted: list[Argument]  # one for each of C's parameters
     returns: str = ""  # the C type of a function's result
     generated: bool = True  # otherwise it is in ../extras.c
+    successor: str = ""  # which C has in its place
 
     @property
     def arguments(self) -> list[Argument]:
@@ -81,6 +83,14 @@ def extras(f08: bool) -> list[Procedure]:
     return [Procedure(name, f08, own, generated=False) for name, own in declared.items()]
 
 
+def predecessors(present: list[Procedure]) -> list[Procedure]:
+    converted = {procedure.c_name: procedure.converted for procedure in present}
+    return [
+        Procedure(old, False, [removed.narrowed(old, a) for a in converted[new]], successor=new)
+        for old, new in removed.SUCCESSORS.items()
+    ]
+
+
 def procedures(f08: bool) -> list[Procedure]:
     """Those of mpi_f08, or else those of the module mpi and of mpif.h."""
     found = []
@@ -89,4 +99,4 @@ def procedures(f08: bool) -> list[Procedure]:
         if not absent and not NOT_IN_FORTRAN.match(form.name):
             returns = form.function.options.get("returns", "")
             found.append(Procedure(form.name, f08, arguments(form, f08), returns))
-    return found + extras(f08)
+    return found + extras(f08) + ([] if f08 else predecessors(found))
