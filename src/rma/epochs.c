@@ -37,7 +37,7 @@ int weft_window_admit(weft_window *window, int rank)
     if (window->all_locked) {
         return weft_window_lock_late(window, rank);
     }
-    if (window->fenced && !window->started && !window->locks) {
+    if (window->fenced) {
         window->unfenced = true;
         return MPI_SUCCESS;
     }
@@ -128,6 +128,7 @@ int weft_window_start(weft_window *window, const weft_group *group)
     WEFT_TRY(weft_window_check_closed(window, WEFT_ANY_EPOCH & ~WEFT_POST));
     WEFT_TRY(find_ranks(window, group, &window->started));
     window->started_count = group->size;
+    window->fenced = false;
     return turn_started(window, true);
 }
 

@@ -14,7 +14,10 @@ enum {
 typedef struct weft_line {
     weft_link link;
     int rank;
-    bool unconfirmed;
+    bool unconfirmed; /* commands have been sent since the last request for a verdict */
+    bool locking;     /* a lock may not have been granted yet, so accesses must queue behind it */
+    bool unflushed;   /* there have been puts by `reach` */
+    weft_reach *reach;
     weft_request *transfers; /* their parent, which is never complete */
     weft_verdict verdict;
 } weft_line;
@@ -75,6 +78,9 @@ static int open_line(weft_window *window, weft_line *line)
         weft_send_for(line->transfers, &greeting, false, line->rank, WEFT_TAG_GREETING);
     if (error) {
         weft_request_free(line->transfers);
+    } else if (window->targets[line->rank].exposed) {
+        line->reach = weft_reach_open(weft_group_member(comm->group, line->rank),
+                                      window->keys + line->rank * window->key_bytes);
     }
     return error;
 }
@@ -169,18 +175,57 @@ static void report(weft_task *task)
     free(done);
 }
 
-/* Launches a batch that both the line and the program's request wait for. */
-static int launch_for(batch *all, weft_line *line, weft_request *request)
+static bool is_plain(const weft_buffer *buffer)
 {
-    messenger *made = malloc(sizeof *made);
-    weft_request *transfers = NULL;
-    if (!all->error) {
-        all->error = made ? weft_request_new_empty(WEFT_REQUEST_PARENT, all->comm, &transfers)
-                          : weft_fail_memory(sizeof *made);
+    return buffer->type->dense && !buffer->device;
+}
+
+/* Returns whether UCX can do the access by itself. */
+static bool reach_for(weft_line *line, const weft_update *update, weft_request *parent)
+{
+    const bool puts = update->data.bytes > 0;
+    const weft_buffer *own = puts ? &update->data : &update->result;
+    if (!line->reach || line->locking || update->atomic || !is_plain(own) ||
+        !is_plain(&update->target)) {
+        return false;
     }
-    if (launch(all, transfers) || !transfers) {
+    void *here = weft_dense_address(own, 0);
+    const uintptr_t there = (uintptr_t)weft_dense_address(&update->target, 0);
+    if (puts) {
+        weft_reach_put(line->reach, line->rank, there, here, own->bytes, parent);
+    } else {
+        weft_reach_get(line->reach, line->rank, here, there, own->bytes, parent);
+    }
+    line->unflushed |= puts;
+    return true;
+}
+
+static int start_access(weft_line *line, const weft_update *update, weft_span span,
+                        weft_request *parent)
+{
+    if (reach_for(line, update, parent)) {
+        return MPI_SUCCESS;
+    }
+    /* A result that has come shows that the access is done, unless the target may refuse it. */
+    line->unconfirmed |= update->data.bytes > 0 || !parent->comm->window->guards.own;
+    batch all = {.comm = parent->comm, .rank = line->rank};
+    add_access(&all, update, span);
+    return launch(&all, parent);
+}
+
+/* Starts an access that both the line and the program's request wait for. */
+static int start_for_request(weft_line *line, const weft_update *update, weft_span span,
+                             weft_request *request)
+{
+    weft_request *transfers;
+    WEFT_TRY(weft_request_new_empty(WEFT_REQUEST_PARENT, request->comm, &transfers));
+    messenger *made = malloc(sizeof *made);
+    const int error =
+        made ? start_access(line, update, span, transfers) : weft_fail_memory(sizeof *made);
+    if (error) {
         free(made);
-        return all->error;
+        weft_request_free(transfers);
+        return error;
     }
     *made = (messenger){{report}, transfers, request};
     request->pending++;
@@ -198,19 +243,33 @@ int weft_line_access(weft_window *window, int rank, const weft_update *update, w
 {
     weft_line *line;
     WEFT_TRY(line_to(window, rank, &line));
-    if (line->transfers->pending > MOST_UNDER_WAY && !request) {
+    if (request) {
+        return start_for_request(line, update, span, request);
+    }
+    if (line->transfers->pending > MOST_UNDER_WAY) {
         weft_wait_until(line->transfers, MOST_UNDER_WAY / 2);
     }
-    /* A result that has come shows that the access is done, but not that it was in range. */
-    line->unconfirmed |= update->data.bytes > 0 || !window->guards.own;
-    batch all = {.comm = window->comm, .rank = rank};
-    add_access(&all, update, span);
-    return request ? launch_for(&all, line, request) : launch(&all, line->transfers);
+    return start_access(line, update, span, line->transfers);
+}
+
+/* The agent knows nothing of what goes by `reach`, so that must be done before the lock goes. */
+static void settle_reach(weft_line *line, weft_order order)
+{
+    if (line->unflushed) {
+        weft_reach_flush(line->rank, line->transfers);
+        line->unflushed = false;
+    }
+    if (order == WEFT_UNLOCK && !line->locking) {
+        weft_wait_until(line->transfers, 1);
+    }
 }
 
 int weft_line_order(weft_window *window, int rank, weft_order order)
 {
     weft_line *line = window->targets[rank].line;
+    if (line && line->reach) {
+        settle_reach(line, order);
+    }
     if (order == WEFT_CONFIRM && !(line && line->unconfirmed)) {
         return MPI_SUCCESS;
     }
@@ -224,6 +283,7 @@ int weft_line_order(weft_window *window, int rank, weft_order order)
     }
     WEFT_TRY(launch(&all, line->transfers));
     line->unconfirmed = !answered;
+    line->locking |= order == WEFT_LOCK_SHARED || order == WEFT_LOCK_EXCLUSIVE;
     return MPI_SUCCESS;
 }
 
@@ -234,6 +294,7 @@ int weft_line_wait(weft_window *window, int rank)
         return MPI_SUCCESS;
     }
     weft_wait_until(line->transfers, 1);
+    line->locking &= line->unconfirmed;
     int error = line->transfers->error;
     if (line->verdict.error_class) {
         error =
@@ -266,6 +327,7 @@ int weft_lines_close(weft_window *window)
     for (weft_line *line; (line = line_at(window->lines.first));) {
         weft_list_remove(&window->lines, &line->link);
         weft_request_free(line->transfers);
+        weft_reach_close(line->reach);
         free(line);
     }
     return MPI_SUCCESS;

@@ -92,6 +92,7 @@ int weft_window_lock(weft_window *window, int type, int rank, bool unchecked)
     }
     target->locked = true; /* before the wait, in which other threads run */
     window->locks++;
+    window->fenced = false;
     const int error = unchecked ? MPI_SUCCESS : take(window, rank, type == MPI_LOCK_EXCLUSIVE);
     target->locked = target->open = !error;
     window->locks -= error != MPI_SUCCESS;
@@ -151,6 +152,7 @@ int weft_window_lock_all(weft_window *window, bool unchecked)
         window->targets[rank].open = unchecked || window->targets[rank].taken;
     }
     window->all_locked = true;
+    window->fenced = false;
     return MPI_SUCCESS;
 }
 

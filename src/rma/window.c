@@ -20,6 +20,7 @@ typedef struct {
     int64_t unit;
     uint64_t alignment;
     uint64_t place; /* of the annex that it has reserved */
+    uint64_t key_bytes;
     int32_t apart;
     int32_t error_class;
 } record;
@@ -141,6 +142,37 @@ static int allocate(site *work)
     return confer(work, error);
 }
 
+static int share_keys(site *work)
+{
+    weft_window *window = work->window;
+    for (int rank = 0; rank < work->comm->size; rank++) {
+        window->targets[rank].exposed = work->all[rank].key_bytes > 0;
+        window->key_bytes = weft_max(window->key_bytes, work->all[rank].key_bytes);
+    }
+    if (window->key_bytes == 0) {
+        return MPI_SUCCESS;
+    }
+    char own[window->key_bytes];
+    memset(own, 0, sizeof own);
+    weft_move(own, window->exposure.key, window->exposure.key_bytes);
+    return weft_gather_from_all(work->comm, own, sizeof own, (void **)&window->keys);
+}
+
+/* For a window that not every rank maps. */
+static int open_to_others(site *work)
+{
+    weft_window *window = work->window;
+    const weft_target *own = weft_own_target(window);
+    weft_buffer memory = weft_bytes((void *)own->base, own->size);
+    int error = weft_window_locate(window, &memory, (weft_span){0, own->size});
+    if (!error && !memory.device) {
+        window->exposure = weft_expose(memory.base, memory.bytes);
+        work->own.key_bytes = window->exposure.key_bytes;
+    }
+    WEFT_TRY(confer(work, error ? error : weft_agent_start(window)));
+    return share_keys(work);
+}
+
 static int begin(weft_comm *comm, int flavor, weft_window **made)
 {
     weft_window *window = calloc(1, sizeof *window + comm->size * sizeof(weft_target));
@@ -174,7 +206,7 @@ static int build(site *work, weft_window_plan plan)
         }
     }
     const bool all_mapped = window->guards.count == work->comm->size;
-    return all_mapped ? MPI_SUCCESS : confer(work, weft_agent_start(window));
+    return all_mapped ? MPI_SUCCESS : open_to_others(work);
 }
 
 /* Once no rank makes any more accesses. */
@@ -184,6 +216,8 @@ static int dismantle(weft_window *window)
     WEFT_TRY(weft_lines_close(window));
     WEFT_TRY(weft_agent_stop(window));
     weft_regions_free(window);
+    weft_unexpose(&window->exposure);
+    free(window->keys);
     weft_annex_unmap(&window->annex);
     if (window->reserved) {
         weft_annex_release(&window->annex);

@@ -10,14 +10,16 @@
 #include "p2p/request.h"
 #include "rma/update.h"
 #include "transport/annex.h"
+#include "transport/exposure.h"
 
 #define WEFT_UNNAMED_WINDOW "the window"
 
 /* One rank's part of a window, as this process sees it. */
 typedef struct {
-    bool open;   /* to accesses, with no further ado */
-    bool taken;  /* its lock has been asked for, which MPI_MODE_NOCHECK spares */
-    bool locked; /* by MPI_Win_lock */
+    bool open;    /* to accesses, with no further ado */
+    bool taken;   /* its lock has been asked for, which MPI_MODE_NOCHECK spares */
+    bool locked;  /* by MPI_Win_lock */
+    bool exposed; /* it has a key */
     int64_t size;
     int64_t unit;
     uintptr_t base;         /* in this process if it has a guard, and otherwise in its owner */
@@ -41,6 +43,9 @@ typedef struct weft_window {
 
     struct weft_agent *agent;
     weft_list lines;
+    weft_exposure exposure;
+    char *keys;       /* every rank's, if any has one */
+    size_t key_bytes; /* from one to the next */
 
     /* Epochs */
     bool fenced;   /* a fence has opened one, */

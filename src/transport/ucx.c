@@ -152,6 +152,31 @@ static bool has_room(weft_process to)
     return peer->gone || (peer->endpoint && peer->unfinished < MOST_UNFINISHED);
 }
 
+ucp_context_h weft_ucx_context(void)
+{
+    return remotes ? port.context : NULL;
+}
+
+ucp_ep_h weft_ucx_endpoint(int rank)
+{
+    has_room((weft_process){WEFT_OWN_JOB, rank});
+    return remotes[rank].endpoint;
+}
+
+ucp_request_param_t weft_ucx_begin(int rank, void *owner)
+{
+    return (ucp_request_param_t){
+        .op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
+        .cb.send = on_sent,
+        .user_data = begin((weft_process){WEFT_OWN_JOB, rank}, false, 0, owner),
+    };
+}
+
+void weft_ucx_started(const ucp_request_param_t *parameters, ucs_status_ptr_t result)
+{
+    started(parameters->user_data, result);
+}
+
 static void send_message(operation *op, const weft_header *header, const void *payload,
                          size_t length, uint32_t protocol)
 {

@@ -145,7 +145,7 @@ static int open_port(weft_port *port, uint64_t features, ucp_am_recv_callback_t 
 int weft_port_open(weft_port *port, const char *key, ucp_am_recv_callback_t on_message)
 {
     *port = (weft_port){.key = key};
-    WEFT_TRY(open_port(port, UCP_FEATURE_AM, on_message));
+    WEFT_TRY(open_port(port, UCP_FEATURE_AM | UCP_FEATURE_RMA, on_message));
     return weft_runtime_publish(key, port->address, port->address_bytes);
 }
 

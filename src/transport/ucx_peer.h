@@ -1,4 +1,5 @@
-/* What ucx.c and guests.c share: the state of a peer, and the signals that jobs give each other. */
+/* What ucx.c shares with guests.c and exposure.c: the state of a peer, and the signals that jobs
+ * give each other. */
 #pragma once
 
 #include "core/group.h"
@@ -35,6 +36,14 @@ void weft_ucx_hang_up(weft_remote *guest, bool wait);
 
 /* Sends a signal behind the packets that were sent before it. Not from inside UCX's calls. */
 void weft_ucx_signal(weft_process to, weft_signal signal);
+
+/* For this job's own ranks. Each is NULL where there is none. */
+ucp_context_h weft_ucx_context(void);
+ucp_ep_h weft_ucx_endpoint(int rank);
+
+/* Gives the parameters for an operation that holds `owner`, and takes what UCX returned for it. */
+ucp_request_param_t weft_ucx_begin(int rank, void *owner);
+void weft_ucx_started(const ucp_request_param_t *parameters, ucs_status_ptr_t result);
 
 /* guests.c */
 

@@ -214,6 +214,7 @@ static void expect_wrong_epochs(const window *opened)
     EXPECT_ERROR(MPI_Win_complete(win), MPI_ERR_RMA_SYNC, "MPI_Win_start");
     EXPECT_ERROR(MPI_Win_wait(win), MPI_ERR_RMA_SYNC, "MPI_Win_post");
 
+    MPI_Win_fence(0, win); /* A lock shows that this began no epoch. */
     MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, win);
     EXPECT_ERROR(MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, win), MPI_ERR_RMA_SYNC, "already");
     EXPECT_ERROR(MPI_Win_lock_all(0, win), MPI_ERR_RMA_SYNC, "MPI_Win_unlock");
@@ -222,6 +223,7 @@ static void expect_wrong_epochs(const window *opened)
     EXPECT_ERROR(MPI_Win_fence(0, win), MPI_ERR_RMA_SYNC, "MPI_Win_unlock");
     EXPECT_ERROR(MPI_Win_free(&win), MPI_ERR_RMA_SYNC, "MPI_Win_unlock");
     MPI_Win_unlock(0, win);
+    EXPECT_ERROR(MPI_Get(&got, 1, MPI_INT, 0, at, 1, MPI_INT, win), MPI_ERR_RMA_SYNC, "no epoch");
 
     MPI_Win_start(MPI_GROUP_EMPTY, 0, win);
     EXPECT_ERROR(MPI_Get(&got, 1, MPI_INT, 0, at, 1, MPI_INT, win), MPI_ERR_RMA_SYNC, "group");

@@ -1,0 +1,73 @@
+#include "transport/exposure.h"
+
+#include "transport/transport.h"
+#include "transport/ucx_library.h"
+#include "transport/ucx_peer.h"
+
+weft_exposure weft_expose(void *base, size_t bytes)
+{
+    const ucp_mem_map_params_t memory = {
+        .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
+        .address = base,
+        .length = bytes,
+    };
+    ucp_context_h context = weft_ucx_context();
+    ucp_mem_h registration;
+    if (!context || bytes == 0 || weft_ucx.ucp_mem_map(context, &memory, &registration) != UCS_OK) {
+        return (weft_exposure){0};
+    }
+    weft_exposure made = {.registration = registration};
+    if (weft_ucx.ucp_rkey_pack(context, registration, &made.key, &made.key_bytes) != UCS_OK) {
+        weft_ucx.ucp_mem_unmap(context, registration);
+        return (weft_exposure){0};
+    }
+    return made;
+}
+
+void weft_unexpose(const weft_exposure *exposure)
+{
+    if (exposure->registration) {
+        weft_ucx.ucp_rkey_buffer_release(exposure->key);
+        weft_ucx.ucp_mem_unmap(weft_ucx_context(), exposure->registration);
+    }
+}
+
+weft_reach *weft_reach_open(weft_process owner, const void *key)
+{
+    if (owner.job != WEFT_OWN_JOB || !weft_transport_is_network(owner)) {
+        return NULL;
+    }
+    ucp_ep_h endpoint = weft_ucx_endpoint(owner.rank);
+    ucp_rkey_h unpacked;
+    const bool opened = endpoint && weft_ucx.ucp_ep_rkey_unpack(endpoint, key, &unpacked) == UCS_OK;
+    return opened ? (weft_reach *)unpacked : NULL;
+}
+
+void weft_reach_close(weft_reach *reach)
+{
+    if (reach) {
+        weft_ucx.ucp_rkey_destroy((ucp_rkey_h)reach);
+    }
+}
+
+void weft_reach_put(weft_reach *reach, int rank, uintptr_t to, const void *from, size_t bytes,
+                    void *owner)
+{
+    const ucp_request_param_t operation = weft_ucx_begin(rank, owner);
+    weft_ucx_started(&operation, weft_ucx.ucp_put_nbx(weft_ucx_endpoint(rank), from, bytes, to,
+                                                      (ucp_rkey_h)reach, &operation));
+}
+
+void weft_reach_get(weft_reach *reach, int rank, void *to, uintptr_t from, size_t bytes,
+                    void *owner)
+{
+    const ucp_request_param_t operation = weft_ucx_begin(rank, owner);
+    weft_ucx_started(&operation, weft_ucx.ucp_get_nbx(weft_ucx_endpoint(rank), to, bytes, from,
+                                                      (ucp_rkey_h)reach, &operation));
+}
+
+void weft_reach_flush(int rank, void *owner)
+{
+    const ucp_request_param_t operation = weft_ucx_begin(rank, owner);
+    weft_ucx_started(&operation, weft_ucx.ucp_ep_flush_nbx(weft_ucx_endpoint(rank), &operation));
+}
