@@ -21,6 +21,7 @@ find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 pkg_check_modules(PMIX REQUIRED IMPORTED_TARGET pmix>=4)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
 pkg_check_modules(UCX REQUIRED ucx>=1.13)
+pkg_check_modules(LIBDW REQUIRED libdw)
 
 # From here on, WEFT_CUDA is 1 or 0. The cache keeps the wish, so a later run looks for nvcc again.
 if(WEFT_CUDA)

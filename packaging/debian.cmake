@@ -6,7 +6,7 @@ if(CPACK_GENERATOR STREQUAL DEB)
     set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
     set(CPACK_DEBIAN_PACKAGE_SECTION devel)
     set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-    set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libucx0, gcc, g++, gfortran, libc6-dev")
+    set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libucx0, libdw1, gcc, g++, gfortran, libc6-dev")
     set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libpmix-dev, libhwloc-dev, environment-modules")
     set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
         "Put /opt/weft/bin on PATH, load the module weft, or run mpicc.weft and mpirun.weft.")

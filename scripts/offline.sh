@@ -63,13 +63,14 @@ pack_dependencies() {
 
 make_pack() {
     local folder
-    pkg-config --print-errors --exists pmix hwloc ucx check
+    pkg-config --print-errors --exists pmix hwloc ucx libdw check
     rm -rf "$pack"
     mkdir -p "$pack"/{bin,include,lib/pkgconfig,share}
     cp -L "$(command -v pkg-config)" "$pack/bin/pkg-config"
     pack_package pmix 'pmix*.h'
     pack_package hwloc 'hwloc*'
     pack_package ucx 'uc[mpst]'
+    pack_package libdw elfutils dwarf.h libelf.h gelf.h
     pack_package check check.h check_stdint.h
     # What PMIx and UCX open while they run.
     for folder in "$(package_folder pmix libdir)/pmix" "$(package_folder ucx libdir)/ucx"; do

@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2034  # The scripts that source this file use its lists.
 # Sourced by the other scripts: finds what this machine lacks, and installs it where apt can.
 
-build_packages=(gcc libc6-dev make cmake pkg-config python3 libpmix-dev libhwloc-dev libucx-dev)
+build_packages=(gcc libc6-dev make cmake pkg-config python3 libpmix-dev libhwloc-dev libucx-dev
+    libdw-dev)
 test_packages=(g++ check valgrind)
 lint_packages=(g++ gfortran git check clang-format clang-tidy shellcheck python3-venv)
 packaging_packages=(dpkg-dev file)
@@ -16,6 +17,7 @@ is_present() {
     libpmix-dev) pkg-config --exists pmix ;;
     libhwloc-dev) pkg-config --exists hwloc ;;
     libucx-dev) pkg-config --exists ucx ;;
+    libdw-dev) pkg-config --exists libdw ;;
     iproute2) PATH=$PATH:/usr/sbin:/sbin command -v ip ;;
     munge) PATH=$PATH:/usr/sbin command -v munged ;;
     slurmctld | slurmd) PATH=$PATH:/usr/sbin command -v "$1" ;;

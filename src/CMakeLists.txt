@@ -21,7 +21,9 @@ function(weft_folder folder)
     set(archives ${archives} $<TARGET_FILE:weft_${folder}> PARENT_SCOPE)
 endfunction()
 
-weft_folder(core Threads::Threads)
+weft_folder(core Threads::Threads ${CMAKE_DL_LIBS})
+# libdw is loaded when a report needs it, so the build takes only its headers.
+target_include_directories(weft_core SYSTEM PRIVATE ${LIBDW_INCLUDE_DIRS})
 weft_folder(datatype weft_core)
 weft_folder(op weft_datatype)
 # Their loops gain nothing from being inlined, and would be compiled again at every link.
@@ -63,10 +65,14 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
 else()
     set(to_machine_code $<$<CONFIG:Release>:-flto>)
 endif()
+# By this name core/site.c tells Weft's code from the program's that it is linked into.
+foreach(section .text .text.hot .text.unlikely .text.unlikely.)
+    list(APPEND mark_own_code --rename-section ${section}=weft_text)
+endforeach()
 add_custom_command(OUTPUT ${whole}
     COMMAND ${CMAKE_C_COMPILER} -r -nostdlib ${to_machine_code} -o ${whole}
             $<TARGET_OBJECTS:mpi_abi> -Wl,--start-group ${archives} -Wl,--end-group
-    COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${whole}
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${mark_own_code} ${whole}
     DEPENDS mpi_abi COMMAND_EXPAND_LISTS VERBATIM)
 add_library(mpi_abi_static STATIC ${whole})
 set_target_properties(mpi_abi_static PROPERTIES OUTPUT_NAME mpi_abi LINKER_LANGUAGE C

@@ -41,6 +41,8 @@ set_target_properties(weft_fortran PROPERTIES SOVERSION 0 INSTALL_RPATH $ORIGIN
 add_library(weft_fortran_static STATIC $<TARGET_OBJECTS:weft_fortran_objects>)
 set_target_properties(weft_fortran_static PROPERTIES OUTPUT_NAME weft_fortran
                       ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+add_custom_command(TARGET weft_fortran_static POST_BUILD
+    COMMAND ${CMAKE_OBJCOPY} ${mark_own_code} $<TARGET_FILE:weft_fortran_static> VERBATIM)
 
 install(TARGETS weft_fortran weft_fortran_static DESTINATION lib)
 install(FILES ${headers}/mpif.h ${headers}/weft_mpi_types.mod ${headers}/mpi.mod

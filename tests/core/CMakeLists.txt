@@ -1,2 +1,3 @@
 weft_unit_test(errors)
 weft_unit_test(settings)
+weft_unit_test(plain)

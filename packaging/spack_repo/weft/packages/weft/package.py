@@ -29,6 +29,7 @@ class Weft(CMakePackage):
     depends_on("pkgconfig", type="build")
     depends_on("python@3.9:", type="build")
     depends_on("cuda@12:", type="build", when="+cuda")
+    depends_on("elfutils")
     depends_on("hwloc@2.1:")
     depends_on("pmix@4:")
     depends_on("ucx@1.13:")

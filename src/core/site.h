@@ -1,0 +1,24 @@
+/* Where the program called MPI from. Nothing is loaded or read until somebody asks. */
+#pragma once
+
+#include "core/plain.h"
+
+/* An address within the call's instruction, or NULL if that is unknown. */
+typedef const void *weft_site;
+
+/* The innermost caller on this thread's stack that is neither the library nor its Fortran
+ * bindings. It unwinds the stack, which takes microseconds. */
+weft_site weft_site_here(void);
+
+/* A site in terms that hold outside its process. */
+typedef struct {
+    char file[512]; /* the program or the library, or empty */
+    uint64_t address;
+} weft_place;
+
+weft_place weft_site_place(weft_site site);
+
+/* "solver.c:42", or without debug information "exchange (solver+0x11d4)", as plain text. It reads
+ * the file, which takes milliseconds or more. */
+weft_phrase weft_place_text(const weft_place *place);
+weft_phrase weft_site_text(weft_site site);
