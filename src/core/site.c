@@ -77,20 +77,20 @@ weft_site weft_site_here(void)
     return NULL;
 }
 
-weft_place weft_site_place(weft_site site)
+weft_location weft_site_locate(weft_site site)
 {
-    weft_place place = {"", (uintptr_t)site};
+    weft_location location = {"", (uintptr_t)site};
     Dl_info symbol;
     struct link_map *object;
     if (!dladdr1(site, &symbol, (void **)&object, RTLD_DL_LINKMAP)) {
-        return place;
+        return location;
     }
-    place.address -= object->l_addr;
+    location.address -= object->l_addr;
     char path[PATH_MAX];
     if (realpath(object->l_name[0] ? object->l_name : "/proc/self/exe", path)) {
-        snprintf(place.file, sizeof place.file, "%.*s", (int)sizeof place.file - 1, path);
+        snprintf(location.file, sizeof location.file, "%.*s", (int)sizeof location.file - 1, path);
     }
-    return place;
+    return location;
 }
 
 #define LIBDW_FUNCTIONS(X)          \
@@ -131,23 +131,23 @@ static Dwarf_Line *line_at(Dwfl_Module *module, uint64_t address)
     return NULL;
 }
 
-static weft_phrase describe(Dwfl_Module *module, const weft_place *place)
+static weft_phrase describe(Dwfl_Module *module, const weft_location *location)
 {
-    Dwarf_Line *line = module ? line_at(module, place->address) : NULL;
+    Dwarf_Line *line = module ? line_at(module, location->address) : NULL;
     const char *source = line ? libdw.dwarf_linesrc(line, NULL, NULL) : NULL;
     int number;
     if (source && libdw.dwarf_lineno(line, &number) == 0) {
         return weft_phrase_of("%s:%d", basename(source), number);
     }
-    const char *function = module ? libdw.dwfl_module_addrname(module, place->address) : NULL;
+    const char *function = module ? libdw.dwfl_module_addrname(module, location->address) : NULL;
     const weft_phrase address =
-        weft_phrase_of("%s+0x%" PRIx64, basename(place->file), place->address);
+        weft_phrase_of("%s+0x%" PRIx64, basename(location->file), location->address);
     return function ? weft_phrase_of("%.160s (%s)", function, address.text) : address;
 }
 
-weft_phrase weft_place_text(const weft_place *place)
+weft_phrase weft_location_text(const weft_location *location)
 {
-    if (!place->file[0]) {
+    if (!location->file[0]) {
         return weft_phrase_of("an unknown place");
     }
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -157,8 +157,8 @@ weft_phrase weft_place_text(const weft_place *place)
     const Dwfl_Callbacks callbacks = {.find_debuginfo = libdw.dwfl_build_id_find_debuginfo};
     Dwfl *session = libdw.loaded ? libdw.dwfl_begin(&callbacks) : NULL;
     Dwfl_Module *module =
-        session ? libdw.dwfl_report_elf(session, "", place->file, -1, 0, true) : NULL;
-    const weft_phrase text = weft_plain(describe(module, place).text);
+        session ? libdw.dwfl_report_elf(session, "", location->file, -1, 0, true) : NULL;
+    const weft_phrase text = weft_plain(describe(module, location).text);
     if (session) {
         libdw.dwfl_end(session);
     }
@@ -167,6 +167,6 @@ weft_phrase weft_place_text(const weft_place *place)
 
 weft_phrase weft_site_text(weft_site site)
 {
-    const weft_place place = weft_site_place(site);
-    return weft_place_text(&place);
+    const weft_location location = weft_site_locate(site);
+    return weft_location_text(&location);
 }

@@ -14,11 +14,11 @@ weft_site weft_site_here(void);
 typedef struct {
     char file[512]; /* the program or the library, or empty */
     uint64_t address;
-} weft_place;
+} weft_location;
 
-weft_place weft_site_place(weft_site site);
+weft_location weft_site_locate(weft_site site);
 
 /* "solver.c:42", or without debug information "exchange (solver+0x11d4)", as plain text. It reads
  * the file, which takes milliseconds or more. */
-weft_phrase weft_place_text(const weft_place *place);
+weft_phrase weft_location_text(const weft_location *location);
 weft_phrase weft_site_text(weft_site site);
