@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from cluster import PRTERUN_NOISE
+from cluster import LAUNCHER_NOISE
 from launch import BUILD, MPIRUN, mpirun
 
 RANK = str(BUILD / "tests" / "launcher" / "scripted_rank")
@@ -43,7 +43,7 @@ class HandedOff:
     tag: str  # a pattern for the start of rank 1's tagged lines
 
     def assert_lines(self, result: subprocess.CompletedProcess[str], expected: list[str]) -> None:
-        self.assertEqual((result.returncode, PRTERUN_NOISE.sub("", result.stderr)), (0, ""))
+        self.assertEqual((result.returncode, LAUNCHER_NOISE.sub("", result.stderr)), (0, ""))
         self.assertCountEqual(result.stdout.splitlines(), expected)
 
     def wait_until(self, condition: Callable[[], bool]) -> None:

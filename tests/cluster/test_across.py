@@ -31,7 +31,7 @@ class Across(unittest.TestCase):
             with self.subTest(program):
                 result = run(*launcher, BUILD / "tests" / program)
                 self.assertEqual(result.returncode, 0, result.stderr)
-                self.assertEqual(cluster.PRTERUN_NOISE.sub("", result.stderr), "")
+                self.assertEqual(cluster.LAUNCHER_NOISE.sub("", result.stderr), "")
 
     def test_one_rank_a_host(self):
         self.assert_pass([*SRUN, "-n2"], [*PROGRAMS, "p2p/huge"])
@@ -79,7 +79,7 @@ class Across(unittest.TestCase):
         self.assertNotEqual(result.returncode, 0)
         messages = [line for line in result.stderr.splitlines() if line.startswith("weft: ")]
         self.assertEqual(len(messages), 1, result.stderr)
-        self.assertRegex(messages[0], "MPI_Init: .* rank 2 on beta.*Set UCX_NET_DEVICES")
+        self.assertRegex(messages[0], "MPI_Init_thread: .* rank 2 on beta.*Set UCX_NET_DEVICES")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,9 @@ ON_BETA = ["srun", "--quiet", "--time=2", "-N1", "-n1", "-wbeta", "--mpi=pmix"]
 
 class Spawning(unittest.TestCase):
     def assert_lines(self, result, expected):
-        self.assertEqual((result.returncode, cluster.PRTERUN_NOISE.sub("", result.stderr)), (0, ""))
+        self.assertEqual(
+            (result.returncode, cluster.LAUNCHER_NOISE.sub("", result.stderr)), (0, "")
+        )
         self.assertCountEqual(result.stdout.splitlines(), expected)
 
     def test_slurm_says_that_it_cannot(self):

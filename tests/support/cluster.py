@@ -47,7 +47,8 @@ PACKAGE_OF_TOOL = {
 }
 
 # prterun prints this now and then, when its ssh has started before it could change ssh's group.
-PRTERUN_NOISE = re.compile(r".*plm:ssh: Warning: setpgid.*\n")
+# srun says when it has to wait, which it does if the last job has not yet been cleared away.
+LAUNCHER_NOISE = re.compile(r"(.*plm:ssh: Warning: setpgid.*|srun: job \d+ .* resources)\n")
 
 # scripts/test puts conda-forge's Open MPI here, for its prterun and its UCX. Its bin and lib also
 # hold another mpirun and another libmpi, so neither folder belongs on a search path.
