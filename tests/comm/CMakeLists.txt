@@ -15,6 +15,7 @@ weft_ranks_test(topologies RANKS 1 7)
 
 weft_ranks_program(properties)
 target_compile_definitions(properties PRIVATE WEFT_WITH_CUDA=${WEFT_CUDA})
+target_include_directories(properties PRIVATE ${PROJECT_BINARY_DIR}/include)
 weft_ranks_test(properties RANKS 2 SHARED_MEMORY)
 
 weft_ranks_program(info)

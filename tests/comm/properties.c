@@ -2,6 +2,7 @@
 #include "comm/members.h"
 
 #include <limits.h>
+#include <mpi-ext.h>
 #include <string.h>
 
 static char deleted[32]; /* the first letter of each value, in order */
@@ -251,6 +252,18 @@ static void only_known_hints_are_kept_and_dup_drops_them(void)
     MPI_Info_free(&info);
 }
 
+static void the_extensions_say_what_the_build_supports(void)
+{
+    int supported;
+    EXPECT_EQUAL(MPIX_CUDA_AWARE_SUPPORT, WEFT_WITH_CUDA);
+    EXPECT_EQUAL(MPIX_Query_cuda_support(), WEFT_WITH_CUDA);
+    MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, &supported);
+    EXPECT_EQUAL(supported, WEFT_WITH_CUDA);
+    MPIX_GPU_query_support(MPIX_GPU_SUPPORT_HIP, &supported);
+    EXPECT(!supported);
+    EXPECT_ERROR(MPIX_GPU_query_support(-7, &supported), MPI_ERR_ARG, "gpu_type is -7");
+}
+
 static void allocated_memory_is_aligned_and_checked(void)
 {
     MPI_Info info;
@@ -277,5 +290,6 @@ void run_cases(void)
     RUN(a_handler_is_inherited_and_outlives_its_handle);
     RUN(a_name_is_trimmed_and_appears_in_messages);
     RUN(only_known_hints_are_kept_and_dup_drops_them);
+    RUN(the_extensions_say_what_the_build_supports);
     RUN(allocated_memory_is_aligned_and_checked);
 }

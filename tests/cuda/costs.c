@@ -15,6 +15,16 @@ static size_t host_traffic(void)
     return now.bytes_to_host + now.bytes_to_device + now.kernel_host_operands;
 }
 
+static void asking_about_support_costs_nothing(void)
+{
+    const size_t calls = stand_in_count().calls;
+    int supported;
+    EXPECT(MPIX_Query_cuda_support());
+    MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, &supported);
+    EXPECT(supported);
+    EXPECT_EQUAL(stand_in_count().calls, calls);
+}
+
 static void a_host_buffer_costs_one_query(void)
 {
     CU(cuInit(0));
@@ -79,12 +89,28 @@ static void long_data_stays_on_the_device_unless_it_is_staged(void)
     free_block(in);
 }
 
-/* The rounds add up to nearly twice a device's memory. Only the ends are checked, for speed. */
+static void only_long_reductions_launch_kernels(void)
+{
+    use_device(0);
+    const block data = patterned_block(DEVICE_MEMORY, 16 * 1024 + sizeof(int), 0);
+    for (int count = 4096; count <= 4097; count++) {
+        int launches = -(int)stand_in_calls("cuLaunchKernel");
+        MPI_Allreduce(MPI_IN_PLACE, data.data, count, MPI_INT, MPI_MAX, WORLD);
+        launches += (int)stand_in_calls("cuLaunchKernel");
+        MPI_Allreduce(MPI_IN_PLACE, &launches, 1, MPI_INT, MPI_SUM, WORLD);
+        EXPECT_EQUAL(launches > 0, count > 4096);
+    }
+    EXPECT(has_pattern(contents(data), data.bytes, 0));
+    free_block(data);
+}
+
+/* The rounds add up to nearly four times a device's memory. Only the ends are checked, for speed.
+ */
 static void reused_addresses_give_new_bytes_and_memory_levels_off(void)
 {
     use_device(0);
     const block in = new_block(DEVICE_MEMORY, 23 << 20);
-    for (int round = 1; round <= 100 && rank < 2; round++) {
+    for (int round = 1; round <= 200 && rank < 2; round++) {
         note("in round %d", round);
         const int bytes = (16 + round % 8) << 20;
         if (rank == 0) {
@@ -94,7 +120,7 @@ static void reused_addresses_give_new_bytes_and_memory_levels_off(void)
             MPI_Send(out.data, bytes, MPI_BYTE, 1, 0, WORLD);
             free_block(out);
         } else {
-            char ends[2];
+            unsigned char ends[2];
             MPI_Recv(in.data, bytes, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
             copy_bytes(&ends[0], in.data, 1);
             copy_bytes(&ends[1], in.data + bytes - 1, 1);
@@ -121,13 +147,15 @@ static void no_call_of_the_driver_fails(void)
     }
 }
 
-/* The first two need a process that has made no context. */
+/* The first three need a process that has made no context. */
 void run_cases(void)
 {
+    RUN(asking_about_support_costs_nothing);
     RUN(a_host_buffer_costs_one_query);
     RUN(no_context_is_made_on_an_unused_device);
     RUN(strided_data_takes_a_handful_of_calls);
     RUN(long_data_stays_on_the_device_unless_it_is_staged);
+    RUN(only_long_reductions_launch_kernels);
     RUN(no_call_of_the_driver_fails);
     if (!is_staged()) {
         RUN(reused_addresses_give_new_bytes_and_memory_levels_off);
