@@ -4,9 +4,9 @@ from collections import defaultdict
 from typing import NamedTuple
 
 # In these groups two ranks have a core each, so the distance between them can be measured.
-PAIRED_GROUPS = ("messages", "threads", "one-sided", "collectives", "datatypes", "network")
+PAIRED_GROUPS = ("messages", "threads", "one-sided", "collectives", "datatypes", "files", "network")
 # In these, that many ranks share the two cores.
-CROWDED_RANKS = {"crowded": 8, "crowded-network": 4}
+CROWDED_RANKS = {"crowded": 8, "crowded-files": 8, "crowded-network": 4}
 NETWORK_GROUPS = ("network", "crowded-network")
 START_UP = "start-up"
 GROUPS = (*PAIRED_GROUPS, *CROWDED_RANKS, START_UP)

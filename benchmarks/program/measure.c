@@ -44,6 +44,8 @@ static const row_group groups[] = {
     {"collectives", collective_rows, .crowded = false},
     {"datatypes", datatype_rows, .crowded = false},
     {"crowded", crowded_rows, .crowded = true},
+    {"files", file_rows, .crowded = false},
+    {"crowded-files", crowded_file_rows, .crowded = true},
     {"network", network_rows, .crowded = false, .two_hosts = true},
     {"crowded-network", crowded_network_rows, .crowded = true, .two_hosts = true},
     {0},

@@ -67,6 +67,8 @@ extern const benchmark_row one_sided_rows[];
 extern const benchmark_row collective_rows[];
 extern const benchmark_row crowded_rows[];
 extern const benchmark_row datatype_rows[];
+extern const benchmark_row file_rows[];
+extern const benchmark_row crowded_file_rows[];
 extern const benchmark_row network_rows[];
 extern const benchmark_row crowded_network_rows[];
 

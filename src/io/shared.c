@@ -94,8 +94,10 @@ int weft_shared_advance(weft_file *file, int64_t etypes, int64_t *place)
 {
     weft_shared_pointer *shared = &file->shared;
     if (shared->missing && etypes > 0) {
-        return weft_disk_error(shared->missing, "keep the shared file pointer in",
-                               shared->path ? shared->path : "memory");
+        return weft_fail(MPI_ERR_IO,
+                         "cannot keep the shared file pointer in \"%.256s\": %s. Let every rank "
+                         "write to that folder, or use the ordered calls.",
+                         shared->path ? shared->path : "", strerror(shared->missing));
     }
     if (shared->missing || file->comm->size == 1) {
         *place = shared->reached;

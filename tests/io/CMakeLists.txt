@@ -1,0 +1,16 @@
+add_library(scratch_files OBJECT scratch_files.c)
+target_include_directories(scratch_files PRIVATE ${PROJECT_SOURCE_DIR}/include)
+foreach(program views files mishaps)
+    weft_ranks_program(${program})
+    target_link_libraries(${program} scratch_files)
+endforeach()
+
+weft_ranks_test(views RANKS 5)
+weft_ranks_test(files RANKS 1 3)
+weft_ranks_test(mishaps RANKS 3)
+
+if(WEFT_CUDA)
+    weft_ranks_program(device_files)
+    target_link_libraries(device_files scratch_files gpu_support cuda_driver)
+endif()
+weft_ranks_test(device_files GPU RANKS 3)
