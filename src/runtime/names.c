@@ -46,13 +46,6 @@ static int check(pmix_status_t status, const char *service, int error_class)
                      service, PMIx_Error_string(status));
 }
 
-int weft_name_publish(const char *service, const char *port)
-{
-    pmix_info_t entry[] = {{.value = {PMIX_STRING, {.string = (char *)port}}}, for_all_jobs};
-    WEFT_TRY(prepare(service, MPI_ERR_SERVICE, entry[0].key));
-    return check(PMIx_Publish(entry, weft_length_of(entry)), service, MPI_ERR_SERVICE);
-}
-
 static int look_up(const char *service, int error_class, pmix_key_t key,
                    char port[MPI_MAX_PORT_NAME])
 {
@@ -67,6 +60,18 @@ static int look_up(const char *service, int error_class, pmix_key_t key,
     }
     PMIx_Value_destruct(&found.value);
     return check(is_text ? PMIX_SUCCESS : PMIX_ERR_NOT_FOUND, service, error_class);
+}
+
+/* PRRTE would keep both of two equal names, so this looks first. */
+int weft_name_publish(const char *service, const char *port)
+{
+    pmix_info_t entry[] = {{.value = {PMIX_STRING, {.string = (char *)port}}}, for_all_jobs};
+    char published[MPI_MAX_PORT_NAME];
+    if (look_up(service, MPI_ERR_SERVICE, entry[0].key, published) == MPI_SUCCESS) {
+        return check(PMIX_ERR_DUPLICATE_KEY, service, MPI_ERR_SERVICE);
+    }
+    WEFT_TRY(prepare(service, MPI_ERR_SERVICE, entry[0].key));
+    return check(PMIx_Publish(entry, weft_length_of(entry)), service, MPI_ERR_SERVICE);
 }
 
 int weft_name_lookup(const char *service, char port[MPI_MAX_PORT_NAME])

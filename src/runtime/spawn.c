@@ -85,6 +85,9 @@ static const char *reason_for(pmix_status_t status)
     case PMIX_ERR_JOB_WDIR_NOT_FOUND:
     case PMIX_ERR_JOB_WDIR_NOT_ACCESSIBLE:
         return "its folder cannot be entered. Check the info key \"wdir\"";
+    case PMIX_ERR_JOB_FAILED_TO_LAUNCH:
+        return "the launcher could not start it. Check that the program and its folder exist on "
+               "each host, and see the launcher's message";
     case PMIX_ERR_JOB_FAILED_TO_MAP:
         return "the launcher has no place for it. Check the info key \"host\"";
     default:
@@ -130,10 +133,10 @@ bool weft_spawn_may_leave_host(const weft_program *programs, int count)
 static pmix_status_t ask_launcher(const pmix_app_t *apps, int count, weft_spawned *job)
 {
     /* As under mpirun, processes may outnumber the cores. Those of two jobs must not be bound to
-     * the same ones. */
+     * the same ones. PRRTE 3.0 fails when it oversubscribes by slot and leaves a host empty. */
     static const pmix_info_t wishes[] = {
         {.key = PMIX_NOTIFY_COMPLETION, .value = {PMIX_BOOL, {.flag = true}}},
-        {.key = PMIX_MAPBY, .value = {PMIX_STRING, {.string = "slot:OVERSUBSCRIBE"}}},
+        {.key = PMIX_MAPBY, .value = {PMIX_STRING, {.string = "node:OVERSUBSCRIBE"}}},
         {.key = PMIX_BINDTO, .value = {PMIX_STRING, {.string = "none"}}},
     };
     pmix_status_t ended = PMIX_EVENT_JOB_END;

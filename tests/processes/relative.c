@@ -1,11 +1,12 @@
 /* Does what its arguments say, in order, with one intercommunicator to another job: at first that
  * to its parent. Errors are printed, and end the script.
  *
- *   spawn=N WORD... ;   spawns N copies with those words      on=HOST      where the next spawn
+ *   spawn=N WORD... ;   spawns N copies, or N of $CHILD       on=HOST      where the next spawn
  * goes accept=FILE         opens a port, and names it there      connect=FILE talk prints the other
  * side's hosts         listen       waits for what never comes disconnect          die say=TEXT
  * sockets      prints where it listens await=FILE          waits in MPI until it exists touch=FILE
  * publish=NAME   lookup=NAME
+ *   show=VARIABLE
  */
 #include <arpa/inet.h>
 #include <mpi.h>
@@ -92,6 +93,7 @@ static int spawn(char *program, int count, char ***words)
         ++*words;
     }
     **words = NULL;
+    program = getenv("CHILD") ? getenv("CHILD") : program;
     return MPI_Comm_spawn(program, arguments, count, info, 0, MPI_COMM_WORLD, &other,
                           MPI_ERRCODES_IGNORE);
 }
@@ -117,6 +119,8 @@ static int obey(char *program, char ***words)
     const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : "";
     if (is(word, "say")) {
         puts(value);
+    } else if (is(word, "show")) {
+        printf("%s is %s\n", value, getenv(value) ? getenv(value) : "");
     } else if (is(word, "sockets")) {
         show_sockets();
     } else if (is(word, "die")) {
