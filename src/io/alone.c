@@ -68,8 +68,8 @@ static int move_range(const weft_view *view, size_t offset, size_t bytes, stretc
     for (bool ended = false; !ended && *total < bytes;) {
         const weft_runs next = weft_view_runs(view, offset + *total);
         const bool may_sieve = !part->writing && next.length < SIEVE_BYTES;
-        const weft_window window = {next.start,
-                                    next.start + (may_sieve ? SIEVE_BYTES : WEFT_WIDEST_WINDOW)};
+        const weft_positions window = {next.start,
+                                       next.start + (may_sieve ? SIEVE_BYTES : WEFT_WIDEST_WINDOW)};
         part->start = next.start;
         part->cut = weft_combs_cut(view, offset + *total, bytes - *total, window, part->combs,
                                    COMBS_AT_ONCE);
@@ -105,10 +105,8 @@ int weft_access_alone(weft_access *access)
     weft_file *file = access->file;
     const bool locks = file->atomic && access->left > 0 && !(file->amode & MPI_MODE_RDONLY);
     if (locks) {
-        const int64_t first = weft_view_runs(&file->view, access->offset).start;
-        const int64_t last = weft_view_runs(&file->view, access->offset + access->left - 1).start;
-        WEFT_TRY(weft_disk_lock(&file->disk, weft_min(first, last), weft_max(first, last) + 1,
-                                access->stream.writing));
+        const weft_positions span = weft_view_span(&file->view, access->offset, access->left);
+        WEFT_TRY(weft_disk_lock(&file->disk, span.start, span.end, access->stream.writing));
     }
     stretch part; /* not zeroed, for the length of its combs */
     part.disk = &file->disk;

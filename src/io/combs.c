@@ -1,7 +1,7 @@
 #include "io/combs.h"
 
 /* As much of the runs as fits in `most` bytes and in a window that they begin in. */
-static weft_comb clip(weft_runs runs, size_t most, weft_window window)
+static weft_comb clip(weft_runs runs, size_t most, weft_positions window)
 {
     const size_t ahead = (size_t)(window.end - runs.start);
     const size_t length = weft_min(runs.length, weft_min(most, ahead));
@@ -18,7 +18,7 @@ static bool continues(const weft_comb *last, weft_comb next)
     return last->count == 1 && next.count == 1 && last->start + last->length == next.start;
 }
 
-weft_cut weft_combs_cut(const weft_view *view, size_t offset, size_t most, weft_window window,
+weft_cut weft_combs_cut(const weft_view *view, size_t offset, size_t most, weft_positions window,
                         weft_comb *combs, size_t room)
 {
     weft_cut cut = {0};

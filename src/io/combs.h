@@ -25,15 +25,9 @@ typedef struct {
     uint32_t high;
 } weft_cut;
 
-/* Positions [start, end). */
-typedef struct {
-    int64_t start;
-    int64_t end;
-} weft_window;
-
 /* Describes the view from `offset` on, until it leaves the window, has `most` bytes or as many as
  * the window, or fills the `room` in `combs`. */
-weft_cut weft_combs_cut(const weft_view *view, size_t offset, size_t most, weft_window window,
+weft_cut weft_combs_cut(const weft_view *view, size_t offset, size_t most, weft_positions window,
                         weft_comb *combs, size_t room);
 
 /* Copy between a window's bytes and the packed form of the combs. */

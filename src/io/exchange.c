@@ -145,7 +145,8 @@ static size_t cut_windows(weft_exchange *exchange, int64_t first)
     size_t bytes = 0;
     size_t combs = 0;
     for (int64_t number = first / width; number < first / width + exchange->aggregators; number++) {
-        const weft_window window = {number * width, weft_min((number + 1) * width, exchange->end)};
+        const weft_positions window = {number * width,
+                                       weft_min((number + 1) * width, exchange->end)};
         const int aggregator = aggregator_of(exchange, number);
         const weft_cut cut =
             weft_combs_cut(&access->file->view, access->offset + bytes, most - bytes, window,

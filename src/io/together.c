@@ -11,6 +11,10 @@
 enum {
     /* If every rank's runs are this long, to trade them would only add a copy. */
     LONG_RUN = 256 * 1024,
+    /* One host's ranks read through one page cache, which makes the large requests for them. So
+     * they trade only short runs, of which a sieve would read more than this many times as much. */
+    LONG_CACHED_RUN = 8 * 1024,
+    MOST_SIEVED = 2,
 };
 
 /* What the ranks take the greatest of before they begin. */
@@ -84,9 +88,17 @@ static bool may_trade(const weft_file *file)
 static bool wants_to_trade(const weft_access *access)
 {
     const weft_file *file = access->file;
-    const bool asked = file->hints.buffer_size || file->hints.nodes || file->hints.buffering;
-    const size_t run = weft_min(access->left, weft_mean_run(file->view.tile->layout));
-    return access->left > 0 && (asked || run < LONG_RUN);
+    const weft_view *view = &file->view;
+    if (access->left == 0 || file->hints.buffer_size || file->hints.nodes ||
+        file->hints.buffering) {
+        return access->left > 0;
+    }
+    const size_t run = weft_min(access->left, weft_mean_run(view->tile->layout));
+    if (access->stream.writing || file->comm->group->map) {
+        return run < LONG_RUN;
+    }
+    const weft_positions span = weft_view_span(view, access->offset, access->left);
+    return run < LONG_CACHED_RUN && (size_t)(span.end - span.start) > MOST_SIEVED * access->left;
 }
 
 static void propose(collective *work, weft_plan *plan)

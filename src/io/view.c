@@ -94,6 +94,13 @@ int weft_view_offset(const weft_view *view, int64_t etypes, size_t bytes, size_t
     return MPI_SUCCESS;
 }
 
+weft_positions weft_view_span(const weft_view *view, size_t offset, size_t bytes)
+{
+    const int64_t first = weft_view_runs(view, offset).start;
+    const int64_t last = weft_view_runs(view, offset + bytes - 1).start;
+    return (weft_positions){weft_min(first, last), weft_max(first, last) + 1};
+}
+
 int weft_view_position(const weft_view *view, int64_t etypes, int64_t *position)
 {
     size_t offset;

@@ -9,6 +9,12 @@
 /* No position is greater, so that sums of a few do not overflow. */
 #define WEFT_LAST_POSITION ((int64_t)1 << 61)
 
+/* Positions [start, end). */
+typedef struct {
+    int64_t start;
+    int64_t end;
+} weft_positions;
+
 typedef struct {
     int64_t displacement;
     weft_datatype *etype; /* these two are as the program gave them */
@@ -35,6 +41,9 @@ static inline weft_runs weft_view_runs(const weft_view *view, size_t offset)
     runs.start += view->displacement;
     return runs;
 }
+
+/* From the first to the last of some bytes, of which there is at least one. */
+weft_positions weft_view_span(const weft_view *view, size_t offset, size_t bytes);
 
 int weft_view_position(const weft_view *view, int64_t etypes, int64_t *position);
 

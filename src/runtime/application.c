@@ -43,7 +43,8 @@ static int describe_variables(const weft_info *info, const char *variable, pmix_
         WEFT_TRY(is_inherited(*entry) ? append(&app->env, &count, *entry) : MPI_SUCCESS);
     }
     /* PRRTE's daemon would pass on its own, which may lead to another MPI or another UCX. */
-    WEFT_TRY(getenv("LD_LIBRARY_PATH") ? MPI_SUCCESS : append(&app->env, &count, "LD_LIBRARY_PATH="));
+    WEFT_TRY(getenv("LD_LIBRARY_PATH") ? MPI_SUCCESS
+                                       : append(&app->env, &count, "LD_LIBRARY_PATH="));
     weft_info_value lines = "";
     weft_info_get(info, "env", lines);
     for (char *rest = lines; rest;) {
