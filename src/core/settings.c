@@ -42,6 +42,8 @@ static const weft_setting table[] = {
     {"WEFT_CONNECT_TIMEOUT", &weft_settings.connect_timeout, "600", .most = INT32_MAX,
      .in_seconds = true, .help = "How long MPI_Comm_connect waits to be accepted. 0 is for ever.",
      .local = true, .live = true},
+    {"WEFT_CHECK", &weft_settings.check, "0", .words = "0|1",
+     .help = "With 1, looks for faults in the program's use of MPI. The same on every rank."},
     {"WEFT_CC", .words = "COMMAND", .help = "The compiler that mpicc runs."},
     {"WEFT_CXX", .words = "COMMAND", .help = "The compiler that mpicxx and mpic++ run."},
     {"WEFT_FC", .words = "COMMAND", .help = "The compiler that mpifort, mpif90 and mpif77 run."},

@@ -43,6 +43,7 @@ typedef struct {
     size_t gpu_path;
     size_t ports;
     size_t connect_timeout;
+    size_t check;
 } weft_setting_values;
 
 extern weft_setting_values weft_settings;

@@ -24,6 +24,7 @@ typedef enum {
     FLAG_REPORT_BINDINGS,
     FLAG_TAG_OUTPUT,
     FLAG_TIMEOUT,
+    FLAG_CHECK,
     FLAG_UNIVERSE,
     FLAG_NEEDLESS,
     FLAG_MCA,
@@ -75,6 +76,7 @@ static const struct {
                          NULL,
                          "Begins each line of output with its rank."},
     [FLAG_TIMEOUT] = {{"--timeout"}, "SECONDS", "Ends the job after this time, with status 124."},
+    [FLAG_CHECK] = {{"--check"}, NULL, "Looks for faults in the use of MPI, as WEFT_CHECK=1 does."},
     [FLAG_UNIVERSE] = {{"-usize"}, "N", "Sets MPI_UNIVERSE_SIZE, as MPIEXEC_UNIVERSE_SIZE=N does."},
     [FLAG_NEEDLESS] = {{"--oversubscribe", "--allow-run-as-root"},
                        NULL,
@@ -209,6 +211,9 @@ static void apply(job_description *job, job_part *part, word_list list, flag row
         break;
     case FLAG_TIMEOUT:
         job->timeout_seconds = parse_count(word, optarg);
+        break;
+    case FLAG_CHECK:
+        environment_set(&job->variables, "WEFT_CHECK", "1");
         break;
     case FLAG_UNIVERSE:
         parse_count(word, optarg);
