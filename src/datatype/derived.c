@@ -112,6 +112,15 @@ static survey survey_blocks(const weft_type_blocks *blocks)
     return map;
 }
 
+/* A vector holds the whole of its last element, as in other libraries, and as NumPy needs. That
+ * goes beyond the standard's bound only where some stride in bytes breaks the alignment. */
+static int64_t last_padding(const weft_datatype *type)
+{
+    const weft_type_blocks *blocks = &type->blocks;
+    const bool is_vector = type->size > 0 && !blocks->displacements;
+    return is_vector ? blocks->type->extent - blocks->type->true_extent : 0;
+}
+
 static int measure(weft_datatype *type)
 {
     survey map = survey_blocks(&type->blocks);
@@ -125,9 +134,9 @@ static int measure(weft_datatype *type)
     if (!type->marked && map.markers.any) {
         weft_derived_mark(type, map.markers.low, subtract(&map, map.markers.high, map.markers.low));
     } else if (!type->marked) {
-        const int64_t padding = (int64_t)(-(size_t)type->true_extent % map.alignment);
+        const int64_t span = add(&map, type->true_extent, last_padding(type));
         type->lb = type->true_lb;
-        type->extent = add(&map, type->true_extent, padding);
+        type->extent = add(&map, span, (int64_t)(-(size_t)span % map.alignment));
     }
     add(&map, type->lb, type->extent); /* the upper bound must fit too */
     if (map.overflowed) {

@@ -33,7 +33,6 @@ static const struct {
 typedef struct {
     int64_t combiner;
     int64_t integers[2];
-    weft_datatype *types[2];
 } question;
 
 typedef struct {
@@ -70,12 +69,6 @@ static int find_unnamed(const char *name, const weft_datatype *like, question as
     made->type.arguments = (weft_type_arguments){.combiner = (int)asked.combiner,
                                                  .integer_count = integer_count,
                                                  .integers = made->asked.integers};
-    if (asked.types[0]) {
-        made->type.arguments.type_count = 2;
-        made->type.arguments.types = made->asked.types;
-        made->type.blocks.types = made->asked.types;
-        made->type.external_size = asked.types[0]->external_size + asked.types[1]->external_size;
-    }
     *found = &made->type;
     return MPI_SUCCESS;
 }
@@ -157,33 +150,16 @@ int weft_type_create_f90_complex(int precision, int range, weft_datatype **found
     return find_real(MPI_COMBINER_F90_COMPLEX, precision, range, found);
 }
 
-static bool computes_like(const weft_datatype *type, const weft_datatype *member)
-{
-    const unsigned ordered =
-        WEFT_FAMILY_C_INTEGER | WEFT_FAMILY_FORTRAN_INTEGER | WEFT_FAMILY_FLOATING;
-    return (type->family & ordered) && type->number == member->number;
-}
-
 int weft_type_get_value_index(weft_datatype *value, weft_datatype *index, weft_datatype **found)
 {
-    const weft_datatype *like = NULL;
+    *found = NULL;
     for (uintptr_t handle = (uintptr_t)MPI_DATATYPE_NULL; handle <= WEFT_LAST_PREDEFINED_DATATYPE;
          handle++) {
         weft_datatype *pair = weft_datatype_predefined((MPI_Datatype)handle);
-        if (!pair || pair->family != WEFT_FAMILY_PAIR) {
-            continue;
-        }
-        weft_datatype *const *members = pair->blocks.types;
-        if (value == members[0] && index == members[1]) {
+        if (pair && pair->family == WEFT_FAMILY_PAIR && value == pair->blocks.types[0] &&
+            index == pair->blocks.types[1]) {
             *found = pair;
-            return MPI_SUCCESS;
-        }
-        if (computes_like(value, members[0]) && computes_like(index, members[1])) {
-            like = pair;
         }
     }
-    *found = NULL;
-    const question asked = {.combiner = MPI_COMBINER_VALUE_INDEX, .types = {value, index}};
-    return like ? find_unnamed("a pair of a value and an index", like, asked, 0, found)
-                : MPI_SUCCESS;
+    return MPI_SUCCESS;
 }

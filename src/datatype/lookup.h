@@ -13,5 +13,5 @@ int weft_type_create_f90_integer(int range, weft_datatype **found);
 int weft_type_create_f90_real(int precision, int range, weft_datatype **found);
 int weft_type_create_f90_complex(int precision, int range, weft_datatype **found);
 
-/* Gives NULL unless MPI_MINLOC and MPI_MAXLOC can compute with such a pair. */
+/* Gives NULL unless the standard names such a pair. */
 int weft_type_get_value_index(weft_datatype *value, weft_datatype *index, weft_datatype **found);

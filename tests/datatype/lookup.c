@@ -128,32 +128,15 @@ static MPI_Datatype pair_of(MPI_Datatype value, MPI_Datatype index)
     return pair;
 }
 
-static void a_pair_is_named_or_unnamed_or_missing(void)
+static void a_pair_is_named_or_missing(void)
 {
     EXPECT(pair_of(MPI_SHORT, MPI_INT) == MPI_SHORT_INT && pair_of(MPI_INT, MPI_INT) == MPI_2INT);
     EXPECT(pair_of(MPI_INTEGER, MPI_INTEGER) == MPI_2INTEGER &&
            pair_of(MPI_REAL, MPI_REAL) == MPI_2REAL);
     EXPECT(pair_of(MPI_LOGICAL, MPI_INT) == MPI_DATATYPE_NULL &&
            pair_of(MPI_2INT, MPI_INT) == MPI_DATATYPE_NULL);
-
-    MPI_Datatype pair = pair_of(MPI_INT64_T, MPI_INTEGER);
-    MPI_Datatype members[2];
-    int counts[3];
-    int combiner;
-    MPI_Aint external;
-    MPI_Type_get_envelope(pair, &counts[0], &counts[1], &counts[2], &combiner);
-    MPI_Type_get_contents(pair, 0, 0, 2, NULL, NULL, members);
-    MPI_Pack_external_size("external32", 1, pair, &external);
-    EXPECT(combiner == MPI_COMBINER_VALUE_INDEX && counts[0] == 0 && counts[2] == 2);
-    EXPECT(members[0] == MPI_INT64_T && members[1] == MPI_INTEGER && external == 12);
-    EXPECT(pair == pair_of(MPI_INT64_T, MPI_INTEGER));
-
-    struct {
-        int64_t value;
-        int index;
-    } best[] = {{rank, rank}, {-rank, rank}};
-    MPI_Allreduce(MPI_IN_PLACE, best, 2, pair, MPI_MAXLOC, MPI_COMM_WORLD);
-    EXPECT(best[0].value == size - 1 && best[0].index == size - 1 && best[1].index == 0);
+    EXPECT(pair_of(MPI_FLOAT, MPI_FLOAT) == MPI_DATATYPE_NULL &&
+           pair_of(MPI_INT64_T, MPI_INT) == MPI_DATATYPE_NULL);
 }
 
 void run_cases(void)
@@ -162,5 +145,5 @@ void run_cases(void)
     RUN(each_size_has_its_fortran_type);
     RUN(a_kind_is_the_smallest_that_will_do);
     RUN(kinds_can_be_reduced);
-    RUN(a_pair_is_named_or_unnamed_or_missing);
+    RUN(a_pair_is_named_or_missing);
 }

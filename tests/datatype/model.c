@@ -40,7 +40,7 @@ model_bounds model_measure(const model *map)
         alignment = greater(alignment, entry.alignment);
         size += entry.size;
     }
-    model_bounds bounds = {size, low, high - low, low, high - low};
+    model_bounds bounds = {size, low, high - low + (size ? map->last_padding : 0), low, high - low};
     while (bounds.extent % alignment != 0) {
         bounds.extent++;
     }
@@ -133,9 +133,15 @@ model model_bytes(int64_t count)
     return model_contiguous(count, model_predefined(MPI_BYTE));
 }
 
+static int64_t padding_of(const model *map)
+{
+    const model_bounds bounds = model_measure(map);
+    return bounds.extent - bounds.true_extent;
+}
+
 model model_contiguous(int64_t count, model old)
 {
-    model map = {0};
+    model map = {.last_padding = padding_of(&old)};
     add_block(&map, &old, model_measure(&old).extent, 0, count);
     succeed(weft_type_contiguous(count, old.type, &map.type));
     model_free(old);
@@ -145,7 +151,7 @@ model model_contiguous(int64_t count, model old)
 model model_vector(int64_t count, int64_t length, int64_t stride, bool in_bytes, model old)
 {
     const int64_t extent = model_measure(&old).extent;
-    model map = {0};
+    model map = {.last_padding = padding_of(&old)};
     for (int64_t i = 0; i < count; i++) {
         add_block(&map, &old, extent, i * stride * (in_bytes ? 1 : extent), length);
     }
@@ -287,7 +293,7 @@ model model_resized(int64_t lb, int64_t extent, model old)
 
 model model_dup(model old)
 {
-    model map = {0};
+    model map = {.last_padding = old.last_padding};
     add_block(&map, &old, 0, 0, 1);
     succeed(weft_type_dup(old.type, &map.type));
     model_free(old);

@@ -16,6 +16,7 @@ typedef struct {
     weft_datatype *type; /* the model owns one reference */
     model_entry *entries;
     int64_t count;
+    int64_t last_padding; /* that a vector keeps from its last element */
     bool marked;
     int64_t lb_marker;
     int64_t ub_marker;

@@ -82,6 +82,17 @@ START_TEST(outer_types_keep_a_resized_extent)
 }
 END_TEST
 
+/* The inner type has 66 bytes and 2 of padding, so the outer one's last element ends at 477. */
+START_TEST(a_vector_holds_the_padding_of_its_last_element)
+{
+    const model inner = model_vector(3, 4, 25, true, model_predefined(MPI_INT));
+    const model outer = model_vector(2, 3, 273, true, inner);
+    ck_assert_int_eq(outer.type->true_extent, 475);
+    ck_assert_int_eq(outer.type->extent, 480);
+    model_free(outer);
+}
+END_TEST
+
 START_TEST(an_empty_block_has_no_bounds)
 {
     const model map =
@@ -295,6 +306,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, fortran_and_pair_types_have_their_sizes);
     tcase_add_test(tests, a_shrunk_extent_makes_elements_overlap);
     tcase_add_test(tests, outer_types_keep_a_resized_extent);
+    tcase_add_test(tests, a_vector_holds_the_padding_of_its_last_element);
     tcase_add_test(tests, an_empty_block_has_no_bounds);
     tcase_add_test(tests, a_negative_stride_packs_backwards);
     tcase_add_test(tests, equal_layouts_get_equal_code);
