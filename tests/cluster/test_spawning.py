@@ -60,8 +60,17 @@ class Spawning(unittest.TestCase):
         )
 
     @unittest.skipUnless(cluster.find_prterun(), cluster.NO_PRTERUN)
+    def test_prterun_says_that_a_program_is_missing(self):
+        result = mpirun(*BOTH, "-n", 1, RELATIVE, "run=no-such-program", "spawn=1", ";")
+        self.assertRegex(result.stdout, 'error 53: .*cannot spawn "no-such-program"', result.stderr)
+
+    @unittest.skipUnless(cluster.find_prterun(), cluster.NO_PRTERUN)
     def test_a_job_on_both_hosts_has_families(self):
-        cases = ["messages_reach_children", "cousins_meet_through_their_parents"]
+        cases = [
+            "messages_reach_children",
+            "cousins_meet_through_their_parents",
+            "names_come_and_go",
+        ]
         self.assert_lines(mpirun(*BOTH, BUILD / "tests/processes/families", *cases), [])
 
 

@@ -6,3 +6,4 @@ add_test(NAME processes/families/alone COMMAND families)
 set_tests_properties(processes/families/alone PROPERTIES TIMEOUT 120)
 
 weft_mpi_program(relative)
+weft_script_test(jobs)

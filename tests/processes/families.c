@@ -91,10 +91,13 @@ static void messages_reach_children(void)
     expect_sum_of_ranks(merged, 100000);
 
     MPI_Comm shared;
+    MPI_Comm siblings;
     int comparison;
     MPI_Comm_split_type(merged, MPI_COMM_TYPE_SHARED, 0, NO_INFO, &shared);
-    MPI_Comm_compare(shared, WORLD, &comparison);
+    MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, 0, NO_INFO, &siblings);
+    MPI_Comm_compare(shared, siblings, &comparison);
     EXPECT_EQUAL(comparison, MPI_CONGRUENT);
+    MPI_Comm_free(&siblings);
     MPI_Comm_free(&shared);
     MPI_Comm_free(&merged);
     MPI_Comm_disconnect(&inter);

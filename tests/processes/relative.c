@@ -1,12 +1,13 @@
 /* Does what its arguments say, in order, with one intercommunicator to another job: at first that
  * to its parent. Errors are printed, and end the script.
  *
- *   spawn=N WORD... ;   spawns N copies, or N of $CHILD       on=HOST      where the next spawn
- * goes accept=FILE         opens a port, and names it there      connect=FILE talk prints the other
- * side's hosts         listen       waits for what never comes disconnect          die say=TEXT
- * sockets      prints where it listens await=FILE          waits in MPI until it exists touch=FILE
- * publish=NAME   lookup=NAME
- *   show=VARIABLE
+ * - spawn=N WORD... ; spawns N copies with those words, and on=HOST says where the next spawn goes.
+ * - run=PROGRAM names another program for it.
+ * - accept=FILE opens a port and names it there, and connect=FILE calls it.
+ * - talk prints the other side's hosts, and listen waits for what never comes.
+ * - await=FILE waits in MPI until touch=FILE has made it.
+ * - sockets prints where this process listens.
+ * - disconnect, die, say=TEXT, show=VARIABLE, publish=NAME and lookup=NAME do what they say.
  */
 #include <arpa/inet.h>
 #include <mpi.h>
@@ -25,6 +26,7 @@ enum {
 static MPI_Comm other;
 static MPI_Info info;
 static int rank;
+static const char *program;
 
 static int await_file(const char *path)
 {
@@ -86,14 +88,13 @@ static void show_sockets(void)
     }
 }
 
-static int spawn(char *program, int count, char ***words)
+static int spawn(int count, char ***words)
 {
     char **arguments = *words + 1;
     while (strcmp(**words, ";") != 0) {
         ++*words;
     }
     **words = NULL;
-    program = getenv("CHILD") ? getenv("CHILD") : program;
     return MPI_Comm_spawn(program, arguments, count, info, 0, MPI_COMM_WORLD, &other,
                           MPI_ERRCODES_IGNORE);
 }
@@ -113,7 +114,7 @@ static bool is(const char *word, const char *verb)
     return strcspn(word, "=") == strlen(verb) && strncmp(word, verb, strlen(verb)) == 0;
 }
 
-static int obey(char *program, char ***words)
+static int obey(char ***words)
 {
     const char *word = **words;
     const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : "";
@@ -121,6 +122,8 @@ static int obey(char *program, char ***words)
         puts(value);
     } else if (is(word, "show")) {
         printf("%s is %s\n", value, getenv(value) ? getenv(value) : "");
+    } else if (is(word, "run")) {
+        program = value;
     } else if (is(word, "sockets")) {
         show_sockets();
     } else if (is(word, "die")) {
@@ -128,7 +131,7 @@ static int obey(char *program, char ***words)
     } else if (is(word, "listen")) {
         return MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, other, MPI_STATUS_IGNORE);
     } else {
-        return is(word, "spawn")        ? spawn(program, (int)strtol(value, NULL, 10), words)
+        return is(word, "spawn")        ? spawn((int)strtol(value, NULL, 10), words)
                : is(word, "on")         ? MPI_Info_set(info, "host", value)
                : is(word, "accept")     ? accept_at(value)
                : is(word, "connect")    ? connect_at(value)
@@ -154,9 +157,10 @@ int main(int argc, char **argv)
         MPI_Comm_set_errhandler(other, MPI_ERRORS_RETURN);
     }
     MPI_Info_create(&info);
+    program = argv[0];
     int error = MPI_SUCCESS;
     for (char **word = argv + 1; !error && word < argv + argc; word++) {
-        error = obey(argv[0], &word);
+        error = obey(&word);
     }
     if (error) {
         char message[MPI_MAX_ERROR_STRING];
