@@ -75,7 +75,10 @@ static const struct {
     [FLAG_TAG_OUTPUT] = {{"--tag-output", "-l", "-prepend-rank"},
                          NULL,
                          "Begins each line of output with its rank."},
-    [FLAG_TIMEOUT] = {{"--timeout"}, "SECONDS", "Ends the job after this time, with status 124."},
+    [FLAG_TIMEOUT] =
+        {{"--timeout"},
+         "SECONDS",
+         "Ends the job after this time, with status 124. MPIEXEC_TIMEOUT is its default."},
     [FLAG_CHECK] = {{"--check"}, NULL, "Looks for faults in the use of MPI, as WEFT_CHECK=1 does."},
     [FLAG_UNIVERSE] = {{"-usize"}, "N", "Sets MPI_UNIVERSE_SIZE, as MPIEXEC_UNIVERSE_SIZE=N does."},
     [FLAG_NEEDLESS] = {{"--oversubscribe", "--allow-run-as-root"},
@@ -268,8 +271,20 @@ static void parse_part(job_description *job, job_part *part, word_list list)
     part->words = &list.words[optind];
 }
 
+/* Other launchers read this too, and take 0 or less for no limit. Those that mpirun hands a job to
+ * must not end it first. */
+static int take_default_timeout(void)
+{
+    const char *text = getenv("MPIEXEC_TIMEOUT");
+    const bool limited = text && *text && *text != '-' && strcmp(text, "0") != 0;
+    const int seconds = limited ? parse_count("MPIEXEC_TIMEOUT", text) : 0;
+    unsetenv("MPIEXEC_TIMEOUT");
+    return seconds;
+}
+
 void options_parse(job_description *job, int count, char **words)
 {
+    job->timeout_seconds = take_default_timeout();
     job->words = allocate(count, sizeof(char *));
     memcpy(job->words, words + 1, (count - 1) * sizeof(char *));
     job->parts = allocate(count, sizeof(job_part));

@@ -92,6 +92,14 @@ class Exits(JobTest):
         result = mpirun("--timeout", 1, "-n", 2, RANK, "init", "0:sleep=600", "barrier")
         self.assert_failed(result, 124, "--timeout")
 
+    def test_a_variable_gives_the_timeout_unless_the_flag_does(self) -> None:
+        one_second = {"MPIEXEC_TIMEOUT": "1"}
+        self.assert_failed(mpirun("-n", 1, "sleep", 600, env=one_second), 124, "after 1 s")
+        self.assert_lines(mpirun("--timeout", 50, "-n", 1, "sleep", 1.2, env=one_second), [])
+        for no_limit in ("", "0", "-1"):
+            self.assert_lines(mpirun("-n", 1, "true", env={"MPIEXEC_TIMEOUT": no_limit}), [])
+        self.assert_failed(mpirun("true", env={"MPIEXEC_TIMEOUT": "soon"}), 2, "MPIEXEC_TIMEOUT")
+
 
 class ProgramsThatCannotStart(JobTest):
     def test_a_missing_program_is_named_once_and_no_part_starts(self) -> None:
