@@ -2,7 +2,7 @@
 
 import unittest
 
-from building import BuildTest
+from building import SOURCE, BuildTest
 from launch import BUILD
 
 MPIFORT = BUILD / "bin" / "mpifort"
@@ -88,6 +88,21 @@ class Compiling(BuildTest):
         self.write("any.f", "      implicit none\n      include 'mpif.h'\n      end\n")
         for flag in ("-ffixed-form", "-ffixed-line-length-132", "-ffree-form", "-std=f2008"):
             self.output(MPIFORT, "-fsyntax-only", "-Wall", "-Werror", flag, "any.f")
+
+    def test_mpif_h_takes_lists_of_strings(self) -> None:
+        text = (SOURCE / "tests" / "fortran" / "spawning.f90").read_text()
+        self.write(
+            "a.f90", text.replace("    use mpi\n", "").replace("none", "none\ninclude 'mpif.h'")
+        )
+        self.output(MPIFORT, "-fsyntax-only", "-Werror", "a.f90")
+
+    def test_the_clock_keeps_its_type_where_reals_are_widened(self) -> None:
+        self.write("tick.f90", "include 'mpif.h'\nprint *, real(MPI_Wtick(), 8)\nend\n")
+        ticks = []
+        for flags in ([], ["-fdefault-real-8"]):
+            self.output(MPIFORT, *flags, "tick.f90")
+            ticks.append(float(self.output("./a.out")))
+        self.assertEqual(*ticks)
 
     def test_over_2_gib_of_static_data_gives_the_same_denormals_in_every_build(self) -> None:
         module, header = (

@@ -13,7 +13,8 @@ from arguments import ADDRESS, CHOICE, Argument, arguments
 NOT_IN_FORTRAN = re.compile(r"MPI_T_|MPIX_|\w+_(toint|fromint)$")
 NOT_IN_F08 = re.compile(r"MPI_(Keyval|Attr)_")
 WITHOUT_IERROR = {"MPI_Pcontrol", "MPI_F_sync_reg"}
-RESULTS = {"double": "double precision", "MPI_Aint": ADDRESS}
+# -fdefault-real-8 would widen a DOUBLE PRECISION in mpif.h.
+RESULTS = {"double": "real(kind=selected_real_kind(15))", "MPI_Aint": ADDRESS}
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,14 @@ class Procedure:
 
     @property
     def mpif_name(self) -> str | None:
-        """What mpif.h calls it, if it has an argument whose type or rank varies between calls."""
-        arrays = any(argument.shape == "(*)" for argument in self.converted)
-        return self.c_name.replace("MPI_", "WEFT_") if arrays and self.generated else None
+        """What mpif.h calls it, if it has an argument whose type or rank varies between calls.
+
+        A spawn has no such name, since a generic would hold its lists of strings to one rank.
+        """
+        arrays = [argument for argument in self.converted if argument.shape == "(*)"]
+        if not arrays or not self.generated or any(array.is_string for array in arrays):
+            return None
+        return self.c_name.replace("MPI_", "WEFT_")
 
 
 def extras(f08: bool) -> list[Procedure]:
