@@ -9,6 +9,9 @@ weft_ranks_test(views RANKS 5)
 weft_ranks_test(files RANKS 1 3)
 weft_ranks_test(mishaps RANKS 3)
 
+# For packaging/test_abi.py, which compiles it again. Here it meets the warnings and the linters.
+weft_mpi_program(interchange)
+
 if(WEFT_CUDA)
     weft_ranks_program(device_files)
     target_link_libraries(device_files scratch_files gpu_support cuda_driver)

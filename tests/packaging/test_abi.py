@@ -3,11 +3,12 @@
 import unittest
 from pathlib import Path
 
-from building import BuildTest
+from building import SOURCE, BuildTest
 from cluster import CACHE
 from launch import BUILD
 
 MPICH = CACHE / "weft" / "peers" / "mpich"
+LIBRARIES = {"Weft": BUILD, "MPICH": MPICH}
 LOOPBACK = {"HYDRA_IFACE": "lo", "UCX_NET_DEVICES": "lo", "FI_TCP_IFACE": "lo"}
 
 # It leans on what the ABI fixes: handles, constants, sentinels, the status, and callbacks.
@@ -87,20 +88,33 @@ int main(void)
     "MPICH is not installed; scripts/test gets it where there is micromamba",
 )
 class StandardAbi(BuildTest):
+    def assert_runs_on(self, name: str, ranks: int, *words: object) -> None:
+        prefix = LIBRARIES[name]
+        launcher = [prefix / "bin" / "mpiexec", "-n", ranks]
+        program = ["env", f"LD_LIBRARY_PATH={prefix}/lib", "./a.out", *words]
+        self.assertEqual(self.output(*launcher, *program, **LOOPBACK).strip(), name)
+
     def assert_runs_on_both(self, wrapper: Path) -> None:
         self.write("program.c", PROGRAM)
         self.output(wrapper, "program.c", MPICH_CC="cc")
-        for prefix, name in (BUILD, "Weft"), (MPICH, "MPICH"):
+        for name in LIBRARIES:
             with self.subTest(name):
-                launcher = [prefix / "bin" / "mpiexec", "-n", 3]
-                program = ["env", f"LD_LIBRARY_PATH={prefix}/lib", "./a.out"]
-                self.assertEqual(self.output(*launcher, *program, **LOOPBACK).strip(), name)
+                self.assert_runs_on(name, 3)
 
     def test_a_program_that_mpich_built(self) -> None:
         self.assert_runs_on_both(MPICH / "bin" / "mpicc_abi")
 
     def test_a_program_that_weft_built(self) -> None:
         self.assert_runs_on_both(BUILD / "bin" / "mpicc")
+
+    def test_each_library_reads_the_files_of_the_other(self) -> None:
+        self.output(BUILD / "bin" / "mpicc", SOURCE / "tests/io/interchange.c")
+        for datarep in "native", "external32":
+            files = [self.folder / f"{name}-{datarep}" for name in LIBRARIES]
+            for writer, reader, file in zip(LIBRARIES, reversed(LIBRARIES), files, strict=True):
+                self.assert_runs_on(writer, 3, "write", datarep, file)
+                self.assert_runs_on(reader, 2, "read", datarep, file)
+            self.assertEqual(files[0].read_bytes(), files[1].read_bytes(), datarep)
 
 
 if __name__ == "__main__":
