@@ -49,6 +49,9 @@ class Across(unittest.TestCase):
             placed = [f"SLURM_HOSTFILE={hosts}", *SRUN, "-n7", "--distribution=arbitrary"]
             self.assert_pass(["env", *placed])
 
+    def test_files(self):
+        self.assert_pass([*SRUN, "-n5", "--distribution=cyclic"], ["io/views", "io/files"])
+
     def test_sessions_and_partitions(self):
         self.assert_pass([*SRUN, "-n3"], ["comm/sessions", "p2p/partitioned"])
         for story in "staggered", "uneven", "after":

@@ -43,10 +43,9 @@ static bool move_matrix(MPI_File file, bool writing, const char *datarep, MPI_Da
                         MPI_Offset *start)
 {
     MPI_Datatype own;
-    MPI_Type_create_darray(size, rank, 2, (int[]){ROWS, COLUMNS},
-                           (int[]){MPI_DISTRIBUTE_NONE, MPI_DISTRIBUTE_CYCLIC},
-                           (int[]){MPI_DISTRIBUTE_DFLT_DARG, BLOCK}, (int[]){1, size}, MPI_ORDER_C,
-                           type, &own);
+    MPI_Type_create_darray(
+        size, rank, 2, (int[]){ROWS, COLUMNS}, (int[]){MPI_DISTRIBUTE_NONE, MPI_DISTRIBUTE_CYCLIC},
+        (int[]){MPI_DISTRIBUTE_DFLT_DARG, BLOCK}, (int[]){1, size}, MPI_ORDER_C, type, &own);
     MPI_Type_commit(&own);
     MPI_File_set_view(file, *start, type, own, datarep, MPI_INFO_NULL);
     MPI_Type_free(&own);

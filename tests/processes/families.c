@@ -105,6 +105,42 @@ static void messages_reach_children(void)
     EXPECT(inter == MPI_COMM_NULL);
 }
 
+static void a_family_shares_windows_and_files(void)
+{
+    MPI_Comm inter = family(__func__, 2, WORLD);
+    MPI_Comm merged;
+    MPI_Intercomm_merge(inter, parent != MPI_COMM_NULL, &merged);
+    int own;
+    int all;
+    MPI_Comm_rank(merged, &own);
+    MPI_Comm_size(merged, &all);
+
+    int *cell;
+    MPI_Win window;
+    EXPECT_EQUAL(MPI_Win_allocate(sizeof *cell, 1, NO_INFO, merged, &cell, &window), MPI_SUCCESS);
+    MPI_Win_lock_all(0, window);
+    MPI_Put(&own, 1, MPI_INT, (own + 1) % all, 0, 1, MPI_INT, window);
+    MPI_Win_unlock_all(window);
+    MPI_Win_fence(0, window);
+    EXPECT_EQUAL(*cell, (own + all - 1) % all);
+    MPI_Win_free(&window);
+
+    char path[32];
+    snprintf(path, sizeof path, "family-%d", getpid());
+    MPI_Bcast(path, sizeof path, MPI_CHAR, 0, merged);
+    MPI_File file;
+    const int amode = MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE;
+    EXPECT_EQUAL(MPI_File_open(merged, path, amode, NO_INFO, &file), MPI_SUCCESS);
+    MPI_File_write_ordered(file, &own, 1, MPI_INT, MPI_STATUS_IGNORE);
+    int next = -1;
+    MPI_File_read_at_all(file, (own + 1) % all * (MPI_Offset)sizeof next, &next, 1, MPI_INT,
+                         MPI_STATUS_IGNORE);
+    EXPECT_EQUAL(next, (own + 1) % all);
+    MPI_File_close(&file);
+    MPI_Comm_free(&merged);
+    MPI_Comm_disconnect(&inter);
+}
+
 /* The child neither disconnects nor waits, and has a rank that its parent does not watch. */
 static void last_messages_outlive_their_sender(void)
 {
@@ -341,6 +377,7 @@ void run_cases(void)
     MPI_Comm_get_parent(&parent);
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     RUN(messages_reach_children);
+    RUN(a_family_shares_windows_and_files);
     RUN(last_messages_outlive_their_sender);
     RUN(cousins_meet_through_their_parents);
     RUN(children_get_their_infos_and_the_names);
