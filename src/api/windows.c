@@ -138,7 +138,7 @@ int weft_api_win_shared_query(weft_window *window, int rank, MPI_Aint *size, MPI
                          window->comm->name);
     }
     if (rank == MPI_PROC_NULL) { /* which stands for the first rank that has any memory */
-        for (rank = 0; rank + 1 < window->comm->size && !reachable_size(window, rank);) {
+        for (rank = 0; rank + 1 < window->comm->size && window->targets[rank].size == 0;) {
             rank++;
         }
     }

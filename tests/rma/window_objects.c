@@ -95,6 +95,20 @@ static void shared_parts_adjoin_and_may_be_large_or_empty(void)
     MPI_Win_free(&win);
 }
 
+static void the_first_part_is_reported_as_it_is_by_rank(void)
+{
+    char memory[64];
+    MPI_Win win;
+    MPI_Win_create(memory, 10 + rank, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    MPI_Aint bytes[2];
+    char *bases[2];
+    MPI_Win_shared_query(win, 0, &bytes[0], &(int){0}, &bases[0]);
+    MPI_Win_shared_query(win, MPI_PROC_NULL, &bytes[1], &(int){0}, &bases[1]);
+    EXPECT(bytes[1] == bytes[0] && bases[1] == bases[0]);
+    EXPECT(bytes[1] == 10 || (bytes[1] == 0 && rank > 0));
+    MPI_Win_free(&win);
+}
+
 static void allocated_memory_is_aligned_as_asked(void)
 {
     MPI_Info info;
@@ -314,6 +328,7 @@ void run_cases(void)
 {
     RUN(a_window_describes_itself);
     RUN(shared_parts_adjoin_and_may_be_large_or_empty);
+    RUN(the_first_part_is_reported_as_it_is_by_rank);
     RUN(allocated_memory_is_aligned_as_asked);
     RUN(pairs_with_gaps_are_reduced_and_their_gaps_kept);
     RUN(an_access_out_of_range_writes_nothing);
