@@ -288,7 +288,14 @@ static int begin(weft_plan *plan, weft_comm *comm, uint32_t number, int range)
 
 int weft_plan_begin(weft_plan *plan, weft_comm *comm)
 {
-    return begin(plan, comm, comm->collectives++, 0);
+    const uint32_t number = comm->collectives;
+    comm->collectives += 2;
+    return begin(plan, comm, number, 0);
+}
+
+int weft_plan_begin_recording(weft_plan *plan, weft_comm *comm)
+{
+    return begin(plan, comm, 2 * comm->recordings++ + 1, 0);
 }
 
 int weft_plan_begin_among(weft_plan *plan, weft_comm *comm, const int *ranks, int count, int place,

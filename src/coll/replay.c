@@ -80,7 +80,7 @@ WEFT_APART static void resume_once(weft_task *task)
 int weft_plan_record(weft_comm *comm, weft_plan **made)
 {
     weft_plan *plan = malloc(sizeof *plan);
-    const int error = plan ? weft_plan_begin(plan, comm) : weft_fail_memory(sizeof *plan);
+    const int error = plan ? weft_plan_begin_recording(plan, comm) : weft_fail_memory(sizeof *plan);
     if (error) {
         free(plan);
         return error;

@@ -15,6 +15,10 @@ enum {
     /* The next range is p2p/partitioned.c's. */
 };
 
+/* Blocking calls have the even numbers, and recorded ones the odd. So ranks may differ in how they
+ * interleave the two, as they may in other libraries. */
+int weft_plan_begin_recording(weft_plan *plan, weft_comm *comm);
+
 /* Does any step but a wait. */
 void weft_plan_run(weft_plan *plan, const weft_step *step);
 void weft_plan_append(weft_plan *plan, const weft_step *step);

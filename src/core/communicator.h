@@ -19,7 +19,8 @@ typedef struct weft_comm {
     struct weft_comm *local; /* of an intercommunicator alone: one over `group`, to work in */
     uint32_t context;        /* this member's: a handle of WEFT_KIND_CONTEXT */
     uint32_t *contexts;      /* every peer's, or NULL if all are the same as this member's */
-    uint32_t collectives;    /* how many have been started */
+    uint32_t collectives;    /* the number of the next blocking one */
+    uint32_t recordings;     /* how many others have been started */
     weft_list unexpected;    /* messages that wait for a receive, oldest first */
     size_t detached;         /* requests that the program has freed, and that are still under way */
     struct weft_send_buffer *send_buffer; /* what is attached to it for buffered sends, or NULL */

@@ -52,7 +52,24 @@ static void nobody_leaves_a_barrier_before_all_its_peers_have_come(void)
     }
 }
 
+/* The standard forbids it, but other libraries allow it, and mpi4py's tests do it. */
+static void a_barrier_may_overtake_a_nonblocking_collective(void)
+{
+    MPI_Request request;
+    int sum = 1;
+    if (rank == 0) {
+        MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank != 0) {
+        MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    EXPECT_EQUAL(sum, size);
+}
+
 void run_cases(void)
 {
+    RUN(a_barrier_may_overtake_a_nonblocking_collective);
     RUN(nobody_leaves_a_barrier_before_all_its_peers_have_come);
 }
