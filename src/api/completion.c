@@ -56,7 +56,8 @@ static int inspect(MPI_Request *handle, MPI_Status *status)
 
 typedef int ending(MPI_Request *handle, MPI_Status *status);
 
-/* Ends the requests at `indices`, or else the first `count`. */
+/* Ends the requests at `indices`, or else the first `count`. The standard fills in MPI_ERROR only
+ * if one has failed, but other libraries do it anyway, and programs read it. */
 static int end_many(ending *end, int count, MPI_Request *handles, const int *indices,
                     MPI_Status *statuses)
 {
@@ -67,13 +68,11 @@ static int end_many(ending *end, int count, MPI_Request *handles, const int *ind
         if (weft_unlikely(error) && !failed) {
             failed = weft_fail(MPI_ERR_IN_STATUS, "request %d failed with %s: %s", index,
                                weft_error_name(error), weft_error_message(error));
-            /* The statuses get their errors only if there is one. */
-            for (int j = 0; statuses && j < i; j++) {
-                statuses[j].MPI_ERROR = MPI_SUCCESS;
-            }
         }
-        if (weft_unlikely(failed) && statuses) {
-            weft_introduce(error);
+        if (statuses) {
+            if (weft_unlikely(error)) {
+                weft_introduce(error);
+            }
             statuses[i].MPI_ERROR = error;
         }
     }

@@ -96,8 +96,10 @@ static void some(void)
     EXPECT_EQUAL(found, 0);
     complete(3, 1);
     complete(1, 1);
+    statuses[1].MPI_ERROR = 77;
     MPI_Waitsome(COUNT, requests, &found, indices, statuses);
     EXPECT(found == 2 && indices[0] == 1 && indices[1] == 3);
+    EXPECT_EQUAL(statuses[1].MPI_ERROR, MPI_SUCCESS);
     expect_retired(1, &statuses[0]);
     expect_retired(3, &statuses[1]);
     complete(2, 1);
@@ -117,8 +119,9 @@ static void all(void)
     MPI_Testall(COUNT, requests, &flag, statuses);
     EXPECT(!flag && requests[1] != MPI_REQUEST_NULL);
     complete(3, 1);
+    statuses[1].MPI_ERROR = 77;
     MPI_Testall(COUNT, requests, &flag, statuses);
-    EXPECT(flag);
+    EXPECT(flag && statuses[1].MPI_ERROR == MPI_SUCCESS);
     expect_empty(statuses);
     for (int i = 1; i < COUNT; i++) {
         expect_retired(i, &statuses[i]);
