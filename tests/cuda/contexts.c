@@ -18,15 +18,17 @@ static void starting_leaves_the_context_alone(void)
     expect_passed_on(DEVICE_MEMORY, DEVICE_MEMORY, 100000);
 }
 
+/* Every rank has the same bytes, so the reduction keeps them. */
 static void *pass_on_with_no_context(void *argument)
 {
     const block *pair = argument;
     pass_on(pair[0].data, pair[1].data, (int)pair[0].bytes, MPI_BYTE);
+    MPI_Allreduce(MPI_IN_PLACE, pair[1].data, (int)pair[1].bytes, MPI_BYTE, MPI_BAND, WORLD);
     EXPECT(current_context() == NULL);
     return NULL;
 }
 
-static void a_thread_with_no_context_sends_and_receives(void)
+static void a_thread_with_no_context_sends_and_reduces(void)
 {
     for (int i = 0; i < 2 * MEMORY_KINDS; i++) {
         note("in trial %d", i);
@@ -110,7 +112,7 @@ static void contexts_of_the_application_come_and_go(void)
 void run_cases(void)
 {
     RUN(starting_leaves_the_context_alone);
-    RUN(a_thread_with_no_context_sends_and_receives);
+    RUN(a_thread_with_no_context_sends_and_reduces);
     RUN(one_call_takes_buffers_of_two_devices);
     RUN(contexts_of_the_application_come_and_go);
 }

@@ -216,6 +216,60 @@ static void one_access_may_span_attached_regions_but_not_their_gaps(void)
     MPI_Win_free(&win);
 }
 
+static void access_nobody(MPI_Win win)
+{
+    const int nobody = MPI_PROC_NULL;
+    MPI_Datatype type = MPI_INT;
+    int got = 7;
+    MPI_Request requests[4];
+    MPI_Put(ones, 1, type, nobody, 0, 1, type, win);
+    MPI_Get(&got, 1, type, nobody, 0, 1, type, win);
+    MPI_Accumulate(ones, 1, type, nobody, 0, 1, type, MPI_SUM, win);
+    MPI_Get_accumulate(ones, 1, type, &got, 1, type, nobody, 0, 1, type, MPI_SUM, win);
+    MPI_Fetch_and_op(ones, &got, type, nobody, 0, MPI_SUM, win);
+    MPI_Compare_and_swap(ones, ones, &got, type, nobody, 0, win);
+    MPI_Rput(ones, 1, type, nobody, 0, 1, type, win, &requests[0]);
+    MPI_Rget(&got, 1, type, nobody, 0, 1, type, win, &requests[1]);
+    MPI_Raccumulate(ones, 1, type, nobody, 0, 1, type, MPI_SUM, win, &requests[2]);
+    MPI_Rget_accumulate(ones, 1, type, &got, 1, type, nobody, 0, 1, type, MPI_SUM, win,
+                        &requests[3]);
+    MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+    MPI_Win_flush_local(nobody, win);
+    MPI_Win_flush(nobody, win);
+    EXPECT_EQUAL(got, 7);
+}
+
+static void every_access_takes_a_null_peer(void)
+{
+    for (int i = 0; i < FLAVORS; i++) {
+        window win = open_window(flavors[i], BYTES);
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, MPI_PROC_NULL, 0, win.win);
+        access_nobody(win.win);
+        MPI_Win_unlock(MPI_PROC_NULL, win.win);
+        MPI_Win_lock_all(0, win.win);
+        access_nobody(win.win);
+        MPI_Win_unlock_all(win.win);
+        MPI_Win_fence(0, win.win);
+        EXPECT(memcmp(win.base, (int[INTS]){0}, BYTES) == 0);
+        close_window(&win);
+    }
+}
+
+static void a_window_outlasts_its_communicator(void)
+{
+    MPI_Comm comm;
+    MPI_Win win;
+    int held = -1;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Win_create(&held, sizeof held, 1, MPI_INFO_NULL, comm, &win);
+    MPI_Comm_free(&comm);
+    MPI_Win_fence(0, win);
+    MPI_Put(&rank, 1, MPI_INT, (rank + 1) % size, 0, 1, MPI_INT, win);
+    MPI_Win_fence(0, win);
+    EXPECT_EQUAL(held, (rank + size - 1) % size);
+    MPI_Win_free(&win);
+}
+
 static void expect_wrong_epochs(const window *opened)
 {
     MPI_Win win = opened->win;
@@ -333,6 +387,8 @@ void run_cases(void)
     RUN(pairs_with_gaps_are_reduced_and_their_gaps_kept);
     RUN(an_access_out_of_range_writes_nothing);
     RUN(one_access_may_span_attached_regions_but_not_their_gaps);
+    RUN(every_access_takes_a_null_peer);
+    RUN(a_window_outlasts_its_communicator);
     RUN(calls_outside_their_epochs_are_refused);
     RUN(wrong_arguments_are_refused);
     RUN(an_allocation_that_cannot_be_met_fails_on_every_rank);

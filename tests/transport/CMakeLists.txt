@@ -7,6 +7,8 @@ endif()
 
 weft_ranks_program(forbidden)
 weft_ranks_test(forbidden RANKS 2 5 SHARED_MEMORY)
+set_tests_properties(transport/forbidden/2 transport/forbidden/5 PROPERTIES
+                     FAIL_REGULAR_EXPRESSION ".")
 
 weft_ranks_program(bystander)
 weft_ranks_test(bystander RANKS 3)
