@@ -45,7 +45,7 @@ weft_ranks_test(failures STAND_IN RANKS 2)
 weft_ranks_test(messages DEVICE RANKS 3)
 weft_ranks_test(layouts DEVICE RANKS 1 3)
 weft_ranks_test(modes DEVICE RANKS 2)
-weft_ranks_test(buffered DEVICE RANKS 2)
+weft_ranks_test(buffered DEVICE RANKS 2 WITH WEFT_EAGER_LIMIT=16K)
 weft_ranks_test(operations DEVICE RANKS 3)
 
 function(weft_stand_in_script name script)
