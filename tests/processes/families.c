@@ -34,9 +34,12 @@ static MPI_Comm family(const char *name, int children, MPI_Comm parents)
         char *arguments[] = {(char *)name, NULL};
         int count;
         MPI_Comm_size(parents, &count);
-        EXPECT_EQUAL(MPI_Comm_spawn(program_invocation_name, arguments, children, NO_INFO,
-                                    count - 1, parents, &made, MPI_ERRCODES_IGNORE),
-                     MPI_SUCCESS);
+        const int error = MPI_Comm_spawn(program_invocation_name, arguments, children, NO_INFO,
+                                         count - 1, parents, &made, MPI_ERRCODES_IGNORE);
+        char message[MPI_MAX_ERROR_STRING];
+        MPI_Error_string(error, message, &(int){0});
+        note("%s", message);
+        EXPECT_EQUAL(error, MPI_SUCCESS);
     }
     return made;
 }
