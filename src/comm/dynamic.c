@@ -89,6 +89,26 @@ static int have_children_ended(const void *job)
     return weft_spawn_check(job);
 }
 
+static int await_children(const char *port, const weft_spawned *job, weft_wire *wire)
+{
+    weft_wire waiting = *wire;
+    waiting.interruption = have_children_ended;
+    waiting.context = job;
+    WEFT_TRY(weft_listener_accept(port, &waiting));
+    wire->socket = waiting.socket;
+    weft_launched_name name;
+    WEFT_TRY(weft_wire_swap(wire, NULL, 0, name, sizeof name));
+    return weft_spawn_note_started(name);
+}
+
+static int call_parents(const char *port, weft_wire *wire)
+{
+    weft_launched_name name = "";
+    weft_spawn_own_name(name);
+    WEFT_TRY(weft_listener_call(port, wire));
+    return weft_wire_swap(wire, name, sizeof name, NULL, 0);
+}
+
 /* Starts the children, and waits until they call. */
 static int start_children(const weft_program *programs, int count, weft_wire *wire)
 {
@@ -102,11 +122,7 @@ static int start_children(const weft_program *programs, int count, weft_wire *wi
     weft_spawned *job;
     int error = weft_spawn_begin(programs, count, variable, &job);
     if (!error) {
-        weft_wire waiting = *wire;
-        waiting.interruption = have_children_ended;
-        waiting.context = job;
-        error = weft_listener_accept(port, &waiting);
-        wire->socket = waiting.socket;
+        error = await_children(port, job, wire);
         weft_spawn_end(job);
     }
     weft_listener_close(port);
@@ -131,7 +147,7 @@ int weft_comm_meet_parents(weft_comm *job, weft_comm **made)
         return MPI_SUCCESS;
     }
     weft_wire wire = {.socket = -1, .error_class = MPI_ERR_SPAWN};
-    const int refusal = job->rank == 0 ? weft_listener_call(port, &wire) : MPI_SUCCESS;
+    const int refusal = job->rank == 0 ? call_parents(port, &wire) : MPI_SUCCESS;
     unsetenv(PARENT_PORT); /* What this program starts is not that parent's child. */
     return meet_on(&wire, refusal, 0, job, made);
 }

@@ -7,6 +7,7 @@
 #include "runtime/launcher.h"
 #include "runtime/runtime.h"
 
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,8 +103,37 @@ static int failure_of(const weft_spawned *job, pmix_status_t status)
                      reason_for(status), PMIx_Error_string(status));
 }
 
+/* A search tree of the names of jobs that have started. When a job ends that was asked for from
+ * another host than prterun's, PRRTE 3.0 answers that request again. The next PMIx_Spawn may then
+ * give the old name, and the old job's end must not be taken for the new one's. */
+static void *started;
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+void weft_spawn_own_name(weft_launched_name name)
+{
+    const char *given = getenv("PMIX_NAMESPACE");
+    snprintf(name, sizeof(weft_launched_name), "%s", given ? given : "");
+}
+
+int weft_spawn_note_started(const weft_launched_name name)
+{
+    char *copy = strndup(name, sizeof(weft_launched_name));
+    char **kept = copy ? tsearch(copy, &started, compare_names) : NULL;
+    if (!kept || *kept != copy) {
+        free(copy);
+    }
+    return kept ? MPI_SUCCESS : weft_fail_memory(sizeof(weft_launched_name));
+}
+
 int weft_spawn_check(const weft_spawned *job)
 {
+    if (tfind(job->name, &started, compare_names)) {
+        return MPI_SUCCESS;
+    }
     pmix_status_t status = PMIX_SUCCESS;
     pthread_mutex_lock(&news_lock);
     for (weft_link *link = obituaries.first; link; link = link->next) {

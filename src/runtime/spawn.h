@@ -23,5 +23,10 @@ int weft_spawn_begin(const weft_program *programs, int count, const char *variab
 /* Fails once the job has ended. */
 int weft_spawn_check(const weft_spawned *job);
 
+/* A spawned job tells its parent what the launcher calls it, and the parent notes that. */
+typedef char weft_launched_name[256];
+void weft_spawn_own_name(weft_launched_name name);
+int weft_spawn_note_started(const weft_launched_name name);
+
 /* Stops following the job. */
 void weft_spawn_end(weft_spawned *job);

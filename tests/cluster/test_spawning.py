@@ -69,6 +69,7 @@ class Spawning(unittest.TestCase):
         cases = [
             "messages_reach_children",
             "cousins_meet_through_their_parents",
+            "children_follow_one_another",
             "names_come_and_go",
         ]
         self.assert_lines(mpirun(*BOTH, BUILD / "tests/processes/families", *cases), [])

@@ -194,6 +194,16 @@ static void cousins_meet_through_their_parents(void)
     MPI_Comm_free(&all);
 }
 
+/* Each child ends while the next is being asked for. */
+static void children_follow_one_another(void)
+{
+    for (int count = parent == MPI_COMM_NULL ? 12 : 1; count > 0; count--) {
+        MPI_Comm inter = family(__func__, 2, WORLD);
+        MPI_Comm_disconnect(&inter);
+        usleep(parent == MPI_COMM_NULL ? 1500 * count : 0);
+    }
+}
+
 static void check_what_child_was_given(void)
 {
     char name[MPI_MAX_OBJECT_NAME];
@@ -383,6 +393,7 @@ void run_cases(void)
     RUN(a_family_shares_windows_and_files);
     RUN(last_messages_outlive_their_sender);
     RUN(cousins_meet_through_their_parents);
+    RUN(children_follow_one_another);
     RUN(children_get_their_infos_and_the_names);
     RUN(parted_jobs_meet_again_by_port_and_by_socket);
     RUN(threads_spawn_at_once);
