@@ -130,7 +130,7 @@ int weft_shared_seek(weft_file *file, int64_t offset, int whence)
 int weft_shared_advance_in_order(weft_file *file, int64_t etypes, int64_t *place)
 {
     weft_datatype *type = weft_datatype_predefined(MPI_INT64_T);
-    int64_t so_far;
+    int64_t so_far = 0;
     weft_plan plan;
     WEFT_TRY(weft_reduction_of(weft_op_predefined(MPI_SUM), type, &plan.reduction));
     WEFT_TRY(weft_file_plan(file, &plan));

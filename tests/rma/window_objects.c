@@ -86,6 +86,7 @@ static void shared_parts_adjoin_and_may_be_large_or_empty(void)
         EXPECT((!next || theirs == next) && (owner != rank || theirs == mine));
         next = owner < 0 ? theirs : theirs + bytes;
     }
+    EXPECT(next);
     MPI_Win_fence(0, win);
     if (rank == 0) {
         next[-1] = 42;
