@@ -109,7 +109,7 @@ int weft_api_comm_compare(weft_comm *a, weft_comm *b, int *result)
 int weft_api_comm_set_name(weft_comm *comm, const char *name)
 {
     WEFT_TRY(weft_name_set(&comm->given_name, name));
-    comm->name = *comm->given_name ? comm->given_name : "the communicator";
+    comm->name = *comm->given_name ? comm->given_name : WEFT_UNNAMED_COMM;
     return MPI_SUCCESS;
 }
 

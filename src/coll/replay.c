@@ -1,6 +1,7 @@
 /* Recorded plans: played once for a nonblocking call, and at each start for a persistent one. */
 #include "coll/steps.h"
 #include "core/error.h"
+#include "core/lock.h"
 
 #include <stdlib.h>
 
@@ -92,6 +93,7 @@ int weft_plan_record(weft_comm *comm, weft_plan **made)
     plan->capacity = 0;
     plan->played = 0;
     plan->epilogue = NULL;
+    plan->request->call = weft_call;
     *made = plan;
     return MPI_SUCCESS;
 }
@@ -121,6 +123,7 @@ static int start_kept(weft_persistent *persistent, weft_request **made)
                               model->tag - WEFT_TAGS_PERSISTENT, made));
     plan->request = *made;
     plan->request->error = model->error;
+    plan->request->call = model->call;
     plan->broken = false;
     plan->played = 0;
     resume_kept(&plan->task);

@@ -22,7 +22,8 @@ enum {
 bool weft_running;
 weft_comm *weft_meeting_place;
 static weft_comm *whole_job;
-static int users; /* the open sessions, and the world */
+static weft_comm *way_out; /* where ranks meet to finish, which no call of the program's matches */
+static int users;          /* the open sessions, and the world */
 static bool exit_hooked;
 
 /* Held to start the library, and to decide whether to stop it. It comes before the lock. */
@@ -68,6 +69,8 @@ static int start(void)
     WEFT_TRY(make_range(0, weft_here.size, &whole_job));
     WEFT_TRY(make_range(0, weft_here.size, &weft_meeting_place));
     weft_meeting_place->name = "the group";
+    WEFT_TRY(make_range(0, weft_here.size, &way_out));
+    way_out->name = "the job";
     return weft_p2p_start();
 }
 
@@ -88,7 +91,7 @@ static int add_up(int64_t *value)
     const weft_buffer sum = weft_buffer_of(value, sizeof *value, type);
     weft_plan plan;
     WEFT_TRY(weft_reduction_of(weft_op_predefined(MPI_SUM), type, &plan.reduction));
-    WEFT_TRY(weft_plan_begin(&plan, whole_job));
+    WEFT_TRY(weft_plan_begin(&plan, way_out));
     weft_allreduce(&plan, sum, sum);
     return weft_plan_finish(&plan);
 }
@@ -114,6 +117,7 @@ static int stop(void)
     WEFT_TRY(weft_p2p_part_from_guests());
     weft_p2p_stop();
     weft_comm_release(whole_job);
+    weft_comm_release(way_out);
     weft_comm_release(weft_meeting_place);
     weft_scratch_stop();
     weft_handles_stop();

@@ -37,10 +37,8 @@ static bool is_over(const void *context)
 
 int weft_wire_wait(const weft_wire *wire, short events)
 {
-    static weft_comm coming = {.name = "a new intercommunicator"};
     const vigil wanted = {wire, events};
-    const weft_request awaited = {.kind = WEFT_REQUEST_PARENT, .comm = &coming};
-    WEFT_TRY(weft_wait_for(is_over, &wanted, &awaited));
+    WEFT_TRY(weft_wait_for(is_over, &wanted, &(weft_request){.kind = WEFT_REQUEST_OUTSIDE}));
     return is_ready(&wanted) ? MPI_SUCCESS : reason_to_stop(wire);
 }
 

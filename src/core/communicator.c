@@ -11,7 +11,7 @@ int weft_comm_new(weft_comm **made)
     if (!comm) {
         return weft_fail_memory(sizeof *comm);
     }
-    *comm = (weft_comm){.references = 1, .handle = MPI_COMM_NULL, .name = "the communicator"};
+    *comm = (weft_comm){.references = 1, .handle = MPI_COMM_NULL, .name = WEFT_UNNAMED_COMM};
     const int error = weft_handle_new(WEFT_KIND_CONTEXT, comm, &comm->context);
     if (error) {
         free(comm);

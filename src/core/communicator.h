@@ -10,6 +10,8 @@
 #include "core/list.h"
 #include "core/topology.h"
 
+#define WEFT_UNNAMED_COMM "the communicator"
+
 typedef struct weft_comm {
     size_t references;
     int rank;

@@ -44,6 +44,9 @@ typedef struct {
     size_t ports;
     size_t connect_timeout;
     size_t check;
+    size_t find_deadlocks;
+    size_t where_after;
+    size_t where_signal; /* 0, or the digit of SIGUSR1 or SIGUSR2 */
 } weft_setting_values;
 
 extern weft_setting_values weft_settings;

@@ -16,14 +16,19 @@ typedef struct {
     pid_t parent;
 } lineage;
 
-/* Returns 0 if the process has gone. */
-static pid_t parent_of(pid_t process)
+typedef struct {
+    char state;
+    pid_t parent;
+} process_status;
+
+/* All zeros if the process has gone. */
+static process_status status_of(pid_t process)
 {
     char path[32];
     sprintf(path, "/proc/%d/stat", process);
     const int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0) {
-        return 0;
+        return (process_status){0};
     }
     char text[256] = {0};
     const ssize_t length = read(file, text, sizeof text - 1);
@@ -31,7 +36,16 @@ static pid_t parent_of(pid_t process)
 
     /* The text begins "PROCESS (NAME) S PARENT", and the name may hold anything. */
     const char *name_end = length > 0 ? strrchr(text, ')') : NULL;
-    return name_end ? (pid_t)strtol(name_end + strlen(") S"), NULL, 10) : 0;
+    if (!name_end) {
+        return (process_status){0};
+    }
+    return (process_status){name_end[2], (pid_t)strtol(name_end + strlen(") S"), NULL, 10)};
+}
+
+bool descendants_is_stopped(pid_t process)
+{
+    const char state = status_of(process).state;
+    return state == 'T' || state == 't';
 }
 
 static lineage *list_processes(size_t *count)
@@ -46,11 +60,43 @@ static lineage *list_processes(size_t *count)
         const pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
         if (process > 0) {
             list = require_memory(reallocarray(list, *count + 1, sizeof *list));
-            list[(*count)++] = (lineage){process, parent_of(process)};
+            list[(*count)++] = (lineage){process, status_of(process).parent};
         }
     }
     closedir(folder);
     return list;
+}
+
+/* Moves the descendants of `root` to the front, parents first, and returns how many they are. It is
+ * a breadth-first search, whose queue is that front. */
+static size_t gather(pid_t root, lineage *list, size_t count)
+{
+    size_t found = 0;
+    for (size_t visited = 0; visited <= found; visited++) {
+        const pid_t parent = visited == 0 ? root : list[visited - 1].process;
+        for (size_t index = found; index < count; index++) {
+            const lineage candidate = list[index];
+            if (candidate.parent == parent) {
+                list[index] = list[found];
+                list[found++] = candidate;
+            }
+        }
+    }
+    return found;
+}
+
+pid_t *descendants_list(pid_t root, size_t *count)
+{
+    lineage *list = list_processes(count);
+    *count = root ? gather(root, list, *count) : *count;
+    pid_t *processes = allocate(*count + 1, sizeof *processes);
+    processes[0] = root;
+    for (size_t index = 0; index < *count; index++) {
+        processes[index + 1] = list[index].process;
+    }
+    ++*count;
+    free(list);
+    return processes;
 }
 
 /* Returns how many of this process's own children took the signal. */
@@ -58,21 +104,11 @@ static int signal_tree(int signal_number)
 {
     size_t count;
     lineage *list = list_processes(&count);
-
-    /* A breadth-first search, whose queue is the front of the list. */
+    count = gather(getpid(), list, count);
     int children = 0;
-    size_t found = 0;
-    for (size_t visited = 0; visited <= found; visited++) {
-        const pid_t parent = visited == 0 ? getpid() : list[visited - 1].process;
-        for (size_t index = found; index < count; index++) {
-            const lineage candidate = list[index];
-            if (candidate.parent == parent) {
-                list[index] = list[found];
-                list[found++] = candidate;
-                const bool taken = kill(candidate.process, signal_number) == 0;
-                children += taken && visited == 0;
-            }
-        }
+    for (size_t index = 0; index < count; index++) {
+        const bool taken = kill(list[index].process, signal_number) == 0;
+        children += taken && list[index].parent == getpid();
     }
     free(list);
     return children;

@@ -72,7 +72,7 @@ static int wait_for(other_launcher *launcher, int signals, int timeout_seconds)
     while (waitpid(launcher->process, &status, WNOHANG) == 0) {
         if (clock_now() >= launcher->deadline) {
             kill(launcher->process, launcher->verdict.message ? SIGKILL : SIGTERM);
-            verdict_timed_out(&launcher->verdict, timeout_seconds);
+            verdict_timed_out(&launcher->verdict, timeout_seconds, "");
             launcher->deadline = clock_now() + GRACE_MILLISECONDS;
         }
         struct signalfd_siginfo info;

@@ -3,6 +3,7 @@
 #include "core/settings.h"
 #include "launcher/quit.h"
 #include "launcher/values.h"
+#include "launcher/view.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -28,6 +29,7 @@ typedef enum {
     FLAG_UNIVERSE,
     FLAG_NEEDLESS,
     FLAG_MCA,
+    FLAG_WHERE,
     FLAG_HELP,
     FLAG_VERSION,
     FLAG_COUNT,
@@ -85,6 +87,9 @@ static const struct {
                        NULL,
                        "Do nothing: both are always allowed."},
     [FLAG_MCA] = {{"--mca"}, "NAME VALUE", "Is ignored, with a warning."},
+    [FLAG_WHERE] = {{"--where"},
+                    NULL,
+                    "Prints what your jobs on this host wait for, or the job whose PID follows."},
     [FLAG_HELP] = {{"--help", "-h"}, NULL, "Prints this text."},
     [FLAG_VERSION] = {{"--version", "-V"}, NULL, "Prints Weft's version."},
 };
@@ -226,6 +231,8 @@ static void apply(job_description *job, job_part *part, word_list list, flag row
         take_second_value(list, row);
         job->has_mca = true;
         break;
+    case FLAG_WHERE:
+        view_show(optind < list.count ? list.words[optind] : NULL);
     case FLAG_HELP:
         print_help();
         exit(EXIT_SUCCESS);

@@ -231,6 +231,11 @@ void server_start(const job_description *job, int size, hwloc_topology_t topolog
     }
 }
 
+const char *server_job_name(void)
+{
+    return job_name;
+}
+
 void server_introduce(int rank, environment *variables)
 {
     const pmix_proc_t process = process_of(rank);

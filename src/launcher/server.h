@@ -11,5 +11,8 @@
  * environment. */
 void server_start(const job_description *job, int size, hwloc_topology_t topology);
 
+/* The name under which the ranks know their job. */
+const char *server_job_name(void);
+
 /* Adds the variables that lead a rank to the server. */
 void server_introduce(int rank, environment *variables);

@@ -2,6 +2,7 @@
 
 #include "launcher/adoption.h"
 #include "launcher/clock.h"
+#include "launcher/deadlock.h"
 #include "launcher/descendants.h"
 #include "launcher/guard.h"
 #include "launcher/offspring.h"
@@ -11,6 +12,7 @@
 #include "launcher/spawn.h"
 #include "launcher/streams.h"
 #include "launcher/verdict.h"
+#include "launcher/view.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -46,6 +48,7 @@ typedef struct {
     int lifeline; /* to an adopted rank while it runs, and otherwise -1 */
     job_streams streams;
     job_verdict verdict;
+    deadlock_watch deadlock;
 
     int running_ranks;
     bool has_processes;
@@ -163,7 +166,9 @@ static void observe(supervisor *self, int64_t deadline)
     reap(self);
     if (clock_now() >= self->timeout_time) {
         if (!has_asked_to_end(self)) {
-            verdict_timed_out(&self->verdict, self->job->timeout_seconds);
+            char *view = view_text(getpid());
+            verdict_timed_out(&self->verdict, self->job->timeout_seconds, view);
+            free(view);
         }
         self->timeout_time = NEVER;
         self->stopped = true;
@@ -212,7 +217,14 @@ static void wait_for_processes(supervisor *self)
             descendants_signal(SIGTERM);
             self->kill_time = clock_now() + GRACE_MILLISECONDS;
         }
-        observe(self, has_asked_to_end(self) ? self->kill_time : self->ask_time);
+        if (has_asked_to_end(self)) {
+            observe(self, self->kill_time);
+        } else if (must_end(self) || self->job->origin == ORIGIN_ADOPTED) {
+            observe(self, self->ask_time);
+        } else {
+            observe(self, clock_earlier(self->ask_time, self->deadlock.next_round));
+            deadlock_look(&self->deadlock, &self->verdict);
+        }
     }
     descendants_kill();
 }
@@ -290,6 +302,7 @@ void supervise(job_description *job)
     self.guard = guard_start();
     self.events = event_open();
     server_start(job, self.size, self.topology);
+    self.deadlock = deadlock_watch_new(weft_notice_job(server_job_name()), self.size);
     streams_start(&self.streams, self.size, job->tag_output);
 
     if (job->origin == ORIGIN_ADOPTED) {

@@ -172,9 +172,29 @@ void verdict_signalled(job_verdict *verdict, int signal_number)
     free(name);
 }
 
-void verdict_timed_out(job_verdict *verdict, int seconds)
+/* Puts lines around the message that has just been made. */
+static void surround(job_verdict *verdict, const char *before, const char *after)
 {
-    blame(
-        verdict, CAUSE_STOPPED, STATUS_TIMED_OUT,
-        format_text("the job timed out after %d s. If it needs longer, raise --timeout.", seconds));
+    char *line = verdict->message;
+    verdict->message = format_text("%s%s%s", before, line, after);
+    free(line);
+}
+
+void verdict_timed_out(job_verdict *verdict, int seconds, const char *view)
+{
+    if (verdict->cause < CAUSE_STOPPED) {
+        blame(verdict, CAUSE_STOPPED, STATUS_TIMED_OUT,
+              format_text("the job timed out after %d s. If it needs longer, raise --timeout.",
+                          seconds));
+        surround(verdict, view, "");
+    }
+}
+
+void verdict_deadlocked(job_verdict *verdict, const char *view)
+{
+    if (verdict->cause < CAUSE_DEADLOCK) {
+        blame(verdict, CAUSE_DEADLOCK, STATUS_FAILED,
+              format_text("deadlock: every rank waits for something that no rank can supply."));
+        surround(verdict, "", view);
+    }
 }

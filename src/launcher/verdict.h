@@ -1,4 +1,4 @@
-/* Judges a job by what happens to it: whether it must end, its exit status, and the one line that
+/* Judges a job by what happens to it: whether it must end, its exit status, and the message that
  * says why. It starts and signals nothing. */
 #pragma once
 
@@ -8,8 +8,9 @@
  * been its consequence; of two that are equal, the first to happen stands. */
 typedef enum {
     CAUSE_NONE,
-    CAUSE_STATUS,       /* that of a finalized rank or a spawned job; the others carry on */
-    CAUSE_OUTSIDE_MPI,  /* a rank's status, in a job that has not used MPI */
+    CAUSE_STATUS,      /* that of a finalized rank or a spawned job; the others carry on */
+    CAUSE_OUTSIDE_MPI, /* a rank's status, in a job that has not used MPI */
+    CAUSE_DEADLOCK,
     CAUSE_SERVER,       /* the PMIx server crashed */
     CAUSE_DISCONNECTED, /* an MPI program has gone, and its status is not known */
     CAUSE_LEFT,         /* a rank aborted, or exited while others may need it */
@@ -28,7 +29,7 @@ typedef enum {
 typedef struct {
     failure_cause cause;
     int status;
-    char *message; /* a whole line, or NULL */
+    char *message; /* whole lines, or NULL */
 
     rank_phase *phases;
     bool uses_mpi;
@@ -47,4 +48,7 @@ void verdict_rank_ended(job_verdict *verdict, int rank, int wait_status);
 void verdict_cannot_start(job_verdict *verdict, const char *program, int error);
 void verdict_offspring_failed(job_verdict *verdict, int status);
 void verdict_signalled(job_verdict *verdict, int signal_number);
-void verdict_timed_out(job_verdict *verdict, int seconds);
+
+/* `view` is whole lines that say where the ranks are. */
+void verdict_timed_out(job_verdict *verdict, int seconds, const char *view);
+void verdict_deadlocked(job_verdict *verdict, const char *view);

@@ -90,6 +90,17 @@ bool weft_match_any_posted(void)
     return posted.envelopes > 0;
 }
 
+void weft_match_each_posted(weft_request_visitor *visit, void *context)
+{
+    for (size_t bucket = 0; bucket < (size_t)1 << posted.bits; bucket++) {
+        for (weft_entry *oldest = posted.buckets[bucket]; oldest; oldest = oldest->collision) {
+            for (weft_entry *entry = oldest; entry; entry = entry->younger) {
+                visit(request_of(entry), context);
+            }
+        }
+    }
+}
+
 WEFT_APART static weft_entry **find_oldest_pattern(weft_envelope envelope, weft_entry **exact)
 {
     const weft_envelope patterns[] = {

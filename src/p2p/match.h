@@ -33,6 +33,10 @@ void weft_match_post(weft_request *receive);
 void weft_match_unpost(weft_request *receive);
 bool weft_match_any_posted(void);
 
+/* Shows each posted receive to `visit`, in no order. */
+typedef void weft_request_visitor(const weft_request *request, void *context);
+void weft_match_each_posted(weft_request_visitor *visit, void *context);
+
 /* Removes the oldest posted receive that takes a message with this envelope. NULL if none does. */
 weft_request *weft_match_take_posted(weft_envelope envelope);
 

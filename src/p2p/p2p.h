@@ -67,7 +67,8 @@ void weft_progress_while_moving(int turns);
 typedef bool weft_condition(const void *context);
 
 /* Makes progress, or else spins, yields or sleeps, until `over` holds. `awaited` is what a long
- * wait tells the outside about. Fails only when a rank has been lost. */
+ * wait tells the outside about; unless it is WEFT_REQUEST_OUTSIDE, a wait that no rank ends is a
+ * deadlock. Fails only when a rank has been lost. */
 int weft_wait_for(weft_condition *over, const void *context, const weft_request *awaited);
 
 /* Waits for the buffered sends on a communicator, and the requests that were freed while active. */

@@ -1,6 +1,7 @@
 #include "p2p/peer.h"
 
 #include "core/error.h"
+#include "p2p/idle.h"
 #include "p2p/p2p.h"
 #include "runtime/runtime.h"
 #include "transport/guests.h"
@@ -63,8 +64,7 @@ static bool is_idle(const void *unused)
 
 static int wait_for_other_job(weft_condition *over)
 {
-    static weft_comm other = {.name = "a connected job"};
-    return weft_wait_for(over, NULL, &(weft_request){.kind = WEFT_REQUEST_PARENT, .comm = &other});
+    return weft_wait_for(over, NULL, &(weft_request){.kind = WEFT_REQUEST_OUTSIDE});
 }
 
 int weft_p2p_await_guests(void)
@@ -83,7 +83,9 @@ int weft_p2p_start(void)
 {
     WEFT_TRY(weft_p2p_admit(WEFT_OWN_JOB, weft_here.size));
     weft_match_start();
+    weft_idle_open();
     WEFT_TRY(weft_transport_start((weft_ownership){hold, release}));
+    weft_idle_ready();
     weft_loader_started();
     return MPI_SUCCESS;
 }
@@ -91,6 +93,7 @@ int weft_p2p_start(void)
 void weft_p2p_stop(void)
 {
     weft_transport_stop();
+    weft_idle_close();
     weft_match_stop();
     weft_requests_stop();
     weft_devices_stop();

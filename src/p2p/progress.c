@@ -3,7 +3,7 @@
 
 #include "core/clock.h"
 #include "core/lock.h"
-#include "p2p/notice.h"
+#include "p2p/idle.h"
 #include "p2p/peer.h"
 #include "p2p/waiters.h"
 
@@ -69,19 +69,18 @@ void weft_progress_while_moving(int turns)
 
 static void end_idleness(weft_waiter *waiter)
 {
-    if (weft_unlikely(waiter->published)) {
-        weft_notice_withdraw();
+    if (weft_unlikely(waiter->idler)) {
+        weft_idle_end(waiter->idler);
     }
     waiter->polls = 0;
     waiter->idle_since = 0;
-    waiter->published = false;
+    waiter->idler = NULL;
 }
 
 static void publish_if_due(weft_waiter *waiter, int64_t idle)
 {
-    if (idle > NOTICE_AFTER && !waiter->published) {
-        weft_notice_post(waiter->awaited);
-        waiter->published = true;
+    if (idle > NOTICE_AFTER && !waiter->idler) {
+        waiter->idler = weft_idle_begin(waiter->awaited);
     }
 }
 
@@ -102,6 +101,9 @@ WEFT_APART static int rest(weft_waiter *waiter)
     }
     WEFT_TRY(check_peers());
     publish_if_due(waiter, idle);
+    if (waiter->idler) {
+        weft_idle_look();
+    }
     weft_transport_prepare_sleep();
     if (progress()) {
         end_idleness(waiter);
@@ -141,7 +143,8 @@ WEFT_APART static int turn_among_threads(weft_waiter *waiter)
         }
         return MPI_SUCCESS;
     }
-    if (!weft_waiters_any() && waiter->polls++ < weft_min(weft_transport_spins(), MOST_SPINS)) {
+    if (weft_waiters_awake() == 0 &&
+        waiter->polls++ < weft_min(weft_transport_spins(), MOST_SPINS)) {
         return MPI_SUCCESS;
     }
     return weft_waiters_enrol(waiter) ? rest(waiter) : stand_by(waiter);
@@ -203,5 +206,5 @@ static bool is_drained(const void *comm)
 int weft_comm_drain(weft_comm *comm)
 {
     return weft_wait_for(is_drained, comm,
-                         &(weft_request){.kind = WEFT_REQUEST_PARENT, .comm = comm});
+                         &(weft_request){.kind = WEFT_REQUEST_FLUSH, .comm = comm});
 }

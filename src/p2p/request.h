@@ -24,6 +24,10 @@ typedef enum {
     WEFT_REQUEST_FLUSH,
     WEFT_REQUEST_GENERALIZED,
     WEFT_REQUEST_FILE,
+
+    /* These only describe a wait, to weft_wait_for. */
+    WEFT_REQUEST_LOCK,    /* on `rank`'s part of a window */
+    WEFT_REQUEST_OUTSIDE, /* for what does not come from the job's ranks as a packet */
 } weft_request_kind;
 
 struct weft_request {
@@ -51,7 +55,10 @@ struct weft_request {
     uint32_t transfer; /* the sender's name for a rendezvous */
     weft_entry entry;  /* among the posted receives */
     uint64_t age;
-    struct weft_callbacks *callbacks; /* of a generalised request: src/api keeps them */
+    union {
+        struct weft_callbacks *callbacks; /* of a generalised request: src/api keeps them */
+        const char *call;                 /* of a recorded collective: the function that made it */
+    };
 };
 
 /* Makes a request with one part. It keeps `comm` and the buffer's type alive. */

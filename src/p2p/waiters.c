@@ -22,9 +22,9 @@ static void wake(weft_link *link)
     pthread_cond_signal(&thread->bell);
 }
 
-bool weft_waiters_any(void)
+int weft_waiters_awake(void)
 {
-    return awake > 0;
+    return awake;
 }
 
 bool weft_waiters_enrol(weft_waiter *waiter)

@@ -14,13 +14,13 @@ typedef struct {
     const weft_request *awaited;
     unsigned polls; /* these three tell how long nothing has moved */
     int64_t idle_since;
-    bool published;
+    struct weft_idler *idler;
     unsigned turns;   /* that moved something */
     int64_t enrolled; /* when, or 0 */
 } weft_waiter;
 
-/* Whether any thread is enrolled. */
-bool weft_waiters_any(void);
+/* How many threads are enrolled, and not parked. */
+int weft_waiters_awake(void);
 
 /* Counts a waiter in, if it is not yet. Returns whether it is the watcher. */
 bool weft_waiters_enrol(weft_waiter *waiter);

@@ -26,7 +26,7 @@ WEFT_APART static int await_word(weft_window *window, int rank, bool exclusive)
     const wish wanted = {&window->targets[rank].guard->lock, exclusive};
     return weft_wait_for(
         looks_free, &wanted,
-        &(weft_request){.kind = WEFT_REQUEST_PARENT, .comm = window->comm, .rank = rank});
+        &(weft_request){.kind = WEFT_REQUEST_LOCK, .comm = window->comm, .rank = rank});
 }
 
 static int ask_agent(weft_window *window, int rank, bool exclusive)

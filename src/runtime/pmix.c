@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/lock.h"
 #include "core/signals.h"
+#include "core/threads.h"
 #include "runtime/launcher.h"
 
 #include <pmix.h>
@@ -97,7 +98,9 @@ int weft_runtime_start(void)
         return start_alone();
     }
     const sigset_t signals = weft_signals_block();
+    const weft_thread_name name = weft_helpers_begin();
     const pmix_status_t status = PMIx_Init(&self, NULL, 0);
+    weft_helpers_end(&name);
     weft_signals_restore(&signals);
     WEFT_TRY(check(status, "reach the launcher"));
     connected = true;

@@ -50,6 +50,7 @@ static weft_port near_port; /* for guests on this machine */
 static weft_ownership owners;
 static weft_remote *remotes;
 static weft_list arrivals;
+static uint32_t unfinished;      /* operations, less the offers made, plus the offers answered */
 static weft_deliver *delivering; /* set while UCX may call us */
 
 static void *allocate(size_t bytes)
@@ -89,6 +90,7 @@ static inline size_t address_label(label *ours, weft_process to, const weft_head
 static void finish(operation *op, ucs_status_t status)
 {
     remote_of(op->peer)->unfinished -= op->is_packet;
+    unfinished -= op->peer.job == WEFT_OWN_JOB;
     if (status != UCS_OK && op->peer.job != WEFT_OWN_JOB) {
         weft_guest_lose(op->peer, op->owner != NULL);
     } else if (status != UCS_OK) {
@@ -116,6 +118,7 @@ static operation *begin(weft_process peer, bool is_packet, size_t packed_bytes, 
     operation *op = allocate(sizeof *op + packed_bytes);
     *op = (operation){.peer = peer, .is_packet = is_packet, .owner = owner};
     remote_of(peer)->unfinished += is_packet;
+    unfinished += peer.job == WEFT_OWN_JOB;
     if (owner) {
         owners.hold(owner);
     }
@@ -264,6 +267,7 @@ bool weft_ucx_offer(weft_process to, const weft_header *header, const weft_buffe
     if (!has_room(to)) {
         return false;
     }
+    unfinished -= to.job == WEFT_OWN_JOB;
     /* It stays unfinished until it is answered, so it must not use up the room for packets. */
     send_message(begin(to, false, 0, owner), header, weft_dense_address(data, 0), data->bytes,
                  UCP_AM_SEND_FLAG_RNDV);
@@ -274,6 +278,7 @@ bool weft_ucx_fetch(weft_process from, weft_offer offer, const weft_buffer *into
 {
     void *held = (void *)(uintptr_t)offer;
     ucp_worker_h worker = port_to(remote_of(from))->worker;
+    unfinished += from.job == WEFT_OWN_JOB;
     if (!into || !into->type->dense) {
         weft_ucx.ucp_am_data_release(worker, held);
         return false;
@@ -366,9 +371,19 @@ bool weft_ucx_poll(weft_deliver *deliver)
     return deliver_arrivals(deliver) || found;
 }
 
+uint32_t weft_ucx_in_transit(void)
+{
+    uint32_t packets = 0;
+    for (int rank = 0; remotes && rank < weft_here.size; rank++) {
+        packets += remotes[rank].sent - remotes[rank].delivered;
+    }
+    return unfinished + packets;
+}
+
 void weft_ucx_start(weft_ownership ownership)
 {
     owners = ownership;
+    unfinished = 0;
 }
 
 int weft_ucx_open(void)

@@ -255,3 +255,8 @@ bool weft_ucx_device_poll(void)
     }
     return moved;
 }
+
+bool weft_ucx_device_busy(void)
+{
+    return transfers.first;
+}

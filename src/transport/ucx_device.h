@@ -17,3 +17,6 @@ bool weft_ucx_offer_device(int to, const weft_header *header, const weft_buffer 
 bool weft_ucx_fetch_device(int from, const void *payload, const weft_buffer *into, weft_done *done,
                            void *owner);
 bool weft_ucx_device_poll(void);
+
+/* Whether this process has placed an order, or is filling one. */
+bool weft_ucx_device_busy(void);

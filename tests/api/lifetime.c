@@ -162,20 +162,6 @@ static void write_to_closed_output(void)
 }
 
 /* Rank 1 waits until rank 0 has read a line. */
-static void wait_for_input(void)
-{
-    start();
-    if (rank == 0) {
-        getchar();
-        MPI_Send(NULL, 0, MPI_INT, 1, 7, MPI_COMM_WORLD);
-    } else {
-        printf("%d\n", getpid());
-        fflush(stdout);
-        MPI_Recv(NULL, 0, MPI_INT, 0, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    }
-    MPI_Finalize();
-}
-
 int main(int argc, char **argv)
 {
     const char *choice = argc > 1 ? argv[1] : "";
@@ -197,8 +183,6 @@ int main(int argc, char **argv)
         collect_signal();
     } else if (strcmp(choice, "closed") == 0) {
         write_to_closed_output();
-    } else if (strcmp(choice, "wait") == 0) {
-        wait_for_input();
     } else if (strcmp(choice, "abort") == 0) {
         start();
         MPI_Abort(MPI_COMM_WORLD, 42);

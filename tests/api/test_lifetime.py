@@ -1,11 +1,9 @@
 """Starting and ending MPI, fatal errors, and what the library exports."""
 
-import contextlib
 import os
 import re
 import socket
 import subprocess
-import time
 import unittest
 from pathlib import Path
 
@@ -19,14 +17,6 @@ def alone(choice, **settings):
     return subprocess.run(
         [PROGRAM, choice], env=os.environ | settings, capture_output=True, text=True, timeout=60
     )
-
-
-def read_notice(pid):
-    for link in Path(f"/proc/{pid}/fd").iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            if "weft-waiting" in os.readlink(link):
-                return link.read_text()
-    return ""
 
 
 class Lifetime(unittest.TestCase):
@@ -103,16 +93,6 @@ class Lifetime(unittest.TestCase):
 
     def test_a_wrong_setting_is_named(self):
         self.assert_fails(alone("describe", WEFT_SEGMENT="lots"), 'WEFT_SEGMENT is "lots"')
-
-    def test_an_idle_rank_says_what_it_waits_for(self):
-        command = [Path(BUILD, "bin/mpirun"), "--timeout", "60", "-n", "2", PROGRAM, "wait"]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
-            pid = int(job.stdout.readline())
-            while not (notice := read_notice(pid)):
-                time.sleep(0.05)
-            job.communicate(b"\n")
-        expected = "rank 1: MPI_Recv: waiting to receive from rank 0 of MPI_COMM_WORLD, with tag 7"
-        self.assertEqual((notice, job.returncode), (expected + "\n", 0))
 
     def test_the_library_exports_what_the_header_declares_and_no_more(self):
         symbols = ["nm", "-D", "--defined-only", "-j", Path(BUILD, "lib/libmpi_abi.so.1")]

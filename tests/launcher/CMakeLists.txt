@@ -6,3 +6,7 @@ weft_script_test(streams)
 weft_script_test(failures)
 weft_script_test(signals)
 weft_script_test(spawning)
+
+weft_mpi_program(hangs)
+target_compile_options(hangs PRIVATE -g -O0)
+weft_script_test(deadlocks)

@@ -90,7 +90,8 @@ class Exits(JobTest):
 
     def test_the_timeout_ends_the_job(self) -> None:
         result = mpirun("--timeout", 1, "-n", 2, RANK, "init", "0:sleep=600", "barrier")
-        self.assert_failed(result, 124, "--timeout")
+        self.assertEqual(result.returncode, 124)
+        self.assertIn("raise --timeout", result.stderr.splitlines()[-1])
 
     def test_a_variable_gives_the_timeout_unless_the_flag_does(self) -> None:
         one_second = {"MPIEXEC_TIMEOUT": "1"}

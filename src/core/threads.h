@@ -1,0 +1,26 @@
+/* Whether this process's other threads could do anything of their own accord. */
+#pragma once
+
+#include "core/base.h"
+
+#include <sys/types.h>
+
+/* Threads that start between these two calls are named as the library's own, which never call MPI
+ * nor wake a thread of the program's that is outside it. */
+typedef struct {
+    char text[16];
+} weft_thread_name;
+
+weft_thread_name weft_helpers_begin(void);
+void weft_helpers_end(const weft_thread_name *before);
+
+/* What one call leaves for the next. It starts as zeros. */
+typedef struct {
+    uint64_t threads;
+    uint64_t switches;
+} weft_threads_trail;
+
+/* Whether every thread but the library's own and the `excused` has slept ever since the last call,
+ * and can be woken only by another thread: as in pthread_join, or in OpenMP's pool. In doubt, no.
+ */
+bool weft_threads_dormant(bool (*excused)(pid_t thread), weft_threads_trail *trail);

@@ -1,0 +1,162 @@
+#include "launcher/deadlock.h"
+
+#include "launcher/clock.h"
+#include "launcher/quit.h"
+#include "launcher/view.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    ROUND_MILLISECONDS = 250,
+    LOOKS = 4, /* Two would prove it. */
+};
+
+typedef struct rank_watch {
+    pid_t process; /* that holds its notice, or 0 */
+    int descriptor;
+    uint64_t spell;
+    uint64_t looks;
+} rank_watch;
+
+deadlock_watch deadlock_watch_new(uint64_t job, int size)
+{
+    return (deadlock_watch){
+        .job = job,
+        .size = size,
+        .ranks = allocate(size, sizeof(rank_watch)),
+        .next_round = clock_now() + ROUND_MILLISECONDS,
+    };
+}
+
+/* Moves the job's notices to the front, and returns how many they are. */
+static size_t keep_own(const deadlock_watch *watch, found_notice *found, size_t count)
+{
+    size_t kept = 0;
+    for (size_t index = 0; index < count; index++) {
+        if (found[index].notice.job == watch->job && found[index].notice.rank < watch->size) {
+            found[kept++] = found[index];
+        }
+    }
+    return kept;
+}
+
+/* It reads all of /proc, so the longer it has been fruitless, the rarer it is. */
+static void search(deadlock_watch *watch)
+{
+    const int64_t now = clock_now();
+    if (watch->lost_since && now < watch->next_search) {
+        return;
+    }
+    watch->lost_since = watch->lost_since ? watch->lost_since : now;
+    watch->next_search = now + (now - watch->lost_since) / 2;
+
+    size_t count;
+    found_notice *found = view_gather(getpid(), &count);
+    count = keep_own(watch, found, count);
+    for (size_t index = 0; index < count; index++) {
+        rank_watch *rank = &watch->ranks[found[index].notice.rank];
+        watch->lost_since = rank->process ? watch->lost_since : 0;
+        rank->process = found[index].process;
+        rank->descriptor = found[index].descriptor;
+    }
+    free(found);
+}
+
+static bool read_notice(deadlock_watch *watch, int rank, weft_notice *notice)
+{
+    rank_watch *known = &watch->ranks[rank];
+    if (!known->process) {
+        search(watch);
+    }
+    if (!known->process || !weft_notice_read(known->process, known->descriptor, notice) ||
+        notice->job != watch->job || notice->rank != rank) {
+        known->process = 0;
+    }
+    return known->process;
+}
+
+static bool have_all_started(const deadlock_watch *watch, const job_verdict *verdict)
+{
+    for (int rank = 0; rank < watch->size; rank++) {
+        if (verdict->phases[rank] == PHASE_OUTSIDE_MPI) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool is_proved(deadlock_watch *watch, const job_verdict *verdict)
+{
+    static weft_notice notice;
+    const bool was_suspected = watch->suspected;
+    watch->suspected = false;
+    bool same = was_suspected;
+    bool looked = true;
+    int waiting = 0;
+    uint32_t in_transit = 0;
+    for (int rank = 0; rank < watch->size; rank++) {
+        rank_watch *known = &watch->ranks[rank];
+        if (verdict->phases[rank] == PHASE_FINALIZED) {
+            same &= known->spell == 0;
+            known->spell = 0;
+            continue;
+        }
+        if (!read_notice(watch, rank, &notice) || !notice.stuck) {
+            return false;
+        }
+        same &= known->spell == notice.spell;
+        known->spell = notice.spell;
+        known->looks = was_suspected ? known->looks : notice.looks;
+        looked &= notice.looks >= known->looks + LOOKS;
+        in_transit += notice.in_transit;
+        waiting++;
+    }
+    watch->suspected = same || !was_suspected;
+    return same && looked && waiting > 0 && in_transit == 0;
+}
+
+static const char *advice(const found_notice *ranks, size_t count)
+{
+    for (const found_notice *rank = ranks; rank < ranks + count; rank++) {
+        if (rank->notice.sending && rank->notice.unbuffered) {
+            return "--check buffers no send, so a program that needs buffering stops here, though "
+                   "it may pass without --check. Post the receive first, or use MPI_Isend or "
+                   "MPI_Sendrecv.\n";
+        }
+        if (rank->notice.sending) {
+            return "A send may wait for its receive, and a long one always does. Post the receive "
+                   "first, or use MPI_Isend or MPI_Sendrecv.\n";
+        }
+    }
+    return "";
+}
+
+static void report(const deadlock_watch *watch, job_verdict *verdict)
+{
+    size_t count;
+    found_notice *found = view_gather(getpid(), &count);
+    count = keep_own(watch, found, count);
+    if (count > 0) {
+        char *text;
+        size_t length;
+        FILE *out = require_memory(open_memstream(&text, &length));
+        view_print(out, found, count, "has finished MPI");
+        fputs(advice(found, count), out);
+        fclose(out);
+        verdict_deadlocked(verdict, text);
+        free(text);
+    }
+    free(found);
+}
+
+void deadlock_look(deadlock_watch *watch, job_verdict *verdict)
+{
+    if (clock_now() < watch->next_round) {
+        return;
+    }
+    if (have_all_started(watch, verdict) && is_proved(watch, verdict)) {
+        report(watch, verdict);
+    }
+    watch->next_round = clock_now() + ROUND_MILLISECONDS;
+}
