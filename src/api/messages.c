@@ -82,9 +82,23 @@ int weft_api_isendrecv(weft_buffer data, int dest, int sendtag, weft_buffer into
 int weft_api_sendrecv(weft_buffer data, int dest, int sendtag, weft_buffer into, int source,
                       int recvtag, weft_comm *comm, MPI_Status *status)
 {
-    weft_request *both;
-    WEFT_TRY(weft_api_isendrecv(data, dest, sendtag, into, source, recvtag, comm, &both));
-    return weft_finish(both, status);
+    const bool sent = weft_send_now(comm, &data, dest, sendtag);
+    weft_request *receive;
+    WEFT_TRY(weft_request_new(WEFT_REQUEST_RECEIVE, comm, &into, source, recvtag, &receive));
+    weft_request *send = NULL;
+    const int error =
+        sent ? MPI_SUCCESS : weft_request_new(WEFT_REQUEST_SEND, comm, &data, dest, sendtag, &send);
+    if (error) {
+        weft_request_free(receive);
+        return error;
+    }
+    /* The receive is posted before a long send, so that it can take a loan while ours is out. */
+    weft_receive_start(receive);
+    if (send) {
+        weft_request_adopt(receive, send);
+        weft_send_start(send, WEFT_SEND_BLOCKING);
+    }
+    return weft_finish(receive, status);
 }
 
 int weft_api_isendrecv_replace(weft_buffer data, int dest, int sendtag, int source, int recvtag,

@@ -5,10 +5,11 @@
 #pragma once
 
 #include "buffer/move.h"
+#include "core/processor.h"
 #include "cuda/device.h"
 #include "datatype/datatype.h"
 
-/* Filling such a buffer through the cache would only push out what is there. */
+/* Filling such a buffer through a split cache would only push out what is there. */
 enum {
     WEFT_TOO_LONG_TO_CACHE = 8 * 1024 * 1024
 };
@@ -83,7 +84,7 @@ static inline void weft_buffer_write(const weft_buffer *to, size_t offset, size_
 {
     if (weft_unlikely(!to->type->dense)) {
         weft_unpack(to->type->layout, to->base, to->offset + offset, length, in);
-    } else if (weft_unlikely(to->bytes >= WEFT_TOO_LONG_TO_CACHE)) {
+    } else if (weft_unlikely(to->bytes >= WEFT_TOO_LONG_TO_CACHE) && weft_caches_are_split()) {
         weft_move_streaming(weft_dense_address(to, offset), in, length);
         weft_move_fence();
     } else {

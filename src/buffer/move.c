@@ -1,5 +1,7 @@
 #include "buffer/move.h"
 
+#include "core/processor.h"
+
 #ifdef __x86_64__
 #include <immintrin.h>
 
@@ -42,10 +44,30 @@ __attribute__((target("avx2"))) static void move_lines(char *to, const char *fro
 
 WEFT_APART void weft_move_long(void *to, const void *from, size_t length)
 {
-    if (length >= SHORTEST_LOOP && __builtin_cpu_supports("avx2")) {
+    if (length >= SHORTEST_LOOP && weft_caches_are_split() && __builtin_cpu_supports("avx2")) {
         move_lines(to, from, length);
     } else {
         memcpy(to, from, length);
+    }
+}
+
+__attribute__((target("avx2"))) static void claim_and_move(char *to, const char *from,
+                                                           size_t length)
+{
+    size_t done = 0;
+    for (; done + LINE <= length; done += LINE) {
+        weft_claim_line(to + done + WEFT_CLAIMED_AHEAD);
+        move_line(to + done, from + done);
+    }
+    memcpy(to + done, from + done, length - done);
+}
+
+void weft_move_claiming(void *to, const void *from, size_t length)
+{
+    if (!weft_caches_are_split() && __builtin_cpu_supports("avx2")) {
+        claim_and_move(to, from, length);
+    } else {
+        weft_move_long(to, from, length);
     }
 }
 
@@ -80,6 +102,11 @@ void weft_move_fence(void)
 }
 
 #else
+
+void weft_move_claiming(void *to, const void *from, size_t length)
+{
+    memcpy(to, from, length);
+}
 
 WEFT_APART void weft_move_long(void *to, const void *from, size_t length)
 {

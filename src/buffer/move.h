@@ -15,6 +15,14 @@ static inline void weft_move(void *to, const void *from, size_t length)
     }
 }
 
+enum {
+    WEFT_CLAIMED_AHEAD = 2048
+};
+
+/* Copies to lines that other cores may hold, claiming each a little ahead, and so some past the
+ * end. */
+void weft_move_claiming(void *to, const void *from, size_t length);
+
 /* Copies past the cache, where the processor can. The bytes are ordered before later stores only by
  * weft_move_fence. */
 WEFT_APART void weft_move_streaming(void *to, const void *from, size_t length);

@@ -4,6 +4,7 @@
  *   rendezvous   ANNOUNCE (envelope) ->   <- ACCEPT   DATA -> ...
  *   cancelled    ANNOUNCE ->   RECALL ->   <- RECALLED, unless ACCEPT is due
  *
+ * An envelope with none of its data may lend it for a moment, and no MORE follows if it is taken.
  * An announcement may offer the data for fetching. ACCEPT says how many bytes are still wanted.
  * A sender whose device fails sends FAILED in place of the rest of its DATA.
  *

@@ -159,6 +159,7 @@ static inline int turn(weft_waiter *waiter)
         end_idleness(waiter);
     } else if (waiter->polls < weft_transport_spins()) {
         waiter->polls++;
+        weft_relax();
     } else {
         return rest(waiter);
     }

@@ -104,12 +104,32 @@ static void on_fetched(void *owner, int error)
     weft_peer_enqueue(receive);
 }
 
+static bool is_fetchable(const weft_request *receive)
+{
+    return receive->length <= receive->buffer.bytes && !receive->combiner.kernel;
+}
+
+/* For an eager message that has come with none of its data. Returns whether it now has it all. */
+WEFT_APART static bool borrow(weft_process from, weft_request *receive)
+{
+    const weft_buffer into = weft_slice(receive->buffer, 0, receive->length);
+    if (!weft_transport_borrow(from, is_fetchable(receive) && !into.device ? &into : NULL,
+                               weft_long_sends > 0)) {
+        weft_peer_of(from)->filling = receive;
+        return false;
+    }
+    receive->moved = receive->length;
+    weft_peer_refund(from, receive->length);
+    weft_request_part_done(receive);
+    return true;
+}
+
 /* Answers an announcement, whose payload is an offer of either kind, or nothing. */
 WEFT_APART static void accept(weft_request *receive, uint32_t transfer, const void *payload,
                               size_t length)
 {
     const weft_process from = weft_other_side(receive);
-    const bool fetchable = receive->length <= receive->buffer.bytes && !receive->combiner.kernel;
+    const bool fetchable = is_fetchable(receive);
     receive->length = weft_min(receive->length, receive->buffer.bytes);
     receive->transfer = transfer;
     receive->next_packet = WEFT_PACKET_ACCEPT;
@@ -169,7 +189,9 @@ static inline bool deliver_envelope(weft_process from, const weft_header *header
     }
     pair(receive, envelope, header->size);
     if (weft_likely(header->kind == WEFT_PACKET_EAGER)) {
-        return store_eager(from, receive, payload, length);
+        return weft_unlikely(length == 0 && header->size > 0)
+                   ? borrow(from, receive)
+                   : store_eager(from, receive, payload, length);
     }
     accept(receive, header->transfer, payload, length);
     return true;

@@ -295,6 +295,23 @@ static bool buy_eager(weft_process to, size_t size, weft_send_mode mode)
     return true;
 }
 
+/* Lets a receiver that is waiting fetch an eager message. Returns whether it has. */
+static bool lend(weft_request *send, weft_process to)
+{
+    if (weft_peer_of(to)->outbox.first || weft_requests_abandoned) {
+        return false;
+    }
+    const weft_header header =
+        envelope_of(WEFT_PACKET_EAGER, send->comm, send->rank, send->tag, send->length);
+    weft_long_sends++;
+    const weft_lending loan = weft_transport_lend(to, &header, &send->buffer, weft_peer_deliver);
+    weft_long_sends--;
+    send->next_packet = loan == WEFT_NOT_LENT ? WEFT_PACKET_EAGER
+                        : loan == WEFT_TAKEN  ? WEFT_PACKET_NONE
+                                              : WEFT_PACKET_MORE;
+    return loan == WEFT_TAKEN;
+}
+
 WEFT_APART void weft_send_start(weft_request *send, weft_send_mode mode)
 {
     if (weft_unlikely(weft_observed)) {
@@ -321,8 +338,13 @@ WEFT_APART void weft_send_start(weft_request *send, weft_send_mode mode)
             return;
         }
     }
-    weft_peer_of(weft_other_side(send))->unsettled += send->tag >= 0;
-    weft_peer_enqueue(send);
+    const weft_process to = weft_other_side(send);
+    weft_peer_of(to)->unsettled += send->tag >= 0;
+    if (mode == WEFT_SEND_BLOCKING && send->next_packet == WEFT_PACKET_EAGER && lend(send, to)) {
+        weft_request_part_done(send);
+    } else {
+        weft_peer_enqueue(send);
+    }
 }
 
 int weft_send_for(weft_request *parent, const weft_buffer *data, bool from_copy, int rank, int tag)

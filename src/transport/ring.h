@@ -12,7 +12,7 @@
 typedef struct {
     _Atomic uint32_t stamp;
     uint16_t length; /* of the payload */
-    uint16_t page;   /* 1 + the payload's first page in the writer's pool, or 0 if it is here */
+    uint16_t page;   /* where the payload is: 0 for here, and otherwise see shm.h */
     weft_header header;
     char short_payload[32];
 } weft_record;

@@ -16,8 +16,9 @@ _Static_assert(RINGS_BUDGET / WEFT_MOST_LOCAL_RANKS / 8 >= WEFT_SHORT_PACKET, "t
 typedef struct {
     size_t ring_size;
     size_t controls;
+    size_t fetches;
     size_t rings;
-    size_t pool;
+    size_t pages;
     size_t size;
 } share;
 
@@ -30,9 +31,10 @@ static share lay_out(size_t ranks)
     while (s.ring_size * ranks > RINGS_BUDGET) {
         s.ring_size /= 2;
     }
-    s.rings = weft_round_up(s.controls + ranks * sizeof(weft_ring_control), WEFT_POOL_PAGE);
-    s.pool = weft_round_up(s.rings + ranks * weft_ring_footprint(s.ring_size), WEFT_POOL_PAGE);
-    s.size = s.pool + WEFT_POOL_PAGES * WEFT_POOL_PAGE;
+    s.fetches = s.controls + ranks * sizeof(weft_ring_control);
+    s.rings = weft_round_up(s.fetches + ranks * sizeof(weft_fetch_site), WEFT_POOL_PAGE);
+    s.pages = weft_round_up(s.rings + ranks * weft_ring_footprint(s.ring_size), WEFT_POOL_PAGE);
+    s.size = s.pages + WEFT_POOL_PAGES * WEFT_POOL_PAGE + WEFT_TRAYS * WEFT_LONGEST_PIECE;
     return s;
 }
 
@@ -49,6 +51,11 @@ static weft_ring ring_between(const share *s, int writer, int reader)
         .control = (weft_ring_control *)(base + s->controls) + writer,
         .size = s->ring_size,
     };
+}
+
+static weft_fetch_site *site_between(const share *s, int sender, int receiver)
+{
+    return (weft_fetch_site *)(share_of(s, receiver) + s->fetches) + sender;
 }
 
 size_t weft_shm_bytes(void)
@@ -71,11 +78,14 @@ int weft_shm_start(void *area)
             .out = ring_between(&s, weft_here.local_rank, rank),
             .process = {WEFT_OWN_JOB, weft_here.local_members[rank]},
             .doorbell = (weft_doorbell *)share_of(&s, rank),
-            .pool = share_of(&s, rank) + s.pool,
+            .pages = share_of(&s, rank) + s.pages,
+            .fetch_in = site_between(&s, rank, weft_here.local_rank),
+            .fetch_out = site_between(&s, weft_here.local_rank, rank),
         };
     }
     weft_doorbell *own = (weft_doorbell *)share_of(&s, weft_here.local_rank);
     weft_shm_identify(&own->identity);
+    weft_shm_pieces_start();
     return MPI_SUCCESS;
 }
 

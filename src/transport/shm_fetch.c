@@ -1,43 +1,50 @@
 /* Fetches a long message straight from a local rank's memory, with one copy instead of two.
  *
- * Two ranks that write and read the pool at the same time beat that copy, which the kernel makes
- * slowly. It wins between far cores that both have work enough anyway, unless the data is fresh in
- * the sender's cache. Only timing can tell that. */
+ * A receiver with nothing else to do cuts the message into parts, and calls on the sender for help.
+ * It reads parts from the front, and the sender, if it hears in time, writes parts from the back.
+ */
 #include "transport/shm.h"
 
 #include "core/clock.h"
 
+#include <stdlib.h>
 #include <sys/random.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 enum {
-    SHORTEST_FETCH = 32 * 1024,
-    POOL_NANOSECONDS_A_KIB = 250, /* what far cores spend on writing and then reading the pool */
-    MOST_SLOW_FETCHES = 8,        /* the first few of any run find the caches cold */
-    LONGEST_PAUSE = 512,          /* offers that are declined before fetching is tried again */
+    SHORTEST_SHARED = 24 * 1024,
+    LONGEST_PART = 512 * 1024,
+    SPINS = 4096,
 };
 
 static uint64_t proof;
+
+/* Memcheck cannot see another process's writes, and objects to writing bytes that were never set.
+ */
+static bool under_valgrind;
 
 void weft_shm_identify(weft_identity *identity)
 {
     if (getrandom(&proof, sizeof proof, GRND_NONBLOCK) == sizeof proof) {
         *identity = (weft_identity){getpid(), &proof, proof};
     }
+    const char *preloaded = getenv("LD_PRELOAD");
+    under_valgrind = preloaded && strstr(preloaded, "/vgpreload_");
 }
 
-static bool read_memory(const weft_channel *channel, char *to, char *from, size_t length)
+/* `call` is process_vm_readv or process_vm_writev. */
+static bool copy(__typeof__(process_vm_readv) *call, const weft_channel *channel, const char *here,
+                 const char *there, size_t length)
 {
     for (size_t done = 0; done < length;) {
-        const struct iovec local = {to + done, length - done};
-        const struct iovec remote = {from + done, length - done};
-        const ssize_t read =
-            process_vm_readv(channel->doorbell->identity.process, &local, 1, &remote, 1, 0);
-        if (read <= 0) {
+        const struct iovec local = {(char *)here + done, length - done};
+        const struct iovec remote = {(char *)there + done, length - done};
+        const ssize_t copied = call(channel->doorbell->identity.process, &local, 1, &remote, 1, 0);
+        if (copied <= 0) {
             return false;
         }
-        done += read;
+        done += copied;
     }
     return true;
 }
@@ -47,38 +54,119 @@ static bool is_readable(weft_channel *channel)
 {
     if (channel->memory == WEFT_UNTRIED) {
         const weft_identity *identity = &channel->doorbell->identity;
-        uint64_t found;
-        const bool proved =
-            read_memory(channel, (char *)&found, (char *)identity->proof_address, sizeof found) &&
-            found == identity->proof;
+        uint64_t found = 0;
+        const bool proved = copy(process_vm_readv, channel, (char *)&found,
+                                 (char *)identity->proof_address, sizeof found) &&
+                            found == identity->proof;
         channel->memory = proved ? WEFT_READABLE : WEFT_FORBIDDEN;
     }
     return channel->memory == WEFT_READABLE;
 }
 
-static bool is_worth_fetching(weft_channel *channel, size_t bytes, bool sending)
+bool weft_shm_linger(unsigned turn)
 {
-    if (weft_transport_crowded()) {
-        return true; /* The sender need not run. */
+    weft_relax();
+    if (turn < SPINS) {
+        return true;
     }
-    if (channel->offers_to_decline > 0) {
-        channel->offers_to_decline--;
-        return false;
-    }
-    return sending && weft_shm_is_far(channel, bytes);
+    sched_yield();
+    return weft_transport_check() == MPI_SUCCESS;
 }
 
-/* Each run of slow fetches that follows another makes a longer pause. */
-static void judge(weft_channel *channel, int64_t nanoseconds, size_t bytes)
+/* Acquires the site's description, which stays as it is until the part is done. */
+static bool claim_part(weft_fetch_site *site)
 {
-    const bool slow = nanoseconds > (int64_t)(bytes / 1024 * POOL_NANOSECONDS_A_KIB);
-    channel->slow_fetches = slow ? channel->slow_fetches + 1 : 0;
-    const size_t runs = channel->slow_fetches / MOST_SLOW_FETCHES;
-    if (runs > 0 && channel->slow_fetches % MOST_SLOW_FETCHES == 0) {
-        channel->offers_to_decline = (int)weft_min(runs * runs * runs, LONGEST_PAUSE);
-        channel->slow_fetches -=
-            channel->offers_to_decline == LONGEST_PAUSE ? MOST_SLOW_FETCHES : 0;
+    int unclaimed = atomic_load_explicit(&site->unclaimed, memory_order_relaxed);
+    while (unclaimed > 0 &&
+           !atomic_compare_exchange_weak(&site->unclaimed, &unclaimed, unclaimed - 1)) {
     }
+    return unclaimed > 0;
+}
+
+static size_t start_of(int part, int parts, size_t bytes)
+{
+    return part == parts ? bytes : bytes / parts / WEFT_CACHE_LINE * WEFT_CACHE_LINE * part;
+}
+
+void weft_shm_help(weft_channel *channel)
+{
+    weft_fetch_site *site = channel->fetch_out;
+    while (!under_valgrind && is_readable(channel) && claim_part(site)) {
+        const int helped = atomic_load_explicit(&site->helped, memory_order_relaxed);
+        const size_t start = start_of(site->parts - helped - 1, site->parts, site->bytes);
+        const size_t end = start_of(site->parts - helped, site->parts, site->bytes);
+        if (!copy(process_vm_writev, channel, site->from + start, site->to + start, end - start)) {
+            site->botched = true;
+            channel->memory = WEFT_FORBIDDEN;
+        }
+        /* Release: the part, or the word that it failed, comes before the count. */
+        atomic_store_explicit(&site->helped, helped + 1, memory_order_release);
+    }
+}
+
+static bool read_range(weft_channel *channel, char *to, const char *from, size_t start, size_t end)
+{
+    if (!copy(process_vm_readv, channel, to + start, from + start, end - start)) {
+        channel->memory = WEFT_FORBIDDEN;
+    }
+    return channel->memory == WEFT_READABLE;
+}
+
+static bool fetch_together(weft_channel *channel, weft_record *call, char *to, const char *from,
+                           size_t bytes)
+{
+    weft_fetch_site *site = channel->fetch_in;
+    const int parts = (int)weft_round_up(1 + bytes / LONGEST_PART, 2);
+    site->parts = parts;
+    site->bytes = bytes;
+    site->from = (char *)from;
+    site->to = to;
+    site->botched = false;
+    atomic_store_explicit(&site->helped, 0, memory_order_relaxed);
+    /* Release: pairs with claim_part. The first part is ours already. */
+    atomic_store_explicit(&site->unclaimed, parts - 1, memory_order_release);
+    weft_shm_publish(channel, call, &(weft_header){0}, 0, WEFT_CALL_FOR_HELP);
+
+    int own = 0;
+    bool read = true;
+    do {
+        read = read && read_range(channel, to, from, start_of(own, parts, bytes),
+                                  start_of(own + 1, parts, bytes));
+        own++;
+    } while (claim_part(site));
+    /* Acquire: pairs with weft_shm_help. */
+    for (unsigned turn = 0; own + atomic_load_explicit(&site->helped, memory_order_acquire) < parts;
+         turn++) {
+        if (!weft_shm_linger(turn)) {
+            return false;
+        }
+    }
+    return read &&
+           (!site->botched || read_range(channel, to, from, start_of(own, parts, bytes), bytes));
+}
+
+bool weft_shm_can_fetch(weft_channel *channel, const weft_buffer *into)
+{
+    return into && into->type->dense && into->bytes >= WEFT_SHORTEST_FETCH && is_readable(channel);
+}
+
+bool weft_shm_fetch_from(weft_channel *channel, const char *from, const weft_buffer *into,
+                         bool sending)
+{
+    char *to = weft_dense_address(into, 0);
+    const bool alone =
+        sending || into->bytes < SHORTEST_SHARED || weft_transport_crowded() || under_valgrind;
+    weft_record *call = alone ? NULL : weft_shm_reserve(channel);
+    const int64_t start = weft_now();
+    if (!(call ? fetch_together(channel, call, to, from, into->bytes)
+               : read_range(channel, to, from, 0, into->bytes))) {
+        return false;
+    }
+    const bool sender_had_work =
+        call ? atomic_load_explicit(&channel->fetch_in->helped, memory_order_relaxed) == 0
+             : sending;
+    weft_shm_note_fetch(channel, into->bytes, (weft_now() - start) * (sender_had_work ? 1 : 2));
+    return true;
 }
 
 bool weft_shm_offer(weft_channel *channel, const weft_header *header, const weft_buffer *data)
@@ -90,15 +178,6 @@ bool weft_shm_offer(weft_channel *channel, const weft_header *header, const weft
 
 bool weft_shm_fetch(weft_channel *channel, weft_offer offer, const weft_buffer *into, bool sending)
 {
-    if (!into || !into->type->dense || into->bytes < SHORTEST_FETCH ||
-        !is_worth_fetching(channel, into->bytes, sending) || !is_readable(channel)) {
-        return false;
-    }
-    const int64_t start = weft_now();
-    if (!read_memory(channel, weft_dense_address(into, 0), (char *)offer, into->bytes)) {
-        channel->memory = WEFT_FORBIDDEN;
-        return false;
-    }
-    judge(channel, weft_now() - start, into->bytes);
-    return true;
+    return weft_shm_can_fetch(channel, into) && weft_shm_should_fetch(channel, into->bytes) &&
+           weft_shm_fetch_from(channel, (const char *)offer, into, sending);
 }

@@ -37,16 +37,18 @@ WEFT_APART void weft_shm_wake(weft_doorbell *doorbell)
 /* Returns what `deliver` does. */
 static inline bool take(weft_channel *channel, weft_record *record, weft_deliver *deliver)
 {
-    const size_t length = record->length;
-    const size_t page = record->page;
-    const void *payload =
-        page ? channel->pool + (page - 1) * WEFT_POOL_PAGE : weft_record_payload(record, length);
-    __builtin_prefetch(payload); /* It comes while the envelope is being matched. */
-    if (page) {
-        __builtin_prefetch(weft_ring_at(&channel->in, weft_ring_after(&channel->in, 0)));
+    const size_t length = record->page ? 0 : record->length;
+    bool awaited;
+    if (weft_unlikely(record->page)) {
+        awaited = weft_shm_take_piece(channel, record, deliver);
+    } else {
+        /* The payload comes while the envelope is being matched. */
+        const void *payload = weft_record_payload(record, length);
+        weft_each_line(weft_fetch_line, payload,
+                       length > sizeof record->short_payload ? length : 0);
+        awaited = deliver(channel->process, &record->header, payload, length);
     }
-    const bool awaited = deliver(channel->process, &record->header, payload, length);
-    weft_ring_consume(&channel->in, page ? 0 : length);
+    weft_ring_consume(&channel->in, length);
 
     /* Relaxed, and with no fence: a writer that we miss wakes by itself. */
     _Atomic bool *writer_asleep = &channel->in.control->writer_asleep;

@@ -137,6 +137,19 @@ bool weft_transport_fetch(weft_process from, weft_offer offer, const weft_buffer
                    : weft_ucx_fetch(from, offer, into, owner);
 }
 
+weft_lending weft_transport_lend(weft_process to, const weft_header *header,
+                                 const weft_buffer *data, weft_deliver *deliver)
+{
+    weft_channel *channel = channel_to(to);
+    return channel ? weft_shm_lend(channel, header, data, deliver) : WEFT_NOT_LENT;
+}
+
+bool weft_transport_borrow(weft_process from, const weft_buffer *into, bool sending)
+{
+    weft_channel *channel = channel_to(from);
+    return channel && weft_shm_borrow(channel, into, sending);
+}
+
 bool weft_transport_may_fetch_device(weft_process to, weft_device *device)
 {
     return weft_settings.gpu_path != WEFT_GPU_PATH_STAGED && to.job == WEFT_OWN_JOB &&

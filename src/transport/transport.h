@@ -72,6 +72,21 @@ bool weft_transport_fetch_device(weft_process from, const void *payload, const w
 typedef bool weft_deliver(weft_process from, const weft_header *header, const void *payload,
                           size_t length);
 
+typedef enum {
+    WEFT_NOT_LENT, /* nothing has been sent */
+    WEFT_RETURNED, /* a packet has, with the header and no payload, and the data must follow */
+    WEFT_TAKEN,    /* the same, but the receiver has fetched the data */
+} weft_lending;
+
+/* May offer `data` for a few microseconds, delivering packets meanwhile. Unlike an offer, a loan
+ * never leaves its sender waiting for a receiver that is elsewhere. */
+weft_lending weft_transport_lend(weft_process to, const weft_header *header,
+                                 const weft_buffer *data, weft_deliver *deliver);
+
+/* While a packet is being delivered: fetches the data that was lent with it, if any still is and
+ * that promises to be quick. Returns whether it has. The last two are as for an offer. */
+bool weft_transport_borrow(weft_process from, const weft_buffer *into, bool sending);
+
 /* Delivers some of the packets that have arrived. Returns whether anything happened. */
 bool weft_transport_poll(weft_deliver *deliver);
 

@@ -34,7 +34,9 @@ START_TEST(moves_copy_every_length_and_alignment_and_nothing_else)
         memset(to, 0, ROOM);
         memset(expected, 0, ROOM);
         memcpy(expected + target, from + source, length);
-        (round % 2 ? weft_move : weft_move_streaming)(to + target, from + source, length);
+        (round % 3 == 0   ? weft_move
+         : round % 3 == 1 ? weft_move_claiming
+                          : weft_move_streaming)(to + target, from + source, length);
         weft_move_fence();
         ck_assert_msg(memcmp(to, expected, ROOM) == 0, "%zu bytes in round %zu", length, round);
     }

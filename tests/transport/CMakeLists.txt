@@ -5,6 +5,9 @@ if(NOT CMAKE_C_FLAGS MATCHES -fsanitize)
     weft_ranks_test(footprint RANKS 64 SHARED_MEMORY)
 endif()
 
+weft_ranks_program(long_messages)
+weft_ranks_test(long_messages RANKS 2 SHARED_MEMORY)
+
 weft_ranks_program(forbidden)
 weft_ranks_test(forbidden RANKS 2 5 SHARED_MEMORY)
 set_tests_properties(transport/forbidden/2 transport/forbidden/5 PROPERTIES
