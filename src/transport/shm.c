@@ -85,6 +85,7 @@ int weft_shm_start(void *area)
     }
     weft_doorbell *own = (weft_doorbell *)share_of(&s, weft_here.local_rank);
     weft_shm_identify(&own->identity);
+    weft_shm_poll_start();
     weft_shm_pieces_start();
     return MPI_SUCCESS;
 }

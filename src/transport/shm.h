@@ -122,6 +122,8 @@ bool weft_shm_poll(weft_deliver *deliver);
 void weft_shm_prepare_sleep(void);
 void weft_shm_sleep(int64_t nanoseconds);
 
+/* shm_poll.c */
+void weft_shm_poll_start(void);
 void weft_shm_wake(weft_doorbell *doorbell);
 
 /* shm_send.c: reserves a record with no payload of its own, or gives NULL; and publishes it. */

@@ -39,7 +39,7 @@ static void begin_run(weft_channel *channel, weft_costs *costs)
         const size_t better = costs->cost[costs->fetching];
         const size_t waste = costs->cost[!costs->fetching] - better;
         costs->left =
-            (int16_t)weft_min(SHORTEST_RUN + waste * TRIAL * PATIENCE / better, LONGEST_RUN);
+            (int16_t)weft_min(SHORTEST_RUN + waste * TRIAL * PATIENCE / (better + 1), LONGEST_RUN);
     } else {
         costs->on_trial = true;
         costs->fetching = !costs->fetching && !is_first;

@@ -22,6 +22,11 @@ static unsigned doorbells;
 static unsigned polls;
 static bool sweep_all;
 
+void weft_shm_poll_start(void)
+{
+    watched_count = 0;
+}
+
 static weft_doorbell *own_doorbell(void)
 {
     return weft_channels[weft_here.local_rank].doorbell;

@@ -141,11 +141,42 @@ static void follow_the_world_unevenly(void)
     }
 }
 
+/* Enough to go round all the memory that long messages pass through. */
+static void exchange_long_messages(MPI_Comm comm)
+{
+    static char data[2][MOST_RANKS][60000];
+    int size;
+    MPI_Comm_size(comm, &size);
+    for (int round = 1; round <= 20; round++) {
+        memset(data[0], round, sizeof data[0]);
+        MPI_Alltoall(data[0], sizeof data[0][0], MPI_CHAR, data[1], sizeof data[0][0], MPI_CHAR,
+                     comm);
+        EXPECT(memcmp(data[0], data[1], size * sizeof data[0][0]) == 0);
+    }
+}
+
+/* Takes and spoils what has been freed, so that a pointer kept from an earlier life does harm. */
+static void spoil_free_memory(void)
+{
+    static void *volatile taken[2048];
+    for (size_t i = 0; i < sizeof taken / sizeof *taken; i++) {
+        const size_t bytes = 8 + i / 8 * 16;
+        taken[i] = memset(malloc(bytes), 0x55, bytes);
+    }
+}
+
 static void follow_the_world(void)
 {
     use_world();
+    exchange_long_messages(MPI_COMM_WORLD);
     MPI_Finalize();
-    meet_everybody("again");
+    spoil_free_memory();
+    const life own = begin();
+    MPI_Comm comm;
+    MPI_Comm_create_from_group(own.all, "again", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    exchange_long_messages(comm);
+    MPI_Comm_free(&comm);
+    end(own);
 }
 
 static life last;
