@@ -109,7 +109,7 @@ function(weft_script_test name)
         "TEST_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")
 endfunction()
 
-foreach(folder core datatype op kernels buffer transport p2p coll comm cuda rma io api launcher
+foreach(folder core datatype op kernels buffer check transport p2p coll comm cuda rma io api launcher
                cluster processes examples scripts)
     add_subdirectory(${folder})
 endforeach()

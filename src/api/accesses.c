@@ -72,12 +72,33 @@ static inline int make_atomic(weft_update *update, const weft_op *op)
     return weft_update_prepare(update);
 }
 
+WEFT_COLD static int access_checked(weft_window *window, int rank, MPI_Aint displacement,
+                                    weft_update update, weft_request *request)
+{
+    weft_buffer target = update.target;
+    WEFT_TRY(weft_window_access(window, rank, displacement, &update, request));
+    /* A request's completion orders what it fetches, and the checks do not follow that. */
+    if (rank != MPI_PROC_NULL && target.bytes > 0 && !(request && update.result.bytes > 0)) {
+        target.base = (void *)(uintptr_t)(displacement * window->targets[rank].unit);
+        weft_checked_access(window->comm, rank, &target, update.atomic ? update.op : NULL,
+                            update.data.bytes > 0);
+    }
+    return MPI_SUCCESS;
+}
+
+static inline int access_window(weft_window *window, int rank, MPI_Aint displacement,
+                                weft_update *update, weft_request *request)
+{
+    return weft_checking() ? access_checked(window, rank, displacement, *update, request)
+                           : weft_window_access(window, rank, displacement, update, request);
+}
+
 static inline int put(weft_buffer data, int rank, MPI_Aint displacement, weft_buffer target,
                       weft_window *window, weft_request *request)
 {
     weft_update update;
     WEFT_TRY(describe(data, none_of(data), target, &update));
-    return weft_window_access(window, rank, displacement, &update, request);
+    return access_window(window, rank, displacement, &update, request);
 }
 
 static inline int get(weft_buffer result, int rank, MPI_Aint displacement, weft_buffer target,
@@ -85,7 +106,7 @@ static inline int get(weft_buffer result, int rank, MPI_Aint displacement, weft_
 {
     weft_update update;
     WEFT_TRY(describe(none_of(result), result, target, &update));
-    return weft_window_access(window, rank, displacement, &update, request);
+    return access_window(window, rank, displacement, &update, request);
 }
 
 /* With MPI_NO_OP, the checks have left `data` without a type. */
@@ -96,7 +117,7 @@ static inline int accumulate(weft_buffer data, weft_buffer result, int rank, MPI
     weft_update update;
     WEFT_TRY(describe(data.type ? data : none_of(result), result, target, &update));
     WEFT_TRY(make_atomic(&update, op));
-    return weft_window_access(window, rank, displacement, &update, request);
+    return access_window(window, rank, displacement, &update, request);
 }
 
 static int check_changes(const weft_op *op)
@@ -169,7 +190,7 @@ int weft_api_compare_and_swap(weft_buffer data, weft_buffer expected, weft_buffe
     WEFT_TRY(describe(data, result, weft_buffer_of(NULL, type->size, type), &update));
     WEFT_TRY(make_atomic(&update, weft_op_predefined(MPI_REPLACE)));
     update.expected = &value;
-    return weft_window_access(window, rank, displacement, &update, NULL);
+    return access_window(window, rank, displacement, &update, NULL);
 }
 
 /* With requests. Each makes one, starts its access as a part of it, and hands it over. */

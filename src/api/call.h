@@ -2,6 +2,7 @@
  * enters, checks its arguments (checks.h), calls the work (this folder's .c files) and leaves. */
 #pragma once
 
+#include "check/check.h"
 #include "coll/plan.h"
 #include "comm/session.h"
 #include "core/error.h"

@@ -18,6 +18,9 @@ static int report(const weft_request *request, MPI_Status *status)
     if (weft_unlikely(request->kind == WEFT_REQUEST_GENERALIZED)) {
         return weft_generalized_query(request, status);
     }
+    if (weft_checking()) {
+        weft_watch_end(request);
+    }
     if (weft_unlikely(request->error)) {
         weft_blame_request(request);
     }

@@ -50,6 +50,7 @@ int weft_api_init_thread(int *argc, char ***argv, int required, int *provided)
         return weft_fail(MPI_ERR_OTHER, "MPI has been initialised before. Call MPI_Init once; "
                                         "MPI_Initialized tells whether that has been done.");
     }
+    weft_checks_install();
     WEFT_TRY(weft_world_open(&weft_world, required));
     weft_lock();
     int error = predefine_handles();
@@ -87,6 +88,7 @@ static int prepare_to_finalize(void)
     WEFT_TRY(weft_send_buffer_detach(&weft_world.self->send_buffer));
     WEFT_TRY(weft_send_buffer_detach(&weft_world.job->send_buffer));
     WEFT_TRY(weft_send_buffer_detach(&weft_process_buffer));
+    WEFT_TRY(weft_checking() ? weft_checked_together(weft_world.job) : MPI_SUCCESS);
     weft_handle_predefine((uintptr_t)MPI_COMM_WORLD, WEFT_KIND_NONE, NULL);
     weft_handle_predefine((uintptr_t)MPI_COMM_SELF, WEFT_KIND_NONE, NULL);
     return MPI_SUCCESS;

@@ -26,6 +26,10 @@ int weft_check_lock_type(int type)
 
 int weft_api_win_fence(int assert, weft_window *window)
 {
+    if (weft_checking()) {
+        WEFT_TRY(weft_window_check_closed(window, WEFT_ANY_EPOCH & ~WEFT_FENCE));
+        WEFT_TRY(weft_checked_fence(window->comm));
+    }
     return weft_window_fence(window, assert &MPI_MODE_NOSUCCEED);
 }
 
@@ -41,15 +45,31 @@ int weft_api_win_start(weft_group *group, int assert, weft_window *window)
     return weft_window_start(window, group);
 }
 
+int weft_api_win_complete(weft_window *window)
+{
+    WEFT_TRY(weft_checking() && window->started ? weft_checked_complete(window->comm)
+                                                : MPI_SUCCESS);
+    return weft_window_complete(window);
+}
+
+static int end_exposure(weft_window *window, bool wait, int *ended)
+{
+    WEFT_TRY(weft_window_end_exposure(window, wait, ended));
+    if (weft_checking() && *ended) {
+        weft_checked_exposure(window->comm);
+    }
+    return MPI_SUCCESS;
+}
+
 int weft_api_win_wait(weft_window *window)
 {
     int ended;
-    return weft_window_end_exposure(window, true, &ended);
+    return end_exposure(window, true, &ended);
 }
 
 int weft_api_win_test(weft_window *window, int *flag)
 {
-    return weft_window_end_exposure(window, false, flag);
+    return end_exposure(window, false, flag);
 }
 
 int weft_api_win_lock(int type, int rank, int assert, weft_window *window)

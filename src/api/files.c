@@ -113,6 +113,9 @@ int weft_api_file_open(weft_comm *comm, const char *filename, int amode, weft_in
     int error = weft_file_open(comm, filename, amode, &file);
     *fh = weft_publish(handle, file, MPI_FILE_NULL);
     WEFT_TRY(error);
+    if (weft_checking()) {
+        weft_checked_made(handle);
+    }
     file->comm->handle = (MPI_Comm)*fh;
     weft_api_comm_set_errhandler(file->comm, comm_of(NULL)->errhandler);
     return weft_api_file_set_info(file, info);

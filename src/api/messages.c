@@ -3,11 +3,22 @@
 #include "api/work.h"
 #include "p2p/p2p.h"
 
+/* A request is `handed_over` if the program gets it, and is not made for a blocking call. */
+
+static void set_off(weft_request *send, weft_send_mode mode, bool handed_over)
+{
+    if (weft_checking()) {
+        weft_checked_send(send, mode, handed_over);
+    } else {
+        weft_send_start(send, mode);
+    }
+}
+
 static int start_send(const weft_buffer *data, int dest, int tag, weft_comm *comm,
-                      weft_send_mode mode, weft_request **send)
+                      weft_send_mode mode, bool handed_over, weft_request **send)
 {
     WEFT_TRY(weft_request_new(WEFT_REQUEST_SEND, comm, data, dest, tag, send));
-    weft_send_start(*send, mode);
+    set_off(*send, mode, handed_over);
     return MPI_SUCCESS;
 }
 
@@ -15,18 +26,18 @@ static int send_and_wait(const weft_buffer *data, int dest, int tag, weft_comm *
                          weft_send_mode mode)
 {
     weft_request *send;
-    WEFT_TRY(start_send(data, dest, tag, comm, mode, &send));
+    WEFT_TRY(start_send(data, dest, tag, comm, mode, false, &send));
     return weft_finish(send, MPI_STATUS_IGNORE);
 }
 
 int weft_api_isend(weft_buffer data, int dest, int tag, weft_comm *comm, weft_request **request)
 {
-    return start_send(&data, dest, tag, comm, WEFT_SEND_NONBLOCKING, request);
+    return start_send(&data, dest, tag, comm, WEFT_SEND_NONBLOCKING, true, request);
 }
 
 int weft_api_issend(weft_buffer data, int dest, int tag, weft_comm *comm, weft_request **request)
 {
-    return start_send(&data, dest, tag, comm, WEFT_SEND_SYNCHRONOUS, request);
+    return start_send(&data, dest, tag, comm, WEFT_SEND_SYNCHRONOUS, true, request);
 }
 
 int weft_api_send(weft_buffer data, int dest, int tag, weft_comm *comm)
@@ -42,24 +53,33 @@ int weft_api_ssend(weft_buffer data, int dest, int tag, weft_comm *comm)
     return send_and_wait(&data, dest, tag, comm, WEFT_SEND_SYNCHRONOUS);
 }
 
+static int start_receive(const weft_buffer *into, int source, int tag, weft_comm *comm,
+                         bool handed_over, weft_request **receive)
+{
+    WEFT_TRY(weft_request_new(WEFT_REQUEST_RECEIVE, comm, into, source, tag, receive));
+    if (weft_checking()) {
+        weft_checked_receive(*receive, handed_over);
+    }
+    weft_receive_start(*receive);
+    return MPI_SUCCESS;
+}
+
 int weft_api_irecv(weft_buffer into, int source, int tag, weft_comm *comm, weft_request **request)
 {
-    WEFT_TRY(weft_request_new(WEFT_REQUEST_RECEIVE, comm, &into, source, tag, request));
-    weft_receive_start(*request);
-    return MPI_SUCCESS;
+    return start_receive(&into, source, tag, comm, true, request);
 }
 
 int weft_api_recv(weft_buffer into, int source, int tag, weft_comm *comm, MPI_Status *status)
 {
     weft_request *receive;
-    WEFT_TRY(weft_api_irecv(into, source, tag, comm, &receive));
+    WEFT_TRY(start_receive(&into, source, tag, comm, false, &receive));
     return weft_finish(receive, status);
 }
 
 /* The receive stands for both halves, since the status is its own. */
 static int start_both(const weft_buffer *data, bool from_copy, int dest, int sendtag,
                       const weft_buffer *into, int source, int recvtag, weft_comm *comm,
-                      weft_request **request)
+                      bool handed_over, weft_request **request)
 {
     weft_request *receive;
     WEFT_TRY(weft_request_new(WEFT_REQUEST_RECEIVE, comm, into, source, recvtag, &receive));
@@ -67,6 +87,9 @@ static int start_both(const weft_buffer *data, bool from_copy, int dest, int sen
     if (error) {
         weft_request_free(receive);
         return error;
+    }
+    if (weft_checking()) {
+        weft_checked_exchange(receive, *data, dest, handed_over);
     }
     weft_receive_start(receive);
     *request = receive;
@@ -76,7 +99,7 @@ static int start_both(const weft_buffer *data, bool from_copy, int dest, int sen
 int weft_api_isendrecv(weft_buffer data, int dest, int sendtag, weft_buffer into, int source,
                        int recvtag, weft_comm *comm, weft_request **request)
 {
-    return start_both(&data, false, dest, sendtag, &into, source, recvtag, comm, request);
+    return start_both(&data, false, dest, sendtag, &into, source, recvtag, comm, true, request);
 }
 
 int weft_api_sendrecv(weft_buffer data, int dest, int sendtag, weft_buffer into, int source,
@@ -92,11 +115,14 @@ int weft_api_sendrecv(weft_buffer data, int dest, int sendtag, weft_buffer into,
         weft_request_free(receive);
         return error;
     }
+    if (weft_checking()) {
+        weft_checked_exchange(receive, data, dest, false);
+    }
     /* The receive is posted before a long send, so that it can take a loan while ours is out. */
     weft_receive_start(receive);
     if (send) {
         weft_request_adopt(receive, send);
-        weft_send_start(send, WEFT_SEND_BLOCKING);
+        set_off(send, WEFT_SEND_BLOCKING, false);
     }
     return weft_finish(receive, status);
 }
@@ -105,13 +131,16 @@ int weft_api_isendrecv_replace(weft_buffer data, int dest, int sendtag, int sour
                                weft_comm *comm, weft_request **request)
 {
     const bool overwritten = source != MPI_PROC_NULL;
-    return start_both(&data, overwritten, dest, sendtag, &data, source, recvtag, comm, request);
+    return start_both(&data, overwritten, dest, sendtag, &data, source, recvtag, comm, true,
+                      request);
 }
 
 int weft_api_sendrecv_replace(weft_buffer data, int dest, int sendtag, int source, int recvtag,
                               weft_comm *comm, MPI_Status *status)
 {
     weft_request *both;
-    WEFT_TRY(weft_api_isendrecv_replace(data, dest, sendtag, source, recvtag, comm, &both));
+    const bool overwritten = source != MPI_PROC_NULL;
+    WEFT_TRY(
+        start_both(&data, overwritten, dest, sendtag, &data, source, recvtag, comm, false, &both));
     return weft_finish(both, status);
 }

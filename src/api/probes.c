@@ -106,6 +106,9 @@ int weft_api_imrecv(weft_buffer into, weft_message *message, MPI_Message *handle
         WEFT_TRY(weft_request_new(WEFT_REQUEST_RECEIVE, message->comm, &into, MPI_ANY_SOURCE,
                                   MPI_ANY_TAG, request));
         weft_handle_free((uintptr_t)*handle);
+        if (weft_checking()) {
+            weft_checked_receive(*request, true);
+        }
         weft_receive_claimed(*request, message);
     } else {
         WEFT_TRY(weft_api_irecv(into, MPI_PROC_NULL, MPI_ANY_TAG, &weft_no_comm, request));
@@ -119,6 +122,9 @@ int weft_api_mrecv(weft_buffer into, weft_message *message, MPI_Message *handle,
     weft_request *receive;
     WEFT_TRY(weft_api_imrecv(into, message, handle, &receive));
     weft_wait(receive);
+    if (weft_checking()) {
+        weft_watch_drop(receive);
+    }
     if (receive->error) {
         weft_blame_request(receive);
     }

@@ -144,6 +144,9 @@ int weft_api_request_free(MPI_Request *handle)
     if (request && request->kind == WEFT_REQUEST_GENERALIZED) {
         return weft_generalized_detach(request, freed);
     }
+    if (request && weft_checking()) {
+        weft_watch_drop(request);
+    }
     if (request) {
         weft_request_detach(request);
     }

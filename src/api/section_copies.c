@@ -140,6 +140,9 @@ static void resume(weft_task *task)
 /* Gives a request that is complete once `inner` is, and the copies have gone back. */
 static weft_request *follow(weft_section_copies *copies, weft_request *inner)
 {
+    if (weft_checking()) {
+        weft_watch_drop(inner); /* Its buffers are the copies, which go before it is waited for. */
+    }
     if (weft_request_complete(inner) ||
         weft_request_new_empty(WEFT_REQUEST_PARENT, inner->comm, &copies->request)) {
         weft_wait(inner); /* It has begun, so with no memory this is the only way left. */

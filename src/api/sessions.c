@@ -76,6 +76,7 @@ int weft_api_session_init(weft_info *info, weft_errhandler *handler, MPI_Session
     const thread_level *level;
     weft_session *session;
     WEFT_TRY(find_level(info, &level));
+    weft_checks_install();
     WEFT_TRY(weft_session_open(level->value, &session));
     weft_lock();
     const int error = furnish(session, level, handler);

@@ -153,6 +153,7 @@ int weft_api_win_free(weft_window *window, MPI_Win *handle)
     weft_comm *comm = window->comm;
     WEFT_TRY(weft_window_check_closed(window, WEFT_ANY_EPOCH));
     WEFT_TRY(weft_attributes_delete(weft_win_attributes(comm)));
+    WEFT_TRY(weft_checking() ? weft_checked_window_free(comm) : MPI_SUCCESS);
     WEFT_TRY(weft_window_free(window));
     weft_handle_free((uintptr_t)*handle);
     *handle = MPI_WIN_NULL;

@@ -14,7 +14,7 @@ enum {
     WEFT_TOO_LONG_TO_CACHE = 8 * 1024 * 1024
 };
 
-typedef struct {
+typedef struct weft_buffer {
     void *base;
     weft_datatype *type;
     size_t offset; /* in the packed stream */

@@ -1,6 +1,7 @@
 #include "buffer/reduce.h"
 
 #include "buffer/scratch.h"
+#include "core/checker.h"
 #include "core/handle.h"
 #include "core/lock.h"
 
@@ -47,7 +48,11 @@ static void reduce_on_host(const weft_reduction *reduction, const weft_buffer *o
         reduction->kernel(element(out, 0), element(left, 0), element(right, 0), count);
     } else {
         weft_buffer_copy(out, right);
-        call_user(reduction, left, out, count);
+        if (weft_checking()) {
+            weft_checker.operate(call_user, reduction, left, out, count);
+        } else {
+            call_user(reduction, left, out, count);
+        }
     }
 }
 

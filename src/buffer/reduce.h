@@ -6,7 +6,7 @@
 #include "op/op.h"
 
 /* An operation as it applies to one type. It outlives the operation's handle. */
-typedef struct {
+typedef struct weft_reduction {
     weft_kernel *kernel; /* or, for a user's operation, one of the two below */
     MPI_User_function *function;
     MPI_User_function_c *function_c;

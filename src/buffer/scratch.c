@@ -55,9 +55,7 @@ WEFT_APART int weft_scratch_borrow(weft_scratch **chain, weft_device *device, bo
     return MPI_SUCCESS;
 }
 
-/* The bytes that `count` elements cover, around their base address. An operation may assign whole
- * C structures, so an element covers its padding as well as its data. */
-static void find_span(const weft_datatype *type, size_t count, ptrdiff_t *low, ptrdiff_t *high)
+void weft_elements_span(const weft_datatype *type, size_t count, ptrdiff_t *low, ptrdiff_t *high)
 {
     *low = type->true_lb;
     *high = type->true_lb + type->true_extent;
@@ -77,7 +75,7 @@ WEFT_APART int weft_scratch_new(weft_scratch **chain, const weft_buffer *like, w
     ptrdiff_t low = type->true_lb;
     ptrdiff_t high = low + (ptrdiff_t)bytes;
     if (!type->dense && bytes > 0) {
-        find_span(type, bytes / type->size, &low, &high);
+        weft_elements_span(type, bytes / type->size, &low, &high);
     }
     low &= -(ptrdiff_t)WEFT_CACHE_LINE; /* so that the base is aligned, as the user's is */
 

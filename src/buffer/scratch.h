@@ -16,6 +16,10 @@ typedef struct weft_scratch weft_scratch;
  * array of its type is. It is on the same device, where that is worth while. */
 int weft_scratch_new(weft_scratch **chain, const weft_buffer *like, weft_buffer *made);
 
+/* The bytes that `count` elements cover, around their base address. An operation may assign whole
+ * C structures, so an element covers its padding as well as its data. */
+void weft_elements_span(const weft_datatype *type, size_t count, ptrdiff_t *low, ptrdiff_t *high);
+
 /* Adds plain bytes that are on a device, or else `pinned` on the host. */
 int weft_scratch_borrow(weft_scratch **chain, weft_device *device, bool pinned, size_t bytes,
                         weft_buffer *made);

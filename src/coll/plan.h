@@ -137,6 +137,9 @@ void weft_plan_copy(weft_plan *plan, weft_buffer to, weft_buffer from);
 /* Has a recorded plan do some work of the caller's at this point, unless it has failed. */
 void weft_plan_call(weft_plan *recorded, weft_action *action, void *argument, int peer);
 
+/* Has a recorded plan keep a buffer's type alive, whether or not a step uses it. It waits, too. */
+void weft_plan_retain(weft_plan *recorded, weft_buffer buffer);
+
 /* out = left op right. `out` may be `right`, but not `left`. */
 void weft_plan_reduce(weft_plan *plan, weft_buffer out, weft_buffer left, weft_buffer right);
 

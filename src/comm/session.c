@@ -71,6 +71,11 @@ static int start(void)
     weft_meeting_place->name = "the group";
     WEFT_TRY(make_range(0, weft_here.size, &way_out));
     way_out->name = "the job";
+    if (weft_checking()) {
+        weft_comm *job;
+        WEFT_TRY(make_range(0, weft_here.size, &job));
+        weft_checker.start(job);
+    }
     return weft_p2p_start();
 }
 
@@ -114,6 +119,10 @@ static int stop(void)
     WEFT_TRY(weft_send_buffer_detach(&weft_process_buffer));
     weft_listeners_stop();
     WEFT_TRY(settle());
+    if (weft_checking()) {
+        WEFT_TRY(weft_checker.stop());
+        WEFT_TRY(settle());
+    }
     WEFT_TRY(weft_p2p_part_from_guests());
     weft_p2p_stop();
     weft_comm_release(whole_job);

@@ -27,7 +27,8 @@ typedef struct weft_comm {
     size_t detached;         /* requests that the program has freed, and that are still under way */
     struct weft_send_buffer *send_buffer; /* what is attached to it for buffered sends, or NULL */
 
-    struct weft_window *window; /* if it is the private one of a window, and stands for that */
+    struct weft_window *window;     /* if it is the private one of a window, and stands for that */
+    struct weft_accesses *accesses; /* to that window: src/check keeps them */
 
     weft_topology *topology;         /* or NULL */
     const weft_neighbors *neighbors; /* the topology's */

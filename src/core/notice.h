@@ -11,6 +11,11 @@
 
 #define WEFT_NOT_WAITING "does not wait in MPI: it computes, sleeps, polls or moves data"
 
+#define WEFT_UNBUFFERED_ADVICE                                                                 \
+    "--check buffers no send and makes every collective wait for all its ranks, so a program " \
+    "that needs buffering stops here, though it may pass without --check. Post the receive "   \
+    "first, or use MPI_Isend or MPI_Sendrecv."
+
 /* So that many ranks can share a line, each remark is worded in several ways. */
 typedef enum {
     WEFT_EXACT,    /* "waits to receive from rank 8, with tag 7, on MPI_COMM_WORLD" */
@@ -52,8 +57,8 @@ typedef struct {
     uint32_t in_transit; /* summed over the job, what the network still has to finish */
 
     bool starting;
-    bool sending;    /* it waits in a send that other libraries might buffer, */
-    bool unbuffered; /* and that --check does not */
+    bool sending;    /* it waits in a send that other libraries might buffer */
+    bool unbuffered; /* it runs with --check */
     int count;       /* 0 unless it is idle in a wait */
     weft_remark remarks[WEFT_MOST_REMARKS];
 } weft_notice;

@@ -1,5 +1,7 @@
 #include "core/observer.h"
 
+#include "core/settings.h"
+
 #include <stdatomic.h>
 
 #define UNSANITIZED __attribute__((no_sanitize("thread"), noinline))
@@ -12,7 +14,7 @@ static weft_observer *_Atomic present;
 void weft_observe(weft_observer *observer)
 {
     atomic_store_explicit(&present, observer, memory_order_relaxed);
-    weft_poke(&weft_observed, observer != NULL);
+    weft_poke(&weft_observed, observer || weft_settings.check);
 }
 
 void weft_report(weft_happening happening, const void *facts)

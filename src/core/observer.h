@@ -34,7 +34,7 @@ typedef void weft_observer(weft_happening happening, const void *facts);
 /* Any thread may call this at any time. NULL ends the reports. */
 void weft_observe(weft_observer *observer);
 
-/* Whether a report is worth making. */
+/* Whether a report is worth making. src/check sets it too, to keep messages off the short path. */
 extern size_t weft_observed;
 
 void weft_report(weft_happening happening, const void *facts);

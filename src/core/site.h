@@ -10,6 +10,12 @@ typedef const void *weft_site;
  * bindings. It unwinds the stack, which takes microseconds. */
 weft_site weft_site_here(void);
 
+/* A call of the program's. */
+typedef struct {
+    const char *call;
+    weft_site site;
+} weft_origin;
+
 /* A site in terms that hold outside its process. */
 typedef struct {
     char file[512]; /* the program or the library, or empty */

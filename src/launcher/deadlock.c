@@ -119,10 +119,8 @@ static bool is_proved(deadlock_watch *watch, const job_verdict *verdict)
 static const char *advice(const found_notice *ranks, size_t count)
 {
     for (const found_notice *rank = ranks; rank < ranks + count; rank++) {
-        if (rank->notice.sending && rank->notice.unbuffered) {
-            return "--check buffers no send, so a program that needs buffering stops here, though "
-                   "it may pass without --check. Post the receive first, or use MPI_Isend or "
-                   "MPI_Sendrecv.\n";
+        if (rank->notice.unbuffered) {
+            return WEFT_UNBUFFERED_ADVICE "\n";
         }
         if (rank->notice.sending) {
             return "A send may wait for its receive, and a long one always does. Post the receive "

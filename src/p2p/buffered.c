@@ -192,7 +192,7 @@ static int send_through(weft_send_buffer *buffer, weft_comm *comm, const weft_bu
     send->pending++;
     weft_request_suspend(send, &message->task);
     weft_request_detach(send);
-    weft_send_start(send, WEFT_SEND_NONBLOCKING);
+    weft_send_start_checked(send, data);
     return MPI_SUCCESS;
 }
 

@@ -172,6 +172,22 @@ weft_message *weft_match_find_held(const weft_comm *comm, int source, int tag)
     return NULL;
 }
 
+weft_message *weft_match_find_orphan(int source, int tag)
+{
+    return message_of(*weft_table_find(&held, (weft_envelope){0, source, tag}));
+}
+
+void weft_match_each_held(void (*visit)(const weft_message *message, void *context), void *context)
+{
+    for (size_t i = 0; i < (size_t)1 << held.bits; i++) {
+        for (weft_entry *oldest = held.buckets[i]; oldest; oldest = oldest->collision) {
+            for (weft_entry *entry = oldest; entry; entry = entry->younger) {
+                visit(message_of(entry), context);
+            }
+        }
+    }
+}
+
 weft_message *weft_match_find_announced(weft_process from, weft_envelope envelope,
                                         uint32_t transfer)
 {

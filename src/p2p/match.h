@@ -46,6 +46,12 @@ void weft_match_hold(weft_message *message, weft_envelope envelope);
 /* The oldest held message that a receive of `source` and `tag` would take, or NULL. */
 weft_message *weft_match_find_held(const weft_comm *comm, int source, int tag);
 
+/* The same, without wildcards, among the messages whose communicator was freed before they came. */
+weft_message *weft_match_find_orphan(int source, int tag);
+
+/* `visit` must neither hold nor release a message. */
+void weft_match_each_held(void (*visit)(const weft_message *message, void *context), void *context);
+
 /* The held announcement of a transfer, or NULL. */
 weft_message *weft_match_find_announced(weft_process from, weft_envelope envelope,
                                         uint32_t transfer);

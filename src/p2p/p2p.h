@@ -1,6 +1,7 @@
 /* Point-to-point messages, and the progress loop. Ranks may be MPI_PROC_NULL. */
 #pragma once
 
+#include "core/checker.h"
 #include "p2p/match.h"
 
 /* Collective over the job. */
@@ -32,6 +33,16 @@ typedef enum {
 /* Start a new request of their kind. What goes wrong is left in the request. */
 void weft_send_start(weft_request *send, weft_send_mode mode);
 void weft_receive_start(weft_request *receive);
+
+/* Starts a nonblocking send that may be the program's. Its buffer is `data`, or a copy of that. */
+static inline void weft_send_start_checked(weft_request *send, const weft_buffer *data)
+{
+    if (weft_checking() && send->tag >= 0 && !send->comm->window) {
+        weft_checker.send(send, data);
+    } else {
+        weft_send_start(send, WEFT_SEND_NONBLOCKING);
+    }
+}
 
 /* Starts a new send or receive as a part of `parent`. */
 static inline void weft_start_for(weft_request *parent, weft_request *transfer)

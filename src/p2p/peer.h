@@ -12,7 +12,7 @@
  * A sender with none announces instead, so envelopes always flow and only data ever waits. */
 #pragma once
 
-#include "p2p/match.h"
+#include "p2p/notes.h"
 #include "transport/transport.h"
 
 enum {

@@ -35,6 +35,9 @@ static bool progress(void)
 
 static int check_peers(void)
 {
+    if (weft_checking()) {
+        weft_checker.linger();
+    }
     const int error = weft_transport_check();
     weft_requests_abandoned |= error != MPI_SUCCESS;
     return error;
@@ -103,6 +106,11 @@ WEFT_APART static int rest(weft_waiter *waiter)
     publish_if_due(waiter, idle);
     if (waiter->idler) {
         weft_idle_look();
+    }
+    if (waiter->idler && weft_checking()) {
+        weft_activity += !waiter->counted;
+        waiter->counted = true;
+        weft_checker.idle(idle);
     }
     weft_transport_prepare_sleep();
     if (progress()) {

@@ -1,6 +1,7 @@
 /* Everything that arrives from a peer. */
 #include "p2p/p2p.h"
 
+#include "core/checker.h"
 #include "core/error.h"
 #include "datatype/signature.h"
 #include "p2p/peer.h"
@@ -128,6 +129,9 @@ WEFT_APART static bool borrow(weft_process from, weft_request *receive)
 WEFT_APART static void accept(weft_request *receive, uint32_t transfer, const void *payload,
                               size_t length)
 {
+    if (weft_checking()) {
+        weft_checker.matched(receive, transfer);
+    }
     const weft_process from = weft_other_side(receive);
     const bool fetchable = is_fetchable(receive);
     receive->length = weft_min(receive->length, receive->buffer.bytes);
@@ -228,6 +232,7 @@ WEFT_FLAT bool weft_peer_deliver(weft_process from, const weft_header *header, c
     if (weft_likely(kind == WEFT_PACKET_EAGER || kind == WEFT_PACKET_ANNOUNCE)) {
         return deliver_envelope(from, header, payload, length);
     }
+    weft_activity++;
     if (kind == WEFT_PACKET_DATA) {
         return deliver_data(peer, payload, length);
     }

@@ -25,6 +25,7 @@ void weft_report_send(const weft_request *send)
 
 void weft_report_arrival(weft_process from, const weft_header *header)
 {
+    weft_activity++;
     report(WEFT_MESSAGE_ARRIVED, weft_handle_object(header->context, WEFT_KIND_CONTEXT), from,
            facts_of(header->source, header->tag, header->size));
 }

@@ -7,6 +7,7 @@
 #include "buffer/reduce.h"
 #include "buffer/scratch.h"
 #include "core/communicator.h"
+#include "core/site.h"
 #include "p2p/table.h"
 
 typedef struct weft_request weft_request;
@@ -59,6 +60,7 @@ struct weft_request {
         struct weft_callbacks *callbacks; /* of a generalised request: src/api keeps them */
         const char *call;                 /* of a recorded collective: the function that made it */
     };
+    weft_origin origin; /* of a receive of the program's, if weft_checking() */
 };
 
 /* Makes a request with one part. It keeps `comm` and the buffer's type alive. */

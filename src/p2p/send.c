@@ -312,7 +312,9 @@ static bool lend(weft_request *send, weft_process to)
     return loan == WEFT_TAKEN;
 }
 
-WEFT_APART void weft_send_start(weft_request *send, weft_send_mode mode)
+/* `note` is NULL, or goes ahead of the announcement. */
+__attribute__((always_inline)) static inline void start(weft_request *send, weft_send_mode mode,
+                                                        const void *note, size_t bytes)
 {
     if (weft_unlikely(weft_observed)) {
         weft_report_send(send);
@@ -331,7 +333,10 @@ WEFT_APART void weft_send_start(weft_request *send, weft_send_mode mode)
         send->next_packet = WEFT_PACKET_EAGER;
     } else {
         send->next_packet = WEFT_PACKET_ANNOUNCE;
-        const int error = weft_handle_new(WEFT_KIND_TRANSFER, send, &send->transfer);
+        int error = weft_handle_new(WEFT_KIND_TRANSFER, send, &send->transfer);
+        if (note && !error) {
+            error = weft_note_send(send->comm, send->rank, send->transfer, note, bytes);
+        }
         if (error) {
             weft_request_note(send, error);
             weft_request_part_done(send);
@@ -347,6 +352,16 @@ WEFT_APART void weft_send_start(weft_request *send, weft_send_mode mode)
     }
 }
 
+WEFT_APART void weft_send_start(weft_request *send, weft_send_mode mode)
+{
+    start(send, mode, NULL, 0);
+}
+
+void weft_send_start_with_note(weft_request *send, const void *note, size_t bytes)
+{
+    start(send, WEFT_SEND_SYNCHRONOUS, note, bytes);
+}
+
 int weft_send_for(weft_request *parent, const weft_buffer *data, bool from_copy, int rank, int tag)
 {
     if (weft_send_now(parent->comm, data, rank, tag)) {
@@ -358,6 +373,7 @@ int weft_send_for(weft_request *parent, const weft_buffer *data, bool from_copy,
     }
     weft_request *send;
     WEFT_TRY(weft_request_new(WEFT_REQUEST_SEND, parent->comm, &sent, rank, tag, &send));
-    weft_start_for(parent, send);
+    weft_request_adopt(parent, send);
+    weft_send_start_checked(send, data);
     return MPI_SUCCESS;
 }

@@ -11,6 +11,12 @@ typedef struct {
     int tag;
 } weft_envelope;
 
+/* For a table that is keyed by something else. */
+static inline weft_envelope weft_envelope_of_number(uint64_t number)
+{
+    return (weft_envelope){(uint32_t)number, (int)(number >> 32), 0};
+}
+
 typedef struct weft_entry {
     weft_envelope envelope;
     struct weft_entry *younger;   /* with the same envelope */

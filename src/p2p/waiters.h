@@ -15,6 +15,7 @@ typedef struct {
     unsigned polls; /* these three tell how long nothing has moved */
     int64_t idle_since;
     struct weft_idler *idler;
+    bool counted;     /* in weft_activity */
     unsigned turns;   /* that moved something */
     int64_t enrolled; /* when, or 0 */
 } weft_waiter;

@@ -48,6 +48,12 @@ class Failures(unittest.TestCase):
         self.assertNotEqual(result.returncode, 0)
         self.assertRegex(result.stderr, r"rank \d on (alpha|beta) has died or cannot be reached")
 
+    def test_checked_ranks_find_their_own_deadlock(self):
+        srun = ["env", "WEFT_CHECK=1", *SRUN[:-2], "-n3", BUILD / "tests/check/faults"]
+        result = run(*srun, "ring_of_sends")
+        self.assertNotEqual(result.returncode, 0)
+        self.assertRegex(result.stderr, r"--check: deadlock(.*\n)+  rank 2: MPI_Send at faults.c:")
+
     def test_a_rank_that_is_only_slow_is_not_given_up(self):
         result = run(*IMPATIENT, *SRUN[:-2], "-n4", "--distribution=block", MISHAP, "pause")
         self.assertEqual((result.returncode, result.stderr), (0, ""))

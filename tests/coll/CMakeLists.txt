@@ -24,6 +24,8 @@ foreach(program reductions movement)
     weft_ranks_test(${program} RANKS 7 WITH WEFT_COLLECTIVES=long WEFT_EAGER_LIMIT=0)
 
     weft_ranks_test(${program}_gpu GPU RANKS 3)
+    weft_ranks_test(${program}_gpu GPU RANKS 3 SHARED_MEMORY WITH WEFT_CHECK=1)
+    weft_ranks_test(${program} RANKS 5 SHARED_MEMORY WITH WEFT_CHECK=1)
     weft_ranks_test(${program}_gpu GPU RANKS 5 WITH WEFT_COLLECTIVES=long WEFT_SEGMENT=30000)
 endforeach()
 

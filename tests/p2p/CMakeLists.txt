@@ -18,6 +18,7 @@ weft_ranks_test(huge HUGE RANKS 2)
 
 weft_ranks_program(threads)
 weft_ranks_test(threads RANKS 1 3)
+weft_ranks_test(threads RANKS 3 SHARED_MEMORY WITH WEFT_CHECK=1)
 
 weft_ranks_program(persistent)
 weft_ranks_test(persistent RANKS 1 3)
@@ -40,3 +41,4 @@ if(WEFT_CUDA)
     target_link_libraries(device_modes gpu_support cuda_driver)
 endif()
 weft_ranks_test(device_modes GPU RANKS 2)
+weft_ranks_test(device_modes GPU RANKS 2 SHARED_MEMORY WITH WEFT_CHECK=1)

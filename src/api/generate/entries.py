@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
+import checked
 from kinds import CHECKED_FIRST, KINDS
 from kinds.buffers import OPTIONS
 from kinds.kind import Kind
@@ -120,7 +121,8 @@ def work(form: Form) -> list[str]:
     if "passes" in form.function.options:
         values.insert(0, form.function.options["passes"])
     if not form.collective:
-        return [f"if (!error) error = {form.work}({', '.join(values)});"]
+        call = f"if (!error) error = {form.work}({', '.join(values)});"
+        return [checked.before(form.function), call]
     if form.mode != Mode.BLOCKING:
         last = (
             "request_ = weft_plan_launch(plan)"
@@ -130,12 +132,14 @@ def work(form: Form) -> list[str]:
         return [
             "weft_plan *plan = NULL;",
             "if (!error) error = weft_plan_record(comm_, &plan);",
+            checked.collective(form.function, "plan"),
             f"if (!error) {form.work}({', '.join(['plan', *values])});",
             f"if (!error) {last};",
         ]
     return [
         "weft_plan plan;",
         "if (!error) error = weft_plan_begin(&plan, comm_);",
+        checked.collective(form.function, "&plan"),
         f"if (!error) {form.work}({', '.join(['&plan', *values])});",
         "if (!error) error = weft_plan_finish(&plan);",
     ]
@@ -155,6 +159,7 @@ def body(form: Form) -> list[str]:
         *checks(form),
         *work(form),
         *(fill(form.kind(p).after, p) for p in form.handled()),
+        *(checked.made(form.function, p) for p in form.handled()),
         f"return {leave};",
     ]
 

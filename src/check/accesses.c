@@ -1,0 +1,311 @@
+/* One-sided accesses. An origin logs the bytes that it touches in each target. When an
+ * active-target epoch ends it sends the log to the target, which looks for conflicts among all that
+ * it gets. Under a lock, where other origins may be ordered by any means, an origin looks at its
+ * own log alone. */
+#include "check/parts.h"
+#include "check/shadow.h"
+#include "coll/coll.h"
+#include "p2p/notes.h"
+#include "runtime/runtime.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    MOST_LOGGED = 64 * 1024,
+    KINDS = 2 + 14, /* puts, gets and the predefined operations */
+};
+
+/* An access's kind is one of these, or else its operation's handle. */
+enum {
+    PUT,
+    GET,
+};
+
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    int origin;
+    uint16_t kind;
+    uint16_t caller; /* among its origin's */
+} run;
+
+typedef struct {
+    run *runs;
+    size_t count;
+    size_t capacity;
+} run_log;
+
+struct weft_accesses {
+    weft_origin *origins; /* the calls that have made accesses, and */
+    weft_witness *callers;
+    size_t caller_count;
+    run_log logs[]; /* for each target */
+};
+
+static void append(run_log *log, run added)
+{
+    if (log->count == log->capacity) {
+        log->capacity = 2 * log->capacity + 8;
+        log->runs = weft_resized(log->runs, log->capacity, sizeof *log->runs);
+    }
+    log->runs[log->count++] = added;
+}
+
+static size_t caller_here(struct weft_accesses *own)
+{
+    const weft_origin here = weft_origin_here();
+    for (size_t i = 0; i < own->caller_count; i++) {
+        if (own->origins[i].site == here.site && own->origins[i].call == here.call) {
+            return i;
+        }
+    }
+    own->origins = weft_resized(own->origins, own->caller_count + 1, sizeof *own->origins);
+    own->callers = weft_resized(own->callers, own->caller_count + 1, sizeof *own->callers);
+    own->origins[own->caller_count] = here;
+    own->callers[own->caller_count] = weft_witness_of(here, (weft_phrase){""});
+    return own->caller_count++;
+}
+
+typedef struct {
+    run_log *log;
+    run model;
+} logging;
+
+static void log_run(uintptr_t start, size_t length, void *context)
+{
+    logging *work = context;
+    run_log *log = work->log;
+    run *last = log->count > 0 ? &log->runs[log->count - 1] : NULL;
+    work->model.start = start;
+    work->model.end = start + length;
+    if (last && last->end == start && last->kind == work->model.kind &&
+        last->caller == work->model.caller) {
+        last->end += length;
+    } else if (log->count < MOST_LOGGED) {
+        append(log, work->model);
+    }
+}
+
+void weft_checked_access(weft_comm *window, int rank, const weft_buffer *target, const weft_op *op,
+                         bool writes)
+{
+    if (!window->accesses) {
+        window->accesses =
+            weft_zeroed(1, sizeof *window->accesses + window->size * sizeof(run_log));
+    }
+    logging work = {&window->accesses->logs[rank], {.origin = window->rank}};
+    if (work.log->count < MOST_LOGGED && weft_is_within_job(window)) {
+        work.model.kind = op ? (uintptr_t)op->handle : writes ? PUT : GET;
+        work.model.caller = caller_here(window->accesses);
+        weft_visit_runs(target, log_run, &work);
+    }
+}
+
+static bool only_reads(const run *access)
+{
+    return access->kind == GET || access->kind == (uintptr_t)MPI_NO_OP;
+}
+
+/* Accumulates from one origin are ordered. Those from two must have one operation, or only read. */
+static bool conflict(const run *a, const run *b)
+{
+    if (a->kind <= GET || b->kind <= GET) {
+        return !only_reads(a) || !only_reads(b);
+    }
+    return a->origin != b->origin && a->kind != b->kind && !only_reads(a) && !only_reads(b);
+}
+
+static int by_start(const void *a, const void *b)
+{
+    const run *first = a;
+    const run *second = b;
+    return first->start != second->start ? (first->start > second->start ? 1 : -1)
+                                         : first->origin - second->origin;
+}
+
+/* Goes up the addresses, keeping of each kind the run that reaches farthest. */
+static bool find_conflict(run_log *log, run found[2])
+{
+    if (log->count < 2) {
+        return false;
+    }
+    qsort(log->runs, log->count, sizeof *log->runs, by_start);
+    const run *farthest[KINDS];
+    size_t kinds = 0;
+    for (const run *next = log->runs; next < log->runs + log->count; next++) {
+        size_t own = kinds;
+        for (size_t i = 0; i < kinds; i++) {
+            if (farthest[i]->end > next->start && conflict(farthest[i], next)) {
+                found[0] = *farthest[i];
+                found[1] = *next;
+                return true;
+            }
+            own = farthest[i]->kind == next->kind ? i : own;
+        }
+        farthest[own] = own == kinds || next->end > farthest[own]->end ? next : farthest[own];
+        kinds += own == kinds;
+    }
+    return false;
+}
+
+static weft_witness witness_of(const run *access, const weft_witness *callers)
+{
+    const weft_op *op =
+        access->kind > GET ? weft_op_predefined((MPI_Op)(uintptr_t)access->kind) : NULL;
+    weft_witness witness = callers[access->caller];
+    witness.deed =
+        weft_phrase_of("%s bytes %" PRIu64 " to %" PRIu64 "%s%s",
+                       only_reads(access) ? "reads"
+                       : op               ? "updates"
+                                          : "writes",
+                       access->start, access->end - 1, op ? " by " : "", op ? op->name : "");
+    return witness;
+}
+
+_Noreturn static void report(const weft_comm *window, int target, const run found[2],
+                             const weft_witness *const callers[2])
+{
+    const weft_witness first = witness_of(&found[0], callers[0]);
+    const weft_witness second = witness_of(&found[1], callers[1]);
+    const weft_phrase headline =
+        weft_phrase_of("one-sided accesses to rank %d of %s conflict in one epoch.", target,
+                       weft_plain(window->name).text);
+    weft_fault(headline.text, &first, &second,
+               "Their order is undefined. Put a fence or a flush between them, keep them apart, or "
+               "make both accumulates with one operation.");
+}
+
+int weft_checked_flush(weft_comm *window, int rank)
+{
+    struct weft_accesses *own = window->accesses;
+    if (!own || rank == MPI_PROC_NULL) {
+        return MPI_SUCCESS;
+    }
+    run found[2];
+    if (find_conflict(&own->logs[rank], found)) {
+        report(window, rank, found, (const weft_witness *[]){own->callers, own->callers});
+    }
+    own->logs[rank].count = 0;
+    return MPI_SUCCESS;
+}
+
+int weft_checked_flush_all(weft_comm *window)
+{
+    for (int rank = 0; window->accesses && rank < window->size; rank++) {
+        weft_checked_flush(window, rank);
+    }
+    return MPI_SUCCESS;
+}
+
+static bool has_log(const weft_comm *window, int rank)
+{
+    return window->accesses && window->accesses->logs[rank].count > 0;
+}
+
+/* The notes are ahead of what MPI_Win_complete sends, so they have come when the exposure ends. */
+int weft_checked_complete(weft_comm *window)
+{
+    struct weft_accesses *own = window->accesses;
+    for (int rank = 0; rank < window->size; rank++) {
+        if (has_log(window, rank)) {
+            WEFT_TRY(weft_note_send(window, rank, WEFT_TOPIC_CALLERS, own->callers,
+                                    own->caller_count * sizeof *own->callers));
+            WEFT_TRY(weft_note_send(window, rank, WEFT_TOPIC_ACCESSES, own->logs[rank].runs,
+                                    own->logs[rank].count * sizeof(run)));
+            own->logs[rank].count = 0;
+        }
+    }
+    return MPI_SUCCESS;
+}
+
+/* Adds the logs that have come to `all`, and returns how many they are. */
+static int take_logs(const weft_comm *window, run_log *all)
+{
+    int count = 0;
+    for (weft_message *note;
+         (note = weft_note_find(window, MPI_ANY_SOURCE, WEFT_TOPIC_ACCESSES));) {
+        for (size_t i = 0; i < note->size / sizeof(run); i++) {
+            append(all, ((const run *)note->data)[i]);
+        }
+        weft_note_discard(note);
+        count++;
+    }
+    return count;
+}
+
+static void judge(const weft_comm *window, run_log *all)
+{
+    run found[2];
+    if (find_conflict(all, found)) {
+        const weft_message *first = weft_note_find(window, found[0].origin, WEFT_TOPIC_CALLERS);
+        const weft_message *second = weft_note_find(window, found[1].origin, WEFT_TOPIC_CALLERS);
+        report(window, window->rank, found,
+               (const weft_witness *[]){(const weft_witness *)first->data,
+                                        (const weft_witness *)second->data});
+    }
+    free(all->runs);
+    for (weft_message *note; (note = weft_note_find(window, MPI_ANY_SOURCE, WEFT_TOPIC_CALLERS));) {
+        weft_note_discard(note);
+    }
+}
+
+void weft_checked_exposure(weft_comm *window)
+{
+    run_log all = {0};
+    take_logs(window, &all);
+    judge(window, &all);
+}
+
+/* Tells each rank how many logs there are for it. */
+static int count_logs(weft_comm *window, int *count)
+{
+    weft_datatype *type = weft_datatype_predefined(MPI_INT);
+    weft_plan plan;
+    WEFT_TRY(weft_reduction_of(weft_op_predefined(MPI_SUM), type, &plan.reduction));
+    WEFT_TRY(weft_plan_begin(&plan, window));
+    int *counts = weft_zeroed(window->size, sizeof *counts);
+    for (int rank = 0; rank < window->size; rank++) {
+        counts[rank] = has_log(window, rank);
+    }
+    const weft_buffer sums = weft_buffer_of(counts, window->size * sizeof *counts, type);
+    weft_allreduce(&plan, sums, sums);
+    const int error = weft_plan_finish(&plan);
+    *count = counts[window->rank];
+    free(counts);
+    return error;
+}
+
+/* No rank begins the next epoch until every rank has left this, and done the fence itself. */
+int weft_checked_fence(weft_comm *window)
+{
+    if (!weft_is_within_job(window)) {
+        return MPI_SUCCESS;
+    }
+    int awaited;
+    WEFT_TRY(weft_checked_together(window));
+    WEFT_TRY(count_logs(window, &awaited));
+    WEFT_TRY(weft_checked_complete(window));
+    run_log all = {0};
+    while ((awaited -= take_logs(window, &all)) > 0) {
+        weft_insist(weft_progress_once());
+    }
+    judge(window, &all);
+    return MPI_SUCCESS;
+}
+
+int weft_checked_window_free(weft_comm *window)
+{
+    WEFT_TRY(weft_checked_together(window));
+    struct weft_accesses *own = window->accesses;
+    if (own) {
+        for (int rank = 0; rank < window->size; rank++) {
+            free(own->logs[rank].runs);
+        }
+        free(own->origins);
+        free(own->callers);
+        free(own);
+        window->accesses = NULL;
+    }
+    return MPI_SUCCESS;
+}

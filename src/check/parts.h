@@ -1,0 +1,57 @@
+/* What this folder's files offer each other, and core/checker.h. */
+#pragma once
+
+#include "check/check.h"
+#include "check/digest.h"
+
+/* The topics of notes. */
+enum {
+    WEFT_TOPIC_QUESTION, /* these three are standstill.c's */
+    WEFT_TOPIC_ANSWER,
+    WEFT_TOPIC_STUCK,
+    WEFT_TOPIC_STOPPING,
+    WEFT_TOPIC_DIGEST,
+    WEFT_TOPIC_ACCESSES,
+    WEFT_TOPIC_CALLERS,
+};
+
+/* All ranks of the job, or NULL unless the checks run. */
+extern weft_comm *weft_check_job;
+
+/* Whether all its members are of this job. Another may run without checks. */
+bool weft_is_within_job(const weft_comm *comm);
+
+/* messages.c */
+void weft_messages_send(weft_request *send, const weft_buffer *data);
+void weft_messages_matched(const weft_request *receive, uint32_t transfer);
+void weft_messages_linger(void);
+
+/* Adds the messages that have come and have not been received. */
+void weft_messages_list_unreceived(weft_digest *digest);
+
+/* A buffer that a request reads or fills. */
+typedef struct {
+    weft_buffer buffer;
+    bool filled;
+    uint64_t checksum; /* watch.c's */
+} weft_watched;
+
+/* Checks what is to be filled against itself and all that is watched. If there is a `request`, goes
+ * on to watch the buffers, of which there may be none. */
+void weft_watch_begin(const weft_request *request, weft_origin origin, const weft_watched *buffers,
+                      size_t count);
+
+/* The call that a watch began in, or NULL. */
+const weft_origin *weft_watch_origin(const weft_request *request);
+void weft_watches_start(void);
+void weft_watches_stop(void);
+
+/* operations.c */
+void weft_operate_guarded(weft_user_call *call, const weft_reduction *reduction,
+                          const weft_buffer *in, const weft_buffer *inout, size_t count);
+
+/* standstill.c */
+void weft_standstill_idle(int64_t nanoseconds);
+
+/* leftovers.c. It is collective over the job. */
+int weft_leftovers_report(weft_comm *job);

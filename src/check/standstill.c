@@ -1,0 +1,125 @@
+/* Finds a deadlock from within the job, for where mpirun cannot see every rank.
+ *
+ * Rank 0 asks all ranks how active they have been, and a rank answers only while it is stuck
+ * (core/notice.h). If two rounds in a row get the same total, with nothing in the network, then all
+ * that was sent has been seen and no rank can be the first to move. The questions disturb the
+ * ranks, so they begin only once mpirun has had its time. */
+#include "check/parts.h"
+#include "core/clock.h"
+#include "p2p/idle.h"
+#include "p2p/notes.h"
+#include "transport/transport.h"
+
+enum {
+    DEFERENCE_SECONDS = 3
+};
+
+typedef struct {
+    uint64_t activity;
+    uint64_t in_transit;
+} tally;
+
+static uint64_t own_notes; /* that have come, and are no activity */
+
+static void read_note(weft_message *note, tally *sum)
+{
+    if (sum) {
+        sum->activity += ((const tally *)note->data)->activity;
+        sum->in_transit += ((const tally *)note->data)->in_transit;
+    }
+    weft_note_discard(note);
+    own_notes++;
+}
+
+static tally own_tally(void)
+{
+    return (tally){weft_activity - own_notes, weft_idle_notice()->in_transit};
+}
+
+static void tell_all(weft_comm *job, uint32_t topic)
+{
+    for (int rank = 1; rank < job->size; rank++) {
+        weft_insist(weft_note_send(job, rank, topic, NULL, 0));
+    }
+}
+
+static void report(weft_comm *job)
+{
+    const weft_notice *notice = weft_idle_notice();
+    weft_digest digest = {.examples = 3};
+    for (const weft_remark *wait = notice->remarks; wait < notice->remarks + notice->count;
+         wait++) {
+        if (wait->topic == WEFT_STATE) {
+            weft_witness witness = weft_witness_of((weft_origin){wait->call, NULL},
+                                                   weft_plain(wait->wordings[WEFT_EXACT].text));
+            witness.location = wait->location;
+            weft_digest_add(&digest, 0, &witness);
+        }
+    }
+    weft_messages_list_unreceived(&digest);
+    weft_insist(weft_digest_gather(&digest, job));
+    if (job->rank == 0) {
+        weft_digest_report(&digest,
+                           "deadlock: every rank waits for something that no rank can supply.",
+                           WEFT_UNBUFFERED_ADVICE);
+        weft_fail_job();
+    }
+}
+
+static void answer(weft_comm *job)
+{
+    weft_message *note = weft_note_find(job, 0, WEFT_TOPIC_QUESTION);
+    if (note) {
+        read_note(note, NULL);
+        tally own = own_tally();
+        own.in_transit += weft_transport_is_network(weft_group_member(job->group, 0)); /* this */
+        weft_insist(weft_note_send(job, 0, WEFT_TOPIC_ANSWER, &own, sizeof own));
+    } else if ((note = weft_note_find(job, 0, WEFT_TOPIC_STUCK))) {
+        read_note(note, NULL);
+        report(job);
+    }
+}
+
+static void ask(weft_comm *job, int64_t idle)
+{
+    static bool asking;
+    static int answers;
+    static tally sum;
+    static uint64_t earlier; /* the last round's activity, if nothing was in transit */
+
+    for (weft_message *note; (note = weft_note_find(job, MPI_ANY_SOURCE, WEFT_TOPIC_ANSWER));) {
+        read_note(note, &sum);
+        answers++;
+    }
+    bool due = idle > DEFERENCE_SECONDS * (int64_t)WEFT_SECOND;
+    if (asking && answers == job->size - 1) {
+        const uint64_t activity = sum.activity + own_tally().activity;
+        const bool settled = (uint32_t)(sum.in_transit + own_tally().in_transit) == 0;
+        if (settled && activity == earlier) {
+            tell_all(job, WEFT_TOPIC_STUCK);
+            report(job);
+        }
+        due = settled && !earlier;
+        earlier = due ? activity : 0;
+        asking = false;
+    }
+    if (due && !asking) {
+        asking = true;
+        answers = 0;
+        sum = (tally){0};
+        tell_all(job, WEFT_TOPIC_QUESTION);
+    }
+}
+
+void weft_standstill_idle(int64_t nanoseconds)
+{
+    weft_comm *job = weft_check_job;
+    if (!job || !weft_idle_notice()->stuck) {
+        return;
+    }
+    if (job->rank == 0) {
+        ask(job, nanoseconds);
+    } else {
+        answer(job);
+    }
+}

@@ -1,0 +1,3 @@
+#include "core/checker.h"
+
+weft_checker_hooks weft_checker;

@@ -1,0 +1,22 @@
+/* Notes: what src/check says to other ranks, on any communicator and unseen by the program.
+ *
+ * A note is sent eagerly, whatever the credit, and no receive is posted for it. It has arrived
+ * whole before anything that its sender sends later. Its `topic` is below WEFT_PREDEFINED_HANDLES,
+ * unless it goes ahead of a transfer and is named after that. */
+#pragma once
+
+#include "p2p/match.h"
+
+int weft_note_send(weft_comm *comm, int rank, uint32_t topic, const void *data, size_t bytes);
+
+/* The oldest such note from `source`, which may be a wildcard, or NULL. `comm` is NULL for what has
+ * come after its communicator was freed. */
+weft_message *weft_note_find(const weft_comm *comm, int source, uint32_t topic);
+void weft_note_discard(weft_message *note);
+
+/* Starts a synchronous send, with a note ahead of it. */
+void weft_send_start_with_note(weft_request *send, const void *note, size_t bytes);
+
+/* If weft_checking(), counts the packets that have come and the waits that have become idle. A note
+ * of up to 64 bytes is one packet. */
+extern uint64_t weft_activity;
