@@ -1883,6 +1883,9 @@ static __inline__ int PMPI_Status_f082f(const MPI_F08_status *from, MPI_Fint *to
 int MPIX_GPU_query_support(int gpu_type, int *is_supported);
 int MPIX_Query_cuda_support(void);
 
+/* Prints a datatype on stdout: its bounds, how it was built and compiled, and its bytes. */
+int MPIX_Type_dump(MPI_Datatype datatype);
+
 /* clang-format on */
 
 #ifdef __cplusplus

@@ -24,7 +24,6 @@ enum {
 };
 _Static_assert(MESSAGES_SENT + 2 * COUNTS_A_TRANSPORT == LAST_ALGORITHM, "the table must agree");
 
-#define CHOICE_NAME(algorithm) #algorithm,
 #define CHOICE_COUNT(algorithm) \
     {"chose_" #algorithm, "How often " #algorithm " was chosen.", MPI_T_PVAR_CLASS_COUNTER, NULL},
 
@@ -55,8 +54,7 @@ static const variable variables[WEFT_PVARS] = {
      MPI_T_PVAR_CLASS_STATE, NULL},
     WEFT_EACH_CHOICE(CHOICE_COUNT)};
 
-static const char *const algorithms[] = {"none", WEFT_EACH_CHOICE(CHOICE_NAME)};
-const weft_enumeration weft_algorithm_names = {"algorithms", WEFT_CHOICES, algorithms};
+const weft_enumeration weft_algorithm_names = {"algorithms", WEFT_CHOICES, weft_choice_names};
 
 struct weft_pvar {
     weft_tool_object object;

@@ -10,7 +10,7 @@ weft_comm *weft_check_job;
 static void start(weft_comm *job)
 {
     weft_check_job = job;
-    weft_poke(&weft_observed, true);
+    weft_observe_always();
     weft_watches_start();
     weft_shadow_start();
 }

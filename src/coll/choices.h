@@ -27,6 +27,8 @@ typedef enum {
 } weft_choice;
 /* clang-format on */
 
+extern const char *const weft_choice_names[WEFT_CHOICES];
+
 WEFT_COLD void weft_report_choice(const weft_plan *plan, weft_choice choice);
 
 static inline weft_plan *weft_choosing(weft_plan *plan, weft_choice choice)

@@ -5,7 +5,7 @@
 
 #include "coll/algorithms.h"
 #include "coll/choices.h"
-#include "core/settings.h"
+#include "core/trace.h"
 
 enum {
     WHOLE_VECTOR = 4096,  /* up to here, a user's operation is never given a part */
@@ -61,6 +61,14 @@ static bool may_cut(const weft_plan *plan, weft_buffer data)
     return plan->reduction.kernel || data.bytes > WHOLE_VECTOR;
 }
 
+static size_t traced(size_t segment)
+{
+    if (weft_tracing(WEFT_TRACE_COLLECTIVES) && segment < SIZE_MAX) {
+        weft_trace(WEFT_TRACE_COLLECTIVES, "cuts its data into segments of %zu bytes", segment);
+    }
+    return segment;
+}
+
 static size_t segment_for(const weft_plan *plan, weft_buffer data)
 {
     const size_t element = data.type->size;
@@ -68,7 +76,7 @@ static size_t segment_for(const weft_plan *plan, weft_buffer data)
     if (!may_cut(plan, data) || data.bytes <= segment) {
         return data.bytes;
     }
-    return weft_max(segment / element, 1) * element;
+    return traced(weft_max(segment / element, 1) * element);
 }
 
 /* The ranks that may be combined before anything leaves their host. An exact operation gives the
@@ -170,7 +178,7 @@ void weft_allgatherv(weft_plan *plan, weft_buffer mine, weft_blocks all)
     if (is_long(plan->size, weft_total_of_blocks(all, plan->size), allgatherv_rule)) {
         /* Between two ranks no block is passed on, so nothing is gained by cutting it. */
         const size_t segment = plan->size > 2 ? weft_settings.segment * NETWORK_SEGMENTS : SIZE_MAX;
-        WEFT_CHOOSE(allgatherv_ring, plan, mine, all, segment);
+        WEFT_CHOOSE(allgatherv_ring, plan, mine, all, traced(segment));
     } else {
         WEFT_CHOOSE(allgatherv_doubling, plan, mine, all);
     }

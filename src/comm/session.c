@@ -4,7 +4,7 @@
 #include "comm/listener.h"
 #include "core/handle.h"
 #include "core/lock.h"
-#include "core/settings.h"
+#include "core/trace.h"
 #include "cuda/loader.h"
 #include "p2p/buffered.h"
 #include "p2p/p2p.h"
@@ -59,6 +59,7 @@ static int start(void)
         weft_settings_warn(environ);
     }
     WEFT_TRY(weft_settings_load());
+    weft_trace_start(weft_here.rank);
     WEFT_TRY(weft_handles_start());
     weft_lasting_lock(); /* MPI_Abi_get_fortran_info may be starting them too. */
     weft_datatypes_start();

@@ -1,7 +1,10 @@
 #include "core/notice.h"
 
+#include "core/settings.h"
+
 #include <dirent.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -108,6 +111,12 @@ bool weft_notice_read(pid_t process, int descriptor, weft_notice *notice)
     }
     close(file);
     return whole;
+}
+
+int weft_where_signal(void)
+{
+    static const int numbers[] = {0, SIGUSR1, SIGUSR2};
+    return numbers[weft_settings.where_signal];
 }
 
 void weft_remark_print(FILE *out, const weft_remark *remark, weft_wording wording)

@@ -76,5 +76,8 @@ int weft_notice_find(pid_t process);
 /* Fails if that descriptor is no longer a notice. */
 bool weft_notice_read(pid_t process, int descriptor, weft_notice *notice);
 
+/* The signal that WEFT_WHERE_SIGNAL names, or 0. */
+int weft_where_signal(void);
+
 /* Prints a line, "MPI_Recv at solver.c:42 waits to ...", as plain text. */
 void weft_remark_print(FILE *out, const weft_remark *remark, weft_wording wording);

@@ -1,7 +1,5 @@
 #include "core/observer.h"
 
-#include "core/settings.h"
-
 #include <stdatomic.h>
 
 #define UNSANITIZED __attribute__((no_sanitize("thread"), noinline))
@@ -10,11 +8,18 @@ size_t weft_observed;
 
 /* Orders nothing: the observer has a lock of its own. */
 static weft_observer *_Atomic present;
+static atomic_bool always;
 
 void weft_observe(weft_observer *observer)
 {
     atomic_store_explicit(&present, observer, memory_order_relaxed);
-    weft_poke(&weft_observed, observer || weft_settings.check);
+    weft_poke(&weft_observed, observer || always);
+}
+
+void weft_observe_always(void)
+{
+    always = true;
+    weft_poke(&weft_observed, true);
 }
 
 void weft_report(weft_happening happening, const void *facts)

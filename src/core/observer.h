@@ -34,7 +34,10 @@ typedef void weft_observer(weft_happening happening, const void *facts);
 /* Any thread may call this at any time. NULL ends the reports. */
 void weft_observe(weft_observer *observer);
 
-/* Whether a report is worth making. src/check sets it too, to keep messages off the short path. */
+/* Tracing and src/check share those places, which are then reached with or without a tool. */
+void weft_observe_always(void);
+
+/* Whether a report is worth making. */
 extern size_t weft_observed;
 
 void weft_report(weft_happening happening, const void *facts);

@@ -6,7 +6,7 @@
 
 weft_phrase weft_phrase_of(const char *format, ...)
 {
-    weft_phrase phrase;
+    weft_phrase phrase = {""}; /* all of it, which may be written to a file */
     va_list values;
     va_start(values, format);
     vsnprintf(phrase.text, sizeof phrase.text, format, values);

@@ -51,6 +51,9 @@ static const weft_setting table[] = {
      .local = true, .live = true},
     {"WEFT_WHERE_SIGNAL", &weft_settings.where_signal, "none", .words = "none|USR1|USR2",
      .help = "A rank that gets this signal prints what it waits for, and goes on.", .local = true},
+    {"WEFT_TRACE", &weft_settings.trace, "none", .words = "none|pack|messages|collectives|cuda|all",
+     .several = true, .help = "Prints on stderr what the library does. Join topics with commas.",
+     .local = true},
     {"WEFT_CC", .words = "COMMAND", .help = "The compiler that mpicc runs."},
     {"WEFT_CXX", .words = "COMMAND", .help = "The compiler that mpicxx and mpic++ run."},
     {"WEFT_FC", .words = "COMMAND", .help = "The compiler that mpifort, mpif90 and mpif77 run."},
@@ -99,6 +102,20 @@ static int parse_word(const weft_setting *row, const char *text, size_t length, 
                      (int)length, text, row->words);
 }
 
+static int parse_words(const weft_setting *row, const char *text, size_t length, size_t *value)
+{
+    size_t bits = 0;
+    for (size_t start = 0; start <= length;) {
+        const size_t word_length = weft_min(strcspn(text + start, ","), length - start);
+        size_t number;
+        WEFT_TRY(parse_word(row, text + start, word_length, &number));
+        bits |= (size_t)1 << number;
+        start += word_length + 1;
+    }
+    *value = bits;
+    return MPI_SUCCESS;
+}
+
 static int parse_number(const weft_setting *row, const char *text, size_t length, size_t *value)
 {
     static const char units[] = "KMG";
@@ -126,6 +143,9 @@ static int parse(const weft_setting *row, const char *text, size_t *value)
     size_t length = strlen(text);
     while (length > 0 && strchr(BLANKS, text[length - 1])) {
         length--;
+    }
+    if (row->several) {
+        return parse_words(row, text, length, value);
     }
     return (row->words ? parse_word : parse_number)(row, text, length, value);
 }
@@ -204,8 +224,14 @@ int weft_setting_text(const weft_setting *row, char *text, size_t room)
     }
     size_t number;
     WEFT_TRY(weft_setting_number(row, &number));
-    const char *word = word_at(row, number);
-    snprintf(text, room, "%.*s", (int)strcspn(word, "|"), word);
+    size_t used = 0;
+    for (size_t index = 0; *word_at(row, index) && used < room; index++) {
+        const char *word = word_at(row, index);
+        if (row->several ? number >> index & 1 : number == index) {
+            used += snprintf(text + used, room - used, "%s%.*s", used ? "," : "",
+                             (int)strcspn(word, "|"), word);
+        }
+    }
     return MPI_SUCCESS;
 }
 

@@ -34,6 +34,16 @@ enum {
     WEFT_PORTS_NETWORK,
 };
 
+/* These number the bits of their setting. */
+typedef enum {
+    WEFT_TRACE_NONE,
+    WEFT_TRACE_PACK,
+    WEFT_TRACE_MESSAGES,
+    WEFT_TRACE_COLLECTIVES,
+    WEFT_TRACE_CUDA,
+    WEFT_TRACE_ALL,
+} weft_trace_topic;
+
 typedef struct {
     size_t eager_limit;
     size_t segment;
@@ -44,6 +54,7 @@ typedef struct {
     size_t ports;
     size_t connect_timeout;
     size_t check;
+    size_t trace;
     size_t find_deadlocks;
     size_t where_after;
     size_t where_signal; /* 0, or the digit of SIGUSR1 or SIGUSR2 */
@@ -68,6 +79,7 @@ typedef struct {
     size_t least;
     size_t most;
     bool in_seconds; /* and not in bytes */
+    bool several;    /* words, between commas; the value has a bit for each */
     const char *help;
     const char *initial_with_gpus; /* if that differs */
     bool local;                    /* ranks may differ in it */

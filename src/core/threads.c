@@ -93,12 +93,20 @@ static bool expects_signal(void)
     return expected;
 }
 
+/* UCX's thread names itself, but is known by having no signal that it could take. */
+static bool is_helper(const record *status)
+{
+    return strstr(status->text, "Name:\t" HELPER "\n") ||
+           (strstr(status->text, "Name:\tasync\n") &&
+            strstr(status->text, "SigBlk:\tfffffffe7ffb"));
+}
+
 /* The threads are seen one after another, so only their counts show that none ran in between. */
 static bool follow(pid_t thread, weft_threads_trail *trail)
 {
     const bool asleep = needs_waking(thread);
     const record status = read_record(thread, "status");
-    if (strstr(status.text, "Name:\t" HELPER "\n")) {
+    if (is_helper(&status)) {
         return true;
     }
     const char *switches = strstr(status.text, SWITCHES);

@@ -1,6 +1,8 @@
 /* Finds the context of an address, and keeps a record for each one that is in use. */
 #include "cuda/context.h"
 
+#include "core/trace.h"
+
 #include <stdlib.h>
 
 weft_device *weft_devices;
@@ -205,6 +207,10 @@ int weft_device_of(const void *address, bool scattered, weft_device **device)
     }
     if (memory.type != CU_MEMORYTYPE_DEVICE && !memory.managed) {
         return MPI_SUCCESS;
+    }
+    if (weft_tracing(WEFT_TRACE_CUDA)) {
+        weft_trace(WEFT_TRACE_CUDA, "finds %p in the %smemory of GPU %d", address,
+                   memory.managed ? "managed " : "", memory.ordinal);
     }
     WEFT_TRY(complete ? MPI_SUCCESS : weft_cuda_bind(library));
     WEFT_TRY(memory.context ? device_of_context(memory.context, device)

@@ -1,6 +1,8 @@
 /* Copies and kernels on Weft's own streams, and noticing when they have ended. */
 #include "cuda/context.h"
 
+#include "core/trace.h"
+
 #include <stdlib.h>
 
 typedef struct {
@@ -22,8 +24,27 @@ bool weft_device_can_reduce(weft_number number)
     return weft_launch_can_reduce(number);
 }
 
+WEFT_COLD static void trace(const weft_work *work)
+{
+    if (work->kind == WEFT_WORK_COPY) {
+        weft_trace(WEFT_TRACE_CUDA, "has a GPU copy %zu bytes from %p to %p", work->length,
+                   work->from, work->to);
+    } else if (work->kind == WEFT_WORK_REDUCE) {
+        weft_trace(WEFT_TRACE_CUDA, "has a GPU reduce %zu of %s to %p", work->length,
+                   work->type->name, work->to);
+    } else {
+        const bool packs = work->kind == WEFT_WORK_PACK;
+        weft_trace(weft_tracing(WEFT_TRACE_CUDA) ? WEFT_TRACE_CUDA : WEFT_TRACE_PACK,
+                   "has a GPU %s bytes [%zu, %zu) of the data at %p", packs ? "pack" : "unpack",
+                   work->offset, work->offset + work->length, packs ? work->from : work->to);
+    }
+}
+
 static int queue(weft_device *device, CUstream stream, const weft_work *work)
 {
+    if (weft_tracing(WEFT_TRACE_CUDA) || weft_tracing(WEFT_TRACE_PACK)) {
+        trace(work);
+    }
     switch (work->kind) {
     case WEFT_WORK_PACK:
         return weft_launch_pack(&device->kernels, stream, work->type, work->from, work->offset,

@@ -2,8 +2,10 @@
  *
  * At each node a range is a part of one child, some whole children, and a part of another. The
  * functions named copy_part_* find those three, and the others copy whole nodes. */
+#include "core/trace.h"
 #include "datatype/layout.h"
 #include "datatype/moves.h"
+#include "datatype/runs.h"
 
 /* Repeats of a node with at most this many runs are copied across: see copy_across. */
 #define FEW_RUNS 32
@@ -296,13 +298,29 @@ WEFT_SPECIALISED void copy_range(walk way, place at, size_t offset, size_t lengt
     }
 }
 
+WEFT_COLD static void trace(const char *verb, const weft_layout *layout, const void *base,
+                            size_t offset, size_t length)
+{
+    if (length > 0) {
+        weft_trace(WEFT_TRACE_PACK, "%s bytes [%zu, %zu) of the data at %p, from %+td to %+td",
+                   verb, offset, offset + length, base, weft_runs_at(layout, offset).start,
+                   weft_runs_at(layout, offset + length - 1).start);
+    }
+}
+
 void weft_pack(const weft_layout *layout, const void *base, size_t offset, size_t length, void *out)
 {
+    if (weft_tracing(WEFT_TRACE_PACK)) {
+        trace("packs", layout, base, offset, length);
+    }
     copy_range((walk){layout, true}, (place){(uintptr_t)base, (uintptr_t)out}, offset, length);
 }
 
 void weft_unpack(const weft_layout *layout, void *base, size_t offset, size_t length,
                  const void *in)
 {
+    if (weft_tracing(WEFT_TRACE_PACK)) {
+        trace("unpacks", layout, base, offset, length);
+    }
     copy_range((walk){layout, false}, (place){(uintptr_t)base, (uintptr_t)in}, offset, length);
 }

@@ -1,5 +1,6 @@
 #include "launcher/handoff.h"
 
+#include "core/notice.h"
 #include "launcher/addresses.h"
 #include "launcher/clock.h"
 #include "launcher/guard.h"
@@ -21,6 +22,10 @@
 /* How long a launcher has to end its job. One that has lost a host may never manage to. */
 enum {
     GRACE_MILLISECONDS = 10000
+};
+
+enum {
+    ANSWER_SECONDS = 1
 };
 
 typedef struct {
@@ -65,12 +70,22 @@ static void pass_on(other_launcher *launcher, const struct signalfd_siginfo *inf
     }
 }
 
+/* Their notices are on other hosts, so the ranks have to speak for themselves. */
+static void ask_where_ranks_are(const other_launcher *launcher)
+{
+    if (weft_where_signal() && !launcher->verdict.message) {
+        kill(launcher->process, weft_where_signal());
+        sleep(ANSWER_SECONDS);
+    }
+}
+
 /* Returns the launcher's wait status. */
 static int wait_for(other_launcher *launcher, int signals, int timeout_seconds)
 {
     int status = 0;
     while (waitpid(launcher->process, &status, WNOHANG) == 0) {
         if (clock_now() >= launcher->deadline) {
+            ask_where_ranks_are(launcher);
             kill(launcher->process, launcher->verdict.message ? SIGKILL : SIGTERM);
             verdict_timed_out(&launcher->verdict, timeout_seconds, "");
             launcher->deadline = clock_now() + GRACE_MILLISECONDS;

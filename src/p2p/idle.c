@@ -72,10 +72,9 @@ WEFT_AT_UNLOAD static void give_signal_back(void)
 
 void weft_idle_open(void)
 {
-    static const int signals[] = {0, SIGUSR1, SIGUSR2};
     introduction = weft_phrase_of("weft: rank %d on %s: ", weft_here.rank, weft_host_name());
-    if (weft_settings.where_signal && !taken_signal) {
-        taken_signal = signals[weft_settings.where_signal];
+    if (weft_where_signal() && !taken_signal) {
+        taken_signal = weft_where_signal();
         const struct sigaction action = {.sa_sigaction = on_signal,
                                          .sa_flags = SA_SIGINFO | SA_RESTART};
         sigaction(taken_signal, &action, &earlier_action);

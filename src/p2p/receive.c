@@ -133,6 +133,7 @@ WEFT_APART static void accept(weft_request *receive, uint32_t transfer, const vo
         weft_checker.matched(receive, transfer);
     }
     const weft_process from = weft_other_side(receive);
+    const int source = receive->rank; /* A fetch that ends at once may free the receive. */
     const bool fetchable = is_fetchable(receive);
     receive->length = weft_min(receive->length, receive->buffer.bytes);
     receive->transfer = transfer;
@@ -142,11 +143,18 @@ WEFT_APART static void accept(weft_request *receive, uint32_t transfer, const vo
     const weft_offer offer = weft_offer_in(payload, length);
     if (length > sizeof offer && fetchable &&
         weft_transport_fetch_device(from, payload, &into, on_fetched, receive)) {
+        if (weft_unlikely(weft_observed)) {
+            weft_trace_acceptance(source, into.bytes, "fetches them from that rank's GPU");
+        }
         return;
     }
     if (offer && weft_transport_fetch(from, offer, fetchable && !into.device ? &into : NULL,
                                       weft_long_sends > 0, receive)) {
         receive->moved = receive->length;
+    }
+    if (weft_unlikely(weft_observed)) {
+        weft_trace_acceptance(source, into.bytes,
+                              receive->moved ? "fetches them" : "asks for them in packets");
     }
     weft_peer_enqueue(receive);
 }

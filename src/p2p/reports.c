@@ -1,6 +1,33 @@
 #include "p2p/reports.h"
 
 #include "core/handle.h"
+#include "core/plain.h"
+#include "core/trace.h"
+
+static void trace(const char *verb, const weft_comm *comm, weft_process other, int peer, int tag,
+                  size_t bytes, bool eager)
+{
+    if (!weft_tracing(WEFT_TRACE_MESSAGES)) {
+        return;
+    }
+    const weft_phrase tagged =
+        tag < 0 ? weft_phrase_of("for a collective") : weft_phrase_of("with tag %d", tag);
+    weft_trace(WEFT_TRACE_MESSAGES, "%s rank %d, %s, on %s: %zu bytes, %s, by %s", verb, peer,
+               tagged.text, comm ? weft_plain(comm->name).text : "a freed communicator", bytes,
+               eager ? "eager" : "rendezvous",
+               weft_transport_is_network(other) ? "UCX" : "shared memory");
+}
+
+void weft_trace_protocol(const weft_request *send)
+{
+    trace("sends to", send->comm, weft_other_side(send), send->rank, send->tag, send->length,
+          send->next_packet == WEFT_PACKET_EAGER);
+}
+
+void weft_trace_acceptance(int source, size_t bytes, const char *how)
+{
+    weft_trace(WEFT_TRACE_MESSAGES, "accepts %zu bytes from rank %d, and %s", bytes, source, how);
+}
 
 static void report(weft_happening happening, const weft_comm *comm, weft_process other,
                    weft_message_facts facts)
@@ -26,8 +53,10 @@ void weft_report_send(const weft_request *send)
 void weft_report_arrival(weft_process from, const weft_header *header)
 {
     weft_activity++;
-    report(WEFT_MESSAGE_ARRIVED, weft_handle_object(header->context, WEFT_KIND_CONTEXT), from,
-           facts_of(header->source, header->tag, header->size));
+    const weft_comm *comm = weft_handle_object(header->context, WEFT_KIND_CONTEXT);
+    trace("hears from", comm, from, header->source, header->tag, header->size,
+          header->kind == WEFT_PACKET_EAGER);
+    report(WEFT_MESSAGE_ARRIVED, comm, from, facts_of(header->source, header->tag, header->size));
 }
 
 void weft_report_held(weft_happening happening, const weft_message *message)

@@ -1,4 +1,4 @@
-/* What a tool learns about messages. Call these only if weft_observed. */
+/* What a tool or a trace learns about messages. Call these only if weft_observed. */
 #pragma once
 
 #include "core/observer.h"
@@ -7,3 +7,7 @@
 WEFT_COLD void weft_report_send(const weft_request *send);
 WEFT_COLD void weft_report_arrival(weft_process from, const weft_header *header);
 WEFT_COLD void weft_report_held(weft_happening happening, const weft_message *message);
+
+/* For a send whose protocol has been chosen, and for a receive that has met an announcement. */
+WEFT_COLD void weft_trace_protocol(const weft_request *send);
+WEFT_COLD void weft_trace_acceptance(int source, size_t bytes, const char *how);

@@ -316,7 +316,8 @@ static bool lend(weft_request *send, weft_process to)
 __attribute__((always_inline)) static inline void start(weft_request *send, weft_send_mode mode,
                                                         const void *note, size_t bytes)
 {
-    if (weft_unlikely(weft_observed)) {
+    const bool observed = weft_observed;
+    if (weft_unlikely(observed)) {
         weft_report_send(send);
     }
     if (weft_unlikely(send->buffer.device) && send->rank != MPI_PROC_NULL) {
@@ -324,7 +325,8 @@ __attribute__((always_inline)) static inline void start(weft_request *send, weft
     }
     const bool may_be_eager = mode != WEFT_SEND_SYNCHRONOUS && !send->buffer.device;
     if (send->rank == MPI_PROC_NULL ||
-        (may_be_eager && send_short(send->comm, &send->buffer, send->rank, send->tag))) {
+        (may_be_eager && !observed &&
+         send_short(send->comm, &send->buffer, send->rank, send->tag))) {
         weft_request_part_done(send);
         return;
     }
@@ -342,6 +344,9 @@ __attribute__((always_inline)) static inline void start(weft_request *send, weft
             weft_request_part_done(send);
             return;
         }
+    }
+    if (weft_unlikely(observed)) {
+        weft_trace_protocol(send);
     }
     const weft_process to = weft_other_side(send);
     weft_peer_of(to)->unsettled += send->tag >= 0;

@@ -19,3 +19,6 @@ weft_ranks_test(tools RANKS 1 3)
 weft_mpi_program(tool_lifetime)
 weft_ranks_test(tool_lifetime RANKS 1 WITH WEFT_EAGER_LIMIT=3K WEFT_STORES=Streaming VALGRIND)
 weft_ranks_test(tool_lifetime RANKS 2 SHARED_MEMORY WITH WEFT_EAGER_LIMIT=3K WEFT_STORES=Streaming)
+
+weft_mpi_program(inside)
+weft_script_test(inside)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import signal
 import subprocess
@@ -159,6 +160,19 @@ class HandedOff:
         result = mpirun(*BOTH, "--timeout", 1, "sleep", 100)
         self.assert_status(result, 124)
         self.assertIn("timed out after 1 s", result.stderr.splitlines()[-1])
+
+    def test_ranks_on_both_hosts_say_what_they_wait_for(self) -> None:
+        hangs = BUILD / "tests" / "launcher" / "hangs"
+        flags = ["--timeout", str(PATIENCE), "-n", "2", "-x", "WEFT_WHERE_AFTER=1"]
+        command = [MPIRUN, *BOTH, *flags, hangs, "tag"]
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as job:
+            own = (line.decode() for line in job.stderr if line.startswith(b"weft: "))
+            lines = sorted(itertools.islice(own, 3))
+            job.terminate()
+            job.communicate()
+        self.assertRegex(lines[0], r"weft: rank 0 on alpha: MPI_Finalize at hangs.c:\d+ waits")
+        self.assertRegex(lines[1], r"weft: rank 1 on beta: MPI_Recv at hangs.c:\d+ waits")
+        self.assertIn("rank 1 on beta: only the tag differs", lines[2])
 
     def start_waiting_job(self) -> subprocess.Popen[str]:
         """Returns once both ranks run."""

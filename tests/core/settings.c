@@ -18,11 +18,27 @@ START_TEST(values_are_read_as_people_type_them)
     ck_assert_uint_eq(weft_settings.stores, WEFT_STORES_AUTO);
 }
 
+START_TEST(topics_are_joined_with_commas)
+{
+    setenv("WEFT_TRACE", "CUDA,pack ", true);
+    ck_assert_int_eq(weft_settings_load(), MPI_SUCCESS);
+    ck_assert_uint_eq(weft_settings.trace, 1 << WEFT_TRACE_PACK | 1 << WEFT_TRACE_CUDA);
+
+    const weft_setting *row = weft_setting_at(0);
+    while (!row->several) {
+        row++;
+    }
+    char text[16];
+    weft_setting_text(row, text, sizeof text);
+    ck_assert_str_eq(text, "pack,cuda");
+}
+
 static const char *const wrong[][2] = {
     {"WEFT_SEGMENT", "0"},       {"WEFT_SEGMENT", "-1"},
     {"WEFT_SEGMENT", "2G"},      {"WEFT_SEGMENT", "1.5K"},
     {"WEFT_SEGMENT", "K"},       {"WEFT_SEGMENT", "99999999999999999999999"},
     {"WEFT_COLLECTIVES", "lon"}, {"WEFT_COLLECTIVES", "short|long"},
+    {"WEFT_TRACE", "packs"},
 };
 
 START_TEST(a_wrong_value_is_refused_by_name)
@@ -60,6 +76,7 @@ START_TEST(real_names_and_other_programs_names_are_not_corrected)
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, values_are_read_as_people_type_them);
+    tcase_add_test(tests, topics_are_joined_with_commas);
     tcase_add_loop_test(tests, a_wrong_value_is_refused_by_name, 0, weft_length_of(wrong));
     tcase_add_loop_test(tests, a_mistyped_name_gets_the_nearest_real_one, 0,
                         weft_length_of(mistyped));

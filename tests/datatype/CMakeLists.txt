@@ -1,6 +1,7 @@
 weft_unit_test(packing model.c model_checks.c model_random.c)
 weft_unit_test(types model.c model_checks.c)
 weft_unit_test(signatures model.c model_random.c)
+weft_unit_test(dump model.c model_random.c)
 
 weft_ranks_program(decoding)
 weft_ranks_test(decoding RANKS 1)

@@ -84,7 +84,7 @@ REPORTS = {
     "dormant_thread": [f"rank 2: {RECEIVES} {on_world(2, 1)}"],
     "generalized_thread": ["ranks 0-2: MPI_Wait at ", "waits for MPI_Grequest_complete"],
 }
-OVER_UCX = ["tag", "sends", "allreduce", "lock"]
+OVER_UCX = ["tag", "sends", "allreduce", "lock", "two_threads"]
 
 
 class Deadlocks(JobTest):
