@@ -78,11 +78,11 @@ typedef struct {
     const char *words;
     size_t least;
     size_t most;
-    bool in_seconds; /* and not in bytes */
     const char *help;
     const char *initial_with_gpus; /* if that differs */
     bool local;                    /* ranks may differ in it */
     bool live;                     /* it may change while the library runs */
+    bool in_seconds;               /* a number is, and not in bytes */
     bool several;                  /* words, between commas; the value has a bit for each */
 } weft_setting;
 
