@@ -42,6 +42,8 @@ weft_folder(comm weft_coll)
 weft_folder(io weft_comm)
 weft_folder(rma weft_comm)
 weft_folder(check weft_comm)
+# Otherwise gcc merges its inline functions with the short paths' own, and stops inlining them.
+set_target_properties(weft_check PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(GLOB_RECURSE generator CONFIGURE_DEPENDS api/*.py api/*.txt)
