@@ -4,6 +4,7 @@
 
 #include "coll/blocks.h"
 #include "coll/plan.h"
+#include "core/lock.h"
 #include "p2p/p2p.h"
 
 /* This alone is called in any case, before the library may start, and without the lock. */
@@ -11,13 +12,17 @@ void weft_checks_install(void);
 
 /* messages.c. A request that is `handed_over` to the program has its buffers watched. */
 
+/* The call that the code which says this is in. */
+#define WEFT_ORIGIN() ((weft_origin){weft_call, weft_site_from(__builtin_return_address(0))})
+
 /* Starts a new send. */
-WEFT_COLD void weft_checked_send(weft_request *send, weft_send_mode mode, bool handed_over);
+WEFT_COLD void weft_checked_send(weft_origin origin, weft_request *send, weft_send_mode mode,
+                                 bool handed_over);
 
 /* For a receive that is about to start, and for one that stands for a send to `dest` as well. */
-WEFT_COLD void weft_checked_receive(weft_request *receive, bool handed_over);
-WEFT_COLD void weft_checked_exchange(weft_request *receive, weft_buffer sent, int dest,
-                                     bool handed_over);
+WEFT_COLD void weft_checked_receive(weft_origin origin, weft_request *receive, bool handed_over);
+WEFT_COLD void weft_checked_exchange(weft_origin origin, weft_request *receive, weft_buffer sent,
+                                     int dest, bool handed_over);
 
 /* watch.c. Either may be given any request. */
 

@@ -16,7 +16,8 @@ typedef struct {
     weft_witness witness;
 } send_note;
 
-static void start_send(weft_request *send, weft_send_mode mode, const weft_buffer *data)
+static void start_send(weft_origin origin, weft_request *send, weft_send_mode mode,
+                       const weft_buffer *data)
 {
     /* Another job may run without checks, and would keep a note for ever. */
     if (send->rank == MPI_PROC_NULL ||
@@ -27,27 +28,27 @@ static void start_send(weft_request *send, weft_send_mode mode, const weft_buffe
     const weft_phrase deed =
         weft_phrase_of("sends %s to rank %d of %s, with tag %d", weft_amount_text(data).text,
                        send->rank, weft_plain(send->comm->name).text, send->tag);
-    const weft_origin *watched = weft_watch_origin(send);
-    const send_note note = {weft_amount_of(data->type, data->bytes),
-                            weft_witness_of(watched ? *watched : weft_origin_here(), deed)};
+    const send_note note = {weft_amount_of(data->type, data->bytes), weft_witness_of(origin, deed)};
     weft_send_start_with_note(send, &note, sizeof note);
 }
 
 void weft_messages_send(weft_request *send, const weft_buffer *data)
 {
-    start_send(send, WEFT_SEND_NONBLOCKING, data);
+    start_send(weft_origin_here(), send, WEFT_SEND_NONBLOCKING, data);
 }
 
-void weft_checked_send(weft_request *send, weft_send_mode mode, bool handed_over)
+void weft_checked_send(weft_origin origin, weft_request *send, weft_send_mode mode,
+                       bool handed_over)
 {
     if (handed_over) {
-        weft_watch_begin(send, weft_origin_here(), &(weft_watched){.buffer = send->buffer},
+        weft_watch_begin(send, origin, &(weft_watched){.buffer = send->buffer},
                          send->rank != MPI_PROC_NULL);
     }
-    start_send(send, mode, &send->buffer);
+    start_send(origin, send, mode, &send->buffer);
 }
 
-void weft_checked_exchange(weft_request *receive, weft_buffer sent, int dest, bool handed_over)
+void weft_checked_exchange(weft_origin origin, weft_request *receive, weft_buffer sent, int dest,
+                           bool handed_over)
 {
     weft_watched buffers[2];
     size_t count = 0;
@@ -57,13 +58,13 @@ void weft_checked_exchange(weft_request *receive, weft_buffer sent, int dest, bo
     if (dest != MPI_PROC_NULL && !weft_same_place(&sent, &receive->buffer)) {
         buffers[count++] = (weft_watched){.buffer = sent};
     }
-    receive->origin = weft_origin_here();
+    receive->origin = origin;
     weft_watch_begin(handed_over ? receive : NULL, receive->origin, buffers, count);
 }
 
-void weft_checked_receive(weft_request *receive, bool handed_over)
+void weft_checked_receive(weft_origin origin, weft_request *receive, bool handed_over)
 {
-    weft_checked_exchange(receive, receive->buffer, MPI_PROC_NULL, handed_over);
+    weft_checked_exchange(origin, receive, receive->buffer, MPI_PROC_NULL, handed_over);
 }
 
 /* A send that was cancelled leaves its note behind, so the last under a transfer's name is its own.

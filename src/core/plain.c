@@ -45,8 +45,8 @@ weft_phrase weft_plain(const char *text)
     const char *full = phrase.text + sizeof phrase.text - sizeof "\\xNN...";
     while (*text && out <= full) {
         const size_t length = printable_length((const unsigned char *)text);
-        out += length ? sprintf(out, "%.*s", (int)length, text)
-                      : sprintf(out, "\\x%02x", (unsigned char)*text);
+        out = length ? mempcpy(out, text, length)
+                     : out + sprintf(out, "\\x%02x", (unsigned char)*text);
         text += length ? length : 1;
     }
     if (*text) {

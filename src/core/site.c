@@ -59,22 +59,31 @@ static void find_own_code(void)
     }
 }
 
-weft_site weft_site_here(void)
+static bool is_own(const void *address)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_own_code);
+    return holds(library, address) || holds(bindings, address);
+}
 
+weft_site weft_site_here(void)
+{
     void *frames[MOST_FRAMES];
     const int count = backtrace(frames, MOST_FRAMES);
     bool entered = false; /* A sanitizer's own backtrace comes first. */
     for (int index = 0; index < count; index++) {
-        const bool own = holds(library, frames[index]) || holds(bindings, frames[index]);
+        const bool own = is_own(frames[index]);
         if (entered && !own) {
             return (const char *)frames[index] - 1;
         }
         entered |= own;
     }
     return NULL;
+}
+
+weft_site weft_site_from(const void *return_address)
+{
+    return is_own(return_address) ? weft_site_here() : (const char *)return_address - 1;
 }
 
 weft_location weft_site_locate(weft_site site)

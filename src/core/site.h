@@ -10,6 +10,10 @@ typedef const void *weft_site;
  * bindings. It unwinds the stack, which takes microseconds. */
 weft_site weft_site_here(void);
 
+/* The same, given a return address from this stack that is not beyond that caller's. If it is the
+ * caller's, as in code that is inlined into an entry point, nothing is unwound. */
+weft_site weft_site_from(const void *return_address);
+
 /* A call of the program's. */
 typedef struct {
     const char *call;
