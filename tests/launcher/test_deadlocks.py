@@ -16,6 +16,8 @@ from launch import BUILD, mpirun
 
 HANGS = BUILD / "tests" / "launcher" / "hangs"
 SOURCE = Path(__file__).with_name("hangs.c").read_text().splitlines()
+# It has a thread of its own, which looks as if it could act.
+HAS_THREAD_SANITIZER = b"__tsan_init" in HANGS.read_bytes()
 UCX = {"WEFT_TRANSPORT": "ucx", "UCX_NET_DEVICES": "lo"}
 
 FIRST_LINE = "mpirun: deadlock: every rank waits for something that no rank can supply."
@@ -112,6 +114,7 @@ class Deadlocks(JobTest):
 
     def test_each_wrong_program_is_reported_and_its_twin_is_not(self) -> None:
         runs = [(name, {}) for name in REPORTS] + [(name, UCX) for name in OVER_UCX]
+        runs = [run for run in runs if not (HAS_THREAD_SANITIZER and "thread" in run[0])]
         twins = [(name, self.hangs(HANGS, name, "right", env=env)) for name, env in runs]
         twins += [(name, self.hangs(HANGS, name)) for name in ("polls", "operates")]
         for name, job in [(name, self.hangs(HANGS, name, env=env)) for name, env in runs]:
@@ -184,6 +187,7 @@ class Deadlocks(JobTest):
         self.assertEqual(status, 124)
         self.assert_has(errors, ["0, 2: starts MPI", "rank 1: has not started MPI", "timed out"])
 
+    @unittest.skipIf(HAS_THREAD_SANITIZER, "ThreadSanitizer holds signals back")
     def test_each_rank_can_print_its_own_state(self) -> None:
         own = f"weft: rank {{}} on {socket.gethostname()}: {{}}\n"
         waits = {own.format(1, f"{RECEIVES} {on_world(0, 7)}"), own.format(2, FINALIZES)}
