@@ -37,11 +37,11 @@ void weft_draft_place(weft_comm *draft)
 {
     draft->size = draft->group->size;
     draft->rank = weft_group_rank_of(draft->group, weft_this_process());
-    if (draft->local) {
+    if (!draft->local) {
+        draft->peers = draft->group;
+    } else if (!draft->local->group) { /* A meeting of two jobs has placed it already. */
         draft->local->group = weft_group_retain(draft->group);
         weft_draft_place(draft->local);
-    } else {
-        draft->peers = draft->group;
     }
 }
 
