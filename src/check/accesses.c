@@ -52,9 +52,8 @@ static void append(run_log *log, run added)
     log->runs[log->count++] = added;
 }
 
-static size_t caller_here(struct weft_accesses *own)
+static size_t number_caller(struct weft_accesses *own, weft_origin here)
 {
-    const weft_origin here = weft_origin_here();
     for (size_t i = 0; i < own->caller_count; i++) {
         if (own->origins[i].site == here.site && own->origins[i].call == here.call) {
             return i;
@@ -87,8 +86,8 @@ static void log_run(uintptr_t start, size_t length, void *context)
     }
 }
 
-void weft_checked_access(weft_comm *window, int rank, const weft_buffer *target, const weft_op *op,
-                         bool writes)
+void weft_checked_access(weft_origin origin, weft_comm *window, int rank, const weft_buffer *target,
+                         const weft_op *op, bool writes)
 {
     if (!window->accesses) {
         window->accesses =
@@ -97,7 +96,7 @@ void weft_checked_access(weft_comm *window, int rank, const weft_buffer *target,
     logging work = {&window->accesses->logs[rank], {.origin = window->rank}};
     if (work.log->count < MOST_LOGGED && weft_is_within_job(window)) {
         work.model.kind = op ? (uintptr_t)op->handle : writes ? PUT : GET;
-        work.model.caller = caller_here(window->accesses);
+        work.model.caller = number_caller(window->accesses, origin);
         weft_visit_runs(target, log_run, &work);
     }
 }

@@ -10,10 +10,10 @@
 /* This alone is called in any case, before the library may start, and without the lock. */
 void weft_checks_install(void);
 
-/* messages.c. A request that is `handed_over` to the program has its buffers watched. */
-
-/* The call that the code which says this is in. */
+/* The call of the program's that this is evaluated in. */
 #define WEFT_ORIGIN() ((weft_origin){weft_call, weft_site_from(__builtin_return_address(0))})
+
+/* messages.c. A request that is `handed_over` to the program has its buffers watched. */
 
 /* Starts a new send. */
 WEFT_COLD void weft_checked_send(weft_origin origin, weft_request *send, weft_send_mode mode,
@@ -79,8 +79,8 @@ WEFT_COLD int weft_checked_together(weft_comm *comm);
 /* accesses.c. A `window` is its communicator. */
 
 /* The target's base is its offset in the window. `op` is NULL for a put or a get. */
-WEFT_COLD void weft_checked_access(weft_comm *window, int rank, const weft_buffer *target,
-                                   const weft_op *op, bool writes);
+WEFT_COLD void weft_checked_access(weft_origin origin, weft_comm *window, int rank,
+                                   const weft_buffer *target, const weft_op *op, bool writes);
 
 /* Each is called before the work of its namesake. */
 WEFT_COLD int weft_checked_flush(weft_comm *window, int rank);
