@@ -45,7 +45,7 @@ struct weft_accesses {
 
 static void append(run_log *log, run added)
 {
-    if (log->count == log->capacity) {
+    if (!log->runs || log->count == log->capacity) {
         log->capacity = 2 * log->capacity + 8;
         log->runs = weft_resized(log->runs, log->capacity, sizeof *log->runs);
     }

@@ -237,11 +237,12 @@ static void add_and_mark(void *in, void *inout, int *len, MPI_Datatype *type)
     ((volatile int *)inout)[wrong ? *len : *len - 1] = 1;
 }
 
+int *nowhere;
+
 static void stumble(void *in, void *inout, int *len, MPI_Datatype *type)
 {
     (void)len;
     (void)type;
-    static int *volatile nowhere;
     *(int *)inout += *(wrong ? nowhere : (int *)in);
 }
 
