@@ -169,7 +169,7 @@ _Noreturn static void report(const weft_comm *window, int target, const run foun
     const weft_witness second = witness_of(&found[1], callers[1]);
     const weft_phrase headline =
         weft_phrase_of("one-sided accesses to rank %d of %s conflict in one epoch.", target,
-                       weft_plain(window->name).text);
+                       weft_plain_name(window).text);
     weft_fault(headline.text, &first, &second,
                "Their order is undefined. Put a fence or a flush between them, keep them apart, or "
                "make both accumulates with one operation.");

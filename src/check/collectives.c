@@ -73,25 +73,26 @@ typedef struct {
 
 static statement state(const occasion *now, const char *verb, weft_buffer block)
 {
-    const weft_collective *call = now->call;
-    const weft_op *op = weft_handle_object((uintptr_t)call->op, WEFT_KIND_OP);
-    const char *op_name = !op               ? ""
-                          : op->name        ? op->name
-                          : op->commutative ? "a commutative user operation"
-                                            : "a non-commutative user operation";
-    const weft_phrase deed = weft_phrase_of(
-        "%s%s%s%s%s%s%son %s", block.type ? verb : "",
-        block.type ? weft_amount_text(&block).text : "", block.type ? " " : "", op ? "by " : "",
-        op_name, op ? " " : "", is_rooted(call) ? root_text(call->root).text : "",
-        weft_plain(now->plan->request->comm->name).text);
-    return (statement){
-        .witness = weft_witness_of(now->origin, deed),
-        .amount = block.type ? weft_amount_of(block.type, block.bytes) : (weft_amount){0},
-        .root = call->root,
-        .op = !op        ? 0
-              : op->name ? weft_handle_toint(op->handle)
-                         : -1 - op->commutative,
-    };
+    statement made = {.root = now->call->root};
+    weft_phrase data = {""};
+    weft_phrase means = {""};
+    if (block.type) {
+        made.amount = weft_amount_of(block.type, block.bytes);
+        data = weft_phrase_of("%s%s ", verb, weft_amount_text(&block).text);
+    }
+    const weft_op *op = weft_handle_object((uintptr_t)now->call->op, WEFT_KIND_OP);
+    if (op && op->name) {
+        made.op = weft_handle_toint(op->handle);
+        means = weft_phrase_of("by %s ", op->name);
+    } else if (op) {
+        made.op = -1 - op->commutative;
+        means = weft_phrase_of("by a %scommutative user operation ", op->commutative ? "" : "non-");
+    }
+    made.witness = weft_witness_of(
+        now->origin, weft_phrase_of("%s%s%son %s", data.text, means.text,
+                                    is_rooted(now->call) ? root_text(made.root).text : "",
+                                    weft_plain_name(now->plan->request->comm).text));
+    return made;
 }
 
 /* A large-count twin matches its namesake. */

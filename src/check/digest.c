@@ -5,6 +5,7 @@
 #include "p2p/p2p.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool are_alike(const weft_finding *a, const weft_finding *b)
@@ -67,11 +68,19 @@ int weft_digest_gather(weft_digest *digest, weft_comm *job)
     return MPI_SUCCESS;
 }
 
-void weft_digest_report(const weft_digest *digest, const char *headline, const char *advice)
+static int by_topic_and_rank(const void *first, const void *second)
+{
+    const weft_finding *a = first;
+    const weft_finding *b = second;
+    return a->topic != b->topic ? a->topic - b->topic : a->first.rank - b->first.rank;
+}
+
+void weft_digest_report(weft_digest *digest, const char *headline, const char *advice)
 {
     if (digest->used == 0) {
         return;
     }
+    qsort(digest->lines, digest->used, sizeof *digest->lines, by_topic_and_rank);
     FILE *out = weft_report_begin(headline);
     for (int i = 0; i < digest->used; i++) {
         const weft_finding *line = &digest->lines[i];

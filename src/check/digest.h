@@ -29,4 +29,4 @@ void weft_digest_add(weft_digest *digest, int topic, const weft_witness *witness
 int weft_digest_gather(weft_digest *digest, weft_comm *job);
 
 /* Prints nothing if there are no findings. */
-void weft_digest_report(const weft_digest *digest, const char *headline, const char *advice);
+void weft_digest_report(weft_digest *digest, const char *headline, const char *advice);

@@ -27,7 +27,7 @@ static void start_send(weft_origin origin, weft_request *send, weft_send_mode mo
     }
     const weft_phrase deed =
         weft_phrase_of("sends %s to rank %d of %s, with tag %d", weft_amount_text(data).text,
-                       send->rank, weft_plain(send->comm->name).text, send->tag);
+                       send->rank, weft_plain_name(send->comm).text, send->tag);
     const send_note note = {weft_amount_of(data->type, data->bytes), weft_witness_of(origin, deed)};
     weft_send_start_with_note(send, &note, sizeof note);
 }

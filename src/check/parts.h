@@ -3,6 +3,7 @@
 
 #include "check/check.h"
 #include "check/digest.h"
+#include "p2p/remarks.h"
 
 /* The topics of notes. */
 enum {
@@ -17,6 +18,11 @@ enum {
 
 /* All ranks of the job, or NULL unless the checks run. */
 extern weft_comm *weft_check_job;
+
+static inline weft_phrase weft_plain_name(const weft_comm *comm)
+{
+    return weft_plain(weft_comm_text(comm).text);
+}
 
 /* Whether all its members are of this job. Another may run without checks. */
 bool weft_is_within_job(const weft_comm *comm);

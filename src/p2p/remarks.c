@@ -35,7 +35,7 @@ void weft_remark_add(weft_notice *notice, weft_topic topic, const char *text)
     }
 }
 
-static weft_phrase name_of(const weft_comm *comm)
+weft_phrase weft_comm_text(const weft_comm *comm)
 {
     if (!comm->name || strcmp(comm->name, WEFT_UNNAMED_COMM) == 0) {
         return weft_phrase_of("an unnamed communicator of %d", comm->size);
@@ -86,7 +86,7 @@ static weft_remark *add_envelope(weft_notice *notice, weft_topic topic, const ch
     const weft_phrase peers[] = {exact_peer(comm, rank), relative_peer(comm, rank)};
     for (int wording = WEFT_EXACT; wording <= WEFT_RELATIVE; wording++) {
         remark->wordings[wording] = weft_phrase_of("%s %s%s %s", verb, peers[wording].text,
-                                                   tagged.text, name_of(comm).text);
+                                                   tagged.text, weft_comm_text(comm).text);
     }
     return remark;
 }
@@ -159,7 +159,7 @@ static weft_remark *add_collective(weft_notice *notice, const weft_comm *comm, c
     const weft_phrase verb = weft_phrase_of("waits%s%s for the other ranks of",
                                             call ? " in its " : "", call ? call : "");
     weft_remark *remark =
-        add(notice, WEFT_STATE, weft_phrase_of("%s %s", verb.text, name_of(comm).text).text);
+        add(notice, WEFT_STATE, weft_phrase_of("%s %s", verb.text, weft_comm_text(comm).text).text);
     remark->wordings[WEFT_VAGUE] = weft_phrase_of("%s various communicators", verb.text);
     return remark;
 }

@@ -10,3 +10,6 @@ void weft_remarks_make(weft_notice *notice, const weft_idler *first);
 
 /* Adds one that is worded in a single way, if there is room. */
 void weft_remark_add(weft_notice *notice, weft_topic topic, const char *text);
+
+/* What a report calls a communicator. It is not plain text yet. */
+weft_phrase weft_comm_text(const weft_comm *comm);

@@ -28,7 +28,7 @@ REPORTS = {
     "kind": [f"{DISAGREE} kind or order.", "rank 1: MPI_Barrier: on MPI_COMM_WORLD"],
     "order": [f"{DISAGREE} kind or order.", "rank 1: MPI_Comm_dup"],
     "skipped": [f"{DISAGREE} kind or order.", "rank 1: MPI_Finalize"],
-    "root": [f"{DISAGREE} their root.", r"1 x MPI_INT with root 1 on a\x1b[2J\x0a%s"],
+    "root": [f"{DISAGREE} their root.", r'1 x MPI_INT with root 1 on "a\x1b[2J\x0a%s"'],
     "operation": [f"{DISAGREE} their operation.", "1: MPI_Allreduce_init: 2 x MPI_INT by MPI_MAX"],
     "amount": [f"{DISAGREE} amount.", "rank 1: MPI_Reduce: 5 x MPI_INT by MPI_SUM with root 0"],
     "collective_types": [f"{DISAGREE} their type signatures.", "1: MPI_Bcast: 2 x MPI_FLOAT"],
