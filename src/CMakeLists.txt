@@ -60,6 +60,17 @@ target_link_libraries(mpi_abi PRIVATE weft_io weft_rma weft_check)
 set_target_properties(mpi_abi PROPERTIES SOVERSION 1 BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS mpi_abi DESTINATION lib)
 
+# GCC copies a structure 16 bytes at a time. Such a load cannot be served from two recent stores, so
+# it waits for all earlier ones, and one of those is a message on its way to another core.
+include(CheckCCompilerFlag)
+set(word_moves -mtune-ctrl=^sse_unaligned_load_optimal,^sse_unaligned_store_optimal)
+check_c_compiler_flag(${word_moves} WEFT_HAS_WORD_MOVES)
+if(WEFT_HAS_WORD_MOVES AND CMAKE_BUILD_TYPE STREQUAL Release)
+    foreach(target weft_core weft_buffer weft_transport weft_p2p weft_coll weft_rma mpi_abi)
+        target_compile_options(${target} PRIVATE ${word_moves} -fno-tree-slp-vectorize)
+    endforeach()
+endif()
+
 # The static library is those same objects, linked into one of machine code whose inner names are
 # local. So it suits any compiler, and its names clash with no program's.
 set(whole ${CMAKE_CURRENT_BINARY_DIR}/weft.o)

@@ -69,8 +69,21 @@ int weft_api_irecv(weft_buffer into, int source, int tag, weft_comm *comm, weft_
     return start_receive(&into, source, tag, comm, true, request);
 }
 
+static bool receive_now(const weft_buffer *into, int source, int tag, const weft_comm *comm,
+                        MPI_Status *status)
+{
+    const bool received = weft_receive_now(comm, into, source, tag, NULL);
+    if (received) {
+        weft_status_set(status, source, tag, into->bytes);
+    }
+    return received;
+}
+
 int weft_api_recv(weft_buffer into, int source, int tag, weft_comm *comm, MPI_Status *status)
 {
+    if (receive_now(&into, source, tag, comm, status)) {
+        return MPI_SUCCESS;
+    }
     weft_request *receive;
     WEFT_TRY(start_receive(&into, source, tag, comm, false, &receive));
     return weft_finish(receive, status);
@@ -106,6 +119,9 @@ int weft_api_sendrecv(weft_buffer data, int dest, int sendtag, weft_buffer into,
                       int recvtag, weft_comm *comm, MPI_Status *status)
 {
     const bool sent = weft_send_now(comm, &data, dest, sendtag);
+    if (sent && receive_now(&into, source, recvtag, comm, status)) {
+        return MPI_SUCCESS;
+    }
     weft_request *receive;
     WEFT_TRY(weft_request_new(WEFT_REQUEST_RECEIVE, comm, &into, source, recvtag, &receive));
     weft_request *send = NULL;

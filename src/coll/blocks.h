@@ -50,7 +50,8 @@ static inline weft_buffer weft_block_range(weft_blocks all, size_t first, size_t
     return weft_slice(all.whole, from, weft_block_offset(&all, end) - from);
 }
 
-static inline weft_buffer weft_block(weft_blocks all, int index)
+/* Always inlined, or its arguments would be copied. */
+__attribute__((always_inline)) static inline weft_buffer weft_block(weft_blocks all, int index)
 {
     return all.list ? all.list[index] : weft_block_range(all, index, index + 1);
 }

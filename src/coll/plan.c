@@ -67,8 +67,8 @@ static void run_send(weft_plan *plan, const weft_buffer *data, route way)
 }
 
 /* Combines with `operand`, unless that is NULL. */
-static void run_receive(weft_plan *plan, const weft_buffer *into, route way,
-                        const weft_buffer *operand, weft_side side)
+static void post_receive(weft_plan *plan, const weft_buffer *into, route way,
+                         const weft_buffer *operand, weft_side side)
 {
     weft_request *receive = new_transfer(plan, WEFT_REQUEST_RECEIVE, into, way);
     if (!receive) {
@@ -78,6 +78,29 @@ static void run_receive(weft_plan *plan, const weft_buffer *into, route way,
         receive->combiner = weft_combiner_of(&plan->reduction, operand, side);
     }
     weft_receive_start(receive);
+}
+
+WEFT_APART static void post_expected(weft_plan *plan)
+{
+    post_receive(plan, &plan->expected, plain_route(plan, plan->expected_from), NULL, WEFT_LEFT);
+    plan->expected.type = NULL;
+}
+
+WEFT_APART static void run_receive(weft_plan *plan, const weft_buffer *into, route way,
+                                   const weft_buffer *operand, weft_side side)
+{
+    if (plan->expected.type) {
+        post_expected(plan);
+    }
+    post_receive(plan, into, way, operand, side);
+}
+
+/* For a plan that is about to wait for this and nothing else. */
+WEFT_FLAT static bool receive_now(const weft_plan *plan, const weft_buffer *into, int peer,
+                                  const weft_combiner *combiner)
+{
+    return !weft_plan_has_transfers(plan) &&
+           weft_receive_now(plan->request->comm, into, peer, plan->request->tag, combiner);
 }
 
 void weft_plan_run(weft_plan *plan, const weft_step *step)
@@ -139,7 +162,10 @@ void weft_plan_send(weft_plan *plan, weft_buffer data, int peer)
 
 void weft_plan_recv(weft_plan *plan, weft_buffer into, int peer)
 {
-    if (weft_likely(plan->plain)) {
+    if (weft_likely(plan->plain) && !plan->expected.type && weft_may_receive_now(&into)) {
+        plan->expected = into;
+        plan->expected_from = peer;
+    } else if (weft_likely(plan->plain)) {
         run_receive(plan, &into, plain_route(plan, peer), NULL, WEFT_LEFT);
     } else {
         submit(plan, WEFT_RECV, peer, WEFT_LEFT, &into, NULL, NULL);
@@ -162,6 +188,10 @@ void weft_plan_retain(weft_plan *recorded, weft_buffer buffer)
 
 void weft_plan_wait(weft_plan *plan)
 {
+    if (plan->expected.type && !receive_now(plan, &plan->expected, plan->expected_from, NULL)) {
+        post_expected(plan);
+    }
+    plan->expected.type = NULL;
     if (plan->recording) {
         submit(plan, WEFT_WAIT, 0, WEFT_LEFT, NULL, NULL, NULL);
     } else if (weft_plan_has_transfers(plan)) {
@@ -235,6 +265,10 @@ void weft_plan_recv_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, i
         return;
     }
     if (weft_likely(plan->plain)) {
+        const weft_combiner combiner = weft_combiner_of(&plan->reduction, &mine, side);
+        if (!plan->expected.type && receive_now(plan, &out, peer, &combiner)) {
+            return;
+        }
         run_receive(plan, &out, plain_route(plan, peer), &mine, side);
     } else {
         submit(plan, WEFT_COMBINE, peer, side, &out, &mine, NULL);
@@ -280,6 +314,7 @@ static int begin(weft_plan *plan, weft_comm *comm, uint32_t number, int range)
     plan->broken = false;
     plan->scratch = NULL;
     plan->spare.type = NULL;
+    plan->expected.type = NULL;
     plan->recording = false;
     plan->narrowed = false;
     plan->inter = comm->local != NULL;

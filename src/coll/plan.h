@@ -53,7 +53,9 @@ typedef struct {
     bool inter;
     int remote_size; /* if it is on an intercommunicator */
     weft_scratch *scratch;
-    weft_buffer spare; /* where operands arrive that cannot be combined on arrival */
+    weft_buffer spare;    /* where operands arrive that cannot be combined on arrival */
+    weft_buffer expected; /* of a short receive that is put off until the wait, if it has a type */
+    int expected_from;
 
     weft_team team; /* while it is narrowed */
     const weft_host_map *whole_map;

@@ -24,6 +24,17 @@ int weft_p2p_part_from_guests(void);
 /* Sends a short message at once, with no request, if it can. */
 bool weft_send_now(const weft_comm *comm, const weft_buffer *data, int rank, int tag);
 
+/* Receives a short message with no request, if it fills `into` and is the very next from its
+ * source, now or in a moment. `combiner` may be NULL. */
+bool weft_receive_now(const weft_comm *comm, const weft_buffer *into, int rank, int tag,
+                      const weft_combiner *combiner);
+
+/* Whether that is worth trying. */
+static inline bool weft_may_receive_now(const weft_buffer *into)
+{
+    return into->bytes <= 1024 && !into->device;
+}
+
 typedef enum {
     WEFT_SEND_NONBLOCKING,
     WEFT_SEND_BLOCKING,    /* the caller will do nothing but wait for it */

@@ -3,6 +3,7 @@
 
 #include "core/checker.h"
 #include "core/error.h"
+#include "core/lock.h"
 #include "datatype/signature.h"
 #include "p2p/peer.h"
 #include "p2p/reports.h"
@@ -10,6 +11,10 @@
 #include "runtime/runtime.h"
 
 #include <stdlib.h>
+
+enum {
+    RECEIVES_A_TURN = 64
+};
 
 WEFT_COLD static int wrong_size(const weft_request *receive, size_t size)
 {
@@ -261,6 +266,41 @@ WEFT_FLAT bool weft_peer_deliver(weft_process from, const weft_header *header, c
         peer->spent -= header->size;
     }
     return false;
+}
+
+/* Another thread, an older receive, or a message that came before might have a prior claim. And
+ * other peers must get their turn. */
+static inline bool may_skip_matching(const weft_comm *comm, int rank)
+{
+    static unsigned receives;
+    return rank >= 0 && !weft_threaded && !weft_observed && !weft_requests_abandoned &&
+           !weft_match_any_posted() && !comm->unexpected.first && ++receives % RECEIVES_A_TURN != 0;
+}
+
+bool weft_receive_now(const weft_comm *comm, const weft_buffer *into, int rank, int tag,
+                      const weft_combiner *combiner)
+{
+    if (!weft_may_receive_now(into) || !may_skip_matching(comm, rank)) {
+        return false;
+    }
+    const weft_process from = weft_group_member(comm->peers, rank);
+    const void *payload;
+    size_t length;
+    const weft_header *header = weft_transport_peek(from, &payload, &length);
+    if (!header || header->context != comm->context || header->tag != tag ||
+        header->source != rank || header->kind != WEFT_PACKET_EAGER || header->size != length ||
+        length != into->bytes) {
+        return false;
+    }
+    if (combiner) {
+        weft_buffer_combine(combiner, into, 0, length, payload);
+    } else {
+        weft_buffer_write(into, 0, length, payload);
+    }
+    weft_transport_pass(from, length);
+    weft_peer_of(from)->unsettled -= tag >= 0;
+    weft_peer_refund(from, length);
+    return true;
 }
 
 void weft_receive_claimed(weft_request *receive, weft_message *message)

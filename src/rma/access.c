@@ -99,6 +99,7 @@ int weft_window_access(weft_window *window, int rank, int64_t displacement, weft
     }
     weft_span span;
     WEFT_TRY(place(window, rank, displacement, &update->target, &span));
+    window->stored |= !target->guard || (!update->atomic && update->data.bytes > 0);
     if (weft_unlikely(!target->guard)) {
         return access_unmapped(window, rank, *update, span, request);
     }

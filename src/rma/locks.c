@@ -178,6 +178,16 @@ int weft_window_unlock_all(weft_window *window)
     return weft_window_sync(window);
 }
 
+WEFT_APART static int make_progress(void)
+{
+    return weft_progress_once();
+}
+
+static int keep_moving(weft_window *window)
+{
+    return window->agent || ++window->calls % CALLS_A_PROGRESS == 0 ? make_progress() : MPI_SUCCESS;
+}
+
 int weft_window_flush(weft_window *window, int rank, bool remotely)
 {
     if (weft_unlikely(rank == MPI_PROC_NULL)) {
@@ -190,7 +200,9 @@ int weft_window_flush(weft_window *window, int rank, bool remotely)
     if (weft_unlikely(target->line)) {
         WEFT_TRY(remotely ? confirm(window, rank) : weft_line_wait(window, rank));
     }
-    return weft_window_sync(window);
+    /* A program may flush a shared window to complete stores of its own. */
+    const bool needs_fence = window->stored || window->flavor == MPI_WIN_FLAVOR_SHARED;
+    return needs_fence ? weft_window_sync(window) : keep_moving(window);
 }
 
 int weft_window_flush_all(weft_window *window, bool remotely)
@@ -203,13 +215,9 @@ int weft_window_flush_all(weft_window *window, bool remotely)
     return weft_window_sync(window);
 }
 
-WEFT_APART static int make_progress(void)
-{
-    return weft_progress_once();
-}
-
 int weft_window_sync(weft_window *window)
 {
+    window->stored = false;
     atomic_thread_fence(memory_order_seq_cst);
-    return window->agent || ++window->calls % CALLS_A_PROGRESS == 0 ? make_progress() : MPI_SUCCESS;
+    return keep_moving(window);
 }

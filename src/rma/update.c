@@ -216,6 +216,6 @@ int weft_update_atomically(const weft_update *update, const weft_guards *guards,
     }
     hold(guards, guard);
     const int error = update_alone(update);
-    atomic_store_explicit(&guard->held, false, memory_order_release); /* after the stores above */
+    atomic_store(&guard->held, false); /* after the stores above, and before any later load */
     return error;
 }

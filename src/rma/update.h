@@ -47,7 +47,7 @@ weft_update weft_update_slice(const weft_update *whole, size_t offset, size_t by
 /* How many bytes of an update are staged at a time. */
 size_t weft_update_piece(const weft_update *update);
 
-/* `guard` is the target's, or NULL if no other process maps that. */
+/* `guard` is the target's, or NULL if no other process maps that. It needs no fence afterwards. */
 int weft_update_atomically(const weft_update *update, const weft_guards *guards, weft_guard *guard);
 
 static inline int weft_update_apply(const weft_update *update, const weft_guards *guards,

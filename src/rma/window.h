@@ -31,12 +31,11 @@ typedef struct weft_window {
     /* A private duplicate. Its handle, name, error handler, hints and attributes are the window's.
      */
     weft_comm *comm;
-    int flavor;
     weft_target *targets;
+    int flavor;
     int unit; /* this rank's, as its attribute gives it */
 
     weft_annex annex;
-    bool reserved; /* by this rank */
     weft_guards guards;
     void *regions; /* of a dynamic window: see regions.h */
     size_t empty_regions;
@@ -46,6 +45,8 @@ typedef struct weft_window {
     weft_exposure exposure;
     char *keys;       /* every rank's, if any has one */
     size_t key_bytes; /* from one to the next */
+    bool reserved;    /* this rank has reserved the annex */
+    bool stored;      /* there have been plain stores since the processor's last fence */
 
     /* Epochs */
     bool fenced;   /* a fence has opened one, */

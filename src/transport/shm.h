@@ -119,6 +119,8 @@ bool weft_shm_offer_device(weft_channel *channel, const weft_header *header,
 bool weft_shm_fetch_device(weft_channel *channel, const void *payload, const weft_buffer *into,
                            weft_done *done, void *owner);
 bool weft_shm_poll(weft_deliver *deliver);
+const weft_header *weft_shm_peek(weft_channel *channel, const void **payload, size_t *length);
+void weft_shm_pass(weft_channel *channel, size_t length);
 void weft_shm_prepare_sleep(void);
 void weft_shm_sleep(int64_t nanoseconds);
 

@@ -11,6 +11,7 @@
 
 enum {
     MOST_WATCHED = 16,
+    PEEKS = 48,
     BATCH = 16,             /* records from one watched ring in one poll */
     EVICTION_INTERVAL = 32, /* doorbells between changes to a full set of watched rings */
     SWEEP_INTERVAL = 256,   /* polls between looks at a ring that was once watched */
@@ -39,20 +40,34 @@ WEFT_APART void weft_shm_wake(weft_doorbell *doorbell)
     }
 }
 
-/* Returns what `deliver` does. */
-static inline bool take(weft_channel *channel, weft_record *record, weft_deliver *deliver)
+/* Its lines come while the envelope is being matched. */
+static inline const void *payload_in_ring(weft_record *record)
 {
-    const size_t length = record->page ? 0 : record->length;
-    bool awaited;
-    if (weft_unlikely(record->page)) {
-        awaited = weft_shm_take_piece(channel, record, deliver);
-    } else {
-        /* The payload comes while the envelope is being matched. */
-        const void *payload = weft_record_payload(record, length);
-        weft_each_line(weft_fetch_line, payload,
-                       length > sizeof record->short_payload ? length : 0);
-        awaited = deliver(channel->process, &record->header, payload, length);
+    if (record->length > sizeof record->short_payload) {
+        weft_each_line(weft_fetch_line, record + 1, record->length);
     }
+    return weft_record_payload(record, record->length);
+}
+
+const weft_header *weft_shm_peek(weft_channel *channel, const void **payload, size_t *length)
+{
+    weft_record *record;
+    for (int turn = 0; !(record = weft_ring_peek(&channel->in)); turn++) {
+        if (turn == PEEKS || weft_host.crowded) {
+            return NULL;
+        }
+        weft_relax();
+    }
+    if (record->page) {
+        return NULL;
+    }
+    *length = record->length;
+    *payload = payload_in_ring(record);
+    return &record->header;
+}
+
+void weft_shm_pass(weft_channel *channel, size_t length)
+{
     weft_ring_consume(&channel->in, length);
 
     /* Relaxed, and with no fence: a writer that we miss wakes by itself. */
@@ -61,6 +76,19 @@ static inline bool take(weft_channel *channel, weft_record *record, weft_deliver
         atomic_store_explicit(writer_asleep, false, memory_order_relaxed);
         weft_shm_wake(channel->doorbell);
     }
+}
+
+/* Returns what `deliver` does. */
+static inline bool take(weft_channel *channel, weft_record *record, weft_deliver *deliver)
+{
+    const size_t length = record->page ? 0 : record->length;
+    bool awaited;
+    if (weft_unlikely(record->page)) {
+        awaited = weft_shm_take_piece(channel, record, deliver);
+    } else {
+        awaited = deliver(channel->process, &record->header, payload_in_ring(record), length);
+    }
+    weft_shm_pass(channel, length);
     return awaited;
 }
 

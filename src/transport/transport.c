@@ -187,6 +187,17 @@ bool weft_transport_poll(weft_deliver *deliver)
     return (polls_network() && poll_network(deliver)) || found;
 }
 
+const weft_header *weft_transport_peek(weft_process from, const void **payload, size_t *length)
+{
+    weft_channel *channel = channel_to(from);
+    return channel ? weft_shm_peek(channel, payload, length) : NULL;
+}
+
+void weft_transport_pass(weft_process from, size_t length)
+{
+    weft_shm_pass(&weft_channels[weft_here.local_ranks[from.rank]], length);
+}
+
 size_t weft_transport_eager_limit(weft_process to, bool busy)
 {
     /* On a host, a busy rank may be spared the copy if it offers the data instead. */

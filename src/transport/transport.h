@@ -90,6 +90,11 @@ bool weft_transport_borrow(weft_process from, const weft_buffer *into, bool send
 /* Delivers some of the packets that have arrived. Returns whether anything happened. */
 bool weft_transport_poll(weft_deliver *deliver);
 
+/* The next packet from one process, if it is short and comes within about a microsecond through
+ * shared memory. Otherwise NULL. It is the next until it is passed. */
+const weft_header *weft_transport_peek(weft_process from, const void **payload, size_t *length);
+void weft_transport_pass(weft_process from, size_t length);
+
 /* The longest message worth sending before its receive is known to be posted. `busy` says that this
  * process may have other transfers to attend to. */
 size_t weft_transport_eager_limit(weft_process to, bool busy);
