@@ -9,7 +9,7 @@ from statistics import geometric_mean
 from .distance import Distance, find_distances, median_at
 from .libraries import BARE, TITLES, WEFT
 from .perftest import TESTS
-from .results import GROUPS, Results, Row
+from .results import GROUPS, PAIRED_GROUPS, WITHOUT_MPI, Results, Row
 
 NOTHING = "-"
 
@@ -154,13 +154,33 @@ def print_section(
     return summarise(title, table)
 
 
+def print_against_bare(results: Results, rows: list[Row]) -> None:
+    distances = find_distances(results)[WITHOUT_MPI]
+    on_one_host = [row for row in rows if row.group in set(PAIRED_GROUPS) - {"network"}]
+    by_name = {row.name: row for row in on_one_host}
+    lines = []
+    for bare in (row for row in rows if row.group == WITHOUT_MPI):
+        line = [bare.name]
+        for distance in distances:
+            pair = bare, by_name.get(bare.name.partition(":")[0])
+            times = [row and median_at(results.samples[row, WEFT], distance) for row in pair]
+            line += [microseconds(seconds) if seconds else NOTHING for seconds in times]
+        lines.append(line)
+    print(f"## Without MPI\n\nMedian microseconds.{describe(distances)}\n")
+    titles = [qualified(title, distance) for distance in distances for title in ("Bare", "Weft")]
+    print_table(["Row and way", *titles], lines)
+
+
 def print_report(
     results: Results, rows: list[Row], names: dict[str, list[str]], each: bool
-) -> None:
-    """`names` gives those that took part in each group."""
+) -> dict[str, float]:
+    """`names` gives those that took part in each group. Returns the groups' means."""
     summary = []
     for group in GROUPS:
-        if own := [row for row in rows if row.group == group]:
+        own = [row for row in rows if row.group == group]
+        if own and group == WITHOUT_MPI:
+            print_against_bare(results, rows)
+        elif own:
             libraries = [name for name in names[group] if name not in BARE]
             summary.append(print_section(group, results, own, libraries, each))
         bare = [row for row in own if row.name in TESTS]
@@ -169,3 +189,6 @@ def print_report(
             summary.append(print_section(title, results, bare, [WEFT, *BARE], each))
     print("## Summary\n\nThe best peer's time divided by Weft's.\n")
     print_table(["Group", "Geometric mean", "Lowest", "Ratios measured"], summary)
+    return {
+        group: float(mean) for group, mean, *_ in summary if group in GROUPS and mean != NOTHING
+    }

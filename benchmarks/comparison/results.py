@@ -3,8 +3,19 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+# Its rows are named for a row of another group, a colon and a way, and only Weft starts them.
+WITHOUT_MPI = "bare"
 # In these groups two ranks have a core each, so the distance between them can be measured.
-PAIRED_GROUPS = ("messages", "threads", "one-sided", "collectives", "datatypes", "files", "network")
+PAIRED_GROUPS = (
+    "messages",
+    "threads",
+    "one-sided",
+    "collectives",
+    "datatypes",
+    WITHOUT_MPI,
+    "files",
+    "network",
+)
 # In these, that many ranks share the two cores.
 CROWDED_RANKS = {"crowded": 8, "crowded-files": 8, "crowded-network": 4}
 NETWORK_GROUPS = ("network", "crowded-network")

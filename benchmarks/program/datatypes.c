@@ -89,7 +89,7 @@ static bool turn_is_correct(row_state *state)
     return holds_packed(state, 1 - state->rank);
 }
 
-static const row_kernel pack = {prepare_arrays, pack_step, pack_is_correct, 1};
+const row_kernel pack = {prepare_arrays, pack_step, pack_is_correct, 1};
 static const row_kernel send = {prepare_arrays, send_step, send_is_correct, 2};
 static const row_kernel turn = {prepare_arrays, turn_step, turn_is_correct, 2};
 

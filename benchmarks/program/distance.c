@@ -2,12 +2,9 @@
 
 #include "support.h"
 
-#include <fcntl.h>
 #include <math.h>
-#include <mpi.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,30 +18,9 @@ enum {
 static atomic_ulong *shared_turn;
 static unsigned long my_turn;
 
-static void map_page(int file, int flags)
-{
-    shared_turn =
-        mmap(NULL, sizeof *shared_turn, PROT_READ | PROT_WRITE, MAP_SHARED | flags, file, 0);
-    if (shared_turn == MAP_FAILED) {
-        fail("cannot map the shared page");
-    }
-}
-
 void distance_prepare(int rank)
 {
-    /* The test cluster's hosts share /tmp, but neither /dev/shm nor TMPDIR. */
-    char name[] = "/tmp/weft-benchmark-XXXXXX";
-    int file = rank == 0 ? mkstemp(name) : -1;
-    MPI_Bcast(name, sizeof name, MPI_CHAR, 0, MPI_COMM_WORLD);
-    if (rank != 0) {
-        file = open(name, O_RDWR);
-        unlink(name);
-    }
-    if (file < 0 || ftruncate(file, sizeof *shared_turn) != 0) {
-        fail("cannot make a shared page");
-    }
-    map_page(file, 0);
-    close(file);
+    shared_turn = share_memory(rank, sizeof *shared_turn);
     my_turn = (unsigned long)rank;
 }
 
@@ -72,7 +48,7 @@ double distance_measure(void)
 
 double distance_between(int core, int other_core)
 {
-    map_page(-1, MAP_ANONYMOUS);
+    shared_turn = map_shared(-1, sizeof *shared_turn);
     bind_to_cores(other_core, other_core);
     const pid_t partner = fork();
     if (partner < 0) {

@@ -3,11 +3,8 @@
 #include "support.h"
 
 enum {
-    STRIDED_DOUBLES = 30000,
     GRID_SIDE = 100,
-    STRUCTS = 8000,
-    BLOCKS = 10000,
-    MATRIX_SIDE = 512
+    BLOCKS = 10000
 };
 
 static void begin(data_layout *layout, int count, size_t span, size_t most_bytes)
@@ -76,13 +73,6 @@ void describe_face_of_points(data_layout *layout)
 
 void describe_structs(data_layout *layout)
 {
-    typedef struct {
-        int identity;
-        double position[3];
-        double left_out;
-        char kind;
-    } particle;
-
     begin(layout, STRUCTS, sizeof(particle[STRUCTS]), sizeof(particle[STRUCTS]));
     for (size_t start = 0; start < layout->span; start += sizeof(particle)) {
         add_bytes(layout, start + offsetof(particle, identity), sizeof(int));

@@ -6,6 +6,19 @@
 #include <mpi.h>
 #include <stddef.h>
 
+enum {
+    STRIDED_DOUBLES = 30000,
+    STRUCTS = 8000,
+    MATRIX_SIDE = 512
+};
+
+typedef struct {
+    int identity;
+    double position[3];
+    double left_out;
+    char kind;
+} particle;
+
 typedef struct {
     MPI_Datatype type; /* not yet committed */
     int count;

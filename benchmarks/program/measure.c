@@ -43,6 +43,7 @@ static const row_group groups[] = {
     {"one-sided", one_sided_rows, .crowded = false},
     {"collectives", collective_rows, .crowded = false},
     {"datatypes", datatype_rows, .crowded = false},
+    {"bare", bare_rows, .crowded = false},
     {"crowded", crowded_rows, .crowded = true},
     {"files", file_rows, .crowded = false},
     {"crowded-files", crowded_file_rows, .crowded = true},
@@ -127,7 +128,9 @@ static void measure_row(const row_group *group, const benchmark_row *row, double
     }
     row->kernel->prepare(&state);
 
-    const int count = take_samples(group, row->kernel, &state, budget, samples);
+    row_kernel kernel = *row->kernel;
+    kernel.step = row->step ? row->step : kernel.step;
+    const int count = take_samples(group, &kernel, &state, budget, samples);
     if (!row->kernel->is_correct(&state)) {
         fail("wrong result");
     }
@@ -163,6 +166,9 @@ static void settle_on_cores(const row_group *group, char **cores)
     }
     if (!group->crowded) {
         distance_prepare(rank);
+    }
+    if (group->rows == bare_rows) {
+        bare_prepare(rank);
     }
 }
 

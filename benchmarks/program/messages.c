@@ -65,7 +65,7 @@ static void prepare_relay(row_state *state)
     }
 }
 
-static void change_every_line(unsigned char *data, int bytes)
+void change_every_line(unsigned char *data, int bytes)
 {
     for (int index = 0; index < bytes; index += LINE_BYTES) {
         data[index]++;
@@ -204,7 +204,7 @@ static void unexpected_step(row_state *state)
 
 const row_kernel untouched = {prepare_pair, untouched_step, received_from_partner, 2};
 const row_kernel window = {prepare_window, window_step, window_arrived, WINDOW};
-static const row_kernel relay = {prepare_relay, relay_step, relay_is_correct, 2};
+const row_kernel relay = {prepare_relay, relay_step, relay_is_correct, 2};
 static const row_kernel exchange = {prepare_pair, exchange_step, received_from_partner, 1};
 static const row_kernel stream = {prepare_words, stream_step, words_arrived, STREAM_LENGTH};
 static const row_kernel posted = {prepare_words, posted_step, words_arrived, QUEUE_DEPTH};

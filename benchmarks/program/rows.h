@@ -42,9 +42,13 @@ typedef struct {
     const row_kernel *kernel;
     int size;
     void (*describe)(data_layout *layout); /* for datatype rows only */
+    void (*step)(row_state *state);        /* in place of the kernel's, for bare rows only */
 } benchmark_row;
 
-/* The kernels of the network's rows. */
+/* What the network's rows and the bare ones share with the others. */
+void change_every_line(unsigned char *data, int bytes);
+extern const row_kernel relay;
+extern const row_kernel pack;
 extern const row_kernel untouched;
 extern const row_kernel window;
 extern const row_kernel allreduce;
@@ -65,11 +69,15 @@ extern const benchmark_row message_rows[];
 extern const benchmark_row thread_rows[];
 extern const benchmark_row one_sided_rows[];
 extern const benchmark_row collective_rows[];
+extern const benchmark_row bare_rows[];
 extern const benchmark_row crowded_rows[];
 extern const benchmark_row datatype_rows[];
 extern const benchmark_row file_rows[];
 extern const benchmark_row crowded_file_rows[];
 extern const benchmark_row network_rows[];
 extern const benchmark_row crowded_network_rows[];
+
+/* Both ranks call this before the first bare row. */
+void bare_prepare(int rank);
 
 #endif

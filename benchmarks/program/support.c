@@ -1,12 +1,15 @@
 #include "support.h"
 
+#include <fcntl.h>
 #include <mpi.h>
 #include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     PAGE_BYTES = 4096
@@ -27,6 +30,34 @@ void *new_buffer(size_t bytes)
         fail("out of memory");
     }
     return memset(buffer, 0, bytes);
+}
+
+void *map_shared(int file, size_t bytes)
+{
+    const int flags = MAP_SHARED | (file < 0 ? MAP_ANONYMOUS : 0);
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, file, 0);
+    if (memory == MAP_FAILED) {
+        fail("cannot map shared memory");
+    }
+    return memory;
+}
+
+void *share_memory(int rank, size_t bytes)
+{
+    /* The test cluster's hosts share /tmp, but neither /dev/shm nor TMPDIR. */
+    char name[] = "/tmp/weft-benchmark-XXXXXX";
+    int file = rank == 0 ? mkstemp(name) : -1;
+    MPI_Bcast(name, sizeof name, MPI_CHAR, 0, MPI_COMM_WORLD);
+    if (rank != 0) {
+        file = open(name, O_RDWR);
+        unlink(name);
+    }
+    if (file < 0 || ftruncate(file, (off_t)bytes) != 0) {
+        fail("cannot make shared memory");
+    }
+    void *memory = map_shared(file, bytes);
+    close(file);
+    return memory;
 }
 
 unsigned char pattern_byte(int owner, size_t index)

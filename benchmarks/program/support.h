@@ -11,6 +11,12 @@ _Noreturn void fail(const char *reason);
 /* Zeroed memory that starts on a page and has already been touched. Release it with free. */
 void *new_buffer(size_t bytes);
 
+/* Zeroed memory that both ranks of a job of two map. They call this together. */
+void *share_memory(int rank, size_t bytes);
+
+/* Maps a file, or with -1 memory that children share. */
+void *map_shared(int file, size_t bytes);
+
 /* Byte `index` of the pattern that belongs to `owner`. It is never zero. */
 unsigned char pattern_byte(int owner, size_t index);
 
