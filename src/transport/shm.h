@@ -67,6 +67,14 @@ typedef struct {
     bool on_trial;
 } weft_costs;
 
+/* Adds up the time that pieces take, for the first few messages of a run. */
+typedef struct {
+    int messages;
+    size_t length; /* of each */
+    size_t bytes;
+    int64_t nanoseconds;
+} weft_stopwatch;
+
 /* All that this rank knows about one local rank. */
 typedef struct {
     weft_ring in;
@@ -87,8 +95,7 @@ typedef struct {
     weft_fetch_site *fetch_in;
     weft_fetch_site *fetch_out;
     weft_costs costs[WEFT_SIZE_CLASSES];
-    weft_costs *timed; /* what the next few pieces from it are timed for */
-    int pieces_to_time;
+    weft_stopwatch stopwatch;
     int loans_to_skip;
     int loans_ignored; /* in a row */
     enum {

@@ -11,8 +11,6 @@ enum {
     LONGEST_RUN = 256,
     PATIENCE = 64,      /* a run takes this many times what a trial may waste */
     UNIT = 1024 * 1024, /* a longer message counts as several */
-    TIMED_PIECES = 6,   /* at the start of a run */
-    SHORTEST_TIMED = 4096,
     CACHED = 2 * 1024 * 1024,
     UNKNOWN = UINT16_MAX,
 };
@@ -30,7 +28,7 @@ static void learn(uint16_t *cost, size_t bytes, int64_t nanoseconds)
     *cost = (uint16_t)weft_min(seen, *cost + *cost / 4 + 1);
 }
 
-static void begin_run(weft_channel *channel, weft_costs *costs)
+static void begin_run(weft_costs *costs)
 {
     const bool is_first = costs->cost[false] == 0;
     if (costs->on_trial && costs->cost[true] > 0) {
@@ -46,10 +44,6 @@ static void begin_run(weft_channel *channel, weft_costs *costs)
         costs->cost[costs->fetching] = UNKNOWN;
         costs->left = TRIAL;
     }
-    if (!costs->fetching) {
-        channel->timed = costs;
-        channel->pieces_to_time = TIMED_PIECES;
-    }
 }
 
 bool weft_shm_should_fetch(weft_channel *channel, size_t bytes)
@@ -58,10 +52,15 @@ bool weft_shm_should_fetch(weft_channel *channel, size_t bytes)
         return true; /* The sender need not run. */
     }
     weft_costs *costs = costs_for(channel, bytes);
+    const int weight = (int)weft_min(1 + bytes / UNIT, LONGEST_RUN);
     if (costs->left <= 0) {
-        begin_run(channel, costs);
+        begin_run(costs);
+        if (!costs->fetching) {
+            channel->stopwatch =
+                (weft_stopwatch){.messages = (TRIAL + weight - 1) / weight, .length = bytes};
+        }
     }
-    costs->left = (int16_t)(costs->left - weft_min(1 + bytes / UNIT, LONGEST_RUN));
+    costs->left = (int16_t)(costs->left - weight);
     return costs->fetching;
 }
 
@@ -89,8 +88,12 @@ void weft_shm_note_fetch(weft_channel *channel, size_t bytes, int64_t nanosecond
 /* The sender spends about as long on a piece as we do. */
 void weft_shm_note_piece(weft_channel *channel, size_t bytes, int64_t nanoseconds)
 {
-    if (bytes >= SHORTEST_TIMED) {
-        channel->pieces_to_time--;
-        learn(&channel->timed->cost[false], bytes, 2 * nanoseconds);
+    weft_stopwatch *watch = &channel->stopwatch;
+    watch->bytes += bytes;
+    watch->nanoseconds += nanoseconds;
+    if (watch->bytes >= watch->length) {
+        learn(&costs_for(channel, watch->length)->cost[false], watch->bytes,
+              2 * watch->nanoseconds);
+        *watch = (weft_stopwatch){.messages = watch->messages - 1, .length = watch->length};
     }
 }
