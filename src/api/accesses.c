@@ -72,7 +72,7 @@ static inline int make_atomic(weft_update *update, const weft_op *op)
     return weft_update_prepare(update);
 }
 
-WEFT_COLD static int access_checked(weft_origin origin, weft_window *window, int rank,
+WEFT_COLD static int access_checked(const void *caller, weft_window *window, int rank,
                                     MPI_Aint displacement, weft_update update,
                                     weft_request *request)
 {
@@ -81,7 +81,7 @@ WEFT_COLD static int access_checked(weft_origin origin, weft_window *window, int
     /* A request's completion orders what it fetches, and the checks do not follow that. */
     if (rank != MPI_PROC_NULL && target.bytes > 0 && !(request && update.result.bytes > 0)) {
         target.base = (void *)(uintptr_t)(displacement * window->targets[rank].unit);
-        weft_checked_access(origin, window->comm, rank, &target, update.atomic ? update.op : NULL,
+        weft_checked_access(caller, window->comm, rank, &target, update.atomic ? update.op : NULL,
                             update.data.bytes > 0);
     }
     return MPI_SUCCESS;
@@ -91,7 +91,7 @@ static inline int access_window(weft_window *window, int rank, MPI_Aint displace
                                 weft_update *update, weft_request *request)
 {
     return weft_checking()
-               ? access_checked(WEFT_ORIGIN(), window, rank, displacement, *update, request)
+               ? access_checked(WEFT_CALLER, window, rank, displacement, *update, request)
                : weft_window_access(window, rank, displacement, update, request);
 }
 

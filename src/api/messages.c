@@ -8,7 +8,7 @@
 static void set_off(weft_request *send, weft_send_mode mode, bool handed_over)
 {
     if (weft_checking()) {
-        weft_checked_send(WEFT_ORIGIN(), send, mode, handed_over);
+        weft_checked_send(WEFT_CALLER, send, mode, handed_over);
     } else {
         weft_send_start(send, mode);
     }
@@ -58,7 +58,7 @@ static int start_receive(const weft_buffer *into, int source, int tag, weft_comm
 {
     WEFT_TRY(weft_request_new(WEFT_REQUEST_RECEIVE, comm, into, source, tag, receive));
     if (weft_checking()) {
-        weft_checked_receive(WEFT_ORIGIN(), *receive, handed_over);
+        weft_checked_receive(WEFT_CALLER, *receive, handed_over);
     }
     weft_receive_start(*receive);
     return MPI_SUCCESS;
@@ -102,7 +102,7 @@ static int start_both(const weft_buffer *data, bool from_copy, int dest, int sen
         return error;
     }
     if (weft_checking()) {
-        weft_checked_exchange(WEFT_ORIGIN(), receive, *data, dest, handed_over);
+        weft_checked_exchange(WEFT_CALLER, receive, *data, dest, handed_over);
     }
     weft_receive_start(receive);
     *request = receive;
@@ -132,7 +132,7 @@ int weft_api_sendrecv(weft_buffer data, int dest, int sendtag, weft_buffer into,
         return error;
     }
     if (weft_checking()) {
-        weft_checked_exchange(WEFT_ORIGIN(), receive, data, dest, false);
+        weft_checked_exchange(WEFT_CALLER, receive, data, dest, false);
     }
     /* The receive is posted before a long send, so that it can take a loan while ours is out. */
     weft_receive_start(receive);

@@ -107,7 +107,7 @@ int weft_api_imrecv(weft_buffer into, weft_message *message, MPI_Message *handle
                                   MPI_ANY_TAG, request));
         weft_handle_free((uintptr_t)*handle);
         if (weft_checking()) {
-            weft_checked_receive(WEFT_ORIGIN(), *request, true);
+            weft_checked_receive(WEFT_CALLER, *request, true);
         }
         weft_receive_claimed(*request, message);
     } else {

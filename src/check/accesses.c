@@ -86,7 +86,7 @@ static void log_run(uintptr_t start, size_t length, void *context)
     }
 }
 
-void weft_checked_access(weft_origin origin, weft_comm *window, int rank, const weft_buffer *target,
+void weft_checked_access(const void *caller, weft_comm *window, int rank, const weft_buffer *target,
                          const weft_op *op, bool writes)
 {
     if (!window->accesses) {
@@ -96,7 +96,7 @@ void weft_checked_access(weft_origin origin, weft_comm *window, int rank, const 
     logging work = {&window->accesses->logs[rank], {.origin = window->rank}};
     if (work.log->count < MOST_LOGGED && weft_is_within_job(window)) {
         work.model.kind = op ? (uintptr_t)op->handle : writes ? PUT : GET;
-        work.model.caller = number_caller(window->accesses, origin);
+        work.model.caller = number_caller(window->accesses, weft_origin_from(caller));
         weft_visit_runs(target, log_run, &work);
     }
 }

@@ -4,24 +4,24 @@
 
 #include "coll/blocks.h"
 #include "coll/plan.h"
-#include "core/lock.h"
 #include "p2p/p2p.h"
 
 /* This alone is called in any case, before the library may start, and without the lock. */
 void weft_checks_install(void);
 
-/* The call of the program's that this is evaluated in. */
-#define WEFT_ORIGIN() ((weft_origin){weft_call, weft_site_from(__builtin_return_address(0))})
+/* For weft_site_from, which the checks call themselves: a second call in a short path's cold branch
+ * would cost that path registers. */
+#define WEFT_CALLER __builtin_return_address(0)
 
 /* messages.c. A request that is `handed_over` to the program has its buffers watched. */
 
 /* Starts a new send. */
-WEFT_COLD void weft_checked_send(weft_origin origin, weft_request *send, weft_send_mode mode,
+WEFT_COLD void weft_checked_send(const void *caller, weft_request *send, weft_send_mode mode,
                                  bool handed_over);
 
 /* For a receive that is about to start, and for one that stands for a send to `dest` as well. */
-WEFT_COLD void weft_checked_receive(weft_origin origin, weft_request *receive, bool handed_over);
-WEFT_COLD void weft_checked_exchange(weft_origin origin, weft_request *receive, weft_buffer sent,
+WEFT_COLD void weft_checked_receive(const void *caller, weft_request *receive, bool handed_over);
+WEFT_COLD void weft_checked_exchange(const void *caller, weft_request *receive, weft_buffer sent,
                                      int dest, bool handed_over);
 
 /* watch.c. Either may be given any request. */
@@ -79,7 +79,7 @@ WEFT_COLD int weft_checked_together(weft_comm *comm);
 /* accesses.c. A `window` is its communicator. */
 
 /* The target's base is its offset in the window. `op` is NULL for a put or a get. */
-WEFT_COLD void weft_checked_access(weft_origin origin, weft_comm *window, int rank,
+WEFT_COLD void weft_checked_access(const void *caller, weft_comm *window, int rank,
                                    const weft_buffer *target, const weft_op *op, bool writes);
 
 /* Each is called before the work of its namesake. */

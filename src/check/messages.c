@@ -37,9 +37,10 @@ void weft_messages_send(weft_request *send, const weft_buffer *data)
     start_send(weft_origin_here(), send, WEFT_SEND_NONBLOCKING, data);
 }
 
-void weft_checked_send(weft_origin origin, weft_request *send, weft_send_mode mode,
+void weft_checked_send(const void *caller, weft_request *send, weft_send_mode mode,
                        bool handed_over)
 {
+    const weft_origin origin = weft_origin_from(caller);
     if (handed_over) {
         weft_watch_begin(send, origin, &(weft_watched){.buffer = send->buffer},
                          send->rank != MPI_PROC_NULL);
@@ -47,7 +48,7 @@ void weft_checked_send(weft_origin origin, weft_request *send, weft_send_mode mo
     start_send(origin, send, mode, &send->buffer);
 }
 
-void weft_checked_exchange(weft_origin origin, weft_request *receive, weft_buffer sent, int dest,
+void weft_checked_exchange(const void *caller, weft_request *receive, weft_buffer sent, int dest,
                            bool handed_over)
 {
     weft_watched buffers[2];
@@ -58,13 +59,13 @@ void weft_checked_exchange(weft_origin origin, weft_request *receive, weft_buffe
     if (dest != MPI_PROC_NULL && !weft_same_place(&sent, &receive->buffer)) {
         buffers[count++] = (weft_watched){.buffer = sent};
     }
-    receive->origin = origin;
+    receive->origin = weft_origin_from(caller);
     weft_watch_begin(handed_over ? receive : NULL, receive->origin, buffers, count);
 }
 
-void weft_checked_receive(weft_origin origin, weft_request *receive, bool handed_over)
+void weft_checked_receive(const void *caller, weft_request *receive, bool handed_over)
 {
-    weft_checked_exchange(origin, receive, receive->buffer, MPI_PROC_NULL, handed_over);
+    weft_checked_exchange(caller, receive, receive->buffer, MPI_PROC_NULL, handed_over);
 }
 
 /* A send that was cancelled leaves its note behind, so the last under a transfer's name is its own.

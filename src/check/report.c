@@ -22,6 +22,11 @@ weft_origin weft_origin_here(void)
     return (weft_origin){weft_call, weft_site_here()};
 }
 
+weft_origin weft_origin_from(const void *return_address)
+{
+    return (weft_origin){weft_call, weft_site_from(return_address)};
+}
+
 /* Locating a site costs more than a message does. */
 static const weft_location *location_of(weft_site site)
 {

@@ -20,6 +20,7 @@ typedef struct {
 } weft_witness;
 
 weft_origin weft_origin_here(void);
+weft_origin weft_origin_from(const void *return_address);
 
 /* For a call of this process's. */
 weft_witness weft_witness_of(weft_origin origin, weft_phrase deed);

@@ -237,7 +237,7 @@ static void add_and_mark(void *in, void *inout, int *len, MPI_Datatype *type)
     ((volatile int *)inout)[wrong ? *len : *len - 1] = 1;
 }
 
-int *nowhere;
+int *nowhere = (int *)64;
 
 static void stumble(void *in, void *inout, int *len, MPI_Datatype *type)
 {
@@ -275,7 +275,7 @@ static void one_too_far(void)
 static void on_own_fault(int number, siginfo_t *info, void *context)
 {
     (void)context;
-    _exit(number == SIGSEGV && !info->si_addr ? 42 : 2);
+    _exit(number == SIGSEGV && info->si_addr == nowhere ? 42 : 2);
 }
 
 static void own_fault(void)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import subprocess
 import unittest
@@ -14,6 +15,7 @@ HERE = Path(__file__).parent
 FAULTS = BUILD / "tests/check/faults"
 FORTRAN = BUILD / "tests/check/faults_f08"
 UCX = {"WEFT_TRANSPORT": "ucx", "UCX_NET_DEVICES": "lo"}
+LEAKY = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
 
 DISAGREE = "collective calls disagree in"
 TYPES = "a send and its receive have different type signatures."
@@ -140,10 +142,10 @@ class Reports(unittest.TestCase):
     def test_without_the_flag_these_faults_pass(self):
         for name in ("ring_of_sends", "replaced_types", "overlap", "two_puts", "unfinished"):
             with self.subTest(name):
-                self.assert_silent(mpirun("-n", 3, FAULTS, name))
+                self.assert_silent(mpirun("-n", 3, FAULTS, name, env=LEAKY))
 
     def test_leaks_get_a_warning_that_ranks_share(self):
-        result = check(FAULTS, "leaks", ranks=5)
+        result = check(FAULTS, "leaks", ranks=5, **LEAKY)
         self.assertEqual(result.returncode, 0)
         self.assertEqual(
             sorted(self.without_lines(result.stderr).splitlines()[1:-1]),
