@@ -192,9 +192,9 @@ static bool reach_for(weft_line *line, const weft_update *update, weft_request *
     void *here = weft_dense_address(own, 0);
     const uintptr_t there = (uintptr_t)weft_dense_address(&update->target, 0);
     if (puts) {
-        weft_reach_put(line->reach, line->rank, there, here, own->bytes, parent);
+        weft_reach_put(line->reach, there, here, own->bytes, parent);
     } else {
-        weft_reach_get(line->reach, line->rank, here, there, own->bytes, parent);
+        weft_reach_get(line->reach, here, there, own->bytes, parent);
     }
     line->unflushed |= puts;
     return true;
@@ -256,7 +256,7 @@ int weft_line_access(weft_window *window, int rank, const weft_update *update, w
 static void settle_reach(weft_line *line, weft_order order)
 {
     if (line->unflushed) {
-        weft_reach_flush(line->rank, line->transfers);
+        weft_reach_flush(line->reach, line->transfers);
         line->unflushed = false;
     }
     if (order == WEFT_UNLOCK && !line->locking) {

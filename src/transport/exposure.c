@@ -4,6 +4,13 @@
 #include "transport/ucx_library.h"
 #include "transport/ucx_peer.h"
 
+#include <stdlib.h>
+
+struct weft_reach {
+    int rank; /* in the job */
+    ucp_rkey_h key;
+};
+
 weft_exposure weft_expose(void *base, size_t bytes)
 {
     const ucp_mem_map_params_t memory = {
@@ -38,36 +45,41 @@ weft_reach *weft_reach_open(weft_process owner, const void *key)
         return NULL;
     }
     ucp_ep_h endpoint = weft_ucx_endpoint(owner.rank);
-    ucp_rkey_h unpacked;
-    const bool opened = endpoint && weft_ucx.ucp_ep_rkey_unpack(endpoint, key, &unpacked) == UCS_OK;
-    return opened ? (weft_reach *)unpacked : NULL;
+    weft_reach *reach = endpoint ? malloc(sizeof *reach) : NULL;
+    if (!reach || weft_ucx.ucp_ep_rkey_unpack(endpoint, key, &reach->key) != UCS_OK) {
+        free(reach);
+        return NULL;
+    }
+    reach->rank = owner.rank;
+    return reach;
 }
 
 void weft_reach_close(weft_reach *reach)
 {
     if (reach) {
-        weft_ucx.ucp_rkey_destroy((ucp_rkey_h)reach);
+        weft_ucx.ucp_rkey_destroy(reach->key);
+        free(reach);
     }
 }
 
-void weft_reach_put(weft_reach *reach, int rank, uintptr_t to, const void *from, size_t bytes,
+void weft_reach_put(const weft_reach *reach, uintptr_t to, const void *from, size_t bytes,
                     void *owner)
 {
-    const ucp_request_param_t operation = weft_ucx_begin(rank, owner);
-    weft_ucx_started(&operation, weft_ucx.ucp_put_nbx(weft_ucx_endpoint(rank), from, bytes, to,
-                                                      (ucp_rkey_h)reach, &operation));
+    const ucp_request_param_t operation = weft_ucx_begin(reach->rank, owner);
+    weft_ucx_started(&operation, weft_ucx.ucp_put_nbx(weft_ucx_endpoint(reach->rank), from, bytes,
+                                                      to, reach->key, &operation));
 }
 
-void weft_reach_get(weft_reach *reach, int rank, void *to, uintptr_t from, size_t bytes,
-                    void *owner)
+void weft_reach_get(const weft_reach *reach, void *to, uintptr_t from, size_t bytes, void *owner)
 {
-    const ucp_request_param_t operation = weft_ucx_begin(rank, owner);
-    weft_ucx_started(&operation, weft_ucx.ucp_get_nbx(weft_ucx_endpoint(rank), to, bytes, from,
-                                                      (ucp_rkey_h)reach, &operation));
+    const ucp_request_param_t operation = weft_ucx_begin(reach->rank, owner);
+    weft_ucx_started(&operation, weft_ucx.ucp_get_nbx(weft_ucx_endpoint(reach->rank), to, bytes,
+                                                      from, reach->key, &operation));
 }
 
-void weft_reach_flush(int rank, void *owner)
+void weft_reach_flush(const weft_reach *reach, void *owner)
 {
-    const ucp_request_param_t operation = weft_ucx_begin(rank, owner);
-    weft_ucx_started(&operation, weft_ucx.ucp_ep_flush_nbx(weft_ucx_endpoint(rank), &operation));
+    const ucp_request_param_t operation = weft_ucx_begin(reach->rank, owner);
+    weft_ucx_started(&operation,
+                     weft_ucx.ucp_ep_flush_nbx(weft_ucx_endpoint(reach->rank), &operation));
 }

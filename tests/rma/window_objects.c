@@ -305,6 +305,28 @@ static void expect_wrong_epochs(const window *opened)
     EXPECT_ERROR(MPI_Get(&got, 1, MPI_INT, 0, at, 1, MPI_INT, win), MPI_ERR_RMA_SYNC, "no epoch");
 }
 
+static void a_target_is_a_rank_of_the_window_and_not_of_the_job(void)
+{
+    int ranks;
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    const int own = (rank + 1) % ranks;
+    const int next = (own + 1) % ranks;
+    MPI_Comm rotated;
+    MPI_Comm_split(MPI_COMM_WORLD, 0, own, &rotated);
+    int memory[2] = {own, -1};
+    int got = -1;
+    MPI_Win win;
+    MPI_Win_create(memory, sizeof memory, sizeof(int), MPI_INFO_NULL, rotated, &win);
+    MPI_Win_fence(0, win);
+    MPI_Get(&got, 1, MPI_INT, next, 0, 1, MPI_INT, win);
+    MPI_Put(&next, 1, MPI_INT, next, 1, 1, MPI_INT, win);
+    MPI_Win_fence(0, win);
+    EXPECT_EQUAL(got, next);
+    EXPECT_EQUAL(memory[1], own);
+    MPI_Win_free(&win);
+    MPI_Comm_free(&rotated);
+}
+
 static void calls_outside_their_epochs_are_refused(void)
 {
     for (int i = 0; i < FLAVORS; i++) {
@@ -390,6 +412,7 @@ void run_cases(void)
     RUN(one_access_may_span_attached_regions_but_not_their_gaps);
     RUN(every_access_takes_a_null_peer);
     RUN(a_window_outlasts_its_communicator);
+    RUN(a_target_is_a_rank_of_the_window_and_not_of_the_job);
     RUN(calls_outside_their_epochs_are_refused);
     RUN(wrong_arguments_are_refused);
     RUN(an_allocation_that_cannot_be_met_fails_on_every_rank);
