@@ -8,6 +8,10 @@
 
 #include <stdio.h>
 
+enum {
+    TURNS_A_FREE = 4 /* more than the packets that one transfer waits for */
+};
+
 void weft_blame_request(const weft_request *request)
 {
     if (request->comm != &weft_no_comm) {
@@ -147,6 +151,7 @@ int weft_api_request_free(MPI_Request *handle)
     if (request && weft_checking()) {
         weft_watch_drop(request);
     }
+    const bool under_way = request && !weft_request_complete(request);
     if (request) {
         weft_request_detach(request);
     }
@@ -154,5 +159,7 @@ int weft_api_request_free(MPI_Request *handle)
         persistent->destroy(persistent);
     }
     weft_handle_free((uintptr_t)freed);
+    /* A program that frees all its requests may make no other call that would finish them. */
+    weft_progress_while_moving(under_way ? TURNS_A_FREE : 0);
     return MPI_SUCCESS;
 }

@@ -24,6 +24,7 @@ typedef struct weft_comm {
     uint32_t collectives;    /* the number of the next blocking one */
     uint32_t recordings;     /* how many others have been started */
     weft_list unexpected;    /* messages that wait for a receive, oldest first */
+    weft_link *unsearched;   /* the first of those that no wildcard has passed over, or NULL */
     size_t detached;         /* requests that the program has freed, and that are still under way */
     struct weft_send_buffer *send_buffer; /* what is attached to it for buffered sends, or NULL */
 

@@ -1,16 +1,30 @@
 /* A posted receive is filed under its own pattern, wildcards and all, so a message has at most four
- * places to look. A held message is filed under its envelope, and listed by age for wildcards. */
+ * places to look. A held message is filed under its envelope, and listed by age for wildcards.
+ * One that a wildcard passes over is filed under its three patterns too, so that none does again.
+ */
 #include "p2p/match.h"
 
+#include "core/error.h"
 #include "core/handle.h"
 #include "p2p/reports.h"
+#include "runtime/runtime.h"
 
 #include <stdlib.h>
+
+enum {
+    PATTERNS = 3
+};
+
+typedef struct weft_alias {
+    weft_entry entry;
+    weft_message *message;
+} alias;
 
 struct weft_queue_lengths weft_queue_lengths;
 
 static weft_table posted;
 static weft_table held;
+static weft_table passed_over;
 static size_t wildcards_posted;
 static uint64_t receives_posted;
 
@@ -24,16 +38,61 @@ static weft_message *message_of(weft_entry *entry)
     return entry ? weft_container_of(entry, weft_message, entry) : NULL;
 }
 
+static weft_message *listed_at(weft_link *link)
+{
+    return weft_container_of(link, weft_message, link);
+}
+
 static bool has_wildcard(int source, int tag)
 {
     return source == MPI_ANY_SOURCE || tag == MPI_ANY_TAG;
 }
 
+/* One of the patterns with a wildcard that take a message. The first keeps its tag. */
+static inline weft_envelope pattern_of(weft_envelope envelope, int which)
+{
+    return (weft_envelope){envelope.context, which == 1 ? envelope.source : MPI_ANY_SOURCE,
+                           which == 0 ? envelope.tag : MPI_ANY_TAG};
+}
+
+static int alias_count(const weft_message *message)
+{
+    return message->entry.envelope.tag >= 0 ? PATTERNS : 1;
+}
+
+static void add_aliases(weft_message *message)
+{
+    message->aliases = malloc(PATTERNS * sizeof(alias));
+    if (!message->aliases) {
+        weft_runtime_die(weft_fail_memory(PATTERNS * sizeof(alias))); /* as when it arrived */
+    }
+    for (int i = 0; i < alias_count(message); i++) {
+        message->aliases[i] =
+            (alias){{.envelope = pattern_of(message->entry.envelope, i)}, message};
+        weft_table_add(&passed_over, &message->aliases[i].entry);
+    }
+}
+
+WEFT_APART static void remove_aliases(weft_message *message)
+{
+    for (int i = 0; i < alias_count(message); i++) {
+        weft_table_remove(&passed_over, &message->aliases[i].entry);
+    }
+    free(message->aliases);
+}
+
 static void unlist(weft_message *message)
 {
-    if (message->comm) {
-        weft_list_remove(&message->comm->unexpected, &message->link);
+    weft_comm *comm = message->comm;
+    if (!comm) {
+        return;
     }
+    if (comm->unsearched == &message->link) {
+        comm->unsearched = message->link.next;
+    } else if (message->aliases) {
+        remove_aliases(message);
+    }
+    weft_list_remove(&comm->unexpected, &message->link);
 }
 
 void weft_message_free(weft_message *message)
@@ -59,6 +118,7 @@ void weft_match_start(void)
 {
     weft_table_start(&posted);
     weft_table_start(&held);
+    weft_table_start(&passed_over);
     wildcards_posted = 0;
 }
 
@@ -66,6 +126,7 @@ void weft_match_stop(void)
 {
     weft_table_stop(&posted, dispose_of_receive);
     weft_table_stop(&held, dispose_of_message);
+    weft_table_stop(&passed_over, NULL); /* which is empty by now */
     weft_queue_lengths = (struct weft_queue_lengths){0};
 }
 
@@ -103,14 +164,9 @@ void weft_match_each_posted(weft_request_visitor *visit, void *context)
 
 WEFT_APART static weft_entry **find_oldest_pattern(weft_envelope envelope, weft_entry **exact)
 {
-    const weft_envelope patterns[] = {
-        {envelope.context, MPI_ANY_SOURCE, envelope.tag},
-        {envelope.context, envelope.source, MPI_ANY_TAG},
-        {envelope.context, MPI_ANY_SOURCE, MPI_ANY_TAG},
-    };
     weft_entry **oldest = exact;
-    for (size_t i = 0; i < weft_length_of(patterns); i++) {
-        weft_entry **place = weft_table_find(&posted, patterns[i]);
+    for (int i = 0; i < PATTERNS; i++) {
+        weft_entry **place = weft_table_find(&posted, pattern_of(envelope, i));
         if (*place && (!*oldest || request_of(*place)->age < request_of(*oldest)->age)) {
             oldest = place;
         }
@@ -148,6 +204,10 @@ void weft_match_hold(weft_message *message, weft_envelope envelope)
     if (message->comm) {
         weft_comm_retain(message->comm);
         weft_list_append(&message->comm->unexpected, &message->link);
+        message->aliases = NULL;
+        if (!message->comm->unsearched) {
+            message->comm->unsearched = &message->link;
+        }
     } else {
         envelope.context = 0; /* so that no later owner of the id receives it */
     }
@@ -156,20 +216,35 @@ void weft_match_hold(weft_message *message, weft_envelope envelope)
     account_for(message, WEFT_MESSAGE_HELD);
 }
 
-weft_message *weft_match_find_held(const weft_comm *comm, int source, int tag)
+/* The messages that have been passed over are older than the rest. */
+WEFT_APART static weft_message *search(weft_comm *comm, weft_envelope pattern)
 {
-    if (comm->unexpected.first && !has_wildcard(source, tag)) {
-        return message_of(*weft_table_find(&held, (weft_envelope){comm->context, source, tag}));
+    weft_entry *known = passed_over.envelopes ? *weft_table_find(&passed_over, pattern) : NULL;
+    if (known) {
+        return weft_container_of(known, alias, entry)->message;
     }
-    for (weft_link *link = comm->unexpected.first; link; link = link->next) {
-        weft_message *message = weft_container_of(link, weft_message, link);
+    for (; comm->unsearched; comm->unsearched = comm->unsearched->next) {
+        weft_message *message = listed_at(comm->unsearched);
         const weft_envelope envelope = message->entry.envelope;
-        if ((source == MPI_ANY_SOURCE || source == envelope.source) &&
-            (tag == MPI_ANY_TAG ? envelope.tag >= 0 : tag == envelope.tag)) {
+        if ((pattern.source == MPI_ANY_SOURCE || pattern.source == envelope.source) &&
+            (pattern.tag == MPI_ANY_TAG ? envelope.tag >= 0 : pattern.tag == envelope.tag)) {
             return message;
         }
+        add_aliases(message);
     }
     return NULL;
+}
+
+weft_message *weft_match_find_held(const weft_comm *comm, int source, int tag)
+{
+    if (!comm->unexpected.first) {
+        return NULL;
+    }
+    const weft_envelope pattern = {comm->context, source, tag};
+    if (has_wildcard(source, tag)) {
+        return search(listed_at(comm->unexpected.first)->comm, pattern);
+    }
+    return message_of(*weft_table_find(&held, pattern));
 }
 
 weft_message *weft_match_find_orphan(int source, int tag)
