@@ -81,10 +81,37 @@ WEFT_SPECIALISED void move_by_size(task job, size_t size)
     }
 }
 
+/* Stores are what limits a loop over single doubles, so this packs two with each. */
+static void pack_words(weft_grid to, weft_grid from, size_t columns, size_t rows)
+{
+    typedef uint64_t pair __attribute__((vector_size(16)));
+    for (size_t row = 0; row < rows; row++) {
+        size_t column = 0;
+#pragma GCC unroll 4
+        for (; column + 2 <= columns; column += 2) {
+            uint64_t first;
+            uint64_t second;
+            memcpy(&first, (const void *)(from.start + column * from.column_step), 8);
+            memcpy(&second, (const void *)(from.start + (column + 1) * from.column_step), 8);
+            memcpy((void *)(to.start + column * 8), &(pair){first, second}, sizeof(pair));
+        }
+        if (column < columns) {
+            memcpy((void *)(to.start + column * 8),
+                   (const void *)(from.start + column * from.column_step), 8);
+        }
+        to.start += to.row_step;
+        from.start += from.row_step;
+    }
+}
+
 void weft_move_grid(const weft_grid *to, const weft_grid *from, size_t size, size_t columns,
                     size_t rows)
 {
-    move_by_size((task){GRID, *to, *from, NULL, columns, rows}, size);
+    if (size == 8 && to->column_step == 8) {
+        pack_words(*to, *from, columns, rows);
+    } else {
+        move_by_size((task){GRID, *to, *from, NULL, columns, rows}, size);
+    }
 }
 
 void weft_move_gather(uintptr_t stream, uintptr_t memory, const ptrdiff_t *displacements,

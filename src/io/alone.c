@@ -87,8 +87,10 @@ static int move_all(weft_access *access, stretch *part)
 {
     weft_stream *stream = &access->stream;
     stream->staged |= !weft_is_plain_memory(&stream->data);
+    /* What is read passes through the sieve and the stage, which should both stay in the cache. */
+    const size_t stage = stream->writing ? STAGE_BYTES : SIEVE_BYTES;
     while (access->left > 0) {
-        const size_t bytes = weft_min(access->left, stream->staged ? STAGE_BYTES : SIZE_MAX);
+        const size_t bytes = weft_min(access->left, stream->staged ? stage : SIZE_MAX);
         weft_buffer memory;
         size_t moved;
         WEFT_TRY(weft_stream_next(stream, bytes, &memory));
