@@ -54,6 +54,8 @@ static const weft_setting table[] = {
     {"WEFT_TRACE", &weft_settings.trace, "none", .words = "none|pack|messages|collectives|cuda|all",
      .several = true, .help = "Prints on stderr what the library does. Join topics with commas.",
      .local = true},
+    {"WEFT_SHUFFLE", &weft_settings.shuffle, "0", .most = INT32_MAX, .is_seed = true,
+     .help = "Above 0, delays and reorders messages as this seed says. The same on every rank."},
     {"WEFT_CC", .words = "COMMAND", .help = "The compiler that mpicc runs."},
     {"WEFT_CXX", .words = "COMMAND", .help = "The compiler that mpicxx and mpic++ run."},
     {"WEFT_FC", .words = "COMMAND", .help = "The compiler that mpifort, mpif90 and mpif77 run."},
@@ -121,16 +123,20 @@ static int parse_number(const weft_setting *row, const char *text, size_t length
     static const char units[] = "KMG";
     char *end;
     const size_t number = strtoull(text, &end, 10);
-    const char *unit =
-        *end && !row->in_seconds ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    const char *unit = *end && !row->in_seconds && !row->is_seed
+                           ? strchr(units, toupper((unsigned char)*end))
+                           : NULL;
     const int shift = unit ? 10 * (int)(unit - units + 1) : 0;
 
     if (!isdigit((unsigned char)text[0]) || end + (unit != NULL) != text + length ||
         number > row->most >> shift || number << shift < row->least) {
         return weft_fail(MPI_ERR_ARG,
-                         "%s is \"%.*s\". Set it to a number of %s from %zu to %zu, such as "
+                         "%s is \"%.*s\". Set it to a number%s from %zu to %zu, such as "
                          "%s, or unset it.",
-                         row->name, (int)length, text, row->in_seconds ? "seconds" : "bytes",
+                         row->name, (int)length, text,
+                         row->is_seed      ? ""
+                         : row->in_seconds ? " of seconds"
+                                           : " of bytes",
                          row->least, row->most, row->initial);
     }
     *value = number << shift;
@@ -256,6 +262,7 @@ void weft_settings_describe(FILE *out)
         fprintf(out, "  %s=%s", row->name,
                 row->words        ? row->words
                 : row->in_seconds ? "SECONDS"
+                : row->is_seed    ? "SEED"
                                   : "BYTES[K|M|G]");
         if (row->initial_with_gpus) {
             fprintf(out, " (default: %s, or %s in a job that has GPUs)", row->initial,

@@ -55,6 +55,7 @@ typedef struct {
     size_t connect_timeout;
     size_t check;
     size_t trace;
+    size_t shuffle; /* 0, or the seed */
     size_t find_deadlocks;
     size_t where_after;
     size_t where_signal; /* 0, or the digit of SIGUSR1 or SIGUSR2 */
@@ -83,6 +84,7 @@ typedef struct {
     bool local;                    /* ranks may differ in it */
     bool live;                     /* it may change while the library runs */
     bool in_seconds;               /* a number is, and not in bytes */
+    bool is_seed;                  /* a number has no unit */
     bool several;                  /* words, between commas; the value has a bit for each */
 } weft_setting;
 

@@ -1,6 +1,8 @@
 #include "rma/update.h"
 
 #include "buffer/scratch.h"
+#include "core/error.h"
+#include "transport/transport.h"
 
 #include <sched.h>
 
@@ -118,26 +120,29 @@ static bool try_instruction(const weft_update *update, const weft_guards *guards
 
 /* Any number of elements */
 
-/* The other rank needs nothing from this one to finish, except perhaps its core. */
-static void hesitate(unsigned *turns)
+/* The other rank needs nothing from this one to finish, except perhaps its core. But it may die. */
+static int hesitate(unsigned *turns)
 {
-    if (++*turns > SPINS) {
-        sched_yield();
+    if (++*turns <= SPINS) {
+        return MPI_SUCCESS;
     }
+    sched_yield();
+    return weft_transport_check();
 }
 
-static void hold(const weft_guards *guards, weft_guard *guard)
+static int hold(const weft_guards *guards, weft_guard *guard)
 {
     unsigned turns = 0;
     while (atomic_load_explicit(&guard->held, memory_order_relaxed) ||
            atomic_exchange(&guard->held, true)) {
-        hesitate(&turns);
+        WEFT_TRY(hesitate(&turns));
     }
     for (int i = 0; i < guards->count && atomic_load(&guard->instructed); i++) {
         while (atomic_load(&guards->all[i].visiting) == guard - guards->all + 1) {
-            hesitate(&turns);
+            WEFT_TRY(hesitate(&turns));
         }
     }
+    return MPI_SUCCESS;
 }
 
 static bool is_array(const weft_buffer *buffer, const weft_datatype *element)
@@ -214,7 +219,7 @@ int weft_update_atomically(const weft_update *update, const weft_guards *guards,
     if (suits_instruction(update) && try_instruction(update, guards, guard)) {
         return MPI_SUCCESS;
     }
-    hold(guards, guard);
+    WEFT_TRY(hold(guards, guard));
     const int error = update_alone(update);
     atomic_store(&guard->held, false); /* after the stores above, and before any later load */
     return error;

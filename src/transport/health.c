@@ -37,13 +37,18 @@ void weft_health_report(weft_failure failure)
     atomic_compare_exchange_strong(&weft_host.board->failure, &none, failure);
 }
 
+bool weft_health_has_died(int local_rank)
+{
+    struct flock lock = lock_of(local_rank);
+    /* A rank departs before it unlocks, so `present` is read second. */
+    return local_rank != weft_here.local_rank && fcntl(weft_host.file, F_GETLK, &lock) == 0 &&
+           lock.l_type == F_UNLCK && weft_host.board->present[local_rank];
+}
+
 static void call_roll(void)
 {
     for (int rank = 0; rank < weft_here.local_size; rank++) {
-        struct flock lock = lock_of(rank);
-        /* A rank departs before it unlocks, so `present` is read second. */
-        if (rank != weft_here.local_rank && fcntl(weft_host.file, F_GETLK, &lock) == 0 &&
-            lock.l_type == F_UNLCK && weft_host.board->present[rank]) {
+        if (weft_health_has_died(rank)) {
             weft_health_report(weft_failure_of(weft_here.local_members[rank], WEFT_DIED));
         }
     }

@@ -30,5 +30,8 @@ void weft_health_depart(void);
 void weft_health_report(weft_failure failure);
 weft_failure weft_health_failure(void);
 
+/* Whether a rank of this host has died, by its local rank. */
+bool weft_health_has_died(int local_rank);
+
 /* As weft_transport_check. */
 int weft_health_check(void);

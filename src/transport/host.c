@@ -6,6 +6,7 @@
 #include "runtime/runtime.h"
 #include "transport/health.h"
 #include "transport/segment.h"
+#include "transport/shuffle.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -117,7 +118,8 @@ int weft_host_assemble(void)
         WEFT_TRY(weft_health_check());
         usleep(50);
     }
-    weft_host.crowded = board->processors < weft_here.local_size;
+    weft_host.crowded = weft_shuffling() ? weft_settings.shuffle % 2 == 0
+                                         : board->processors < weft_here.local_size;
     return MPI_SUCCESS;
 }
 

@@ -12,6 +12,7 @@
 
 #include "transport/host.h"
 #include "transport/ring.h"
+#include "transport/shuffle.h"
 
 #include <sys/types.h>
 
@@ -148,6 +149,10 @@ ptrdiff_t weft_shm_send_piece(weft_channel *channel, const weft_header *header,
 bool weft_shm_take_piece(weft_channel *channel, const weft_record *record, weft_deliver *deliver);
 void weft_shm_pieces_start(void);
 
+/* Memcheck cannot see another process's writes, and objects to writing bytes that were never set.
+ * So under valgrind no other process writes where this one does. */
+extern bool weft_under_valgrind;
+
 /* shm_fetch.c */
 void weft_shm_identify(weft_identity *identity);
 bool weft_shm_can_fetch(weft_channel *channel, const weft_buffer *into);
@@ -155,8 +160,9 @@ bool weft_shm_fetch_from(weft_channel *channel, const char *from, const weft_buf
                          bool sending);
 void weft_shm_help(weft_channel *channel);
 
-/* One turn of a wait for a local rank that is in the middle of a copy. False if a rank is lost. */
-bool weft_shm_linger(unsigned turn);
+/* One turn of a wait for a local rank that is in the middle of a copy. False once it has died:
+ * until then it may touch the buffer, whatever has become of other ranks. */
+bool weft_shm_linger(const weft_channel *channel, unsigned turn);
 
 /* shm_costs.c: whether to fetch a message; for how many more like it that is sure to be false, if
  * they are never asked about; and how long a fetch kept the two ranks, or a timed piece this one.

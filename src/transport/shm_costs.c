@@ -48,6 +48,9 @@ static void begin_run(weft_costs *costs)
 
 bool weft_shm_should_fetch(weft_channel *channel, size_t bytes)
 {
+    if (weft_shuffling()) {
+        return weft_shuffle_once_in(WEFT_SHUFFLE_FETCH, 2);
+    }
     if (weft_transport_crowded()) {
         return true; /* The sender need not run. */
     }

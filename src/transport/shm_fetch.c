@@ -6,6 +6,7 @@
 #include "transport/shm.h"
 
 #include "core/clock.h"
+#include "transport/health.h"
 
 #include <stdlib.h>
 #include <sys/random.h>
@@ -19,10 +20,7 @@ enum {
 };
 
 static uint64_t proof;
-
-/* Memcheck cannot see another process's writes, and objects to writing bytes that were never set.
- */
-static bool under_valgrind;
+bool weft_under_valgrind;
 
 void weft_shm_identify(weft_identity *identity)
 {
@@ -30,7 +28,7 @@ void weft_shm_identify(weft_identity *identity)
         *identity = (weft_identity){getpid(), &proof, proof};
     }
     const char *preloaded = getenv("LD_PRELOAD");
-    under_valgrind = preloaded && strstr(preloaded, "/vgpreload_");
+    weft_under_valgrind = preloaded && strstr(preloaded, "/vgpreload_");
 }
 
 /* `call` is process_vm_readv or process_vm_writev. */
@@ -63,14 +61,14 @@ static bool is_readable(weft_channel *channel)
     return channel->memory == WEFT_READABLE;
 }
 
-bool weft_shm_linger(unsigned turn)
+bool weft_shm_linger(const weft_channel *channel, unsigned turn)
 {
     weft_relax();
     if (turn < SPINS) {
         return true;
     }
     sched_yield();
-    return weft_transport_check() == MPI_SUCCESS;
+    return !weft_health_has_died((int)(channel - weft_channels));
 }
 
 /* Acquires the site's description, which stays as it is until the part is done. */
@@ -91,7 +89,8 @@ static size_t start_of(int part, int parts, size_t bytes)
 void weft_shm_help(weft_channel *channel)
 {
     weft_fetch_site *site = channel->fetch_out;
-    while (!under_valgrind && is_readable(channel) && claim_part(site)) {
+    while (!weft_under_valgrind && is_readable(channel) && claim_part(site)) {
+        weft_shuffle_stall(4);
         const int helped = atomic_load_explicit(&site->helped, memory_order_relaxed);
         const size_t start = start_of(site->parts - helped - 1, site->parts, site->bytes);
         const size_t end = start_of(site->parts - helped, site->parts, site->bytes);
@@ -126,6 +125,7 @@ static bool fetch_together(weft_channel *channel, weft_record *call, char *to, c
     /* Release: pairs with claim_part. The first part is ours already. */
     atomic_store_explicit(&site->unclaimed, parts - 1, memory_order_release);
     weft_shm_publish(channel, call, &(weft_header){0}, 0, WEFT_CALL_FOR_HELP);
+    weft_shuffle_stall(2);
 
     int own = 0;
     bool read = true;
@@ -137,7 +137,7 @@ static bool fetch_together(weft_channel *channel, weft_record *call, char *to, c
     /* Acquire: pairs with weft_shm_help. */
     for (unsigned turn = 0; own + atomic_load_explicit(&site->helped, memory_order_acquire) < parts;
          turn++) {
-        if (!weft_shm_linger(turn)) {
+        if (!weft_shm_linger(channel, turn)) {
             return false;
         }
     }
@@ -155,7 +155,7 @@ bool weft_shm_fetch_from(weft_channel *channel, const char *from, const weft_buf
 {
     char *to = weft_dense_address(into, 0);
     const bool alone =
-        sending || into->bytes < SHORTEST_SHARED || weft_transport_crowded() || under_valgrind;
+        sending || into->bytes < SHORTEST_SHARED || weft_transport_crowded() || weft_under_valgrind;
     weft_record *call = alone ? NULL : weft_shm_reserve(channel);
     const int64_t start = weft_now();
     if (!(call ? fetch_together(channel, call, to, from, into->bytes)

@@ -25,8 +25,9 @@ static bool change(weft_fetch_site *site, uint64_t from, uint64_t to)
     return atomic_compare_exchange_strong(&site->loan, &from, to);
 }
 
-static uint64_t await_answer(weft_fetch_site *site, uint64_t position, weft_deliver *deliver)
+static uint64_t await_answer(weft_channel *channel, uint64_t position, weft_deliver *deliver)
 {
+    weft_fetch_site *site = channel->fetch_out;
     const int64_t end = weft_now() + TERM;
     for (unsigned turn = 0;; turn++) {
         const uint64_t state = atomic_load(&site->loan);
@@ -36,7 +37,7 @@ static uint64_t await_answer(weft_fetch_site *site, uint64_t position, weft_deli
         if (state == position && weft_now() > end && change(site, position, WITHDRAWN)) {
             return WITHDRAWN;
         }
-        if (!weft_shm_poll(deliver) && !weft_shm_linger(turn)) {
+        if (!weft_shm_poll(deliver) && !weft_shm_linger(channel, turn)) {
             return WITHDRAWN;
         }
     }
@@ -48,7 +49,7 @@ weft_lending weft_shm_lend(weft_channel *channel, const weft_header *header,
     if (data->bytes < WEFT_SHORTEST_FETCH || !data->type->dense || weft_transport_crowded()) {
         return WEFT_NOT_LENT;
     }
-    if (channel->loans_to_skip > 0) {
+    if (channel->loans_to_skip > 0 && !weft_shuffling()) {
         channel->loans_to_skip--;
         return WEFT_NOT_LENT;
     }
@@ -62,8 +63,9 @@ weft_lending weft_shm_lend(weft_channel *channel, const weft_header *header,
     /* Relaxed: the record's stamp releases both. */
     atomic_store_explicit(&site->loan, position, memory_order_relaxed);
     weft_shm_publish(channel, record, header, 0, 0);
+    weft_shuffle_stall(2);
 
-    const uint64_t answer = await_answer(site, position, deliver);
+    const uint64_t answer = await_answer(channel, position, deliver);
     channel->loans_ignored =
         answer == WITHDRAWN ? (int)weft_min(channel->loans_ignored + 1, MOST_IGNORED) : 0;
     channel->loans_to_skip = (int)(answer / STATES) + (1 << channel->loans_ignored) / 2;
@@ -76,6 +78,7 @@ bool weft_shm_borrow(weft_channel *channel, const weft_buffer *into, bool sendin
     if (!change(site, channel->in.position, BORROWED)) {
         return false;
     }
+    weft_shuffle_stall(4);
     uint64_t answer = DECLINED + STATES * SKIPPED_IF_USELESS;
     if (weft_shm_can_fetch(channel, into)) {
         if (!weft_shm_should_fetch(channel, into->bytes)) {

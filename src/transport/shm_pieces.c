@@ -148,7 +148,7 @@ WEFT_APART ptrdiff_t weft_shm_send_piece(weft_channel *channel, const weft_heade
 {
     const size_t length = weft_min(data->bytes - offset, piece_length(channel, data->bytes));
     const bool streaming = should_stream(channel, length);
-    if (!streaming && has_tray(channel)) {
+    if (!streaming && !weft_under_valgrind && has_tray(channel)) {
         return send_on_tray(channel, header, data, offset, length);
     }
     const weft_record *incoming = weft_ring_peek(&channel->in);

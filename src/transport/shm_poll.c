@@ -117,11 +117,15 @@ static void answer(weft_channel *channel, weft_deliver *deliver)
     if (channel->watched) {
         return;
     }
-    if (watched_count < MOST_WATCHED) {
+    if (weft_shuffling() && !weft_shuffle_once_in(WEFT_SHUFFLE_POSTPONE, 8)) {
+        weft_shuffle_stall(128);
+        const ptrdiff_t rank = channel - weft_channels;
+        atomic_fetch_or(&own_doorbell()->rung[rank / 64], (uint64_t)1 << rank % 64);
+    } else if (watched_count < (weft_shuffling() ? 1 : MOST_WATCHED)) {
         watched[watched_count++] = channel;
         set_watched(channel, true);
     } else if (++doorbells % EVICTION_INTERVAL == 0) {
-        weft_channel **place = &watched[doorbells / EVICTION_INTERVAL % MOST_WATCHED];
+        weft_channel **place = &watched[doorbells / EVICTION_INTERVAL % watched_count];
         set_watched(*place, false);
         drain(*place, deliver);
         *place = channel;

@@ -9,6 +9,7 @@
 #include "transport/health.h"
 #include "transport/sentry.h"
 #include "transport/shm.h"
+#include "transport/shuffle.h"
 #include "transport/ucx.h"
 #include "transport/ucx_device.h"
 
@@ -59,6 +60,7 @@ int weft_transport_start(weft_ownership ownership)
 {
     forced = weft_settings.transport == WEFT_TRANSPORT_UCX && weft_here.size > 1;
     networked = forced || weft_here.local_size < weft_here.size;
+    weft_shuffle_start();
     weft_ucx_start(ownership);
     if (weft_here.size > 1) {
         WEFT_TRY(introduce_ourselves());
@@ -113,12 +115,31 @@ bool weft_transport_send_now(weft_process to, const weft_header *header, const w
     return channel ? weft_shm_send_now(channel, header, data) : weft_ucx_send_now(to, header, data);
 }
 
-ptrdiff_t weft_transport_send(weft_process to, const weft_header *header, const weft_buffer *data,
-                              size_t offset, void *owner)
+static inline ptrdiff_t send_packet(weft_process to, const weft_header *header,
+                                    const weft_buffer *data, size_t offset, void *owner)
 {
     weft_channel *channel = channel_to(to);
     return channel ? weft_shm_send(channel, header, data, offset)
                    : weft_ucx_send(to, header, data, offset, owner);
+}
+
+WEFT_COLD static ptrdiff_t send_shuffled(weft_process to, const weft_header *header,
+                                         const weft_buffer *data, size_t offset, void *owner)
+{
+    weft_shuffle_stall(64);
+    if (weft_shuffle_once_in(WEFT_SHUFFLE_REFUSE, 4)) {
+        return WEFT_NO_ROOM;
+    }
+    const size_t lines = 1 + weft_shuffle_draw(WEFT_SHUFFLE_CUT, (data->bytes - offset) / 32);
+    const weft_buffer front = weft_slice(*data, 0, offset + lines * WEFT_CACHE_LINE);
+    return send_packet(to, header, &front, offset, owner);
+}
+
+ptrdiff_t weft_transport_send(weft_process to, const weft_header *header, const weft_buffer *data,
+                              size_t offset, void *owner)
+{
+    return weft_shuffling() ? send_shuffled(to, header, data, offset, owner)
+                            : send_packet(to, header, data, offset, owner);
 }
 
 bool weft_transport_offer(weft_process to, const weft_header *header, const weft_buffer *data,

@@ -5,6 +5,7 @@
 #include "runtime/runtime.h"
 #include "transport/guests.h"
 #include "transport/health.h"
+#include "transport/shuffle.h"
 #include "transport/ucx_library.h"
 #include "transport/ucx_peer.h"
 
@@ -340,7 +341,8 @@ static ucs_status_t on_message(void *unused, const void *header, size_t header_l
         keep(&theirs, &offer, sizeof offer);
         return UCS_INPROGRESS;
     }
-    if (theirs.signal || !deliver_in_turn(delivering, &theirs, data, length)) {
+    if (theirs.signal || weft_shuffle_once_in(WEFT_SHUFFLE_POSTPONE, 2) ||
+        !deliver_in_turn(delivering, &theirs, data, length)) {
         keep(&theirs, data, length);
     }
     return UCS_OK;
@@ -352,7 +354,9 @@ static bool deliver_arrivals(weft_deliver *deliver)
     for (weft_link *link = arrivals.first, *next; link; link = next) {
         next = link->next;
         arrival *kept = weft_container_of(link, arrival, link);
-        if (deliver_in_turn(deliver, &kept->label, kept->payload, kept->length)) {
+        if (weft_shuffle_once_in(WEFT_SHUFFLE_POSTPONE, 2)) {
+            found = true;
+        } else if (deliver_in_turn(deliver, &kept->label, kept->payload, kept->length)) {
             weft_list_remove(&arrivals, link);
             free(kept);
             found = true;
