@@ -1,0 +1,49 @@
+"""Ten times as many things may take ten times the work and memory, and little more."""
+
+import os
+import re
+import subprocess
+import tempfile
+import unittest
+from collections import defaultdict
+from pathlib import Path
+
+from launch import BUILD, mpirun
+
+FOLDER = BUILD / "tests" / "strain"
+MOST_BYTES_EACH = 4096
+
+
+class Scaling(unittest.TestCase):
+    def test_the_cost_of_one_thing_does_not_depend_on_how_many_there_are(self) -> None:
+        costs = defaultdict(dict)
+        with tempfile.TemporaryDirectory() as folder:
+            command = ["valgrind", "--quiet", "--tool=callgrind", FOLDER / "scaling"]
+            subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL, timeout=1200)
+            for dump in Path(folder).glob("callgrind.out.*.*"):
+                text = dump.read_text()
+                name, count = re.search(r"Client Request: (.*)", text)[1].split()
+                instructions = re.search(r"^totals: (\d+)", text, re.MULTILINE)[1]
+                costs[name][int(count)] = int(instructions) // int(count)
+        self.assertEqual(len(costs), 11)
+        for name, by_count in sorted(costs.items()):
+            (few, usual), (many, tenfold) = sorted(by_count.items())
+            memory = int(subprocess.check_output([FOLDER / "scaling", name], timeout=60))
+            print(f"{name}: {usual} instructions at {few}, {tenfold} at {many}; {memory} bytes")
+            with self.subTest(name):
+                self.assertLess(tenfold, 1.5 * usual)
+                self.assertLess(memory, MOST_BYTES_EACH)
+
+    def test_a_rank_costs_little_more_among_ten_times_as_many(self) -> None:
+        usual = 32 if os.environ.get("TEST_LONG") else 4
+        kib = []
+        for ranks in (usual, 10 * usual):
+            done = mpirun("-n", ranks, FOLDER / "neighbours", "report_footprint", timeout=600)
+            self.assertEqual(done.returncode, 0, done.stderr)
+            print(f"{ranks} ranks: {done.stdout}", end="")
+            kib.append(int(done.stdout.split()[0]))
+        self.assertLess(kib[1], 2 * kib[0])
+
+
+if __name__ == "__main__":
+    unittest.main()
