@@ -5,6 +5,7 @@
 #include "api/work.h"
 #include "runtime/runtime.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 int weft_check_group(const char *name, MPI_Group handle, weft_group **group)
@@ -134,6 +135,7 @@ static int subgroup(const weft_group *group, int n, const int *ranks, int ranges
     choice chosen = {group, storage, storage + group->size, 0};
     int error = MPI_SUCCESS;
     for (int i = 0; i < n && !error; i++) {
+        assert(ranks || ranges);
         error =
             ranges ? choose_range(&chosen, i, ranges[i]) : choose(&chosen, "ranks", i, ranks[i]);
     }

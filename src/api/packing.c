@@ -22,7 +22,7 @@ static int take_packed(const char *name, const void *packed, int64_t size, int64
                          bytes, name, size - position, position);
     }
     if (!packed && bytes > 0) {
-        return weft_bad_address(name, packed, size);
+        return weft_error_assume(weft_bad_address(name, packed, size));
     }
     *part = weft_bytes((const void *)((uintptr_t)packed + position), bytes);
     return weft_buffer_locate(part);

@@ -205,6 +205,7 @@ static int introduce(const weft_meeting *meeting, int remote_size, int failure, 
     failure = failure ? failure : weft_card_new(draft->group, draft->peers, &card, &bytes);
     size_t room = bytes;
     int error = agree_on_room(meeting, remote_size, failure, &room);
+    weft_keep_first(&error, failure);
     error = error ? error : deal_cards(meeting, draft, card, bytes, room);
     free(card);
     return error ? error : greet(draft);

@@ -13,14 +13,9 @@
 WEFT_COLD int weft_error_new(int error_class, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Tells the compiler and the analyser that a new error is never MPI_SUCCESS. */
-static inline int weft_error_assume(int code)
-{
-    if (code == MPI_SUCCESS) {
-        __builtin_unreachable();
-    }
-    return code;
-}
+/* Tells the compiler and the analyser that a new error is never MPI_SUCCESS. The analyser would not
+ * look into a function that is called from deep down. */
+#define weft_error_assume(code) ((code) ?: (__builtin_unreachable(), MPI_ERR_INTERN))
 
 /* Makes an error code from a class and a printf-style message. */
 #define weft_fail(...) weft_error_assume(weft_error_new(__VA_ARGS__))

@@ -29,7 +29,7 @@ int weft_guest_admit(const weft_passport *passport, weft_process *process);
 
 /* Opens what is needed to talk to the members of two groups, and makes this process's card for
  * them. The caller frees it. */
-int weft_card_new(const weft_group *a, const weft_group *b, void **card, size_t *bytes);
+int weft_card_new(const weft_group *a, const weft_group *b, void **made, size_t *bytes);
 
 /* Takes the card of a member of such a group. It must be aligned as malloc aligns. */
 int weft_card_take(weft_process process, const void *card);
@@ -55,7 +55,7 @@ void weft_guests_stop(void);
 
 /* These two do for guests what their namesakes in transport.h do. */
 int weft_guests_check(void);
-int weft_guest_host(weft_process guest);
+int weft_guest_host(weft_process process);
 
 /* Does what could not be done inside UCX's calls. */
 void weft_guests_tend(void);

@@ -47,13 +47,13 @@ void weft_ucx_started(const ucp_request_param_t *parameters, ucs_status_ptr_t re
 
 /* guests.c */
 
-weft_remote *weft_guest_remote(weft_process guest);
+weft_remote *weft_guest_remote(weft_process process);
 
 /* Whether this process has the card of a rank of a named job. If so, gives its process. */
 bool weft_guest_find(uint64_t job, int rank, weft_process *guest);
 
-void weft_guest_connect(weft_process guest);
-void weft_guest_hear(weft_process guest, weft_signal signal);
+void weft_guest_connect(weft_process process);
+void weft_guest_hear(weft_process process, weft_signal signal);
 
 /* A connection or an operation has failed. `needed` says that a request was waiting for it. */
-void weft_guest_lose(weft_process guest, bool needed);
+void weft_guest_lose(weft_process process, bool needed);

@@ -24,10 +24,10 @@ typedef struct {
     bool in_place;
     int total; /* elements that each rank gives */
     int shares[MOST_RANKS];
-    MPI_Count large_shares[MOST_RANKS];
     int first; /* of the elements that this rank gets */
     int count;
     int combined; /* the ranks whose operands this rank gets, or 0 */
+    MPI_Count large_shares[MOST_RANKS];
     size_t shift; /* of every position, so that each start has other data */
     char *data;
     char *result;

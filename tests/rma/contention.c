@@ -37,7 +37,7 @@ static long first_of(const window *win, int owner)
 static long take_ticket(const window *win, int way)
 {
     static const long ones[VECTOR] = {1, 1, 1};
-    long found[VECTOR];
+    long found[VECTOR] = {0};
     const MPI_Aint at = win->starts[0];
     if (way == 0) {
         MPI_Fetch_and_op(ones, found, MPI_LONG, 0, at, MPI_SUM, win->win);

@@ -246,7 +246,8 @@ static bool is_right(const trial *t, const program *p, growing_tree *tree)
     const size_t own = scatters(t) || t->collective == ALLTOALL ? world.bounds[p->rank] : 0;
     if (t->collective >= REDUCE) {
         grow_to(tree, t->collective < SCAN ? t->ranks : p->rank + (t->collective == SCAN));
-        return memcmp(result, tree->value + own, p->result.bytes) == 0;
+        return p->result.bytes == 0 ||
+               (tree->value && memcmp(result, tree->value + own, p->result.bytes) == 0);
     }
     if (!has_blocks(t) || t->collective == SCATTER) {
         return holds_input(result, t->root, own, p->result.bytes);

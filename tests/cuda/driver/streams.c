@@ -183,7 +183,7 @@ static CUresult query(milestone goal, int *queries)
 
 static CUresult destroy(owned *object)
 {
-    TRY(check_current(object));
+    TRY(object ? check_current(object) : CUDA_ERROR_INVALID_HANDLE);
     object->destroyed = true;
     return CUDA_SUCCESS;
 }

@@ -72,7 +72,8 @@ BLOCKING(Unpack,
 #define OPERANDS const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op
 #define REDUCED(sent, received) mirrored(sendbuf, sent, datatype), \
     mirrored(recvbuf, received, datatype), count, datatype, op
-BLOCKING(Reduce_local, (OPERANDS), REDUCED(count, count))
+BLOCKING(Reduce_local, (const void *inbuf, void *inoutbuf, int count, MPI_Datatype datatype, MPI_Op op),
+         mirrored(inbuf, count, datatype), mirrored(inoutbuf, count, datatype), count, datatype, op)
 BOTH(Allreduce, Iallreduce, (OPERANDS, MPI_Comm comm), REDUCED(count, count), comm)
 BOTH(Reduce, Ireduce, (OPERANDS, int root, MPI_Comm comm),
      REDUCED(count, at_root(count, root, comm)), root, comm)

@@ -150,6 +150,7 @@ static int settle_completed(const watch *watched, int error)
         return settle_completed(&watched, PMPI_##name(__VA_ARGS__)); \
     }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 /* clang-format off */
 COMPLETION(Wait, (MPI_Request *request, MPI_Status *status), 1, request, request, status)
 COMPLETION(Test, (MPI_Request *request, int *flag, MPI_Status *status),
@@ -167,6 +168,7 @@ COMPLETION(Waitsome, (int count, MPI_Request all[], int *done, int which[], MPI_
 COMPLETION(Testsome, (int count, MPI_Request all[], int *done, int which[], MPI_Status statuses[]),
            count, all, count, all, done, which, statuses)
 /* clang-format on */
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 /* Nothing tells when a freed request ends, so its mirrors stay, and only a send may be freed. */
 int MPI_Request_free(MPI_Request *request)
