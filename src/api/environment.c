@@ -99,6 +99,10 @@ int weft_api_finalize(void)
     if (!initialized || finalized) {
         return weft_not_running();
     }
+    if (weft_is_forked()) {
+        finalized = true; /* It has only inherited the exit handler that calls this. */
+        return MPI_SUCCESS;
+    }
     weft_lock();
     const int refusal = prepare_to_finalize();
     weft_unlock();

@@ -137,11 +137,16 @@ static int stop(void)
     return MPI_SUCCESS;
 }
 
+bool weft_is_forked(void)
+{
+    return starter != getpid();
+}
+
 /* A process that exits with something open, or a child of it, leaves without a word. */
 static void stop_at_exit(void)
 {
     exit_hooked = false;
-    if (weft_running || starter != getpid()) {
+    if (weft_running || weft_is_forked()) {
         return;
     }
     weft_call = "exit";

@@ -22,6 +22,9 @@ extern bool weft_running;
 /* The whole job, for ranks that have no other communicator in common. */
 extern weft_comm *weft_meeting_place;
 
+/* Whether this is a child that a rank has forked, which has no part in the job. */
+bool weft_is_forked(void);
+
 /* Both are collective over the job, and are called without the lock. */
 int weft_world_open(weft_world_model *world, int thread_level);
 int weft_world_close(weft_world_model *world);

@@ -65,6 +65,8 @@ static const weft_setting table[] = {
     {"WEFT_LOCAL_RANK", .words = "NUMBER", .help = "Set by mpirun: the rank on this host."},
     {"WEFT_LOCAL_SIZE", .words = "NUMBER", .help = "Set by mpirun: the number on this host."},
     {"WEFT_PARENT_PORT", .words = "NAME", .help = "Set by MPI_Comm_spawn: where the parent waits."},
+    {"WEFT_JOINED", .words = "TEXT",
+     .help = "Set by MPI_Init: keeps the programs that a rank runs out of its job."},
 };
 
 /* Not settings, but no mistakes either: module systems and build scripts give such names to any

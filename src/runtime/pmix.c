@@ -2,10 +2,12 @@
 
 #include "core/error.h"
 #include "core/lock.h"
+#include "core/notice.h"
 #include "core/signals.h"
 #include "core/threads.h"
 #include "runtime/launcher.h"
 
+#include <inttypes.h>
 #include <pmix.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -13,6 +15,8 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+
+#define JOINED "WEFT_JOINED"
 
 enum {
     ABORT_SECONDS = 10
@@ -30,8 +34,8 @@ static int check(pmix_status_t status, const char *what)
     }
     return weft_fail(MPI_ERR_OTHER,
                      "cannot %s: PMIx says %s. Start the program with mpirun or with srun "
-                     "--mpi=pmix, and look for an earlier message from the launcher or another "
-                     "rank.",
+                     "--mpi=pmix, check ulimit -n, and look for an earlier message from the "
+                     "launcher or another rank.",
                      what, PMIx_Error_string(status));
 }
 
@@ -74,6 +78,12 @@ static int place(const char *neighbours)
     return MPI_SUCCESS;
 }
 
+static int be_alone(void)
+{
+    weft_here = (weft_place){.rank = 0, .size = 1};
+    return place("");
+}
+
 static int start_alone(void)
 {
     /* Launchers that speak another protocol, or none, leave these behind. */
@@ -88,14 +98,32 @@ static int start_alone(void)
                              task_counts[i], strtol(tasks, NULL, 10));
         }
     }
-    weft_here = (weft_place){.rank = 0, .size = 1};
-    return place("");
+    return be_alone();
+}
+
+/* A program that a rank runs inherits that rank's PMIx variables, and would join in its place.
+ * Returns whether this is such a program, and otherwise marks the variables as used. */
+static bool is_run_by_rank(const char *job)
+{
+    char mark[32];
+    snprintf(mark, sizeof mark, "%016" PRIx64, weft_notice_job(job));
+    const char *inherited = getenv(JOINED);
+    if (inherited && strcmp(inherited, mark) == 0) {
+        return true;
+    }
+    setenv(JOINED, mark, true);
+    return false;
 }
 
 int weft_runtime_start(void)
 {
-    if (!getenv("PMIX_NAMESPACE")) {
+    const char *job = getenv("PMIX_NAMESPACE");
+    if (!job) {
         return start_alone();
+    }
+    if (is_run_by_rank(job)) {
+        unsetenv("PMIX_NAMESPACE");
+        return be_alone();
     }
     const sigset_t signals = weft_signals_block();
     const weft_thread_name name = weft_helpers_begin();
@@ -124,6 +152,7 @@ void weft_runtime_stop(void)
     if (connected) {
         PMIx_Finalize(NULL, 0);
         connected = false;
+        unsetenv(JOINED);
     }
     free(weft_here.local_members);
     free(weft_here.local_ranks);
