@@ -17,18 +17,28 @@ typedef struct {
     int64_t place;
 } record;
 
+static int make_in(const char *folder, size_t length, char path[PATH_MAX])
+{
+    snprintf(path, PATH_MAX, "%.*s/.weft-pointer-XXXXXX", (int)length, folder);
+    const int made = mkostemp(path, O_CLOEXEC);
+    if (made >= 0 && fallocate(made, FALLOC_FL_KEEP_SIZE, 0, sizeof(record)) != 0 &&
+        errno == ENOSPC) {
+        unlink(path);
+        close(made);
+        return -1;
+    }
+    return made;
+}
+
 /* The only folder that every host is known to see is the file's own. */
 static int make_small_file(const weft_file *file, char path[PATH_MAX])
 {
-    const char *folder = file->absolute_path;
-    size_t length = strrchr(folder, '/') - folder;
-    if (file->comm->group->on_one_host) {
-        folder = getenv("TMPDIR");
-        folder = folder && *folder == '/' ? folder : P_tmpdir;
-        length = strlen(folder);
-    }
-    snprintf(path, PATH_MAX, "%.*s/.weft-pointer-XXXXXX", (int)length, folder);
-    return mkostemp(path, O_CLOEXEC);
+    const char *temporary = getenv("TMPDIR");
+    temporary = temporary && *temporary == '/' ? temporary : P_tmpdir;
+    const char *own = file->absolute_path;
+    const int made =
+        file->comm->group->on_one_host ? make_in(temporary, strlen(temporary), path) : -1;
+    return made >= 0 ? made : make_in(own, strrchr(own, '/') - own, path);
 }
 
 static int open_on_every_rank(weft_file *file, char path[PATH_MAX])

@@ -12,6 +12,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum {
+    DESCRIPTORS_TO_START = 12
+};
 
 weft_ucx_functions weft_ucx;
 
@@ -33,6 +39,8 @@ static const struct {
     {"UCX_LOG_FILE", "stderr", ALWAYS},
     /* These call the CUDA driver as they start, whatever UCX_TLS says. */
     {"UCX_MODULES", "^cuda,gda", ALWAYS},
+    /* Weft has its own shared memory, and UCX's would fill a container's /dev/shm. */
+    {"UCX_TLS", "^posix,sysv", ALWAYS},
     /* Weft says what memory it passes, and this cache would miss what was allocated before. */
     {"UCX_MEMTYPE_CACHE", "n", ALWAYS},
     /* Hooking the allocator is slow, and only RDMA's registration cache needs it. */
@@ -82,8 +90,29 @@ static int check(ucs_status_t status)
                      weft_ucx.ucs_status_string(status));
 }
 
+/* UCX aborts if it runs out of them as it starts. */
+static int check_descriptors(void)
+{
+    int taken[DESCRIPTORS_TO_START];
+    int count = 0;
+    while (count < DESCRIPTORS_TO_START && (taken[count] = eventfd(0, EFD_CLOEXEC)) >= 0) {
+        count++;
+    }
+    for (int i = 0; i < count; i++) {
+        close(taken[i]);
+    }
+    if (count < DESCRIPTORS_TO_START) {
+        return weft_fail(MPI_ERR_OTHER,
+                         "UCX needs %d more open files to start, and more for each peer, "
+                         "but this process may open only %d more. Raise ulimit -n.",
+                         DESCRIPTORS_TO_START, count);
+    }
+    return MPI_SUCCESS;
+}
+
 static int start(weft_port *port, uint64_t features)
 {
+    WEFT_TRY(check_descriptors());
     WEFT_TRY(load());
     ucp_config_t *config;
     WEFT_TRY(check(weft_ucx.ucp_config_read(NULL, NULL, &config)));
@@ -224,7 +253,7 @@ int weft_port_unreachable(int rank, ucs_status_t status)
         MPI_ERR_OTHER,
         "UCX cannot connect to rank %d on %s: %s. Set UCX_NET_DEVICES on each host to a "
         "device on a network that they share (`ucx_info -d` lists them), and check "
-        "UCX_TLS and any firewall.",
+        "UCX_TLS, ulimit -n and any firewall.",
         rank, host, weft_ucx.ucs_status_string(status));
 }
 

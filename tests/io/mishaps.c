@@ -2,6 +2,7 @@
 #include "io/scratch_files.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -257,18 +258,27 @@ static void files_begin_with_the_handler_of_the_null_file(void)
     OK(MPI_File_close(&file));
 }
 
-/* Between hosts it is kept beside the file, so this holds only on one. */
+/* Neither the temporary folder nor the file's own takes the pointer's small file. */
 static void ordered_calls_need_no_place_for_the_shared_pointer(void)
 {
+    char *folder = dirname(strcpy(allocate(strlen(path) + 1), path));
+    if (rank == 0) {
+        write_plainly("", 0);
+        EXPECT(chmod(path, 0666) == 0 && chmod(folder, 0555) == 0);
+    }
+    MPI_Barrier(WORLD);
+    const bool root = geteuid() == 0;
+    EXPECT(!root || seteuid(NOBODY) == 0);
     setenv("TMPDIR", "/no/such/folder", true);
-    MPI_File file = open_scratch();
+    MPI_File file = open_with(WORLD, MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, 0, 0);
     unsetenv("TMPDIR");
+    EXPECT(!root || seteuid(0) == 0);
+    EXPECT(rank > 0 || chmod(folder, 0700) == 0);
     MPI_Offset place;
     OK(MPI_File_write_ordered(file, data, 2, MPI_BYTE, IGNORE));
     OK(MPI_File_get_position_shared(file, &place));
     EXPECT_EQUAL(place, 2 * size);
-    EXPECT_ERROR(MPI_File_write_shared(file, data, 1, MPI_BYTE, IGNORE), MPI_ERR_IO,
-                 "/no/such/folder");
+    EXPECT_ERROR(MPI_File_write_shared(file, data, 1, MPI_BYTE, IGNORE), MPI_ERR_IO, folder);
     OK(MPI_File_close(&file));
 }
 
