@@ -110,7 +110,7 @@ function(weft_script_test name)
 endfunction()
 
 foreach(folder core datatype op kernels buffer check transport p2p coll comm cuda rma io api launcher
-               cluster processes strain examples scripts)
+               cluster processes strain races fuzz examples scripts)
     add_subdirectory(${folder})
 endforeach()
 # These build programs as users do, and such a program cannot load a library with sanitizers.

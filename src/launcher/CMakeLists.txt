@@ -1,6 +1,9 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_executable(mpirun ${sources})
-target_link_libraries(mpirun weft_core PkgConfig::PMIX PkgConfig::HWLOC util)
+list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+add_library(weft_launcher STATIC ${sources})
+target_link_libraries(weft_launcher PUBLIC weft_core PkgConfig::PMIX PkgConfig::HWLOC util)
+add_executable(mpirun main.c)
+target_link_libraries(mpirun weft_launcher)
 # Otherwise CMake pads the path with an empty entry, and the loader searches the working folder.
 set_target_properties(mpirun PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 

@@ -3,7 +3,7 @@
 import re
 import unittest
 
-from launch import BUILD, mpirun
+from launch import BUILD, UCX, mpirun
 
 DUMP = r""""column\x1b", MPI_Type_vector: size 24, extent 40, bounds [0, 40), true bounds [0, 40)
 Built as:
@@ -37,8 +37,7 @@ class Inside(unittest.TestCase):
         )
 
     def test_messages_gives_the_protocol_and_the_transport(self):
-        ucx = {"WEFT_TRANSPORT": "ucx", "UCX_NET_DEVICES": "lo"}
-        for way, settings in ("shared memory", {}), ("UCX", ucx):
+        for way, settings in ("shared memory", {}), ("UCX", UCX):
             text = "\n".join(self.trace("messages", **settings))
             short = rf"with tag 7, on all\x0a: 24 bytes, eager, by {way}"
             long = rf"with tag 8, on all\x0a: 1048576 bytes, rendezvous, by {way}"

@@ -7,10 +7,9 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from launch import BUILD, mpirun
+from launch import BUILD, TRANSPORTS, mpirun
 
 PROGRAM = Path(BUILD, "tests/api/lifetime")
-TRANSPORTS = [{}, {"WEFT_TRANSPORT": "ucx", "UCX_NET_DEVICES": "lo"}]
 
 
 def alone(choice, **settings):
@@ -70,12 +69,12 @@ class Lifetime(unittest.TestCase):
 
     def test_finalize_finishes_transfers_whose_requests_were_freed(self):
         for ranks in 1, 2, 3:
-            for transport in TRANSPORTS:
+            for transport in TRANSPORTS.values():
                 done = mpirun("-n", ranks, PROGRAM, "freed", env=transport)
                 self.assertEqual((done.stdout, done.returncode), (f"{1 << 23}\n" * ranks, 0))
 
     def test_no_other_thread_takes_a_signal(self):
-        for transport in TRANSPORTS:
+        for transport in TRANSPORTS.values():
             done = mpirun("-n", 2, PROGRAM, "signal", env=transport)
             self.assertEqual((done.stdout, done.returncode), ("collected 1\n" * 2, 0))
 

@@ -9,12 +9,11 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from launch import BUILD, MPIRUN, mpirun
+from launch import BUILD, MPIRUN, UCX, mpirun
 
 HERE = Path(__file__).parent
 FAULTS = BUILD / "tests/check/faults"
 FORTRAN = BUILD / "tests/check/faults_f08"
-UCX = {"WEFT_TRANSPORT": "ucx", "UCX_NET_DEVICES": "lo"}
 LEAKY = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
 
 DISAGREE = "collective calls disagree in"

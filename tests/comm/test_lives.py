@@ -4,7 +4,7 @@ import os
 import subprocess
 import unittest
 
-from launch import BUILD, MPIRUN, mpirun
+from launch import BUILD, MPIRUN, UCX, mpirun
 
 PROGRAM = BUILD / "tests/comm/lives"
 STORIES = ["staggered", "threads", "around", "uneven", "after", "at-exit", "fork"]
@@ -49,7 +49,7 @@ class SharedMemory(Lives, unittest.TestCase):
 
 class Ucx(Lives, unittest.TestCase):
     launcher = SharedMemory.launcher
-    settings = {"WEFT_TRANSPORT": "ucx", "UCX_NET_DEVICES": "lo"}
+    settings = UCX
 
 
 if __name__ == "__main__":

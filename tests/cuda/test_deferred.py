@@ -7,7 +7,7 @@ import sys
 import unittest
 
 import cluster
-from launch import BUILD, MPIRUN
+from launch import BUILD, MPIRUN, UCX
 
 PROGRAM = BUILD / "tests/cuda/init_only"
 STAND_IN = BUILD / "stand-in"
@@ -58,7 +58,7 @@ class SharedMemory(Deferred, unittest.TestCase):
 
 class UcxOnOneHost(WithCudaInUcx, unittest.TestCase):
     launcher = [MPIRUN, "-n", 2]
-    settings = {"WEFT_TRANSPORT": "ucx", "UCX_NET_DEVICES": "lo"}
+    settings = UCX
 
 
 class TwoHosts(WithCudaInUcx, unittest.TestCase):

@@ -4,10 +4,10 @@ import os
 import unittest
 
 import cluster
-from launch import BUILD, mpirun
+from launch import BUILD, UCX, mpirun
 
 PROGRAMS = BUILD / "tests/cuda"
-SETTINGS = {"WEFT_TRANSPORT": "ucx", "UCX_NET_DEVICES": "lo", "WEFT_GPU_PATH": "direct"}
+SETTINGS = {**UCX, "WEFT_GPU_PATH": "direct"}
 
 
 def run(program, *cases, libraries=(), **settings):

@@ -1,5 +1,6 @@
 /* Mixed traffic, while every kind of object is made and freed. What a rank uses must stay flat. */
 #include "strain/usage.h"
+#include "support/length.h"
 #include "support/ranks.h"
 
 #include <sys/stat.h>

@@ -1,5 +1,6 @@
 /* Senders that would run ahead for ever, if nothing held them back. */
 #include "strain/usage.h"
+#include "support/length.h"
 #include "support/ranks.h"
 
 #include <unistd.h>

@@ -1,8 +1,9 @@
-/* Ordinary work, for test_tight.py to run in unusual places. */
+/* Ordinary work, which the Python tests here run in unusual places, one case at a time. */
 #include "strain/usage.h"
+#include "support/length.h"
 #include "support/ranks.h"
 
-#include <sys/resource.h>
+#include <errno.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -125,9 +126,24 @@ static void command(void)
     exchange(100, 1);
 }
 
-static void report_size(void)
+/* Holds a port and a connection to another job open, until it is killed. */
+static void spawn_and_stay(void)
 {
-    printf("%d of %d\n", rank, size);
+    MPI_Comm other;
+    MPI_Comm_get_parent(&other);
+    const bool is_parent = other == MPI_COMM_NULL;
+    if (is_parent) {
+        MPI_Comm_spawn(program_invocation_name, (char *[]){"spawn_and_stay", NULL}, 1,
+                       MPI_INFO_NULL, 0, WORLD, &other, MPI_ERRCODES_IGNORE);
+    }
+    char port[MPI_MAX_PORT_NAME];
+    MPI_Open_port(MPI_INFO_NULL, port);
+    MPI_Barrier(other);
+    if (is_parent && rank == 0) {
+        puts("spawned");
+        fflush(stdout);
+    }
+    pause();
 }
 
 static void report_footprint(void)
@@ -154,6 +170,6 @@ void run_cases(void)
     RUN(shared_file_pointer);
     RUN(children);
     RUN(command);
-    RUN(report_size);
+    RUN(spawn_and_stay);
     RUN(report_footprint);
 }

@@ -1,6 +1,7 @@
 /* Work on a usual number of things, and on ten times as many. test_scaling.py runs this under
  * callgrind, which counts the instructions of each. Run alone, a case prints its memory. */
 #include "strain/usage.h"
+#include "support/length.h"
 #include "support/ranks.h"
 
 #include <valgrind/callgrind.h>

@@ -1,6 +1,5 @@
 """Ten times as many things may take ten times the work and memory, and little more."""
 
-import os
 import re
 import subprocess
 import tempfile
@@ -8,7 +7,7 @@ import unittest
 from collections import defaultdict
 from pathlib import Path
 
-from launch import BUILD, mpirun
+from launch import BUILD, mpirun, quick_or_long
 
 FOLDER = BUILD / "tests" / "strain"
 MOST_BYTES_EACH = 4096
@@ -31,11 +30,12 @@ class Scaling(unittest.TestCase):
             memory = int(subprocess.check_output([FOLDER / "scaling", name], timeout=60))
             print(f"{name}: {usual} instructions at {few}, {tenfold} at {many}; {memory} bytes")
             with self.subTest(name):
-                self.assertLess(tenfold, 1.5 * usual)
+                # Beyond the spare requests each costs a malloc. A search would cost ten times.
+                self.assertLess(tenfold, 2 * usual)
                 self.assertLess(memory, MOST_BYTES_EACH)
 
     def test_a_rank_costs_little_more_among_ten_times_as_many(self) -> None:
-        usual = 32 if os.environ.get("TEST_LONG") else 4
+        usual = quick_or_long(4, 32)
         kib = []
         for ranks in (usual, 10 * usual):
             done = mpirun("-n", ranks, FOLDER / "neighbours", "report_footprint", timeout=600)

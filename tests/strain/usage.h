@@ -1,4 +1,4 @@
-/* What this process uses, and how long a test is to be. */
+/* What this process uses. */
 #pragma once
 
 #include <dirent.h>
@@ -6,12 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* The second in the long form, which scripts/soak asks for. */
-static inline int quick_or_long(int quick, int lengthy)
-{
-    return getenv("TEST_LONG") ? lengthy : quick;
-}
 
 static inline long heap_bytes(void)
 {

@@ -9,6 +9,8 @@ from pathlib import Path
 
 BUILD = Path(os.environ["TEST_BUILD"]).resolve()
 MPIRUN = BUILD / "bin" / "mpirun"
+UCX = {"WEFT_TRANSPORT": "ucx", "UCX_NET_DEVICES": "lo"}
+TRANSPORTS = {"shared memory": {}, "UCX": UCX}
 
 
 def mpirun(
@@ -27,3 +29,8 @@ def mpirun(
         errors="replace",
         timeout=timeout,
     )
+
+
+def quick_or_long(quick: int, long: int) -> int:
+    """The second in a test's long form, which scripts/soak asks for."""
+    return long if os.environ.get("TEST_LONG") else quick

@@ -6,10 +6,9 @@ import unittest
 from pathlib import Path
 
 import cluster
-from launch import BUILD, mpirun
+from launch import BUILD, UCX, mpirun
 
 PROGRAM = BUILD / "tests/transport/loaded"
-UCX = {"WEFT_TRANSPORT": "ucx", "UCX_NET_DEVICES": "lo"}
 
 
 class Ucx(unittest.TestCase):

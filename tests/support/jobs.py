@@ -1,4 +1,4 @@
-"""What the launcher's tests share: jobs that are watched while they run."""
+"""Jobs that are watched while they run."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import fcntl
 import os
 import pty
 import select
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -32,6 +33,27 @@ def is_alive(process: int) -> bool:
         return Path(f"/proc/{process}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
     except OSError:
         return False
+
+
+def members_of(session: int) -> list[int]:
+    """The live processes of a session, in order."""
+    members = []
+    for process in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with contextlib.suppress(ProcessLookupError):
+            members += [process] if os.getsid(process) == session and is_alive(process) else []
+    return sorted(members)
+
+
+def as_user(test: JobTest, user: int, program: object) -> tuple[list[str], Path, Path]:
+    """The words that run a command as another user, and copies of mpirun and `program` for it."""
+    if os.geteuid() != 0:
+        test.skipTest("only root may be another user")
+    test.folder.chmod(0o777)
+    for file in (MPIRUN, BUILD / "lib" / "libmpi_abi.so.1", program):
+        shutil.copy(str(file), test.folder)
+    words = ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups"]
+    words += ["env", f"LD_LIBRARY_PATH={test.folder}"]
+    return words, test.folder / "mpirun", test.folder / Path(str(program)).name
 
 
 class JobTest(unittest.TestCase):

@@ -1,0 +1,2 @@
+weft_script_test(models)
+weft_script_test(shuffled)

@@ -1,0 +1,53 @@
+"""spin searches every interleaving of the shared-memory protocols' models."""
+
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from launch import quick_or_long
+
+
+def errors_in(model, *definitions):
+    with tempfile.TemporaryDirectory() as folder:
+        flags = [f"-D{name}" for name in (*definitions, f"ROOM={quick_or_long(1, 2)}")]
+        for command in (
+            ["spin", *flags, "-a", Path(__file__).with_name(model)],
+            ["cc", "-w", f"-O{quick_or_long(0, 2)}", "-DSAFETY", "-o", "pan", "pan.c"],
+            ["./pan", "-m100000", "-w22"],
+        ):
+            report = subprocess.check_output(command, cwd=folder, text=True)
+    errors = int(re.search(r"errors: (\d+)", report)[1])
+    assert errors or not re.search("not completed|too small", report), report
+    print(model, *definitions, re.search(r"(\S+) states, stored", report)[1], "states")
+    return errors
+
+
+class Models(unittest.TestCase):
+    def test_a_ring_loses_nothing(self):
+        self.assertEqual(errors_in("ring.pml"), 0)
+
+    def test_no_wake_up_is_lost_where_stores_are_seen_at_once(self):
+        self.assertEqual(errors_in("doorbell.pml"), 0)
+
+    def test_a_late_store_costs_at_most_the_rest_of_a_sleep(self):
+        self.assertEqual(errors_in("doorbell.pml", "LATE_STORES", "TIME_LIMIT"), 0)
+
+    def test_each_safeguard_is_needed(self):
+        for fault in (
+            ("ring.pml", "FAULT_NO_SPARE_LINE"),
+            ("ring.pml", "FAULT_NO_CLEARING"),
+            ("ring.pml", "FAULT_NO_RELEASE"),
+            ("ring.pml", "FAULT_EARLY_CONSUME"),
+            ("doorbell.pml", "FAULT_WRITER_UNANNOUNCED"),
+            ("doorbell.pml", "FAULT_LATE_ANNOUNCEMENT"),
+            ("doorbell.pml", "LATE_STORES"),
+            ("doorbell.pml", "LATE_STORES", "TIME_LIMIT", "FAULT_NO_SWEEP"),
+        ):
+            with self.subTest(fault):
+                self.assertGreater(errors_in(*fault), 0)
+
+
+if __name__ == "__main__":
+    unittest.main()
