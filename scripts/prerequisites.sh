@@ -3,8 +3,9 @@
 
 build_packages=(gcc libc6-dev make cmake pkg-config python3 libpmix-dev libhwloc-dev libucx-dev
     libdw-dev)
-test_packages=(g++ check valgrind)
+test_packages=(g++ check valgrind spin iproute2)
 lint_packages=(g++ gfortran git check clang-format clang-tidy shellcheck python3-venv)
+aarch64_packages=(g++-aarch64-linux-gnu qemu-user)
 packaging_packages=(dpkg-dev file)
 
 # Whether the machine has what this Debian package provides, however it was installed.
@@ -23,6 +24,8 @@ is_present() {
     slurmctld | slurmd) PATH=$PATH:/usr/sbin command -v "$1" ;;
     slurm-client) command -v srun ;;
     check) pkg-config --exists check ;;
+    g++-aarch64-linux-gnu) command -v aarch64-linux-gnu-g++ ;;
+    qemu-user) command -v qemu-aarch64 ;;
     ninja-build) command -v ninja ;;
     dpkg-dev) command -v dpkg-shlibdeps ;;
     autoconf-archive) [[ -e /usr/share/aclocal/ax_mpi.m4 ]] ;;
