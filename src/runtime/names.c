@@ -3,9 +3,12 @@
 #include "core/error.h"
 #include "runtime/launcher.h"
 
+#include <errno.h>
 #include <pmix.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 /* PMIx keeps keys that begin with "pmix" for itself. */
 #define PREFIX "weft:"
@@ -46,20 +49,37 @@ static int check(pmix_status_t status, const char *service, int error_class)
                      service, PMIx_Error_string(status));
 }
 
+typedef struct {
+    sem_t answered;
+    pmix_status_t status;
+    char *port;
+} question;
+
+/* Runs on PMIx's thread. */
+static void on_answer(pmix_status_t status, pmix_pdata_t *found, size_t count, void *context)
+{
+    question *asked = context;
+    const bool is_text = status == PMIX_SUCCESS && count > 0 && found->value.type == PMIX_STRING;
+    if (is_text) {
+        snprintf(asked->port, MPI_MAX_PORT_NAME, "%s",
+                 found->value.data.string ? found->value.data.string : "");
+    }
+    asked->status = status == PMIX_SUCCESS && !is_text ? PMIX_ERR_NOT_FOUND : status;
+    sem_post(&asked->answered);
+}
+
+/* PMIx 4.2's blocking form leaks its keys. */
 static int look_up(const char *service, int error_class, pmix_key_t key,
                    char port[MPI_MAX_PORT_NAME])
 {
     WEFT_TRY(prepare(service, error_class, key));
-    pmix_pdata_t found = {0};
-    memcpy(found.key, key, sizeof found.key);
-    WEFT_TRY(check(PMIx_Lookup(&found, 1, &for_all_jobs, 1), service, error_class));
-    const bool is_text = found.value.type == PMIX_STRING;
-    if (is_text) {
-        snprintf(port, MPI_MAX_PORT_NAME, "%s",
-                 found.value.data.string ? found.value.data.string : "");
-    }
-    PMIx_Value_destruct(&found.value);
-    return check(is_text ? PMIX_SUCCESS : PMIX_ERR_NOT_FOUND, service, error_class);
+    question asked = {.port = port};
+    sem_init(&asked.answered, false, 0);
+    WEFT_TRY(check(PMIx_Lookup_nb((char *[]){key, NULL}, &for_all_jobs, 1, on_answer, &asked),
+                   service, error_class));
+    TEMP_FAILURE_RETRY(sem_wait(&asked.answered));
+    sem_destroy(&asked.answered);
+    return check(asked.status, service, error_class);
 }
 
 /* PRRTE would keep both of two equal names, so this looks first. */
