@@ -8,6 +8,7 @@
 #include "p2p/waiters.h"
 #include "runtime/runtime.h"
 #include "transport/guests.h"
+#include "transport/health.h"
 #include "transport/ucx.h"
 #include "transport/ucx_device.h"
 
@@ -173,6 +174,9 @@ static const char *hope(void)
     static weft_threads_trail trail;
     if (awaits(WEFT_REQUEST_OUTSIDE) || weft_guests_connected) {
         return "a process of another job could still act";
+    }
+    if (weft_health_failure()) {
+        return "a rank has been lost, which is about to end the wait";
     }
     if (weft_device_works > 0 || weft_ucx_device_busy()) {
         return "a GPU copy is under way";
