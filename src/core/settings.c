@@ -8,9 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/param.h>
 
-#define PREFIX "WEFT_"
 #define BLANKS " \t\r\n"
 
 weft_setting_values weft_settings;
@@ -68,11 +66,6 @@ static const weft_setting table[] = {
     {"WEFT_JOINED", .words = "TEXT",
      .help = "Set by MPI_Init: keeps the programs that a rank runs out of its job."},
 };
-
-/* Not settings, but no mistakes either: module systems and build scripts give such names to any
- * package. */
-static const char *const customary[] = {"WEFT_DIR", "WEFT_HOME", "WEFT_PREFIX", "WEFT_ROOT",
-                                        "WEFT_VERSION"};
 
 /* What a tool has set, which overrides the environment. */
 static struct {
@@ -288,72 +281,5 @@ void weft_settings_show(FILE *out, bool gpus)
             fprintf(out, "  %s (not set)", row->name);
         }
         fprintf(out, "\n      %s\n", row->help);
-    }
-}
-
-/* The cost of the edits that turn `typed` into `name`. To leave a letter out costs much less than
- * to add or change one, so that WEFT_EAGER is nearest to WEFT_EAGER_LIMIT. */
-static size_t distance(const char *typed, size_t typed_length, const char *name)
-{
-    const size_t wrong = 4;
-    const size_t length = strlen(name);
-    size_t costs[length + 1]; /* for each beginning of the name */
-    for (size_t j = 0; j <= length; j++) {
-        costs[j] = j;
-    }
-    for (size_t i = 0; i < typed_length; i++) {
-        size_t diagonal = costs[0];
-        costs[0] += wrong;
-        for (size_t j = 1; j <= length; j++) {
-            const bool same = toupper((unsigned char)typed[i]) == name[j - 1];
-            const size_t aligned = diagonal + (same ? 0 : wrong);
-            diagonal = costs[j];
-            costs[j] = MIN(aligned, MIN(costs[j] + wrong, costs[j - 1] + 1));
-        }
-    }
-    return costs[length];
-}
-
-static bool has_name(const char *entry, const char *name)
-{
-    const size_t length = strlen(name);
-    return strncmp(entry, name, length) == 0 && entry[length] == '=';
-}
-
-const char *weft_settings_correction(const char *entry)
-{
-    if (strncmp(entry, PREFIX, strlen(PREFIX)) != 0) {
-        return NULL;
-    }
-    for (size_t index = 0; index < weft_length_of(customary); index++) {
-        if (has_name(entry, customary[index])) {
-            return NULL;
-        }
-    }
-    const char *nearest = NULL;
-    size_t least = SIZE_MAX;
-    for (const weft_setting *row = table; row < table + weft_length_of(table); row++) {
-        if (has_name(entry, row->name)) {
-            return NULL;
-        }
-        const size_t cost = distance(entry, strcspn(entry, "="), row->name);
-        if (cost < least) {
-            least = cost;
-            nearest = row->name;
-        }
-    }
-    return nearest;
-}
-
-void weft_settings_warn(char *const *entries)
-{
-    for (char *const *entry = entries; entry && *entry; entry++) {
-        const char *correction = weft_settings_correction(*entry);
-        if (correction) {
-            fprintf(stderr,
-                    "weft: %.*s is not a setting, and is ignored. Did you mean %s? weft-info "
-                    "lists them all.\n",
-                    (int)strcspn(*entry, "="), *entry, correction);
-        }
     }
 }
