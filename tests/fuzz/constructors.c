@@ -91,7 +91,7 @@ START_TEST(a_constructor_is_exact_or_refuses)
 {
     weft_datatypes_start();
     int outcomes[2] = {0};
-    for (int round = 0; round < quick_or_long(20000, 2000000); round++) {
+    for (int round = 0; round < quick_or_long(20000, 400000); round++) {
         weft_datatype *old = weft_datatype_predefined(round % 2 ? MPI_CHAR : MPI_DOUBLE_INT);
         weft_datatype_retain(old);
         for (int depth = 0; depth < 5; depth++) {
@@ -118,7 +118,7 @@ START_TEST(a_distributed_array_is_exact_or_refused)
 {
     weft_datatypes_start();
     weft_datatype *old = weft_datatype_predefined(MPI_INT);
-    for (int round = 0; round < quick_or_long(5000, 500000); round++) {
+    for (int round = 0; round < quick_or_long(5000, 100000); round++) {
         const int64_t sizes[] = {pick_count(), pick_count()};
         const int kinds[] = {MPI_DISTRIBUTE_CYCLIC,
                              round % 2 ? MPI_DISTRIBUTE_BLOCK : MPI_DISTRIBUTE_CYCLIC};

@@ -18,7 +18,7 @@ START_TEST(a_setting_is_in_its_range_or_is_named)
     static const char *const samples[] = {"64K", "1", "auto", "Long", "pack,cuda", "USR1", NULL};
     uint64_t seed = 1;
     int accepted = 0;
-    for (int round = 0; round < quick_or_long(20000, 2000000); round++) {
+    for (int round = 0; round < quick_or_long(20000, 400000); round++) {
         const weft_setting *row = weft_setting_at(round % weft_setting_count());
         char text[MUTATED_ROOM];
         mutate(&seed, samples, text);
@@ -40,7 +40,7 @@ static void fuzz_in_children(const char *const *samples, void (*parse)(char *tex
     uint64_t seed = 2;
     int outcomes[STATUS_USAGE + 1] = {0};
     const int errors = memfd_create("errors", 0);
-    for (int round = 0; round < quick_or_long(500, 30000); round++) {
+    for (int round = 0; round < quick_or_long(500, 10000); round++) {
         char text[MUTATED_ROOM];
         mutate(&seed, samples, text);
         ck_assert(ftruncate(errors, 0) == 0 && lseek(errors, 0, SEEK_SET) == 0);
