@@ -12,7 +12,7 @@ enum {
     MOST_KIB = 100 * KIB,
     CREDIT_KIB = 8 * KIB,
     SLACK_KIB = 10 * KIB,  /* the transport's own buffers */
-    ENVELOPE_BYTES = 1024, /* at either end, for a send that the program has left under way */
+    ENVELOPE_BYTES = 2048, /* at either end, with UCX's own, for a send that is left under way */
     TAG_DATA = 1,
     TAG_LAST,
 };
