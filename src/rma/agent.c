@@ -256,6 +256,7 @@ static void obey(server *self)
         after_background(self, NULL);
         break;
     default:
+        weft_letter_restore(&self->letter);
         begin_access(self);
     }
 }

@@ -56,7 +56,7 @@ static void add(batch *all, int tag, weft_buffer buffer, bool from_copy)
     }
 }
 
-static int launch(batch *all, weft_request *parent)
+static void start_all(batch *all, weft_request *parent)
 {
     for (weft_request *transfer; (transfer = weft_request_at(all->transfers.first));) {
         weft_list_remove(&all->transfers, &transfer->link);
@@ -66,6 +66,19 @@ static int launch(batch *all, weft_request *parent)
             weft_start_for(parent, transfer);
         }
     }
+}
+
+/* The command goes first, and needs no request if it can leave at once. */
+static int launch(batch *all, weft_buffer command, weft_request *parent)
+{
+    if (!all->error && !weft_send_now(all->comm, &command, all->rank, WEFT_TAG_COMMAND)) {
+        weft_list later = all->transfers;
+        all->transfers = (weft_list){0};
+        add(all, WEFT_TAG_COMMAND, command, true);
+        start_all(all, parent);
+        all->transfers = later;
+    }
+    start_all(all, parent);
     return all->error;
 }
 
@@ -139,7 +152,7 @@ static int enclose(weft_letter *letter, const weft_update *update, size_t *lengt
     return weft_buffer_copy(&room, &update->data);
 }
 
-static void add_access(batch *all, const weft_update *update, weft_span span)
+static int send_access(batch *all, const weft_update *update, weft_span span, weft_request *parent)
 {
     weft_letter letter;
     letter.command = command_for(update, span);
@@ -148,7 +161,6 @@ static void add_access(batch *all, const weft_update *update, weft_span span)
     if (enclosed && !all->error) {
         all->error = enclose(&letter, update, &length);
     }
-    add(all, WEFT_TAG_COMMAND, weft_bytes(&letter, length), true);
     if (letter.command.layout_bytes) {
         add(all, WEFT_TAG_DATA,
             weft_bytes(update->target.type->layout, letter.command.layout_bytes), true);
@@ -163,6 +175,7 @@ static void add_access(batch *all, const weft_update *update, weft_span span)
             add(all, WEFT_TAG_REPLY, piece.result, false);
         }
     }
+    return launch(all, weft_bytes(&letter, weft_letter_shorten(&letter, length)), parent);
 }
 
 static void report(weft_task *task)
@@ -209,8 +222,7 @@ static int start_access(weft_line *line, const weft_update *update, weft_span sp
     /* A result that has come shows that the access is done, unless the target may refuse it. */
     line->unconfirmed |= update->data.bytes > 0 || !parent->comm->window->guards.own;
     batch all = {.comm = parent->comm, .rank = line->rank};
-    add_access(&all, update, span);
-    return launch(&all, parent);
+    return send_access(&all, update, span, parent);
 }
 
 /* Starts an access that both the line and the program's request wait for. */
@@ -277,11 +289,10 @@ int weft_line_order(weft_window *window, int rank, weft_order order)
     const bool answered = order == WEFT_CONFIRM || order == WEFT_UNLOCK;
     const uint8_t first_byte = order;
     batch all = {.comm = window->comm, .rank = rank};
-    add(&all, WEFT_TAG_COMMAND, weft_bytes(&first_byte, sizeof first_byte), true);
     if (answered) {
         add(&all, WEFT_TAG_REPLY, weft_bytes(&line->verdict, sizeof line->verdict), false);
     }
-    WEFT_TRY(launch(&all, line->transfers));
+    WEFT_TRY(launch(&all, weft_bytes(&first_byte, sizeof first_byte), line->transfers));
     line->unconfirmed = !answered;
     line->locking |= order == WEFT_LOCK_SHARED || order == WEFT_LOCK_EXCLUSIVE;
     return MPI_SUCCESS;

@@ -35,6 +35,7 @@ typedef struct {
     bool fetches;
     uint16_t op;      /* a predefined handle, or 0 if it is not atomic */
     uint16_t element; /* likewise */
+    uint16_t brief;   /* 0, or 1 + the bytes that are enclosed in place of `given` and the rest */
     uint64_t base;
     uint64_t bytes;
     uint64_t given;        /* bytes of data */
@@ -55,6 +56,31 @@ typedef struct {
 static inline bool weft_command_encloses(const weft_command *command)
 {
     return command->given > 0 && command->bytes <= WEFT_MOST_ENCLOSED;
+}
+
+/* A word for one run fits a transport's first cache line, once the letter is rid of what can be
+ * worked out. Returns its new length. */
+static inline size_t weft_letter_shorten(weft_letter *letter, size_t length)
+{
+    weft_command *command = &letter->command;
+    const size_t enclosed = length - sizeof *command;
+    if (command->layout_bytes || command->given != enclosed || enclosed > sizeof command->given) {
+        return length;
+    }
+    command->brief = 1 + enclosed;
+    memcpy(&command->given, letter->enclosed, enclosed);
+    return offsetof(weft_command, given) + enclosed;
+}
+
+static inline void weft_letter_restore(weft_letter *letter)
+{
+    weft_command *command = &letter->command;
+    if (command->brief) {
+        memcpy(letter->enclosed, &command->given, sizeof command->given);
+        command->given = command->brief - 1;
+        command->layout_bytes = 0;
+        command->span = (weft_span){0, (int64_t)command->bytes};
+    }
 }
 
 /* The first access that has failed since the last verdict. If none has, the message is empty. */

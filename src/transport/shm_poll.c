@@ -86,6 +86,8 @@ static inline bool take(weft_channel *channel, weft_record *record, weft_deliver
     if (weft_unlikely(record->page)) {
         awaited = weft_shm_take_piece(channel, record, deliver);
     } else {
+        /* Another record may be waiting behind this one. */
+        weft_fetch_line((char *)weft_ring_at(&channel->in, weft_ring_after(&channel->in, length)));
         awaited = deliver(channel->process, &record->header, payload_in_ring(record), length);
     }
     weft_shm_pass(channel, length);
