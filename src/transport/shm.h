@@ -62,19 +62,13 @@ typedef struct {
 
 /* What a receiver has learnt about messages of one size from one rank: see shm_costs.c. */
 typedef struct {
-    uint16_t cost[2]; /* nanoseconds a KiB, in pieces and by fetching */
+    int64_t last_end; /* of a message of this run, or 0 */
+    uint32_t cost[2]; /* nanoseconds a KiB, in pieces and by fetching */
+    int16_t run;      /* messages in the latest that was no trial */
     int16_t left;     /* of this run */
     bool fetching;
     bool on_trial;
 } weft_costs;
-
-/* Adds up the time that pieces take, for the first few messages of a run. */
-typedef struct {
-    int messages;
-    size_t length; /* of each */
-    size_t bytes;
-    int64_t nanoseconds;
-} weft_stopwatch;
 
 /* All that this rank knows about one local rank. */
 typedef struct {
@@ -96,7 +90,8 @@ typedef struct {
     weft_fetch_site *fetch_in;
     weft_fetch_site *fetch_out;
     weft_costs costs[WEFT_SIZE_CLASSES];
-    weft_stopwatch stopwatch;
+    size_t timed_length; /* of the messages that now come in pieces, or 0 */
+    size_t timed_bytes;  /* that have come of the latest */
     int loans_to_skip;
     int loans_ignored; /* in a row */
     enum {
@@ -165,12 +160,12 @@ void weft_shm_help(weft_channel *channel);
 bool weft_shm_linger(const weft_channel *channel, unsigned turn);
 
 /* shm_costs.c: whether to fetch a message; for how many more like it that is sure to be false, if
- * they are never asked about; and how long a fetch kept the two ranks, or a timed piece this one.
+ * they are never asked about; and that a fetch has ended, or a piece of a timed message has come.
  */
 bool weft_shm_should_fetch(weft_channel *channel, size_t bytes);
 int weft_shm_skip_run(weft_channel *channel, size_t bytes);
-void weft_shm_note_fetch(weft_channel *channel, size_t bytes, int64_t nanoseconds);
-void weft_shm_note_piece(weft_channel *channel, size_t bytes, int64_t nanoseconds);
+void weft_shm_note_fetch(weft_channel *channel, size_t bytes, bool sending);
+void weft_shm_note_piece(weft_channel *channel, size_t bytes);
 
 /* shm_distance.c: whether the two cores seem to share no cache. Call it as `bytes` go to the rank:
  * now and then it measures again. */

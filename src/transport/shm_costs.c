@@ -1,18 +1,22 @@
 /* Chooses between fetching a long message and having it sent in pieces.
  *
  * Pieces are copied twice, and a fetch once, but by the kernel. Which is quicker depends on the
- * processor, on the cores' distance, and on whose cache the data is in, so only timing can tell.
+ * processor, on the cores' distance, and on whose cache the program next wants the data in. So a
+ * way's cost is the time from the end of one message to the end of the next. Where the program's
+ * own work swamps that, the choice hardly matters.
+ *
  * Long runs of the cheaper way alternate with short trials of the other. */
 #include "transport/shm.h"
 
+#include "core/clock.h"
+
 enum {
-    TRIAL = 3,         /* messages; the first finds the caches as the other way left them */
+    TRIAL = 3,         /* messages; the first only starts the clock */
     SHORTEST_RUN = 16, /* messages */
     LONGEST_RUN = 256,
     PATIENCE = 64,      /* a run takes this many times what a trial may waste */
-    UNIT = 1024 * 1024, /* a longer message counts as several */
-    CACHED = 2 * 1024 * 1024,
-    UNKNOWN = UINT16_MAX,
+    UNIT = 1024 * 1024, /* a longer message counts as several in a run */
+    UNKNOWN = INT32_MAX,
 };
 
 static weft_costs *costs_for(weft_channel *channel, size_t bytes)
@@ -21,23 +25,26 @@ static weft_costs *costs_for(weft_channel *channel, size_t bytes)
     return &channel->costs[weft_min(doublings / 2, WEFT_SIZE_CLASSES - 1)];
 }
 
-/* A cost falls at once and rises slowly, since whatever disturbs a timing makes it longer. */
-static void learn(uint16_t *cost, size_t bytes, int64_t nanoseconds)
+/* One trial may have been disturbed, so runs grow only while trials keep losing. */
+static void conclude_trial(weft_costs *costs)
 {
-    const size_t seen = weft_min(1 + nanoseconds * 1024 / bytes, UNKNOWN);
-    *cost = (uint16_t)weft_min(seen, *cost + *cost / 4 + 1);
+    const bool tried = costs->fetching;
+    costs->on_trial = false;
+    costs->fetching = costs->cost[true] < costs->cost[false];
+    const size_t better = costs->cost[costs->fetching];
+    const size_t waste = costs->cost[!costs->fetching] - better;
+    const size_t most = costs->fetching == tried ? 0 : weft_min(4 * costs->run, LONGEST_RUN);
+    costs->run =
+        (int16_t)weft_max(weft_min(waste * TRIAL * PATIENCE / (better + 1), most), SHORTEST_RUN);
+    costs->left = costs->run;
 }
 
 static void begin_run(weft_costs *costs)
 {
     const bool is_first = costs->cost[false] == 0;
+    costs->last_end = 0;
     if (costs->on_trial && costs->cost[true] > 0) {
-        costs->on_trial = false;
-        costs->fetching = costs->cost[true] < costs->cost[false];
-        const size_t better = costs->cost[costs->fetching];
-        const size_t waste = costs->cost[!costs->fetching] - better;
-        costs->left =
-            (int16_t)weft_min(SHORTEST_RUN + waste * TRIAL * PATIENCE / (better + 1), LONGEST_RUN);
+        conclude_trial(costs);
     } else {
         costs->on_trial = true;
         costs->fetching = !costs->fetching && !is_first;
@@ -55,15 +62,12 @@ bool weft_shm_should_fetch(weft_channel *channel, size_t bytes)
         return true; /* The sender need not run. */
     }
     weft_costs *costs = costs_for(channel, bytes);
-    const int weight = (int)weft_min(1 + bytes / UNIT, LONGEST_RUN);
     if (costs->left <= 0) {
         begin_run(costs);
-        if (!costs->fetching) {
-            channel->stopwatch =
-                (weft_stopwatch){.messages = (TRIAL + weight - 1) / weight, .length = bytes};
-        }
     }
+    const int weight = costs->on_trial ? 1 : (int)weft_min(1 + bytes / UNIT, LONGEST_RUN);
     costs->left = (int16_t)(costs->left - weight);
+    channel->timed_length = costs->fetching ? 0 : bytes;
     return costs->fetching;
 }
 
@@ -75,28 +79,32 @@ int weft_shm_skip_run(weft_channel *channel, size_t bytes)
     return left > 0 ? left : 0;
 }
 
-/* A fetch also leaves lines in the wrong core's cache, which the program pays for afterwards. */
-void weft_shm_note_fetch(weft_channel *channel, size_t bytes, int64_t nanoseconds)
+/* A cost falls at once and rises slowly, since whatever disturbs a timing makes it longer. */
+static void note_end(weft_costs *costs, size_t bytes, int eighths)
 {
-    weft_costs *costs = costs_for(channel, bytes);
-    if (costs->on_trial && costs->left == TRIAL - 1) {
-        return;
+    const int64_t now = weft_now();
+    if (costs->last_end) {
+        uint32_t *cost = &costs->cost[costs->fetching];
+        const size_t seen = weft_min(1 + (now - costs->last_end) * eighths * 128 / bytes, UNKNOWN);
+        *cost = (uint32_t)weft_min(seen, *cost + *cost / 8 + 1);
+        if (!costs->on_trial && *cost > costs->cost[!costs->fetching]) {
+            costs->left = 0;
+        }
     }
-    learn(&costs->cost[true], bytes, nanoseconds + (bytes < CACHED ? nanoseconds / 2 : 0));
-    if (!costs->on_trial && costs->cost[true] > costs->cost[false]) {
-        costs->left = 0;
-    }
+    costs->last_end = now;
 }
 
-/* The sender spends about as long on a piece as we do. */
-void weft_shm_note_piece(weft_channel *channel, size_t bytes, int64_t nanoseconds)
+/* Ranks that exchange messages gain only once both fetch, so then a fetch wins a near tie. */
+void weft_shm_note_fetch(weft_channel *channel, size_t bytes, bool sending)
 {
-    weft_stopwatch *watch = &channel->stopwatch;
-    watch->bytes += bytes;
-    watch->nanoseconds += nanoseconds;
-    if (watch->bytes >= watch->length) {
-        learn(&costs_for(channel, watch->length)->cost[false], watch->bytes,
-              2 * watch->nanoseconds);
-        *watch = (weft_stopwatch){.messages = watch->messages - 1, .length = watch->length};
+    note_end(costs_for(channel, bytes), bytes, sending ? 6 : 8);
+}
+
+void weft_shm_note_piece(weft_channel *channel, size_t bytes)
+{
+    channel->timed_bytes += bytes;
+    if (channel->timed_bytes >= channel->timed_length) {
+        note_end(costs_for(channel, channel->timed_length), channel->timed_bytes, 8);
+        channel->timed_bytes = 0;
     }
 }

@@ -5,7 +5,6 @@
  */
 #include "transport/shm.h"
 
-#include "core/clock.h"
 #include "transport/health.h"
 
 #include <stdlib.h>
@@ -157,15 +156,11 @@ bool weft_shm_fetch_from(weft_channel *channel, const char *from, const weft_buf
     const bool alone =
         sending || into->bytes < SHORTEST_SHARED || weft_transport_crowded() || weft_under_valgrind;
     weft_record *call = alone ? NULL : weft_shm_reserve(channel);
-    const int64_t start = weft_now();
     if (!(call ? fetch_together(channel, call, to, from, into->bytes)
                : read_range(channel, to, from, 0, into->bytes))) {
         return false;
     }
-    const bool sender_had_work =
-        call ? atomic_load_explicit(&channel->fetch_in->helped, memory_order_relaxed) == 0
-             : sending;
-    weft_shm_note_fetch(channel, into->bytes, (weft_now() - start) * (sender_had_work ? 1 : 2));
+    weft_shm_note_fetch(channel, into->bytes, sending);
     return true;
 }
 

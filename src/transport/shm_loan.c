@@ -15,6 +15,7 @@ enum {
     STATES = WEFT_CACHE_LINE, /* of which a position is a multiple */
 
     TERM = 2 * WEFT_MICROSECOND,
+    MOST_RENEWALS = 16,
     MOST_IGNORED = 8,
     SKIPPED_IF_USELESS = 256,
 };
@@ -25,10 +26,12 @@ static bool change(weft_fetch_site *site, uint64_t from, uint64_t to)
     return atomic_compare_exchange_strong(&site->loan, &from, to);
 }
 
+/* A receiver that is still sending to us will come soon, so what arrives renews the term. */
 static uint64_t await_answer(weft_channel *channel, uint64_t position, weft_deliver *deliver)
 {
     weft_fetch_site *site = channel->fetch_out;
-    const int64_t end = weft_now() + TERM;
+    int64_t end = weft_now() + TERM;
+    int renewals = 0;
     for (unsigned turn = 0;; turn++) {
         const uint64_t state = atomic_load(&site->loan);
         if (state != position && state != BORROWED) {
@@ -37,7 +40,9 @@ static uint64_t await_answer(weft_channel *channel, uint64_t position, weft_deli
         if (state == position && weft_now() > end && change(site, position, WITHDRAWN)) {
             return WITHDRAWN;
         }
-        if (!weft_shm_poll(deliver) && !weft_shm_linger(channel, turn)) {
+        if (weft_shm_poll(deliver)) {
+            end = renewals++ < MOST_RENEWALS ? weft_now() + TERM : end;
+        } else if (!weft_shm_linger(channel, turn)) {
             return WITHDRAWN;
         }
     }

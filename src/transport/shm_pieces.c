@@ -1,7 +1,6 @@
 /* Long payloads, which go a piece at a time in trays or in the sender's pool. */
 #include "transport/shm.h"
 
-#include "core/clock.h"
 #include "core/settings.h"
 #include "runtime/runtime.h"
 
@@ -171,10 +170,9 @@ WEFT_APART bool weft_shm_take_piece(weft_channel *channel, const weft_record *re
     weft_each_line(weft_fetch_line, payload, weft_min(record->length, FETCHED_AHEAD));
     __builtin_prefetch(weft_ring_at(&channel->in, weft_ring_after(&channel->in, 0)));
 
-    const int64_t start = channel->stopwatch.messages > 0 ? weft_now() : 0;
     const bool awaited = deliver(channel->process, &record->header, payload, record->length);
-    if (start) {
-        weft_shm_note_piece(channel, record->length, weft_now() - start);
+    if (channel->timed_length > 0) {
+        weft_shm_note_piece(channel, record->length);
     }
     if (page > WEFT_POOL_PAGES) {
         channel->trays[channel->trays_in_hand++] = (uint16_t)(page ^ WEFT_READERS_PAGE);
