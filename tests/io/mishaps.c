@@ -261,7 +261,7 @@ static void files_begin_with_the_handler_of_the_null_file(void)
 /* Neither the temporary folder nor the file's own takes the pointer's small file. */
 static void ordered_calls_need_no_place_for_the_shared_pointer(void)
 {
-    char *folder = dirname(strcpy(allocate(strlen(path) + 1), path));
+    const char *folder = dirname(strdupa(path));
     if (rank == 0) {
         write_plainly("", 0);
         EXPECT(chmod(path, 0666) == 0 && chmod(folder, 0555) == 0);
