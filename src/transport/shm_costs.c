@@ -9,6 +9,7 @@
 #include "transport/shm.h"
 
 #include "core/clock.h"
+#include "core/processor.h"
 
 enum {
     TRIAL = 3,         /* messages; the first only starts the clock */
@@ -94,10 +95,12 @@ static void note_end(weft_costs *costs, size_t bytes, int eighths)
     costs->last_end = now;
 }
 
-/* Ranks that exchange messages gain only once both fetch, so then a fetch wins a near tie. */
+/* Ranks that exchange messages gain only once both change their way, so one rank's trial ends in a
+ * near tie. That goes to a fetch, except between cores of one cache among several. */
 void weft_shm_note_fetch(weft_channel *channel, size_t bytes, bool sending)
 {
-    note_end(costs_for(channel, bytes), bytes, sending ? 6 : 8);
+    const int eighths = weft_caches_are_split() && channel->farness <= 0 ? 9 : 6;
+    note_end(costs_for(channel, bytes), bytes, sending ? eighths : 8);
 }
 
 void weft_shm_note_piece(weft_channel *channel, size_t bytes)
