@@ -17,7 +17,7 @@ static const weft_setting table[] = {
     {"WEFT_EAGER_LIMIT", &weft_settings.eager_limit, "256K", .least = 0, .most = 1 << 30,
      .help = "The longest message that may be sent before its receive is known to be posted.",
      .local = true, .live = true},
-    {"WEFT_SEGMENT", &weft_settings.segment, "128K", .least = 1, .most = 1 << 30,
+    {"WEFT_SEGMENT", &weft_settings.segment, "64K", .least = 1, .most = 1 << 30,
      .help = "How much of a long reduction is combined at a time; 4 times that across hosts. The "
              "same on every rank.",
      .initial_with_gpus = "8M", .live = true},
