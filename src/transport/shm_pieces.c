@@ -11,6 +11,7 @@ enum {
     SHORTEST_LAP = 256 * 1024,
     MESSAGES_A_LAP = 32,
     FETCHED_AHEAD = 1024,
+    LONGEST_ON_TRAYS_IF_SPLIT = 24 * 1024,
 };
 
 /* A page of the pool is free once the reader has consumed the record that named it. */
@@ -60,11 +61,15 @@ static size_t piece_length(const weft_channel *channel, size_t message_bytes)
     return weft_min(weft_round_up(piece, WEFT_POOL_PAGE), WEFT_LONGEST_PIECE);
 }
 
-/* The first few peers to be sent long data are given trays, for good. */
-static bool has_tray(weft_channel *channel)
+/* The first few peers to be sent long data are given trays, for good. Where caches are split, trays
+ * slow an exchange of many pieces. */
+static bool has_tray(weft_channel *channel, size_t message_bytes)
 {
+    if (weft_caches_are_split() && message_bytes > LONGEST_ON_TRAYS_IF_SPLIT) {
+        return false;
+    }
     if (channel->trays_in_hand == 0 && channel->trays_given < WEFT_TRAYS_A_PEER &&
-        trays_given < WEFT_TRAYS && !weft_caches_are_split()) {
+        trays_given < WEFT_TRAYS) {
         channel->trays[channel->trays_in_hand++] =
             (uint16_t)(1 + WEFT_POOL_PAGES + trays_given++ * WEFT_TRAY_PAGES);
         channel->trays_given++;
@@ -147,7 +152,7 @@ WEFT_APART ptrdiff_t weft_shm_send_piece(weft_channel *channel, const weft_heade
 {
     const size_t length = weft_min(data->bytes - offset, piece_length(channel, data->bytes));
     const bool streaming = should_stream(channel, length);
-    if (!streaming && !weft_under_valgrind && has_tray(channel)) {
+    if (!streaming && !weft_under_valgrind && has_tray(channel, data->bytes)) {
         return send_on_tray(channel, header, data, offset, length);
     }
     const weft_record *incoming = weft_ring_peek(&channel->in);
