@@ -155,10 +155,11 @@ static void report_footprint(void)
         MPI_Barrier(half);
         MPI_Comm_free(&half);
     }
-    long most[] = {status_of("RssAnon:") + status_of("RssShmem:"), open_descriptors()};
-    MPI_Allreduce(MPI_IN_PLACE, most, 2, MPI_LONG, MPI_MAX, WORLD);
+    long most[] = {share_of("Pss_Anon:"), share_of("Pss_Shmem:"), open_descriptors()};
+    MPI_Allreduce(MPI_IN_PLACE, most, 3, MPI_LONG, MPI_MAX, WORLD);
     if (rank == 0) {
-        printf("%ld KiB and %ld descriptors in the largest\n", most[0], most[1]);
+        printf("at most %ld KiB private, %ld KiB shared and %ld descriptors\n", most[0], most[1],
+               most[2]);
     }
 }
 

@@ -126,9 +126,12 @@ static void partitioned_requests(int count)
 static void communicators(int count)
 {
     MPI_Comm *made = allocate(count * sizeof *made);
+    MPI_Request *requests = allocate(count * sizeof *requests);
+    int *values = allocate(count * sizeof *values);
     for (int i = 0; i < count; i++) {
         MPI_Comm_split(SELF, 0, 0, &made[i]);
-        MPI_Send(&i, 1, MPI_INT, 0, 0, made[i]);
+        values[i] = i;
+        MPI_Isend(&values[i], 1, MPI_INT, 0, 0, made[i], &requests[i]);
     }
     note_peak();
     for (int i = count - 1; i >= 0; i--) {
@@ -137,6 +140,7 @@ static void communicators(int count)
         EXPECT_EQUAL(value, i);
         MPI_Comm_free(&made[i]);
     }
+    MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
 }
 
 /* Each block has a type of its own, unless they all have MPI_INT. */

@@ -11,6 +11,7 @@ from launch import BUILD, mpirun, quick_or_long
 
 FOLDER = BUILD / "tests" / "strain"
 MOST_BYTES_EACH = 4096
+SHARED_KIB_A_RANK = 5 * 1024
 
 
 class Scaling(unittest.TestCase):
@@ -36,13 +37,16 @@ class Scaling(unittest.TestCase):
 
     def test_a_rank_costs_little_more_among_ten_times_as_many(self) -> None:
         usual = quick_or_long(4, 32)
-        kib = []
+        figures = []
         for ranks in (usual, 10 * usual):
             done = mpirun("-n", ranks, FOLDER / "neighbours", "report_footprint", timeout=600)
             self.assertEqual(done.returncode, 0, done.stderr)
             print(f"{ranks} ranks: {done.stdout}", end="")
-            kib.append(int(done.stdout.split()[0]))
-        self.assertLess(kib[1], 2 * kib[0])
+            figures.append([int(number) for number in re.findall(r"\d+", done.stdout)])
+        (usual_private, _, usual_descriptors), (private, shared, descriptors) = figures
+        self.assertLess(private, 2 * usual_private)
+        self.assertIn(shared, range(1, SHARED_KIB_A_RANK))
+        self.assertEqual(descriptors, usual_descriptors)
 
 
 if __name__ == "__main__":

@@ -23,10 +23,10 @@ static inline FILE *open_or_abort(const char *path, const char *mode)
     return file;
 }
 
-/* The number after `key`, such as "VmRSS:", in /proc/self/status. Sizes there are in KiB. */
-static inline long status_of(const char *key)
+/* The number after `key`, such as "VmRSS:". The kernel gives sizes in KiB. */
+static inline long number_in(const char *path, const char *key)
 {
-    FILE *file = open_or_abort("/proc/self/status", "r");
+    FILE *file = open_or_abort(path, "r");
     long number = -1;
     for (char line[256]; fgets(line, sizeof line, file);) {
         if (strncmp(line, key, strlen(key)) == 0) {
@@ -35,6 +35,17 @@ static inline long status_of(const char *key)
     }
     fclose(file);
     return number;
+}
+
+static inline long status_of(const char *key)
+{
+    return number_in("/proc/self/status", key);
+}
+
+/* For "Pss:" and its parts, in which a shared page is divided among those who map it. */
+static inline long share_of(const char *key)
+{
+    return number_in("/proc/self/smaps_rollup", key);
 }
 
 /* Makes "VmHWM:" the peak from now on, with the heap's free pages given back. */

@@ -1,22 +1,10 @@
 /* The memory that a large job costs each rank. */
+#include "strain/usage.h"
 #include "support/ranks.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Of the whole process, with each shared page divided among those who map it. */
-static long proportional_kib(void)
-{
-    FILE *file = fopen("/proc/self/smaps_rollup", "r");
-    EXPECT(file);
-    long kib = 0;
-    for (char line[256]; fgets(line, sizeof line, file);) {
-        kib = strncmp(line, "Pss:", 4) == 0 ? strtol(line + 4, NULL, 10) : kib;
-    }
-    fclose(file);
-    return kib;
-}
 
 static void alltoalls_leave_each_rank_under_16_mib(void)
 {
@@ -27,7 +15,7 @@ static void alltoalls_leave_each_rank_under_16_mib(void)
         }
         EXPECT_EQUAL(data[size * block - 1], size - 1);
     }
-    long kib = proportional_kib();
+    long kib = share_of("Pss:");
     MPI_Allreduce(MPI_IN_PLACE, &kib, 1, MPI_LONG, MPI_MAX, MPI_COMM_WORLD);
     if (rank == 0) {
         printf("the largest of %d ranks has %ld KiB\n", size, kib);
