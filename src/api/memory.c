@@ -7,6 +7,8 @@
 #include <search.h>
 #include <stdlib.h>
 
+enum { MOST_ALIGNMENT = 1 << 30 }; /* the largest huge page */
+
 static void *allocations; /* a tree of their addresses, so that a wrong one is an error */
 
 static int by_address(const void *a, const void *b)
@@ -23,10 +25,11 @@ int weft_alignment_of(const weft_info *info, size_t *alignment)
     }
     char *end;
     const long long asked = strtoll(value, &end, 10);
-    if (*end || asked <= 0 || (asked & (asked - 1))) {
+    if (*end || asked <= 0 || asked > MOST_ALIGNMENT || (asked & (asked - 1))) {
         return weft_fail(MPI_ERR_INFO_VALUE,
-                         "mpi_minimum_memory_alignment is \"%.40s\". Set it to a power of two.",
-                         value);
+                         "mpi_minimum_memory_alignment is \"%.40s\". Set it to a power of two, "
+                         "up to %d.",
+                         value, MOST_ALIGNMENT);
     }
     *alignment = weft_max(*alignment, asked);
     return MPI_SUCCESS;

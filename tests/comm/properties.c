@@ -277,6 +277,8 @@ static void allocated_memory_is_aligned_and_checked(void)
     EXPECT_ERROR(MPI_Alloc_mem(-1, info, &memory), MPI_ERR_SIZE, "size is -1");
     MPI_Info_set(info, "mpi_minimum_memory_alignment", "48");
     EXPECT_ERROR(MPI_Alloc_mem(1, info, &memory), MPI_ERR_INFO_VALUE, "power of two");
+    MPI_Info_set(info, "mpi_minimum_memory_alignment", "2147483648");
+    EXPECT_ERROR(MPI_Alloc_mem(1, info, &memory), MPI_ERR_INFO_VALUE, "up to 1073741824");
     MPI_Info_free(&info);
 }
 
