@@ -7,7 +7,9 @@
 #include <search.h>
 #include <stdlib.h>
 
-enum { MOST_ALIGNMENT = 1 << 30 }; /* the largest huge page */
+enum {
+    MOST_ALIGNMENT = 1 << 30, /* the largest huge page */
+};
 
 static void *allocations; /* a tree of their addresses, so that a wrong one is an error */
 
