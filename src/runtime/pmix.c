@@ -144,7 +144,7 @@ int weft_runtime_start(void)
     return error;
 }
 
-void weft_runtime_stop(void)
+void weft_runtime_disconnect(void)
 {
     weft_launcher_leave();
     if (connected) {
@@ -152,6 +152,10 @@ void weft_runtime_stop(void)
         connected = false;
         unsetenv(JOINED);
     }
+}
+
+void weft_runtime_stop(void)
+{
     free(weft_here.local_members);
     free(weft_here.local_ranks);
     weft_here = (weft_place){.rank = weft_here.rank};

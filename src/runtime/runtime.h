@@ -21,6 +21,9 @@ static inline weft_process weft_this_process(void)
 
 /* Joins the job. A program that no launcher started is a job of one rank. */
 int weft_runtime_start(void);
+
+/* The first ends the line to the launcher, and the second forgets the place. */
+void weft_runtime_disconnect(void);
 void weft_runtime_stop(void);
 
 /* Each rank publishes what it has, all call weft_runtime_exchange, and then any may look up.

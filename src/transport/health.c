@@ -5,7 +5,9 @@
 #include "runtime/runtime.h"
 #include "transport/host.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <unistd.h>
 
 enum {
     ROLL_CALL_INTERVAL = 500 * WEFT_MILLISECOND,
@@ -29,6 +31,9 @@ void weft_health_arrive(void)
 void weft_health_depart(void)
 {
     weft_host.board->present[weft_here.local_rank] = false;
+    const struct flock all = {.l_type = F_RDLCK, .l_len = weft_here.local_size};
+    fcntl(weft_host.file, F_SETLK, &(struct flock){.l_type = F_UNLCK});
+    TEMP_FAILURE_RETRY(fcntl(weft_host.file, F_SETLKW, &all));
 }
 
 void weft_health_report(weft_failure failure)

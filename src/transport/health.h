@@ -21,7 +21,8 @@ static inline weft_failure weft_failure_of(int rank, weft_mishap mishap)
     return (uint64_t)mishap << 32 | (uint32_t)rank;
 }
 
-/* Between these two, this rank's end is a failure. */
+/* Between these two, this rank's end is a failure. The second returns once all of the host's ranks
+ * have called it or died. */
 void weft_health_arrive(void);
 void weft_health_depart(void);
 

@@ -123,8 +123,11 @@ int weft_host_assemble(void)
     return MPI_SUCCESS;
 }
 
+/* The host's PMIx server fails any fence that is pending when one of its members disconnects. So no
+ * rank may go on, and perhaps start MPI again, until all of the host's have disconnected. */
 void weft_host_leave(void)
 {
+    weft_runtime_disconnect();
     weft_health_depart();
     munmap(weft_host.board, weft_host.bytes);
     close(weft_host.file);

@@ -2,6 +2,7 @@
  * that reaches its end says so. */
 #include "support/random.h"
 
+#include <dlfcn.h>
 #include <mpi.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -165,11 +166,23 @@ static void spoil_free_memory(void)
     }
 }
 
+static bool slow_to_leave;
+
+/* Stands before the real one, so that one rank can start again while another is still leaving. */
+__attribute__((visibility("default"))) int PMIx_Finalize(const void *info, size_t count)
+{
+    usleep(slow_to_leave ? 200000 : 0);
+    slow_to_leave = false;
+    int (*const real)(const void *, size_t) = dlsym(RTLD_NEXT, "PMIx_Finalize");
+    return real(info, count);
+}
+
 static void follow_the_world(void)
 {
-    use_world();
+    slow_to_leave = use_world() == 1;
     exchange_long_messages(MPI_COMM_WORLD);
     MPI_Finalize();
+    EXPECT(!slow_to_leave);
     spoil_free_memory();
     const life own = begin();
     MPI_Comm comm;
