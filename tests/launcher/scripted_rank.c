@@ -51,6 +51,9 @@ static void take_step(const char *word)
     } else if (is_step(word, "sleep")) {
         sleep(number);
     } else if (is_step(word, "raise")) {
+        if (number == SIGSEGV) {
+            signal(SIGSEGV, SIG_DFL); /* in place of a sanitizer's */
+        }
         raise(number);
     } else if (is_step(word, "exit")) {
         exit(number);

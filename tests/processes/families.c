@@ -192,6 +192,9 @@ static void cousins_meet_through_their_parents(void)
     expect_sum_of_ranks(merged, 3);
     MPI_Comm_free(&merged);
     MPI_Comm_free(&all);
+    if (!is_second) {
+        MPI_Comm_free(&elders);
+    }
 }
 
 /* Each child ends while the next is being asked for. */

@@ -23,7 +23,8 @@ echo up
 exec sleep infinity
 """
 
-# Like ssh, it gives the words to a shell, in a fresh environment and the home folder.
+# Like ssh, it gives the words to a shell, in a fresh environment and the home folder. Only the
+# sanitizers' options are kept.
 SSH = """
 while [ "${{1#-}}" != "$1" ]; do
     case $1 in -[loFip]) shift ;; esac
@@ -36,7 +37,7 @@ if [ ! -d "{folder}/${{host:-unknown}}" ]; then
 fi
 shift
 cd {folder}
-exec env -i HOME={folder} PATH={path} {folder}/bin/on-$host sh -c "$*"
+exec env -i HOME={folder} PATH={path} {options} {folder}/bin/on-$host sh -c "$*"
 """
 
 keepers: dict[str, subprocess.Popen[bytes]] = {}
@@ -106,7 +107,8 @@ def start(split_cpus: bool) -> None:
     replace_file("/etc/hosts", f"127.0.0.1 localhost\n{names}")
     for host in HOSTS:
         boot(host, cpus_of(host, split_cpus))
-    add_tool("ssh", SSH.format(folder=FOLDER, path=shlex.quote(os.environ["PATH"])))
+    options = shlex.join(f"{n}={v}" for n, v in os.environ.items() if n.endswith("SAN_OPTIONS"))
+    add_tool("ssh", SSH.format(folder=FOLDER, path=shlex.quote(os.environ["PATH"]), options=options))
     add_tool("cut-link", 'exec "cut-${1:-link0}"')
     add_tool("mend-link", 'exec "mend-${1:-link0}"')
 
