@@ -4,13 +4,6 @@
 
 #include <string.h>
 
-int weft_api_abi_get_version(int *abi_major, int *abi_minor)
-{
-    *abi_major = MPI_ABI_VERSION;
-    *abi_minor = MPI_ABI_SUBVERSION;
-    return MPI_SUCCESS;
-}
-
 static int describe_integers(weft_info *info)
 {
     WEFT_TRY(weft_info_set_number(info, "mpi_aint_size", sizeof(MPI_Aint)));
@@ -80,9 +73,8 @@ int weft_api_abi_get_fortran_info(weft_info **info)
     return weft_info_deliver(info, describe_fortran(*info));
 }
 
-int weft_api_abi_set_fortran_info(weft_info *info)
+int weft_api_abi_set_fortran_info(void)
 {
-    (void)info;
     return weft_fail(MPI_ERR_ABI, "Fortran's types are set already. Compile for those that "
                                   "MPI_Abi_get_fortran_info describes.");
 }
@@ -104,10 +96,8 @@ int weft_api_abi_get_fortran_booleans(int size, void *logical_true, void *logica
     return MPI_SUCCESS;
 }
 
-int weft_api_abi_set_fortran_booleans(int size, void *logical_true, void *logical_false)
+int weft_api_abi_set_fortran_booleans(int size)
 {
-    (void)logical_true;
-    (void)logical_false;
     WEFT_TRY(check_logical_size(size));
     return weft_fail(MPI_ERR_ABI, "Fortran's .TRUE. and .FALSE. are set already, to 1 and 0. "
                                   "Compile with those values.");

@@ -24,69 +24,40 @@ int weft_api_ibsend(weft_buffer data, int dest, int tag, weft_comm *comm, weft_r
     return MPI_SUCCESS;
 }
 
-static int attach(weft_send_buffer **place, void *address, int64_t size)
+/* From here on, a communicator of NULL stands for the process. */
+static weft_send_buffer **buffer_of(weft_comm *comm)
+{
+    return comm ? &comm->send_buffer : &weft_process_buffer;
+}
+
+int weft_api_comm_attach_buffer(weft_comm *comm, void *address, int64_t size)
 {
     if (address != MPI_BUFFER_AUTOMATIC) {
         WEFT_TRY(weft_check_count("size", size, MPI_ERR_ARG));
         WEFT_TRY(WEFT_REQUIRE(address != MPI_IN_PLACE && (address || size == 0),
                               weft_bad_address("buffer", address, size)));
     }
-    return weft_send_buffer_attach(place, address, (size_t)size);
-}
-
-static int detach(weft_send_buffer **place, void *address, int64_t *size)
-{
-    void *attached;
-    size_t bytes;
-    weft_send_buffer_describe(*place, &attached, &bytes);
-    memcpy(address, &attached, sizeof attached);
-    *size = (int64_t)bytes;
-    return weft_send_buffer_detach(place);
-}
-
-static int flush(weft_send_buffer *buffer)
-{
-    weft_request *request;
-    WEFT_TRY(weft_send_buffer_flush(buffer, &weft_no_comm, &request));
-    return weft_finish(request, MPI_STATUS_IGNORE);
-}
-
-int weft_api_buffer_attach(void *address, int64_t size)
-{
-    return attach(&weft_process_buffer, address, size);
-}
-
-int weft_api_buffer_detach(void *address, int64_t *size)
-{
-    return detach(&weft_process_buffer, address, size);
-}
-
-int weft_api_buffer_flush(void)
-{
-    return flush(weft_process_buffer);
-}
-
-int weft_api_buffer_iflush(weft_request **request)
-{
-    return weft_send_buffer_flush(weft_process_buffer, &weft_no_comm, request);
-}
-
-int weft_api_comm_attach_buffer(weft_comm *comm, void *address, int64_t size)
-{
-    return attach(&comm->send_buffer, address, size);
+    return weft_send_buffer_attach(buffer_of(comm), address, (size_t)size);
 }
 
 int weft_api_comm_detach_buffer(weft_comm *comm, void *address, int64_t *size)
 {
-    return detach(&comm->send_buffer, address, size);
+    void *attached;
+    size_t bytes;
+    weft_send_buffer_describe(*buffer_of(comm), &attached, &bytes);
+    memcpy(address, &attached, sizeof attached);
+    *size = (int64_t)bytes;
+    return weft_send_buffer_detach(buffer_of(comm));
 }
 
 int weft_api_comm_flush_buffer(weft_comm *comm)
 {
-    return flush(comm->send_buffer);
+    weft_request *request;
+    WEFT_TRY(weft_send_buffer_flush(*buffer_of(comm), &weft_no_comm, &request));
+    return weft_finish(request, MPI_STATUS_IGNORE);
 }
 
 int weft_api_comm_iflush_buffer(weft_comm *comm, weft_request **request)
 {
-    return weft_send_buffer_flush(comm->send_buffer, comm, request);
+    return weft_send_buffer_flush(*buffer_of(comm), comm ? comm : &weft_no_comm, request);
 }

@@ -24,17 +24,15 @@ static int check_grid(const weft_comm *comm, int ndims, const int dims[], int *s
 }
 
 int weft_api_cart_create(weft_comm *old, int ndims, const int dims[], const int periods[],
-                         int reorder, weft_comm **made)
+                         weft_comm **made)
 {
-    (void)reorder;
     int size;
     WEFT_TRY(check_grid(old, ndims, dims, &size));
     return weft_cart_create(old, ndims, dims, periods, made);
 }
 
-int weft_api_cart_map(weft_comm *comm, int ndims, const int dims[], const int periods[], int *rank)
+int weft_api_cart_map(weft_comm *comm, int ndims, const int dims[], int *rank)
 {
-    (void)periods;
     int size;
     WEFT_TRY(check_grid(comm, ndims, dims, &size));
     *rank = comm->rank < size ? comm->rank : MPI_UNDEFINED;

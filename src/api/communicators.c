@@ -48,36 +48,6 @@ int weft_check_topology(const weft_comm *comm, int kind)
                                   comm->topology ? "another kind of" : "no", maker));
 }
 
-int weft_api_topo_test(weft_comm *comm, int *status)
-{
-    *status = comm->topology ? comm->topology->kind : MPI_UNDEFINED;
-    return MPI_SUCCESS;
-}
-
-int weft_api_comm_rank(weft_comm *comm, int *rank)
-{
-    *rank = comm->rank;
-    return MPI_SUCCESS;
-}
-
-int weft_api_comm_size(weft_comm *comm, int *size)
-{
-    *size = comm->size;
-    return MPI_SUCCESS;
-}
-
-int weft_api_comm_group(weft_comm *comm, weft_group **group)
-{
-    *group = weft_group_retain(comm->group);
-    return MPI_SUCCESS;
-}
-
-int weft_api_comm_test_inter(weft_comm *comm, int *flag)
-{
-    *flag = comm->local != NULL;
-    return MPI_SUCCESS;
-}
-
 int weft_api_comm_remote_size(weft_comm *comm, int *size)
 {
     WEFT_TRY(check_intercomm(comm));
@@ -110,12 +80,6 @@ int weft_api_comm_set_name(weft_comm *comm, const char *name)
 {
     WEFT_TRY(weft_name_set(&comm->given_name, name));
     comm->name = *comm->given_name ? comm->given_name : WEFT_UNNAMED_COMM;
-    return MPI_SUCCESS;
-}
-
-int weft_api_comm_get_name(weft_comm *comm, char *name, int *length)
-{
-    weft_name_get(comm ? comm->given_name : "MPI_COMM_NULL", name, length);
     return MPI_SUCCESS;
 }
 
@@ -158,11 +122,6 @@ int weft_api_comm_dup_with_info(weft_comm *old, weft_info *info, weft_comm **mad
     return furnish_copy(old, info, made);
 }
 
-int weft_api_comm_dup(weft_comm *old, weft_comm **made)
-{
-    return weft_api_comm_dup_with_info(old, NULL, made);
-}
-
 int weft_api_comm_idup_with_info(weft_comm *old, weft_info *info, weft_comm **made,
                                  weft_request **request)
 {
@@ -173,11 +132,6 @@ int weft_api_comm_idup_with_info(weft_comm *old, weft_info *info, weft_comm **ma
         *request = NULL;
     }
     return error;
-}
-
-int weft_api_comm_idup(weft_comm *old, weft_comm **made, weft_request **request)
-{
-    return weft_api_comm_idup_with_info(old, NULL, made, request);
 }
 
 int weft_api_comm_split_type(weft_comm *old, int type, int key, weft_info *info, weft_comm **made)

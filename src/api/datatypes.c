@@ -44,11 +44,6 @@ int weft_api_type_free(weft_datatype *type, MPI_Datatype *handle)
     return MPI_SUCCESS;
 }
 
-int weft_api_type_set_name(weft_datatype *type, const char *name)
-{
-    return weft_name_set(&type->label, name);
-}
-
 static const char *name_of(const weft_datatype *type)
 {
     if (!type) {
@@ -64,40 +59,4 @@ int weft_api_type_get_name(weft_datatype *type, char *name, int *length)
 {
     weft_name_get(name_of(type), name, length);
     return MPI_SUCCESS;
-}
-
-int weft_api_type_size(weft_datatype *type, int64_t *size)
-{
-    *size = (int64_t)type->size;
-    return MPI_SUCCESS;
-}
-
-int weft_api_type_get_extent(weft_datatype *type, int64_t *lb, int64_t *extent)
-{
-    *lb = type->lb;
-    *extent = type->extent;
-    return MPI_SUCCESS;
-}
-
-int weft_api_type_get_true_extent(weft_datatype *type, int64_t *lb, int64_t *extent)
-{
-    *lb = type->true_lb;
-    *extent = type->true_extent;
-    return MPI_SUCCESS;
-}
-
-int weft_api_get_address(const void *location, MPI_Aint *address)
-{
-    *address = (MPI_Aint)location;
-    return MPI_SUCCESS;
-}
-
-MPI_Aint weft_api_aint_add(MPI_Aint base, MPI_Aint disp)
-{
-    return (MPI_Aint)((uintptr_t)base + (uintptr_t)disp);
-}
-
-MPI_Aint weft_api_aint_diff(MPI_Aint addr1, MPI_Aint addr2)
-{
-    return (MPI_Aint)((uintptr_t)addr1 - (uintptr_t)addr2);
 }

@@ -42,10 +42,8 @@ static int predefine_handles(void)
     return weft_environment_info(&environment);
 }
 
-int weft_api_init_thread(int *argc, char ***argv, int required, int *provided)
+int weft_api_init_thread(int required, int *provided)
 {
-    (void)argc;
-    (void)argv;
     if (initialized) {
         return weft_fail(MPI_ERR_OTHER, "MPI has been initialised before. Call MPI_Init once; "
                                         "MPI_Initialized tells whether that has been done.");
@@ -61,12 +59,6 @@ int weft_api_init_thread(int *argc, char ***argv, int required, int *provided)
     *provided = required;
     initialized = true;
     return MPI_SUCCESS;
-}
-
-int weft_api_init(int *argc, char ***argv)
-{
-    int provided;
-    return weft_api_init_thread(argc, argv, MPI_THREAD_SINGLE, &provided);
 }
 
 /* Libraries use these callbacks to end their own work, so all of MPI must still be there. */
@@ -124,32 +116,18 @@ int weft_api_finalized(int *flag)
     return MPI_SUCCESS;
 }
 
-int weft_api_query_thread(int *provided)
-{
-    *provided = weft_world.thread_level;
-    return MPI_SUCCESS;
-}
-
 int weft_api_is_thread_main(int *flag)
 {
     *flag = pthread_equal(pthread_self(), main_thread) != 0;
     return MPI_SUCCESS;
 }
 
-int weft_api_abort(MPI_Comm comm, int errorcode)
+int weft_api_abort(int errorcode)
 {
-    (void)comm;
     char introduction[MPI_MAX_ERROR_STRING];
     weft_runtime_introduction(introduction, sizeof introduction);
     fprintf(stderr, "%sthe program ends the job with code %d.\n", introduction, errorcode);
     weft_runtime_abort(errorcode);
-}
-
-int weft_api_get_version(int *version, int *subversion)
-{
-    *version = MPI_VERSION;
-    *subversion = MPI_SUBVERSION;
-    return MPI_SUCCESS;
 }
 
 int weft_api_get_library_version(char *version, int *resultlen)
@@ -177,13 +155,6 @@ int weft_api_get_hw_resource_info(weft_info **info)
         }
     }
     return weft_info_deliver(info, error);
-}
-
-/* The standard has it do nothing: it is there for a profiler to replace. */
-int weft_api_pcontrol(int level)
-{
-    (void)level;
-    return MPI_SUCCESS;
 }
 
 double weft_api_wtime(void)

@@ -33,18 +33,6 @@ int weft_api_win_fence(int assert, weft_window *window)
     return weft_window_fence(window, assert &MPI_MODE_NOSUCCEED);
 }
 
-int weft_api_win_post(weft_group *group, int assert, weft_window *window)
-{
-    (void)assert;
-    return weft_window_post(window, group);
-}
-
-int weft_api_win_start(weft_group *group, int assert, weft_window *window)
-{
-    (void)assert;
-    return weft_window_start(window, group);
-}
-
 int weft_api_win_complete(weft_window *window)
 {
     WEFT_TRY(weft_checking() && window->started ? weft_checked_complete(window->comm)
@@ -70,39 +58,4 @@ int weft_api_win_wait(weft_window *window)
 int weft_api_win_test(weft_window *window, int *flag)
 {
     return end_exposure(window, false, flag);
-}
-
-int weft_api_win_lock(int type, int rank, int assert, weft_window *window)
-{
-    return weft_window_lock(window, type, rank, assert &MPI_MODE_NOCHECK);
-}
-
-int weft_api_win_unlock(int rank, weft_window *window)
-{
-    return weft_window_unlock(window, rank);
-}
-
-int weft_api_win_lock_all(int assert, weft_window *window)
-{
-    return weft_window_lock_all(window, assert &MPI_MODE_NOCHECK);
-}
-
-int weft_api_win_flush(int rank, weft_window *window)
-{
-    return weft_window_flush(window, rank, true);
-}
-
-int weft_api_win_flush_local(int rank, weft_window *window)
-{
-    return weft_window_flush(window, rank, false);
-}
-
-int weft_api_win_flush_all(weft_window *window)
-{
-    return weft_window_flush_all(window, true);
-}
-
-int weft_api_win_flush_local_all(weft_window *window)
-{
-    return weft_window_flush_all(window, false);
 }

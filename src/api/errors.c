@@ -73,12 +73,6 @@ int weft_raise(const weft_comm *comm, int error)
     return call_handler(at_fault, error);
 }
 
-int weft_api_error_class(int errorcode, int *errorclass)
-{
-    *errorclass = weft_error_class(errorcode);
-    return MPI_SUCCESS;
-}
-
 int weft_api_error_string(int errorcode, char *string, int *resultlen)
 {
     *resultlen = snprintf(string, MPI_MAX_ERROR_STRING, "%s", weft_error_message(errorcode));

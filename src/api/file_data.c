@@ -1,4 +1,4 @@
-/* The forms of reading and writing, and the file pointers. */
+/* The blocking and split forms of reading and writing. */
 #include "api/files.h"
 #include "api/status.h"
 #include "api/work.h"
@@ -31,9 +31,8 @@ int weft_file_begin_at(int how, weft_file *file, int64_t offset, weft_buffer dat
     return weft_access_start(how, file, offset, data, &file->split);
 }
 
-int weft_file_end(int how, weft_file *file, const void *buf, MPI_Status *status)
+int weft_file_end(int how, weft_file *file, MPI_Status *status)
 {
-    (void)buf;
     weft_request *request = file->split;
     if (!request || file->split_how != how) {
         return weft_fail(MPI_ERR_OTHER,
@@ -43,25 +42,4 @@ int weft_file_end(int how, weft_file *file, const void *buf, MPI_Status *status)
     }
     file->split = NULL;
     return weft_finish(request, status);
-}
-
-int weft_api_file_seek(weft_file *file, MPI_Offset offset, int whence)
-{
-    return weft_file_seek_from(file, file->pointer, offset, whence, &file->pointer);
-}
-
-int weft_api_file_get_position(weft_file *file, MPI_Offset *offset)
-{
-    *offset = file->pointer;
-    return weft_file_check_seekable(file);
-}
-
-int weft_api_file_get_position_shared(weft_file *file, MPI_Offset *offset)
-{
-    return weft_shared_advance(file, 0, offset);
-}
-
-int weft_api_file_get_byte_offset(weft_file *file, MPI_Offset offset, MPI_Offset *disp)
-{
-    return weft_view_position(&file->view, offset, disp);
 }

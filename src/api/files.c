@@ -11,7 +11,7 @@
 /* Holds the error handler of MPI_FILE_NULL, as an open file's own communicator holds its. */
 static weft_comm no_file = {.references = 1, .handle = (MPI_Comm)MPI_FILE_NULL};
 
-static weft_comm *comm_of(weft_file *file)
+weft_comm *weft_file_comm(weft_file *file)
 {
     if (!no_file.errhandler) {
         no_file.errhandler = weft_errhandler_of(MPI_ERRORS_RETURN);
@@ -23,7 +23,7 @@ void weft_blame_file(weft_file *file)
 {
     /* Outside MPI's life, an error is the initial handler's. */
     if (weft_running) {
-        weft_blame(comm_of(file));
+        weft_blame(weft_file_comm(file));
     }
 }
 
@@ -37,21 +37,6 @@ int weft_api_file_create_errhandler(void (*function)(void), MPI_Errhandler *hand
 {
     WEFT_TRY(WEFT_REQUIRE(function, weft_null_pointer("file_errhandler_fn")));
     return weft_errhandler_new(WEFT_KIND_FILE, call_for_file, function, handle);
-}
-
-int weft_api_file_set_errhandler(weft_file *file, weft_errhandler *handler)
-{
-    return weft_api_comm_set_errhandler(comm_of(file), handler);
-}
-
-int weft_api_file_get_errhandler(weft_file *file, MPI_Errhandler *handle)
-{
-    return weft_api_comm_get_errhandler(comm_of(file), handle);
-}
-
-int weft_api_file_call_errhandler(weft_file *file, int errorcode)
-{
-    return weft_api_comm_call_errhandler(comm_of(file), errorcode);
 }
 
 /* These are only kept and reported. The rest are in weft_file_hints. */
@@ -117,7 +102,7 @@ int weft_api_file_open(weft_comm *comm, const char *filename, int amode, weft_in
         weft_checked_made(handle);
     }
     file->comm->handle = (MPI_Comm)*fh;
-    weft_api_comm_set_errhandler(file->comm, comm_of(NULL)->errhandler);
+    weft_api_comm_set_errhandler(file->comm, weft_file_comm(NULL)->errhandler);
     return weft_api_file_set_info(file, info);
 }
 
@@ -131,34 +116,6 @@ int weft_api_file_close(weft_file *file, MPI_File *fh)
     weft_handle_free((uintptr_t)*fh);
     *fh = MPI_FILE_NULL;
     return error;
-}
-
-int weft_api_file_delete(const char *filename, weft_info *info)
-{
-    (void)info;
-    return weft_disk_delete(filename);
-}
-
-int weft_api_file_get_size(weft_file *file, MPI_Offset *size)
-{
-    return weft_disk_size(&file->disk, size);
-}
-
-int weft_api_file_get_group(weft_file *file, weft_group **group)
-{
-    return weft_api_comm_group(file->comm, group);
-}
-
-int weft_api_file_get_amode(weft_file *file, int *amode)
-{
-    *amode = file->amode;
-    return MPI_SUCCESS;
-}
-
-int weft_api_file_get_atomicity(weft_file *file, int *flag)
-{
-    *flag = file->atomic;
-    return MPI_SUCCESS;
 }
 
 int weft_api_file_set_view(weft_file *file, MPI_Offset disp, weft_datatype *etype,

@@ -11,14 +11,17 @@ static inline int weft_check_file(const char *name, MPI_File handle, weft_file *
     return WEFT_REQUIRE(*file, weft_bad_handle(name, handle, WEFT_KIND_FILE));
 }
 
-/* Sends this call's error to the file's handler. NULL stands for MPI_FILE_NULL. */
+/* The communicator that holds a file's error handler. NULL stands for MPI_FILE_NULL. */
+weft_comm *weft_file_comm(weft_file *file);
+
+/* Sends this call's error to that handler. */
 WEFT_COLD void weft_blame_file(weft_file *file);
 
 /* The blocking and split forms. */
 int weft_file_access_at(int how, weft_file *file, int64_t offset, weft_buffer data,
                         MPI_Status *status);
 int weft_file_begin_at(int how, weft_file *file, int64_t offset, weft_buffer data);
-int weft_file_end(int how, weft_file *file, const void *buf, MPI_Status *status);
+int weft_file_end(int how, weft_file *file, MPI_Status *status);
 
 static inline int weft_file_access(int how, weft_file *file, weft_buffer data, MPI_Status *status)
 {

@@ -37,9 +37,8 @@ static int check_graph(const weft_comm *comm, int nnodes, const int indx[], cons
 }
 
 int weft_api_graph_create(weft_comm *old, int nnodes, const int indx[], const int edges[],
-                          int reorder, weft_comm **made)
+                          weft_comm **made)
 {
-    (void)reorder;
     WEFT_TRY(check_graph(old, nnodes, indx, edges));
     return weft_graph_create(old, nnodes, indx, edges, made);
 }
@@ -120,9 +119,8 @@ static int check_edges(const weft_comm *comm, const char *ranks_name, const char
 int weft_api_dist_graph_create_adjacent(weft_comm *old, int indegree, const int sources[],
                                         const int sourceweights[], int outdegree,
                                         const int destinations[], const int destweights[],
-                                        weft_info *info, int reorder, weft_comm **made)
+                                        weft_info *info, weft_comm **made)
 {
-    (void)reorder;
     const weft_edges in = {indegree, sources, sourceweights};
     const weft_edges out = {outdegree, destinations, destweights};
     WEFT_TRY(weft_check_intracomm(old));
@@ -140,9 +138,8 @@ int weft_api_dist_graph_create_adjacent(weft_comm *old, int indegree, const int 
 
 int weft_api_dist_graph_create(weft_comm *old, int n, const int sources[], const int degrees[],
                                const int destinations[], const int weights[], weft_info *info,
-                               int reorder, weft_comm **made)
+                               weft_comm **made)
 {
-    (void)reorder;
     WEFT_TRY(weft_check_intracomm(old));
     WEFT_TRY(check_ranks("sources", sources, n, old->size));
     weft_edges edges = {0, destinations, weights};

@@ -3,7 +3,6 @@
 
 #include "api/checks.h"
 #include "api/work.h"
-#include "runtime/runtime.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -32,24 +31,6 @@ int weft_api_group_free(weft_group *group, MPI_Group *handle)
         weft_group_release(group);
     }
     *handle = MPI_GROUP_NULL;
-    return MPI_SUCCESS;
-}
-
-int weft_api_group_size(weft_group *group, int *size)
-{
-    *size = group->size;
-    return MPI_SUCCESS;
-}
-
-int weft_api_group_rank(weft_group *group, int *rank)
-{
-    *rank = weft_group_rank_of(group, weft_this_process());
-    return MPI_SUCCESS;
-}
-
-int weft_api_group_compare(weft_group *a, weft_group *b, int *result)
-{
-    *result = weft_group_compare(a, b);
     return MPI_SUCCESS;
 }
 

@@ -103,12 +103,6 @@ int weft_api_info_get_valuelen(weft_info *info, const char *key, int *valuelen, 
     return MPI_SUCCESS;
 }
 
-int weft_api_info_get_nkeys(weft_info *info, int *nkeys)
-{
-    *nkeys = weft_info_count(info);
-    return MPI_SUCCESS;
-}
-
 int weft_api_info_get_nthkey(weft_info *info, int n, char *key)
 {
     return WEFT_REQUIRE(weft_info_key_at(info, n, key),

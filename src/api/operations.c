@@ -26,14 +26,3 @@ int weft_api_op_free(weft_op *op, MPI_Op *handle)
     *handle = MPI_OP_NULL;
     return MPI_SUCCESS;
 }
-
-int weft_api_op_commutative(weft_op *op, int *commute)
-{
-    *commute = op->commutative;
-    return MPI_SUCCESS;
-}
-
-int weft_api_reduce_local(weft_buffer in, weft_buffer inout, const weft_reduction *reduction)
-{
-    return weft_buffer_reduce(reduction, &inout, &in, &inout);
-}

@@ -35,27 +35,22 @@ static int advance(int64_t *position, const weft_buffer *taken, int error)
     return error;
 }
 
-int weft_api_pack(weft_buffer data, void *outbuf, int64_t outsize, int64_t *position,
-                  weft_comm *comm)
+int weft_api_pack(weft_buffer data, void *outbuf, int64_t outsize, int64_t *position)
 {
-    (void)comm;
     weft_buffer packed;
     WEFT_TRY(take_packed("outbuf", outbuf, outsize, *position, data.bytes, &packed));
     return advance(position, &packed, weft_buffer_copy(&packed, &data));
 }
 
-int weft_api_unpack(const void *inbuf, int64_t insize, int64_t *position, weft_buffer data,
-                    weft_comm *comm)
+int weft_api_unpack(const void *inbuf, int64_t insize, int64_t *position, weft_buffer data)
 {
-    (void)comm;
     weft_buffer packed;
     WEFT_TRY(take_packed("inbuf", inbuf, insize, *position, data.bytes, &packed));
     return advance(position, &packed, weft_buffer_copy(&data, &packed));
 }
 
-int weft_api_pack_size(int64_t count, weft_datatype *type, weft_comm *comm, int64_t *size)
+int weft_api_pack_size(int64_t count, weft_datatype *type, int64_t *size)
 {
-    (void)comm;
     size_t bytes;
     WEFT_TRY(weft_check_product("the packed data", count, type->size, &bytes));
     *size = (int64_t)bytes;
@@ -64,7 +59,6 @@ int weft_api_pack_size(int64_t count, weft_datatype *type, weft_comm *comm, int6
 
 static int check_datarep(const char *datarep)
 {
-    WEFT_TRY(weft_check_pointer("datarep", datarep));
     return WEFT_REQUIRE(strcmp(datarep, "external32") == 0,
                         weft_fail(MPI_ERR_UNSUPPORTED_DATAREP,
                                   "datarep is \"%.64s\". Pass \"external32\".", datarep));

@@ -4,27 +4,13 @@
 #include "api/work.h"
 #include "p2p/p2p.h"
 
-static int make(weft_request_kind kind, weft_buffer buffer, int partitions, int rank, int tag,
-                weft_comm *comm, weft_persistent **made)
+int weft_partitioned_init(weft_request_kind kind, weft_buffer buffer, int partitions, int rank,
+                          int tag, weft_comm *comm, weft_persistent **made)
 {
     WEFT_TRY(WEFT_REQUIRE(partitions > 0,
                           weft_fail(MPI_ERR_ARG, "partitions is %d. Pass 1 or more.", partitions)));
     WEFT_TRY(weft_check_blocks("buf", partitions, &buffer));
     return weft_partitioned_new(kind, comm, &buffer, partitions, rank, tag, made);
-}
-
-int weft_api_psend_init(weft_buffer data, int partitions, int dest, int tag, weft_comm *comm,
-                        weft_info *info, weft_persistent **made)
-{
-    (void)info;
-    return make(WEFT_REQUEST_SEND, data, partitions, dest, tag, comm, made);
-}
-
-int weft_api_precv_init(weft_buffer into, int partitions, int source, int tag, weft_comm *comm,
-                        weft_info *info, weft_persistent **made)
-{
-    (void)info;
-    return make(WEFT_REQUEST_RECEIVE, into, partitions, source, tag, comm, made);
 }
 
 /* Sends an error to the handler of the request's communicator, if it has one. */

@@ -1,14 +1,11 @@
 /* Persistent sends and receives. Each start is a call of the nonblocking function. */
-#include "api/work.h"
+#include "api/requests.h"
 
 #include <stdlib.h>
 
-typedef int nonblocking_call(weft_buffer buffer, int rank, int tag, weft_comm *comm,
-                             weft_request **request);
-
 typedef struct {
     weft_persistent persistent;
-    nonblocking_call *call;
+    weft_nonblocking_call *call;
     weft_buffer buffer;
     int rank;
     int tag;
@@ -28,8 +25,8 @@ static void destroy(weft_persistent *self)
     free(message);
 }
 
-static int make(nonblocking_call *call, weft_buffer buffer, int rank, int tag, weft_comm *comm,
-                weft_persistent **made)
+int weft_message_init(weft_nonblocking_call *call, weft_buffer buffer, int rank, int tag,
+                      weft_comm *comm, weft_persistent **made)
 {
     persistent_message *message = malloc(sizeof *message);
     if (!message) {
@@ -41,27 +38,4 @@ static int make(nonblocking_call *call, weft_buffer buffer, int rank, int tag, w
     weft_datatype_retain(buffer.type);
     *made = &message->persistent;
     return MPI_SUCCESS;
-}
-
-int weft_api_send_init(weft_buffer data, int dest, int tag, weft_comm *comm, weft_persistent **made)
-{
-    return make(weft_api_isend, data, dest, tag, comm, made);
-}
-
-int weft_api_ssend_init(weft_buffer data, int dest, int tag, weft_comm *comm,
-                        weft_persistent **made)
-{
-    return make(weft_api_issend, data, dest, tag, comm, made);
-}
-
-int weft_api_bsend_init(weft_buffer data, int dest, int tag, weft_comm *comm,
-                        weft_persistent **made)
-{
-    return make(weft_api_ibsend, data, dest, tag, comm, made);
-}
-
-int weft_api_recv_init(weft_buffer into, int source, int tag, weft_comm *comm,
-                       weft_persistent **made)
-{
-    return make(weft_api_irecv, into, source, tag, comm, made);
 }

@@ -167,24 +167,11 @@ int weft_api_comm_join(int fd, weft_comm **made)
     return weft_comm_join(fd, weft_world.self, made);
 }
 
-int weft_api_publish_name(const char *service, weft_info *info, const char *port)
+int weft_api_publish_name(const char *service, const char *port)
 {
-    (void)info;
     if (strlen(port) >= MPI_MAX_PORT_NAME) {
         return weft_fail(MPI_ERR_PORT, "port_name has %zu characters. Pass one from MPI_Open_port.",
                          strlen(port));
     }
     return weft_name_publish(service, port);
-}
-
-int weft_api_unpublish_name(const char *service, weft_info *info, const char *port)
-{
-    (void)info;
-    return weft_name_unpublish(service, port);
-}
-
-int weft_api_lookup_name(const char *service, weft_info *info, char *port)
-{
-    (void)info;
-    return weft_name_lookup(service, port);
 }

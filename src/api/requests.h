@@ -44,3 +44,13 @@ static inline int weft_check_request_handles(const char *name, const MPI_Request
     }
     return MPI_SUCCESS;
 }
+
+/* Makes a persistent send or receive, each start of which is one `call`. */
+typedef int weft_nonblocking_call(weft_buffer buffer, int rank, int tag, weft_comm *comm,
+                                  weft_request **request);
+int weft_message_init(weft_nonblocking_call *call, weft_buffer buffer, int rank, int tag,
+                      weft_comm *comm, weft_persistent **made);
+
+/* Makes a partitioned send or receive. `buffer` is its first partition. */
+int weft_partitioned_init(weft_request_kind kind, weft_buffer buffer, int partitions, int rank,
+                          int tag, weft_comm *comm, weft_persistent **made);

@@ -112,19 +112,8 @@ int weft_api_session_create_errhandler(void (*function)(void), MPI_Errhandler *h
     return weft_errhandler_new(WEFT_KIND_SESSION, call_for_session, function, handle);
 }
 
-int weft_api_session_get_num_psets(weft_session *session, weft_info *info, int *count)
+int weft_api_session_get_nth_pset(int n, int *room, char *name)
 {
-    (void)session;
-    (void)info;
-    *count = WEFT_PSETS;
-    return MPI_SUCCESS;
-}
-
-int weft_api_session_get_nth_pset(weft_session *session, weft_info *info, int n, int *room,
-                                  char *name)
-{
-    (void)session;
-    (void)info;
     if (n < 0 || n >= WEFT_PSETS) {
         return weft_fail(MPI_ERR_ARG, "n is %d, but there are %d process sets. Pass 0 to %d.", n,
                          WEFT_PSETS, WEFT_PSETS - 1);
@@ -135,9 +124,8 @@ int weft_api_session_get_nth_pset(weft_session *session, weft_info *info, int n,
     return MPI_SUCCESS;
 }
 
-int weft_api_session_get_pset_info(weft_session *session, const char *name, weft_info **info)
+int weft_api_session_get_pset_info(const char *name, weft_info **info)
 {
-    (void)session;
     weft_group *group;
     WEFT_TRY(weft_pset_group(name, &group));
     const int size = group->size;

@@ -1,4 +1,4 @@
-/* Reading and filling in statuses. */
+/* The bytes of a status, as elements of a datatype. */
 #include "api/checks.h"
 #include "api/status.h"
 #include "api/work.h"
@@ -34,53 +34,5 @@ int weft_api_status_set_elements(MPI_Status *status, weft_datatype *type, int64_
                          count);
     }
     weft_status_set_bytes(status, (size_t)bytes);
-    return MPI_SUCCESS;
-}
-
-int weft_api_test_cancelled(const MPI_Status *status, int *flag)
-{
-    *flag = status->MPI_internal[WEFT_STATUS_CANCELLED] != 0;
-    return MPI_SUCCESS;
-}
-
-int weft_api_status_set_cancelled(MPI_Status *status, int flag)
-{
-    status->MPI_internal[WEFT_STATUS_CANCELLED] = flag;
-    return MPI_SUCCESS;
-}
-
-int weft_api_status_get_source(const MPI_Status *status, int *source)
-{
-    *source = status->MPI_SOURCE;
-    return MPI_SUCCESS;
-}
-
-int weft_api_status_set_source(MPI_Status *status, int source)
-{
-    status->MPI_SOURCE = source;
-    return MPI_SUCCESS;
-}
-
-int weft_api_status_get_tag(const MPI_Status *status, int *tag)
-{
-    *tag = status->MPI_TAG;
-    return MPI_SUCCESS;
-}
-
-int weft_api_status_set_tag(MPI_Status *status, int tag)
-{
-    status->MPI_TAG = tag;
-    return MPI_SUCCESS;
-}
-
-int weft_api_status_get_error(const MPI_Status *status, int *error)
-{
-    *error = status->MPI_ERROR;
-    return MPI_SUCCESS;
-}
-
-int weft_api_status_set_error(MPI_Status *status, int error)
-{
-    status->MPI_ERROR = error;
     return MPI_SUCCESS;
 }

@@ -162,11 +162,8 @@ void weft_registrations_stop(void)
     }
 }
 
-int weft_api_t_event_handle_alloc(int index, void *bound_to, weft_info *hints,
-                                  MPI_T_event_registration *handle)
+int weft_api_t_event_handle_alloc(int index, MPI_T_event_registration *handle)
 {
-    (void)bound_to;
-    (void)hints;
     weft_registration *made =
         weft_tool_object_new(&registrations[index], WEFT_KIND_REGISTRATION, sizeof *made);
     if (!made) {
@@ -189,10 +186,8 @@ int weft_api_t_event_handle_free(weft_registration *registration, void *data,
 }
 
 int weft_api_t_event_register_callback(weft_registration *registration, MPI_T_cb_safety safety,
-                                       weft_info *hints, void *data,
-                                       MPI_T_event_cb_function function)
+                                       void *data, MPI_T_event_cb_function function)
 {
-    (void)hints;
     registration->callbacks[place_of(safety)] = (callback){function, data};
     return MPI_SUCCESS;
 }
@@ -202,33 +197,4 @@ int weft_api_t_event_set_dropped_handler(weft_registration *registration,
 {
     registration->on_dropped = on_dropped;
     return MPI_SUCCESS;
-}
-
-/* No hint means anything here, so none is kept. */
-
-int weft_api_t_event_handle_set_info(weft_registration *registration, weft_info *hints)
-{
-    (void)registration;
-    (void)hints;
-    return MPI_SUCCESS;
-}
-
-int weft_api_t_event_handle_get_info(weft_registration *registration, weft_info **used)
-{
-    (void)registration;
-    return weft_info_new(used);
-}
-
-int weft_api_t_event_callback_set_info(weft_registration *registration, MPI_T_cb_safety safety,
-                                       weft_info *hints)
-{
-    (void)safety;
-    return weft_api_t_event_handle_set_info(registration, hints);
-}
-
-int weft_api_t_event_callback_get_info(weft_registration *registration, MPI_T_cb_safety safety,
-                                       weft_info **used)
-{
-    (void)safety;
-    return weft_api_t_event_handle_get_info(registration, used);
 }

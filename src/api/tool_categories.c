@@ -45,12 +45,6 @@ static int give(range members, int room, int indices[])
     return MPI_SUCCESS;
 }
 
-int weft_api_t_category_get_num(int *count)
-{
-    *count = WEFT_CATEGORIES;
-    return MPI_SUCCESS;
-}
-
 int weft_api_t_category_get_info(int index, char *name, int *name_length, char *help,
                                  int *help_length, int *cvars, int *pvars, int *categories)
 {
@@ -98,10 +92,4 @@ int weft_api_t_category_get_events(int index, int room, int indices[])
 int weft_api_t_category_get_categories(int index, int room, int indices[])
 {
     return give(category_at(index).categories, room, indices);
-}
-
-int weft_api_t_category_changed(int *changes)
-{
-    *changes = 0;
-    return MPI_SUCCESS;
 }

@@ -31,12 +31,6 @@ void weft_cvars_stop(void)
     }
 }
 
-int weft_api_t_cvar_get_num(int *count)
-{
-    *count = weft_setting_count();
-    return MPI_SUCCESS;
-}
-
 static int scope_of(const weft_setting *setting)
 {
     if (!setting->value) {
@@ -77,9 +71,8 @@ int weft_api_t_cvar_get_index(const char *name, int *found)
     return MPI_T_ERR_INVALID_NAME;
 }
 
-int weft_api_t_cvar_handle_alloc(int index, void *bound_to, MPI_T_cvar_handle *handle, int *count)
+int weft_api_t_cvar_handle_alloc(int index, MPI_T_cvar_handle *handle, int *count)
 {
-    (void)bound_to;
     weft_cvar *cvar = weft_tool_object_new(&cvars, WEFT_KIND_CVAR, sizeof *cvar);
     if (!cvar) {
         return MPI_T_ERR_OUT_OF_HANDLES;

@@ -69,17 +69,10 @@ static int give_empty_info(MPI_Info *handle)
     return error;
 }
 
-int weft_api_t_source_get_num(int *count)
+int weft_api_t_source_get_info(char *name, int *name_length, char *help, int *help_length,
+                               MPI_T_source_order *ordering, MPI_Count *ticks_per_second,
+                               MPI_Count *most_ticks, MPI_Info *info)
 {
-    *count = WEFT_SOURCES;
-    return MPI_SUCCESS;
-}
-
-int weft_api_t_source_get_info(int index, char *name, int *name_length, char *help,
-                               int *help_length, MPI_T_source_order *ordering,
-                               MPI_Count *ticks_per_second, MPI_Count *most_ticks, MPI_Info *info)
-{
-    (void)index;
     weft_tool_give_text("weft", name, name_length);
     weft_tool_give_text("This process's MPI calls, timed by the clock of MPI_Wtime.", help,
                         help_length);
@@ -87,19 +80,6 @@ int weft_api_t_source_get_info(int index, char *name, int *name_length, char *he
     WEFT_GIVE(ticks_per_second, WEFT_SECOND);
     WEFT_GIVE(most_ticks, INT64_MAX);
     return give_empty_info(info);
-}
-
-int weft_api_t_source_get_timestamp(int index, int64_t *time)
-{
-    (void)index;
-    *time = weft_now();
-    return MPI_SUCCESS;
-}
-
-int weft_api_t_event_get_num(int *count)
-{
-    *count = WEFT_HAPPENINGS;
-    return MPI_SUCCESS;
 }
 
 int weft_api_t_event_get_info(int index, char *name, int *name_length, int *verbosity,
@@ -148,18 +128,5 @@ int weft_api_t_event_read(const weft_event *event, int index, void *value)
 int weft_api_t_event_copy(const weft_event *event, void *values)
 {
     memcpy(values, event->facts, kinds[event->happening].layout->size);
-    return MPI_SUCCESS;
-}
-
-int weft_api_t_event_get_timestamp(const weft_event *event, int64_t *time)
-{
-    *time = event->time;
-    return MPI_SUCCESS;
-}
-
-int weft_api_t_event_get_source(const weft_event *event, int *source)
-{
-    (void)event;
-    *source = 0;
     return MPI_SUCCESS;
 }

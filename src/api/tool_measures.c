@@ -135,12 +135,6 @@ int weft_check_pvar(const weft_tool_object *session, MPI_T_pvar_handle handle, w
     return *pvar && (*pvar)->session == session ? MPI_SUCCESS : MPI_T_ERR_INVALID_HANDLE;
 }
 
-int weft_api_t_pvar_get_num(int *count)
-{
-    *count = WEFT_PVARS;
-    return MPI_SUCCESS;
-}
-
 int weft_api_t_pvar_get_info(int index, char *name, int *name_length, int *verbosity,
                              int *variable_class, MPI_Datatype *type, MPI_T_enum *enumeration,
                              char *help, int *help_length, int *bind, int *read_only,
@@ -225,10 +219,9 @@ int weft_api_t_pvar_session_free(weft_tool_object *session, MPI_T_pvar_session *
     return MPI_SUCCESS;
 }
 
-int weft_api_t_pvar_handle_alloc(weft_tool_object *session, int index, void *bound_to,
-                                 MPI_T_pvar_handle *handle, int *count)
+int weft_api_t_pvar_handle_alloc(weft_tool_object *session, int index, MPI_T_pvar_handle *handle,
+                                 int *count)
 {
-    (void)bound_to;
     weft_pvar *pvar = weft_tool_object_new(&pvars[index], WEFT_KIND_PVAR, sizeof *pvar);
     if (!pvar) {
         return MPI_T_ERR_OUT_OF_HANDLES;
@@ -242,10 +235,8 @@ int weft_api_t_pvar_handle_alloc(weft_tool_object *session, int index, void *bou
     return MPI_SUCCESS;
 }
 
-int weft_api_t_pvar_handle_free(weft_tool_object *session, weft_pvar *pvar,
-                                MPI_T_pvar_handle *handle)
+int weft_api_t_pvar_handle_free(weft_pvar *pvar, MPI_T_pvar_handle *handle)
 {
-    (void)session;
     free_pvar(pvar);
     *handle = MPI_T_PVAR_HANDLE_NULL;
     return MPI_SUCCESS;
@@ -299,9 +290,8 @@ int weft_api_t_pvar_reset(weft_tool_object *session, weft_pvar *pvar)
     return apply(session, pvar, reset, MPI_T_ERR_PVAR_NO_WRITE);
 }
 
-int weft_api_t_pvar_read(weft_tool_object *session, weft_pvar *pvar, void *value)
+int weft_api_t_pvar_read(weft_pvar *pvar, void *value)
 {
-    (void)session;
     if (pvar->index == LAST_ALGORITHM) {
         *(int *)value = (int)pvar->value;
     } else {
@@ -311,9 +301,8 @@ int weft_api_t_pvar_read(weft_tool_object *session, weft_pvar *pvar, void *value
     return MPI_SUCCESS;
 }
 
-int weft_api_t_pvar_write(weft_tool_object *session, weft_pvar *pvar, const void *value)
+int weft_api_t_pvar_write(weft_pvar *pvar, const void *value)
 {
-    (void)session;
     if (is_continuous(pvar->index)) {
         return MPI_T_ERR_PVAR_NO_WRITE;
     }

@@ -160,22 +160,11 @@ int weft_api_win_free(weft_window *window, MPI_Win *handle)
     return MPI_SUCCESS;
 }
 
-int weft_api_win_get_group(weft_window *window, weft_group **group)
-{
-    return weft_api_comm_group(window->comm, group);
-}
-
 int weft_api_win_set_name(weft_window *window, const char *name)
 {
     weft_comm *comm = window->comm;
     WEFT_TRY(weft_name_set(&comm->given_name, name));
     comm->name = *comm->given_name ? comm->given_name : WEFT_UNNAMED_WINDOW;
-    return MPI_SUCCESS;
-}
-
-int weft_api_win_get_name(weft_comm *comm, char *name, int *length)
-{
-    weft_name_get(comm ? comm->given_name : "MPI_WIN_NULL", name, length);
     return MPI_SUCCESS;
 }
 

@@ -39,15 +39,18 @@ def public_header(forms: list[entries.Form]) -> str:
 
 
 def work_header(functions: list[table.Function]) -> str:
-    prototypes = [entries.work_prototype(f) for f in functions if "calls" not in f.options]
+    by_hand = [f for f in functions if "calls" not in f.options and not f.body]
+    prototypes = map(entries.work_prototype, by_hand)
     includes = [f'#include "{name}"' for name in ["api/call.h", *table.headers()]]
     return "\n".join([f"/* {NOTICE} */", "#pragma once", *includes, *prototypes, ""])
 
 
-def source(forms: list[entries.Form]) -> str:
+def source(functions: list[table.Function], forms: list[entries.Form]) -> str:
     headers = ['"api/checks.h"', '"api/work.h"', "<limits.h>", "<stdlib.h>"]
     includes = [f"#include {name}" for name in headers]
-    return "\n".join([f"/* {NOTICE} */", *includes, "", *map(entries.entry_point, forms)])
+    top = [f"/* {NOTICE} */", *includes, '#pragma GCC diagnostic ignored "-Wunused-parameter"', ""]
+    works = [entries.work_definition(function) for function in functions if function.body]
+    return "\n".join([*top, *works, *map(entries.entry_point, forms)])
 
 
 def main() -> None:
@@ -60,7 +63,7 @@ def main() -> None:
     forms = [form for function in functions for form in entries.forms(function)]
     if options.into:
         options.into.mkdir(parents=True, exist_ok=True)
-        (options.into / "entries.c").write_text(source(forms))
+        (options.into / "entries.c").write_text(source(functions, forms))
         (options.into / "work.h").write_text(work_header(functions))
     elif not options.check:
         HEADER.write_text(public_header(forms))

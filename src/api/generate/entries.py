@@ -17,6 +17,10 @@ def fill(fragment: str, parameter: Parameter) -> str:
     return fragment.replace("@", parameter.name)
 
 
+def definition(head: str, statements: list[str]) -> str:
+    return "\n".join([head, "{", *(f"    {line}" for line in statements if line), "}", ""])
+
+
 class Mode(Enum):
     """The three forms of a collective. Any other function is its own blocking form."""
 
@@ -28,7 +32,7 @@ class Mode(Enum):
 ADDED_PARAMETERS = {
     Mode.BLOCKING: [],
     Mode.NONBLOCKING: [Parameter("request", "new_request")],
-    Mode.PERSISTENT: [Parameter("info", "ignored_info"), Parameter("request", "new_persistent")],
+    Mode.PERSISTENT: [Parameter("info", "info"), Parameter("request", "new_persistent")],
 }
 
 # The first parameter of one of these kinds has the error handler.
@@ -85,7 +89,8 @@ class Form:
     def passed(self) -> list[Parameter]:
         """A collective's plan stands for its communicator and for what its mode adds."""
         in_plan = ["comm", *(p.kind for p in ADDED_PARAMETERS[self.mode])]
-        return [p for p in self.handled() if not self.collective or p.kind not in in_plan]
+        used = [p for p in self.handled() if "unused" not in p.arguments]
+        return [p for p in used if not self.collective or p.kind not in in_plan]
 
 
 def forms(function: Function) -> Iterator[Form]:
@@ -102,6 +107,19 @@ def work_prototype(function: Function) -> str:
     if form.collective:
         return f"void {form.work}({', '.join(['weft_plan *', *types])});"
     return f"{form.returns} {form.work}({', '.join(types) or 'void'});"
+
+
+def work_definition(function: Function) -> str:
+    """The work of a function whose row has a body."""
+    form = Form(function)
+    kinds = {p.name: form.kind(p) for p in form.passed()}
+    declarations = [
+        f"{kind.passed_as} {name}" if kind.passed_as else kind.declaration.replace("@", name)
+        for name, kind in kinds.items()
+    ]
+    ending = [] if function.body[-1].startswith("return") else ["return MPI_SUCCESS;"]
+    head = f"static inline {form.returns} {form.work}({', '.join(declarations) or 'void'})"
+    return definition(head, function.body + ending)
 
 
 def checks(form: Form) -> Iterator[str]:
@@ -168,8 +186,5 @@ def entry_point(form: Form) -> str:
     """The PMPI_ function, and the MPI_ name for it, which a profiler may replace."""
     is_twin = form.large or form.mode != Mode.BLOCKING
     flat = "WEFT_FLAT " if "hot" in form.function.options and not is_twin else ""
-    statements = "".join(f"    {line}\n" for line in body(form) if line)
-    return (
-        f"WEFT_EXPORT {flat}{form.signature('P')}\n{{\n{statements}}}\n"
-        f'WEFT_EXPORT __attribute__((weak, alias("P{form.name}"))) {form.signature("")};\n'
-    )
+    alias = f'WEFT_EXPORT __attribute__((weak, alias("P{form.name}"))) {form.signature("")};\n'
+    return definition(f"WEFT_EXPORT {flat}{form.signature('P')}", body(form)) + alias

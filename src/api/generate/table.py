@@ -20,6 +20,7 @@ class Function:
     name: str
     options: dict[str, str]
     parameters: list[Parameter] = field(default_factory=list)
+    body: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,9 @@ def parameter(word: str) -> Parameter:
 def functions() -> list[Function]:
     found: list[Function] = []
     for row in rows(FUNCTIONS):
-        if row.startswith(" "):
+        if row.endswith(";"):
+            found[-1].body.append(row.strip())
+        elif row.startswith(" "):
             found[-1].parameters += map(parameter, row.split())
         elif not row.startswith("include "):
             name, *options = row.split()

@@ -21,9 +21,8 @@ KINDS = {
     ),
     "out_errhandler": pointer("MPI_Errhandler"),
     "freed_errhandler": freed_handle("MPI_Errhandler", "weft_errhandler", "errhandler"),
-    # The first two take MPI_INFO_NULL, and the third does not.
+    # The first takes MPI_INFO_NULL, and the others do not.
     "info": handle("MPI_Info", "weft_info", "info"),
-    "ignored_info": handle("MPI_Info", "weft_info", "info"),
     "info_object": handle("MPI_Info", "weft_info", "info_object"),
     "freed_info": freed_handle("MPI_Info", "weft_info", "info_object"),
     "new_info": replace(
