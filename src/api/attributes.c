@@ -1,7 +1,6 @@
 #include "api/attributes.h"
 
 #include "api/call.h"
-#include "api/checks.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -23,55 +22,6 @@ static attribute *attribute_at(weft_link *link)
 static void *seen_by(weft_value_form viewer, attribute *seen)
 {
     return viewer == WEFT_VALUE_POINTER && seen->form != viewer ? &seen->value : seen->value;
-}
-
-int weft_keyval_new(weft_keyval model, int *number)
-{
-    weft_keyval *key = malloc(sizeof *key);
-    uint32_t handle;
-    const int error =
-        key ? weft_handle_new(WEFT_KIND_KEYVAL, key, &handle) : weft_fail_memory(sizeof *key);
-    if (error) {
-        free(key);
-        return error;
-    }
-    *key = model;
-    key->freed = false;
-    key->references = 1;
-    *number = key->number = (int)handle;
-    return MPI_SUCCESS;
-}
-
-static void release_key(weft_keyval *key)
-{
-    if (--key->references == 0) {
-        weft_handle_free(key->number);
-        free(key);
-    }
-}
-
-static int check_key(weft_kind kind, int number, weft_keyval **key)
-{
-    *key = weft_handle_object(number, WEFT_KIND_KEYVAL);
-    return WEFT_REQUIRE(*key && (*key)->kind == kind,
-                        weft_fail(MPI_ERR_KEYVAL,
-                                  "the key is %d%s. Pass a key that the program has made for %s, "
-                                  "and not yet freed.",
-                                  number,
-                                  number == MPI_KEYVAL_INVALID ? " (MPI_KEYVAL_INVALID)" : "",
-                                  weft_noun_of(kind)));
-}
-
-int weft_keyval_free(weft_kind kind, int *number)
-{
-    weft_keyval *key;
-    WEFT_TRY(check_key(kind, *number, &key));
-    if (!key->freed) { /* Libraries free a key in its delete callback, once for each object. */
-        key->freed = true;
-        release_key(key);
-    }
-    *number = MPI_KEYVAL_INVALID;
-    return MPI_SUCCESS;
 }
 
 static attribute *find(const weft_list *list, const weft_keyval *key)
@@ -99,24 +49,12 @@ static void forget(weft_list *list, attribute *gone)
 {
     weft_list_remove(list, &gone->link);
     assert(list->last != &gone->link);
-    release_key(gone->key);
+    weft_keyval_release(gone->key);
     free(gone);
 }
 
-/* The error for what a callback returned. A code that the program has added stays as it is. */
-static int outcome(int code, const char *callback, const weft_keyval *key)
-{
-    const int error_class = weft_error_class(code);
-    if (code == MPI_SUCCESS || (code > MPI_ERR_LASTCODE && error_class > 0)) {
-        return code;
-    }
-    return weft_fail(error_class > 0 ? error_class : MPI_ERR_OTHER,
-                     "the %s callback of the key %d returned %d. Have it return MPI_SUCCESS.",
-                     callback, key->number, code);
-}
-
-/* Runs the delete callback, during which the attribute can still be read. */
-static int let_go(weft_attributes owner, attribute *old)
+/* Meanwhile the attribute can still be read. */
+static int run_delete_callback(weft_attributes owner, attribute *old)
 {
     const weft_keyval *key = old->key;
     if (!key->delete) {
@@ -127,13 +65,13 @@ static int let_go(weft_attributes owner, attribute *old)
     const int code = key->calls->delete (key, owner.handle, seen_by(key->form, old));
     weft_callback_end(call);
     old->leaving = false;
-    return outcome(code, "delete", key);
+    return weft_callback_error(code, "delete callback of the key %d", key->number);
 }
 
-static int delete (weft_attributes owner, attribute *old)
+static int delete_one(weft_attributes owner, attribute *old)
 {
     if (old && !old->leaving) {
-        WEFT_TRY(let_go(owner, old));
+        WEFT_TRY(run_delete_callback(owner, old));
         forget(owner.list, old);
     }
     return MPI_SUCCESS;
@@ -142,12 +80,12 @@ static int delete (weft_attributes owner, attribute *old)
 int weft_attribute_set(weft_attributes owner, int number, void *value)
 {
     weft_keyval *key;
-    WEFT_TRY(check_key(owner.kind, number, &key));
+    WEFT_TRY(weft_check_keyval(owner.kind, number, &key));
     attribute *old = find(owner.list, key);
     if (!old || old->leaving) {
         return add(owner.list, key, value);
     }
-    WEFT_TRY(let_go(owner, old));
+    WEFT_TRY(run_delete_callback(owner, old));
     old->value = value;
     old->form = WEFT_VALUE_POINTER;
     weft_list_remove(owner.list, &old->link);
@@ -158,7 +96,7 @@ int weft_attribute_set(weft_attributes owner, int number, void *value)
 int weft_attribute_get(weft_attributes owner, int number, void **value, int *flag)
 {
     weft_keyval *key;
-    WEFT_TRY(check_key(owner.kind, number, &key));
+    WEFT_TRY(weft_check_keyval(owner.kind, number, &key));
     attribute *found = find(owner.list, key);
     *flag = found != NULL;
     if (found) {
@@ -170,8 +108,8 @@ int weft_attribute_get(weft_attributes owner, int number, void **value, int *fla
 int weft_attribute_delete(weft_attributes owner, int number)
 {
     weft_keyval *key;
-    WEFT_TRY(check_key(owner.kind, number, &key));
-    return delete (owner, find(owner.list, key));
+    WEFT_TRY(weft_check_keyval(owner.kind, number, &key));
+    return delete_one(owner, find(owner.list, key));
 }
 
 int weft_attributes_delete(weft_attributes owner)
@@ -184,7 +122,7 @@ int weft_attributes_delete(weft_attributes owner)
                              "the object only outside its own callbacks.",
                              last->key->number);
         }
-        WEFT_TRY(delete (owner, last));
+        WEFT_TRY(delete_one(owner, last));
     }
     return MPI_SUCCESS;
 }
@@ -213,7 +151,7 @@ static int copy_value(weft_attributes from, attribute *copy, int *keep)
         copy->value = made;
         copy->form = key->form;
     }
-    return outcome(code, "copy", key);
+    return weft_callback_error(code, "copy callback of the key %d", key->number);
 }
 
 /* Deletes the copies of an object that will get no handle. Their callbacks are lent one. */
@@ -224,7 +162,7 @@ static void discard(weft_kind kind, void *object, weft_list *list)
     while (list->last) {
         attribute *last = attribute_at(list->last);
         if (lent) {
-            let_go((weft_attributes){kind, (void *)(uintptr_t)loan, list}, last);
+            run_delete_callback((weft_attributes){kind, (void *)(uintptr_t)loan, list}, last);
         }
         forget(list, last);
     }
@@ -256,21 +194,17 @@ int weft_attributes_copy(weft_attributes from, void *object, weft_list *list)
     return error;
 }
 
-void weft_fortran_claim_key(int key, const weft_keyval_calls *calls, weft_value_form form)
-{
-    weft_lock();
-    weft_keyval *claimed = weft_handle_object(key, WEFT_KIND_KEYVAL);
-    claimed->calls = calls;
-    claimed->form = form;
-    weft_unlock();
-}
-
 /* NULL if a key is predefined, or another thread has just deleted the attribute. */
 static attribute *attribute_of(void *handle, int number)
 {
     const weft_keyval *key = weft_handle_object(number, WEFT_KIND_KEYVAL);
     void *object = key ? weft_handle_object((uintptr_t)handle, key->kind) : NULL;
-    return object ? find(weft_attributes_of(key->kind, object).list, key) : NULL;
+    if (!object) {
+        return NULL;
+    }
+    const bool is_type = key->kind == WEFT_KIND_DATATYPE;
+    return find(is_type ? weft_type_attributes(object).list : weft_comm_attributes(object).list,
+                key);
 }
 
 void weft_fortran_claim_attribute(void *handle, int key, weft_value_form form)

@@ -25,6 +25,12 @@ void weft_introduce(int error);
 /* Calls the error handler of `comm`, which may be NULL. The caller holds the lock. */
 WEFT_COLD int weft_raise(const weft_comm *comm, int error);
 
+/* Makes a handler for objects of one kind, whose function is in that kind's form. */
+int weft_create_errhandler(weft_kind kind, void (*function)(void), MPI_Errhandler *handle);
+
+/* The error for what a callback of the program's returned. The format names the callback. */
+int weft_callback_error(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
 static inline int weft_enter_anytime(const char *call)
 {
     weft_call = call;

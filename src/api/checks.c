@@ -30,6 +30,13 @@ const char *weft_noun_of(weft_kind kind)
     return kinds[kind].noun;
 }
 
+weft_entry_name weft_name_entry(const char *array, int64_t index)
+{
+    weft_entry_name name;
+    snprintf(name.text, sizeof name.text, "%s[%" PRId64 "]", array, index);
+    return name;
+}
+
 int weft_null_pointer(const char *name)
 {
     return weft_fail(MPI_ERR_ARG, "%s is a null pointer. Pass a valid address.", name);
@@ -104,6 +111,12 @@ int weft_uncommitted(const char *name, const weft_datatype *type)
                      name, type->name);
 }
 
+int weft_cannot_free(const char *predefined, int error_class)
+{
+    return weft_fail(error_class, "%s is predefined. Free only what the program has made.",
+                     predefined);
+}
+
 int weft_too_long(const char *name, size_t count, size_t bytes_each)
 {
     return weft_fail(MPI_ERR_COUNT,
@@ -168,13 +181,6 @@ int weft_check_errhandler_for(weft_kind kind, MPI_Errhandler handle, weft_errhan
                                   weft_noun_of((*handler)->kind), weft_noun_of(kind)));
 }
 
-WEFT_COLD static int bad_entry(const char *name, int64_t index, const void *handle, weft_kind kind)
-{
-    char entry[MPI_MAX_OBJECT_NAME];
-    snprintf(entry, sizeof entry, "%s[%" PRId64 "]", name, index);
-    return weft_bad_handle(entry, handle, kind);
-}
-
 int weft_check_indices(const char *name, const int *indices, int64_t count, int64_t **wide)
 {
     WEFT_TRY(weft_check_array(name, indices, count));
@@ -199,7 +205,7 @@ int weft_check_datatypes(const char *name, const MPI_Datatype *handles, int64_t 
     for (int64_t i = 0; i < count; i++) {
         (*types)[i] = weft_handle_object((uintptr_t)handles[i], WEFT_KIND_DATATYPE);
         if (!(*types)[i]) {
-            return bad_entry(name, i, handles[i], WEFT_KIND_DATATYPE);
+            return weft_bad_handle(weft_name_entry(name, i).text, handles[i], WEFT_KIND_DATATYPE);
         }
     }
     return MPI_SUCCESS;

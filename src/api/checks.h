@@ -8,8 +8,18 @@
 /* Packets have 56 bits for a length, and so have the largest address spaces. */
 #define WEFT_MOST_BYTES (((size_t)1 << 56) - 1)
 
+/* A null address is MPI_BOTTOM to data that lies past this much. */
+#define WEFT_FIRST_PAGE 4096
+
 /* Such as "a communicator". */
 const char *weft_noun_of(weft_kind kind);
+
+/* What a message calls an entry of an array, such as "counts[3]". */
+typedef struct {
+    char text[64];
+} weft_entry_name;
+
+WEFT_COLD weft_entry_name weft_name_entry(const char *array, int64_t index);
 
 WEFT_COLD int weft_null_pointer(const char *name);
 WEFT_COLD int weft_bad_handle(const char *name, const void *handle, weft_kind kind);
@@ -19,6 +29,7 @@ WEFT_COLD int weft_bad_peer(const char *name, int rank, const weft_comm *comm, b
 WEFT_COLD int weft_bad_tag(const char *name, int tag, bool wildcard);
 WEFT_COLD int weft_bad_address(const char *name, const void *address, int64_t count);
 WEFT_COLD int weft_uncommitted(const char *name, const weft_datatype *type);
+WEFT_COLD int weft_cannot_free(const char *predefined, int error_class);
 WEFT_COLD int weft_too_long(const char *name, size_t count, size_t bytes_each);
 
 int weft_check_root(int root, const weft_comm *comm);
@@ -135,10 +146,10 @@ static inline int weft_check_buffer(const char *name, const void *address, const
 {
     weft_buffer elements;
     WEFT_TRY(weft_check_elements(name, count_name, count, type_name, handle, &elements));
-    /* A null address is MPI_BOTTOM to a type whose data lies past the first page. */
-    WEFT_TRY(WEFT_REQUIRE((uintptr_t)address > (uintptr_t)MPI_IN_PLACE ||
-                              (!address && (elements.bytes == 0 || elements.type->true_lb >= 4096)),
-                          weft_bad_address(name, address, count)));
+    WEFT_TRY(WEFT_REQUIRE(
+        (uintptr_t)address > (uintptr_t)MPI_IN_PLACE ||
+            (!address && (elements.bytes == 0 || elements.type->true_lb >= WEFT_FIRST_PAGE)),
+        weft_bad_address(name, address, count)));
     *buffer = weft_buffer_of(address, elements.bytes, elements.type);
     return weft_buffer_locate(buffer);
 }
@@ -175,21 +186,6 @@ static inline MPI_Comm weft_publish_comm(uint32_t handle, weft_comm *comm)
         comm->handle = published;
     }
     return published;
-}
-
-static inline MPI_Op weft_publish_op(uint32_t handle, weft_op *op)
-{
-    return weft_publish(handle, op, MPI_OP_NULL);
-}
-
-static inline MPI_Request weft_publish_request(uint32_t handle, weft_request *request)
-{
-    return weft_publish(handle, request, MPI_REQUEST_NULL);
-}
-
-static inline MPI_Request weft_publish_persistent(uint32_t handle, weft_persistent *persistent)
-{
-    return weft_publish(handle, persistent, MPI_REQUEST_NULL);
 }
 
 static inline MPI_Datatype weft_publish_datatype(uint32_t handle, weft_datatype *type)

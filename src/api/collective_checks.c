@@ -1,11 +1,6 @@
 #include "api/collective_checks.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-
-enum {
-    FIRST_PAGE = 4096
-};
 
 int weft_check_remote_root(int root, const weft_comm *comm)
 {
@@ -41,17 +36,6 @@ static int64_t number_at(weft_numbers numbers, int index)
                         : ((const int *)numbers.array)[index];
 }
 
-typedef struct {
-    char text[32];
-} entry_name;
-
-WEFT_COLD static entry_name name_entry(const char *array, int index)
-{
-    entry_name name;
-    snprintf(name.text, sizeof name.text, "%s[%d]", array, index);
-    return name;
-}
-
 static int reserve(weft_room *room, size_t bytes)
 {
     room->at = bytes <= sizeof room->few ? room->few : malloc(bytes);
@@ -67,8 +51,8 @@ static int check_type(const char *name, MPI_Datatype handle, weft_datatype **typ
 static int check_count(weft_numbers counts, int index, int64_t *count)
 {
     *count = number_at(counts, index);
-    return WEFT_REQUIRE(*count >= 0,
-                        weft_bad_count(name_entry(counts.name, index).text, *count, MPI_ERR_COUNT));
+    return WEFT_REQUIRE(*count >= 0, weft_bad_count(weft_name_entry(counts.name, index).text,
+                                                    *count, MPI_ERR_COUNT));
 }
 
 /* The arguments that describe a list of blocks. */
@@ -79,11 +63,12 @@ typedef struct {
     weft_numbers displacements;
 } description;
 
-static int begin_list(const description *d, int count, weft_room *list)
+static int begin_list(const description *given, int count, weft_room *list)
 {
-    WEFT_TRY(WEFT_REQUIRE(d->address != MPI_IN_PLACE, weft_bad_address(d->name, d->address, 0)));
-    WEFT_TRY(weft_check_array(d->counts.name, d->counts.array, count));
-    WEFT_TRY(weft_check_array(d->displacements.name, d->displacements.array, count));
+    WEFT_TRY(WEFT_REQUIRE(given->address != MPI_IN_PLACE,
+                          weft_bad_address(given->name, given->address, 0)));
+    WEFT_TRY(weft_check_array(given->counts.name, given->counts.array, count));
+    WEFT_TRY(weft_check_array(given->displacements.name, given->displacements.array, count));
     return reserve(list, count * sizeof(weft_buffer));
 }
 
@@ -96,23 +81,22 @@ WEFT_COLD static int too_far(weft_numbers displacements, int index)
 }
 
 /* The displacement is in `unit`s, and that of an empty block may be anything. */
-static inline int check_block(const description *d, int index, weft_datatype *type, ptrdiff_t unit,
-                              weft_buffer *block)
+static inline int check_block(const description *given, int index, weft_datatype *type,
+                              ptrdiff_t unit, weft_buffer *block)
 {
     int64_t count;
     size_t bytes;
     ptrdiff_t offset = 0;
-    WEFT_TRY(check_count(d->counts, index, &count));
-    WEFT_TRY(weft_check_product(d->name, count, type->size, &bytes));
+    WEFT_TRY(check_count(given->counts, index, &count));
+    WEFT_TRY(weft_check_product(given->name, count, type->size, &bytes));
     if (bytes > 0) {
-        WEFT_TRY(
-            WEFT_REQUIRE(!__builtin_mul_overflow(number_at(d->displacements, index), unit, &offset),
-                         too_far(d->displacements, index)));
-        /* A null address is MPI_BOTTOM to data that lies past the first page. */
-        WEFT_TRY(WEFT_REQUIRE(d->address || offset >= FIRST_PAGE - type->true_lb,
-                              weft_bad_address(d->name, d->address, count)));
+        WEFT_TRY(WEFT_REQUIRE(
+            !__builtin_mul_overflow(number_at(given->displacements, index), unit, &offset),
+            too_far(given->displacements, index)));
+        WEFT_TRY(WEFT_REQUIRE(given->address || offset >= WEFT_FIRST_PAGE - type->true_lb,
+                              weft_bad_address(given->name, given->address, count)));
     }
-    *block = weft_buffer_of((void *)((uintptr_t)d->address + offset), bytes, type);
+    *block = weft_buffer_of((void *)((uintptr_t)given->address + offset), bytes, type);
     return MPI_SUCCESS;
 }
 
@@ -130,8 +114,8 @@ int weft_check_varied(const char *name, const void *address, weft_numbers counts
                       weft_numbers displacements, const char *type_name, MPI_Datatype handle,
                       int count, weft_room *list)
 {
-    const description d = {name, address, counts, displacements};
-    WEFT_TRY(begin_list(&d, count, list));
+    const description given = {name, address, counts, displacements};
+    WEFT_TRY(begin_list(&given, count, list));
     if (count == 0) {
         return MPI_SUCCESS;
     }
@@ -143,7 +127,7 @@ int weft_check_varied(const char *name, const void *address, weft_numbers counts
     weft_buffer *blocks = list->at;
     weft_buffer *first = NULL;
     for (int i = 0; i < count; i++) {
-        WEFT_TRY(check_block(&d, i, type, type->extent, &blocks[i]));
+        WEFT_TRY(check_block(&given, i, type, type->extent, &blocks[i]));
         first = !first && blocks[i].bytes > 0 ? &blocks[i] : first;
     }
     if (first) {
@@ -159,8 +143,8 @@ int weft_check_typed(const char *name, const void *address, weft_numbers counts,
                      weft_numbers displacements, const char *types_name, const MPI_Datatype *types,
                      int count, weft_room *list)
 {
-    const description d = {name, address, counts, displacements};
-    WEFT_TRY(begin_list(&d, count, list));
+    const description given = {name, address, counts, displacements};
+    WEFT_TRY(begin_list(&given, count, list));
     WEFT_TRY(weft_check_array(types_name, types, count));
 
     weft_buffer *blocks = list->at;
@@ -169,9 +153,9 @@ int weft_check_typed(const char *name, const void *address, weft_numbers counts,
         MPI_Datatype handle = number_at(counts, i) == 0 ? MPI_BYTE : types[i];
         weft_datatype *type = weft_handle_object((uintptr_t)handle, WEFT_KIND_DATATYPE);
         if (weft_unlikely(!type || !type->committed)) {
-            return check_type(name_entry(types_name, i).text, handle, &type);
+            return check_type(weft_name_entry(types_name, i).text, handle, &type);
         }
-        WEFT_TRY(check_block(&d, i, type, 1, &blocks[i]));
+        WEFT_TRY(check_block(&given, i, type, 1, &blocks[i]));
         WEFT_TRY(blocks[i].bytes > 0 ? weft_buffer_locate(&blocks[i]) : MPI_SUCCESS);
     }
     return MPI_SUCCESS;

@@ -7,7 +7,6 @@
 #include "api/names.h"
 #include "api/processes.h"
 #include "api/work.h"
-#include "coll/coll.h"
 #include "p2p/buffered.h"
 #include "p2p/p2p.h"
 #include "transport/guests.h"
@@ -107,11 +106,10 @@ int weft_comm_take_hints(const weft_info *info, weft_comm **made)
     return *made ? drop_on(weft_hints_take(hints, info, &(*made)->hints), made) : MPI_SUCCESS;
 }
 
-/* It comes after the collective part, so that a callback that fails leaves no other rank waiting.
- */
+/* It follows the collective part, so that a callback that fails leaves no other rank waiting. */
 static int furnish_copy(weft_comm *old, weft_info *info, weft_comm **made)
 {
-    WEFT_TRY(drop_on(weft_api_comm_set_info(*made, info), made));
+    WEFT_TRY(weft_comm_take_hints(info, made));
     const int error = weft_attributes_copy(weft_comm_attributes(old), *made, &(*made)->attributes);
     return drop_on(error, made);
 }
@@ -174,8 +172,7 @@ int weft_api_intercomm_merge(weft_comm *old, int high, weft_comm **made)
 static int prepare_to_free(weft_comm *comm)
 {
     if ((uintptr_t)comm->handle < WEFT_PREDEFINED_HANDLES) {
-        return weft_fail(MPI_ERR_COMM, "%s is predefined. Free only what the program has made.",
-                         comm->name);
+        return weft_cannot_free(comm->name, MPI_ERR_COMM);
     }
     WEFT_TRY(weft_attributes_delete(weft_comm_attributes(comm)));
     return weft_send_buffer_detach(&comm->send_buffer);
@@ -202,11 +199,7 @@ int weft_api_comm_disconnect(weft_comm *comm, MPI_Comm *handle)
     WEFT_TRY(weft_comm_drain(comm));
     weft_plan plan;
     WEFT_TRY(weft_plan_begin(&plan, comm));
-    if (comm->local) {
-        weft_inter_barrier(&plan);
-    } else {
-        weft_barrier(&plan);
-    }
+    weft_api_barrier(&plan);
     WEFT_TRY(weft_plan_finish(&plan));
     free_comm(comm, handle);
     weft_guests_disconnect();

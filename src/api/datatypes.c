@@ -21,7 +21,7 @@ int weft_api_type_dup(weft_datatype *old, weft_datatype **made)
 {
     weft_datatype *copy;
     WEFT_TRY(weft_type_dup(old, &copy));
-    const int error = weft_type_attributes_copy(old, copy);
+    const int error = weft_attributes_copy(weft_type_attributes(old), copy, &copy->attributes);
     if (error) {
         weft_datatype_release(copy);
         return error;
@@ -33,10 +33,9 @@ int weft_api_type_dup(weft_datatype *old, weft_datatype **made)
 int weft_api_type_free(weft_datatype *type, MPI_Datatype *handle)
 {
     if (type->predefined) {
-        return weft_fail(MPI_ERR_TYPE, "%s is predefined. Free only what the program has made.",
-                         type->name);
+        return weft_cannot_free(type->name, MPI_ERR_TYPE);
     }
-    WEFT_TRY(weft_type_attributes_delete(type));
+    WEFT_TRY(weft_attributes_delete(weft_type_attributes(type)));
     weft_handle_free((uintptr_t)*handle);
     type->handle = NULL;
     weft_datatype_release(type);

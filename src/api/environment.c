@@ -1,134 +1,18 @@
-/* Start-up, shutdown, versions and time. */
-#include "api/attributes.h"
+/* What a program may ask about the library, the host, the clock and its own command line. */
 #include "api/hints.h"
-#include "api/processes.h"
+#include "api/info.h"
 #include "api/work.h"
 #include "core/clock.h"
-#include "core/handle.h"
-#include "p2p/buffered.h"
 #include "runtime/hardware.h"
 #include "runtime/runtime.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
 
-weft_world_model weft_world;
-
-/* Any thread may ask about these at any time. Setting one publishes the work that it reports. */
-static atomic_bool initialized;
-static atomic_bool finalized;
-static pthread_t main_thread;
-
-int weft_not_running(void)
-{
-    return finalized ? weft_fail(MPI_ERR_OTHER, "MPI_Finalize has been called. Make this call "
-                                                "before it; MPI_Finalized tells if it is too late.")
-                     : weft_fail(MPI_ERR_OTHER, "MPI is not initialised, and no session is open. "
-                                                "Call MPI_Init first, or MPI_Session_init.");
-}
-
-static int predefine_comm(weft_comm *comm, MPI_Comm handle, const char *name)
-{
-    comm->handle = handle;
-    weft_handle_predefine((uintptr_t)handle, WEFT_KIND_COMM, comm);
-    return weft_api_comm_set_name(comm, name);
-}
-
-static int predefine_handles(void)
-{
-    WEFT_TRY(predefine_comm(weft_world.job, MPI_COMM_WORLD, "MPI_COMM_WORLD"));
-    WEFT_TRY(predefine_comm(weft_world.self, MPI_COMM_SELF, "MPI_COMM_SELF"));
-    weft_info *environment; /* It is made now, before the program changes its folder. */
-    return weft_environment_info(&environment);
-}
-
-int weft_api_init_thread(int required, int *provided)
-{
-    if (initialized) {
-        return weft_fail(MPI_ERR_OTHER, "MPI has been initialised before. Call MPI_Init once; "
-                                        "MPI_Initialized tells whether that has been done.");
-    }
-    weft_checks_install();
-    WEFT_TRY(weft_world_open(&weft_world, required));
-    weft_lock();
-    int error = predefine_handles();
-    error = error ? error : weft_parent_meet();
-    weft_unlock();
-    WEFT_TRY(error);
-    main_thread = pthread_self();
-    *provided = required;
-    initialized = true;
-    return MPI_SUCCESS;
-}
-
-/* Libraries use these callbacks to end their own work, so all of MPI must still be there. */
-static int delete_predefined_attributes(void)
-{
-    WEFT_TRY(weft_attributes_delete(weft_comm_attributes(weft_world.self)));
-    WEFT_TRY(weft_attributes_delete(weft_comm_attributes(weft_world.job)));
-    for (uintptr_t i = (uintptr_t)MPI_DATATYPE_NULL; i <= WEFT_LAST_PREDEFINED_DATATYPE; i++) {
-        weft_datatype *type = weft_datatype_predefined((MPI_Datatype)i);
-        WEFT_TRY(type ? weft_type_attributes_delete(type) : MPI_SUCCESS);
-    }
-    return MPI_SUCCESS;
-}
-
-static int prepare_to_finalize(void)
-{
-    WEFT_TRY(delete_predefined_attributes());
-    WEFT_TRY(weft_parent_leave());
-    WEFT_TRY(weft_send_buffer_detach(&weft_world.self->send_buffer));
-    WEFT_TRY(weft_send_buffer_detach(&weft_world.job->send_buffer));
-    WEFT_TRY(weft_send_buffer_detach(&weft_process_buffer));
-    WEFT_TRY(weft_checking() ? weft_checked_together(weft_world.job) : MPI_SUCCESS);
-    weft_handle_predefine((uintptr_t)MPI_COMM_WORLD, WEFT_KIND_NONE, NULL);
-    weft_handle_predefine((uintptr_t)MPI_COMM_SELF, WEFT_KIND_NONE, NULL);
-    return MPI_SUCCESS;
-}
-
-int weft_api_finalize(void)
-{
-    if (!initialized || finalized) {
-        return weft_not_running();
-    }
-    if (weft_is_forked()) {
-        finalized = true; /* It has only inherited the exit handler that calls this. */
-        return MPI_SUCCESS;
-    }
-    weft_lock();
-    const int refusal = prepare_to_finalize();
-    weft_unlock();
-    WEFT_TRY(refusal);
-    const int error = weft_world_close(&weft_world);
-    finalized = true;
-    return error;
-}
-
-int weft_api_initialized(int *flag)
-{
-    *flag = initialized;
-    return MPI_SUCCESS;
-}
-
-int weft_api_finalized(int *flag)
-{
-    *flag = finalized;
-    return MPI_SUCCESS;
-}
-
-int weft_api_is_thread_main(int *flag)
-{
-    *flag = pthread_equal(pthread_self(), main_thread) != 0;
-    return MPI_SUCCESS;
-}
-
-int weft_api_abort(int errorcode)
-{
-    char introduction[MPI_MAX_ERROR_STRING];
-    weft_runtime_introduction(introduction, sizeof introduction);
-    fprintf(stderr, "%sthe program ends the job with code %d.\n", introduction, errorcode);
-    weft_runtime_abort(errorcode);
-}
+static weft_info *environment; /* MPI_INFO_ENV */
 
 int weft_api_get_library_version(char *version, int *resultlen)
 {
@@ -167,4 +51,77 @@ double weft_api_wtick(void)
     struct timespec tick;
     clock_getres(WEFT_CLOCK, &tick);
     return (double)tick.tv_sec + (double)tick.tv_nsec / WEFT_SECOND;
+}
+
+/* Adds a word to the command, if it is the first, or else to the arguments, as far as it fits. */
+static void add_word(int place, const char *word, weft_info_value command,
+                     weft_info_value arguments)
+{
+    char *text = place == 0 ? command : arguments;
+    const size_t used = strlen(text);
+    snprintf(text + used, MPI_MAX_INFO_VAL - used, "%s%s", place > 1 ? " " : "", word);
+}
+
+static void read_command_line(weft_info_value command, weft_info_value arguments)
+{
+    FILE *file = fopen("/proc/self/cmdline", "re");
+    if (!file) {
+        return;
+    }
+    char *word = NULL;
+    size_t room = 0;
+    for (int place = 0; getdelim(&word, &room, '\0', file) > 0; place++) {
+        add_word(place, word, command, arguments);
+    }
+    free(word);
+    fclose(file);
+}
+
+static int describe_process(const char *command, const char *arguments, weft_info *info)
+{
+    struct utsname system;
+    uname(&system);
+    weft_info_value folder;
+    const char *const facts[][2] = {
+        {"command", command},
+        {"argv", arguments},
+        {"host", weft_host_name()},
+        {"arch", system.machine},
+        {"wdir", getcwd(folder, MPI_MAX_INFO_VAL) ? folder : ""},
+    };
+    for (size_t i = 0; i < weft_length_of(facts); i++) {
+        WEFT_TRY(*facts[i][1] ? weft_info_set(info, facts[i][0], facts[i][1]) : MPI_SUCCESS);
+    }
+    return weft_add_memory_kinds(info);
+}
+
+int weft_api_info_create_env(int argc, char *argv[], weft_info **info)
+{
+    weft_info_value command = "";
+    weft_info_value arguments = "";
+    if (argc <= 0 || !argv) {
+        read_command_line(command, arguments);
+    }
+    for (int place = 0; argv && place < argc && argv[place]; place++) {
+        add_word(place, argv[place], command, arguments);
+    }
+    WEFT_TRY(weft_info_new(info));
+    return weft_info_deliver(info, describe_process(command, arguments, *info));
+}
+
+int weft_environment_info(weft_info **info)
+{
+    weft_lasting_lock();
+    const int error = environment ? MPI_SUCCESS : weft_api_info_create_env(0, NULL, &environment);
+    *info = environment;
+    weft_lasting_unlock();
+    return error;
+}
+
+WEFT_AT_UNLOAD static void free_environment(void)
+{
+    weft_lasting_lock();
+    weft_info_free(environment);
+    environment = NULL;
+    weft_lasting_unlock();
 }

@@ -3,6 +3,7 @@
 #include "api/work.h"
 #include "runtime/runtime.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 
 /* A handler, with a reference, and the object that it will be called for. */
@@ -73,22 +74,48 @@ int weft_raise(const weft_comm *comm, int error)
     return call_handler(at_fault, error);
 }
 
+int weft_callback_error(int code, const char *format, ...)
+{
+    const int error_class = weft_error_class(code);
+    const bool added_by_program = code > MPI_ERR_LASTCODE && error_class > 0;
+    if (code == MPI_SUCCESS || added_by_program) {
+        return code;
+    }
+    char callback[MPI_MAX_OBJECT_NAME];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(callback, sizeof callback, format, values);
+    va_end(values);
+    return weft_fail(error_class > 0 ? error_class : MPI_ERR_OTHER,
+                     "the %s returned %d. Have it return MPI_SUCCESS.", callback, code);
+}
+
 int weft_api_error_string(int errorcode, char *string, int *resultlen)
 {
     *resultlen = snprintf(string, MPI_MAX_ERROR_STRING, "%s", weft_error_message(errorcode));
     return MPI_SUCCESS;
 }
 
-static void call_for_comm(const weft_errhandler *handler, void *handle, int *code)
+static void call_function(const weft_errhandler *handler, void *handle, int *code)
 {
-    MPI_Comm comm = handle;
-    ((MPI_Comm_errhandler_function *)handler->function)(&comm, code);
+    switch (handler->kind) {
+    case WEFT_KIND_FILE:
+        ((MPI_File_errhandler_function *)handler->function)(&(MPI_File){handle}, code);
+        break;
+    case WEFT_KIND_SESSION:
+        ((MPI_Session_errhandler_function *)handler->function)(&(MPI_Session){handle}, code);
+        break;
+    case WEFT_KIND_WIN:
+        ((MPI_Win_errhandler_function *)handler->function)(&(MPI_Win){handle}, code);
+        break;
+    default:
+        ((MPI_Comm_errhandler_function *)handler->function)(&(MPI_Comm){handle}, code);
+    }
 }
 
-int weft_api_comm_create_errhandler(void (*function)(void), MPI_Errhandler *handle)
+int weft_create_errhandler(weft_kind kind, void (*function)(void), MPI_Errhandler *handle)
 {
-    WEFT_TRY(WEFT_REQUIRE(function, weft_null_pointer("comm_errhandler_fn")));
-    return weft_errhandler_new(WEFT_KIND_COMM, call_for_comm, function, handle);
+    return weft_errhandler_new(kind, call_function, function, handle);
 }
 
 int weft_api_comm_set_errhandler(weft_comm *comm, weft_errhandler *handler)

@@ -27,18 +27,6 @@ void weft_blame_file(weft_file *file)
     }
 }
 
-static void call_for_file(const weft_errhandler *handler, void *handle, int *code)
-{
-    MPI_File file = handle;
-    ((MPI_File_errhandler_function *)handler->function)(&file, code);
-}
-
-int weft_api_file_create_errhandler(void (*function)(void), MPI_Errhandler *handle)
-{
-    WEFT_TRY(WEFT_REQUIRE(function, weft_null_pointer("file_errhandler_fn")));
-    return weft_errhandler_new(WEFT_KIND_FILE, call_for_file, function, handle);
-}
-
 /* These are only kept and reported. The rest are in weft_file_hints. */
 static const weft_hint kept_hints[] = {
     {"mpi_assert_memory_alloc_kinds", NULL, weft_are_memory_kinds},

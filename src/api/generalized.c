@@ -14,18 +14,6 @@ typedef struct weft_callbacks {
     bool freed; /* by MPI_Request_free, before it was complete */
 } weft_callbacks;
 
-/* A code that the program has added stays as it is. */
-static int outcome(int code, const char *callback)
-{
-    const int error_class = weft_error_class(code);
-    if (code == MPI_SUCCESS || (code > MPI_ERR_LASTCODE && error_class > 0)) {
-        return code;
-    }
-    return weft_fail(error_class > 0 ? error_class : MPI_ERR_OTHER,
-                     "the generalised request's %s returned %d. Have it return MPI_SUCCESS.",
-                     callback, code);
-}
-
 int weft_generalized_query(const weft_request *request, MPI_Status *status)
 {
     const weft_callbacks callbacks = *request->callbacks;
@@ -38,7 +26,8 @@ int weft_generalized_query(const weft_request *request, MPI_Status *status)
         status->MPI_TAG = filled.MPI_TAG;
         memcpy(status->MPI_internal, filled.MPI_internal, sizeof filled.MPI_internal);
     }
-    return request->error ? request->error : outcome(code, "query_fn");
+    return request->error ? request->error
+                          : weft_callback_error(code, "generalised request's query_fn");
 }
 
 int weft_generalized_cancel(const weft_request *request)
@@ -48,7 +37,7 @@ int weft_generalized_cancel(const weft_request *request)
     const char *call = weft_callback_begin();
     const int code = callbacks.cancel ? callbacks.cancel(callbacks.state, complete) : MPI_SUCCESS;
     weft_callback_end(call);
-    return outcome(code, "cancel_fn");
+    return weft_callback_error(code, "generalised request's cancel_fn");
 }
 
 int weft_generalized_free(weft_request *request)
@@ -59,7 +48,7 @@ int weft_generalized_free(weft_request *request)
     const char *call = weft_callback_begin();
     const int code = callbacks.free ? callbacks.free(callbacks.state) : MPI_SUCCESS;
     weft_callback_end(call);
-    return outcome(code, "free_fn");
+    return weft_callback_error(code, "generalised request's free_fn");
 }
 
 int weft_generalized_detach(weft_request *request, MPI_Request handle)

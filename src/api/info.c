@@ -2,7 +2,6 @@
 #include "api/info.h"
 
 #include "api/checks.h"
-#include "api/hints.h"
 #include "api/work.h"
 
 #include <stdio.h>
@@ -59,8 +58,7 @@ MPI_Info weft_publish_info(uint32_t handle, weft_info *info)
 int weft_api_info_free(weft_info *info, MPI_Info *handle)
 {
     if (*handle == MPI_INFO_ENV) {
-        return weft_fail(MPI_ERR_INFO,
-                         "MPI_INFO_ENV is predefined. Free only what the program has made.");
+        return weft_cannot_free("MPI_INFO_ENV", MPI_ERR_INFO);
     }
     weft_lasting_free((uintptr_t)*handle);
     weft_info_free(info);

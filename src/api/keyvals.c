@@ -1,178 +1,89 @@
-/* The attribute calls of communicators, datatypes and windows, and the predefined attributes. */
-#include "api/attributes.h"
-#include "api/work.h"
-#include "core/added_errors.h"
-#include "runtime/runtime.h"
+#include "api/keyvals.h"
 
-#include <limits.h>
+#include "api/checks.h"
 
-static int copy_of_comm(const weft_keyval *key, void *handle, void *value, void **copy, int *keep)
-{
-    MPI_Comm_copy_attr_function *function = (MPI_Comm_copy_attr_function *)key->copy;
-    return function(handle, key->number, key->extra_state, value, copy, keep);
-}
-
-static int delete_of_comm(const weft_keyval *key, void *handle, void *value)
-{
-    MPI_Comm_delete_attr_function *function = (MPI_Comm_delete_attr_function *)key->delete;
-    return function(handle, key->number, value, key->extra_state);
-}
-
-static int copy_of_type(const weft_keyval *key, void *handle, void *value, void **copy, int *keep)
-{
-    MPI_Type_copy_attr_function *function = (MPI_Type_copy_attr_function *)key->copy;
-    return function(handle, key->number, key->extra_state, value, copy, keep);
-}
-
-static int delete_of_type(const weft_keyval *key, void *handle, void *value)
-{
-    MPI_Type_delete_attr_function *function = (MPI_Type_delete_attr_function *)key->delete;
-    return function(handle, key->number, value, key->extra_state);
-}
-
-static int delete_of_win(const weft_keyval *key, void *handle, void *value)
-{
-    MPI_Win_delete_attr_function *function = (MPI_Win_delete_attr_function *)key->delete;
-    return function(handle, key->number, value, key->extra_state);
-}
-
-int weft_api_comm_create_keyval(void (*copy)(void), void (*delete)(void), int *number,
-                                void *extra_state)
-{
-    static const weft_keyval_calls calls = {copy_of_comm, delete_of_comm};
-    const weft_keyval model = {WEFT_KIND_COMM, &calls, copy, delete, .extra_state = extra_state};
-    return weft_keyval_new(model, number);
-}
-
-int weft_api_type_create_keyval(void (*copy)(void), void (*delete)(void), int *number,
-                                void *extra_state)
-{
-    static const weft_keyval_calls calls = {copy_of_type, delete_of_type};
-    const weft_keyval model = {WEFT_KIND_DATATYPE, &calls, copy, delete,
-                               .extra_state = extra_state};
-    return weft_keyval_new(model, number);
-}
+#include <stdlib.h>
 
 /* No call copies a window. */
-int weft_api_win_create_keyval(void (*copy)(void), void (*delete)(void), int *number,
-                               void *extra_state)
+static int copy_in_c(const weft_keyval *key, void *handle, void *value, void **copy, int *keep)
 {
-    static const weft_keyval_calls calls = {NULL, delete_of_win};
-    const weft_keyval model = {WEFT_KIND_WIN, &calls, copy, delete, .extra_state = extra_state};
-    return weft_keyval_new(model, number);
+    void *state = key->extra_state;
+    if (key->kind == WEFT_KIND_COMM) {
+        return ((MPI_Comm_copy_attr_function *)key->copy)(handle, key->number, state, value, copy,
+                                                          keep);
+    }
+    return ((MPI_Type_copy_attr_function *)key->copy)(handle, key->number, state, value, copy,
+                                                      keep);
 }
 
-int weft_api_win_free_keyval(int *number)
+static int delete_in_c(const weft_keyval *key, void *handle, void *value)
 {
-    return weft_keyval_free(WEFT_KIND_WIN, number);
-}
-
-int weft_api_comm_free_keyval(int *number)
-{
-    return weft_keyval_free(WEFT_KIND_COMM, number);
-}
-
-int weft_api_type_free_keyval(int *number)
-{
-    return weft_keyval_free(WEFT_KIND_DATATYPE, number);
-}
-
-/* Where a predefined key's value is, or NULL if it has none. Every communicator has them all. */
-static const int *predefined_value(int number)
-{
-    static const int largest_tag = INT_MAX;
-    static const int any_rank = MPI_ANY_SOURCE;
-    static const int no_rank = MPI_PROC_NULL;
-    static const int truths[] = {false, true};
-    switch (number) {
-    case MPI_TAG_UB:
-        return &largest_tag;
-    case MPI_IO:
-        return &any_rank;
-    case MPI_HOST:
-        return &no_rank;
-    case MPI_WTIME_IS_GLOBAL: /* MPI_Wtime reads the host's clock. */
-        return &truths[weft_here.local_size == weft_here.size];
-    case MPI_APPNUM:
-        return weft_runtime_program_number();
-    case MPI_UNIVERSE_SIZE:
-        return weft_runtime_universe_size();
+    void *state = key->extra_state;
+    switch (key->kind) {
+    case WEFT_KIND_COMM:
+        return ((MPI_Comm_delete_attr_function *)key->delete)(handle, key->number, value, state);
+    case WEFT_KIND_WIN:
+        return ((MPI_Win_delete_attr_function *)key->delete)(handle, key->number, value, state);
     default:
-        return &weft_last_error_class;
+        return ((MPI_Type_delete_attr_function *)key->delete)(handle, key->number, value, state);
     }
 }
 
-int weft_api_comm_get_attr(weft_comm *comm, int number, void **value, int *flag)
+int weft_keyval_new(weft_kind kind, void (*copy)(void), void (*delete)(void), int *number,
+                    void *extra_state)
 {
-    if (number < MPI_TAG_UB || number > MPI_UNIVERSE_SIZE) {
-        return weft_attribute_get(weft_comm_attributes(comm), number, value, flag);
+    static const weft_keyval_calls in_c = {copy_in_c, delete_in_c};
+    weft_keyval *key = malloc(sizeof *key);
+    uint32_t handle;
+    const int error =
+        key ? weft_handle_new(WEFT_KIND_KEYVAL, key, &handle) : weft_fail_memory(sizeof *key);
+    if (error) {
+        free(key);
+        return error;
     }
-    const int *found = predefined_value(number);
-    *flag = found != NULL;
-    if (found) {
-        *value = (void *)found;
-    }
+    *number = (int)handle;
+    *key =
+        (weft_keyval){kind, &in_c, copy, delete, extra_state, .number = *number, .references = 1};
     return MPI_SUCCESS;
 }
 
-int weft_api_comm_set_attr(weft_comm *comm, int number, void *value)
+void weft_fortran_claim_key(int key, const weft_keyval_calls *calls, weft_value_form form)
 {
-    return weft_attribute_set(weft_comm_attributes(comm), number, value);
+    weft_lock();
+    weft_keyval *claimed = weft_handle_object(key, WEFT_KIND_KEYVAL);
+    claimed->calls = calls;
+    claimed->form = form;
+    weft_unlock();
 }
 
-int weft_api_comm_delete_attr(weft_comm *comm, int number)
+int weft_check_keyval(weft_kind kind, int number, weft_keyval **key)
 {
-    return weft_attribute_delete(weft_comm_attributes(comm), number);
+    *key = weft_handle_object(number, WEFT_KIND_KEYVAL);
+    return WEFT_REQUIRE(*key && (*key)->kind == kind,
+                        weft_fail(MPI_ERR_KEYVAL,
+                                  "the key is %d%s. Pass a key that the program has made for %s, "
+                                  "and not yet freed.",
+                                  number,
+                                  number == MPI_KEYVAL_INVALID ? " (MPI_KEYVAL_INVALID)" : "",
+                                  weft_noun_of(kind)));
 }
 
-int weft_api_type_get_attr(weft_datatype *type, int number, void **value, int *flag)
+void weft_keyval_release(weft_keyval *key)
 {
-    return weft_attribute_get(weft_type_attributes(type), number, value, flag);
-}
-
-int weft_api_type_set_attr(weft_datatype *type, int number, void *value)
-{
-    return weft_attribute_set(weft_type_attributes(type), number, value);
-}
-
-int weft_api_type_delete_attr(weft_datatype *type, int number)
-{
-    return weft_attribute_delete(weft_type_attributes(type), number);
-}
-
-static const void *predefined_for_win(const weft_window *window, int number)
-{
-    static const int model = MPI_WIN_UNIFIED;
-    switch (number) {
-    case MPI_WIN_BASE:
-        return (void *)weft_own_target(window)->base;
-    case MPI_WIN_SIZE:
-        return &weft_own_target(window)->size;
-    case MPI_WIN_DISP_UNIT:
-        return &window->unit;
-    case MPI_WIN_CREATE_FLAVOR:
-        return &window->flavor;
-    default:
-        return &model;
+    if (--key->references == 0) {
+        weft_handle_free(key->number);
+        free(key);
     }
 }
 
-int weft_api_win_get_attr(weft_window *window, int number, void **value, int *flag)
+int weft_keyval_free(weft_kind kind, int *number)
 {
-    if (number < MPI_WIN_BASE || number > MPI_WIN_MODEL) {
-        return weft_attribute_get(weft_win_attributes(window->comm), number, value, flag);
+    weft_keyval *key;
+    WEFT_TRY(weft_check_keyval(kind, *number, &key));
+    if (!key->freed) { /* Libraries free a key in its delete callback, once for each object. */
+        key->freed = true;
+        weft_keyval_release(key);
     }
-    *value = (void *)predefined_for_win(window, number);
-    *flag = true;
+    *number = MPI_KEYVAL_INVALID;
     return MPI_SUCCESS;
-}
-
-int weft_api_win_set_attr(weft_window *window, int number, void *value)
-{
-    return weft_attribute_set(weft_win_attributes(window->comm), number, value);
-}
-
-int weft_api_win_delete_attr(weft_window *window, int number)
-{
-    return weft_attribute_delete(weft_win_attributes(window->comm), number);
 }

@@ -1,6 +1,6 @@
 /* Reduction operations. */
+#include "api/checks.h"
 #include "api/work.h"
-#include "core/handle.h"
 
 #include <stdlib.h>
 
@@ -18,8 +18,7 @@ int weft_api_op_create(weft_op function, int commute, weft_op **op)
 int weft_api_op_free(weft_op *op, MPI_Op *handle)
 {
     if (op->name) {
-        return weft_fail(MPI_ERR_OP, "%s is predefined. Free only what the program has made.",
-                         op->name);
+        return weft_cannot_free(op->name, MPI_ERR_OP);
     }
     weft_handle_free((uintptr_t)*handle);
     free(op);

@@ -6,8 +6,6 @@
 #include "p2p/p2p.h"
 #include "p2p/partitioned.h"
 
-#include <stdio.h>
-
 enum {
     TURNS_A_FREE = 4 /* more than the packets that one transfer waits for */
 };
@@ -19,21 +17,11 @@ void weft_blame_request(const weft_request *request)
     }
 }
 
-weft_request_name weft_name_request(const char *name, int index, int count)
-{
-    weft_request_name made;
-    if (count == 1) {
-        snprintf(made.text, sizeof made.text, "%s", name);
-    } else {
-        snprintf(made.text, sizeof made.text, "%s[%d]", name, index);
-    }
-    return made;
-}
-
 int weft_bad_request(const char *name, const MPI_Request *handles, int index, int count)
 {
-    const weft_request_name entry = weft_name_request(name, index, count);
-    return weft_bad_handle(entry.text, handles[index], WEFT_KIND_REQUEST);
+    const weft_entry_name entry = weft_name_entry(name, index);
+    name = count > 1 ? entry.text : name;
+    return weft_bad_handle(name, handles[index], WEFT_KIND_REQUEST);
 }
 
 WEFT_COLD static int cannot_start(const char *name, const MPI_Request *handles, int index,
@@ -43,17 +31,18 @@ WEFT_COLD static int cannot_start(const char *name, const MPI_Request *handles, 
     if (!request) {
         return weft_bad_request(name, handles, index, count);
     }
-    const weft_request_name entry = weft_name_request(name, index, count);
+    const weft_entry_name entry = weft_name_entry(name, index);
+    name = count > 1 ? entry.text : name;
     weft_blame_request(request);
     if (weft_persistent_of(handles[index])) {
         return weft_fail(MPI_ERR_REQUEST,
                          "%s is active already. Complete it with MPI_Wait or MPI_Test first.",
-                         entry.text);
+                         name);
     }
     return weft_fail(MPI_ERR_REQUEST,
                      "%s is not persistent. Pass a request from a function whose name ends in "
                      "_init.",
-                     entry.text);
+                     name);
 }
 
 static int start(const char *name, const MPI_Request *handles, int index, int count)

@@ -23,13 +23,6 @@ static inline weft_request *weft_request_of(MPI_Request handle)
 /* Sends this call's error to the handler of a request's communicator, if it has one. */
 WEFT_COLD void weft_blame_request(const weft_request *request);
 
-/* Room for a parameter's name and an index. */
-typedef struct {
-    char text[64];
-} weft_request_name;
-
-/* What a message calls one of `count` handles. */
-WEFT_COLD weft_request_name weft_name_request(const char *name, int index, int count);
 WEFT_COLD int weft_bad_request(const char *name, const MPI_Request *handles, int index, int count);
 
 /* MPI_REQUEST_NULL passes. */

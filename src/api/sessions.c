@@ -100,18 +100,6 @@ int weft_api_session_get_info(weft_session *session, weft_info **info)
     return weft_hints_report(&(weft_hint){0}, session->hints, info);
 }
 
-static void call_for_session(const weft_errhandler *handler, void *handle, int *code)
-{
-    MPI_Session session = handle;
-    ((MPI_Session_errhandler_function *)handler->function)(&session, code);
-}
-
-int weft_api_session_create_errhandler(void (*function)(void), MPI_Errhandler *handle)
-{
-    WEFT_TRY(WEFT_REQUIRE(function, weft_null_pointer("session_errhandler_fn")));
-    return weft_errhandler_new(WEFT_KIND_SESSION, call_for_session, function, handle);
-}
-
 int weft_api_session_get_nth_pset(int n, int *room, char *name)
 {
     if (n < 0 || n >= WEFT_PSETS) {

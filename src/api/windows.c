@@ -177,15 +177,3 @@ int weft_api_win_get_info(weft_window *window, weft_info **info)
 {
     return weft_hints_report(hints, window->comm->hints, info);
 }
-
-static void call_for_win(const weft_errhandler *handler, void *handle, int *code)
-{
-    MPI_Win win = handle;
-    ((MPI_Win_errhandler_function *)handler->function)(&win, code);
-}
-
-int weft_api_win_create_errhandler(void (*function)(void), MPI_Errhandler *handle)
-{
-    WEFT_TRY(WEFT_REQUIRE(function, weft_null_pointer("win_errhandler_fn")));
-    return weft_errhandler_new(WEFT_KIND_WIN, call_for_win, function, handle);
-}

@@ -66,8 +66,7 @@ char *weft_string_from(weft_binding *call, const char *text, size_t length, bool
 /* Space for C to write `room` characters and a null in. */
 char *weft_string_room(weft_binding *call, int room);
 
-/* Gives Fortran what fits of a string, padded with blanks, if the call has `written` one. Frees it.
- */
+/* Gives Fortran what fits of a string, padded with blanks, if it is `written`, and frees it. */
 void weft_string_back(char *string, bool written, char *text, size_t length);
 
 /* `count` texts, each `step` texts after the last, as a list that ends with NULL and is one block.

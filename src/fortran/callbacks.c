@@ -1,6 +1,6 @@
 #include "fortran/callbacks.h"
 
-#include "api/attributes.h"
+#include "api/keyvals.h"
 
 /* The values are INTEGERs for the keys of MPI 1, and so are the low halves of these. */
 typedef void copy_procedure(int *handle, int *key, MPI_Aint *extra_state, MPI_Aint *value,

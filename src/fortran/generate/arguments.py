@@ -10,6 +10,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from entries import Form
+from kinds.environment import HANDLES
 from table import Parameter
 
 ADDRESS = "integer(kind=MPI_ADDRESS_KIND)"
@@ -19,8 +20,6 @@ NUMBERS = {
     "MPI_Count": "integer(kind=MPI_COUNT_KIND)",
     "MPI_Offset": "integer(kind=MPI_OFFSET_KIND)",
 }
-HANDLES = ["Comm", "Datatype", "Errhandler", "File", "Group", "Info"]
-HANDLES += ["Message", "Op", "Request", "Session", "Win"]
 CHOICE = "type(*)"
 PARTNERS = "weft_fortran_partners_in(weft_handle_fromint(*comm))"
 AT_ROOT = f"{PARTNERS}.as_root == *root"
@@ -37,7 +36,7 @@ USED_IF = {
 
 # What C declares in ways that do not tell.
 FORTRAN_NAMES = {"indx": "index"}
-ONLY_IN_C = {"MPI_Init", "MPI_Init_thread", "MPI_Info_create_env"}  # argc and argv are
+WITHOUT_ARGV = {"MPI_Init", "MPI_Init_thread", "MPI_Info_create_env"}
 STRING_LENGTHS = {"buflen", "pset_len"}  # C counts the null
 INDENTED_STRINGS = {"comm_name", "type_name", "win_name", "string"}
 MAY_BE_SENTINELS = {"weights", "sourceweights", "destweights", "array_of_errcodes"}
@@ -319,7 +318,7 @@ def callback(place: Place) -> Argument:
 
 
 def convert(place: Place) -> Argument:
-    if place.name in ("argc", "argv") and place.form.name in ONLY_IN_C:
+    if place.name in ("argc", "argv") and place.form.name in WITHOUT_ARGV:
         return Argument(place.name, "", value="0")
     if place.base in NUMBERS or "logical" in place.parameter.kind:
         return number(place)

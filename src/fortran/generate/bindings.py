@@ -1,6 +1,7 @@
-"""The procedures' bodies, which are C. Each MPI_ name calls C's, and each PMPI_ name calls C's."""
+"""The procedures' bodies, in C. Each calls C's function of the same prefix, MPI_ or PMPI_."""
 
 from arguments import Argument
+from entries import definition
 from procedures import Procedure
 
 HEADERS = ['"fortran/callbacks.h"', '"fortran/sentinels.h"']
@@ -53,11 +54,11 @@ def definitions(procedures: list[Procedure], prefix: str) -> list[str]:
     first_with: dict[str, str] = {}
 
     def define(procedure: Procedure, name: str, lines: list[str]) -> None:
-        statements = "".join(f"    {line}\n" for line in lines)
+        statements = "\n".join(lines)
         head = signature(procedure, name)
         own = symbol(procedure, name)
         if first_with.setdefault(statements, own) == own:
-            texts.append(f"{head}\n{{\n{statements}}}\n")
+            texts.append(definition(head, lines))
         else:
             texts.append(f'{head} __attribute__((alias("{first_with[statements]}")));\n')
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 import table
-from arguments import HANDLES, NUMBERS
+from arguments import NUMBERS
+from kinds.environment import HANDLES
 
 KINDS = ["ADDRESS", "COUNT", "OFFSET"]
 STATUS_PLACES = {"MPI_STATUS_SIZE": 8, "MPI_SOURCE": 1, "MPI_TAG": 2, "MPI_ERROR": 3}

@@ -6,7 +6,8 @@ from itertools import chain
 from string import ascii_lowercase
 
 import constants
-from arguments import ADDRESS, CHOICE, FORTRAN_NAMES, HANDLES, NUMBERS, Argument
+from arguments import ADDRESS, CHOICE, FORTRAN_NAMES, NUMBERS, Argument
+from kinds.environment import HANDLES
 from procedures import RESULTS, Procedure
 
 # Each compiler reads the others' directives as comments.

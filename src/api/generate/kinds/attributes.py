@@ -2,13 +2,7 @@
 
 from dataclasses import replace
 
-from .kind import Kind, pointer
-
-
-def callback(c_type: str) -> Kind:
-    """The work gets a function of no particular type, and keeps with it a way to call it."""
-    return Kind(f"{c_type} *@", "void (*)(void)", value="(void (*)(void))@")
-
+from .kind import Kind, callback, pointer
 
 KINDS = {
     "keyval": Kind("int @"),
@@ -23,5 +17,6 @@ KINDS = {
     "comm_delete_attr_fn": callback("MPI_Comm_delete_attr_function"),
     "type_copy_attr_fn": callback("MPI_Type_copy_attr_function"),
     "type_delete_attr_fn": callback("MPI_Type_delete_attr_function"),
-    "comm_errhandler_fn": callback("MPI_Comm_errhandler_function"),
+    "win_copy_attr_fn": callback("MPI_Win_copy_attr_function"),
+    "win_delete_attr_fn": callback("MPI_Win_delete_attr_function"),
 }

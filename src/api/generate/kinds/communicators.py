@@ -1,14 +1,12 @@
 """Communicators, groups and topologies."""
 
-from .kind import Kind, converted, freed_handle, handle, new_handle, pointer
+from .kind import Kind, freed_handle, handle, new_handle, or_null, pointer
+
+COMM = handle("MPI_Comm", "weft_comm", "comm")
 
 KINDS = {
-    "comm": handle("MPI_Comm", "weft_comm", "comm"),
-    "comm_or_null": converted(
-        "MPI_Comm @",
-        "weft_comm *",
-        '@ == MPI_COMM_NULL ? MPI_SUCCESS : weft_check_comm("@", @, &@_)',
-    ),
+    "comm": COMM,
+    "comm_or_null": or_null(COMM, "MPI_COMM_NULL"),
     "out_comm": pointer("MPI_Comm"),
     "new_comm": new_handle("MPI_Comm", "weft_comm", "comm"),
     "freed_comm": freed_handle("MPI_Comm", "weft_comm", "comm"),

@@ -13,6 +13,7 @@ from .kind import (
     handle_pointer,
     integer,
     new_handle,
+    or_null,
     pointer,
 )
 
@@ -65,9 +66,7 @@ KINDS = {
     "decoded_counts": Kind("MPI_Count @[]"),
     "decoded_datatypes": Kind("MPI_Datatype @[]"),
     "datatype": DATATYPE,
-    "datatype_or_null": replace(
-        DATATYPE, check=f"@ == MPI_DATATYPE_NULL ? MPI_SUCCESS : {DATATYPE.check}"
-    ),
+    "datatype_or_null": or_null(DATATYPE, "MPI_DATATYPE_NULL"),
     "newtype": NEW_TYPE,
     # Decoding tells which form of its constructor made a type.
     "constructed_type": replace(
@@ -87,7 +86,7 @@ KINDS = {
     "inout_datatype": handle_pointer("MPI_Datatype", "weft_datatype", "datatype"),
     "freed_datatype": freed_handle("MPI_Datatype", "weft_datatype", "datatype"),
     "op": handle("MPI_Op", "weft_op", "op"),
-    "new_op": new_handle("MPI_Op", "weft_op", "op"),
+    "new_op": new_handle("MPI_Op", "weft_op", "op", "MPI_OP_NULL"),
     "freed_op": freed_handle("MPI_Op", "weft_op", "op"),
     "user_fn": replace(
         pointer("MPI_User_function"),

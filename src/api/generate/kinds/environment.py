@@ -1,14 +1,14 @@
-"""Start-up, errors, info objects, and handles as numbers."""
+"""Start-up, sessions, info objects, and handles as numbers."""
 
 from dataclasses import replace
 
-from .kind import Kind, converted, freed_handle, handle, new_handle, pointer
+from .kind import Kind, freed_handle, handle, new_handle, pointer
 
-HANDLE_TYPES = ["Comm", "Datatype", "Errhandler", "Group", "Info", "Message", "Op", "Request"]
+HANDLES = ["Comm", "Datatype", "Errhandler", "File", "Group", "Info"]
+HANDLES += ["Message", "Op", "Request", "Session", "Win"]
 
 KINDS = {
     "thread_level": Kind("int @", check="weft_check_thread_level(@)"),
-    "errorcode": Kind("int @", check="weft_check_errorcode(@)"),
     "argc": Kind("int *@"),
     "argv": Kind("char ***@"),
     "in_argv": Kind("char *@[]"),
@@ -16,11 +16,9 @@ KINDS = {
     "memory_size": Kind("MPI_Aint @", check='weft_check_natural("@", @, MPI_ERR_SIZE)'),
     "baseptr": replace(pointer("void"), passed_as="void **"),
     "logical_bytes": pointer("void"),
-    "comm_errhandler": converted(
-        "MPI_Errhandler @", "weft_errhandler *", "weft_check_errhandler_for(WEFT_KIND_COMM, @, &@_)"
-    ),
-    "out_errhandler": pointer("MPI_Errhandler"),
-    "freed_errhandler": freed_handle("MPI_Errhandler", "weft_errhandler", "errhandler"),
+    "session": handle("MPI_Session", "weft_session", "session"),
+    "out_session": pointer("MPI_Session"),
+    "freed_session": freed_handle("MPI_Session", "weft_session", "session"),
     # The first takes MPI_INFO_NULL, and the others do not.
     "info": handle("MPI_Info", "weft_info", "info"),
     "info_object": handle("MPI_Info", "weft_info", "info_object"),
@@ -31,5 +29,5 @@ KINDS = {
     "info_key": Kind("const char *@", check="weft_check_info_key(@)"),
     "info_value": Kind("const char *@", check="weft_check_info_value(@)"),
     "out_info_value": Kind("char *@"),  # its argument is the room that it has
-    **{f"any_{name.lower()}": Kind(f"MPI_{name} @") for name in HANDLE_TYPES},
+    **{f"any_{name.lower()}": Kind(f"MPI_{name} @") for name in HANDLES},
 }

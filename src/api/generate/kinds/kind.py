@@ -47,15 +47,40 @@ def freed_handle(mpi_type: str, c_type: str, noun: str) -> Kind:
     return replace(kind, passed_as=f"{c_type} *, {mpi_type} *", value="@_, @")
 
 
-def new_handle(mpi_type: str, c_type: str, noun: str) -> Kind:
-    """The handle is reserved first, so that nothing can fail once the work is done."""
+def new_handle(mpi_type: str, c_type: str, noun: str, null: str = "") -> Kind:
+    """The handle is reserved first, so that nothing can fail once the work is done.
+
+    A noun has its own weft_publish_ function, unless the `null` handle is all that differs.
+    """
+    publish = (
+        f"weft_publish(@_handle, @_, {null})" if null else f"weft_publish_{noun}(@_handle, @_)"
+    )
     return Kind(
         f"{mpi_type} *@",
         f"{c_type} **",
         local=f"{c_type} *@_ = NULL; uint32_t @_handle = 0;",
         check=f'weft_check_new("@", @, WEFT_KIND_{noun.upper()}, &@_handle)',
         value="&@_",
-        after=f"if (@_handle) *@ = weft_publish_{noun}(@_handle, @_);",
+        after=f"if (@_handle) *@ = {publish};",
+    )
+
+
+def or_null(kind: Kind, null: str) -> Kind:
+    """Makes NULL of the null handle, which is otherwise an error."""
+    return replace(kind, check=f"@ == {null} ? MPI_SUCCESS : {kind.check}")
+
+
+def callback(c_type: str) -> Kind:
+    """The work gets a function of no particular type, and keeps with it a way to call it."""
+    return Kind(f"{c_type} *@", "void (*)(void)", value="(void (*)(void))@")
+
+
+def narrow_result(wide: str, large: Kind) -> Kind:
+    """An int that the work gives in a wider type. What does not fit is MPI_UNDEFINED."""
+    after = "if (!error) *@ = @_ > INT_MAX ? MPI_UNDEFINED : (int)@_;"
+    local = f"{wide} @_ = 0;"
+    return replace(
+        pointer("int"), passed_as=f"{wide} *", local=local, value="&@_", after=after, large=large
     )
 
 

@@ -34,6 +34,8 @@ KINDS = {
     "attached": Kind("void *@"),
     "attached_size": integer(),
     "detached": pointer("void"),  # where its address goes
-    "new_persistent": new_handle("MPI_Request", "weft_persistent", "persistent"),
-    "new_request": new_handle("MPI_Request", "weft_request", "request"),
+    "new_persistent": new_handle(
+        "MPI_Request", "weft_persistent", "persistent", "MPI_REQUEST_NULL"
+    ),
+    "new_request": new_handle("MPI_Request", "weft_request", "request", "MPI_REQUEST_NULL"),
 }

@@ -1,8 +1,6 @@
 """Numbers, arrays and addresses that mean nothing to the checks."""
 
-from dataclasses import replace
-
-from .kind import LARGE_OUT, Kind, array, integer, pointer
+from .kind import LARGE_OUT, Kind, array, integer, narrow_result, pointer
 
 KINDS = {
     "int": Kind("int @"),
@@ -22,14 +20,7 @@ KINDS = {
     "string": pointer("const char"),
     "out_string": pointer("char"),  # its argument is the room that it has
     "out_large": LARGE_OUT,
-    "out_count": replace(
-        pointer("int"),
-        passed_as="int64_t *",
-        local="int64_t @_ = 0;",
-        value="&@_",
-        after="if (!error) *@ = @_ > INT_MAX ? MPI_UNDEFINED : (int)@_;",
-        large=LARGE_OUT,
-    ),
+    "out_count": narrow_result("int64_t", large=LARGE_OUT),
     "ints": array("const int"),
     "in_address": Kind("const void *@"),
     "out_address": Kind("void *@"),

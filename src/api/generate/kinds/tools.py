@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from .kind import Kind, converted, freed_handle, handle, pointer
+from .kind import Kind, converted, freed_handle, handle, or_null, pointer
 
 
 def index(limit: str) -> Kind:
@@ -44,7 +44,7 @@ KINDS = {
     "freed_pvar_session": freed_handle("MPI_T_pvar_session", "weft_tool_object", "pvar_session"),
     # The argument of these three is the session. The second makes NULL of MPI_T_PVAR_ALL_HANDLES.
     "pvar": PVAR,
-    "pvar_or_all": replace(PVAR, check=f"@ == MPI_T_PVAR_ALL_HANDLES ? 0 : {PVAR.check}"),
+    "pvar_or_all": or_null(PVAR, "MPI_T_PVAR_ALL_HANDLES"),
     "freed_pvar": replace(
         freed_handle("MPI_T_pvar_handle", "weft_pvar", "pvar"),
         check="@ ? weft_check_pvar($1_, *@, &@_) : MPI_T_ERR_INVALID",

@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 
-from .attributes import callback
-from .kind import Kind, converted, handle, handle_pointer, new_handle, pointer
-from .sessions import errhandler
+from .kind import Kind, handle, handle_pointer, narrow_result, new_handle, or_null, pointer
 
 AS_COMM = handle("MPI_Win", "weft_comm", "win")
 
@@ -22,10 +20,7 @@ def disp_unit(c_type: str) -> Kind:
 KINDS = {
     "win": replace(AS_COMM, passed_as="weft_window *", value="@_->window"),
     "win_as_comm": AS_COMM,
-    "win_or_null": converted(
-        "MPI_Win @", "weft_comm *", '@ == MPI_WIN_NULL ? MPI_SUCCESS : weft_check_win("@", @, &@_)'
-    ),
-    "any_win": Kind("MPI_Win @"),
+    "win_or_null": or_null(AS_COMM, "MPI_WIN_NULL"),
     "new_win": new_handle("MPI_Win", "weft_window", "win"),
     "freed_win": replace(
         handle_pointer("MPI_Win", "weft_comm", "win"),
@@ -34,18 +29,7 @@ KINDS = {
     ),
     "window_base": Kind("void *@"),
     "disp_unit": replace(disp_unit("int"), large=disp_unit("MPI_Aint")),
-    "out_disp_unit": replace(
-        pointer("int"),
-        passed_as="MPI_Aint *",
-        local="MPI_Aint @_ = 0;",
-        value="&@_",
-        after="if (!error) *@ = @_ > INT_MAX ? MPI_UNDEFINED : (int)@_;",
-        large=pointer("MPI_Aint"),
-    ),
-    "win_copy_attr_fn": callback("MPI_Win_copy_attr_function"),
-    "win_delete_attr_fn": callback("MPI_Win_delete_attr_function"),
-    "win_errhandler_fn": callback("MPI_Win_errhandler_function"),
-    "win_errhandler": errhandler("weft_check_errhandler_for", "WIN"),
+    "out_disp_unit": narrow_result("MPI_Aint", large=pointer("MPI_Aint")),
     "target_rank": Kind("int @", check='weft_check_peer("@", @, win_, false)'),
     # With its argument, the count, it makes a buffer that has no base yet.
     "target_type": Kind(

@@ -1,0 +1,129 @@
+/* Starting, ending and aborting the world model. */
+#include "api/attributes.h"
+#include "api/info.h"
+#include "api/processes.h"
+#include "api/work.h"
+#include "core/handle.h"
+#include "p2p/buffered.h"
+#include "runtime/runtime.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+
+weft_world_model weft_world;
+
+/* Any thread may ask about these at any time. Setting one publishes the work that it reports. */
+static atomic_bool initialized;
+static atomic_bool finalized;
+static pthread_t main_thread;
+
+int weft_not_running(void)
+{
+    return finalized ? weft_fail(MPI_ERR_OTHER, "MPI_Finalize has been called. Make this call "
+                                                "before it; MPI_Finalized tells if it is too late.")
+                     : weft_fail(MPI_ERR_OTHER, "MPI is not initialised, and no session is open. "
+                                                "Call MPI_Init first, or MPI_Session_init.");
+}
+
+static int predefine_comm(weft_comm *comm, MPI_Comm handle, const char *name)
+{
+    comm->handle = handle;
+    weft_handle_predefine((uintptr_t)handle, WEFT_KIND_COMM, comm);
+    return weft_api_comm_set_name(comm, name);
+}
+
+static int predefine_handles(void)
+{
+    WEFT_TRY(predefine_comm(weft_world.job, MPI_COMM_WORLD, "MPI_COMM_WORLD"));
+    WEFT_TRY(predefine_comm(weft_world.self, MPI_COMM_SELF, "MPI_COMM_SELF"));
+    weft_info *environment; /* It is made now, before the program changes its folder. */
+    return weft_environment_info(&environment);
+}
+
+int weft_api_init_thread(int required, int *provided)
+{
+    if (initialized) {
+        return weft_fail(MPI_ERR_OTHER, "MPI has been initialised before. Call MPI_Init once; "
+                                        "MPI_Initialized tells whether that has been done.");
+    }
+    weft_checks_install();
+    WEFT_TRY(weft_world_open(&weft_world, required));
+    weft_lock();
+    int error = predefine_handles();
+    error = error ? error : weft_parent_meet();
+    weft_unlock();
+    WEFT_TRY(error);
+    main_thread = pthread_self();
+    *provided = required;
+    initialized = true;
+    return MPI_SUCCESS;
+}
+
+/* Libraries use these callbacks to end their own work, so all of MPI must still be there. */
+static int delete_predefined_attributes(void)
+{
+    WEFT_TRY(weft_attributes_delete(weft_comm_attributes(weft_world.self)));
+    WEFT_TRY(weft_attributes_delete(weft_comm_attributes(weft_world.job)));
+    for (uintptr_t i = (uintptr_t)MPI_DATATYPE_NULL; i <= WEFT_LAST_PREDEFINED_DATATYPE; i++) {
+        weft_datatype *type = weft_datatype_predefined((MPI_Datatype)i);
+        WEFT_TRY(type ? weft_attributes_delete(weft_type_attributes(type)) : MPI_SUCCESS);
+    }
+    return MPI_SUCCESS;
+}
+
+static int prepare_to_finalize(void)
+{
+    WEFT_TRY(delete_predefined_attributes());
+    WEFT_TRY(weft_parent_leave());
+    WEFT_TRY(weft_send_buffer_detach(&weft_world.self->send_buffer));
+    WEFT_TRY(weft_send_buffer_detach(&weft_world.job->send_buffer));
+    WEFT_TRY(weft_send_buffer_detach(&weft_process_buffer));
+    WEFT_TRY(weft_checking() ? weft_checked_together(weft_world.job) : MPI_SUCCESS);
+    weft_handle_predefine((uintptr_t)MPI_COMM_WORLD, WEFT_KIND_NONE, NULL);
+    weft_handle_predefine((uintptr_t)MPI_COMM_SELF, WEFT_KIND_NONE, NULL);
+    return MPI_SUCCESS;
+}
+
+int weft_api_finalize(void)
+{
+    if (!initialized || finalized) {
+        return weft_not_running();
+    }
+    if (weft_is_forked()) {
+        finalized = true; /* It has only inherited the exit handler that calls this. */
+        return MPI_SUCCESS;
+    }
+    weft_lock();
+    const int refusal = prepare_to_finalize();
+    weft_unlock();
+    WEFT_TRY(refusal);
+    const int error = weft_world_close(&weft_world);
+    finalized = true;
+    return error;
+}
+
+int weft_api_initialized(int *flag)
+{
+    *flag = initialized;
+    return MPI_SUCCESS;
+}
+
+int weft_api_finalized(int *flag)
+{
+    *flag = finalized;
+    return MPI_SUCCESS;
+}
+
+int weft_api_is_thread_main(int *flag)
+{
+    *flag = pthread_equal(pthread_self(), main_thread) != 0;
+    return MPI_SUCCESS;
+}
+
+int weft_api_abort(int errorcode)
+{
+    char introduction[MPI_MAX_ERROR_STRING];
+    weft_runtime_introduction(introduction, sizeof introduction);
+    fprintf(stderr, "%sthe program ends the job with code %d.\n", introduction, errorcode);
+    weft_runtime_abort(errorcode);
+}
