@@ -1,7 +1,6 @@
 /* The Fortran library's errors, and what it asks about communicators. */
-#include "api/call.h"
 #include "api/collective_checks.h"
-#include "api/sections.h"
+#include "api/fortran_sections.h"
 #include "io/file.h"
 
 /* The communicator that holds an object's error handler, or NULL. */

@@ -11,38 +11,40 @@ void weft_api_reduce(weft_plan *plan, weft_buffer data, weft_buffer result,
         return;
     }
     const bool in_place = !data.type && !plan->inter;
-    const weft_operands o = weft_operands_begin(plan, reduction, in_place ? result : data, result);
+    const weft_operands operands =
+        weft_operands_begin(plan, reduction, in_place ? result : data, result);
     if (plan->inter) {
-        weft_inter_reduce(plan, o.data, o.result, root);
+        weft_inter_reduce(plan, operands.data, operands.result, root);
     } else {
-        weft_reduce(plan, o.data, o.result, root);
+        weft_reduce(plan, operands.data, operands.result, root);
     }
-    weft_operands_end(plan, &o);
+    weft_operands_end(plan, &operands);
 }
 
 void weft_api_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result,
                         const weft_reduction *reduction)
 {
-    const weft_operands o = weft_operands_begin(plan, reduction, data.type ? data : result, result);
+    const weft_operands operands =
+        weft_operands_begin(plan, reduction, data.type ? data : result, result);
     if (plan->inter) {
-        weft_inter_allreduce(plan, o.data, o.result);
+        weft_inter_allreduce(plan, operands.data, operands.result);
     } else {
-        weft_allreduce(plan, o.data, o.result);
+        weft_allreduce(plan, operands.data, operands.result);
     }
-    weft_operands_end(plan, &o);
+    weft_operands_end(plan, &operands);
 }
 
 void weft_api_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result,
                              const weft_reduction *reduction)
 {
-    const weft_operands o = weft_operands_begin(plan, reduction, data.whole, result);
-    data.whole = o.data;
+    const weft_operands operands = weft_operands_begin(plan, reduction, data.whole, result);
+    data.whole = operands.data;
     if (plan->inter) {
-        weft_inter_reduce_scatter(plan, data, o.result);
+        weft_inter_reduce_scatter(plan, data, operands.result);
     } else {
-        weft_reduce_scatter(plan, data, o.result);
+        weft_reduce_scatter(plan, data, operands.result);
     }
-    weft_operands_end(plan, &o);
+    weft_operands_end(plan, &operands);
 }
 
 void weft_api_reduce_scatter_block(weft_plan *plan, weft_buffer data, weft_buffer result,
@@ -58,16 +60,17 @@ void weft_api_reduce_scatter_block(weft_plan *plan, weft_buffer data, weft_buffe
 void weft_api_scan(weft_plan *plan, weft_buffer data, weft_buffer result,
                    const weft_reduction *reduction)
 {
-    const weft_operands o = weft_operands_begin(plan, reduction, data.type ? data : result, result);
-    weft_scan(plan, o.data, o.result, true);
-    weft_operands_end(plan, &o);
+    const weft_operands operands =
+        weft_operands_begin(plan, reduction, data.type ? data : result, result);
+    weft_scan(plan, operands.data, operands.result, true);
+    weft_operands_end(plan, &operands);
 }
 
 void weft_api_exscan(weft_plan *plan, weft_buffer data, weft_buffer result,
                      const weft_reduction *reduction)
 {
-    const weft_operands o = weft_operands_begin(plan, reduction, data.type ? data : result,
-                                                plan->rank > 0 ? result : (weft_buffer){0});
-    weft_scan(plan, o.data, o.result, false);
-    weft_operands_end(plan, &o);
+    const weft_operands operands = weft_operands_begin(plan, reduction, data.type ? data : result,
+                                                       plan->rank > 0 ? result : (weft_buffer){0});
+    weft_scan(plan, operands.data, operands.result, false);
+    weft_operands_end(plan, &operands);
 }

@@ -1,6 +1,5 @@
-#include "api/sections.h"
+#include "api/fortran_sections.h"
 
-#include "api/call.h"
 #include "api/checks.h"
 #include "datatype/constructors.h"
 #include "datatype/layout.h"

@@ -1,7 +1,6 @@
 /* Contiguous copies of Fortran's array sections, for the calls that no datatype can serve. */
-#include "api/call.h"
+#include "api/fortran_sections.h"
 #include "api/requests.h"
-#include "api/sections.h"
 #include "p2p/p2p.h"
 
 #include <stdlib.h>
