@@ -183,6 +183,24 @@ static void a_new_communicator_inherits_the_handler(void)
     MPI_Comm_free(&copy);
 }
 
+static void a_handler_needs_a_function(void)
+{
+    MPI_Errhandler made;
+    EXPECT_ERROR(MPI_Comm_create_errhandler(NULL, &made), MPI_ERR_ARG, "comm_errhandler_fn is");
+    EXPECT_ERROR(MPI_File_create_errhandler(NULL, &made), MPI_ERR_ARG, "file_errhandler_fn is");
+    EXPECT_ERROR(MPI_Win_create_errhandler(NULL, &made), MPI_ERR_ARG, "win_errhandler_fn is");
+    EXPECT_ERROR(MPI_Session_create_errhandler(NULL, &made), MPI_ERR_ARG,
+                 "session_errhandler_fn is");
+}
+
+static void an_argument_that_changes_nothing_is_still_checked(void)
+{
+    char port[MPI_MAX_PORT_NAME];
+    EXPECT_ERROR(MPI_Pack_size(1, MPI_INT, MPI_COMM_NULL, data), MPI_ERR_COMM, "MPI_COMM_NULL");
+    EXPECT_ERROR(MPI_Lookup_name("service", (MPI_Info)data, port), MPI_ERR_INFO, "not an info");
+    EXPECT_ERROR(MPI_Cart_map(WORLD, 1, (int[]){2}, NULL, data), MPI_ERR_ARG, "periods is a null");
+}
+
 void run_cases(void)
 {
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
@@ -197,4 +215,6 @@ void run_cases(void)
     RUN(lengths_that_disagree);
     RUN(every_class_has_a_string_and_is_its_own_class);
     RUN(a_new_communicator_inherits_the_handler);
+    RUN(a_handler_needs_a_function);
+    RUN(an_argument_that_changes_nothing_is_still_checked);
 }

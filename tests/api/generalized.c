@@ -86,7 +86,7 @@ static void it_is_freed_once_both_freed_and_complete(void)
     request = start(MPI_SUCCESS, MPI_ERR_IO);
     MPI_Grequest_complete(request);
     EXPECT_EQUAL(class_of(MPI_Grequest_complete(request)), MPI_ERR_REQUEST);
-    EXPECT_EQUAL(class_of(MPI_Request_free(&request)), MPI_ERR_IO);
+    EXPECT_ERROR(MPI_Request_free(&request), MPI_ERR_IO, "generalised request's free_fn returned");
     EXPECT(request == MPI_REQUEST_NULL && strcmp(calls, "f") == 0);
 }
 

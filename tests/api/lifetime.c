@@ -1,5 +1,4 @@
-/* What happens around MPI_Init and MPI_Finalize. The one argument chooses; test_lifetime.py judges.
- */
+/* What happens around MPI_Init and MPI_Finalize. The argument chooses; test_lifetime.py judges. */
 #include <fenv.h>
 #include <mpi.h>
 #include <signal.h>
@@ -161,7 +160,6 @@ static void write_to_closed_output(void)
     exit(refused ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
-/* Rank 1 waits until rank 0 has read a line. */
 int main(int argc, char **argv)
 {
     const char *choice = argc > 1 ? argv[1] : "";
