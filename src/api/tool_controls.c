@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A setting that is not a number of bytes is text, as in the environment, and may be a path. */
+/* A setting that is not a number is text, as in the environment, and may be a path. */
 enum {
     TEXT_ROOM = PATH_MAX
 };
