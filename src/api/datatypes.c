@@ -1,4 +1,4 @@
-/* Freeing, naming and measuring datatypes. The constructors are in src/datatype. */
+/* The handles and names of datatypes. The constructors are in src/datatype. */
 #include "api/datatypes.h"
 
 #include "api/attributes.h"
@@ -15,6 +15,19 @@ int weft_give_predefined(weft_datatype *type, MPI_Datatype *handle)
     }
     *handle = type ? type->handle : MPI_DATATYPE_NULL;
     return MPI_SUCCESS;
+}
+
+int weft_give_type(weft_datatype *type, MPI_Datatype *given)
+{
+    if (type->predefined) {
+        return weft_give_predefined(type, given);
+    }
+    uint32_t handle;
+    weft_datatype *copy = NULL;
+    WEFT_TRY(weft_handle_new(WEFT_KIND_DATATYPE, NULL, &handle));
+    const int error = weft_type_copy(type, &copy);
+    *given = weft_publish_datatype(handle, copy);
+    return error;
 }
 
 int weft_api_type_dup(weft_datatype *old, weft_datatype **made)

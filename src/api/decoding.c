@@ -1,7 +1,6 @@
 /* Telling a program how a datatype was made. */
 #include "api/datatypes.h"
 #include "api/work.h"
-#include "datatype/constructors.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -110,19 +109,6 @@ static int check_room(const char *noun, int64_t room, int64_t needed, const void
                          needed);
     }
     return MPI_SUCCESS;
-}
-
-int weft_give_type(weft_datatype *type, MPI_Datatype *given)
-{
-    if (type->predefined) {
-        return weft_give_predefined(type, given);
-    }
-    uint32_t handle;
-    weft_datatype *copy = NULL;
-    WEFT_TRY(weft_handle_new(WEFT_KIND_DATATYPE, NULL, &handle));
-    const int error = weft_type_copy(type, &copy);
-    *given = weft_publish_datatype(handle, copy);
-    return error;
 }
 
 static int give_types(const weft_type_arguments *arguments, MPI_Datatype *given)

@@ -1,7 +1,6 @@
 /* The blocking and split forms of reading and writing. */
 #include "api/files.h"
 #include "api/status.h"
-#include "api/work.h"
 #include "io/agreement.h"
 
 int weft_file_access_at(int how, weft_file *file, int64_t offset, weft_buffer data,
