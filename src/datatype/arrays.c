@@ -53,7 +53,7 @@ static int choose_along(const axis *along, int64_t stride, weft_datatype *inner,
     return error;
 }
 
-static int describe_array(weft_datatype *type, const axis *axes, int ndims, int order)
+static int stack_axes(weft_datatype *type, const axis *axes, int ndims, int order)
 {
     type->helper = type->arguments.types[0];
     weft_datatype_retain(type->helper);
@@ -82,44 +82,16 @@ static int describe_array(weft_datatype *type, const axis *axes, int ndims, int 
     return MPI_SUCCESS;
 }
 
-/* Like weft_derived_finish, for a type that is yet to be described by its axes. */
-static int finish_array(weft_datatype *type, const axis *axes, int ndims, int order,
-                        weft_datatype **made)
+static int check_sizes(const char *name, int ndims, const int64_t *sizes)
 {
-    const int error = describe_array(type, axes, ndims, order);
-    if (error != MPI_SUCCESS) {
-        weft_datatype_destroy(type);
-        return error;
-    }
-    return weft_derived_finish(type, made);
-}
-
-static void record_ints(weft_datatype *type, const int *values, int count)
-{
-    for (int i = 0; i < count; i++) {
-        weft_derived_record(type, &(int64_t){values[i]}, 1);
-    }
-}
-
-/* Checks what the two constructors have in common, and allocates the axes. */
-static int begin_axes(int ndims, int order, const char *sizes_name, const int64_t *sizes,
-                      axis **axes)
-{
-    if (ndims < 1) {
-        return weft_fail(MPI_ERR_DIMS, "ndims is %d. Pass 1 or more dimensions.", ndims);
-    }
-    if (order != MPI_ORDER_C && order != MPI_ORDER_FORTRAN) {
-        return weft_fail(MPI_ERR_ARG, "order is %d. Pass MPI_ORDER_C or MPI_ORDER_FORTRAN.", order);
-    }
     for (int i = 0; i < ndims; i++) {
         if (sizes[i] < 1) {
             return weft_fail(MPI_ERR_ARG,
                              "%s[%d] is %" PRId64 ". Give each dimension a size of 1 or more.",
-                             sizes_name, i, sizes[i]);
+                             name, i, sizes[i]);
         }
     }
-    *axes = calloc((size_t)ndims, sizeof(axis));
-    return *axes ? MPI_SUCCESS : weft_fail_memory((size_t)ndims * sizeof(axis));
+    return MPI_SUCCESS;
 }
 
 static int cut_axis(int dimension, int64_t size, int64_t subsize, int64_t start, axis *along)
@@ -141,36 +113,19 @@ static int cut_axis(int dimension, int64_t size, int64_t subsize, int64_t start,
     return MPI_SUCCESS;
 }
 
-static int make_subarray(int ndims, const int64_t *sizes, const int64_t *subsizes,
-                         const int64_t *starts, int order, weft_datatype *old, axis *axes,
-                         weft_datatype **made)
+static int find_subarray_axes(const int64_t *given, int ndims, axis *axes)
 {
+    const int64_t *sizes = given + 1;
+    const int64_t *subsizes = sizes + ndims;
+    const int64_t *starts = subsizes + ndims;
+    WEFT_TRY(check_sizes("array_of_sizes", ndims, sizes));
     for (int i = 0; i < ndims; i++) {
         WEFT_TRY(cut_axis(i, sizes[i], subsizes[i], starts[i], &axes[i]));
     }
-    weft_datatype *type;
-    WEFT_TRY(weft_derived_begin("MPI_Type_create_subarray", MPI_COMBINER_SUBARRAY,
-                                3 * (size_t)ndims + 2, &old, 1, &type));
-    record_ints(type, &ndims, 1);
-    weft_derived_record(type, sizes, (size_t)ndims);
-    weft_derived_record(type, subsizes, (size_t)ndims);
-    weft_derived_record(type, starts, (size_t)ndims);
-    record_ints(type, &order, 1);
-    return finish_array(type, axes, ndims, order, made);
+    return MPI_SUCCESS;
 }
 
-int weft_type_create_subarray(int ndims, const int64_t *sizes, const int64_t *subsizes,
-                              const int64_t *starts, int order, weft_datatype *old,
-                              weft_datatype **made)
-{
-    axis *axes;
-    WEFT_TRY(begin_axes(ndims, order, "array_of_sizes", sizes, &axes));
-    const int error = make_subarray(ndims, sizes, subsizes, starts, order, old, axes, made);
-    free(axes);
-    return error;
-}
-
-static int check_grid(int size, int rank, int ndims, const int *psizes)
+static int check_grid(int size, int rank, int ndims, const int64_t *psizes)
 {
     if (size < 1) {
         return weft_fail(MPI_ERR_ARG, "size is %d. Pass the number of processes, 1 or more.", size);
@@ -183,9 +138,9 @@ static int check_grid(int size, int rank, int ndims, const int *psizes)
         if (psizes[i] < 1) {
             return weft_fail(MPI_ERR_ARG,
                              "array_of_psizes[%d] is %d. Give each dimension 1 or more processes.",
-                             i, psizes[i]);
+                             i, (int)psizes[i]);
         }
-        processes *= psizes[i];
+        processes *= (double)psizes[i];
     }
     if (processes != size) {
         return weft_fail(MPI_ERR_ARG,
@@ -245,38 +200,46 @@ static axis deal_axis(int64_t size, int64_t length, int processes, int coordinat
     return along;
 }
 
-static int make_darray(int size, int rank, int ndims, const int64_t *gsizes, const int *distribs,
-                       const int *dargs, const int *psizes, int order, weft_datatype *old,
-                       axis *axes, weft_datatype **made)
+static int find_darray_axes(const int64_t *given, int ndims, axis *axes)
 {
+    const int size = (int)given[0];
+    const int rank = (int)given[1];
+    const int64_t *gsizes = given + 3;
+    const int64_t *distribs = gsizes + ndims;
+    const int64_t *dargs = distribs + ndims;
+    const int64_t *psizes = dargs + ndims;
+    WEFT_TRY(check_sizes("array_of_gsizes", ndims, gsizes));
     WEFT_TRY(check_grid(size, rank, ndims, psizes));
     int later_processes = size; /* the grid is in row-major order, whatever the array's order */
     for (int i = 0; i < ndims; i++) {
+        const int processes = (int)psizes[i];
         int64_t length;
-        WEFT_TRY(find_dealt_length(i, gsizes[i], distribs[i], dargs[i], psizes[i], &length));
-        later_processes /= psizes[i];
-        axes[i] = deal_axis(gsizes[i], length, psizes[i], rank / later_processes % psizes[i]);
+        WEFT_TRY(
+            find_dealt_length(i, gsizes[i], (int)distribs[i], (int)dargs[i], processes, &length));
+        later_processes /= processes;
+        axes[i] = deal_axis(gsizes[i], length, processes, rank / later_processes % processes);
     }
-    weft_datatype *type;
-    WEFT_TRY(weft_derived_begin("MPI_Type_create_darray", MPI_COMBINER_DARRAY,
-                                4 * (size_t)ndims + 4, &old, 1, &type));
-    record_ints(type, (int[]){size, rank, ndims}, 3);
-    weft_derived_record(type, gsizes, (size_t)ndims);
-    record_ints(type, distribs, ndims);
-    record_ints(type, dargs, ndims);
-    record_ints(type, psizes, ndims);
-    record_ints(type, &order, 1);
-    return finish_array(type, axes, ndims, order, made);
+    return MPI_SUCCESS;
 }
 
-int weft_type_create_darray(int size, int rank, int ndims, const int64_t *gsizes,
-                            const int *distribs, const int *dargs, const int *psizes, int order,
-                            weft_datatype *old, weft_datatype **made)
+int weft_derived_describe_array(weft_datatype *type)
 {
-    axis *axes;
-    WEFT_TRY(begin_axes(ndims, order, "array_of_gsizes", gsizes, &axes));
-    const int error =
-        make_darray(size, rank, ndims, gsizes, distribs, dargs, psizes, order, old, axes, made);
+    const int64_t *given = type->arguments.integers;
+    const bool distributed = type->arguments.combiner == MPI_COMBINER_DARRAY;
+    const int ndims = (int)given[distributed ? 2 : 0];
+    const int order = (int)given[type->arguments.integer_count - 1];
+    if (ndims < 1) {
+        return weft_fail(MPI_ERR_DIMS, "ndims is %d. Pass 1 or more dimensions.", ndims);
+    }
+    if (order != MPI_ORDER_C && order != MPI_ORDER_FORTRAN) {
+        return weft_fail(MPI_ERR_ARG, "order is %d. Pass MPI_ORDER_C or MPI_ORDER_FORTRAN.", order);
+    }
+    axis *axes = calloc((size_t)ndims, sizeof *axes);
+    if (!axes) {
+        return weft_fail_memory((size_t)ndims * sizeof *axes);
+    }
+    int error = (distributed ? find_darray_axes : find_subarray_axes)(given, ndims, axes);
+    error = error ? error : stack_axes(type, axes, ndims, order);
     free(axes);
     return error;
 }

@@ -1,164 +1,142 @@
-/* The constructors whose arguments are blocks already. Those of arrays are in arrays.c. */
 #include "datatype/constructors.h"
 
-#include "core/error.h"
 #include "datatype/derived.h"
 
-#include <stdlib.h>
+/* A negative number of dimensions is refused once the arguments have been kept. */
+static weft_integers wide(int64_t count, const int64_t *values)
+{
+    return (weft_integers){.count = count > 0 ? count : 0, .wide = values};
+}
+
+static weft_integers narrow(int count, const int *values)
+{
+    return (weft_integers){.count = count > 0 ? count : 0, .narrow = values};
+}
 
 int weft_type_contiguous(int64_t count, weft_datatype *old, weft_datatype **made)
 {
-    weft_datatype *type;
-    WEFT_TRY(weft_derived_begin("MPI_Type_contiguous", MPI_COMBINER_CONTIGUOUS, 1, &old, 1, &type));
-    weft_derived_record(type, &count, 1);
-    type->blocks = (weft_type_blocks){.count = 1, .length = count, .type = old};
-    return weft_derived_finish(type, made);
-}
-
-static int make_strided(const char *name, int combiner, weft_type_blocks blocks,
-                        weft_datatype **made)
-{
-    weft_datatype *type;
-    WEFT_TRY(weft_derived_begin(name, combiner, 3, &blocks.type, 1, &type));
-    weft_derived_record(type, (int64_t[]){blocks.count, blocks.length, blocks.stride}, 3);
-    type->blocks = blocks;
-    return weft_derived_finish(type, made);
+    const weft_recipe recipe = {
+        "MPI_Type_contiguous", MPI_COMBINER_CONTIGUOUS, &old, {wide(1, &count)}};
+    return weft_derived_new(&recipe, made);
 }
 
 int weft_type_vector(int64_t count, int64_t blocklength, int64_t stride, weft_datatype *old,
                      weft_datatype **made)
 {
-    const weft_type_blocks blocks = {
-        .count = count, .length = blocklength, .stride = stride, .unit = old->extent, .type = old};
-    return make_strided("MPI_Type_vector", MPI_COMBINER_VECTOR, blocks, made);
+    const int64_t given[] = {count, blocklength, stride};
+    const weft_recipe recipe = {"MPI_Type_vector", MPI_COMBINER_VECTOR, &old, {wide(3, given)}};
+    return weft_derived_new(&recipe, made);
 }
 
 int weft_type_create_hvector(int64_t count, int64_t blocklength, int64_t stride, weft_datatype *old,
                              weft_datatype **made)
 {
-    const weft_type_blocks blocks = {
-        .count = count, .length = blocklength, .stride = stride, .unit = 1, .type = old};
-    return make_strided("MPI_Type_create_hvector", MPI_COMBINER_HVECTOR, blocks, made);
-}
-
-/* Makes a type from blocks that point into the caller's arrays, which it copies. */
-static int make_listed(const char *name, int combiner, weft_type_blocks blocks,
-                       weft_datatype **made)
-{
-    const bool one_length =
-        combiner == MPI_COMBINER_INDEXED_BLOCK || combiner == MPI_COMBINER_HINDEXED_BLOCK;
-    const bool one_type = combiner != MPI_COMBINER_STRUCT;
-    const size_t count = (size_t)blocks.count;
-    weft_datatype *type;
-    WEFT_TRY(weft_derived_begin(name, combiner, 1 + (one_length ? 1 : count) + count,
-                                one_type ? &blocks.type : blocks.types, one_type ? 1 : count,
-                                &type));
-    weft_derived_record(type, &blocks.count, 1);
-    if (one_length) {
-        weft_derived_record(type, &blocks.length, 1);
-    } else {
-        blocks.lengths = weft_derived_record(type, blocks.lengths, count);
-    }
-    blocks.displacements = weft_derived_record(type, blocks.displacements, count);
-    blocks.types = one_type ? NULL : type->arguments.types;
-    type->blocks = blocks;
-    return weft_derived_finish(type, made);
+    const int64_t given[] = {count, blocklength, stride};
+    const weft_recipe recipe = {
+        "MPI_Type_create_hvector", MPI_COMBINER_HVECTOR, &old, {wide(3, given)}};
+    return weft_derived_new(&recipe, made);
 }
 
 int weft_type_indexed(int64_t count, const int64_t *blocklengths, const int64_t *displacements,
                       weft_datatype *old, weft_datatype **made)
 {
-    const weft_type_blocks blocks = {.count = count,
-                                     .lengths = blocklengths,
-                                     .displacements = displacements,
-                                     .unit = old->extent,
-                                     .type = old};
-    return make_listed("MPI_Type_indexed", MPI_COMBINER_INDEXED, blocks, made);
+    const weft_recipe recipe = {
+        "MPI_Type_indexed",
+        MPI_COMBINER_INDEXED,
+        &old,
+        {wide(1, &count), wide(count, blocklengths), wide(count, displacements)}};
+    return weft_derived_new(&recipe, made);
 }
 
 int weft_type_create_hindexed(int64_t count, const int64_t *blocklengths,
                               const int64_t *displacements, weft_datatype *old,
                               weft_datatype **made)
 {
-    const weft_type_blocks blocks = {.count = count,
-                                     .lengths = blocklengths,
-                                     .displacements = displacements,
-                                     .unit = 1,
-                                     .type = old};
-    return make_listed("MPI_Type_create_hindexed", MPI_COMBINER_HINDEXED, blocks, made);
+    const weft_recipe recipe = {
+        "MPI_Type_create_hindexed",
+        MPI_COMBINER_HINDEXED,
+        &old,
+        {wide(1, &count), wide(count, blocklengths), wide(count, displacements)}};
+    return weft_derived_new(&recipe, made);
 }
 
 int weft_type_create_indexed_block(int64_t count, int64_t blocklength, const int64_t *displacements,
                                    weft_datatype *old, weft_datatype **made)
 {
-    const weft_type_blocks blocks = {.count = count,
-                                     .length = blocklength,
-                                     .displacements = displacements,
-                                     .unit = old->extent,
-                                     .type = old};
-    return make_listed("MPI_Type_create_indexed_block", MPI_COMBINER_INDEXED_BLOCK, blocks, made);
+    const weft_recipe recipe = {
+        "MPI_Type_create_indexed_block",
+        MPI_COMBINER_INDEXED_BLOCK,
+        &old,
+        {wide(1, &count), wide(1, &blocklength), wide(count, displacements)}};
+    return weft_derived_new(&recipe, made);
 }
 
 int weft_type_create_hindexed_block(int64_t count, int64_t blocklength,
                                     const int64_t *displacements, weft_datatype *old,
                                     weft_datatype **made)
 {
-    const weft_type_blocks blocks = {.count = count,
-                                     .length = blocklength,
-                                     .displacements = displacements,
-                                     .unit = 1,
-                                     .type = old};
-    return make_listed("MPI_Type_create_hindexed_block", MPI_COMBINER_HINDEXED_BLOCK, blocks, made);
+    const weft_recipe recipe = {
+        "MPI_Type_create_hindexed_block",
+        MPI_COMBINER_HINDEXED_BLOCK,
+        &old,
+        {wide(1, &count), wide(1, &blocklength), wide(count, displacements)}};
+    return weft_derived_new(&recipe, made);
 }
 
 int weft_type_create_struct(int64_t count, const int64_t *blocklengths,
                             const int64_t *displacements, weft_datatype *const *types,
                             weft_datatype **made)
 {
-    const weft_type_blocks blocks = {.count = count,
-                                     .lengths = blocklengths,
-                                     .displacements = displacements,
-                                     .unit = 1,
-                                     .types = types};
-    return make_listed("MPI_Type_create_struct", MPI_COMBINER_STRUCT, blocks, made);
+    const weft_recipe recipe = {
+        "MPI_Type_create_struct",
+        MPI_COMBINER_STRUCT,
+        types,
+        {wide(1, &count), wide(count, blocklengths), wide(count, displacements)}};
+    return weft_derived_new(&recipe, made);
+}
+
+int weft_type_create_subarray(int ndims, const int64_t *sizes, const int64_t *subsizes,
+                              const int64_t *starts, int order, weft_datatype *old,
+                              weft_datatype **made)
+{
+    const weft_recipe recipe = {"MPI_Type_create_subarray",
+                                MPI_COMBINER_SUBARRAY,
+                                &old,
+                                {narrow(1, &ndims), wide(ndims, sizes), wide(ndims, subsizes),
+                                 wide(ndims, starts), narrow(1, &order)}};
+    return weft_derived_new(&recipe, made);
+}
+
+int weft_type_create_darray(int size, int rank, int ndims, const int64_t *gsizes,
+                            const int *distribs, const int *dargs, const int *psizes, int order,
+                            weft_datatype *old, weft_datatype **made)
+{
+    const int first[] = {size, rank, ndims};
+    const weft_recipe recipe = {"MPI_Type_create_darray",
+                                MPI_COMBINER_DARRAY,
+                                &old,
+                                {narrow(3, first), wide(ndims, gsizes), narrow(ndims, distribs),
+                                 narrow(ndims, dargs), narrow(ndims, psizes), narrow(1, &order)}};
+    return weft_derived_new(&recipe, made);
 }
 
 int weft_type_create_resized(weft_datatype *old, int64_t lb, int64_t extent, weft_datatype **made)
 {
-    weft_datatype *type;
-    WEFT_TRY(
-        weft_derived_begin("MPI_Type_create_resized", MPI_COMBINER_RESIZED, 2, &old, 1, &type));
-    weft_derived_record(type, (int64_t[]){lb, extent}, 2);
-    type->blocks = (weft_type_blocks){.count = 1, .length = 1, .type = old};
-    weft_derived_mark(type, lb, extent);
-    return weft_derived_finish(type, made);
+    const weft_recipe recipe = {
+        "MPI_Type_create_resized", MPI_COMBINER_RESIZED, &old, {wide(1, &lb), wide(1, &extent)}};
+    return weft_derived_new(&recipe, made);
 }
 
 int weft_type_dup(weft_datatype *old, weft_datatype **made)
 {
-    weft_datatype *type;
-    WEFT_TRY(weft_derived_begin("MPI_Type_dup", MPI_COMBINER_DUP, 0, &old, 1, &type));
-    type->blocks = (weft_type_blocks){.count = 1, .length = 1, .type = old};
-    WEFT_TRY(weft_derived_finish(type, &type));
-    const int error = old->committed ? weft_datatype_commit(type) : MPI_SUCCESS;
-    if (error != MPI_SUCCESS) {
-        weft_datatype_destroy(type);
-        return error;
-    }
-    *made = type;
-    return MPI_SUCCESS;
+    const weft_recipe recipe = {"MPI_Type_dup", MPI_COMBINER_DUP, &old, {{0}}};
+    return weft_derived_new(&recipe, made);
 }
 
-int weft_type_copy(weft_datatype *old, weft_datatype **made)
+int weft_type_remake(const weft_datatype *like, weft_datatype *const *types, weft_datatype **made)
 {
-    weft_datatype *copy = malloc(sizeof *copy);
-    if (!copy) {
-        return weft_fail_memory(sizeof *copy);
-    }
-    weft_datatype *original = old->original ? old->original : old;
-    *copy = weft_datatype_twin(original);
-    copy->original = original;
-    weft_datatype_retain(original);
-    *made = copy;
-    return MPI_SUCCESS;
+    const weft_type_arguments *given = &like->arguments;
+    const weft_recipe recipe = {
+        like->name, given->combiner, types, {wide((int64_t)given->integer_count, given->integers)}};
+    return weft_derived_new(&recipe, made);
 }

@@ -36,5 +36,8 @@ int weft_type_create_resized(weft_datatype *old, int64_t lb, int64_t extent, wef
 /* The copy is committed if `old` is. */
 int weft_type_dup(weft_datatype *old, weft_datatype **made);
 
+/* Calls the constructor of the derived type `like` again, with other types as its arguments. */
+int weft_type_remake(const weft_datatype *like, weft_datatype *const *types, weft_datatype **made);
+
 /* Unlike a duplicate, this decodes as the derived type `old` does. */
 int weft_type_copy(weft_datatype *old, weft_datatype **made);

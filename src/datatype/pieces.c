@@ -138,6 +138,11 @@ static size_t open_lists(const weft_nodes *nodes, const weft_piece *pieces, size
     return filled;
 }
 
+static size_t common_divisor(size_t a, size_t b)
+{
+    return b == 0 ? a : common_divisor(b, a % b);
+}
+
 /* The size of the equal runs that an index is best cut into, or 0 to leave it as it is. */
 static size_t choose_cut(const weft_piece *pieces, size_t count, size_t size)
 {
@@ -146,11 +151,7 @@ static size_t choose_cut(const weft_piece *pieces, size_t count, size_t size)
         if (pieces[i].node) {
             return 0;
         }
-        for (size_t rest = pieces[i].size; rest > 0;) {
-            const size_t remainder = divisor % rest;
-            divisor = rest;
-            rest = remainder;
-        }
+        divisor = common_divisor(divisor, pieces[i].size);
     }
     return count > MOST_FIELDS && divisor > 0 && size / divisor <= MOST_CUTS * count ? divisor : 0;
 }

@@ -38,5 +38,5 @@ int weft_representation_convert(const weft_representation *form, bool writing,
                                 const weft_buffer *data, const weft_buffer *stored);
 
 /* Makes the type that `type` comes to in a file: displacements that count elements are scaled,
- * those in bytes stay, and nothing is padded. The caller releases it, before `type`. */
+ * those in bytes stay, and nothing is padded. The caller releases it. */
 int weft_stored_type(const weft_representation *form, weft_datatype *type, weft_datatype **made);
