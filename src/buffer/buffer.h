@@ -7,7 +7,7 @@
 #include "buffer/move.h"
 #include "core/processor.h"
 #include "cuda/device.h"
-#include "datatype/datatype.h"
+#include "datatype/runs.h"
 
 /* Filling such a buffer through a split cache would only push out what is there. */
 enum {
@@ -63,6 +63,17 @@ static inline bool weft_same_place(const weft_buffer *a, const weft_buffer *b)
 static inline void *weft_dense_address(const weft_buffer *buffer, size_t offset)
 {
     return (void *)((uintptr_t)buffer->base + buffer->type->true_lb + buffer->offset + offset);
+}
+
+/* Whether the processor may use the data where it is, as one array of bytes. */
+static inline bool weft_is_plain_memory(const weft_buffer *buffer)
+{
+    return buffer->type->dense && !buffer->device;
+}
+
+static inline weft_run_walk weft_buffer_runs(const weft_buffer *buffer)
+{
+    return weft_walk_runs(buffer->type->layout, buffer->base, buffer->offset, buffer->bytes);
 }
 
 /* The next three are for buffers in host memory. */

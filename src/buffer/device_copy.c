@@ -41,16 +41,11 @@ int weft_copy_start(const weft_buffer *to, const weft_buffer *from, weft_done *d
 
 static int copy_in_one_step(const weft_buffer *to, const weft_buffer *from)
 {
-    if (to->device || from->device) {
-        const weft_work work = work_for(to, from);
-        return weft_device_run(worker_for(to, from), lane_for(to), &work);
+    if (!to->device && !from->device) {
+        return weft_buffer_copy(to, from);
     }
-    if (to->type->dense) {
-        weft_buffer_read(from, 0, from->bytes, weft_dense_address(to, 0));
-    } else {
-        weft_buffer_write(to, 0, from->bytes, weft_dense_address(from, 0));
-    }
-    return MPI_SUCCESS;
+    const weft_work work = work_for(to, from);
+    return weft_device_run(worker_for(to, from), lane_for(to), &work);
 }
 
 /* Through plain bytes that both sides can reach. */

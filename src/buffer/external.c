@@ -96,9 +96,7 @@ static int convert_through(weft_scratch **scratch, converter *work, const weft_b
     WEFT_TRY(open_window(scratch, &work->in));
     WEFT_TRY(open_window(scratch, &work->out));
     slide(&work->out);
-    const int64_t first = weft_elements_in(data->type, data->offset);
-    const int64_t end = weft_elements_in(data->type, data->offset + data->bytes);
-    WEFT_TRY(weft_signature_visit_range(data->type, first, end - first, convert_stretch, work));
+    WEFT_TRY(weft_signature_visit(data->type, data->offset, data->bytes, convert_stretch, work));
     return drain(&work->out);
 }
 

@@ -40,7 +40,7 @@ typedef struct {
 static inline bool weft_can_combine(const weft_reduction *reduction, const weft_buffer *out,
                                     const weft_buffer *operand)
 {
-    return reduction->kernel && operand->type->dense && !operand->device && !out->device;
+    return reduction->kernel && weft_is_plain_memory(operand) && !out->device;
 }
 
 static inline weft_combiner weft_combiner_of(const weft_reduction *reduction,

@@ -3,7 +3,6 @@
  * it gets. Under a lock, where other origins may be ordered by any means, an origin looks at its
  * own log alone. */
 #include "check/parts.h"
-#include "check/shadow.h"
 #include "coll/coll.h"
 #include "p2p/notes.h"
 #include "runtime/runtime.h"
@@ -66,23 +65,14 @@ static size_t number_caller(struct weft_accesses *own, weft_origin here)
     return own->caller_count++;
 }
 
-typedef struct {
-    run_log *log;
-    run model;
-} logging;
-
-static void log_run(uintptr_t start, size_t length, void *context)
+static void log_run(run_log *log, run added)
 {
-    logging *work = context;
-    run_log *log = work->log;
     run *last = log->count > 0 ? &log->runs[log->count - 1] : NULL;
-    work->model.start = start;
-    work->model.end = start + length;
-    if (last && last->end == start && last->kind == work->model.kind &&
-        last->caller == work->model.caller) {
-        last->end += length;
+    if (last && last->end == added.start && last->kind == added.kind &&
+        last->caller == added.caller) {
+        last->end = added.end;
     } else if (log->count < MOST_LOGGED) {
-        append(log, work->model);
+        append(log, added);
     }
 }
 
@@ -93,11 +83,14 @@ void weft_checked_access(const void *caller, weft_comm *window, int rank, const 
         window->accesses =
             weft_zeroed(1, sizeof *window->accesses + window->size * sizeof(run_log));
     }
-    logging work = {&window->accesses->logs[rank], {.origin = window->rank}};
-    if (work.log->count < MOST_LOGGED && weft_is_within_job(window)) {
-        work.model.kind = op ? (uintptr_t)op->handle : writes ? PUT : GET;
-        work.model.caller = number_caller(window->accesses, weft_origin_from(caller));
-        weft_visit_runs(target, log_run, &work);
+    run_log *log = &window->accesses->logs[rank];
+    if (log->count == MOST_LOGGED || !weft_is_within_job(window)) {
+        return;
+    }
+    const uint16_t kind = op ? (uintptr_t)op->handle : writes ? PUT : GET;
+    const uint16_t number = number_caller(window->accesses, weft_origin_from(caller));
+    for (weft_run_walk next = weft_buffer_runs(target); weft_next_run(&next);) {
+        log_run(log, (run){next.start, next.start + next.length, window->rank, kind, number});
     }
 }
 

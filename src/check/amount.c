@@ -115,7 +115,7 @@ weft_phrase weft_amount_text(const weft_buffer *buffer)
         return weft_phrase_of("%zu x %s", count, type->name);
     }
     listing basics = {{""}, 0};
-    weft_signature_visit(type, 1, list_stretch, &basics);
+    weft_signature_visit(type, 0, type->size, list_stretch, &basics);
     if (type->label && type->label[0]) {
         return weft_phrase_of("%zu x \"%.64s\" (%s)", count, weft_plain(type->label).text,
                               basics.list.text);

@@ -1,7 +1,6 @@
 #include "check/shadow.h"
 
 #include "check/report.h"
-#include "datatype/runs.h"
 #include "p2p/table.h"
 
 #include <stdlib.h>
@@ -20,18 +19,6 @@ typedef struct {
 } page;
 
 static weft_table pages;
-
-void weft_visit_runs(const weft_buffer *buffer, weft_run_visitor *visit, void *context)
-{
-    for (size_t done = 0; done < buffer->bytes;) {
-        const weft_runs runs = weft_runs_at(buffer->type->layout, buffer->offset + done);
-        for (size_t i = 0; i < runs.count && done < buffer->bytes; i++) {
-            const size_t length = weft_min(runs.length, buffer->bytes - done);
-            visit((uintptr_t)buffer->base + runs.start + i * runs.stride, length, context);
-            done += length;
-        }
-    }
-}
 
 static page *page_at(uintptr_t address)
 {
@@ -67,21 +54,15 @@ static void flip_in_page(uintptr_t start, uintptr_t end, uintptr_t *first_set)
     }
 }
 
-static void flip_run(uintptr_t start, size_t length, void *first_set)
-{
-    while (length > 0) {
-        const size_t piece = weft_min(length, PAGE - start % PAGE);
-        flip_in_page(start, start + piece, first_set);
-        start += piece;
-        length -= piece;
-    }
-}
-
 uintptr_t weft_shadow_flip(const weft_buffer *buffer)
 {
     const weft_buffer start = weft_slice(*buffer, 0, MOST_FLIPPED);
     uintptr_t first_set = 0;
-    weft_visit_runs(&start, flip_run, &first_set);
+    for (weft_run_walk run = weft_buffer_runs(&start); weft_next_run(&run);) {
+        for (uintptr_t at = run.start, end = at + run.length; at < end; at += PAGE - at % PAGE) {
+            flip_in_page(at, weft_min(end, at + PAGE - at % PAGE), &first_set);
+        }
+    }
     return first_set;
 }
 

@@ -4,11 +4,6 @@
 
 #include "buffer/buffer.h"
 
-typedef void weft_run_visitor(uintptr_t start, size_t length, void *context);
-
-/* Visits the runs of adjacent bytes in a buffer, in the order of its packed stream. */
-void weft_visit_runs(const weft_buffer *buffer, weft_run_visitor *visit, void *context);
-
 /* Flips the bit of each byte of a buffer, or of the start of a huge one. Returns the first address
  * whose bit was set, or 0. */
 uintptr_t weft_shadow_flip(const weft_buffer *buffer);

@@ -44,7 +44,7 @@ static uint64_t add_to_sum(uint64_t sum, const char *data, size_t bytes)
 
 static uint64_t checksum_of(const weft_buffer *buffer)
 {
-    if (buffer->type->dense && !buffer->device) {
+    if (weft_is_plain_memory(buffer)) {
         return add_to_sum(0, weft_dense_address(buffer, 0), buffer->bytes);
     }
     char *copy = weft_resized(NULL, weft_min(buffer->bytes, PIECE), 1);
@@ -70,24 +70,15 @@ static weft_witness witness_of(const watch *own, const weft_watched *watched)
                                           watched->filled ? "into" : "from", buffer->base));
 }
 
-typedef struct {
-    uintptr_t address;
-    size_t times;
-} search;
-
-static void count_if_covered(uintptr_t start, size_t length, void *context)
+static bool fills(const weft_watched *watched, uintptr_t address)
 {
-    search *wanted = context;
-    wanted->times += wanted->address - start < length;
-}
-
-static size_t times_filled(const weft_watched *watched, uintptr_t address)
-{
-    search wanted = {address, 0};
-    if (watched->filled) {
-        weft_visit_runs(&watched->buffer, count_if_covered, &wanted);
+    weft_run_walk run = weft_buffer_runs(&watched->buffer);
+    while (watched->filled && weft_next_run(&run)) {
+        if (address - run.start < run.length) {
+            return true;
+        }
     }
-    return wanted.times;
+    return false;
 }
 
 _Noreturn static void report_overlap(const watch *own, const weft_watched *late, uintptr_t address)
@@ -96,7 +87,7 @@ _Noreturn static void report_overlap(const watch *own, const weft_watched *late,
     for (weft_link *link = watches.first; link; link = link->next) {
         const watch *other = weft_container_of(link, watch, link);
         for (size_t i = 0; i < other->count; i++) {
-            if (&other->buffers[i] != late && times_filled(&other->buffers[i], address) > 0) {
+            if (&other->buffers[i] != late && fills(&other->buffers[i], address)) {
                 const weft_witness first = witness_of(other, &other->buffers[i]);
                 weft_fault(
                     weft_phrase_of("two receive buffers overlap, at 0x%" PRIxPTR ".", address).text,

@@ -198,14 +198,11 @@ static void cover(picture *image, size_t place, size_t length)
 /* Returns whether it has drawn all of the type. */
 static bool draw(picture *image, const weft_datatype *type)
 {
-    size_t offset = 0;
-    for (int count = 0; offset < type->size && count < MOST_RUNS; count++) {
-        const weft_runs runs = weft_runs_at(type->layout, offset);
-        const size_t length = weft_min(runs.length, type->size - offset);
-        cover(image, (size_t)runs.start - (size_t)image->start, length);
-        offset += length;
+    weft_run_walk run = weft_walk_runs(type->layout, NULL, 0, type->size);
+    for (int count = 0; weft_next_run(&run) && count < MOST_RUNS; count++) {
+        cover(image, run.start - (size_t)image->start, run.length);
     }
-    return offset == type->size;
+    return run.offset == type->size;
 }
 
 static char mark_of(const picture *image, size_t cell)

@@ -30,6 +30,23 @@ weft_runs weft_runs_at(const weft_layout *layout, size_t offset)
     return runs;
 }
 
+bool weft_next_run(weft_run_walk *run)
+{
+    run->offset += run->length;
+    if (run->offset == run->end) {
+        return false;
+    }
+    if (run->ahead.count > 1) {
+        run->ahead.count--;
+        run->ahead.start += run->ahead.stride;
+    } else {
+        run->ahead = weft_runs_at(run->layout, run->offset);
+    }
+    run->start = run->base + run->ahead.start;
+    run->length = weft_min(run->ahead.length, run->end - run->offset);
+    return true;
+}
+
 size_t weft_mean_run(const weft_layout *layout)
 {
     if (!layout->element) {

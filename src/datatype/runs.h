@@ -1,3 +1,4 @@
+/* Where the bytes of a packed stream lie: its runs, for those who do not copy them. */
 #pragma once
 
 #include "datatype/datatype.h"
@@ -12,6 +13,30 @@ typedef struct {
 
 /* The runs with which the packed stream goes on from its byte `offset`. */
 weft_runs weft_runs_at(const weft_layout *layout, size_t offset);
+
+/* Goes through the runs of a part of the stream, in order:
+ *
+ *     for (weft_run_walk run = weft_walk_runs(...); weft_next_run(&run);)
+ */
+typedef struct {
+    uintptr_t start; /* these two are the present run's */
+    size_t length;
+    const weft_layout *layout;
+    uintptr_t base;
+    size_t offset;
+    size_t end;
+    weft_runs ahead;
+} weft_run_walk;
+
+static inline weft_run_walk weft_walk_runs(const weft_layout *layout, const void *base,
+                                           size_t offset, size_t length)
+{
+    return (weft_run_walk){
+        .layout = layout, .base = (uintptr_t)base, .offset = offset, .end = offset + length};
+}
+
+/* Returns false at the end, which is then the walk's `offset`. */
+bool weft_next_run(weft_run_walk *run);
 
 /* The mean length of the stream's runs. */
 size_t weft_mean_run(const weft_layout *layout);

@@ -59,27 +59,28 @@ int64_t weft_bytes_in(const weft_datatype *type, size_t elements)
     return restate(type, elements, in_elements, in_bytes);
 }
 
-int weft_signature_visit_range(const weft_datatype *type, size_t first, size_t count,
-                               weft_visitor *visit, void *context)
+int weft_signature_visit(const weft_datatype *type, size_t offset, size_t length,
+                         weft_visitor *visit, void *context)
 {
     const weft_type_blocks *blocks = &type->blocks;
-    if (count == 0) {
+    if (length == 0) {
         return MPI_SUCCESS;
     }
     if (is_basic(type)) {
-        return visit(context, type, count);
+        /* Every basic type's size is a power of two. */
+        return visit(context, type, length >> __builtin_ctzl(type->size));
     }
     if (!blocks->types) {
-        return weft_signature_visit_range(blocks->type, first, count, visit, context);
+        return weft_signature_visit(blocks->type, offset, length, visit, context);
     }
-    first %= type->elements;
-    for (int64_t i = 0; count > 0; i = i + 1 < blocks->count ? i + 1 : 0) {
-        const size_t held = (size_t)weft_type_block_length(blocks, i) * blocks->types[i]->elements;
-        const size_t skipped = weft_min(first, held);
-        const size_t taken = weft_min(count, held - skipped);
-        WEFT_TRY(weft_signature_visit_range(blocks->types[i], skipped, taken, visit, context));
-        first -= skipped;
-        count -= taken;
+    offset %= type->size;
+    for (int64_t i = 0; length > 0; i = i + 1 < blocks->count ? i + 1 : 0) {
+        const size_t held = (size_t)weft_type_block_length(blocks, i) * blocks->types[i]->size;
+        const size_t skipped = weft_min(offset, held);
+        const size_t taken = weft_min(length, held - skipped);
+        WEFT_TRY(weft_signature_visit(blocks->types[i], skipped, taken, visit, context));
+        offset -= skipped;
+        length -= taken;
     }
     return MPI_SUCCESS;
 }

@@ -11,14 +11,7 @@ int64_t weft_bytes_in(const weft_datatype *type, size_t elements);
 
 typedef int weft_visitor(void *context, const weft_datatype *basic, size_t count);
 
-/* Visits each stretch of one basic type among `count` basic elements of the stream, from number
- * `first` on, until a visit gives an error. */
-int weft_signature_visit_range(const weft_datatype *type, size_t first, size_t count,
-                               weft_visitor *visit, void *context);
-
-/* The same for `count` of `type`. */
-static inline int weft_signature_visit(const weft_datatype *type, size_t count, weft_visitor *visit,
-                                       void *context)
-{
-    return weft_signature_visit_range(type, 0, count * type->elements, visit, context);
-}
+/* Visits each stretch of one basic type in bytes [offset, offset + length) of the stream, until a
+ * visit gives an error. The range begins and ends between basic elements. */
+int weft_signature_visit(const weft_datatype *type, size_t offset, size_t length,
+                         weft_visitor *visit, void *context);

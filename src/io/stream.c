@@ -38,9 +38,7 @@ static int measure(const weft_datatype *type, size_t start, size_t end, batch *s
         sum->stored = sum->bytes;
         return MPI_SUCCESS;
     }
-    const int64_t first = weft_elements_in(type, start);
-    const int64_t count = weft_elements_in(type, end) - first;
-    const int error = weft_signature_visit_range(type, first, count, add_stretch, sum);
+    const int error = weft_signature_visit(type, start, end - start, add_stretch, sum);
     return error == ENOUGH ? MPI_SUCCESS : error;
 }
 

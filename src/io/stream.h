@@ -24,11 +24,6 @@ static inline weft_stream weft_stream_of(weft_buffer data, const weft_representa
         .data = data, .form = form, .writing = writing, .staged = form->kind != WEFT_NATIVE};
 }
 
-static inline bool weft_is_plain_memory(const weft_buffer *buffer)
-{
-    return buffer->type->dense && !buffer->device;
-}
-
 /* The bytes that all of the data takes in a file. */
 int weft_stream_length(const weft_stream *stream, size_t *length);
 

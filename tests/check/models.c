@@ -45,8 +45,9 @@ START_TEST(a_signature_depends_on_its_basic_types_alone)
         if (map.count > 0) {
             sequence flat = {.count = 0};
             const size_t elements = random_between(&seed, 1, MODEL_MOST_MEMBERS);
-            weft_signature_visit_range(map.type, 0, elements, append, &flat);
-            const weft_amount own = weft_amount_of(map.type, weft_bytes_in(map.type, elements));
+            const size_t bytes = weft_bytes_in(map.type, elements);
+            weft_signature_visit(map.type, 0, bytes, append, &flat);
+            const weft_amount own = weft_amount_of(map.type, bytes);
             ck_assert_uint_eq(own.signature, amount_of_flat(&flat).signature);
 
             MPI_Datatype *changed = &flat.basics[random_between(&seed, 0, flat.count - 1)];

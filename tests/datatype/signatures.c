@@ -43,7 +43,8 @@ START_TEST(random_types_have_the_elements_of_their_type_maps)
         const model map = model_random(&seed, 1 + round % 4);
         check_every_beginning(&map, 2);
         tour visits = {&map, 0};
-        REQUIRE(weft_signature_visit(map.type, 3, compare_stretch, &visits) == MPI_SUCCESS);
+        REQUIRE(weft_signature_visit(map.type, 0, 3 * map.type->size, compare_stretch, &visits) ==
+                MPI_SUCCESS);
         REQUIRE(visits.seen == 3 * map.count);
         model_free(map);
     }
