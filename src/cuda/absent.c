@@ -1,5 +1,4 @@
-/* What stands for this folder in a build without CUDA, where every address is the host's.
- */
+/* What stands for this folder in a build without CUDA, where every address is the host's. */
 #include "cuda/device.h"
 
 const struct link_map *weft_last_library = &(struct link_map){0};

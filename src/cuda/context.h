@@ -52,7 +52,11 @@ struct weft_device {
 
 extern weft_device *weft_devices;
 
-/* Fails if the context has been reset or destroyed. */
+/* Finds the record of a live context, or makes it. */
+int weft_device_of_context(CUcontext context, weft_device **device);
+
+/* Once the context has been reset or destroyed, the first is false and the second fails. */
+bool weft_device_is_alive(weft_device *device);
 int weft_device_check(weft_device *device);
 
 /* Each frees its file's part of a device. Unless that is dead, its context is current and idle. */

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "cuda/loader.h"
-#include "op/kernels.h"
+#include "op/op.h"
 
 typedef struct weft_device weft_device;
 
@@ -55,6 +55,7 @@ typedef struct {
     weft_device *source; /* of a copy, if that is another device */
 } weft_work;
 
+/* Whether a device has the arithmetic for a number. It needs no context. */
 bool weft_device_can_reduce(weft_number number);
 
 typedef void weft_done(void *owner, int error);

@@ -12,7 +12,6 @@
     X(cuCtxPopCurrent)           \
     X(cuCtxPushCurrent)          \
     X(cuDeviceGet)               \
-    X(cuDeviceGetAttribute)      \
     X(cuDevicePrimaryCtxRelease) \
     X(cuDevicePrimaryCtxRetain)  \
     X(cuDeviceTotalMem)          \

@@ -4,7 +4,7 @@
  * 16. The host chooses a width that divides every address that the kernel will use. */
 #pragma once
 
-#include "op/kernels.h"
+#include "op/op.h"
 
 #ifdef __CUDACC__
 #define WEFT_ON_DEVICE __device__

@@ -25,18 +25,6 @@ DEVICE size_t distance_of(const weft_nest_copy &nest, size_t position)
     return distance + position;
 }
 
-DEVICE size_t find_entry(const weft_node *mixed_list, size_t position)
-{
-    const size_t *starts = weft_list_starts(mixed_list);
-    size_t low = 0;
-    for (size_t candidates = mixed_list->count; candidates > 1;) {
-        const size_t half = candidates / 2;
-        low += starts[low + half] <= position ? half : 0;
-        candidates -= half;
-    }
-    return low;
-}
-
 /* The same for any layout that is not dense. */
 DEVICE size_t distance_of(const weft_layout &layout, size_t position)
 {
@@ -44,19 +32,11 @@ DEVICE size_t distance_of(const weft_layout &layout, size_t position)
     size_t distance = position / node->size * layout.stride;
     position %= node->size;
     while (node->kind != WEFT_NODE_RUN) {
-        const weft_node *parent = node;
-        size_t index;
-        if (weft_node_is_mixed(parent)) {
-            index = find_entry(parent, position);
-            node = weft_layout_node(&layout, weft_list_children(parent)[index]);
-            position -= weft_list_starts(parent)[index];
-        } else {
-            node = weft_layout_node(&layout, parent->child);
-            index = position / node->size;
-            position -= index * node->size;
-        }
-        distance += parent->kind == WEFT_NODE_LIST ? weft_list_displacements(parent)[index]
-                                                   : index * parent->stride;
+        const size_t index = weft_node_entry_at(&layout, node, position);
+        position -= weft_node_entry_start(&layout, node, index);
+        distance += node->kind == WEFT_NODE_LIST ? weft_list_displacements(node)[index]
+                                                 : index * node->stride;
+        node = weft_node_entry(&layout, node, index);
     }
     return distance + position;
 }

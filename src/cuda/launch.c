@@ -2,7 +2,7 @@
 #include "cuda/launch.h"
 
 #include "cuda/kernels.h"
-#include "cuda/kernels_layouts.h"
+#include "cuda/uploads.h"
 #include "datatype/layout.h"
 
 #include <stdlib.h>
@@ -36,9 +36,6 @@ struct weft_kernels {
 
 static int load(weft_kernels **kernels)
 {
-    if (*kernels) {
-        return MPI_SUCCESS;
-    }
     weft_kernels *loaded = calloc(1, sizeof(*loaded));
     if (!loaded) {
         return weft_fail_memory(sizeof(*loaded));
@@ -108,66 +105,41 @@ static bool describe_nest(const weft_layout *layout, weft_nest_copy *nest)
     return true;
 }
 
-/* What a pack or an unpack was asked for. */
-typedef struct {
-    const weft_datatype *type;
-    uintptr_t base;
-    size_t offset;
-    size_t length;
-    uintptr_t packed;
-    bool packing;
-} order;
-
-static weft_range range_of(const order *copy, size_t grain)
+static weft_range range_of(const weft_work *copy, size_t grain)
 {
-    const uintptr_t memory = copy->base + (size_t)copy->type->layout->origin;
-    const unsigned width = width_for(grain | memory | copy->packed | copy->offset | copy->length);
+    const bool packing = copy->kind == WEFT_WORK_PACK;
+    const uintptr_t base = (uintptr_t)(packing ? copy->from : copy->to);
+    const uintptr_t packed = (uintptr_t)(packing ? copy->to : copy->from);
+    const uintptr_t memory = base + (size_t)copy->type->layout->origin;
+    const unsigned width = width_for(grain | memory | packed | copy->offset | copy->length);
     return (weft_range){.memory = (char *)memory,
-                        .packed = (char *)copy->packed,
+                        .packed = (char *)packed,
                         .offset = copy->offset,
                         .words = copy->length / width,
                         .width = width,
-                        .packing = copy->packing};
+                        .packing = packing};
 }
 
-static int launch_copy(weft_kernels **kernels, CUstream stream, const order *copy)
+static int launch_copy(weft_kernels *kernels, CUstream stream, const weft_work *copy)
 {
-    if (copy->length == 0) {
-        return MPI_SUCCESS;
-    }
-    WEFT_TRY(load(kernels));
     const weft_layout *layout = copy->type->layout;
     weft_nest_copy nest = {0};
     if (describe_nest(layout, &nest)) {
         nest.range = range_of(copy, weft_layout_grain(layout));
-        return launch(*kernels, COPY_NEST, stream, nest.range.words, &nest);
+        return launch(kernels, COPY_NEST, stream, nest.range.words, &nest);
     }
     if (layout->bytes <= WEFT_SMALL_LAYOUT_BYTES) {
         weft_small_copy small = {.range = range_of(copy, weft_layout_grain(layout))};
         memcpy(small.layout, layout, layout->bytes);
-        return launch(*kernels, COPY_SMALL, stream, small.range.words, &small);
+        return launch(kernels, COPY_SMALL, stream, small.range.words, &small);
     }
     weft_upload upload;
-    WEFT_TRY(weft_uploads_find(&(*kernels)->uploads, stream, copy->type, &upload));
+    WEFT_TRY(weft_uploads_find(&kernels->uploads, stream, copy->type, &upload));
     weft_large_copy large = {range_of(copy, upload.grain), (const weft_layout *)upload.address};
-    return launch(*kernels, COPY_LARGE, stream, large.range.words, &large);
+    return launch(kernels, COPY_LARGE, stream, large.range.words, &large);
 }
 
-int weft_launch_pack(weft_kernels **kernels, CUstream stream, const weft_datatype *type,
-                     const void *base, size_t offset, size_t length, void *out)
-{
-    const order copy = {type, (uintptr_t)base, offset, length, (uintptr_t)out, .packing = true};
-    return launch_copy(kernels, stream, &copy);
-}
-
-int weft_launch_unpack(weft_kernels **kernels, CUstream stream, const weft_datatype *type,
-                       void *base, size_t offset, size_t length, const void *in)
-{
-    const order copy = {type, (uintptr_t)base, offset, length, (uintptr_t)in, .packing = false};
-    return launch_copy(kernels, stream, &copy);
-}
-
-bool weft_launch_can_reduce(weft_number number)
+bool weft_device_can_reduce(weft_number number)
 {
     return weft_device_extent(number) > 0;
 }
@@ -191,25 +163,31 @@ static chunk_pattern pattern_of(weft_number number)
     }
 }
 
-int weft_launch_reduce(weft_kernels **kernels, CUstream stream, weft_number number,
-                       weft_operation operation, void *out, const void *left, const void *right,
-                       size_t count)
+static int launch_reduction(const weft_kernels *kernels, CUstream stream, const weft_work *work)
 {
-    if (count == 0) {
-        return MPI_SUCCESS;
-    }
-    WEFT_TRY(load(kernels));
+    const weft_number number = work->type->number;
     const chunk_pattern pattern = pattern_of(number);
+    const uintptr_t grain = (uintptr_t)work->to | (uintptr_t)work->from | (uintptr_t)work->right;
     weft_device_reduction reduction = {
-        .out = out,
-        .left = left,
-        .right = right,
-        .bytes = count * weft_device_extent(number),
+        .out = work->to,
+        .left = work->from,
+        .right = work->right,
+        .bytes = work->length * weft_device_extent(number),
         .data = pattern.data,
-        .width = width_for(pattern.width | (uintptr_t)out | (uintptr_t)left | (uintptr_t)right),
+        .width = width_for(pattern.width | grain),
         .number = number,
-        .operation = operation,
+        .operation = work->operation,
     };
     const size_t chunks = divide_up(reduction.bytes, WEFT_WIDEST_WORD);
-    return launch(*kernels, REDUCE, stream, chunks, &reduction);
+    return launch(kernels, REDUCE, stream, chunks, &reduction);
+}
+
+int weft_launch(weft_kernels **kernels, CUstream stream, const weft_work *work)
+{
+    if (work->length == 0) {
+        return MPI_SUCCESS;
+    }
+    WEFT_TRY(*kernels ? MPI_SUCCESS : load(kernels));
+    return work->kind == WEFT_WORK_REDUCE ? launch_reduction(*kernels, stream, work)
+                                          : launch_copy(*kernels, stream, work);
 }

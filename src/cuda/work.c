@@ -19,11 +19,6 @@ static started *first_of(const weft_list *list)
     return list->first ? weft_container_of(list->first, started, link) : NULL;
 }
 
-bool weft_device_can_reduce(weft_number number)
-{
-    return weft_launch_can_reduce(number);
-}
-
 WEFT_COLD static void trace(const weft_work *work)
 {
     if (work->kind == WEFT_WORK_COPY) {
@@ -45,18 +40,8 @@ static int queue(weft_device *device, CUstream stream, const weft_work *work)
     if (weft_tracing(WEFT_TRACE_CUDA) || weft_tracing(WEFT_TRACE_PACK)) {
         trace(work);
     }
-    switch (work->kind) {
-    case WEFT_WORK_PACK:
-        return weft_launch_pack(&device->kernels, stream, work->type, work->from, work->offset,
-                                work->length, work->to);
-    case WEFT_WORK_UNPACK:
-        return weft_launch_unpack(&device->kernels, stream, work->type, work->to, work->offset,
-                                  work->length, work->from);
-    case WEFT_WORK_REDUCE:
-        return weft_launch_reduce(&device->kernels, stream, work->type->number, work->operation,
-                                  work->to, work->from, work->right, work->length);
-    case WEFT_WORK_COPY:
-        break;
+    if (work->kind != WEFT_WORK_COPY) {
+        return weft_launch(&device->kernels, stream, work);
     }
     const CUdeviceptr to = (uintptr_t)work->to;
     const CUdeviceptr from = (uintptr_t)work->from;
@@ -94,7 +79,7 @@ static int start(weft_device *device, weft_lane lane, const weft_work *work, wef
                  void *owner)
 {
     WEFT_TRY(device->spare_works.first ? MPI_SUCCESS : add_spare(device));
-    started *record = weft_container_of(device->spare_works.first, started, link);
+    started *record = first_of(&device->spare_works);
     WEFT_TRY(queue(device, device->streams[lane], work));
     const int error = WEFT_CUDA(cuEventRecord, record->event, device->streams[lane]);
     if (error) {

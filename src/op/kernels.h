@@ -3,22 +3,6 @@
 
 #include "op/op.h"
 
-typedef enum {
-    WEFT_SUM,
-    WEFT_PROD,
-    WEFT_MIN,
-    WEFT_MAX,
-    WEFT_BAND,
-    WEFT_BOR,
-    WEFT_BXOR,
-    WEFT_LAND,
-    WEFT_LOR,
-    WEFT_LXOR,
-    WEFT_MINLOC,
-    WEFT_MAXLOC,
-    WEFT_OPERATIONS
-} weft_operation;
-
 /* A processor that has one of these has those before it. */
 typedef enum {
     WEFT_INSTRUCTIONS_BASELINE,

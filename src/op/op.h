@@ -8,14 +8,30 @@
  * the result depend on the two values alone, except for which NaN a NaN result is. */
 typedef void weft_kernel(void *out, const void *left, const void *right, size_t count);
 
+typedef enum {
+    WEFT_SUM,
+    WEFT_PROD,
+    WEFT_MIN,
+    WEFT_MAX,
+    WEFT_BAND,
+    WEFT_BOR,
+    WEFT_BXOR,
+    WEFT_LAND,
+    WEFT_LOR,
+    WEFT_LXOR,
+    WEFT_MINLOC,
+    WEFT_MAXLOC,
+    WEFT_OPERATIONS
+} weft_operation;
+
 typedef struct weft_op {
     const char *name; /* "MPI_SUM", or NULL for a user's operation */
     MPI_Op handle;    /* of a predefined operation */
     bool commutative;
     MPI_User_function *function; /* a user's operation has one of these two */
     MPI_User_function_c *function_c;
-    unsigned families; /* the bits of weft_type_family that a reduction may use it on */
-    int operation;     /* a weft_operation, where there are such families */
+    unsigned families;        /* the bits of weft_type_family that a reduction may use it on */
+    weft_operation operation; /* where there are such families */
 } weft_op;
 
 /* Chooses the kernels for this processor. May be called more than once. */

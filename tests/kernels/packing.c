@@ -1,6 +1,6 @@
 /* Packing and unpacking on a device, against the naive model of type maps. */
 #include "cuda/kernels.h"
-#include "cuda/kernels_layouts.h"
+#include "cuda/uploads.h"
 #include "datatype/layout.h"
 #include "datatype/model.h"
 #include "kernels/device.h"
@@ -62,11 +62,14 @@ static void check_range(const weft_datatype *type, const int64_t *displacements,
     device_copy(memory, before, span);
     device_copy(packed, bytes, length + MARGIN);
 
-    require_success(
-        weft_launch_pack(&kernels, stream, type, device_base, offset, length, packed + start));
+    weft_work work = {WEFT_WORK_PACK,   packed + start,   device_base,
+                      .offset = offset, .length = length, .type = type};
+    require_success(weft_launch(&kernels, stream, &work));
     device_copy(memory, after, span);
-    require_success(
-        weft_launch_unpack(&kernels, stream, type, device_base, offset, length, packed + start));
+    work.kind = WEFT_WORK_UNPACK;
+    work.to = device_base;
+    work.from = packed + start;
+    require_success(weft_launch(&kernels, stream, &work));
 
     for (size_t i = 0; i < length; i++) {
         bytes[start + i] = after[base + displacements[i]] = before[base + displacements[i]];

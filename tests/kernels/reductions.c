@@ -1,5 +1,6 @@
 /* Every operation on every number that a device has, bit for bit against the CPU's kernels. */
 #include "kernels/device.h"
+#include "op/kernels.h"
 #include "op/model.h"
 #include "support/random.h"
 #include "support/unit.h"
@@ -63,6 +64,15 @@ static void make_nans_plain(const type_row *row, unsigned char *elements, size_t
     }
 }
 
+static void reduce_on_device(weft_number number, weft_operation operation, void *out,
+                             const void *left, const void *right, size_t count)
+{
+    const weft_datatype type = {.number = number};
+    const weft_work work = {WEFT_WORK_REDUCE,      out, left, right, .length = count, .type = &type,
+                            .operation = operation};
+    require_success(weft_launch(&kernels, stream, &work));
+}
+
 /* The result goes to either operand or the third buffer, and all three are compared whole. */
 static bool agrees(weft_number number, weft_operation operation, size_t count, size_t alignment,
                    unsigned char *device, uint64_t *seed)
@@ -81,8 +91,7 @@ static bool agrees(weft_number number, weft_operation operation, size_t count, s
     fill(row, host + right, count, seed);
     device_copy(device, host, sizeof(actual));
 
-    require_success(weft_launch_reduce(&kernels, stream, number, operation, device + out,
-                                       device + left, device + right, count));
+    reduce_on_device(number, operation, device + out, device + left, device + right, count);
     weft_kernels_baseline[number][operation](host + out, host + left, host + right, count);
 
     device_copy(actual, device, sizeof(actual));
@@ -113,7 +122,7 @@ START_TEST(a_device_gives_the_bits_that_the_cpu_gives)
     unsigned char *device = device_allocate(BUFFERS * ROOM);
     for (weft_number number = 0; number < WEFT_NUMBERS; number++) {
         const bool on_device = rows[number].first.size > 0;
-        ck_assert_int_eq(weft_launch_can_reduce(number), on_device);
+        ck_assert_int_eq(weft_device_can_reduce(number), on_device);
         for (weft_operation operation = 0; on_device && operation < WEFT_OPERATIONS; operation++) {
             if (weft_kernels_baseline[number][operation]) {
                 check_pairing(number, operation, device, &seed);
@@ -131,8 +140,7 @@ START_TEST(a_vector_may_have_more_chunks_than_the_grid_has_threads)
     unsigned char *host = random_bytes(bytes, &seed);
     unsigned char *device = device_allocate(bytes);
     device_copy(device, host, bytes);
-    require_success(weft_launch_reduce(&kernels, stream, WEFT_NUMBER_UINT32, WEFT_SUM, device,
-                                       device, device, count));
+    reduce_on_device(WEFT_NUMBER_UINT32, WEFT_SUM, device, device, device, count);
     weft_kernels_baseline[WEFT_NUMBER_UINT32][WEFT_SUM](host, host, host, count);
     ck_assert(device_holds(device, host, bytes));
     free(host);

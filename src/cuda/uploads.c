@@ -1,4 +1,4 @@
-#include "cuda/kernels_layouts.h"
+#include "cuda/uploads.h"
 
 #include "datatype/layout.h"
 
