@@ -13,11 +13,11 @@ static int measure(weft_access *access, int how)
     WEFT_TRY(weft_file_check_direction(file, how & WEFT_WRITE));
     WEFT_TRY(how & WEFT_SHARED ? MPI_SUCCESS : weft_file_check_seekable(file));
     WEFT_TRY(weft_stream_length(&access->stream, &bytes));
-    if (bytes % view->unit != 0) {
+    if (bytes % view->etype_bytes != 0) {
         return weft_fail(MPI_ERR_TYPE,
                          "the data comes to %zu bytes, but the view's etype has %zu. Pass a whole "
                          "number of etypes.",
-                         bytes, view->unit);
+                         bytes, view->etype_bytes);
     }
     if (view->tile->size == 0 && bytes > 0 && how & WEFT_WRITE) {
         return weft_fail(MPI_ERR_TYPE,
@@ -34,7 +34,7 @@ static int measure(weft_access *access, int how)
 static int place(weft_access *access, int how, int64_t first)
 {
     weft_file *file = access->file;
-    const int64_t etypes = (int64_t)(access->left / file->view.unit);
+    const int64_t etypes = (int64_t)(access->left / file->view.etype_bytes);
     if ((how & WEFT_ORDERED) == WEFT_ORDERED) {
         WEFT_TRY(weft_shared_advance_in_order(file, etypes, &first));
     } else if (how & WEFT_SHARED) {
@@ -62,14 +62,13 @@ int weft_access_start(int how, weft_file *file, int64_t etypes, weft_buffer data
     WEFT_TRY(weft_request_new(WEFT_REQUEST_FILE, file->comm, &data, MPI_ANY_SOURCE, MPI_ANY_TAG,
                               &request));
     weft_access access = {file, weft_stream_of(data, file->view.form, how & WEFT_WRITE), 0, 0, 0};
-    weft_access_note(&access, measure(&access, how));
-    weft_access_note(&access, place(&access, how, etypes));
+    weft_keep_first(&access.error, measure(&access, how));
+    weft_keep_first(&access.error, place(&access, how, etypes));
     int refusal = access.error;
     if (how & WEFT_ALL) {
-        const int error = weft_access_together(&access, request);
-        refusal = refusal ? refusal : error;
+        weft_keep_first(&refusal, weft_access_together(&access, request));
     } else {
-        weft_access_note(&access, refusal ? MPI_SUCCESS : weft_access_alone(&access));
+        weft_keep_first(&access.error, refusal ? MPI_SUCCESS : weft_access_alone(&access));
         weft_access_end(&access, request);
     }
     if (refusal) {

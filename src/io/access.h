@@ -32,11 +32,6 @@ typedef struct {
     int error; /* the first */
 } weft_access;
 
-static inline void weft_access_note(weft_access *access, int error)
-{
-    access->error = access->error ? access->error : error;
-}
-
 /* Says that so much more has been moved. */
 static inline int weft_access_pass(weft_access *access, size_t bytes)
 {

@@ -13,34 +13,34 @@ void weft_plan_greatest(weft_plan *plan, int64_t *values, size_t count)
     weft_allreduce(plan, all, all);
 }
 
-void weft_verdict_vote(weft_plan *plan, weft_verdict *verdict, int error)
+void weft_agreement_vote(weft_plan *plan, weft_agreement *agreement, int error)
 {
-    verdict->error = error;
-    verdict->culprit = error ? plan->rank : -1;
-    weft_plan_greatest(plan, &verdict->culprit, 1);
+    agreement->error = error;
+    agreement->culprit = error ? plan->rank : -1;
+    weft_plan_greatest(plan, &agreement->culprit, 1);
 }
 
-void weft_verdict_hear(weft_plan *plan, weft_verdict *verdict)
+void weft_agreement_explain(weft_plan *plan, weft_agreement *agreement)
 {
-    if (verdict->culprit == plan->rank) {
-        verdict->testimony.error_class = weft_error_class(verdict->error);
-        strncpy(verdict->testimony.message, weft_error_message(verdict->error),
-                sizeof verdict->testimony.message - 1);
-        verdict->testimony.message[sizeof verdict->testimony.message - 1] = '\0';
+    if (agreement->culprit == plan->rank) {
+        agreement->reason.error_class = weft_error_class(agreement->error);
+        strncpy(agreement->reason.message, weft_error_message(agreement->error),
+                sizeof agreement->reason.message - 1);
+        agreement->reason.message[sizeof agreement->reason.message - 1] = '\0';
     }
-    if (verdict->culprit >= 0) {
-        weft_bcast(plan, weft_bytes(&verdict->testimony, sizeof verdict->testimony),
-                   (int)verdict->culprit);
+    if (agreement->culprit >= 0) {
+        weft_bcast(plan, weft_bytes(&agreement->reason, sizeof agreement->reason),
+                   (int)agreement->culprit);
     }
 }
 
-int weft_verdict_error(const weft_verdict *verdict)
+int weft_agreement_error(const weft_agreement *agreement)
 {
-    if (verdict->error || verdict->culprit < 0) {
-        return verdict->error;
+    if (agreement->error || agreement->culprit < 0) {
+        return agreement->error;
     }
-    return weft_fail(verdict->testimony.error_class, "on rank %d of the file: %s",
-                     (int)verdict->culprit, verdict->testimony.message);
+    return weft_fail(agreement->reason.error_class, "on rank %d of the file: %s",
+                     (int)agreement->culprit, agreement->reason.message);
 }
 
 static bool is_idle(const void *file)
@@ -70,15 +70,15 @@ int weft_file_greatest(weft_file *file, int64_t *values, size_t count)
 
 int weft_file_agree(weft_file *file, int error)
 {
-    weft_verdict verdict;
+    weft_agreement agreement;
     weft_plan plan;
     WEFT_TRY(weft_file_plan(file, &plan));
-    weft_verdict_vote(&plan, &verdict, error);
+    weft_agreement_vote(&plan, &agreement, error);
     WEFT_TRY(weft_plan_finish(&plan));
     WEFT_TRY(weft_file_plan(file, &plan));
-    weft_verdict_hear(&plan, &verdict);
+    weft_agreement_explain(&plan, &agreement);
     WEFT_TRY(weft_plan_finish(&plan));
-    return weft_verdict_error(&verdict);
+    return weft_agreement_error(&agreement);
 }
 
 int weft_file_agree_on(weft_file *file, int error, const char *name, int64_t value)
@@ -86,8 +86,8 @@ int weft_file_agree_on(weft_file *file, int error, const char *name, int64_t val
     int64_t greatest[] = {error != MPI_SUCCESS, value, ~value};
     WEFT_TRY(weft_file_greatest(file, greatest, weft_length_of(greatest)));
     if (error || greatest[0]) {
-        const int shared = weft_file_agree(file, error);
-        return error ? error : shared;
+        weft_keep_first(&error, weft_file_agree(file, error));
+        return error;
     }
     if (greatest[1] != ~greatest[2]) {
         return weft_fail(MPI_ERR_NOT_SAME,

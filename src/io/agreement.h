@@ -4,21 +4,21 @@
 #include "coll/coll.h"
 #include "io/file.h"
 
-/* Finding out whether any rank has an error takes two plans: a vote, and then a hearing. */
+/* Finding out whether any rank has an error takes two plans: they vote, and then one explains. */
 typedef struct {
     int error;       /* this rank's */
     int64_t culprit; /* the highest rank that has one, or -1 */
     struct {
         int error_class;
         char message[MPI_MAX_ERROR_STRING];
-    } testimony;
-} weft_verdict;
+    } reason;
+} weft_agreement;
 
-void weft_verdict_vote(weft_plan *plan, weft_verdict *verdict, int error);
-void weft_verdict_hear(weft_plan *plan, weft_verdict *verdict);
+void weft_agreement_vote(weft_plan *plan, weft_agreement *agreement, int error);
+void weft_agreement_explain(weft_plan *plan, weft_agreement *agreement);
 
 /* This rank's own error, or else the culprit's. */
-int weft_verdict_error(const weft_verdict *verdict);
+int weft_agreement_error(const weft_agreement *agreement);
 
 /* Replaces each value with the greatest that any rank has. */
 void weft_plan_greatest(weft_plan *plan, int64_t *values, size_t count);

@@ -37,14 +37,15 @@ static const struct {
     {0, MPI_ERR_IO, "Check the file system."},
 };
 
-/* Sets `result` to what a system call gives, or to minus its errno. */
-#define CALL_SYSTEM(result, call)                    \
-    do {                                             \
-        weft_unlock();                               \
-        (result) = TEMP_FAILURE_RETRY(call);         \
-        (result) = (result) < 0 ? -errno : (result); \
-        weft_lock();                                 \
-    } while (0)
+static int64_t after_system(int64_t result)
+{
+    result = result < 0 ? -errno : result;
+    weft_lock();
+    return result;
+}
+
+/* What a system call gives, or minus its errno. */
+#define CALL_SYSTEM(call) (weft_unlock(), after_system(TEMP_FAILURE_RETRY(call)))
 
 int weft_disk_error(int number, const char *action, const char *path)
 {
@@ -63,13 +64,12 @@ static int outcome(int64_t result, const char *action, const char *path)
 
 int weft_disk_open(weft_disk *disk, int flags)
 {
-    int64_t result;
     /* Without O_NONBLOCK, a pipe would wait here for its other end. */
-    CALL_SYSTEM(result, open(disk->path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666));
+    int64_t result = CALL_SYSTEM(open(disk->path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666));
     WEFT_TRY(outcome(result, "open", disk->path));
     disk->descriptor = (int)result;
     struct stat about;
-    CALL_SYSTEM(result, fstat(disk->descriptor, &about));
+    result = CALL_SYSTEM(fstat(disk->descriptor, &about));
     return outcome(result == 0 && S_ISDIR(about.st_mode) ? -EISDIR : result, "open", disk->path);
 }
 
@@ -84,17 +84,15 @@ int weft_disk_close(weft_disk *disk)
 
 int weft_disk_delete(const char *path)
 {
-    int64_t result;
-    CALL_SYSTEM(result, unlink(path));
-    return outcome(result, "delete", path);
+    return outcome(CALL_SYSTEM(unlink(path)), "delete", path);
 }
 
 int weft_disk_read(weft_disk *disk, int64_t position, size_t bytes, void *into, size_t *done)
 {
     int64_t result = 1;
     for (*done = 0; *done < bytes && result > 0; *done += result) {
-        CALL_SYSTEM(result,
-                    pread(disk->descriptor, (char *)into + *done, bytes - *done, position + *done));
+        result = CALL_SYSTEM(
+            pread(disk->descriptor, (char *)into + *done, bytes - *done, position + *done));
         WEFT_TRY(outcome(result, "read", disk->path));
     }
     return MPI_SUCCESS;
@@ -104,8 +102,8 @@ int weft_disk_write(weft_disk *disk, int64_t position, size_t bytes, const void 
 {
     int64_t result;
     for (size_t done = 0; done < bytes; done += result) {
-        CALL_SYSTEM(result, pwrite(disk->descriptor, (const char *)from + done, bytes - done,
-                                   position + done));
+        result = CALL_SYSTEM(
+            pwrite(disk->descriptor, (const char *)from + done, bytes - done, position + done));
         disk->dirty = true;
         WEFT_TRY(outcome(result == 0 ? -ENOSPC : result, "write to", disk->path));
     }
@@ -114,14 +112,13 @@ int weft_disk_write(weft_disk *disk, int64_t position, size_t bytes, const void 
 
 int weft_disk_size(weft_disk *disk, int64_t *size)
 {
-    CALL_SYSTEM(*size, lseek(disk->descriptor, 0, SEEK_END));
+    *size = CALL_SYSTEM(lseek(disk->descriptor, 0, SEEK_END));
     return outcome(*size, "find the size of", disk->path);
 }
 
 int weft_disk_resize(weft_disk *disk, int64_t size)
 {
-    int64_t result;
-    CALL_SYSTEM(result, ftruncate(disk->descriptor, size));
+    const int64_t result = CALL_SYSTEM(ftruncate(disk->descriptor, size));
     disk->dirty = true;
     return outcome(result, "resize", disk->path);
 }
@@ -130,7 +127,7 @@ int weft_disk_allocate(weft_disk *disk, int64_t size)
 {
     int64_t result = 0;
     if (size > 0) {
-        CALL_SYSTEM(result, (errno = posix_fallocate(disk->descriptor, 0, size)) ? -1 : 0);
+        result = CALL_SYSTEM((errno = posix_fallocate(disk->descriptor, 0, size)) ? -1 : 0);
         disk->dirty = true;
     }
     return outcome(result, "allocate space for", disk->path);
@@ -141,7 +138,7 @@ int weft_disk_sync(weft_disk *disk)
     int64_t result = 0;
     if (disk->dirty) {
         disk->dirty = false;
-        CALL_SYSTEM(result, fsync(disk->descriptor));
+        result = CALL_SYSTEM(fsync(disk->descriptor));
         disk->dirty |= result < 0;
     }
     /* EINVAL comes from a device such as /dev/null, which keeps nothing. */
@@ -155,8 +152,7 @@ int weft_disk_lock(weft_disk *disk, int64_t start, int64_t end, bool writing)
     weft_lock();
     struct flock range = {
         .l_type = writing ? F_WRLCK : F_RDLCK, .l_start = start, .l_len = end - start};
-    int64_t result;
-    CALL_SYSTEM(result, fcntl(disk->descriptor, F_OFD_SETLKW, &range));
+    const int64_t result = CALL_SYSTEM(fcntl(disk->descriptor, F_OFD_SETLKW, &range));
     if (result < 0) {
         pthread_mutex_unlock(&disk->turn);
     }

@@ -164,7 +164,7 @@ void weft_exchange_offer(weft_plan *plan, weft_exchange *exchange, int64_t first
     weft_access *access = exchange->access;
     const size_t bytes = cut_windows(exchange, first);
     if (!access->error) {
-        weft_access_note(access, weft_stream_next(&access->stream, bytes, &exchange->part));
+        weft_keep_first(&access->error, weft_stream_next(&access->stream, bytes, &exchange->part));
     }
     const int64_t needed = access->error ? FAILED : needed_after(exchange, bytes);
     for (int rank = 0; rank < exchange->size; rank++) {
@@ -232,8 +232,8 @@ static void write_window(void *argument, int rank)
     weft_access *access = exchange->access;
     for (size_t from = exchange->low; from < exchange->high && !access->error;) {
         const size_t to = weft_marks_find(exchange->marks, from, exchange->high, false);
-        weft_access_note(access, weft_disk_write(&access->file->disk, exchange->start + from,
-                                                 to - from, exchange->window + from));
+        weft_keep_first(&access->error, weft_disk_write(&access->file->disk, exchange->start + from,
+                                                        to - from, exchange->window + from));
         from = weft_marks_find(exchange->marks, to, exchange->high, true);
     }
     const size_t first = exchange->low / 64;
@@ -248,8 +248,8 @@ static void read_window(void *argument, int rank)
     weft_disk *disk = &access->file->disk;
     const size_t bytes = exchange->high - exchange->low;
     size_t done;
-    weft_access_note(access, weft_disk_read(disk, exchange->start + exchange->low, bytes,
-                                            exchange->window + exchange->low, &done));
+    weft_keep_first(&access->error, weft_disk_read(disk, exchange->start + exchange->low, bytes,
+                                                   exchange->window + exchange->low, &done));
     if (!access->error && done < bytes) {
         access->error = weft_fail(MPI_ERR_IO,
                                   "\"%.256s\" shrank while it was read. Call MPI_File_sync after "
@@ -262,7 +262,8 @@ static void end_round(void *argument, int rank)
 {
     (void)rank;
     const weft_exchange *exchange = argument;
-    weft_access_note(exchange->access, weft_access_pass(exchange->access, exchange->part.bytes));
+    weft_keep_first(&exchange->access->error,
+                    weft_access_pass(exchange->access, exchange->part.bytes));
 }
 
 /* One step of a round: this rank deals with aggregator `to`, and serves rank `from`. */

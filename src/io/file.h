@@ -8,6 +8,8 @@
 #include "io/view.h"
 #include "p2p/request.h"
 
+#include <limits.h>
+
 enum {
     WEFT_BUFFERING_ON = 1,
     WEFT_BUFFERING_OFF,
@@ -23,7 +25,7 @@ typedef struct {
 /* See shared.h. */
 typedef struct {
     weft_disk disk;
-    char *path;
+    char path[PATH_MAX];
     int missing;     /* the errno that kept some rank from opening it, or 0 */
     int64_t era;     /* how many times a collective call has placed the pointer */
     int64_t reached; /* the furthest that this rank has seen it in this era */

@@ -99,7 +99,7 @@ void weft_file_free(weft_file *file)
         weft_request_detach(file->split);
     }
     weft_disk_close(&file->disk);
-    weft_shared_close(&file->shared);
+    weft_disk_close(&file->shared.disk);
     weft_exchange_free(file->exchange);
     weft_view_free(&file->view);
     weft_comm_release(file->comm);
@@ -113,8 +113,9 @@ int weft_file_open(weft_comm *comm, const char *path, int amode, weft_file **mad
     if (!file) {
         return weft_fail_memory(sizeof *file);
     }
-    *file = (weft_file){
-        .amode = amode, .disk = weft_disk_named(path), .shared.disk = weft_disk_named("")};
+    *file = (weft_file){.amode = amode,
+                        .disk = weft_disk_named(path),
+                        .shared.disk = weft_disk_named(file->shared.path)};
     int error = weft_comm_dup(comm, &file->comm);
     if (error) {
         free(file);
@@ -133,13 +134,11 @@ int weft_file_close(weft_file *file)
 {
     const bool deleting = file->amode & MPI_MODE_DELETE_ON_CLOSE;
     WEFT_TRY(weft_file_drain(file));
-    const int unsynced = deleting ? MPI_SUCCESS : weft_disk_sync(&file->disk);
-    const int unclosed = weft_disk_close(&file->disk);
-    const int error = weft_file_agree(file, unsynced ? unsynced : unclosed);
-    if (!deleting) {
-        return error;
+    int error = deleting ? MPI_SUCCESS : weft_disk_sync(&file->disk);
+    weft_keep_first(&error, weft_disk_close(&file->disk));
+    error = weft_file_agree(file, error);
+    if (deleting && file->comm->rank == 0) {
+        weft_keep_first(&error, weft_disk_delete(file->absolute_path));
     }
-    const int undeleted =
-        file->comm->rank == 0 ? weft_disk_delete(file->absolute_path) : MPI_SUCCESS;
-    return weft_file_agree(file, error ? error : undeleted);
+    return deleting ? weft_file_agree(file, error) : error;
 }

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,9 +40,10 @@ static int make_small_file(const weft_file *file, char path[PATH_MAX])
     return made >= 0 ? made : make_in(own, strrchr(own, '/') - own, path);
 }
 
-static int open_on_every_rank(weft_file *file, char path[PATH_MAX])
+static int open_on_every_rank(weft_file *file)
 {
     weft_shared_pointer *shared = &file->shared;
+    char *path = shared->path;
     int64_t missing = 0;
     if (file->comm->rank == 0) {
         shared->disk.descriptor = make_small_file(file, path);
@@ -58,9 +58,6 @@ static int open_on_every_rank(weft_file *file, char path[PATH_MAX])
         shared->disk.descriptor = open(path, O_RDWR | O_CLOEXEC);
         missing = shared->disk.descriptor < 0 ? errno : 0;
     }
-    shared->path = strdup(path);
-    shared->disk.path = shared->path;
-    missing = shared->path ? missing : ENOMEM;
     WEFT_TRY(weft_file_greatest(file, &missing, 1));
     shared->missing = (int)missing;
     return MPI_SUCCESS;
@@ -68,18 +65,11 @@ static int open_on_every_rank(weft_file *file, char path[PATH_MAX])
 
 int weft_shared_open(weft_file *file)
 {
-    char path[PATH_MAX] = "";
-    const int error = file->comm->size > 1 ? open_on_every_rank(file, path) : MPI_SUCCESS;
+    const int error = file->comm->size > 1 ? open_on_every_rank(file) : MPI_SUCCESS;
     if (file->comm->rank == 0 && file->shared.disk.descriptor >= 0) {
-        unlink(path);
+        unlink(file->shared.path);
     }
     return error;
-}
-
-void weft_shared_close(weft_shared_pointer *shared)
-{
-    weft_disk_close(&shared->disk);
-    free(shared->path);
 }
 
 /* Stops at the limit of positions, past which every access is refused. */
@@ -107,7 +97,7 @@ int weft_shared_advance(weft_file *file, int64_t etypes, int64_t *place)
         return weft_fail(MPI_ERR_IO,
                          "cannot keep the shared file pointer in \"%.256s\": %s. Let every rank "
                          "write to that folder, or use the ordered calls.",
-                         shared->path ? shared->path : "", strerror(shared->missing));
+                         shared->path, strerror(shared->missing));
     }
     if (shared->missing || file->comm->size == 1) {
         *place = shared->reached;

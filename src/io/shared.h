@@ -10,7 +10,6 @@
 
 /* Collective. If the small file cannot be had, only weft_shared_advance fails. */
 int weft_shared_open(weft_file *file);
-void weft_shared_close(weft_shared_pointer *shared);
 
 /* Moves it on by `etypes`, which may be 0, and says where it was. */
 int weft_shared_advance(weft_file *file, int64_t etypes, int64_t *place);

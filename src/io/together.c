@@ -36,21 +36,21 @@ struct weft_collective_access {
     collective *follower; /* which has a part that waits for this one */
     int64_t proposals[PROPOSALS];
     int64_t first; /* the position at which the next round begins */
-    weft_verdict verdict;
+    weft_agreement agreement;
 };
 
 static stage offer;
 
-static void hear(collective *work, weft_plan *plan)
+static void explain(collective *work, weft_plan *plan)
 {
-    weft_verdict_hear(plan, &work->verdict);
+    weft_agreement_explain(plan, &work->agreement);
     work->next = NULL;
 }
 
 static void vote(collective *work, weft_plan *plan)
 {
-    weft_verdict_vote(plan, &work->verdict, work->access.error);
-    work->next = hear;
+    weft_agreement_vote(plan, &work->agreement, work->access.error);
+    work->next = explain;
 }
 
 static void trade(collective *work, weft_plan *plan)
@@ -74,7 +74,7 @@ static void choose(collective *work, weft_plan *plan)
         return;
     }
     if (goes_on) {
-        weft_access_note(&work->access, weft_access_alone(&work->access));
+        weft_keep_first(&work->access.error, weft_access_alone(&work->access));
     }
     vote(work, plan);
 }
@@ -123,7 +123,7 @@ static void finish(collective *work)
         weft_exchange_free(file->exchange);
         file->exchange = NULL;
     } else {
-        work->access.error = weft_verdict_error(&work->verdict);
+        work->access.error = weft_agreement_error(&work->agreement);
     }
     if (work->follower) {
         weft_request_part_done(work->follower->request);

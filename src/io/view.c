@@ -50,7 +50,7 @@ int weft_view_new(int64_t displacement, weft_datatype *etype, weft_datatype *fil
     weft_datatype *stored_etype;
     WEFT_TRY(weft_representation_find(datarep, &view.form));
     WEFT_TRY(store("etype", view.form, etype, read_only, &stored_etype));
-    view.unit = weft_max(stored_etype->size, 1);
+    view.etype_bytes = weft_max(stored_etype->size, 1);
     weft_datatype_release(stored_etype);
     WEFT_TRY(store("filetype", view.form, filetype, read_only, &view.tile));
     weft_datatype_retain(etype);
@@ -84,13 +84,13 @@ int weft_view_offset(const weft_view *view, int64_t etypes, size_t bytes, size_t
     if (etypes < 0) {
         return weft_fail(MPI_ERR_ARG, "the offset is %" PRId64 ". Pass 0 or more etypes.", etypes);
     }
-    if (!has_position(view, (__int128)etypes * view->unit + weft_max(bytes, 1) - 1)) {
+    if (!has_position(view, (__int128)etypes * view->etype_bytes + weft_max(bytes, 1) - 1)) {
         return weft_fail(MPI_ERR_ARG,
                          "%zu bytes at offset %" PRId64 " would reach past byte 2^61 of the file. "
                          "Check the view, and give the offset in etypes.",
                          bytes, etypes);
     }
-    *offset = (size_t)etypes * view->unit;
+    *offset = (size_t)etypes * view->etype_bytes;
     return MPI_SUCCESS;
 }
 
@@ -112,10 +112,10 @@ int weft_view_position(const weft_view *view, int64_t etypes, int64_t *position)
 int64_t weft_view_end(const weft_view *view, int64_t size)
 {
     size_t low = 0;
-    size_t high = view->tile->size > 0 ? WEFT_LAST_POSITION / view->unit : 0;
+    size_t high = view->tile->size > 0 ? WEFT_LAST_POSITION / view->etype_bytes : 0;
     while (low < high) {
         const size_t middle = low + (high - low) / 2;
-        const size_t offset = middle * view->unit;
+        const size_t offset = middle * view->etype_bytes;
         if (has_position(view, offset) && weft_view_runs(view, offset).start < size) {
             low = middle + 1;
         } else {

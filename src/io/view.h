@@ -21,7 +21,7 @@ typedef struct {
     weft_datatype *filetype;
     const weft_representation *form;
     weft_datatype *tile; /* the filetype as it is stored */
-    size_t unit;         /* the stored bytes of an etype, and at least 1 */
+    size_t etype_bytes;  /* as it is stored, and at least 1 */
 } weft_view;
 
 /* The types are committed. Their parts may overlap only if the file is `read_only`. */

@@ -38,8 +38,7 @@ static void round_trip(MPI_File file, memory_kind kind, int stride, bool togethe
 static void files_take_device_buffers(void)
 {
     use_device(rank);
-    const int amode = MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE;
-    MPI_File file = open_with(WORLD, amode, 300 * 1000 + 1, 2);
+    MPI_File file = open_with(WORLD, SCRATCH, 300 * 1000 + 1, 2);
     MPI_Datatype dealt = dealt_out(500, MPI_DOUBLE);
     for (int round = 0; round < 8; round++) {
         note("in round %d", round);

@@ -236,8 +236,7 @@ static ssize_t expect_whole_window(bool writing, off_t position, size_t bytes)
 static void a_few_ranks_move_whole_windows(void)
 {
     for (int nodes = 1; nodes < size; nodes++) {
-        const int amode = MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE;
-        MPI_File file = open_with(WORLD, amode, WINDOW, nodes);
+        MPI_File file = open_with(WORLD, SCRATCH, WINDOW, nodes);
         MPI_Datatype dealt = dealt_out(3, MPI_BYTE);
         see_as(file, 0, MPI_BYTE, dealt);
         char *data = allocate(2 * WINDOW);
@@ -302,8 +301,7 @@ static void a_view_for_reading_may_overlap_itself(void)
 /* Windows of 5 bytes cut through the elements. */
 static void external32_structs_are_packed_and_big_endian(void)
 {
-    const int amode = MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE;
-    MPI_File file = open_with(WORLD, amode, 5, size);
+    MPI_File file = open_with(WORLD, SCRATCH, 5, size);
     OK(MPI_File_set_view(file, 0, MPI_LONG_INT, MPI_LONG_INT, "external32", MPI_INFO_NULL));
     MPI_Aint extent;
     OK(MPI_File_get_type_extent(file, MPI_DOUBLE_INT, &extent));

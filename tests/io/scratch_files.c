@@ -50,8 +50,7 @@ MPI_File open_with(MPI_Comm comm, int amode, int buffer_size, int nodes)
 
 MPI_File open_scratch(void)
 {
-    return open_with(
-        WORLD, MPI_MODE_RDWR | MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_DELETE_ON_CLOSE, 0, 0);
+    return open_with(WORLD, SCRATCH | MPI_MODE_EXCL, 0, 0);
 }
 
 void write_plainly(const void *data, size_t bytes)

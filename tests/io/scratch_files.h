@@ -9,6 +9,8 @@
 #define WORLD MPI_COMM_WORLD
 #define OK(call) EXPECT_EQUAL(class_of(call), MPI_SUCCESS)
 
+#define SCRATCH (MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE)
+
 /* A path in the folder, the same on every rank. */
 extern char path[];
 
