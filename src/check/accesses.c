@@ -4,7 +4,6 @@
  * own log alone. */
 #include "check/parts.h"
 #include "coll/coll.h"
-#include "p2p/notes.h"
 #include "runtime/runtime.h"
 
 #include <inttypes.h>

@@ -365,21 +365,6 @@ static void watch_buffers(const occasion *now)
     then(plan, begin_watch, list, plan->recording);
 }
 
-static bool has_guests(const weft_group *group)
-{
-    for (int rank = 0; rank < (group->listed ? group->size : 1); rank++) {
-        if (weft_group_member(group, rank).job != WEFT_OWN_JOB) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool weft_is_within_job(const weft_comm *comm)
-{
-    return !has_guests(comm->group) && !has_guests(comm->peers);
-}
-
 void weft_checked_collective(weft_plan *plan, const weft_collective *collective)
 {
     const occasion now = {plan, collective, weft_origin_here()};

@@ -1,8 +1,6 @@
 #include "check/digest.h"
 
 #include "check/parts.h"
-#include "p2p/notes.h"
-#include "p2p/p2p.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -40,13 +38,10 @@ void weft_digest_add(weft_digest *digest, int topic, const weft_witness *witness
     add(digest, &(weft_finding){topic, 1, *witness});
 }
 
-/* It polls, since it may be called from within a wait. */
 static int add_from(weft_digest *digest, const weft_comm *job, int rank)
 {
     weft_message *note;
-    while (!(note = weft_note_find(job, rank, WEFT_TOPIC_DIGEST))) {
-        WEFT_TRY(weft_progress_once());
-    }
+    WEFT_TRY(weft_job_await(job, rank, WEFT_TOPIC_DIGEST, &note));
     const weft_digest *theirs = (const weft_digest *)note->data;
     for (int i = 0; i < theirs->used; i++) {
         add(digest, &theirs->lines[i]);

@@ -5,8 +5,6 @@
 
 #include <pthread.h>
 
-weft_comm *weft_check_job;
-
 static void start(weft_comm *job)
 {
     weft_check_job = job;

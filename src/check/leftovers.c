@@ -1,7 +1,6 @@
 /* What the program has left when the library stops. */
 #include "check/parts.h"
 #include "core/handle.h"
-#include "p2p/notes.h"
 
 #include <stdlib.h>
 
@@ -64,24 +63,15 @@ static void sort_out(const weft_handle_slot *slot, weft_digest *faults, weft_dig
     weft_digest_add(active ? faults : leaks, slot->kind, &witness);
 }
 
-static bool has_been_told(const void *job)
-{
-    weft_message *note = weft_note_find(job, 0, WEFT_TOPIC_STOPPING);
-    if (note) {
-        weft_note_discard(note);
-    }
-    return note;
-}
-
 /* Once a rank has this note, none that rank 0 has sent it before is still on its way. */
 static int hear_from_first(weft_comm *job)
 {
-    for (int rank = 1; job->rank == 0 && rank < job->size; rank++) {
-        WEFT_TRY(weft_note_send(job, rank, WEFT_TOPIC_STOPPING, NULL, 0));
+    if (job->rank == 0) {
+        return weft_job_tell_all(job, WEFT_TOPIC_STOPPING);
     }
-    while (job->rank > 0 && !has_been_told(job)) {
-        WEFT_TRY(weft_progress_once());
-    }
+    weft_message *note;
+    WEFT_TRY(weft_job_await(job, 0, WEFT_TOPIC_STOPPING, &note));
+    weft_note_discard(note);
     return MPI_SUCCESS;
 }
 

@@ -3,8 +3,6 @@
 #include "check/parts.h"
 #include "core/clock.h"
 #include "core/handle.h"
-#include "p2p/notes.h"
-#include "p2p/p2p.h"
 #include "runtime/runtime.h"
 
 enum {

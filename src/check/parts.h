@@ -3,6 +3,7 @@
 
 #include "check/check.h"
 #include "check/digest.h"
+#include "p2p/notes.h"
 #include "p2p/remarks.h"
 
 /* The topics of notes. */
@@ -16,16 +17,24 @@ enum {
     WEFT_TOPIC_CALLERS,
 };
 
-/* All ranks of the job, or NULL unless the checks run. */
-extern weft_comm *weft_check_job;
-
 static inline weft_phrase weft_plain_name(const weft_comm *comm)
 {
     return weft_plain(weft_comm_text(comm).text);
 }
 
+/* job.c */
+
+/* All ranks of the job, or NULL unless the checks run. */
+extern weft_comm *weft_check_job;
+
 /* Whether all its members are of this job. Another may run without checks. */
 bool weft_is_within_job(const weft_comm *comm);
+
+/* Rank 0 sends every other an empty note. */
+int weft_job_tell_all(weft_comm *job, uint32_t topic);
+
+/* Polls until a note has come, so it may be called from within a wait. */
+int weft_job_await(const weft_comm *job, int rank, uint32_t topic, weft_message **note);
 
 /* messages.c */
 void weft_messages_send(weft_request *send, const weft_buffer *data);
@@ -35,11 +44,13 @@ void weft_messages_linger(void);
 /* Adds the messages that have come and have not been received. */
 void weft_messages_list_unreceived(weft_digest *digest);
 
+/* watch.c */
+
 /* A buffer that a request reads or fills. */
 typedef struct {
     weft_buffer buffer;
     bool filled;
-    uint64_t checksum; /* watch.c's */
+    uint64_t checksum; /* of what is not filled, which watch.c sets */
 } weft_watched;
 
 /* Checks what is to be filled against itself and all that is watched. If there is a `request`, goes

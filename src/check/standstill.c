@@ -7,7 +7,6 @@
 #include "check/parts.h"
 #include "core/clock.h"
 #include "p2p/idle.h"
-#include "p2p/notes.h"
 #include "transport/transport.h"
 
 enum {
@@ -34,13 +33,6 @@ static void read_note(weft_message *note, tally *sum)
 static tally own_tally(void)
 {
     return (tally){weft_activity - own_notes, weft_idle_notice()->in_transit};
-}
-
-static void tell_all(weft_comm *job, uint32_t topic)
-{
-    for (int rank = 1; rank < job->size; rank++) {
-        weft_insist(weft_note_send(job, rank, topic, NULL, 0));
-    }
 }
 
 static void report(weft_comm *job)
@@ -96,7 +88,7 @@ static void ask(weft_comm *job, int64_t idle)
         const uint64_t activity = sum.activity + own_tally().activity;
         const bool settled = (uint32_t)(sum.in_transit + own_tally().in_transit) == 0;
         if (settled && activity == earlier) {
-            tell_all(job, WEFT_TOPIC_STUCK);
+            weft_insist(weft_job_tell_all(job, WEFT_TOPIC_STUCK));
             report(job);
         }
         due = settled && !earlier;
@@ -107,7 +99,7 @@ static void ask(weft_comm *job, int64_t idle)
         asking = true;
         answers = 0;
         sum = (tally){0};
-        tell_all(job, WEFT_TOPIC_QUESTION);
+        weft_insist(weft_job_tell_all(job, WEFT_TOPIC_QUESTION));
     }
 }
 

@@ -1,0 +1,35 @@
+/* The ranks that run with checks: those of this job. */
+#include "check/parts.h"
+
+weft_comm *weft_check_job;
+
+static bool has_guests(const weft_group *group)
+{
+    for (int rank = 0; rank < (group->listed ? group->size : 1); rank++) {
+        if (weft_group_member(group, rank).job != WEFT_OWN_JOB) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool weft_is_within_job(const weft_comm *comm)
+{
+    return !has_guests(comm->group) && !has_guests(comm->peers);
+}
+
+int weft_job_tell_all(weft_comm *job, uint32_t topic)
+{
+    for (int rank = 1; rank < job->size; rank++) {
+        WEFT_TRY(weft_note_send(job, rank, topic, NULL, 0));
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_job_await(const weft_comm *job, int rank, uint32_t topic, weft_message **note)
+{
+    while (!(*note = weft_note_find(job, rank, topic))) {
+        WEFT_TRY(weft_progress_once());
+    }
+    return MPI_SUCCESS;
+}
