@@ -2,52 +2,37 @@
  * active-target epoch ends it sends the log to the target, which looks for conflicts among all that
  * it gets. Under a lock, where other origins may be ordered by any means, an origin looks at its
  * own log alone. */
+#include "check/conflicts.h"
 #include "check/parts.h"
 #include "coll/coll.h"
-#include "runtime/runtime.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum {
     MOST_LOGGED = 64 * 1024,
-    KINDS = 2 + 14, /* puts, gets and the predefined operations */
-};
-
-/* An access's kind is one of these, or else its operation's handle. */
-enum {
-    PUT,
-    GET,
 };
 
 typedef struct {
-    uint64_t start;
-    uint64_t end;
-    int origin;
-    uint16_t kind;
-    uint16_t caller; /* among its origin's */
-} run;
-
-typedef struct {
-    run *runs;
+    weft_touch *touches;
     size_t count;
     size_t capacity;
-} run_log;
+} touch_log;
 
 struct weft_accesses {
     weft_origin *origins; /* the calls that have made accesses, and */
     weft_witness *callers;
     size_t caller_count;
-    run_log logs[]; /* for each target */
+    touch_log logs[]; /* for each target */
 };
 
-static void append(run_log *log, run added)
+static void append(touch_log *log, weft_touch added)
 {
-    if (!log->runs || log->count == log->capacity) {
+    if (!log->touches || log->count == log->capacity) {
         log->capacity = 2 * log->capacity + 8;
-        log->runs = weft_resized(log->runs, log->capacity, sizeof *log->runs);
+        log->touches = weft_resized(log->touches, log->capacity, sizeof *log->touches);
     }
-    log->runs[log->count++] = added;
+    log->touches[log->count++] = added;
 }
 
 static size_t number_caller(struct weft_accesses *own, weft_origin here)
@@ -64,9 +49,9 @@ static size_t number_caller(struct weft_accesses *own, weft_origin here)
     return own->caller_count++;
 }
 
-static void log_run(run_log *log, run added)
+static void log_touch(touch_log *log, weft_touch added)
 {
-    run *last = log->count > 0 ? &log->runs[log->count - 1] : NULL;
+    weft_touch *last = log->count > 0 ? &log->touches[log->count - 1] : NULL;
     if (last && last->end == added.start && last->kind == added.kind &&
         last->caller == added.caller) {
         last->end = added.end;
@@ -80,81 +65,35 @@ void weft_checked_access(const void *caller, weft_comm *window, int rank, const 
 {
     if (!window->accesses) {
         window->accesses =
-            weft_zeroed(1, sizeof *window->accesses + window->size * sizeof(run_log));
+            weft_zeroed(1, sizeof *window->accesses + window->size * sizeof(touch_log));
     }
-    run_log *log = &window->accesses->logs[rank];
+    touch_log *log = &window->accesses->logs[rank];
     if (log->count == MOST_LOGGED || !weft_is_within_job(window)) {
         return;
     }
-    const uint16_t kind = op ? (uintptr_t)op->handle : writes ? PUT : GET;
+    const uint16_t kind = op ? (uintptr_t)op->handle : writes ? WEFT_TOUCH_PUT : WEFT_TOUCH_GET;
     const uint16_t number = number_caller(window->accesses, weft_origin_from(caller));
     for (weft_run_walk next = weft_buffer_runs(target); weft_next_run(&next);) {
-        log_run(log, (run){next.start, next.start + next.length, window->rank, kind, number});
+        log_touch(log,
+                  (weft_touch){next.start, next.start + next.length, window->rank, kind, number});
     }
 }
 
-static bool only_reads(const run *access)
-{
-    return access->kind == GET || access->kind == (uintptr_t)MPI_NO_OP;
-}
-
-/* Accumulates from one origin are ordered. Those from two must have one operation, or only read. */
-static bool conflict(const run *a, const run *b)
-{
-    if (a->kind <= GET || b->kind <= GET) {
-        return !only_reads(a) || !only_reads(b);
-    }
-    return a->origin != b->origin && a->kind != b->kind && !only_reads(a) && !only_reads(b);
-}
-
-static int by_start(const void *a, const void *b)
-{
-    const run *first = a;
-    const run *second = b;
-    return first->start != second->start ? (first->start > second->start ? 1 : -1)
-                                         : first->origin - second->origin;
-}
-
-/* Goes up the addresses, keeping of each kind the run that reaches farthest. */
-static bool find_conflict(run_log *log, run found[2])
-{
-    if (log->count < 2) {
-        return false;
-    }
-    qsort(log->runs, log->count, sizeof *log->runs, by_start);
-    const run *farthest[KINDS];
-    size_t kinds = 0;
-    for (const run *next = log->runs; next < log->runs + log->count; next++) {
-        size_t own = kinds;
-        for (size_t i = 0; i < kinds; i++) {
-            if (farthest[i]->end > next->start && conflict(farthest[i], next)) {
-                found[0] = *farthest[i];
-                found[1] = *next;
-                return true;
-            }
-            own = farthest[i]->kind == next->kind ? i : own;
-        }
-        farthest[own] = own == kinds || next->end > farthest[own]->end ? next : farthest[own];
-        kinds += own == kinds;
-    }
-    return false;
-}
-
-static weft_witness witness_of(const run *access, const weft_witness *callers)
+static weft_witness witness_of(const weft_touch *access, const weft_witness *callers)
 {
     const weft_op *op =
-        access->kind > GET ? weft_op_predefined((MPI_Op)(uintptr_t)access->kind) : NULL;
+        access->kind > WEFT_TOUCH_GET ? weft_op_predefined((MPI_Op)(uintptr_t)access->kind) : NULL;
     weft_witness witness = callers[access->caller];
     witness.deed =
         weft_phrase_of("%s bytes %" PRIu64 " to %" PRIu64 "%s%s",
-                       only_reads(access) ? "reads"
-                       : op               ? "updates"
-                                          : "writes",
+                       weft_touch_only_reads(access) ? "reads"
+                       : op                          ? "updates"
+                                                     : "writes",
                        access->start, access->end - 1, op ? " by " : "", op ? op->name : "");
     return witness;
 }
 
-_Noreturn static void report(const weft_comm *window, int target, const run found[2],
+_Noreturn static void report(const weft_comm *window, int target, const weft_touch found[2],
                              const weft_witness *const callers[2])
 {
     const weft_witness first = witness_of(&found[0], callers[0]);
@@ -173,8 +112,8 @@ int weft_checked_flush(weft_comm *window, int rank)
     if (!own || rank == MPI_PROC_NULL) {
         return MPI_SUCCESS;
     }
-    run found[2];
-    if (find_conflict(&own->logs[rank], found)) {
+    weft_touch found[2];
+    if (weft_find_conflict(own->logs[rank].touches, own->logs[rank].count, found)) {
         report(window, rank, found, (const weft_witness *[]){own->callers, own->callers});
     }
     own->logs[rank].count = 0;
@@ -202,8 +141,8 @@ int weft_checked_complete(weft_comm *window)
         if (has_log(window, rank)) {
             WEFT_TRY(weft_note_send(window, rank, WEFT_TOPIC_CALLERS, own->callers,
                                     own->caller_count * sizeof *own->callers));
-            WEFT_TRY(weft_note_send(window, rank, WEFT_TOPIC_ACCESSES, own->logs[rank].runs,
-                                    own->logs[rank].count * sizeof(run)));
+            WEFT_TRY(weft_note_send(window, rank, WEFT_TOPIC_ACCESSES, own->logs[rank].touches,
+                                    own->logs[rank].count * sizeof(weft_touch)));
             own->logs[rank].count = 0;
         }
     }
@@ -211,13 +150,13 @@ int weft_checked_complete(weft_comm *window)
 }
 
 /* Adds the logs that have come to `all`, and returns how many they are. */
-static int take_logs(const weft_comm *window, run_log *all)
+static int take_logs(const weft_comm *window, touch_log *all)
 {
     int count = 0;
     for (weft_message *note;
          (note = weft_note_find(window, MPI_ANY_SOURCE, WEFT_TOPIC_ACCESSES));) {
-        for (size_t i = 0; i < note->size / sizeof(run); i++) {
-            append(all, ((const run *)note->data)[i]);
+        for (size_t i = 0; i < note->size / sizeof(weft_touch); i++) {
+            append(all, ((const weft_touch *)note->data)[i]);
         }
         weft_note_discard(note);
         count++;
@@ -225,17 +164,17 @@ static int take_logs(const weft_comm *window, run_log *all)
     return count;
 }
 
-static void judge(const weft_comm *window, run_log *all)
+static void judge(const weft_comm *window, touch_log *all)
 {
-    run found[2];
-    if (find_conflict(all, found)) {
+    weft_touch found[2];
+    if (weft_find_conflict(all->touches, all->count, found)) {
         const weft_message *first = weft_note_find(window, found[0].origin, WEFT_TOPIC_CALLERS);
         const weft_message *second = weft_note_find(window, found[1].origin, WEFT_TOPIC_CALLERS);
         report(window, window->rank, found,
                (const weft_witness *[]){(const weft_witness *)first->data,
                                         (const weft_witness *)second->data});
     }
-    free(all->runs);
+    free(all->touches);
     for (weft_message *note; (note = weft_note_find(window, MPI_ANY_SOURCE, WEFT_TOPIC_CALLERS));) {
         weft_note_discard(note);
     }
@@ -243,7 +182,7 @@ static void judge(const weft_comm *window, run_log *all)
 
 void weft_checked_exposure(weft_comm *window)
 {
-    run_log all = {0};
+    touch_log all = {0};
     take_logs(window, &all);
     judge(window, &all);
 }
@@ -277,7 +216,7 @@ int weft_checked_fence(weft_comm *window)
     WEFT_TRY(weft_checked_together(window));
     WEFT_TRY(count_logs(window, &awaited));
     WEFT_TRY(weft_checked_complete(window));
-    run_log all = {0};
+    touch_log all = {0};
     while ((awaited -= take_logs(window, &all)) > 0) {
         weft_insist(weft_progress_once());
     }
@@ -291,7 +230,7 @@ int weft_checked_window_free(weft_comm *window)
     struct weft_accesses *own = window->accesses;
     if (own) {
         for (int rank = 0; rank < window->size; rank++) {
-            free(own->logs[rank].runs);
+            free(own->logs[rank].touches);
         }
         free(own->origins);
         free(own->callers);

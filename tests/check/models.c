@@ -1,5 +1,6 @@
-/* Signatures and overlaps of random types, against the naive model. */
+/* Signatures and overlaps of random types, and conflicts of accesses, against naive models. */
 #include "check/amount.h"
+#include "check/conflicts.h"
 #include "check/shadow.h"
 #include "datatype/model.h"
 #include "datatype/signature.h"
@@ -100,8 +101,48 @@ START_TEST(the_shadow_finds_exactly_the_types_that_overlap)
 }
 END_TEST
 
+/* By the standard's rules for one epoch. */
+static bool may_coincide(weft_touch a, weft_touch b)
+{
+    const uint16_t no_op = (uintptr_t)MPI_NO_OP;
+    const bool both_read = (a.kind == WEFT_TOUCH_GET || a.kind == no_op) &&
+                           (b.kind == WEFT_TOUCH_GET || b.kind == no_op);
+    const bool both_accumulate = a.kind > WEFT_TOUCH_GET && b.kind > WEFT_TOUCH_GET;
+    const bool alike = a.kind == b.kind || a.kind == no_op || b.kind == no_op;
+    return a.end <= b.start || b.end <= a.start || both_read ||
+           (both_accumulate && (alike || a.origin == b.origin));
+}
+
+START_TEST(a_conflict_is_found_whenever_two_accesses_have_one)
+{
+    const uintptr_t kinds[] = {(uintptr_t)MPI_SUM, (uintptr_t)MPI_MAX, (uintptr_t)MPI_NO_OP,
+                               WEFT_TOUCH_GET, WEFT_TOUCH_PUT};
+    uint64_t seed = 4;
+    int conflicts = 0;
+    for (int round = 0; round < 5000; round++) {
+        weft_touch touches[5];
+        bool expected = false;
+        for (size_t i = 0; i < weft_length_of(touches); i++) {
+            touches[i].start = random_between(&seed, 0, 20);
+            touches[i].end = touches[i].start + random_between(&seed, 1, 9);
+            touches[i].origin = (int)random_between(&seed, 0, 2);
+            touches[i].kind = kinds[random_between(&seed, 0, 1 + round % 4)];
+            for (size_t j = 0; j < i; j++) {
+                expected |= !may_coincide(touches[i], touches[j]);
+            }
+        }
+        weft_touch found[2];
+        ck_assert_int_eq(weft_find_conflict(touches, weft_length_of(touches), found), expected);
+        ck_assert(!expected || !may_coincide(found[0], found[1]));
+        conflicts += expected;
+    }
+    ck_assert(conflicts > 500 && conflicts < 4500);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_signature_depends_on_its_basic_types_alone);
     tcase_add_test(tests, the_shadow_finds_exactly_the_types_that_overlap);
+    tcase_add_test(tests, a_conflict_is_found_whenever_two_accesses_have_one);
 }
