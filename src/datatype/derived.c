@@ -8,12 +8,12 @@
 #include <stdlib.h>
 
 /* Copies the arguments to the end of a new type, which keeps their types alive. */
-static int keep_arguments(const weft_recipe *recipe, weft_datatype **made)
+static int keep_arguments(int combiner, weft_datatype *const *types, const weft_integers *lists,
+                          size_t list_count, weft_datatype **made)
 {
-    const weft_integers *lists = recipe->integers;
-    weft_type_arguments kept = {.combiner = recipe->combiner};
-    kept.type_count = recipe->combiner == MPI_COMBINER_STRUCT ? (size_t)lists[0].wide[0] : 1;
-    for (size_t i = 0; i < weft_length_of(recipe->integers); i++) {
+    weft_type_arguments kept = {.combiner = combiner};
+    kept.type_count = combiner == MPI_COMBINER_STRUCT ? (size_t)lists->wide[0] : 1;
+    for (size_t i = 0; i < list_count; i++) {
         kept.integer_count += lists[i].count;
     }
     if (weft_max(kept.integer_count, kept.type_count) > SIZE_MAX / 64) {
@@ -26,18 +26,18 @@ static int keep_arguments(const weft_recipe *recipe, weft_datatype **made)
         return weft_fail_memory(bytes);
     }
     int64_t *next = kept.integers = (int64_t *)(type + 1);
-    for (const weft_integers *list = lists; list < lists + weft_length_of(recipe->integers);
-         list++) {
-        for (size_t i = 0; i < list->count; i++) {
-            *next++ = list->wide ? list->wide[i] : list->narrow[i];
+    for (size_t i = 0; i < list_count; i++) {
+        for (size_t j = 0; j < lists[i].count; j++) {
+            *next++ = lists[i].wide ? lists[i].wide[j] : lists[i].narrow[j];
         }
     }
     kept.types = (weft_datatype **)next;
     for (size_t i = 0; i < kept.type_count; i++) {
-        kept.types[i] = recipe->types[i];
+        kept.types[i] = types[i];
         weft_datatype_retain(kept.types[i]);
     }
-    *type = (weft_datatype){.references = 1, .name = recipe->name, .arguments = kept};
+    *type = (weft_datatype){
+        .references = 1, .name = weft_constructors[combiner].name, .arguments = kept};
     *made = type;
     return MPI_SUCCESS;
 }
@@ -140,10 +140,11 @@ static int complete(weft_datatype *type)
     return is_committed ? weft_datatype_commit(type) : MPI_SUCCESS;
 }
 
-int weft_derived_new(const weft_recipe *recipe, weft_datatype **made)
+int weft_derived_new(int combiner, weft_datatype *const *types, const weft_integers *lists,
+                     size_t list_count, weft_datatype **made)
 {
     weft_datatype *type;
-    WEFT_TRY(keep_arguments(recipe, &type));
+    WEFT_TRY(keep_arguments(combiner, types, lists, list_count, &type));
     const int error = complete(type);
     if (error) {
         weft_datatype_destroy(type);

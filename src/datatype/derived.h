@@ -4,6 +4,15 @@
 
 #include "datatype/datatype.h"
 
+typedef struct {
+    const char *name;
+    /* The integer ones. A name that ends in [] is of an array, as long as `count` or `ndims`. */
+    const char *parameters;
+} weft_constructor;
+
+/* By their combiners. */
+extern const weft_constructor weft_constructors[];
+
 /* An array of `count` integers, in one of two widths. */
 typedef struct {
     size_t count;
@@ -11,15 +20,10 @@ typedef struct {
     const int *narrow;
 } weft_integers;
 
-/* A call of a constructor. */
-typedef struct {
-    const char *name;
-    int combiner;
-    weft_datatype *const *types; /* one, or for a struct as many as its first integer says */
-    weft_integers integers[6];   /* in the order of the parameters; the rest are empty */
-} weft_recipe;
-
-int weft_derived_new(const weft_recipe *recipe, weft_datatype **made);
+/* Makes a type from a constructor's arguments: one of `types`, or for a struct as many as its count
+ * says, and its integers in the order of its parameters. */
+int weft_derived_new(int combiner, weft_datatype *const *types, const weft_integers *lists,
+                     size_t list_count, weft_datatype **made);
 
 /* The same description, with one reference and nothing that a program has attached. */
 weft_datatype weft_datatype_twin(const weft_datatype *type);

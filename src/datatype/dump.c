@@ -2,6 +2,7 @@
 
 #include "core/plain.h"
 #include "datatype/constructors.h"
+#include "datatype/derived.h"
 #include "datatype/layout.h"
 #include "datatype/runs.h"
 
@@ -40,26 +41,6 @@ static void note_rest(tree *page, int depth, size_t count)
 
 /* As it was built */
 
-/* A name that ends in [] is of an array, as long as the last `count` or `ndims`. */
-static const char *const parameters[] = {
-    [MPI_COMBINER_NAMED] = "",
-    [MPI_COMBINER_DUP] = "",
-    [MPI_COMBINER_CONTIGUOUS] = "count",
-    [MPI_COMBINER_VECTOR] = "count blocklength stride",
-    [MPI_COMBINER_HVECTOR] = "count blocklength stride",
-    [MPI_COMBINER_INDEXED] = "count blocklengths[] displacements[]",
-    [MPI_COMBINER_HINDEXED] = "count blocklengths[] displacements[]",
-    [MPI_COMBINER_INDEXED_BLOCK] = "count blocklength displacements[]",
-    [MPI_COMBINER_HINDEXED_BLOCK] = "count blocklength displacements[]",
-    [MPI_COMBINER_STRUCT] = "count blocklengths[] displacements[]",
-    [MPI_COMBINER_SUBARRAY] = "ndims sizes[] subsizes[] starts[] order",
-    [MPI_COMBINER_DARRAY] = "size rank ndims gsizes[] distribs[] dargs[] psizes[] order",
-    [MPI_COMBINER_F90_REAL] = "p r",
-    [MPI_COMBINER_F90_COMPLEX] = "p r",
-    [MPI_COMBINER_F90_INTEGER] = "r",
-    [MPI_COMBINER_RESIZED] = "lb extent",
-};
-
 static void print_value(FILE *out, const char *parameter, int64_t value)
 {
     static const struct {
@@ -95,7 +76,7 @@ static void print_array(FILE *out, const char *parameter, const int64_t *values,
 
 static void print_arguments(FILE *out, const weft_type_arguments *arguments)
 {
-    weft_phrase names = weft_phrase_of("%s", parameters[arguments->combiner]);
+    weft_phrase names = weft_phrase_of("%s", weft_constructors[arguments->combiner].parameters);
     const int64_t *next = arguments->integers;
     size_t length = 0;
     char *rest = names.text;

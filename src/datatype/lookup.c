@@ -48,8 +48,8 @@ static int compare_questions(const void *a, const void *b)
 }
 
 /* Finds or makes a type that differs from `like` only in its name and its arguments. */
-static int find_unnamed(const char *name, const weft_datatype *like, question asked,
-                        size_t integer_count, weft_datatype **found)
+static int find_unnamed(const weft_datatype *like, question asked, size_t integer_count,
+                        weft_datatype **found)
 {
     unnamed_type **known = tfind(&asked, &unnamed_types, compare_questions);
     if (known) {
@@ -65,7 +65,7 @@ static int find_unnamed(const char *name, const weft_datatype *like, question as
         return weft_fail_memory(sizeof *made);
     }
     made->type = weft_datatype_twin(like);
-    made->type.name = name;
+    made->type.name = weft_constructors[asked.combiner].name;
     made->type.arguments = (weft_type_arguments){.combiner = (int)asked.combiner,
                                                  .integer_count = integer_count,
                                                  .integers = made->asked.integers};
@@ -111,8 +111,7 @@ int weft_type_create_f90_integer(int range, weft_datatype **found)
     for (size_t i = 0; i < weft_length_of(integer_ranges); i++) {
         if (range <= integer_ranges[i]) {
             const question asked = {.combiner = MPI_COMBINER_F90_INTEGER, .integers = {range}};
-            return find_unnamed("a Fortran integer kind",
-                                weft_datatype_predefined(sized_integers[i]), asked, 1, found);
+            return find_unnamed(weft_datatype_predefined(sized_integers[i]), asked, 1, found);
         }
     }
     return weft_fail(MPI_ERR_ARG, "r is %d, but no integer has that many digits. Pass at most 38.",
@@ -130,8 +129,7 @@ static int find_real(int combiner, int precision, int range, weft_datatype **fou
         if (precision <= real_kinds[i].precision && range <= real_kinds[i].range) {
             MPI_Datatype like = real ? real_kinds[i].real : real_kinds[i].pair_of_reals;
             const question asked = {.combiner = combiner, .integers = {precision, range}};
-            return find_unnamed(real ? "a Fortran real kind" : "a Fortran complex kind",
-                                weft_datatype_predefined(like), asked, 2, found);
+            return find_unnamed(weft_datatype_predefined(like), asked, 2, found);
         }
     }
     return weft_fail(MPI_ERR_ARG,
