@@ -28,24 +28,6 @@ typedef struct {
     int own_rank;
 } comparison;
 
-/* Memory that lasts as long as the plan, or NULL. */
-static void *room_in(weft_plan *plan, size_t count, size_t each)
-{
-    const weft_buffer room = weft_plan_scratch(plan, weft_bytes(NULL, count * each));
-    return plan->broken ? NULL : memset(room.base, 0, room.bytes);
-}
-
-/* Waits, and then acts unless the plan has failed. */
-static void then(weft_plan *plan, weft_action *action, void *argument, int number)
-{
-    weft_plan_wait(plan);
-    if (plan->recording) {
-        weft_plan_call(plan, action, argument, number);
-    } else if (!plan->request->error) {
-        action(argument, number);
-    }
-}
-
 static bool is_rooted(const weft_collective *call)
 {
     return call->flow == WEFT_FLOW_TO_ROOT || call->flow == WEFT_FLOW_FROM_ROOT;
@@ -182,12 +164,12 @@ static weft_buffer bytes_of(statement *stated)
 static void meet_in_ring(const occasion *now, weft_buffer block)
 {
     weft_plan *plan = now->plan;
-    comparison *pair = room_in(plan, 1, sizeof *pair);
+    comparison *pair = weft_check_room(plan, 1, sizeof *pair);
     if (pair) {
         pair->ours = state(now, "", block);
         weft_plan_send(plan, bytes_of(&pair->ours), (plan->rank + 1) % plan->size);
         weft_plan_recv(plan, bytes_of(&pair->theirs), (plan->rank + plan->size - 1) % plan->size);
-        then(plan, compare_in_group, pair, 0);
+        weft_check_after_wait(plan, compare_in_group, pair, 0);
         weft_barrier_dissemination(plan);
     }
 }
@@ -196,7 +178,7 @@ static void meet_other_group(const occasion *now)
 {
     weft_plan *plan = now->plan;
     const weft_peers remote = weft_remote_group(plan);
-    comparison *pairs = room_in(plan, remote.count, sizeof *pairs);
+    comparison *pairs = weft_check_room(plan, remote.count, sizeof *pairs);
     for (int i = 0; pairs && i < remote.count; i++) {
         pairs[i] = (comparison){
             .ours = state(now, "", (weft_buffer){0}), .rank = i, .own_rank = plan->rank};
@@ -204,7 +186,7 @@ static void meet_other_group(const occasion *now)
         weft_plan_recv(plan, bytes_of(&pairs[i].theirs), remote.first + i);
     }
     for (int i = 0; pairs && i < remote.count; i++) {
-        then(plan, compare_between_groups, &pairs[i], is_rooted(now->call));
+        weft_check_after_wait(plan, compare_between_groups, &pairs[i], is_rooted(now->call));
     }
     weft_inter_barrier(plan);
 }
@@ -237,8 +219,8 @@ static void compare_blocks(const occasion *now)
 {
     weft_plan *plan = now->plan;
     const weft_peers peers = plan->inter ? weft_remote_group(plan) : weft_own_group(plan);
-    statement *sent = room_in(plan, peers.count, sizeof *sent);
-    comparison *pairs = room_in(plan, peers.count, sizeof *pairs);
+    statement *sent = weft_check_room(plan, peers.count, sizeof *sent);
+    comparison *pairs = weft_check_room(plan, peers.count, sizeof *pairs);
     int count = 0;
     for (int i = 0; pairs && i < peers.count; i++) {
         if (flows(now, i, true)) {
@@ -250,16 +232,16 @@ static void compare_blocks(const occasion *now)
             weft_plan_recv(plan, bytes_of(&pairs[count++].theirs), peers.first + i);
         }
     }
-    then(plan, compare_amounts, pairs, count);
+    weft_check_after_wait(plan, compare_amounts, pairs, count);
 }
 
 static void compare_with_neighbors(const occasion *now)
 {
     weft_plan *plan = now->plan;
     const weft_neighbors *neighbors = plan->request->comm->neighbors;
-    statement *sent = room_in(plan, neighbors->out_degree, sizeof *sent);
-    comparison *pairs = room_in(plan, neighbors->in_degree, sizeof *pairs);
-    weft_buffer *places = room_in(plan, neighbors->in_degree, sizeof *places);
+    statement *sent = weft_check_room(plan, neighbors->out_degree, sizeof *sent);
+    comparison *pairs = weft_check_room(plan, neighbors->in_degree, sizeof *pairs);
+    weft_buffer *places = weft_check_room(plan, neighbors->in_degree, sizeof *places);
     if (!places) {
         return;
     }
@@ -275,7 +257,7 @@ static void compare_with_neighbors(const occasion *now)
     const weft_buffer all = weft_bytes(sent, neighbors->out_degree * sizeof *sent);
     weft_neighbor_exchange(plan, neighbors, weft_equal_blocks(all, sizeof *sent), false,
                            weft_listed_blocks(places));
-    then(plan, compare_amounts, pairs, neighbors->in_degree);
+    weft_check_after_wait(plan, compare_amounts, pairs, neighbors->in_degree);
 }
 
 static void compare_own_block(const occasion *now)
@@ -316,59 +298,10 @@ static void compare_on_two_groups(const occasion *now)
     }
 }
 
-typedef struct {
-    const weft_plan *plan;
-    weft_origin origin;
-    size_t count;
-    weft_watched buffers[];
-} buffer_list;
-
-static void list_side(buffer_list *list, const weft_collective_side *side, bool filled,
-                      const int *peers)
-{
-    for (int i = 0; i < side->count; i++) {
-        const weft_buffer block = weft_block(side->blocks, i);
-        if (block.bytes > 0 && !(peers && peers[i] == MPI_PROC_NULL)) {
-            list->buffers[list->count++] = (weft_watched){.buffer = block, .filled = filled};
-        }
-    }
-}
-
-static void begin_watch(void *argument, int recorded)
-{
-    const buffer_list *list = argument;
-    weft_watch_begin(recorded ? list->plan->request : NULL, list->origin, list->buffers,
-                     list->count);
-}
-
-static void watch_buffers(const occasion *now)
-{
-    weft_plan *plan = now->plan;
-    const weft_collective *call = now->call;
-    const size_t most = call->sent.count + call->received.count;
-    buffer_list *list = room_in(plan, 1, sizeof *list + most * sizeof *list->buffers);
-    if (!list) {
-        return;
-    }
-    *list = (buffer_list){.plan = plan, .origin = now->origin};
-    const bool among_neighbors = call->flow == WEFT_FLOW_NEIGHBORS;
-    list_side(list, &call->received, true,
-              among_neighbors ? plan->request->comm->neighbors->sources : NULL);
-    const bool in_place = call->flow == WEFT_FLOW_SHARES &&
-                          call->sent.blocks.whole.base == call->received.blocks.whole.base;
-    if (plan->recording && !in_place) {
-        list_side(list, &call->sent, false, NULL);
-    }
-    for (size_t i = 0; plan->recording && i < list->count; i++) {
-        weft_plan_retain(plan, list->buffers[i].buffer);
-    }
-    then(plan, begin_watch, list, plan->recording);
-}
-
 void weft_checked_collective(weft_plan *plan, const weft_collective *collective)
 {
     const occasion now = {plan, collective, weft_origin_here()};
-    watch_buffers(&now);
+    weft_watch_collective(plan, collective, now.origin);
     if (weft_is_within_job(plan->request->comm)) {
         (plan->inter ? compare_on_two_groups : compare_on_one_group)(&now);
     }

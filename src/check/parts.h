@@ -22,6 +22,25 @@ static inline weft_phrase weft_plain_name(const weft_comm *comm)
     return weft_plain(weft_comm_text(comm).text);
 }
 
+/* Memory that lasts as long as the plan, or NULL. */
+static inline void *weft_check_room(weft_plan *plan, size_t count, size_t each)
+{
+    const weft_buffer room = weft_plan_scratch(plan, weft_bytes(NULL, count * each));
+    return plan->broken ? NULL : memset(room.base, 0, room.bytes);
+}
+
+/* Waits, and then acts unless the plan has failed. */
+static inline void weft_check_after_wait(weft_plan *plan, weft_action *action, void *argument,
+                                         int number)
+{
+    weft_plan_wait(plan);
+    if (plan->recording) {
+        weft_plan_call(plan, action, argument, number);
+    } else if (!plan->request->error) {
+        action(argument, number);
+    }
+}
+
 /* job.c */
 
 /* All ranks of the job, or NULL unless the checks run. */
@@ -62,6 +81,9 @@ void weft_watch_begin(const weft_request *request, weft_origin origin, const wef
 const weft_origin *weft_watch_origin(const weft_request *request);
 void weft_watches_start(void);
 void weft_watches_stop(void);
+
+/* collective_buffers.c */
+void weft_watch_collective(weft_plan *plan, const weft_collective *call, weft_origin origin);
 
 /* operations.c */
 void weft_operate_guarded(weft_user_call *call, const weft_reduction *reduction,
