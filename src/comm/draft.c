@@ -27,12 +27,6 @@ int weft_draft_begin(const weft_comm *old, bool inter, weft_comm **draft)
     return MPI_SUCCESS;
 }
 
-int weft_draft_contexts(weft_comm *draft, int count)
-{
-    draft->contexts = calloc(count, sizeof *draft->contexts);
-    return draft->contexts ? MPI_SUCCESS : weft_fail_memory(count * sizeof *draft->contexts);
-}
-
 void weft_draft_place(weft_comm *draft)
 {
     draft->size = draft->group->size;

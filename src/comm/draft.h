@@ -7,9 +7,6 @@
 /* Makes a communicator that can receive, with the error handler of `old`. */
 int weft_draft_begin(const weft_comm *old, bool inter, weft_comm **draft);
 
-/* Makes room for the contexts of `count` peers. */
-int weft_draft_contexts(weft_comm *draft, int count);
-
 /* Works out the rest from `group`, and from `peers` if it is an intercommunicator. */
 void weft_draft_place(weft_comm *draft);
 

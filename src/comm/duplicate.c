@@ -2,16 +2,17 @@
 
 #include "coll/coll.h"
 #include "comm/draft.h"
+#include "core/error.h"
 
 /* Makes a copy that lacks only its peers' contexts. */
 static int begin_copy(const weft_comm *old, weft_comm **made)
 {
     weft_comm *comm;
     WEFT_TRY(weft_draft_begin(old, old->local != NULL, &comm));
-    int error = weft_draft_contexts(comm, old->peers->size);
+    int error = WEFT_ALLOCATE(comm->contexts, old->peers->size);
     if (!error && comm->local) {
         comm->peers = weft_group_retain(old->peers);
-        error = weft_draft_contexts(comm->local, old->size);
+        error = WEFT_ALLOCATE(comm->local->contexts, old->size);
     }
     if (error) {
         weft_comm_release(comm);

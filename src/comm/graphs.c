@@ -72,8 +72,8 @@ typedef struct {
 
 static int bag_new(bag *made, size_t count)
 {
-    *made = (bag){calloc(weft_max(count, 1), sizeof(notice)), count};
-    return made->notices ? MPI_SUCCESS : weft_fail_memory(count * sizeof(notice));
+    made->count = count;
+    return WEFT_ALLOCATE(made->notices, count);
 }
 
 /* Moves to the back those whose distance still has this bit, and counts the others. */
@@ -123,10 +123,8 @@ static int incoming_first(const void *left, const void *right)
 static int make_from_notices(bag mine, bool weighted, weft_topology **made)
 {
     qsort(mine.notices, mine.count, sizeof(notice), incoming_first);
-    int *ranks = calloc(2 * mine.count + 1, sizeof *ranks);
-    if (!ranks) {
-        return weft_fail_memory(2 * mine.count * sizeof *ranks);
-    }
+    int *ranks;
+    WEFT_TRY(WEFT_ALLOCATE(ranks, 2 * mine.count));
     int *weights = ranks + mine.count;
     int incoming = 0;
     for (size_t i = 0; i < mine.count; i++) {

@@ -52,7 +52,7 @@ static int unite(const weft_comm *old, const member *members, weft_comm *draft)
     WEFT_TRY(check_settings(members, members + old->size));
     const int count = old->size + old->peers->size;
     const int first = comes_first(members, members + old->size) ? 0 : old->size;
-    WEFT_TRY(weft_draft_contexts(draft, count));
+    WEFT_TRY(WEFT_ALLOCATE(draft->contexts, count));
     for (int rank = 0; rank < count; rank++) {
         draft->contexts[rank] = members[((size_t)first + rank) % count].context;
     }

@@ -130,10 +130,8 @@ static void release(listener *port)
 int weft_listener_open(const char *address, const char *number, bool for_other_hosts,
                        weft_port_name name)
 {
-    listener *port = malloc(sizeof *port);
-    if (!port) {
-        return weft_fail_memory(sizeof *port);
-    }
+    listener *port;
+    WEFT_TRY(WEFT_ALLOCATE(port, 1));
     *port = (listener){.references = 1, .socket = -1};
     address = address ? address : for_other_hosts ? "0.0.0.0" : LOOPBACK;
     const int error = start_listening(port, address, number ? number : "0");

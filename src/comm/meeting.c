@@ -93,11 +93,9 @@ static int gather(const weft_meeting *meeting, int remote_size, const void *mine
 
 static int admit(const member *remote, int count, weft_comm *draft)
 {
-    WEFT_TRY(weft_draft_contexts(draft, count));
-    weft_process *processes = malloc(count * sizeof *processes);
-    if (!processes) {
-        return weft_fail_memory(count * sizeof *processes);
-    }
+    WEFT_TRY(WEFT_ALLOCATE(draft->contexts, count));
+    weft_process *processes;
+    WEFT_TRY(WEFT_ALLOCATE(processes, count));
     int error = MPI_SUCCESS;
     for (int rank = 0; rank < count && !error; rank++) {
         draft->contexts[rank] = remote[rank].context;
@@ -119,7 +117,7 @@ static int enrol(weft_comm *old, const member *members, int remote_size, weft_co
                          "the two groups have %d processes in common. Join groups that have none.",
                          shared);
     }
-    WEFT_TRY(weft_draft_contexts(draft->local, old->size));
+    WEFT_TRY(WEFT_ALLOCATE(draft->local->contexts, old->size));
     for (int rank = 0; rank < old->size; rank++) {
         draft->local->contexts[rank] = members[rank].local_context;
     }
@@ -169,10 +167,8 @@ static int take_cards(const weft_group *group, const char *cards, size_t bytes_e
 static int deal_cards(const weft_meeting *meeting, weft_comm *draft, const void *card, size_t bytes,
                       size_t room)
 {
-    char *padded = calloc(1, room);
-    if (!padded) {
-        return weft_fail_memory(room);
-    }
+    char *padded;
+    WEFT_TRY(WEFT_ALLOCATE(padded, room));
     void *cards;
     int error = gather(meeting, draft->peers->size, memcpy(padded, card, bytes), room, &cards);
     error = error ? error : take_cards(draft->group, cards, room);

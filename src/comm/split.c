@@ -41,11 +41,9 @@ static int shortlist(application *all, int size, int64_t color)
 static int admit(weft_group *from, const application *chosen, int count, weft_comm *comm,
                  weft_group **group)
 {
-    WEFT_TRY(weft_draft_contexts(comm, count));
-    int *ranks = malloc(count * sizeof *ranks);
-    if (!ranks) {
-        return weft_fail_memory(count * sizeof *ranks);
-    }
+    WEFT_TRY(WEFT_ALLOCATE(comm->contexts, count));
+    int *ranks;
+    WEFT_TRY(WEFT_ALLOCATE(ranks, count));
     bool same = count == from->size;
     for (int rank = 0; rank < count; rank++) {
         ranks[rank] = chosen[rank].rank;
@@ -124,11 +122,9 @@ int weft_comm_create(weft_comm *old, weft_group *group, weft_comm **made)
 static int gather_contexts_among(weft_comm *old, int place, int tag, weft_comm *comm)
 {
     const int size = comm->group->size;
-    WEFT_TRY(weft_draft_contexts(comm, size));
-    int *ranks = malloc(size * sizeof *ranks);
-    if (!ranks) {
-        return weft_fail_memory(size * sizeof *ranks);
-    }
+    WEFT_TRY(WEFT_ALLOCATE(comm->contexts, size));
+    int *ranks;
+    WEFT_TRY(WEFT_ALLOCATE(ranks, size));
     for (int i = 0; i < size; i++) {
         ranks[i] = weft_group_rank_of(old->group, weft_group_member(comm->group, i));
     }

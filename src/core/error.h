@@ -10,6 +10,8 @@
 
 #include "core/base.h"
 
+#include <stdlib.h>
+
 WEFT_COLD int weft_error_new(int error_class, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
@@ -25,6 +27,13 @@ WEFT_COLD int weft_error_new(int error_class, const char *format, ...)
     weft_fail(MPI_ERR_NO_MEM,                                                           \
               "cannot allocate %zu bytes. Free some memory, or raise the job's limit.", \
               (size_t)(bytes))
+
+/* Points `pointer` at `count` zeroed items, which may be none, or else makes it NULL and gives that
+ * error. It is an expression, as in WEFT_TRY(WEFT_ALLOCATE(ranks, size)). */
+#define WEFT_ALLOCATE(pointer, count)                            \
+    (((pointer) = calloc(weft_max(count, 1), sizeof *(pointer))) \
+         ? MPI_SUCCESS                                           \
+         : weft_fail_memory((count) * sizeof *(pointer)))
 
 /* For work that goes on after an error. */
 static inline void weft_keep_first(int *first, int error)

@@ -61,12 +61,6 @@ typedef struct {
     int size;
 } roll;
 
-static int roll_begin(roll *list, size_t most)
-{
-    *list = (roll){calloc(weft_max(most, 1), sizeof *list->members), 0};
-    return list->members ? MPI_SUCCESS : weft_fail_memory(most * sizeof *list->members);
-}
-
 static int roll_finish(roll *list, const weft_group *origin, weft_group **made)
 {
     const int error = weft_group_of_processes(list->members, list->size, made);
@@ -90,8 +84,8 @@ static void roll_add(roll *list, const weft_group *from, const weft_group *other
 
 int weft_group_of_ranks(const weft_group *from, const int *ranks, int size, weft_group **made)
 {
-    roll list;
-    WEFT_TRY(roll_begin(&list, size));
+    roll list = {0};
+    WEFT_TRY(WEFT_ALLOCATE(list.members, size));
     for (; list.size < size; list.size++) {
         list.members[list.size] = weft_group_member(from, ranks[list.size]);
     }
@@ -100,8 +94,8 @@ int weft_group_of_ranks(const weft_group *from, const int *ranks, int size, weft
 
 int weft_group_union(const weft_group *a, const weft_group *b, weft_group **made)
 {
-    roll list;
-    WEFT_TRY(roll_begin(&list, (size_t)a->size + b->size));
+    roll list = {0};
+    WEFT_TRY(WEFT_ALLOCATE(list.members, (size_t)a->size + b->size));
     roll_add(&list, a, a, true);
     roll_add(&list, b, a, false);
     return roll_finish(&list, a->size > 0 ? a : b, made);
@@ -109,16 +103,16 @@ int weft_group_union(const weft_group *a, const weft_group *b, weft_group **made
 
 int weft_group_intersection(const weft_group *a, const weft_group *b, weft_group **made)
 {
-    roll list;
-    WEFT_TRY(roll_begin(&list, a->size));
+    roll list = {0};
+    WEFT_TRY(WEFT_ALLOCATE(list.members, a->size));
     roll_add(&list, a, b, true);
     return roll_finish(&list, a, made);
 }
 
 int weft_group_difference(const weft_group *a, const weft_group *b, weft_group **made)
 {
-    roll list;
-    WEFT_TRY(roll_begin(&list, a->size));
+    roll list = {0};
+    WEFT_TRY(WEFT_ALLOCATE(list.members, a->size));
     roll_add(&list, a, b, false);
     return roll_finish(&list, a, made);
 }

@@ -11,12 +11,9 @@ static weft_handle_table lasting;
 /* Makes a table whose first `reserved` indices are never handed out. */
 static int start(weft_handle_table *table, uint32_t reserved)
 {
-    const uint32_t capacity = 2 * reserved;
-    weft_handle_slot *slots = calloc(capacity, sizeof *slots);
-    if (!slots) {
-        return weft_fail_memory(capacity * sizeof *slots);
-    }
-    *table = (weft_handle_table){slots, reserved, capacity, 0};
+    WEFT_TRY(WEFT_ALLOCATE(table->slots, 2 * reserved));
+    table->used = reserved;
+    table->capacity = 2 * reserved;
     return MPI_SUCCESS;
 }
 

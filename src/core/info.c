@@ -53,8 +53,7 @@ static int store(weft_info *info, int place, const char *key, const char *value)
 
 int weft_info_new(weft_info **made)
 {
-    *made = calloc(1, sizeof **made);
-    return *made ? MPI_SUCCESS : weft_fail_memory(sizeof **made);
+    return WEFT_ALLOCATE(*made, 1);
 }
 
 int weft_info_dup(const weft_info *info, weft_info **made)
