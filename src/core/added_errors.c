@@ -54,16 +54,18 @@ static int find_free(int *code)
     return MPI_SUCCESS;
 }
 
-static int add_class(int *error_class)
+int weft_error_add_class(int *error_class)
 {
+    WEFT_HOLD_LASTING_LOCK();
     WEFT_TRY(find_free(error_class));
     added[*error_class - FIRST_ADDED].error_class = *error_class;
     weft_last_error_class = (int)weft_max(weft_last_error_class, *error_class);
     return MPI_SUCCESS;
 }
 
-static int add_code(int error_class, int *code)
+int weft_error_add_code(int error_class, int *code)
 {
+    WEFT_HOLD_LASTING_LOCK();
     if (error_class <= MPI_SUCCESS || weft_error_class(error_class) != error_class) {
         return weft_fail(MPI_ERR_ARG,
                          "errorclass is %d. Pass one of the standard's classes, or one from "
@@ -78,8 +80,9 @@ static int add_code(int error_class, int *code)
     return MPI_SUCCESS;
 }
 
-static int add_string(int code, const char *text)
+int weft_error_add_string(int code, const char *text)
 {
+    WEFT_HOLD_LASTING_LOCK();
     added_error *entry = find(code);
     const size_t length = strlen(text);
     if (!entry) {
@@ -102,6 +105,7 @@ static int add_string(int code, const char *text)
 
 static int remove_number(int code, bool is_class)
 {
+    WEFT_HOLD_LASTING_LOCK();
     added_error *entry = find(code);
     const char *noun = is_class ? "class" : "code";
     if (!entry || is_added_class(code) != is_class) {
@@ -124,8 +128,19 @@ static int remove_number(int code, bool is_class)
     return MPI_SUCCESS;
 }
 
-static int remove_string(int code)
+int weft_error_remove_class(int error_class)
 {
+    return remove_number(error_class, true);
+}
+
+int weft_error_remove_code(int code)
+{
+    return remove_number(code, false);
+}
+
+int weft_error_remove_string(int code)
+{
+    WEFT_HOLD_LASTING_LOCK();
     added_error *entry = find(code);
     if (!entry || !entry->text) {
         return weft_fail(MPI_ERR_ARG,
@@ -137,72 +152,27 @@ static int remove_string(int code)
     return MPI_SUCCESS;
 }
 
-static int unlock_with(int result)
-{
-    weft_lasting_unlock();
-    return result;
-}
-
-int weft_error_add_class(int *error_class)
-{
-    weft_lasting_lock();
-    return unlock_with(add_class(error_class));
-}
-
-int weft_error_add_code(int error_class, int *code)
-{
-    weft_lasting_lock();
-    return unlock_with(add_code(error_class, code));
-}
-
-int weft_error_add_string(int code, const char *text)
-{
-    weft_lasting_lock();
-    return unlock_with(add_string(code, text));
-}
-
-int weft_error_remove_class(int error_class)
-{
-    weft_lasting_lock();
-    return unlock_with(remove_number(error_class, true));
-}
-
-int weft_error_remove_code(int code)
-{
-    weft_lasting_lock();
-    return unlock_with(remove_number(code, false));
-}
-
-int weft_error_remove_string(int code)
-{
-    weft_lasting_lock();
-    return unlock_with(remove_string(code));
-}
-
 int weft_added_error_class(int code)
 {
-    weft_lasting_lock();
+    WEFT_HOLD_LASTING_LOCK();
     const added_error *entry = find(code);
-    return unlock_with(entry ? entry->error_class : -1);
+    return entry ? entry->error_class : -1;
 }
 
 const char *weft_added_error_string(int code)
 {
-    weft_lasting_lock();
+    WEFT_HOLD_LASTING_LOCK();
     const added_error *entry = find(code);
-    const char *text = entry && entry->text ? entry->text : "";
-    weft_lasting_unlock();
-    return text;
+    return entry && entry->text ? entry->text : "";
 }
 
 WEFT_AT_UNLOAD static void forget_all(void)
 {
-    weft_lasting_lock();
+    WEFT_HOLD_LASTING_LOCK();
     while (count > 0) {
         free(added[--count].text);
     }
     free(added);
     added = NULL;
     in_use_below = 0;
-    weft_lasting_unlock();
 }

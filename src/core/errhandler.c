@@ -14,10 +14,10 @@ static weft_errhandler predefined[] = {
 int weft_errhandler_new(weft_kind kind, weft_errhandler_call *call, void (*function)(void),
                         MPI_Errhandler *handle)
 {
-    weft_errhandler *handler = malloc(sizeof *handler);
+    weft_errhandler *handler;
+    WEFT_TRY(WEFT_ALLOCATE(handler, 1));
     uint32_t number;
-    const int error = handler ? weft_lasting_new(WEFT_KIND_ERRHANDLER, handler, &number)
-                              : weft_fail_memory(sizeof *handler);
+    const int error = weft_lasting_new(WEFT_KIND_ERRHANDLER, handler, &number);
     if (error) {
         free(handler);
         return error;
@@ -40,9 +40,8 @@ weft_errhandler *weft_errhandler_of(MPI_Errhandler handle)
 weft_errhandler *weft_errhandler_retain(weft_errhandler *handler)
 {
     if (handler && handler->call) {
-        weft_lasting_lock();
+        WEFT_HOLD_LASTING_LOCK();
         handler->references++;
-        weft_lasting_unlock();
     }
     return handler;
 }
@@ -52,21 +51,19 @@ void weft_errhandler_release(weft_errhandler *handler)
     if (!handler || !handler->call) {
         return;
     }
-    weft_lasting_lock();
+    WEFT_HOLD_LASTING_LOCK();
     if (--handler->references == 0) {
         weft_lasting_free((uintptr_t)handler->handle);
         free(handler);
     }
-    weft_lasting_unlock();
 }
 
 MPI_Errhandler weft_errhandler_give(weft_errhandler *handler)
 {
     if (handler->call) {
-        weft_lasting_lock();
+        WEFT_HOLD_LASTING_LOCK();
         handler->references++;
         handler->given++;
-        weft_lasting_unlock();
     }
     return handler->handle;
 }
@@ -76,12 +73,11 @@ bool weft_errhandler_take_back(weft_errhandler *handler)
     if (!handler->call) {
         return true;
     }
-    weft_lasting_lock();
+    WEFT_HOLD_LASTING_LOCK();
     const bool was_given = handler->given > 0;
     if (was_given) {
         handler->given--;
         weft_errhandler_release(handler);
     }
-    weft_lasting_unlock();
     return was_given;
 }

@@ -102,43 +102,33 @@ static uintptr_t mirror(uintptr_t handle)
 
 int weft_lasting_new(weft_kind kind, void *object, uint32_t *handle)
 {
-    weft_lasting_lock();
-    int error = lasting.slots ? MPI_SUCCESS : start(&lasting, 1);
-    if (!error) {
-        error = take_slot(&lasting, kind, object, handle);
-    }
-    if (!error) {
-        *handle = mirror(*handle);
-    }
-    weft_lasting_unlock();
-    return error;
+    WEFT_HOLD_LASTING_LOCK();
+    WEFT_TRY(lasting.slots ? MPI_SUCCESS : start(&lasting, 1));
+    WEFT_TRY(take_slot(&lasting, kind, object, handle));
+    *handle = mirror(*handle);
+    return MPI_SUCCESS;
 }
 
 void weft_lasting_free(uintptr_t handle)
 {
-    weft_lasting_lock();
+    WEFT_HOLD_LASTING_LOCK();
     free_slot(&lasting, mirror(handle));
-    weft_lasting_unlock();
 }
 
 void weft_lasting_set(uint32_t handle, void *object)
 {
-    weft_lasting_lock();
+    WEFT_HOLD_LASTING_LOCK();
     lasting.slots[mirror(handle) % WEFT_HANDLE_INDICES].object = object;
-    weft_lasting_unlock();
 }
 
 void *weft_lasting_object(uintptr_t handle, weft_kind kind)
 {
-    weft_lasting_lock();
-    void *object = weft_handle_find(&lasting, mirror(handle), kind);
-    weft_lasting_unlock();
-    return object;
+    WEFT_HOLD_LASTING_LOCK();
+    return weft_handle_find(&lasting, mirror(handle), kind);
 }
 
 WEFT_AT_UNLOAD static void stop_lasting(void)
 {
-    weft_lasting_lock();
+    WEFT_HOLD_LASTING_LOCK();
     stop(&lasting);
-    weft_lasting_unlock();
 }

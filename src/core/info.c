@@ -60,11 +60,10 @@ int weft_info_dup(const weft_info *info, weft_info **made)
 {
     WEFT_TRY(weft_info_new(made));
     int error = MPI_SUCCESS;
-    weft_lasting_lock();
+    WEFT_HOLD_LASTING_LOCK();
     for (int place = 0; info && place < info->count && !error; place++) {
         error = store(*made, place, info->entries[place], value_of(info->entries[place]));
     }
-    weft_lasting_unlock();
     return weft_info_deliver(made, error);
 }
 
@@ -91,10 +90,8 @@ int weft_info_deliver(weft_info **made, int error)
 
 int weft_info_set(weft_info *info, const char *key, const char *value)
 {
-    weft_lasting_lock();
-    const int error = store(info, find(info, key), key, value);
-    weft_lasting_unlock();
-    return error;
+    WEFT_HOLD_LASTING_LOCK();
+    return store(info, find(info, key), key, value);
 }
 
 int weft_info_set_number(weft_info *info, const char *key, size_t number)
@@ -109,30 +106,28 @@ bool weft_info_get(const weft_info *info, const char *key, weft_info_value value
     if (!info) {
         return false;
     }
-    weft_lasting_lock();
+    WEFT_HOLD_LASTING_LOCK();
     const int place = find(info, key);
     const bool found = place < info->count;
     if (found) {
         snprintf(value, sizeof(weft_info_value), "%s", value_of(info->entries[place]));
     }
-    weft_lasting_unlock();
     return found;
 }
 
 bool weft_info_key_at(const weft_info *info, int place, weft_info_key key)
 {
-    weft_lasting_lock();
+    WEFT_HOLD_LASTING_LOCK();
     const bool found = info && place >= 0 && place < info->count;
     if (found) {
         snprintf(key, sizeof(weft_info_key), "%s", info->entries[place]);
     }
-    weft_lasting_unlock();
     return found;
 }
 
 bool weft_info_delete(weft_info *info, const char *key)
 {
-    weft_lasting_lock();
+    WEFT_HOLD_LASTING_LOCK();
     const int place = find(info, key);
     const bool found = place < info->count;
     if (found) {
@@ -141,14 +136,11 @@ bool weft_info_delete(weft_info *info, const char *key)
         info->count--;
         memmove(entry, entry + 1, (info->count - place) * sizeof *entry);
     }
-    weft_lasting_unlock();
     return found;
 }
 
 int weft_info_count(const weft_info *info)
 {
-    weft_lasting_lock();
-    const int count = info ? info->count : 0;
-    weft_lasting_unlock();
-    return count;
+    WEFT_HOLD_LASTING_LOCK();
+    return info ? info->count : 0;
 }

@@ -53,3 +53,15 @@ bool weft_lock_after_sleep(void);
  * across a wait or a callback. */
 void weft_lasting_lock(void);
 void weft_lasting_unlock(void);
+
+static inline void weft_lasting_unlock_at_end(const bool *held)
+{
+    (void)held;
+    weft_lasting_unlock();
+}
+
+/* Takes that lock until the enclosing block is left. */
+#define WEFT_HOLD_LASTING_LOCK()                                                                   \
+    weft_lasting_lock();                                                                           \
+    __attribute__((cleanup(weft_lasting_unlock_at_end), unused)) const bool lasting_lock_is_held = \
+        true

@@ -178,12 +178,11 @@ static int find(const weft_setting *row, bool gpus, size_t *value)
 static int load(bool gpus)
 {
     int error = MPI_SUCCESS;
-    weft_lasting_lock();
+    WEFT_HOLD_LASTING_LOCK();
     for (const weft_setting *row = table; row < table + weft_length_of(table) && !error; row++) {
         error = row->value ? find(row, gpus, row->value) : MPI_SUCCESS;
     }
     loaded = !error;
-    weft_lasting_unlock();
     return error;
 }
 
