@@ -5,7 +5,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -15,18 +14,22 @@
 #define HELPER "weft-helper"
 #define SWITCHES "\nvoluntary_ctxt_switches:"
 
-/* A new thread takes the name of the one that starts it. */
-weft_thread_name weft_helpers_begin(void)
+/* A new thread takes the name and the signal mask of the one that starts it. */
+weft_thread_traits weft_helpers_begin(void)
 {
-    weft_thread_name before = {""};
-    prctl(PR_GET_NAME, before.text);
+    weft_thread_traits before = {0};
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before.blocked);
+    prctl(PR_GET_NAME, before.name);
     prctl(PR_SET_NAME, HELPER);
     return before;
 }
 
-void weft_helpers_end(const weft_thread_name *before)
+void weft_helpers_end(const weft_thread_traits *before)
 {
-    prctl(PR_SET_NAME, before->text);
+    prctl(PR_SET_NAME, before->name);
+    pthread_sigmask(SIG_SETMASK, &before->blocked, NULL);
 }
 
 typedef struct {

@@ -1,18 +1,21 @@
-/* Whether this process's other threads could do anything of their own accord. */
+/* Tells the library's threads from the program's, and whether those could do anything of their own
+ * accord. */
 #pragma once
 
 #include "core/base.h"
 
+#include <signal.h>
 #include <sys/types.h>
 
-/* Threads that start between these two calls are named as the library's own, which never call MPI
- * nor wake a thread of the program's that is outside it. */
 typedef struct {
-    char text[16];
-} weft_thread_name;
+    char name[16];
+    sigset_t blocked;
+} weft_thread_traits;
 
-weft_thread_name weft_helpers_begin(void);
-void weft_helpers_end(const weft_thread_name *before);
+/* Threads that start between these two calls are the library's own. They take none of the program's
+ * signals, and must never call MPI nor wake a thread of the program's that is outside it. */
+weft_thread_traits weft_helpers_begin(void);
+void weft_helpers_end(const weft_thread_traits *before);
 
 /* What one call leaves for the next. It starts as zeros. */
 typedef struct {

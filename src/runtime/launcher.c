@@ -3,7 +3,7 @@
 #include "runtime/launcher.h"
 
 #include "core/error.h"
-#include "core/signals.h"
+#include "core/threads.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -85,9 +85,9 @@ static pmix_status_t become_client(void)
     for (char *name = text; name < text + length; name = strchr(strchr(name, 0) + 1, 0) + 1) {
         setenv(name, strchr(name, 0) + 1, true);
     }
-    const sigset_t signals = weft_signals_block();
+    const weft_thread_traits traits = weft_helpers_begin();
     const pmix_status_t status = length ? PMIx_Init(&(pmix_proc_t){0}, NULL, 0) : PMIX_ERR_UNREACH;
-    weft_signals_restore(&signals);
+    weft_helpers_end(&traits);
     for (char *name = text; name < text + length; name = strchr(strchr(name, 0) + 1, 0) + 1) {
         unsetenv(name);
     }

@@ -3,7 +3,6 @@
 #include "core/error.h"
 #include "core/lock.h"
 #include "core/notice.h"
-#include "core/signals.h"
 #include "core/threads.h"
 #include "runtime/launcher.h"
 
@@ -123,11 +122,9 @@ int weft_runtime_start(void)
         unsetenv("PMIX_NAMESPACE");
         return be_alone();
     }
-    const sigset_t signals = weft_signals_block();
-    const weft_thread_name name = weft_helpers_begin();
+    const weft_thread_traits traits = weft_helpers_begin();
     const pmix_status_t status = PMIx_Init(&self, NULL, 0);
-    weft_helpers_end(&name);
-    weft_signals_restore(&signals);
+    weft_helpers_end(&traits);
     WEFT_TRY(check(status, "reach the launcher"));
     connected = true;
 

@@ -2,7 +2,6 @@
 
 #include "core/clock.h"
 #include "core/error.h"
-#include "core/signals.h"
 #include "core/threads.h"
 #include "runtime/runtime.h"
 #include "transport/health.h"
@@ -128,11 +127,9 @@ int weft_sentry_start(void)
     }
     WEFT_TRY(greet(next));
 
-    const sigset_t signals = weft_signals_block();
-    const weft_thread_name name = weft_helpers_begin();
+    const weft_thread_traits traits = weft_helpers_begin();
     const int failed = pthread_create(&thread, NULL, watch, NULL);
-    weft_helpers_end(&name);
-    weft_signals_restore(&signals);
+    weft_helpers_end(&traits);
     if (failed) {
         return weft_fail(MPI_ERR_OTHER, "cannot start a thread: %s. Raise ulimit -u.",
                          strerror(failed));

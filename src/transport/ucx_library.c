@@ -1,7 +1,7 @@
 #include "transport/ucx_library.h"
 
 #include "core/error.h"
-#include "core/signals.h"
+#include "core/threads.h"
 #include "runtime/runtime.h"
 #include "transport/health.h"
 #include "transport/host.h"
@@ -147,9 +147,9 @@ static int start_with_defaults(weft_port *port, uint64_t features)
             setenv(defaults[i].name, defaults[i].value, false);
         }
     }
-    const sigset_t signals = weft_signals_block();
+    const weft_thread_traits traits = weft_helpers_begin();
     const int error = start(port, features);
-    weft_signals_restore(&signals);
+    weft_helpers_end(&traits);
     for (size_t i = 0; i < weft_length_of(defaults); i++) {
         if (ours[i]) {
             unsetenv(defaults[i].name);
