@@ -4,18 +4,15 @@
 #include "comm/session.h"
 #include "core/error.h"
 #include "core/handle.h"
+#include "core/hash.h"
 #include "runtime/runtime.h"
 
 #include <limits.h>
 
-/* FNV-1a. It has only to tell apart the calls that one process's threads make at once. */
+/* It has only to tell apart the calls that one process's threads make at once. */
 static int tag_of(const char *text)
 {
-    uint32_t hash = 2166136261U;
-    for (; *text; text++) {
-        hash = (hash ^ (unsigned char)*text) * 16777619U;
-    }
-    return (int)(hash % INT_MAX);
+    return (int)(weft_hash_text(text) % INT_MAX);
 }
 
 static int check_reachable(const weft_group *group)

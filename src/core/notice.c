@@ -1,5 +1,6 @@
 #include "core/notice.h"
 
+#include "core/hash.h"
 #include "core/settings.h"
 
 #include <dirent.h>
@@ -18,19 +19,9 @@ enum {
     READINGS = 4
 };
 
-/* FNV-1a. */
-static uint64_t hash(const void *data, size_t length)
-{
-    uint64_t sum = 0xcbf29ce484222325U;
-    for (const unsigned char *byte = data; length > 0; length--) {
-        sum = (sum ^ *byte++) * 0x100000001b3U;
-    }
-    return sum;
-}
-
 uint64_t weft_notice_job(const char *name)
 {
-    return hash(name, strlen(name));
+    return weft_hash_text(name);
 }
 
 static size_t length_of(const weft_notice *notice)
@@ -42,8 +33,8 @@ static size_t length_of(const weft_notice *notice)
 /* It tells a reader that has met a writer, so that neither ever waits for the other. */
 static uint64_t checksum_of(const weft_notice *notice)
 {
-    return hash((const char *)notice + sizeof notice->checksum,
-                length_of(notice) - sizeof notice->checksum);
+    return weft_hash((const char *)notice + sizeof notice->checksum,
+                     length_of(notice) - sizeof notice->checksum);
 }
 
 int weft_notice_create(void)

@@ -1,9 +1,8 @@
 #include "core/threads.h"
 
-#include "core/plain.h"
+#include "core/kernel_file.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,23 +31,6 @@ void weft_helpers_end(const weft_thread_traits *before)
     pthread_sigmask(SIG_SETMASK, &before->blocked, NULL);
 }
 
-typedef struct {
-    char text[4096];
-} record;
-
-/* One of the kernel's files on a thread. It is empty if it cannot be read. */
-static record read_record(pid_t thread, const char *name)
-{
-    record found = {""};
-    const int file =
-        open(weft_phrase_of("/proc/self/task/%d/%s", thread, name).text, O_RDONLY | O_CLOEXEC);
-    if (file >= 0) {
-        (void)!read(file, found.text, sizeof found.text - 1);
-        close(file);
-    }
-    return found;
-}
-
 /* Whether it is in a futex's wait that has no time limit, and that no other process can end. That
  * of pthread_join is not private, but its value is a thread of ours. */
 static bool needs_waking(pid_t thread)
@@ -61,7 +43,7 @@ static bool needs_waking(pid_t thread)
         TIME_LIMIT,
         WORDS
     };
-    record call = read_record(thread, "syscall");
+    weft_kernel_file call = weft_kernel_file_read("/proc/self/task/%d/syscall", thread);
     uint64_t words[WORDS];
     char *rest = call.text;
     for (int index = 0; index < WORDS; index++) {
@@ -97,7 +79,7 @@ static bool expects_signal(void)
 }
 
 /* UCX's thread names itself, but is known by having no signal that it could take. */
-static bool is_helper(const record *status)
+static bool is_helper(const weft_kernel_file *status)
 {
     return strstr(status->text, "Name:\t" HELPER "\n") ||
            (strstr(status->text, "Name:\tasync\n") &&
@@ -108,7 +90,7 @@ static bool is_helper(const record *status)
 static bool follow(pid_t thread, weft_threads_trail *trail)
 {
     const bool asleep = needs_waking(thread);
-    const record status = read_record(thread, "status");
+    const weft_kernel_file status = weft_kernel_file_read("/proc/self/task/%d/status", thread);
     if (is_helper(&status)) {
         return true;
     }

@@ -57,7 +57,7 @@ static void search(deadlock_watch *watch)
     for (size_t index = 0; index < count; index++) {
         rank_watch *rank = &watch->ranks[found[index].notice.rank];
         watch->lost_since = rank->process ? watch->lost_since : 0;
-        rank->process = found[index].process;
+        rank->process = found[index].process.id;
         rank->descriptor = found[index].descriptor;
     }
     free(found);

@@ -6,15 +6,19 @@
 
 #include <sys/types.h>
 
-/* Any process, and then its descendants, parents first. With 0, every process on this host follows.
- * The caller frees the list. */
-pid_t *descendants_list(pid_t root, size_t *count);
+typedef struct {
+    pid_t id;
+    pid_t parent;
+    bool stopped; /* by a signal or a debugger */
+} process_record;
 
-/* Whether a signal or a debugger has stopped a process. */
-bool descendants_is_stopped(pid_t process);
+/* Any process, and then its descendants, parents first. With 0, every process on this host. The
+ * caller frees the list. */
+process_record *descendants_list(pid_t root, size_t *count);
 
-/* Sends the signal to each of them, parents before their children. */
-void descendants_signal(int signal_number);
+/* Sends the signal to each of them, parents before their children. Returns how many of this
+ * process's own children took it. */
+int descendants_signal(int signal_number);
 
 /* Kills and reaps them, until none is left but those that this user may not signal. */
 void descendants_kill(void);

@@ -1,6 +1,5 @@
 #include "launcher/view.h"
 
-#include "launcher/descendants.h"
 #include "launcher/quit.h"
 #include "launcher/values.h"
 
@@ -33,11 +32,11 @@ static int by_job_and_rank(const void *first, const void *second)
 found_notice *view_gather(pid_t root, size_t *count)
 {
     size_t listed;
-    pid_t *processes = descendants_list(root, &listed);
+    process_record *processes = descendants_list(root, &listed);
     found_notice *found = NULL;
     *count = 0;
     for (size_t index = 0; index < listed; index++) {
-        const int descriptor = weft_notice_find(processes[index]);
+        const int descriptor = weft_notice_find(processes[index].id);
         if (descriptor < 0) {
             continue;
         }
@@ -45,7 +44,7 @@ found_notice *view_gather(pid_t root, size_t *count)
         found_notice *next = &found[*count];
         next->process = processes[index];
         next->descriptor = descriptor;
-        bool is_new = weft_notice_read(next->process, descriptor, &next->notice);
+        bool is_new = weft_notice_read(next->process.id, descriptor, &next->notice);
         /* A rank's child may have inherited it. */
         for (const found_notice *other = found; is_new && other < next; other++) {
             is_new = by_job_and_rank(other, next) != 0;
@@ -207,7 +206,7 @@ void view_print(FILE *out, const found_notice *ranks, size_t count, const char *
         for (int index = 0; index < next->notice.count; index++) {
             *end++ = (saying){rank, &next->notice.remarks[index], false};
         }
-        if (descendants_is_stopped(next++->process)) {
+        if (next++->process.stopped) {
             *end++ = (saying){rank, &stopped, false};
         }
     }
@@ -224,7 +223,7 @@ static void print_job(FILE *out, const found_notice *ranks, size_t count)
     view_print(out, ranks, count, "has not started MPI, has finished it, or is on another host");
     fputs("Processes:", out);
     for (size_t index = 0; index < weft_min(count, MOST_PROCESSES); index++) {
-        fprintf(out, "%s %d (rank %d)", index ? "," : "", ranks[index].process,
+        fprintf(out, "%s %d (rank %d)", index ? "," : "", ranks[index].process.id,
                 ranks[index].notice.rank);
     }
     fputs(count > MOST_PROCESSES ? ", ...\n" : "\n", out);

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "core/notice.h"
+#include "launcher/descendants.h"
 
 typedef struct {
-    pid_t process;
+    process_record process;
     int descriptor;
     weft_notice notice;
 } found_notice;

@@ -1,9 +1,10 @@
 /* Which machine this process is on. */
 #include "runtime/runtime.h"
 
+#include "core/hash.h"
+#include "core/kernel_file.h"
+
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
@@ -25,18 +26,10 @@ const char *weft_host_name(void)
 /* The kernel names each boot at random, and numbers the network namespaces within it. */
 static void learn_machine(void)
 {
-    char boot[sizeof "01234567"] = "";
-    FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
-    if (file) {
-        boot[fread(boot, 1, sizeof boot - 1, file)] = '\0';
-        fclose(file);
-    }
+    const weft_kernel_file boot = weft_kernel_file_read("/proc/sys/kernel/random/boot_id");
     struct stat network = {0};
     stat("/proc/self/ns/net", &network);
-    machine = strtoull(boot, NULL, 16) << 32 ^ network.st_ino;
-    for (const char *letter = weft_host_name(); *letter; letter++) {
-        machine = machine * 31 + *letter;
-    }
+    machine = weft_hash_text(boot.text) ^ network.st_ino ^ weft_hash_text(weft_host_name());
 }
 
 uint64_t weft_machine(void)

@@ -1,58 +1,46 @@
 #include "runtime/memory.h"
 
-#include <limits.h>
-#include <stdio.h>
+#include "core/kernel_file.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#define GROUPS "/sys/fs/cgroup"
-
-/* Gives the rest of a file's first line that begins with `key`. Returns whether there is one. */
-static bool read_line(const char *path, const char *key, char rest[PATH_MAX])
+/* The rest of the text after the first `key` that begins a line, or NULL. */
+static char *after(char *text, const char *key)
 {
-    FILE *file = fopen(path, "re");
-    bool found = false;
-    while (file && !found && fgets(rest, PATH_MAX, file)) {
-        found = strncmp(rest, key, strlen(key)) == 0;
+    for (char *found = strstr(text, key); found; found = strstr(found + 1, key)) {
+        if (found == text || found[-1] == '\n') {
+            return found + strlen(key);
+        }
     }
-    if (file) {
-        fclose(file);
-    }
-    if (found) {
-        rest[strcspn(rest, "\n")] = '\0';
-        memmove(rest, rest + strlen(key), strlen(rest) - strlen(key) + 1);
-    }
-    return found;
+    return NULL;
 }
 
-static size_t read_number(const char *path, const char *key, size_t otherwise)
+static size_t number_at(const char *text, size_t otherwise)
 {
-    char text[PATH_MAX];
-    char *end = text;
-    const size_t number = read_line(path, key, text) ? strtoull(text, &end, 10) : 0;
+    char *end = NULL;
+    const size_t number = text ? strtoull(text, &end, 10) : 0;
     return end == text ? otherwise : number;
 }
 
+/* Of this process's control group, and of each one above it. */
 static size_t least_group_limit(void)
 {
-    char group[PATH_MAX];
+    weft_kernel_file groups = weft_kernel_file_read("/proc/self/cgroup");
+    char *group = after(groups.text, "0::");
     size_t least = SIZE_MAX;
-    for (bool more = read_line("/proc/self/cgroup", "0::", group); more;) {
-        char path[sizeof GROUPS + PATH_MAX + sizeof "/memory.max"];
-        snprintf(path, sizeof path, GROUPS "%s/memory.max", group);
-        least = weft_min(least, read_number(path, "", SIZE_MAX));
-        char *last = strrchr(group, '/');
-        more = last != NULL;
-        if (more) {
-            *last = '\0';
-        }
+    for (char *end = group ? strchrnul(group, '\n') : NULL; end; end = strrchr(group, '/')) {
+        *end = '\0';
+        const weft_kernel_file limit = weft_kernel_file_read("/sys/fs/cgroup%s/memory.max", group);
+        least = weft_min(least, number_at(limit.text, SIZE_MAX));
     }
     return least;
 }
 
 size_t weft_memory_available(void)
 {
-    const size_t kib = read_number("/proc/meminfo", "MemAvailable:", SIZE_MAX / 2048) +
-                       read_number("/proc/meminfo", "SwapFree:", 0);
-    return weft_min(kib * 1024, least_group_limit());
+    weft_kernel_file memory = weft_kernel_file_read("/proc/meminfo");
+    const size_t kibibytes = number_at(after(memory.text, "MemAvailable:"), SIZE_MAX / 2048) +
+                             number_at(after(memory.text, "SwapFree:"), 0);
+    return weft_min(kibibytes * 1024, least_group_limit());
 }
