@@ -38,13 +38,15 @@ static const weft_setting table[] = {
      .help = "With network, other hosts can connect to the ports of a job that is on one host.",
      .local = true, .live = true},
     {"WEFT_CONNECT_TIMEOUT", &weft_settings.connect_timeout, "600", .most = INT32_MAX,
-     .in_seconds = true, .help = "How long MPI_Comm_connect waits to be accepted. 0 is for ever.",
-     .local = true, .live = true},
+     .unit = WEFT_UNIT_SECONDS,
+     .help = "How long MPI_Comm_connect waits to be accepted. 0 is for ever.", .local = true,
+     .live = true},
     {"WEFT_CHECK", &weft_settings.check, "0", .words = "0|1",
      .help = "With 1, looks for faults in the program's use of MPI. The same on every rank."},
     {"WEFT_FIND_DEADLOCKS", &weft_settings.find_deadlocks, "1", .words = "0|1",
      .help = "With 0, mpirun leaves a deadlocked job running.", .local = true, .live = true},
-    {"WEFT_WHERE_AFTER", &weft_settings.where_after, "0", .most = INT32_MAX, .in_seconds = true,
+    {"WEFT_WHERE_AFTER", &weft_settings.where_after, "0", .most = INT32_MAX,
+     .unit = WEFT_UNIT_SECONDS,
      .help = "A rank that has waited this long prints what it waits for. 0 is never.",
      .local = true, .live = true},
     {"WEFT_WHERE_SIGNAL", &weft_settings.where_signal, "none", .words = "none|USR1|USR2",
@@ -52,7 +54,7 @@ static const weft_setting table[] = {
     {"WEFT_TRACE", &weft_settings.trace, "none", .words = "none|pack|messages|collectives|cuda|all",
      .several = true, .help = "Prints on stderr what the library does. Join topics with commas.",
      .local = true},
-    {"WEFT_SHUFFLE", &weft_settings.shuffle, "0", .most = INT32_MAX, .is_seed = true,
+    {"WEFT_SHUFFLE", &weft_settings.shuffle, "0", .most = INT32_MAX, .unit = WEFT_UNIT_SEED,
      .help = "Above 0, delays and reorders messages as this seed says. The same on every rank."},
     {"WEFT_CC", .words = "COMMAND", .help = "The compiler that mpicc runs."},
     {"WEFT_CXX", .words = "COMMAND", .help = "The compiler that mpicxx and mpic++ run."},
@@ -65,6 +67,16 @@ static const weft_setting table[] = {
     {"WEFT_PARENT_PORT", .words = "NAME", .help = "Set by MPI_Comm_spawn: where the parent waits."},
     {"WEFT_JOINED", .words = "TEXT",
      .help = "Set by MPI_Init: keeps the programs that a rank runs out of its job."},
+};
+
+static const struct {
+    const char *placeholder;
+    const char *noun;
+    const char *multipliers; /* each 1024 times the last */
+} units[] = {
+    [WEFT_UNIT_BYTES] = {"BYTES[K|M|G]", "a number of bytes", "KMG"},
+    [WEFT_UNIT_SECONDS] = {"SECONDS", "a number of seconds", ""},
+    [WEFT_UNIT_SEED] = {"SEED", "a number", ""},
 };
 
 /* What a tool has set, which overrides the environment. */
@@ -115,24 +127,19 @@ static int parse_words(const weft_setting *row, const char *text, size_t length,
 
 static int parse_number(const weft_setting *row, const char *text, size_t length, size_t *value)
 {
-    static const char units[] = "KMG";
+    const char *multipliers = units[row->unit].multipliers;
     char *end;
     const size_t number = strtoull(text, &end, 10);
-    const char *unit = *end && !row->in_seconds && !row->is_seed
-                           ? strchr(units, toupper((unsigned char)*end))
-                           : NULL;
-    const int shift = unit ? 10 * (int)(unit - units + 1) : 0;
+    const char *multiplier = *end ? strchr(multipliers, toupper((unsigned char)*end)) : NULL;
+    const int shift = multiplier ? 10 * (int)(multiplier - multipliers + 1) : 0;
 
-    if (!isdigit((unsigned char)text[0]) || end + (unit != NULL) != text + length ||
+    if (!isdigit((unsigned char)text[0]) || end + (multiplier != NULL) != text + length ||
         number > row->most >> shift || number << shift < row->least) {
         return weft_fail(MPI_ERR_ARG,
-                         "%s is \"%.*s\". Set it to a number%s from %zu to %zu, such as "
+                         "%s is \"%.*s\". Set it to %s from %zu to %zu, such as "
                          "%s, or unset it.",
-                         row->name, (int)length, text,
-                         row->is_seed      ? ""
-                         : row->in_seconds ? " of seconds"
-                                           : " of bytes",
-                         row->least, row->most, row->initial);
+                         row->name, (int)length, text, units[row->unit].noun, row->least, row->most,
+                         row->initial);
     }
     *value = number << shift;
     return MPI_SUCCESS;
@@ -253,11 +260,7 @@ int weft_setting_change(const weft_setting *row, const char *text)
 void weft_settings_describe(FILE *out)
 {
     for (const weft_setting *row = table; row < table + weft_length_of(table); row++) {
-        fprintf(out, "  %s=%s", row->name,
-                row->words        ? row->words
-                : row->in_seconds ? "SECONDS"
-                : row->is_seed    ? "SEED"
-                                  : "BYTES[K|M|G]");
+        fprintf(out, "  %s=%s", row->name, row->words ? row->words : units[row->unit].placeholder);
         if (row->initial_with_gpus) {
             fprintf(out, " (default: %s, or %s in a job that has GPUs)", row->initial,
                     row->initial_with_gpus);

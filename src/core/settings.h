@@ -12,6 +12,7 @@ enum {
     WEFT_COLLECTIVES_SHORT,
     WEFT_COLLECTIVES_LONG,
 };
+
 enum {
     WEFT_STORES_AUTO,
     WEFT_STORES_ORDINARY,
@@ -70,6 +71,12 @@ int weft_settings_load(void);
 /* Loads them again, with the defaults for a job that has GPUs. */
 int weft_settings_load_for_gpus(void);
 
+typedef enum {
+    WEFT_UNIT_BYTES,
+    WEFT_UNIT_SECONDS,
+    WEFT_UNIT_SEED,
+} weft_setting_unit;
+
 /* A setting is a choice among `words`, or else a number from `least` to `most`. One
  * with no `value` belongs to the wrappers or to mpirun, and `words` only describes it. */
 typedef struct {
@@ -79,12 +86,11 @@ typedef struct {
     const char *words;
     size_t least;
     size_t most;
+    weft_setting_unit unit;
     const char *help;
     const char *initial_with_gpus; /* if that differs */
     bool local;                    /* ranks may differ in it */
     bool live;                     /* it may change while the library runs */
-    bool in_seconds;               /* a number is, and not in bytes */
-    bool is_seed;                  /* a number has no unit */
     bool several;                  /* words, between commas; the value has a bit for each */
 } weft_setting;
 

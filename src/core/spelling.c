@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <string.h>
-#include <sys/param.h>
 
 #define PREFIX "WEFT_"
 
@@ -29,7 +28,7 @@ static size_t distance(const char *typed, size_t typed_length, const char *name)
             const bool same = toupper((unsigned char)typed[i]) == name[j - 1];
             const size_t aligned = diagonal + (same ? 0 : wrong);
             diagonal = costs[j];
-            costs[j] = MIN(aligned, MIN(costs[j] + wrong, costs[j - 1] + 1));
+            costs[j] = weft_min(aligned, weft_min(costs[j] + wrong, costs[j - 1] + 1));
         }
     }
     return costs[length];
