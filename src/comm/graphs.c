@@ -57,40 +57,40 @@ int weft_dist_graph_adjacent(weft_comm *old, weft_edges in, weft_edges out, bool
     return weft_attach_topology(topology, error, made);
 }
 
-/* News of an edge, on its way to one of its two ends. */
+/* An edge as one of its two ends sees it. */
 typedef struct {
     int end;
     int is_source; /* whether the edge starts there */
     int other_end;
     int weight;
-} notice;
+} half_edge;
 
 typedef struct {
-    notice *notices;
+    half_edge *halves;
     size_t count;
-} bag;
+} half_edges;
 
-static int bag_new(bag *made, size_t count)
+static int half_edges_new(half_edges *made, size_t count)
 {
     made->count = count;
-    return WEFT_ALLOCATE(made->notices, count);
+    return WEFT_ALLOCATE(made->halves, count);
 }
 
 /* Moves to the back those whose distance still has this bit, and counts the others. */
-static size_t set_aside(bag *held, const weft_comm *comm, int64_t step)
+static size_t set_aside(half_edges *held, const weft_comm *comm, int64_t step)
 {
     size_t staying = 0;
     for (size_t i = 0; i < held->count; i++) {
-        const notice next = held->notices[i];
+        const half_edge next = held->halves[i];
         if (!(((int64_t)next.end - comm->rank + comm->size) % comm->size & step)) {
-            held->notices[i] = held->notices[staying];
-            held->notices[staying++] = next;
+            held->halves[i] = held->halves[staying];
+            held->halves[staying++] = next;
         }
     }
     return staying;
 }
 
-static int pass_on(bag *held, weft_comm *comm, int64_t step)
+static int pass_on(half_edges *held, weft_comm *comm, int64_t step)
 {
     const int to = (int)((comm->rank + step) % comm->size);
     const int from = (int)((comm->rank - step + comm->size) % comm->size);
@@ -98,39 +98,39 @@ static int pass_on(bag *held, weft_comm *comm, int64_t step)
     const size_t leaving = held->count - staying;
     size_t arriving = 0;
     WEFT_TRY(weft_swap(comm, 0, &leaving, sizeof leaving, to, &arriving, sizeof arriving, from));
-    bag next;
-    WEFT_TRY(bag_new(&next, staying + arriving));
+    half_edges next;
+    WEFT_TRY(half_edges_new(&next, staying + arriving));
     for (size_t i = 0; i < staying; i++) {
-        next.notices[i] = held->notices[i];
+        next.halves[i] = held->halves[i];
     }
-    const int error = weft_swap(comm, 0, held->notices + staying, leaving * sizeof(notice), to,
-                                next.notices + staying, arriving * sizeof(notice), from);
-    free(held->notices);
+    const int error = weft_swap(comm, 0, held->halves + staying, leaving * sizeof(half_edge), to,
+                                next.halves + staying, arriving * sizeof(half_edge), from);
+    free(held->halves);
     *held = next;
     return error;
 }
 
 static int incoming_first(const void *left, const void *right)
 {
-    const notice *a = left;
-    const notice *b = right;
+    const half_edge *a = left;
+    const half_edge *b = right;
     if (a->is_source != b->is_source) {
         return a->is_source - b->is_source;
     }
     return a->other_end != b->other_end ? a->other_end - b->other_end : a->weight - b->weight;
 }
 
-static int make_from_notices(bag mine, bool weighted, weft_topology **made)
+static int make_from_halves(half_edges mine, bool weighted, weft_topology **made)
 {
-    qsort(mine.notices, mine.count, sizeof(notice), incoming_first);
+    qsort(mine.halves, mine.count, sizeof(half_edge), incoming_first);
     int *ranks;
     WEFT_TRY(WEFT_ALLOCATE(ranks, 2 * mine.count));
     int *weights = ranks + mine.count;
     int incoming = 0;
     for (size_t i = 0; i < mine.count; i++) {
-        ranks[i] = mine.notices[i].other_end;
-        weights[i] = mine.notices[i].weight;
-        incoming += !mine.notices[i].is_source;
+        ranks[i] = mine.halves[i].other_end;
+        weights[i] = mine.halves[i].weight;
+        incoming += !mine.halves[i].is_source;
     }
     const weft_edges in = {incoming, ranks, weights};
     const weft_edges out = {(int)(mine.count - incoming), ranks + incoming, weights + incoming};
@@ -139,36 +139,36 @@ static int make_from_notices(bag mine, bool weighted, weft_topology **made)
     return error;
 }
 
-static int write_notices(int count, const int *sources, const int *degrees, weft_edges edges,
-                         bool weighted, bag *made)
+static int halve_edges(int count, const int *sources, const int *degrees, weft_edges edges,
+                       bool weighted, half_edges *made)
 {
-    WEFT_TRY(bag_new(made, 2 * (size_t)edges.count));
+    WEFT_TRY(half_edges_new(made, 2 * (size_t)edges.count));
     size_t edge = 0;
     for (int i = 0; i < count; i++) {
         for (int j = 0; j < degrees[i]; j++, edge++) {
             const int weight = weighted ? edges.weights[edge] : 0;
-            made->notices[2 * edge] = (notice){sources[i], true, edges.ranks[edge], weight};
-            made->notices[2 * edge + 1] = (notice){edges.ranks[edge], false, sources[i], weight};
+            made->halves[2 * edge] = (half_edge){sources[i], true, edges.ranks[edge], weight};
+            made->halves[2 * edge + 1] = (half_edge){edges.ranks[edge], false, sources[i], weight};
         }
     }
     return MPI_SUCCESS;
 }
 
-/* Notices travel as in Bruck's all-to-all, a power of two at a time.
- * Cost: log p * 2 * latency, and each notice moves at most log p times. */
+/* Halves travel to their ends as in Bruck's all-to-all, a power of two at a time.
+ * Cost: log p * 2 * latency, and each half moves at most log p times. */
 int weft_dist_graph_create(weft_comm *old, int count, const int *sources, const int *degrees,
                            weft_edges edges, bool weighted, weft_comm **made)
 {
     WEFT_TRY(weft_comm_split(old, 0, 0, made));
-    bag held;
-    int error = write_notices(count, sources, degrees, edges, weighted, &held);
+    half_edges held;
+    int error = halve_edges(count, sources, degrees, edges, weighted, &held);
     for (int64_t step = 1; step < old->size && !error; step *= 2) {
         error = pass_on(&held, *made, step);
     }
     weft_topology *topology = NULL;
     if (!error) {
-        error = make_from_notices(held, weighted, &topology);
+        error = make_from_halves(held, weighted, &topology);
     }
-    free(held.notices);
+    free(held.halves);
     return weft_attach_topology(topology, error, made);
 }

@@ -28,47 +28,47 @@ typedef struct {
     char number[16];
     uint64_t password;
     uint64_t reply;
-} directions;
+} port_details;
 
 typedef struct {
     weft_link link;
     size_t references; /* the list's, and those of calls that wait on it */
     int socket;
-    directions way;
+    port_details details;
 } listener;
 
 static weft_list listeners;
 
-static int read_name(const char *name, directions *way)
+static int read_name(const char *name, port_details *details)
 {
     char secrets[2][17];
     int length = 0;
-    sscanf(name, "weft/%255[^/]/%255[^/]/%15[0-9]/%16[0-9a-f]-%16[0-9a-f]%n", way->host,
-           way->address, way->number, secrets[0], secrets[1], &length);
+    sscanf(name, "weft/%255[^/]/%255[^/]/%15[0-9]/%16[0-9a-f]-%16[0-9a-f]%n", details->host,
+           details->address, details->number, secrets[0], secrets[1], &length);
     if (length == 0) {
         return weft_fail(MPI_ERR_PORT,
                          "\"%.200s\" is not the name of a port. Pass one from MPI_Open_port.",
                          name);
     }
-    way->password = strtoull(secrets[0], NULL, 16);
-    way->reply = strtoull(secrets[1], NULL, 16);
+    details->password = strtoull(secrets[0], NULL, 16);
+    details->reply = strtoull(secrets[1], NULL, 16);
     return MPI_SUCCESS;
 }
 
 static int find(const char *name, listener **found)
 {
-    directions way;
-    WEFT_TRY(read_name(name, &way));
+    port_details details;
+    WEFT_TRY(read_name(name, &details));
     for (weft_link *link = listeners.first; link; link = link->next) {
         *found = weft_container_of(link, listener, link);
-        if ((*found)->way.password == way.password) {
+        if ((*found)->details.password == details.password) {
             return MPI_SUCCESS;
         }
     }
     return weft_fail(MPI_ERR_PORT,
                      "port %s on %s is not open in this process. Pass a name that MPI_Open_port "
                      "gave to this process, and that it has not closed.",
-                     way.number, way.host);
+                     details.number, details.host);
 }
 
 static int resolve(const char *address, const char *number, int error_class,
@@ -112,8 +112,8 @@ static int start_listening(listener *port, const char *address, const char *numb
                           "\"ip_address\" and \"ip_port\", and ulimit -n.",
                           number, address, strerror(errno));
     } else {
-        getnameinfo(found->ai_addr, length, NULL, 0, port->way.number, sizeof port->way.number,
-                    NI_NUMERICSERV);
+        getnameinfo(found->ai_addr, length, NULL, 0, port->details.number,
+                    sizeof port->details.number, NI_NUMERICSERV);
     }
     freeaddrinfo(found);
     return error;
@@ -140,12 +140,12 @@ int weft_listener_open(const char *address, const char *number, bool for_other_h
         return error;
     }
     weft_list_append(&listeners, &port->link);
-    port->way.password = weft_random();
-    port->way.reply = weft_random();
+    port->details.password = weft_random();
+    port->details.reply = weft_random();
     const bool is_every_address = strcmp(address, "0.0.0.0") == 0 || strcmp(address, "::") == 0;
     snprintf(name, sizeof(weft_port_name), "weft/%s/%.255s/%s/%016" PRIx64 "-%016" PRIx64,
-             weft_host_name(), is_every_address ? weft_host_name() : address, port->way.number,
-             port->way.password, port->way.reply);
+             weft_host_name(), is_every_address ? weft_host_name() : address, port->details.number,
+             port->details.password, port->details.reply);
     return MPI_SUCCESS;
 }
 
@@ -179,21 +179,21 @@ static bool is_genuine(const listener *port, int caller)
     wire.deadline = weft_now() + (int64_t)PROOF_SECONDS * WEFT_SECOND;
     uint64_t password = 0;
     if (weft_wire_swap(&wire, NULL, 0, &password, sizeof password) != MPI_SUCCESS ||
-        password != port->way.password) {
+        password != port->details.password) {
         return false;
     }
     wire.deadline = 0;
     char confirmation;
-    return weft_wire_swap(&wire, &port->way.reply, sizeof port->way.reply, &confirmation, 1) ==
-           MPI_SUCCESS;
+    return weft_wire_swap(&wire, &port->details.reply, sizeof port->details.reply, &confirmation,
+                          1) == MPI_SUCCESS;
 }
 
 static int await_caller(const listener *port, weft_wire *wire)
 {
-    weft_wire door = *wire;
-    door.socket = port->socket;
+    weft_wire listening = *wire;
+    listening.socket = port->socket;
     for (;;) {
-        WEFT_TRY(weft_wire_wait(&door, POLLIN));
+        WEFT_TRY(weft_wire_wait(&listening, POLLIN));
         const int caller = accept4(port->socket, NULL, NULL, SOCK_CLOEXEC);
         if (caller >= 0 && is_genuine(port, caller)) {
             wire->socket = caller;
@@ -204,7 +204,7 @@ static int await_caller(const listener *port, weft_wire *wire)
         } else if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
             return weft_fail(wire->error_class,
                              "cannot accept on port %s: %s. Keep it open, and check ulimit -n.",
-                             port->way.number,
+                             port->details.number,
                              errno == EINVAL ? "it has been closed" : strerror(errno));
         }
     }
@@ -220,7 +220,7 @@ int weft_listener_accept(const char *name, weft_wire *wire)
     return error;
 }
 
-static int connect_to(const struct addrinfo *address, const directions *way, weft_wire *wire)
+static int connect_to(const struct addrinfo *address, const port_details *details, weft_wire *wire)
 {
     wire->socket = new_socket(address);
     int problem = 0;
@@ -235,20 +235,20 @@ static int connect_to(const struct addrinfo *address, const directions *way, wef
         return weft_fail(wire->error_class,
                          "cannot reach port %s on %s: %s. Check that it is still open, and any "
                          "firewall.",
-                         way->number, way->host, strerror(problem));
+                         details->number, details->host, strerror(problem));
     }
     return MPI_SUCCESS;
 }
 
 /* Tries each address that the host has. */
-static int dial(const directions *way, weft_wire *wire)
+static int dial(const port_details *details, weft_wire *wire)
 {
     struct addrinfo *found;
-    WEFT_TRY(resolve(way->address, way->number, wire->error_class, &found));
-    int error = connect_to(found, way, wire);
+    WEFT_TRY(resolve(details->address, details->number, wire->error_class, &found));
+    int error = connect_to(found, details, wire);
     for (const struct addrinfo *next = found->ai_next; error && next; next = next->ai_next) {
         close(wire->socket);
-        error = connect_to(next, way, wire);
+        error = connect_to(next, details, wire);
     }
     freeaddrinfo(found);
     return error;
@@ -256,22 +256,23 @@ static int dial(const directions *way, weft_wire *wire)
 
 int weft_listener_call(const char *name, weft_wire *wire)
 {
-    directions way;
-    WEFT_TRY(read_name(name, &way));
-    if (strcmp(way.address, LOOPBACK) == 0 && strcmp(way.host, weft_host_name()) != 0) {
+    port_details details;
+    WEFT_TRY(read_name(name, &details));
+    if (strcmp(details.address, LOOPBACK) == 0 && strcmp(details.host, weft_host_name()) != 0) {
         return weft_fail(wire->error_class,
                          "the port is open only to its own host, %s. Start the job that opens it "
                          "with WEFT_PORTS=network, or give MPI_Open_port the key \"ip_address\".",
-                         way.host);
+                         details.host);
     }
-    WEFT_TRY(dial(&way, wire));
+    WEFT_TRY(dial(&details, wire));
     uint64_t reply = 0;
-    WEFT_TRY(weft_wire_swap(wire, &way.password, sizeof way.password, &reply, sizeof reply));
-    if (reply != way.reply) {
+    WEFT_TRY(
+        weft_wire_swap(wire, &details.password, sizeof details.password, &reply, sizeof reply));
+    if (reply != details.reply) {
         return weft_fail(wire->error_class,
                          "port %s on %s now belongs to another program. Pass the name of a port "
                          "that is still open.",
-                         way.number, way.host);
+                         details.number, details.host);
     }
     return weft_wire_swap(wire, "", 1, NULL, 0);
 }

@@ -15,17 +15,17 @@ typedef struct {
     int rank;
     uint32_t context;
     uint32_t own_context; /* for its own group: in an intercommunicator, that of `local` */
-} application;
+} candidate;
 
 static int by_key_then_rank(const void *left, const void *right)
 {
-    const application *a = left;
-    const application *b = right;
+    const candidate *a = left;
+    const candidate *b = right;
     return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->rank - b->rank;
 }
 
 /* Moves those of one color to the front, in their new order, and counts them. */
-static int shortlist(application *all, int size, int64_t color)
+static int select_color(candidate *all, int size, int64_t color)
 {
     int count = 0;
     for (int rank = 0; rank < size; rank++) {
@@ -38,7 +38,7 @@ static int shortlist(application *all, int size, int64_t color)
 }
 
 /* Makes the group of the `chosen` ranks of `from`, and gives `comm` their contexts. */
-static int admit(weft_group *from, const application *chosen, int count, weft_comm *comm,
+static int admit(weft_group *from, const candidate *chosen, int count, weft_comm *comm,
                  weft_group **group)
 {
     WEFT_TRY(WEFT_ALLOCATE(comm->contexts, count));
@@ -56,17 +56,17 @@ static int admit(weft_group *from, const application *chosen, int count, weft_co
     return error;
 }
 
-static int admit_color(const weft_comm *old, application *all, int64_t color, weft_comm *comm)
+static int admit_color(const weft_comm *old, candidate *all, int64_t color, weft_comm *comm)
 {
     if (old->local) {
-        application *remote = all + old->size;
-        const int count = shortlist(remote, old->peers->size, color);
+        candidate *remote = all + old->size;
+        const int count = select_color(remote, old->peers->size, color);
         if (count == 0) {
             return MPI_SUCCESS;
         }
         WEFT_TRY(admit(old->peers, remote, count, comm, &comm->peers));
     }
-    const int count = shortlist(all, old->size, color);
+    const int count = select_color(all, old->size, color);
     if (count == 0) {
         return MPI_SUCCESS;
     }
@@ -78,7 +78,7 @@ int weft_comm_split(weft_comm *old, int64_t color, int key, weft_comm **made)
     weft_comm *comm;
     WEFT_TRY(weft_draft_begin(old, old->local != NULL, &comm));
     const weft_comm *own = comm->local ? comm->local : comm;
-    const application mine = {color, key, old->rank, comm->context, own->context};
+    const candidate mine = {color, key, old->rank, comm->context, own->context};
     void *all;
     int error = weft_gather_from_all(old, &mine, sizeof mine, &all);
     if (!error && color != MPI_UNDEFINED) {

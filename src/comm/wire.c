@@ -12,9 +12,9 @@
 typedef struct {
     const weft_wire *wire;
     short events;
-} vigil;
+} awaited;
 
-static bool is_ready(const vigil *wanted)
+static bool is_ready(const awaited *wanted)
 {
     return poll(&(struct pollfd){wanted->wire->socket, wanted->events, 0}, 1, 0) > 0;
 }
@@ -31,13 +31,13 @@ static int reason_to_stop(const weft_wire *wire)
 
 static bool is_over(const void *context)
 {
-    const vigil *wanted = context;
+    const awaited *wanted = context;
     return is_ready(wanted) || reason_to_stop(wanted->wire) != MPI_SUCCESS;
 }
 
 int weft_wire_wait(const weft_wire *wire, short events)
 {
-    const vigil wanted = {wire, events};
+    const awaited wanted = {wire, events};
     WEFT_TRY(weft_wait_for(is_over, &wanted, &(weft_request){.kind = WEFT_REQUEST_OUTSIDE}));
     return is_ready(&wanted) ? MPI_SUCCESS : reason_to_stop(wire);
 }

@@ -59,9 +59,9 @@ int weft_group_of_processes(const weft_process *members, int size, weft_group **
 typedef struct {
     weft_process *members;
     int size;
-} roll;
+} member_list;
 
-static int roll_finish(roll *list, const weft_group *origin, weft_group **made)
+static int finish_list(member_list *list, const weft_group *origin, weft_group **made)
 {
     const int error = weft_group_of_processes(list->members, list->size, made);
     if (!error) {
@@ -72,7 +72,8 @@ static int roll_finish(roll *list, const weft_group *origin, weft_group **made)
 }
 
 /* Adds the members of `from` that are in `other`, or else those that are not. */
-static void roll_add(roll *list, const weft_group *from, const weft_group *other, bool shared)
+static void add_members(member_list *list, const weft_group *from, const weft_group *other,
+                        bool shared)
 {
     for (int rank = 0; rank < from->size; rank++) {
         const weft_process member = weft_group_member(from, rank);
@@ -84,37 +85,37 @@ static void roll_add(roll *list, const weft_group *from, const weft_group *other
 
 int weft_group_of_ranks(const weft_group *from, const int *ranks, int size, weft_group **made)
 {
-    roll list = {0};
+    member_list list = {0};
     WEFT_TRY(WEFT_ALLOCATE(list.members, size));
     for (; list.size < size; list.size++) {
         list.members[list.size] = weft_group_member(from, ranks[list.size]);
     }
-    return roll_finish(&list, from, made);
+    return finish_list(&list, from, made);
 }
 
 int weft_group_union(const weft_group *a, const weft_group *b, weft_group **made)
 {
-    roll list = {0};
+    member_list list = {0};
     WEFT_TRY(WEFT_ALLOCATE(list.members, (size_t)a->size + b->size));
-    roll_add(&list, a, a, true);
-    roll_add(&list, b, a, false);
-    return roll_finish(&list, a->size > 0 ? a : b, made);
+    add_members(&list, a, a, true);
+    add_members(&list, b, a, false);
+    return finish_list(&list, a->size > 0 ? a : b, made);
 }
 
 int weft_group_intersection(const weft_group *a, const weft_group *b, weft_group **made)
 {
-    roll list = {0};
+    member_list list = {0};
     WEFT_TRY(WEFT_ALLOCATE(list.members, a->size));
-    roll_add(&list, a, b, true);
-    return roll_finish(&list, a, made);
+    add_members(&list, a, b, true);
+    return finish_list(&list, a, made);
 }
 
 int weft_group_difference(const weft_group *a, const weft_group *b, weft_group **made)
 {
-    roll list = {0};
+    member_list list = {0};
     WEFT_TRY(WEFT_ALLOCATE(list.members, a->size));
-    roll_add(&list, a, b, false);
-    return roll_finish(&list, a, made);
+    add_members(&list, a, b, false);
+    return finish_list(&list, a, made);
 }
 
 void weft_group_release(weft_group *group)

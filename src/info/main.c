@@ -107,7 +107,7 @@ static void print_topology(void)
 {
     printf("\nTopology:\n");
     hwloc_topology_t topology;
-    const int error = weft_topology_load(&topology);
+    const int error = weft_hardware_load(&topology);
     if (error) {
         line("Unknown", "%s", weft_error_message(error));
         return;

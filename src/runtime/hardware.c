@@ -88,7 +88,7 @@ static int failure(void)
                      strerror(errno));
 }
 
-int weft_topology_load(hwloc_topology_t *topology)
+int weft_hardware_load(hwloc_topology_t *topology)
 {
     if (start_without_plugins(topology) < 0) {
         return failure();
@@ -104,7 +104,7 @@ int weft_topology_load(hwloc_topology_t *topology)
 int weft_resources_find(int places[WEFT_RESOURCES])
 {
     hwloc_topology_t topology;
-    WEFT_TRY(weft_topology_load(&topology));
+    WEFT_TRY(weft_hardware_load(&topology));
     hwloc_cpuset_t binding = hwloc_bitmap_alloc();
     const bool known = binding && hwloc_get_cpubind(topology, binding, HWLOC_CPUBIND_PROCESS) == 0;
     const int error = known ? MPI_SUCCESS : failure();

@@ -20,7 +20,7 @@ int weft_resource_named(const char *name);
 
 /* Reads the host's topology with no CUDA call. End it with hwloc_topology_destroy. */
 struct hwloc_topology;
-int weft_topology_load(struct hwloc_topology **topology);
+int weft_hardware_load(struct hwloc_topology **topology);
 
 /* For each kind, a number that the processes in the same one share, or else why there is none.
  * This reads the host's topology anew, which takes milliseconds. */
