@@ -10,15 +10,11 @@
 #include <unistd.h>
 
 /* Adds a copy to a list that ends with NULL. */
-static int append(char ***list, size_t *count, const char *text)
+static int append(char ***list, const char *text)
 {
-    char **longer = reallocarray(*list, *count + 2, sizeof *longer);
-    if (longer) {
-        *list = longer;
-        longer[*count] = strdup(text);
-        longer[*count + 1] = NULL;
-    }
-    return longer && longer[(*count)++] ? MPI_SUCCESS : weft_fail_memory(strlen(text));
+    pmix_status_t status;
+    PMIX_ARGV_APPEND(status, *list, text);
+    return status == PMIX_SUCCESS ? MPI_SUCCESS : weft_fail_memory(strlen(text));
 }
 
 /* What describes this process, its host or its launcher stays behind. */
@@ -38,13 +34,11 @@ static bool is_inherited(const char *entry)
 
 static int describe_variables(const weft_info *info, const char *variable, pmix_app_t *app)
 {
-    size_t count = 0;
     for (char **entry = environ; entry && *entry; entry++) {
-        WEFT_TRY(is_inherited(*entry) ? append(&app->env, &count, *entry) : MPI_SUCCESS);
+        WEFT_TRY(is_inherited(*entry) ? append(&app->env, *entry) : MPI_SUCCESS);
     }
     /* PRRTE's daemon would pass on its own, which may lead to another MPI or another UCX. */
-    WEFT_TRY(getenv("LD_LIBRARY_PATH") ? MPI_SUCCESS
-                                       : append(&app->env, &count, "LD_LIBRARY_PATH="));
+    WEFT_TRY(getenv("LD_LIBRARY_PATH") ? MPI_SUCCESS : append(&app->env, "LD_LIBRARY_PATH="));
     weft_info_value lines = "";
     weft_info_get(info, "env", lines);
     for (char *rest = lines; rest;) {
@@ -54,9 +48,9 @@ static int describe_variables(const weft_info *info, const char *variable, pmix_
                              "the info key \"env\" has the line \"%.200s\". Write NAME=VALUE.",
                              entry);
         }
-        WEFT_TRY(*entry ? append(&app->env, &count, entry) : MPI_SUCCESS);
+        WEFT_TRY(*entry ? append(&app->env, entry) : MPI_SUCCESS);
     }
-    return append(&app->env, &count, variable);
+    return append(&app->env, variable);
 }
 
 static int describe_folder(const weft_info *info, pmix_app_t *app)
@@ -98,10 +92,9 @@ static int describe_words(const weft_program *program, pmix_app_t *app)
     char here[PATH_MAX];
     char path[PATH_MAX];
     locate(program, getcwd(here, sizeof here) ? here : ".", path);
-    size_t count = 0;
-    WEFT_TRY(append(&app->argv, &count, path));
+    WEFT_TRY(append(&app->argv, path));
     for (char **word = program->arguments; word && *word; word++) {
-        WEFT_TRY(append(&app->argv, &count, *word));
+        WEFT_TRY(append(&app->argv, *word));
     }
     app->cmd = strdup(path);
     return app->cmd ? MPI_SUCCESS : weft_fail_memory(strlen(path));

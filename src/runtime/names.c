@@ -69,42 +69,43 @@ static void on_answer(pmix_status_t status, pmix_pdata_t *found, size_t count, v
 }
 
 /* PMIx 4.2's blocking form leaks its keys. */
-static int look_up(const char *service, int error_class, pmix_key_t key,
-                   char port[MPI_MAX_PORT_NAME])
+static pmix_status_t look_up(pmix_key_t key, char port[MPI_MAX_PORT_NAME])
 {
-    WEFT_TRY(prepare(service, error_class, key));
     question asked = {.port = port};
     sem_init(&asked.answered, false, 0);
-    WEFT_TRY(check(PMIx_Lookup_nb((char *[]){key, NULL}, &for_all_jobs, 1, on_answer, &asked),
-                   service, error_class));
-    TEMP_FAILURE_RETRY(sem_wait(&asked.answered));
+    const pmix_status_t status =
+        PMIx_Lookup_nb((char *[]){key, NULL}, &for_all_jobs, 1, on_answer, &asked);
+    if (status == PMIX_SUCCESS) {
+        TEMP_FAILURE_RETRY(sem_wait(&asked.answered));
+    }
     sem_destroy(&asked.answered);
-    return check(asked.status, service, error_class);
+    return status == PMIX_SUCCESS ? asked.status : status;
 }
 
 /* PRRTE would keep both of two equal names, so this looks first. */
 int weft_name_publish(const char *service, const char *port)
 {
     pmix_info_t entry[] = {{.value = {PMIX_STRING, {.string = (char *)port}}}, for_all_jobs};
-    char published[MPI_MAX_PORT_NAME];
-    if (look_up(service, MPI_ERR_SERVICE, entry[0].key, published) == MPI_SUCCESS) {
-        return check(PMIX_ERR_DUPLICATE_KEY, service, MPI_ERR_SERVICE);
-    }
     WEFT_TRY(prepare(service, MPI_ERR_SERVICE, entry[0].key));
-    return check(PMIx_Publish(entry, weft_length_of(entry)), service, MPI_ERR_SERVICE);
+    char published[MPI_MAX_PORT_NAME];
+    const bool is_taken = look_up(entry[0].key, published) == PMIX_SUCCESS;
+    return check(is_taken ? PMIX_ERR_DUPLICATE_KEY : PMIx_Publish(entry, weft_length_of(entry)),
+                 service, MPI_ERR_SERVICE);
 }
 
 int weft_name_lookup(const char *service, char port[MPI_MAX_PORT_NAME])
 {
     pmix_key_t key = "";
-    return look_up(service, MPI_ERR_NAME, key, port);
+    WEFT_TRY(prepare(service, MPI_ERR_NAME, key));
+    return check(look_up(key, port), service, MPI_ERR_NAME);
 }
 
 int weft_name_unpublish(const char *service, const char *port)
 {
     pmix_key_t key = "";
+    WEFT_TRY(prepare(service, MPI_ERR_SERVICE, key));
     char published[MPI_MAX_PORT_NAME];
-    WEFT_TRY(look_up(service, MPI_ERR_SERVICE, key, published));
+    WEFT_TRY(check(look_up(key, published), service, MPI_ERR_SERVICE));
     if (strcmp(published, port) != 0) {
         return weft_fail(MPI_ERR_SERVICE,
                          "\"%.200s\" is published with another port. Pass that port's name.",
