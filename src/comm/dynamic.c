@@ -94,11 +94,15 @@ static int await_children(const char *port, const weft_spawned *job, weft_wire *
     weft_wire waiting = *wire;
     waiting.interruption = have_children_ended;
     waiting.context = job;
-    WEFT_TRY(weft_listener_accept(port, &waiting));
+    const int error = weft_listener_accept(port, &waiting);
+    if (error) {
+        weft_spawn_settle(job->name);
+        return error;
+    }
     wire->socket = waiting.socket;
     weft_launched_name name;
     WEFT_TRY(weft_wire_swap(wire, NULL, 0, name, sizeof name));
-    return weft_spawn_note_started(name);
+    return weft_spawn_settle(name);
 }
 
 static int call_parents(const char *port, weft_wire *wire)
@@ -119,12 +123,9 @@ static int start_children(const weft_program *programs, int count, weft_wire *wi
     char variable[sizeof PARENT_PORT + sizeof port];
     snprintf(variable, sizeof variable, PARENT_PORT "=%s", port);
 
-    weft_spawned *job;
+    weft_spawned job;
     int error = weft_spawn_begin(programs, count, variable, &job);
-    if (!error) {
-        error = await_children(port, job, wire);
-        weft_spawn_end(job);
-    }
+    error = error ? error : await_children(port, &job, wire);
     weft_listener_close(port);
     return error;
 }

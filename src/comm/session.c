@@ -9,6 +9,7 @@
 #include "p2p/buffered.h"
 #include "p2p/p2p.h"
 #include "runtime/runtime.h"
+#include "runtime/spawn.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -131,6 +132,7 @@ static int stop(void)
     weft_comm_release(weft_meeting_place);
     weft_scratch_stop();
     weft_handles_stop();
+    weft_spawn_stop();
     weft_runtime_stop();
     starter = 0;
     kept = false;

@@ -1,7 +1,6 @@
 #include "runtime/spawn.h"
 
 #include "core/error.h"
-#include "core/list.h"
 #include "core/lock.h"
 #include "runtime/application.h"
 #include "runtime/launcher.h"
@@ -12,32 +11,40 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct weft_spawned {
-    pmix_nspace_t name;
-    size_t handler;
-    char command[200];
-};
+_Static_assert(sizeof(weft_launched_name) == sizeof(pmix_nspace_t), "PMIx writes such a name");
 
-/* A job that has ended. The news may come before PMIx_Spawn has told the job's name. */
+/* What is known of a job. Its end may be announced before PMIx_Spawn has told its name. */
 typedef struct {
-    weft_link link;
-    pmix_nspace_t name;
-    pmix_status_t status;
-} obituary;
+    weft_launched_name name; /* first, so that a name alone finds the record */
+    pmix_status_t ending;    /* PMIX_SUCCESS until it has ended */
+    bool settled;
+} job_record;
 
-static pthread_mutex_t news_lock = PTHREAD_MUTEX_INITIALIZER;
-static weft_list obituaries;
-static int followed; /* spawns that are under way; obituaries are kept for them alone */
+static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;
+static void *records; /* a search tree */
+static bool is_listening;
 
-static void read_news(const pmix_info_t *info, size_t count, obituary *news)
+static int compare_names(const void *a, const void *b)
 {
-    for (const pmix_info_t *item = info; item < info + count; item++) {
-        if (PMIX_CHECK_KEY(item, PMIX_EVENT_AFFECTED_PROC)) {
-            PMIX_LOAD_NSPACE(news->name, item->value.data.proc->nspace);
-        } else if (PMIX_CHECK_KEY(item, PMIX_JOB_TERM_STATUS)) {
-            news->status = item->value.data.status;
-        }
+    return strncmp(a, b, PMIX_MAX_NSLEN);
+}
+
+/* Finds or adds a record, with their lock held. NULL if memory has run out. */
+static job_record *record_of(const char *name)
+{
+    job_record *const *known = tfind(name, &records, compare_names);
+    if (known) {
+        return *known;
     }
+    job_record *record = calloc(1, sizeof *record);
+    if (record) {
+        PMIX_LOAD_NSPACE(record->name, name);
+    }
+    if (record && !tsearch(record, &records, compare_names)) {
+        free(record);
+        return NULL;
+    }
+    return record;
 }
 
 /* Runs on PMIx's thread. */
@@ -50,26 +57,36 @@ static void on_job_end(size_t handler, pmix_status_t status, const pmix_proc_t *
     (void)source;
     (void)results;
     (void)result_count;
-    pthread_mutex_lock(&news_lock);
-    obituary *news = followed ? calloc(1, sizeof *news) : NULL;
-    if (news) {
-        read_news(info, info_count, news);
-        weft_list_append(&obituaries, &news->link);
+    const char *name = "";
+    pmix_status_t ending = PMIX_EVENT_JOB_END;
+    for (const pmix_info_t *item = info; item < info + info_count; item++) {
+        if (PMIX_CHECK_KEY(item, PMIX_EVENT_AFFECTED_PROC)) {
+            name = item->value.data.proc->nspace;
+        } else if (PMIX_CHECK_KEY(item, PMIX_JOB_TERM_STATUS) && item->value.data.status) {
+            ending = item->value.data.status;
+        }
     }
-    pthread_mutex_unlock(&news_lock);
+    pthread_mutex_lock(&records_lock);
+    job_record *record = record_of(name);
+    if (record) {
+        record->ending = ending;
+    }
+    pthread_mutex_unlock(&records_lock);
     done(PMIX_EVENT_ACTION_COMPLETE, NULL, 0, NULL, NULL, context);
 }
 
-static void follow(int change)
+/* The handler is never taken back. PMIx 4.2 goes on using its record for a moment after each event,
+ * and an earlier child may end at any time. */
+static pmix_status_t listen_for_ends(void)
 {
-    pthread_mutex_lock(&news_lock);
-    followed += change;
-    while (followed == 0 && obituaries.first) {
-        weft_link *link = obituaries.first;
-        weft_list_remove(&obituaries, link);
-        free(weft_container_of(link, obituary, link));
+    if (is_listening) {
+        return PMIX_SUCCESS;
     }
-    pthread_mutex_unlock(&news_lock);
+    pmix_status_t ended = PMIX_EVENT_JOB_END;
+    const pmix_status_t handler =
+        PMIx_Register_event_handler(&ended, 1, NULL, 0, on_job_end, NULL, NULL);
+    is_listening = handler >= 0;
+    return is_listening ? PMIX_SUCCESS : handler;
 }
 
 static const char *reason_for(pmix_status_t status)
@@ -103,47 +120,30 @@ static int failure_of(const weft_spawned *job, pmix_status_t status)
                      reason_for(status), PMIx_Error_string(status));
 }
 
-/* A search tree of the names of jobs that have started. When a job ends that was asked for from
- * another host than prterun's, PRRTE 3.0 answers that request again. The next PMIx_Spawn may then
- * give the old name, and the old job's end must not be taken for the new one's. */
-static void *started;
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
-
 void weft_spawn_own_name(weft_launched_name name)
 {
     const char *given = getenv("PMIX_NAMESPACE");
     snprintf(name, sizeof(weft_launched_name), "%s", given ? given : "");
 }
 
-int weft_spawn_note_started(const weft_launched_name name)
+int weft_spawn_settle(const weft_launched_name name)
 {
-    char *copy = strndup(name, sizeof(weft_launched_name));
-    char **kept = copy ? tsearch(copy, &started, compare_names) : NULL;
-    if (!kept || *kept != copy) {
-        free(copy);
+    pthread_mutex_lock(&records_lock);
+    job_record *record = record_of(name);
+    if (record) {
+        record->settled = true;
     }
-    return kept ? MPI_SUCCESS : weft_fail_memory(sizeof(weft_launched_name));
+    pthread_mutex_unlock(&records_lock);
+    return record ? MPI_SUCCESS : weft_fail_memory(sizeof *record);
 }
 
 int weft_spawn_check(const weft_spawned *job)
 {
-    if (tfind(job->name, &started, compare_names)) {
-        return MPI_SUCCESS;
-    }
-    pmix_status_t status = PMIX_SUCCESS;
-    pthread_mutex_lock(&news_lock);
-    for (weft_link *link = obituaries.first; link; link = link->next) {
-        const obituary *news = weft_container_of(link, obituary, link);
-        if (strcmp(news->name, job->name) == 0) {
-            status = news->status ? news->status : PMIX_EVENT_JOB_END;
-        }
-    }
-    pthread_mutex_unlock(&news_lock);
-    return status == PMIX_SUCCESS ? MPI_SUCCESS : failure_of(job, status);
+    pthread_mutex_lock(&records_lock);
+    const job_record *record = record_of(job->name);
+    const pmix_status_t ending = record && !record->settled ? record->ending : PMIX_SUCCESS;
+    pthread_mutex_unlock(&records_lock);
+    return ending == PMIX_SUCCESS ? MPI_SUCCESS : failure_of(job, ending);
 }
 
 bool weft_spawn_may_leave_host(const weft_program *programs, int count)
@@ -159,8 +159,7 @@ bool weft_spawn_may_leave_host(const weft_program *programs, int count)
     return hosts && *hosts > 1;
 }
 
-/* Leaves in `job` a handler to deregister, unless it fails. */
-static pmix_status_t ask_launcher(const pmix_app_t *apps, int count, weft_spawned *job)
+static int ask_launcher(const pmix_app_t *apps, int count, weft_spawned *job)
 {
     /* As under mpirun, processes may outnumber the cores. Those of two jobs must not be bound to
      * the same ones. PRRTE 3.0 fails when it oversubscribes by slot and leaves a host empty. */
@@ -169,18 +168,13 @@ static pmix_status_t ask_launcher(const pmix_app_t *apps, int count, weft_spawne
         {.key = PMIX_MAPBY, .value = {PMIX_STRING, {.string = "node:OVERSUBSCRIBE"}}},
         {.key = PMIX_BINDTO, .value = {PMIX_STRING, {.string = "none"}}},
     };
-    pmix_status_t ended = PMIX_EVENT_JOB_END;
-    const pmix_status_t handler =
-        PMIx_Register_event_handler(&ended, 1, NULL, 0, on_job_end, NULL, NULL);
-    if (handler < 0) {
-        return handler;
+    pmix_status_t status = listen_for_ends();
+    if (status == PMIX_SUCCESS) {
+        weft_unlock();
+        status = PMIx_Spawn(wishes, weft_length_of(wishes), apps, count, job->name);
+        weft_lock();
     }
-    job->handler = handler;
-    const pmix_status_t status = PMIx_Spawn(wishes, weft_length_of(wishes), apps, count, job->name);
-    if (status != PMIX_SUCCESS) {
-        PMIx_Deregister_event_handler(job->handler, NULL, NULL);
-    }
-    return status;
+    return status == PMIX_SUCCESS ? MPI_SUCCESS : failure_of(job, status);
 }
 
 static int start(const weft_program *programs, int count, const char *variable, pmix_app_t *apps,
@@ -192,37 +186,27 @@ static int start(const weft_program *programs, int count, const char *variable, 
     snprintf(job->command, sizeof job->command, "\"%.150s\"%s", programs->command,
              count > 1 ? " or a command after it" : "");
     WEFT_TRY(weft_launcher_reach(MPI_ERR_SPAWN));
-    follow(1);
-    weft_unlock();
-    const pmix_status_t status = ask_launcher(apps, count, job);
-    weft_lock();
-    if (status != PMIX_SUCCESS) {
-        follow(-1);
-        return failure_of(job, status);
-    }
-    return MPI_SUCCESS;
+    return ask_launcher(apps, count, job);
 }
 
 int weft_spawn_begin(const weft_program *programs, int count, const char *variable,
-                     weft_spawned **job)
+                     weft_spawned *job)
 {
-    pmix_app_t *apps = calloc(count, sizeof *apps);
-    *job = calloc(1, sizeof **job);
-    const int error = apps && *job ? start(programs, count, variable, apps, *job)
-                                   : weft_fail_memory(count * sizeof *apps);
-    for (int index = 0; apps && index < count; index++) {
+    pmix_app_t *apps;
+    WEFT_TRY(WEFT_ALLOCATE(apps, count));
+    const int error = start(programs, count, variable, apps, job);
+    for (int index = 0; index < count; index++) {
         PMIX_APP_DESTRUCT(&apps[index]);
     }
     free(apps);
-    if (error) {
-        free(*job);
-    }
     return error;
 }
 
-void weft_spawn_end(weft_spawned *job)
+void weft_spawn_stop(void)
 {
-    PMIx_Deregister_event_handler(job->handler, NULL, NULL);
-    follow(-1);
-    free(job);
+    pthread_mutex_lock(&records_lock);
+    tdestroy(records, free);
+    records = NULL;
+    pthread_mutex_unlock(&records_lock);
+    is_listening = false;
 }

@@ -3,25 +3,12 @@
 import os
 import signal
 import unittest
-from pathlib import Path
 
-from jobs import PATIENCE, JobTest, is_alive
+from jobs import PATIENCE, JobTest, members_of
 from launch import BUILD, MPIRUN, mpirun
 
 RELATIVE = BUILD / "tests/processes/relative"
 HEARS = f"{os.uname().nodename} hears {os.uname().nodename}"
-
-
-def members_of(session):
-    processes = [int(path.name) for path in Path("/proc").glob("[0-9]*")]
-    return [process for process in processes if is_alive(process) and in_session(process, session)]
-
-
-def in_session(process, session):
-    try:
-        return os.getsid(process) == session
-    except OSError:
-        return False
 
 
 class Spawning(JobTest):

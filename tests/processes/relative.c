@@ -6,6 +6,8 @@
  * - accept=FILE opens a port and names it there, and connect=FILE calls it.
  * - talk prints the other side's hosts, and listen waits for what never comes.
  * - await=FILE waits in MPI until touch=FILE has made it.
+ * - forgive has the next error printed without ending the script.
+ * - restart ends MPI, and goes on in a session.
  * - sockets prints where this process listens.
  * - disconnect, die, say=TEXT, show=VARIABLE, publish=NAME and lookup=NAME do what they say.
  */
@@ -27,6 +29,9 @@ static MPI_Comm other;
 static MPI_Info info;
 static int rank;
 static const char *program;
+static MPI_Comm world = MPI_COMM_WORLD;
+static MPI_Session session = MPI_SESSION_NULL;
+static bool forgiving;
 
 static int await_file(const char *path)
 {
@@ -95,8 +100,7 @@ static int spawn(int count, char ***words)
         ++*words;
     }
     **words = NULL;
-    return MPI_Comm_spawn(program, arguments, count, info, 0, MPI_COMM_WORLD, &other,
-                          MPI_ERRCODES_IGNORE);
+    return MPI_Comm_spawn(program, arguments, count, info, 0, world, &other, MPI_ERRCODES_IGNORE);
 }
 
 static int look_up(const char *name)
@@ -107,6 +111,16 @@ static int look_up(const char *name)
         printf("found %s\n", port);
     }
     return error;
+}
+
+static int restart(void)
+{
+    MPI_Group group;
+    MPI_Finalize();
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+    MPI_Comm_create_from_group(group, "again", MPI_INFO_NULL, MPI_ERRORS_RETURN, &world);
+    return MPI_Group_free(&group);
 }
 
 static bool is(const char *word, const char *verb)
@@ -124,6 +138,8 @@ static int obey(char ***words)
         printf("%s is %s\n", value, getenv(value) ? getenv(value) : "");
     } else if (is(word, "run")) {
         program = value;
+    } else if (is(word, "forgive")) {
+        forgiving = true;
     } else if (is(word, "sockets")) {
         show_sockets();
     } else if (is(word, "die")) {
@@ -135,6 +151,7 @@ static int obey(char ***words)
                : is(word, "on")         ? MPI_Info_set(info, "host", value)
                : is(word, "accept")     ? accept_at(value)
                : is(word, "connect")    ? connect_at(value)
+               : is(word, "restart")    ? restart()
                : is(word, "talk")       ? talk()
                : is(word, "disconnect") ? MPI_Comm_disconnect(&other)
                : is(word, "await")      ? await_file(value)
@@ -144,6 +161,16 @@ static int obey(char ***words)
                                         : MPI_ERR_ARG;
     }
     return MPI_SUCCESS;
+}
+
+/* Returns the error's class. */
+static int report(int error)
+{
+    char message[MPI_MAX_ERROR_STRING];
+    MPI_Error_string(error, message, &(int){0});
+    MPI_Error_class(error, &error);
+    printf("error %d: %s\n", error, message);
+    return error;
 }
 
 int main(int argc, char **argv)
@@ -161,17 +188,15 @@ int main(int argc, char **argv)
     int error = MPI_SUCCESS;
     for (char **word = argv + 1; !error && word < argv + argc; word++) {
         error = obey(&word);
-    }
-    if (error) {
-        char message[MPI_MAX_ERROR_STRING];
-        MPI_Error_string(error, message, &(int){0});
-        MPI_Error_class(error, &error);
-        printf("error %d: %s\n", error, message);
+        error = error ? report(error) : error;
+        if (error && forgiving) {
+            error = MPI_SUCCESS;
+            forgiving = false;
+        }
     }
     if (error == MPI_ERR_PROC_ABORTED) {
         MPI_Abort(MPI_COMM_WORLD, 3);
     }
     MPI_Info_free(&info);
-    MPI_Finalize();
-    return EXIT_SUCCESS;
+    return session == MPI_SESSION_NULL ? MPI_Finalize() : MPI_Session_finalize(&session);
 }

@@ -76,6 +76,15 @@ class Jobs(unittest.TestCase):
             job = self.start(*parent, "spawn=2", "await=never", ";", "die")
             self.assertIn(self.outcome(job)[0], KILLED)
 
+    def test_a_spawn_that_fails_does_not_fail_a_later_one(self):
+        """After a restart the program has a new mpirun, which numbers its jobs from 1 again."""
+        failing = ["forgive", "run=true", "spawn=1", ";"]
+        working = [f"run={RELATIVE}", "spawn=1", "disconnect", ";", "disconnect", "say=met"]
+        script = [*failing, *working, "restart", *failing, *working]
+        status, output = self.outcome(self.start(*ALONE, *script))
+        words = [line.split()[0] for line in output.splitlines()]
+        self.assertEqual((status, words), (0, ["error", "met"] * 2), output)
+
     def test_children_get_their_words_as_text_and_their_parents_variables(self):
         words = ["say=$(id) `id` : -n 'a'", "show=HEIRLOOM", "show=WEFT_SIZE"]
         job = self.start(*LAUNCHED, "spawn=1", *words, ";", HEIRLOOM="a b")
