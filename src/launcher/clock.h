@@ -12,6 +12,12 @@ static inline int64_t clock_now(void)
     return weft_now() / WEFT_MILLISECOND;
 }
 
+/* When a limit of so many seconds runs out. 0 is no limit. */
+static inline int64_t clock_after_limit(int seconds)
+{
+    return seconds ? clock_now() + 1000L * seconds : NEVER;
+}
+
 static inline int64_t clock_earlier(int64_t a, int64_t b)
 {
     return a < b ? a : b;

@@ -7,7 +7,6 @@
 
 #include "core/base.h"
 
-#include <signal.h>
 #include <sys/types.h>
 
 typedef struct {
@@ -18,9 +17,3 @@ typedef struct {
 /* Forks, and returns only in the supervisor. The guard passes its signals to the supervisor, and
  * exits with its status. */
 job_guard guard_start(void);
-
-/* Blocks SIGCHLD and the signals that mpirun passes on, and returns them. */
-sigset_t guard_block_signals(void);
-
-/* Gives a rank the default action for every signal, and blocks none. Only nohup is kept. */
-void guard_reset_signals(void);

@@ -2,8 +2,8 @@
 
 #include "core/notice.h"
 #include "launcher/addresses.h"
+#include "launcher/child.h"
 #include "launcher/clock.h"
-#include "launcher/guard.h"
 #include "launcher/prterun.h"
 #include "launcher/quit.h"
 #include "launcher/remote_rank.h"
@@ -14,59 +14,41 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* How long a launcher has to end its job. One that has lost a host may never manage to. */
 enum {
-    GRACE_MILLISECONDS = 10000
-};
-
-enum {
-    ANSWER_SECONDS = 1
+    GRACE_MILLISECONDS =
+        10000,          /* to end the job, which a launcher that has lost a host never may */
+    ANSWER_SECONDS = 1, /* for the ranks to say where they are */
 };
 
 typedef struct {
     pid_t process;
     int64_t deadline;
     job_verdict verdict; /* It has a message once mpirun has stopped the job. */
-    bool interrupted;
 } other_launcher;
 
 static pid_t start(const command_line *command)
 {
-    const pid_t parent = getpid();
-    const pid_t process = require(fork(), "start a process");
+    const pid_t process = require(child_fork(SIGTERM), "start a process");
     if (process > 0) {
         return process;
     }
-    guard_reset_signals();
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    if (getppid() != parent) {
-        _exit(STATUS_FAILED);
-    }
+    child_reset_signals();
     execv(command->words[0], command->words);
     quit(STATUS_CANNOT_RUN, "cannot start %s: %s. Check that it runs on this machine.",
          command->words[0], strerror(errno));
 }
 
-static void pass_on(other_launcher *launcher, const struct signalfd_siginfo *info)
+static void pass_signals_on(other_launcher *launcher, int signals)
 {
-    const int number = (int)info->ssi_signo;
-    if (number == SIGCHLD) {
-        return;
-    }
-    /* What is typed at the terminal has reached the whole process group already. */
-    const bool typed = info->ssi_code == SI_KERNEL && number != SIGHUP;
-    if (!typed) {
-        kill(launcher->process, number);
-    }
-    launcher->interrupted |= typed && number == SIGINT;
-    if (number != SIGUSR1 && number != SIGUSR2 && !launcher->verdict.message) {
-        verdict_signalled(&launcher->verdict, number);
-        launcher->deadline = clock_now() + GRACE_MILLISECONDS;
+    for (int number; (number = child_pass_on(launcher->process, signals));) {
+        const bool ends_job = number != SIGCHLD && number != SIGUSR1 && number != SIGUSR2;
+        if (ends_job && !launcher->verdict.message) {
+            verdict_signalled(&launcher->verdict, number);
+            launcher->deadline = clock_now() + GRACE_MILLISECONDS;
+        }
     }
 }
 
@@ -90,33 +72,23 @@ static int wait_for(other_launcher *launcher, int signals, int timeout_seconds)
             verdict_timed_out(&launcher->verdict, timeout_seconds, "");
             launcher->deadline = clock_now() + GRACE_MILLISECONDS;
         }
-        struct signalfd_siginfo info;
         poll(&(struct pollfd){.fd = signals, .events = POLLIN}, 1, clock_until(launcher->deadline));
-        while (read(signals, &info, sizeof info) == sizeof info) {
-            pass_on(launcher, &info);
-        }
+        pass_signals_on(launcher, signals);
     }
     return status;
 }
 
 static _Noreturn void run(const command_line *command, int timeout_seconds)
 {
-    const sigset_t blocked = guard_block_signals();
-    const int signals =
-        require(signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK), "watch for signals");
+    const int signals = child_catch_signals();
     other_launcher launcher = {
         .process = start(command),
-        .deadline = timeout_seconds ? clock_now() + 1000L * timeout_seconds : NEVER,
+        .deadline = clock_after_limit(timeout_seconds),
     };
     const int status = wait_for(&launcher, signals, timeout_seconds);
     if (launcher.verdict.message) {
         fputs(launcher.verdict.message, stderr);
-        /* A shell stops its script or loop only if the command itself dies of the Ctrl-C. */
-        if (launcher.interrupted) {
-            guard_reset_signals();
-            raise(SIGINT);
-        }
-        _exit(launcher.verdict.status);
+        child_exit_alike(launcher.verdict.status);
     }
     if (WIFSIGNALED(status)) {
         quit(STATUS_SIGNAL + WTERMSIG(status),

@@ -2,18 +2,17 @@
 #include "launcher/offspring.h"
 
 #include "core/list.h"
+#include "launcher/child.h"
 #include "launcher/command.h"
 #include "launcher/event.h"
 #include "launcher/quit.h"
 #include "launcher/spawn.h"
 
-#include <errno.h>
 #include <pmix.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define FLAG "--spawned"
@@ -35,7 +34,6 @@ typedef struct {
 static environment inherited;
 static int names_file;
 static weft_list children;
-static int running;
 
 void offspring_prepare(void)
 {
@@ -132,12 +130,11 @@ void offspring_start(int request, bool tag_output)
     child_job *child = allocate(1, sizeof *child);
     *child = (child_job){.process = process, .number = requests};
     weft_list_append(&children, &child->link);
-    running++;
 }
 
-int offspring_running(void)
+bool offspring_are_running(void)
 {
-    return running;
+    return children.first != NULL;
 }
 
 int offspring_reap(pid_t process, int wait_status)
@@ -150,15 +147,13 @@ int offspring_reap(pid_t process, int wait_status)
         return 0;
     }
     child_job *child = weft_container_of(link, child_job, link);
-    const int status =
-        WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : STATUS_SIGNAL + WTERMSIG(wait_status);
+    const int status = child_exit_status(wait_status);
     const pmix_status_t refusal = status == STATUS_NOT_FOUND    ? PMIX_ERR_JOB_EXE_NOT_FOUND
                                   : status == STATUS_CANNOT_RUN ? PMIX_ERR_JOB_APP_NOT_EXECUTABLE
                                                                 : PMIX_SUCCESS;
     announce_end(child->number, refusal || !status ? refusal : PMIX_ERR_JOB_NON_ZERO_TERM);
     weft_list_remove(&children, link);
     free(child);
-    running--;
     return refusal ? 0 : status;
 }
 

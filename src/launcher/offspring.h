@@ -16,7 +16,7 @@ void offspring_serve(pmix_server_module_t *module, int names);
 /* Starts the job of such an event. */
 void offspring_start(int request, bool tag_output);
 
-int offspring_running(void);
+bool offspring_are_running(void);
 
 /* If the process was a spawned job's mpirun, tells whoever asked for it. Returns the status with
  * which that job has failed, or 0 if it has not, or if it could not even be started. */

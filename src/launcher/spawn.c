@@ -1,7 +1,7 @@
 #include "launcher/spawn.h"
 
+#include "launcher/child.h"
 #include "launcher/event.h"
-#include "launcher/guard.h"
 #include "launcher/quit.h"
 #include "launcher/server.h"
 
@@ -9,7 +9,6 @@
 #include <fcntl.h>
 #include <linux/close_range.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -48,19 +47,9 @@ static void close_others_on_exec(void)
     }
 }
 
-/* The last resort, should the guard and the supervisor be killed together. */
-static void die_with(pid_t supervisor)
-{
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != supervisor) {
-        _exit(STATUS_FAILED);
-    }
-}
-
 /* Returns only on failure, with errno set. */
-static void become_rank(const spawn_request *request, pid_t supervisor)
+static void become_rank(const spawn_request *request)
 {
-    die_with(supervisor);
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
         if (dup2(request->descriptors[stream], stream) < 0) {
             return;
@@ -76,7 +65,7 @@ static void become_rank(const spawn_request *request, pid_t supervisor)
     if (program->directory && chdir(program->directory) < 0) {
         return;
     }
-    guard_reset_signals();
+    child_reset_signals();
     execve(program->path, program->words, program->variables.entries);
 }
 
@@ -86,10 +75,10 @@ pid_t spawn_rank(const spawn_request *request)
     program_set_place(request->program, place);
     server_introduce(request->rank, &request->program->variables);
 
-    const pid_t supervisor = getpid();
-    const pid_t process = require(fork(), "start a process");
+    /* The signal is the last resort, should the guard and the supervisor be killed together. */
+    const pid_t process = require(child_fork(SIGKILL), "start a process");
     if (process == 0) {
-        become_rank(request, supervisor);
+        become_rank(request);
         event_post(EVENT_CANNOT_START, request->rank, errno);
         _exit(STATUS_CANNOT_RUN);
     }
@@ -101,18 +90,16 @@ pid_t spawn_rank(const spawn_request *request)
 
 pid_t spawn_mpirun(char **words, const environment *variables, int input, int names)
 {
-    const pid_t supervisor = getpid();
-    const pid_t process = fork();
+    const pid_t process = child_fork(SIGKILL);
     if (process != 0) {
         return process;
     }
-    die_with(supervisor);
     dup2(input, STDIN_FILENO);
     dup2(names, NAMES_DESCRIPTOR);
     close_others_on_exec();
     fcntl(NAMES_DESCRIPTOR, F_SETFD, 0);
     setrlimit(RLIMIT_NOFILE, &inherited_limit);
-    guard_reset_signals();
+    child_reset_signals();
     execve("/proc/self/exe", words, variables->entries);
     _exit(STATUS_FAILED);
 }

@@ -1,10 +1,9 @@
 #include "launcher/srun_task.h"
 
-#include "launcher/guard.h"
+#include "launcher/child.h"
 #include "launcher/quit.h"
 
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -32,7 +31,7 @@ static _Noreturn void answer_for(pid_t rank)
     }
     int ending = 0;
     require(waitpid(rank, &ending, 0), "wait for the program");
-    const int status = WIFSIGNALED(ending) ? STATUS_SIGNAL + WTERMSIG(ending) : WEXITSTATUS(ending);
+    const int status = child_exit_status(ending);
     const bool like_slurm = status == STATUS_SIGNAL + SIGTERM || status == STATUS_SIGNAL + SIGKILL;
     asked = asked || is_asked_to_end(like_slurm ? SIGNAL_GAP_MILLISECONDS : 0);
     if (asked && status != 0) {
@@ -47,9 +46,8 @@ static _Noreturn void answer_for(pid_t rank)
 
 void srun_task_start(void)
 {
-    guard_block_signals();
-    const pid_t parent = getpid();
-    const pid_t rank = require(fork(), "start a process");
+    child_catch_signals();
+    const pid_t rank = require(child_fork(SIGKILL), "start a process");
     if (rank > 0) {
         /* `scancel --signal` can send any signal, and it is for the program. */
         sigset_t all;
@@ -57,9 +55,5 @@ void srun_task_start(void)
         sigprocmask(SIG_BLOCK, &all, NULL);
         answer_for(rank);
     }
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent) {
-        _exit(STATUS_FAILED);
-    }
-    guard_reset_signals();
+    child_reset_signals();
 }

@@ -210,7 +210,7 @@ static void wait_for_processes(supervisor *self)
         if (must_end(self)) {
             self->ask_time = clock_earlier(self->ask_time, clock_now() + SETTLE_MILLISECONDS);
         } else if (self->verdict.cause == CAUSE_OUTSIDE_MPI ||
-                   self->running_ranks + offspring_running() == 0) {
+                   (self->running_ranks == 0 && !offspring_are_running())) {
             self->ask_time = clock_earlier(self->ask_time, clock_now() + LINGER_MILLISECONDS);
         }
         if (!has_asked_to_end(self) && clock_now() >= self->ask_time) {
@@ -293,7 +293,7 @@ void supervise(job_description *job)
     supervisor self = {
         .job = job,
         .lifeline = -1,
-        .timeout_time = job->timeout_seconds ? clock_now() + 1000L * job->timeout_seconds : NEVER,
+        .timeout_time = clock_after_limit(job->timeout_seconds),
         .ask_time = NEVER,
         .kill_time = NEVER,
     };
