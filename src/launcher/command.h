@@ -3,8 +3,6 @@
 
 #include "core/base.h"
 
-#include <stdio.h>
-
 /* Linux's limit on one word, less room for a flag's name. */
 enum {
     LONGEST_WORD = 128 * 1024 - 64
@@ -22,8 +20,5 @@ void command_add(command_line *command, const char *format, ...)
 /* Adds fixed words, which the text separates with single spaces. */
 void command_add_flags(command_line *command, const char *flags);
 
-/* A stream whose text is in `*text` once it is closed, for a word that is built in pieces. */
-FILE *command_open_text(char **text);
-
-/* Returns the path of a file that holds the text for as long as mpirun lives. */
+/* Returns the path of a file that holds the text and a newline, for as long as mpirun lives. */
 char *command_file(const char *text);

@@ -29,16 +29,18 @@ deadlock_watch deadlock_watch_new(uint64_t job, int size)
     };
 }
 
-/* Moves the job's notices to the front, and returns how many they are. */
-static size_t keep_own(const deadlock_watch *watch, found_notice *found, size_t count)
+/* The notices of this job, without those of the jobs that it has started. The caller frees them. */
+static found_notice *gather_own(const deadlock_watch *watch, size_t *kept)
 {
-    size_t kept = 0;
+    size_t count;
+    found_notice *found = view_gather(getpid(), &count);
+    *kept = 0;
     for (size_t index = 0; index < count; index++) {
         if (found[index].notice.job == watch->job && found[index].notice.rank < watch->size) {
-            found[kept++] = found[index];
+            found[(*kept)++] = found[index];
         }
     }
-    return kept;
+    return found;
 }
 
 /* It reads all of /proc, so the longer it has been fruitless, the rarer it is. */
@@ -52,8 +54,7 @@ static void search(deadlock_watch *watch)
     watch->next_search = now + (now - watch->lost_since) / 2;
 
     size_t count;
-    found_notice *found = view_gather(getpid(), &count);
-    count = keep_own(watch, found, count);
+    found_notice *found = gather_own(watch, &count);
     for (size_t index = 0; index < count; index++) {
         rank_watch *rank = &watch->ranks[found[index].notice.rank];
         watch->lost_since = rank->process ? watch->lost_since : 0;
@@ -133,12 +134,10 @@ static const char *advice(const found_notice *ranks, size_t count)
 static void report(const deadlock_watch *watch, job_verdict *verdict)
 {
     size_t count;
-    found_notice *found = view_gather(getpid(), &count);
-    count = keep_own(watch, found, count);
+    found_notice *found = gather_own(watch, &count);
     if (count > 0) {
         char *text;
-        size_t length;
-        FILE *out = require_memory(open_memstream(&text, &length));
+        FILE *out = open_text(&text);
         view_print(out, found, count, "has finished MPI");
         fputs(advice(found, count), out);
         fclose(out);

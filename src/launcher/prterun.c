@@ -46,7 +46,7 @@ static void print_host(FILE *out, const host *entry)
 static void add_hosts(command_line *command, const job_layout *layout)
 {
     char *text;
-    FILE *out = command_open_text(&text);
+    FILE *out = open_text(&text);
     for (int index = 0; index < layout->host_count; index++) {
         fputs(index ? "," : "", out);
         print_host(out, &layout->hosts[index]);
@@ -68,7 +68,7 @@ static void add_hosts(command_line *command, const job_layout *layout)
 static void add_order(command_line *command, const job_layout *layout)
 {
     char *text;
-    FILE *out = command_open_text(&text);
+    FILE *out = open_text(&text);
     int *order = layout_order(layout);
     for (int rank = 0; rank < layout->size; rank++) {
         print_host(out, &layout->hosts[order[rank]]);

@@ -1,8 +1,6 @@
 #include "launcher/quit.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,12 +40,23 @@ void *allocate(size_t count, size_t size)
     return require_memory(calloc(weft_max(count, 1), size));
 }
 
-char *format_text(const char *format, ...)
+char *format_list(const char *format, va_list arguments)
 {
     char *text;
+    return require_memory(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *format_text(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    const int length = vasprintf(&text, format, arguments);
+    char *text = format_list(format, arguments);
     va_end(arguments);
-    return require_memory(length < 0 ? NULL : text);
+    return text;
+}
+
+FILE *open_text(char **text)
+{
+    static size_t unused_length;
+    return require_memory(open_memstream(text, &unused_length));
 }

@@ -4,6 +4,9 @@
 
 #include "core/base.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 /* mpirun's own exit statuses, which follow the shell and timeout(1). */
 enum {
     STATUS_FAILED = 1,
@@ -29,5 +32,10 @@ void *require_memory(void *memory) __attribute__((returns_nonnull));
 /* Returns `count` zeroed items. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 
-/* Returns a new string. */
+/* Each returns a new string. */
 char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *format_list(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0), returns_nonnull));
+
+/* A stream whose text is a new string in `*text` once it is closed. */
+FILE *open_text(char **text);

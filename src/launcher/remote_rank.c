@@ -11,6 +11,7 @@
 #include "launcher/srun.h"
 #include "launcher/srun_task.h"
 #include "launcher/values.h"
+#include "launcher/verdict.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -32,7 +33,7 @@ enum {
 static void add_counts(command_line *command, const job_layout *layout)
 {
     char *text;
-    FILE *out = command_open_text(&text);
+    FILE *out = open_text(&text);
     for (int index = 0; index < layout->host_count; index++) {
         fprintf(out, "%s%d", index ? "," : "", layout->counts[index]);
     }
@@ -124,10 +125,10 @@ static _Noreturn void become_rank(job_description *job, rank_place place)
     if (!program.directory || chdir(program.directory) == 0) {
         execve(program.path, program.words, program.variables.entries);
     }
-    quit(errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN,
-         "cannot start \"%s\": %s. Check that it was built for this machine, or that its first "
-         "line is #! and an interpreter that exists.",
-         program.words[0], strerror(errno));
+    job_verdict verdict = {0};
+    verdict_cannot_start(&verdict, program.words[0], errno);
+    fputs(verdict.message, stderr);
+    _exit(verdict.status);
 }
 
 void remote_rank_run_if_asked(int count, char **words)

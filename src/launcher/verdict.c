@@ -1,5 +1,6 @@
 #include "launcher/verdict.h"
 
+#include "core/plain.h"
 #include "launcher/quit.h"
 
 #include <errno.h>
@@ -13,26 +14,31 @@ job_verdict verdict_new(int size)
     return (job_verdict){.phases = allocate(size, sizeof(rank_phase)), .absent_rank = -1};
 }
 
-/* Frees `text`. */
-static void blame(job_verdict *verdict, failure_cause cause, int status, char *text)
+/* Returns whether this is now the cause. */
+__attribute__((format(printf, 4, 5))) static bool blame(job_verdict *verdict, failure_cause cause,
+                                                        int status, const char *format, ...)
 {
-    if (cause > verdict->cause) {
-        free(verdict->message);
-        verdict->cause = cause;
-        verdict->status = status ? status : STATUS_FAILED;
-        verdict->message = format_text("mpirun: %s%s\n", quit_context, text);
+    if (cause <= verdict->cause) {
+        return false;
     }
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = format_list(format, arguments);
+    va_end(arguments);
+    free(verdict->message);
+    verdict->message = format_text("mpirun: %s%s\n", quit_context, text);
     free(text);
+    verdict->cause = cause;
+    verdict->status = status ? status : STATUS_FAILED;
+    return true;
 }
 
-/* Returns text such as "signal 9 (SIGKILL, Killed)". */
-static char *describe_signal(int number)
+/* Such as "signal 9 (SIGKILL, Killed)". */
+static weft_phrase describe_signal(int number)
 {
     const char *name = sigabbrev_np(number);
-    if (!name) {
-        return format_text("signal %d (%s)", number, strsignal(number));
-    }
-    return format_text("signal %d (SIG%s, %s)", number, name, strsignal(number));
+    return name ? weft_phrase_of("signal %d (SIG%s, %s)", number, name, strsignal(number))
+                : weft_phrase_of("signal %d (%s)", number, strsignal(number));
 }
 
 static const char *advice_on_signal(int number)
@@ -52,29 +58,19 @@ static const char *advice_on_signal(int number)
     }
 }
 
-static void judge_signal(job_verdict *verdict, int rank, int number)
-{
-    char *name = describe_signal(number);
-    blame(verdict, CAUSE_KILLED, STATUS_SIGNAL + number,
-          format_text("rank %d was killed by %s.%s", rank, name, advice_on_signal(number)));
-    free(name);
-}
-
 static void judge_missing_finalize(job_verdict *verdict, int rank, int status)
 {
     if (status <= STATUS_SIGNAL || status >= STATUS_SIGNAL + SIGRTMIN) {
         blame(verdict, CAUSE_LEFT, status,
-              format_text("rank %d exited with status %d without calling MPI_Finalize. Call it on "
-                          "every rank, or call MPI_Abort to end the job.",
-                          rank, status));
+              "rank %d exited with status %d without calling MPI_Finalize. Call it on "
+              "every rank, or call MPI_Abort to end the job.",
+              rank, status);
         return;
     }
-    char *name = describe_signal(status - STATUS_SIGNAL);
     blame(verdict, CAUSE_KILLED, status,
-          format_text("rank %d exited with status %d without calling MPI_Finalize. That is how a "
-                      "shell reports a program killed by %s.",
-                      rank, status, name));
-    free(name);
+          "rank %d exited with status %d without calling MPI_Finalize. That is how a "
+          "shell reports a program killed by %s.",
+          rank, status, describe_signal(status - STATUS_SIGNAL).text);
 }
 
 /* MPI_Init waits for every rank, so it does not matter which of the two came first. */
@@ -82,9 +78,9 @@ static void judge_missing_init(job_verdict *verdict)
 {
     if (verdict->uses_mpi && verdict->absent_rank >= 0) {
         blame(verdict, CAUSE_LEFT, verdict->absent_status,
-              format_text("rank %d exited with status %d without calling MPI_Init, in which other "
-                          "ranks wait for it. Call it on every rank or on none.",
-                          verdict->absent_rank, verdict->absent_status));
+              "rank %d exited with status %d without calling MPI_Init, in which other "
+              "ranks wait for it. Call it on every rank or on none.",
+              verdict->absent_rank, verdict->absent_status);
     }
 }
 
@@ -95,7 +91,9 @@ void verdict_rank_ended(job_verdict *verdict, int rank, int wait_status)
         return;
     }
     if (WIFSIGNALED(wait_status)) {
-        judge_signal(verdict, rank, WTERMSIG(wait_status));
+        const int number = WTERMSIG(wait_status);
+        blame(verdict, CAUSE_KILLED, STATUS_SIGNAL + number, "rank %d was killed by %s.%s", rank,
+              describe_signal(number).text, advice_on_signal(number));
         return;
     }
     const int status = WEXITSTATUS(wait_status);
@@ -104,11 +102,10 @@ void verdict_rank_ended(job_verdict *verdict, int rank, int wait_status)
         return;
     }
     if (status != 0 && phase == PHASE_FINALIZED) {
-        blame(verdict, CAUSE_STATUS, status,
-              format_text("rank %d exited with status %d.", rank, status));
+        blame(verdict, CAUSE_STATUS, status, "rank %d exited with status %d.", rank, status);
     } else if (status != 0) {
         blame(verdict, CAUSE_OUTSIDE_MPI, status,
-              format_text("rank %d exited with status %d, which ends the job.", rank, status));
+              "rank %d exited with status %d, which ends the job.", rank, status);
     }
     if (phase == PHASE_OUTSIDE_MPI && verdict->absent_rank < 0) {
         verdict->absent_rank = rank;
@@ -119,10 +116,9 @@ void verdict_rank_ended(job_verdict *verdict, int rank, int wait_status)
 
 static void judge_abort(job_verdict *verdict, int rank, int code)
 {
-    const bool first = verdict->cause < CAUSE_LEFT;
-    blame(verdict, CAUSE_LEFT, code & 0xff,
-          format_text("rank %d aborted the job with code %d.", rank, code));
-    if (first && code == 0) {
+    if (blame(verdict, CAUSE_LEFT, code & 0xff, "rank %d aborted the job with code %d.", rank,
+              code) &&
+        code == 0) {
         verdict->status = 0;
     }
 }
@@ -141,35 +137,32 @@ void verdict_hear(job_verdict *verdict, job_event event)
         judge_abort(verdict, event.rank, event.value);
     } else if (event.kind == EVENT_DISCONNECTED) {
         blame(verdict, CAUSE_DISCONNECTED, STATUS_FAILED,
-              format_text("the MPI program of rank %d ended without calling MPI_Finalize. To see "
-                          "its status, start it directly or with exec.",
-                          event.rank));
+              "the MPI program of rank %d ended without calling MPI_Finalize. To see "
+              "its status, start it directly or with exec.",
+              event.rank);
     } else if (event.kind == EVENT_SERVER_CRASHED) {
         blame(verdict, CAUSE_SERVER, STATUS_FAILED,
-              format_text("the PMIx server crashed. Look for a rank that died in MPI_Init."));
+              "the PMIx server crashed. Look for a rank that died in MPI_Init.");
     }
 }
 
 void verdict_cannot_start(job_verdict *verdict, const char *program, int error)
 {
     blame(verdict, CAUSE_NOT_STARTED, error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN,
-          format_text("cannot start \"%s\": %s. Check that it was built for this machine, or that "
-                      "its first line is #! and an interpreter that exists.",
-                      program, strerror(error)));
+          "cannot start \"%s\": %s. Check that it was built for this machine, or that "
+          "its first line is #! and an interpreter that exists.",
+          program, strerror(error));
 }
 
 void verdict_offspring_failed(job_verdict *verdict, int status)
 {
-    blame(verdict, CAUSE_STATUS, status,
-          format_text("a spawned job ended with status %d.", status));
+    blame(verdict, CAUSE_STATUS, status, "a spawned job ended with status %d.", status);
 }
 
 void verdict_signalled(job_verdict *verdict, int signal_number)
 {
-    char *name = describe_signal(signal_number);
-    blame(verdict, CAUSE_STOPPED, STATUS_SIGNAL + signal_number,
-          format_text("the job was ended by %s.", name));
-    free(name);
+    blame(verdict, CAUSE_STOPPED, STATUS_SIGNAL + signal_number, "the job was ended by %s.",
+          describe_signal(signal_number).text);
 }
 
 /* Puts lines around the message that has just been made. */
@@ -182,19 +175,16 @@ static void surround(job_verdict *verdict, const char *before, const char *after
 
 void verdict_timed_out(job_verdict *verdict, int seconds, const char *view)
 {
-    if (verdict->cause < CAUSE_STOPPED) {
-        blame(verdict, CAUSE_STOPPED, STATUS_TIMED_OUT,
-              format_text("the job timed out after %d s. If it needs longer, raise --timeout.",
-                          seconds));
+    if (blame(verdict, CAUSE_STOPPED, STATUS_TIMED_OUT,
+              "the job timed out after %d s. If it needs longer, raise --timeout.", seconds)) {
         surround(verdict, view, "");
     }
 }
 
 void verdict_deadlocked(job_verdict *verdict, const char *view)
 {
-    if (verdict->cause < CAUSE_DEADLOCK) {
-        blame(verdict, CAUSE_DEADLOCK, STATUS_FAILED,
-              format_text("deadlock: every rank waits for something that no rank can supply."));
+    if (blame(verdict, CAUSE_DEADLOCK, STATUS_FAILED,
+              "deadlock: every rank waits for something that no rank can supply.")) {
         surround(verdict, "", view);
     }
 }

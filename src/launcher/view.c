@@ -232,8 +232,7 @@ static void print_job(FILE *out, const found_notice *ranks, size_t count)
 char *view_text(pid_t root)
 {
     char *text;
-    size_t length;
-    FILE *out = require_memory(open_memstream(&text, &length));
+    FILE *out = open_text(&text);
     size_t count;
     found_notice *found = view_gather(root, &count);
     for (size_t first = 0, end = 0; first < count; first = end) {
