@@ -5,8 +5,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <search.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -44,6 +42,14 @@ host *hosts_find(const host_list *list, const char *name)
 {
     host *const *found = tfind(&(host){.name = name}, &list->index, compare_names);
     return found ? *found : NULL;
+}
+
+void hosts_print(FILE *out, const host *entry, bool with_user)
+{
+    if (with_user && entry->user && strcmp(entry->name, "localhost") != 0) {
+        fprintf(out, "%s@", entry->user);
+    }
+    fputs(entry->name, out);
 }
 
 static void merge(host *known, const host *entry)

@@ -6,6 +6,8 @@
 
 #include "core/base.h"
 
+#include <stdio.h>
+
 enum {
     MOST_HOSTS = 16384,
     MOST_RANKS_ON_HOSTS = 4 << 20,
@@ -39,6 +41,9 @@ void hosts_add(host_list *list, host entry);
 
 /* The host of that name, or NULL. */
 host *hosts_find(const host_list *list, const char *name);
+
+/* Prints [USER@]NAME. localhost needs no user. */
+void hosts_print(FILE *out, const host *entry, bool with_user);
 
 /* Quits over a mistake, with a message that begins with where the host was named. */
 _Noreturn void hosts_refuse(const host *entry, const char *format, ...)

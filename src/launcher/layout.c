@@ -96,9 +96,18 @@ job_layout layout_plan(job_description *job, const host_list *list)
     return layout;
 }
 
-int *layout_order(const job_layout *layout)
+char *layout_list_ranks(const job_layout *layout, const char *separator, bool with_users)
 {
-    return deal(layout->counts, layout->host_count, layout->cyclic, layout->size);
+    char *text;
+    FILE *out = open_text(&text);
+    int *order = deal(layout->counts, layout->host_count, layout->cyclic, layout->size);
+    for (int rank = 0; rank < layout->size; rank++) {
+        fputs(rank ? separator : "", out);
+        hosts_print(out, &layout->hosts[order[rank]], with_users);
+    }
+    fclose(out);
+    free(order);
+    return text;
 }
 
 rank_place layout_place(const job_layout *layout, int rank)

@@ -17,7 +17,7 @@ typedef struct {
 /* Gives the job's parts their numbers of ranks, and shares those out. Quits if they do not fit. */
 job_layout layout_plan(job_description *job, const host_list *list);
 
-/* Returns the index of each rank's host. */
-int *layout_order(const job_layout *layout);
+/* Returns each rank's host as a new string, as in "a,a,b" or "ann@a,ann@a,b". */
+char *layout_list_ranks(const job_layout *layout, const char *separator, bool with_users);
 
 rank_place layout_place(const job_layout *layout, int rank);

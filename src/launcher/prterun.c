@@ -35,21 +35,13 @@ static void add_program(command_line *command)
     free(path);
 }
 
-static void print_host(FILE *out, const host *entry)
-{
-    if (entry->user && strcmp(entry->name, "localhost") != 0) {
-        fprintf(out, "%s@", entry->user);
-    }
-    fputs(entry->name, out);
-}
-
 static void add_hosts(command_line *command, const job_layout *layout)
 {
     char *text;
     FILE *out = open_text(&text);
     for (int index = 0; index < layout->host_count; index++) {
         fputs(index ? "," : "", out);
-        print_host(out, &layout->hosts[index]);
+        hosts_print(out, &layout->hosts[index], true);
         fprintf(out, ":%d", layout->counts[index]);
     }
     fclose(out);
@@ -67,19 +59,11 @@ static void add_hosts(command_line *command, const job_layout *layout)
 /* The sequential mapper takes each rank's host from a line of a file. */
 static void add_order(command_line *command, const job_layout *layout)
 {
-    char *text;
-    FILE *out = open_text(&text);
-    int *order = layout_order(layout);
-    for (int rank = 0; rank < layout->size; rank++) {
-        print_host(out, &layout->hosts[order[rank]]);
-        fputc('\n', out);
-    }
-    fclose(out);
+    char *text = layout_list_ranks(layout, "\n", true);
     char *path = command_file(text);
     command_add(command, "--map-by");
     command_add(command, "seq:file=%s", path);
     free(path);
-    free(order);
     free(text);
 }
 

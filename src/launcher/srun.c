@@ -127,20 +127,12 @@ host_list srun_hosts(const host_list *named)
 /* Each rank's host. srun takes a value with a slash in it for a file of the same. */
 static char *list_nodes(const job_layout *layout)
 {
-    char *text;
-    FILE *out = command_open_text(&text);
-    int *order = layout_order(layout);
-    for (int rank = 0; rank < layout->size; rank++) {
-        fprintf(out, "%s%s", rank ? "," : "", layout->hosts[order[rank]].name);
-    }
-    fclose(out);
-    free(order);
+    char *text = layout_list_ranks(layout, ",", false);
     if (strlen(text) <= LONGEST_WORD) {
         return text;
     }
-    for (char *comma = text; (comma = strchr(comma, ','));) {
-        *comma = '\n';
-    }
+    free(text);
+    text = layout_list_ranks(layout, "\n", false);
     char *path = command_file(text);
     free(text);
     return path;
