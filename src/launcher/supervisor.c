@@ -288,6 +288,16 @@ static void plan(supervisor *self, job_description *job)
     }
 }
 
+/* From a spawned job, two statuses mean that it could not be started, which fails only the call. */
+static int exit_status(const supervisor *self)
+{
+    const int status = self->verdict.status;
+    const bool is_reserved = status == STATUS_CANNOT_RUN || status == STATUS_NOT_FOUND;
+    const bool has_run = self->job->origin == ORIGIN_SPAWNED && self->verdict.uses_mpi;
+    return is_reserved && has_run && self->verdict.cause != CAUSE_NOT_STARTED ? STATUS_FAILED
+                                                                              : status;
+}
+
 void supervise(job_description *job)
 {
     supervisor self = {
@@ -312,5 +322,5 @@ void supervise(job_description *job)
     }
     wait_for_processes(&self);
     wait_for_output(&self);
-    _exit(self.verdict.status);
+    _exit(exit_status(&self));
 }

@@ -56,6 +56,13 @@ class Spawning(JobTest):
         self.assertEqual(set(output.splitlines()), {"fine"})
         self.assertIn("a spawned job ended with status 137", errors)
 
+    def test_a_child_that_fails_with_a_shells_status_for_a_missing_program_has_failed(self):
+        for code in (126, 127):
+            child = ["disconnect", f"abort={code}"]
+            result = mpirun("-n", 1, RELATIVE, "spawn=1", *child, ";", "disconnect")
+            self.assertEqual(result.returncode, 1, result.stderr)
+            self.assertIn(f"aborted the job with code {code}", result.stderr)
+
     def test_a_parent_that_dies_takes_its_children_along(self):
         for launcher, status in (([], -signal.SIGKILL), ([MPIRUN, "-n", 1], 128 + signal.SIGKILL)):
             job = self.start_command(*launcher, RELATIVE, "spawn=2", "listen", ";", "die")

@@ -9,7 +9,8 @@
  * - forgive has the next error printed without ending the script.
  * - restart ends MPI, and goes on in a session.
  * - sockets prints where this process listens.
- * - disconnect, die, say=TEXT, show=VARIABLE, publish=NAME and lookup=NAME do what they say.
+ * - disconnect, die, abort=CODE, say=TEXT, show=VARIABLE, publish=NAME and lookup=NAME do what they
+ * say.
  */
 #include <arpa/inet.h>
 #include <mpi.h>
@@ -152,6 +153,7 @@ static int obey(char ***words)
                : is(word, "accept")     ? accept_at(value)
                : is(word, "connect")    ? connect_at(value)
                : is(word, "restart")    ? restart()
+               : is(word, "abort")      ? MPI_Abort(world, (int)strtol(value, NULL, 10))
                : is(word, "talk")       ? talk()
                : is(word, "disconnect") ? MPI_Comm_disconnect(&other)
                : is(word, "await")      ? await_file(value)
