@@ -392,6 +392,9 @@ void run_cases(void)
 {
     MPI_Comm_get_parent(&parent);
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Comm_set_errhandler(SELF, MPI_ERRORS_RETURN);
+    RUN(names_come_and_go); /* before any child can end: see the limits in docs/processes.md */
+    MPI_Comm_set_errhandler(SELF, MPI_ERRORS_ARE_FATAL);
     RUN(messages_reach_children);
     RUN(a_family_shares_windows_and_files);
     RUN(last_messages_outlive_their_sender);
@@ -403,5 +406,4 @@ void run_cases(void)
     MPI_Comm_set_errhandler(SELF, MPI_ERRORS_RETURN);
     RUN(failed_spawns_say_why_on_every_rank);
     RUN(ports_refuse_the_wrong_callers);
-    RUN(names_come_and_go);
 }
