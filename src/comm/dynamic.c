@@ -124,7 +124,7 @@ static int start_children(const weft_program *programs, int count, weft_wire *wi
     snprintf(variable, sizeof variable, PARENT_PORT "=%s", port);
 
     weft_spawned job;
-    int error = weft_spawn_begin(programs, count, variable, &job);
+    int error = weft_spawn_ask(programs, count, variable, &job);
     error = error ? error : await_children(port, &job, wire);
     weft_listener_close(port);
     return error;

@@ -189,8 +189,7 @@ static int start(const weft_program *programs, int count, const char *variable, 
     return ask_launcher(apps, count, job);
 }
 
-int weft_spawn_begin(const weft_program *programs, int count, const char *variable,
-                     weft_spawned *job)
+int weft_spawn_ask(const weft_program *programs, int count, const char *variable, weft_spawned *job)
 {
     pmix_app_t *apps;
     WEFT_TRY(WEFT_ALLOCATE(apps, count));

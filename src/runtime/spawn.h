@@ -23,8 +23,8 @@ bool weft_spawn_may_leave_host(const weft_program *programs, int count);
 
 /* The processes get this one's folder and environment, and `variable` (NAME=VALUE). Success does
  * not yet mean that they run. Other threads may take the lock meanwhile. */
-int weft_spawn_begin(const weft_program *programs, int count, const char *variable,
-                     weft_spawned *job);
+int weft_spawn_ask(const weft_program *programs, int count, const char *variable,
+                   weft_spawned *job);
 
 /* Fails once the job has ended. */
 int weft_spawn_check(const weft_spawned *job);
