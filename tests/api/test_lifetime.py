@@ -7,7 +7,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from launch import BUILD, TRANSPORTS, mpirun
+from launch import BUILD, LEAKY, TRANSPORTS, mpirun
 
 PROGRAM = Path(BUILD, "tests/api/lifetime")
 
@@ -70,7 +70,7 @@ class Lifetime(unittest.TestCase):
     def test_finalize_finishes_transfers_whose_requests_were_freed(self):
         for ranks in 1, 2, 3:
             for transport in TRANSPORTS.values():
-                done = mpirun("-n", ranks, PROGRAM, "freed", env=transport)
+                done = mpirun("-n", ranks, PROGRAM, "freed", env=transport | LEAKY)
                 self.assertEqual((done.stdout, done.returncode), (f"{1 << 23}\n" * ranks, 0))
 
     def test_no_other_thread_takes_a_signal(self):

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import os
 import re
 import subprocess
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from launch import BUILD, MPIRUN, UCX, mpirun
+from launch import BUILD, LEAKY, MPIRUN, UCX, mpirun
 
 HERE = Path(__file__).parent
 FAULTS = BUILD / "tests/check/faults"
 FORTRAN = BUILD / "tests/check/faults_f08"
-LEAKY = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
 
 DISAGREE = "collective calls disagree in"
 TYPES = "a send and its receive have different type signatures."

@@ -4,7 +4,7 @@ import os
 import subprocess
 import unittest
 
-from launch import BUILD, MPIRUN, UCX, mpirun
+from launch import BUILD, LEAKY, MPIRUN, UCX, mpirun
 
 PROGRAM = BUILD / "tests/comm/lives"
 STORIES = ["staggered", "threads", "around", "uneven", "after", "at-exit", "fork"]
@@ -18,9 +18,11 @@ class Lives:
     def test_every_rank_reaches_the_end(self):
         for story in STORIES:
             with self.subTest(story):
+                # A forked child has lost the threads that refer to some of its memory.
+                tools = LEAKY if story == "fork" else {}
                 done = subprocess.run(
                     [*map(str, self.launcher), PROGRAM, story],
-                    env=os.environ | self.settings,
+                    env=os.environ | self.settings | tools,
                     capture_output=True,
                     text=True,
                     timeout=60,

@@ -4,7 +4,7 @@ import os
 import unittest
 
 import cluster
-from launch import BUILD, UCX, mpirun
+from launch import BUILD, LEAKY, UCX, mpirun
 
 PROGRAMS = BUILD / "tests/cuda"
 SETTINGS = {**UCX, "WEFT_GPU_PATH": "direct"}
@@ -27,7 +27,8 @@ class Direct(unittest.TestCase):
         self.assertEqual((result.returncode, result.stderr), (0, ""))
 
     def test_ucx_moves_the_data(self):
-        self.assert_silent(self.run_with_cuda_in_ucx("direct"))
+        # Its last case resets the device, after which UCX's port cannot be closed.
+        self.assert_silent(self.run_with_cuda_in_ucx("direct", **LEAKY))
 
     def test_layouts_truncation_and_order_hold(self):
         cases = [

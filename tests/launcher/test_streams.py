@@ -92,7 +92,8 @@ class Lines(JobTest):
 
     def test_memory_stays_bounded_under_an_endless_line(self) -> None:
         script = shell("head -c 300000000 /dev/zero; grep VmHWM /proc/$PPID/status >&2")
-        job = self.start("-n", 2, *script, stdout=subprocess.DEVNULL)
+        freeing = os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=1"}
+        job = self.start("-n", 2, *script, stdout=subprocess.DEVNULL, env=freeing)
         peaks = re.findall(rb"(\d+) kB", job.communicate(timeout=PATIENCE)[1])
         self.assertLess(max(map(int, peaks)), 200_000)
 

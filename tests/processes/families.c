@@ -195,6 +195,9 @@ static void cousins_meet_through_their_parents(void)
     if (!is_second) {
         MPI_Comm_free(&elders);
     }
+    if (bridge != parent) {
+        MPI_Comm_free(&bridge);
+    }
 }
 
 /* Each child ends while the next is being asked for. */

@@ -10,7 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 from jobs import JobTest, members_of
-from launch import BUILD, TRANSPORTS, quick_or_long
+from launch import BUILD, LEAKY, TRANSPORTS, quick_or_long
 
 WORDS = ["-n", 3, BUILD / "tests" / "strain" / "neighbours", "short_messages", "long_messages"]
 MOST_SECONDS = 10
@@ -22,7 +22,8 @@ def kernel_segments():
 
 class Kills(JobTest):
     def start_job(self, variables):
-        env = {**os.environ, **variables, "TMPDIR": str(self.folder)}
+        # The leak checker starts a process of its own, and waits for ever if that is killed.
+        env = {**os.environ, **variables, **LEAKY, "TMPDIR": str(self.folder)}
         return self.start(*WORDS, env=env, cwd=self.folder)
 
     def duration(self, variables):
