@@ -4,7 +4,7 @@
  * a range of its type's packed stream, so it can be cut anywhere, even inside an element. */
 #pragma once
 
-#include "buffer/move.h"
+#include "buffer/host_copy.h"
 #include "core/processor.h"
 #include "cuda/device.h"
 #include "datatype/runs.h"

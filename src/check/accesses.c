@@ -190,18 +190,15 @@ void weft_checked_exposure(weft_comm *window)
 /* Tells each rank how many logs there are for it. */
 static int count_logs(weft_comm *window, int *count)
 {
-    weft_datatype *type = weft_datatype_predefined(MPI_INT);
     weft_plan plan;
-    WEFT_TRY(weft_reduction_of(weft_op_predefined(MPI_SUM), type, &plan.reduction));
     WEFT_TRY(weft_plan_begin(&plan, window));
-    int *counts = weft_zeroed(window->size, sizeof *counts);
+    int64_t *counts = weft_zeroed(window->size, sizeof *counts);
     for (int rank = 0; rank < window->size; rank++) {
         counts[rank] = has_log(window, rank);
     }
-    const weft_buffer sums = weft_buffer_of(counts, window->size * sizeof *counts, type);
-    weft_allreduce(&plan, sums, sums);
+    weft_allreduce_numbers(&plan, MPI_SUM, counts, window->size);
     const int error = weft_plan_finish(&plan);
-    *count = counts[window->rank];
+    *count = (int)counts[window->rank];
     free(counts);
     return error;
 }

@@ -261,6 +261,14 @@ void weft_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result)
     }
 }
 
+void weft_allreduce_numbers(weft_plan *plan, MPI_Op op, int64_t *values, size_t count)
+{
+    weft_datatype *type = weft_datatype_predefined(MPI_INT64_T);
+    const weft_buffer all = weft_buffer_of(values, count * sizeof *values, type);
+    weft_plan_fail(plan, weft_reduction_of(weft_op_predefined(op), type, &plan->reduction));
+    weft_allreduce(plan, all, all);
+}
+
 /* Moves a block to the start of the buffer that it is in, which it may overlap. */
 WEFT_APART static void move_to_front(weft_plan *plan, weft_buffer front, weft_buffer block)
 {

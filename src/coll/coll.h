@@ -22,6 +22,9 @@ void weft_allgatherv(weft_plan *plan, weft_buffer mine, weft_blocks all);
 void weft_reduce(weft_plan *plan, weft_buffer data, weft_buffer result, int root);
 void weft_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result);
 
+/* An allreduce in place of some of the library's own numbers, which sets the plan's reduction. */
+void weft_allreduce_numbers(weft_plan *plan, MPI_Op op, int64_t *values, size_t count);
+
 /* In place, `result` is the start of `data`. */
 void weft_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result);
 

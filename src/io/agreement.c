@@ -5,19 +5,11 @@
 
 #include <string.h>
 
-void weft_plan_greatest(weft_plan *plan, int64_t *values, size_t count)
-{
-    weft_datatype *type = weft_datatype_predefined(MPI_INT64_T);
-    const weft_buffer all = weft_buffer_of(values, count * sizeof *values, type);
-    weft_plan_fail(plan, weft_reduction_of(weft_op_predefined(MPI_MAX), type, &plan->reduction));
-    weft_allreduce(plan, all, all);
-}
-
 void weft_agreement_vote(weft_plan *plan, weft_agreement *agreement, int error)
 {
     agreement->error = error;
     agreement->culprit = error ? plan->rank : -1;
-    weft_plan_greatest(plan, &agreement->culprit, 1);
+    weft_allreduce_numbers(plan, MPI_MAX, &agreement->culprit, 1);
 }
 
 void weft_agreement_explain(weft_plan *plan, weft_agreement *agreement)
@@ -64,7 +56,7 @@ int weft_file_greatest(weft_file *file, int64_t *values, size_t count)
 {
     weft_plan plan;
     WEFT_TRY(weft_file_plan(file, &plan));
-    weft_plan_greatest(&plan, values, count);
+    weft_allreduce_numbers(&plan, MPI_MAX, values, count);
     return weft_plan_finish(&plan);
 }
 

@@ -20,9 +20,6 @@ void weft_agreement_explain(weft_plan *plan, weft_agreement *agreement);
 /* This rank's own error, or else the culprit's. */
 int weft_agreement_error(const weft_agreement *agreement);
 
-/* Replaces each value with the greatest that any rank has. */
-void weft_plan_greatest(weft_plan *plan, int64_t *values, size_t count);
-
 /* The rest block, and first wait for the file's collective accesses. */
 
 int weft_file_drain(weft_file *file);

@@ -111,7 +111,7 @@ static void propose(collective *work, weft_plan *plan)
     }
     work->proposals[HAS_FAILED] = access->error != MPI_SUCCESS;
     work->proposals[MINUS_FIRST] = -first;
-    weft_plan_greatest(plan, work->proposals, PROPOSALS);
+    weft_allreduce_numbers(plan, MPI_MAX, work->proposals, PROPOSALS);
     work->next = choose;
 }
 

@@ -31,12 +31,9 @@ static int cancel_send(weft_request *send)
     if (send->next_packet == WEFT_PACKET_EAGER || send->next_packet == WEFT_PACKET_ANNOUNCE) {
         withdraw(send);
     } else if (send->next_packet == WEFT_PACKET_RECALL) {
-        const weft_header recall = {weft_comm_context_at(send->comm, send->rank),
-                                    send->comm->rank,
-                                    send->tag,
-                                    send->transfer,
-                                    WEFT_PACKET_RECALL,
-                                    0};
+        weft_header recall =
+            weft_header_of(WEFT_PACKET_RECALL, send->comm, send->rank, send->tag, 0);
+        recall.transfer = send->transfer;
         WEFT_TRY(weft_peer_remark(weft_other_side(send), recall));
         send->next_packet = WEFT_PACKET_NONE;
     }

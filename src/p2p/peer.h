@@ -68,6 +68,11 @@ static inline size_t weft_eager_cost(size_t size)
     return sizeof(weft_message) + size;
 }
 
+static inline bool weft_is_device_offer(size_t payload_length)
+{
+    return payload_length > sizeof(weft_offer);
+}
+
 /* The offer for the host's memory that is an announcement's payload, or 0. */
 static inline weft_offer weft_offer_in(const void *payload, size_t length)
 {
@@ -78,7 +83,28 @@ static inline weft_offer weft_offer_in(const void *payload, size_t length)
     return offer;
 }
 
-/* send.c */
+static inline weft_header weft_header_of(int kind, const weft_comm *comm, int rank, int tag,
+                                         size_t size)
+{
+    return (weft_header){weft_comm_context_at(comm, rank), comm->rank, tag, 0, kind, size};
+}
+
+/* These send a header alone, and one with the next of a request's bytes. They return whether there
+ * was room. */
+static inline bool weft_send_header(weft_process to, const weft_header *header, weft_request *owner)
+{
+    const weft_buffer nothing = weft_bytes(NULL, 0);
+    return weft_transport_send(to, header, &nothing, 0, owner) != WEFT_NO_ROOM;
+}
+
+static inline bool weft_send_piece(weft_process to, const weft_header *header, weft_request *send)
+{
+    const ptrdiff_t taken = weft_transport_send(to, header, &send->buffer, send->moved, send);
+    send->moved += taken == WEFT_NO_ROOM ? 0 : taken;
+    return taken != WEFT_NO_ROOM;
+}
+
+/* outbox.c */
 
 /* Queues a request's `next_packet` behind the others for its peer, and sends what there is room
  * for. */

@@ -146,7 +146,7 @@ WEFT_APART static void accept(weft_request *receive, uint32_t transfer, const vo
     const weft_buffer into = weft_slice(receive->buffer, 0, receive->length);
 
     const weft_offer offer = weft_offer_in(payload, length);
-    if (length > sizeof offer && fetchable &&
+    if (weft_is_device_offer(length) && fetchable &&
         weft_transport_fetch_device(from, payload, &into, on_fetched, receive)) {
         if (weft_unlikely(weft_observed)) {
             weft_trace_acceptance(source, into.bytes, "fetches them from that rank's GPU");

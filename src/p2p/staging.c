@@ -1,7 +1,6 @@
 #include "p2p/staging.h"
 
 #include "buffer/device_copy.h"
-#include "transport/transport.h"
 
 enum {
     SEGMENT = 256 * 1024,
@@ -52,7 +51,7 @@ bool weft_stage_prepare(weft_request *send, weft_process to)
     return false;
 }
 
-/* Makes a segment for the next of `left` bytes. It has one part, which weft_stage_pass ends. */
+/* Makes a segment for the next of `left` bytes. It has one part, which pass_segment ends. */
 static int add_segment(weft_request *parent, size_t left, weft_request **segment)
 {
     const weft_buffer nothing = weft_bytes(NULL, 0);
@@ -69,7 +68,11 @@ static int add_segment(weft_request *parent, size_t left, weft_request **segment
     return MPI_SUCCESS;
 }
 
-/* A segment's `length` is set once its copy has ended. */
+static bool is_copied(const weft_request *segment)
+{
+    return segment->length > 0;
+}
+
 static void on_copied(void *owner, int error)
 {
     weft_request *segment = owner;
@@ -101,15 +104,7 @@ static int read_ahead(weft_request *send)
     return MPI_SUCCESS;
 }
 
-weft_request *weft_stage_next(weft_request *send)
-{
-    if (!send->error) {
-        send->error = read_ahead(send);
-    }
-    return !send->error && send->segment->length > 0 ? send->segment : NULL;
-}
-
-void weft_stage_pass(weft_request *request)
+static void pass_segment(weft_request *request)
 {
     weft_request *segment = request->segment;
     request->segment = segment->segment;
@@ -119,8 +114,32 @@ void weft_stage_pass(weft_request *request)
 void weft_stage_drop(weft_request *request)
 {
     while (request->segment) {
-        weft_stage_pass(request);
+        pass_segment(request);
     }
+}
+
+bool weft_stage_send(weft_process to, const weft_header *header, weft_request *send)
+{
+    send->error = send->error ? send->error : read_ahead(send);
+    if (send->error) {
+        const weft_header failed = {.kind = WEFT_PACKET_FAILED};
+        if (!weft_send_header(to, &failed, send)) {
+            return false;
+        }
+        weft_stage_drop(send);
+        send->moved = send->length;
+        return true;
+    }
+    weft_request *segment = send->segment;
+    const size_t before = segment->moved;
+    if (!is_copied(segment) || !weft_send_piece(to, header, segment)) {
+        return false;
+    }
+    send->moved += segment->moved - before;
+    if (segment->moved == segment->length) {
+        pass_segment(send);
+    }
+    return true;
 }
 
 static int store(weft_request *receive, size_t offset, size_t length, const char *data)
@@ -132,6 +151,7 @@ static int store(weft_request *receive, size_t offset, size_t length, const char
     }
     for (size_t done = 0; done < length;) {
         if (!receive->segment) {
+            /* A packet cannot be put back, and the device needs nothing of us to finish. */
             while (weft_device_works >= MOST_COPIES) {
                 weft_devices_poll();
             }
@@ -147,7 +167,7 @@ static int store(weft_request *receive, size_t offset, size_t length, const char
             const weft_buffer into =
                 weft_slice(receive->buffer, offset + done - pinned->bytes, pinned->bytes);
             WEFT_TRY(start_copy(segment, &into, pinned));
-            weft_stage_pass(receive);
+            pass_segment(receive);
         }
     }
     return MPI_SUCCESS;

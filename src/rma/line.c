@@ -188,18 +188,13 @@ static void report(weft_task *task)
     free(done);
 }
 
-static bool is_plain(const weft_buffer *buffer)
-{
-    return buffer->type->dense && !buffer->device;
-}
-
 /* Returns whether UCX can do the access by itself. */
 static bool reach_for(weft_line *line, const weft_update *update, weft_request *parent)
 {
     const bool puts = update->data.bytes > 0;
     const weft_buffer *own = puts ? &update->data : &update->result;
-    if (!line->reach || line->locking || update->atomic || !is_plain(own) ||
-        !is_plain(&update->target)) {
+    if (!line->reach || line->locking || update->atomic || !weft_is_plain_memory(own) ||
+        !weft_is_plain_memory(&update->target)) {
         return false;
     }
     void *here = weft_dense_address(own, 0);

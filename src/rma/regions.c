@@ -100,11 +100,8 @@ int weft_regions_check(const weft_window *window, const weft_buffer *target, wef
     if (target->type->dense || attached_until(window, start, start + bytes) - start >= bytes) {
         return check_run(window, start, bytes);
     }
-    for (size_t done = 0; done < target->bytes;) {
-        const weft_runs runs = weft_runs_at(target->type->layout, done);
-        const size_t length = weft_min(runs.length, target->bytes - done);
-        WEFT_TRY(check_run(window, (uintptr_t)target->base + runs.start, length));
-        done += length;
+    for (weft_run_walk run = weft_buffer_runs(target); weft_next_run(&run);) {
+        WEFT_TRY(check_run(window, run.start, run.length));
     }
     return MPI_SUCCESS;
 }

@@ -1,4 +1,4 @@
-#include "buffer/move.h"
+#include "buffer/host_copy.h"
 
 #include "core/processor.h"
 
