@@ -3,6 +3,7 @@
 
 #include "comm/create.h"
 #include "comm/draft.h"
+#include "comm/exchange.h"
 #include "core/error.h"
 
 #include <stdlib.h>

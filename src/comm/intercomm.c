@@ -2,6 +2,7 @@
 #include "comm/create.h"
 
 #include "comm/draft.h"
+#include "comm/exchange.h"
 #include "comm/meeting.h"
 #include "core/error.h"
 #include "core/settings.h"

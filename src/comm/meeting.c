@@ -2,6 +2,7 @@
 
 #include "coll/coll.h"
 #include "comm/draft.h"
+#include "comm/exchange.h"
 #include "core/error.h"
 #include "p2p/p2p.h"
 #include "transport/guests.h"

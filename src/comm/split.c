@@ -3,6 +3,7 @@
 
 #include "coll/coll.h"
 #include "comm/draft.h"
+#include "comm/exchange.h"
 #include "core/error.h"
 #include "runtime/runtime.h"
 

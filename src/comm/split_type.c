@@ -1,7 +1,7 @@
 /* Splitting by the hardware that ranks share. */
 #include "comm/create.h"
 
-#include "comm/draft.h"
+#include "comm/exchange.h"
 #include "comm/session.h"
 #include "core/error.h"
 #include "runtime/hardware.h"

@@ -2,7 +2,7 @@
 #include "rma/window.h"
 
 #include "comm/create.h"
-#include "comm/draft.h"
+#include "comm/exchange.h"
 #include "core/error.h"
 #include "core/settings.h"
 #include "rma/agent.h"
