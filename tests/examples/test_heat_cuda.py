@@ -13,6 +13,7 @@ from launch import BUILD, mpirun
 
 SOURCE = Path(__file__).resolve().parents[2] / "examples/heat.cu"
 PROGRAMS = BUILD / "tests/examples"
+SANITIZED = b"san_init" in (PROGRAMS / "heat").read_bytes()
 
 
 def has_gpu():
@@ -50,6 +51,7 @@ class Emulated(Comparison):
                 self.compare(ranks, PROGRAMS / "heat_emulated")
 
 
+@unittest.skipIf(SANITIZED, "a program that is built as users do cannot load this library")
 class Compiled(Comparison):
     def check_build(self, *flags):
         with tempfile.TemporaryDirectory() as folder:

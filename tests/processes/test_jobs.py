@@ -6,7 +6,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from launch import BUILD, MPIRUN
+from launch import BUILD, LEAKY, MPIRUN
 
 RELATIVE = BUILD / "tests/processes/relative"
 ALONE = [RELATIVE]
@@ -25,7 +25,7 @@ class Jobs(unittest.TestCase):
         job = subprocess.Popen(
             [str(word) for word in words],
             cwd=self.folder,
-            env={**os.environ, **variables},
+            env={**os.environ, **LEAKY, **variables},  # Some jobs end while still connected.
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
