@@ -63,10 +63,15 @@ bool weft_has_rdma(void)
     return found;
 }
 
+/* Only once, since the sentry's thread may be using the functions by the second port. */
 static int load(void)
 {
+    static bool complete;
+    if (complete) {
+        return MPI_SUCCESS;
+    }
     void *library = dlopen(WEFT_UCX_LIBRARY, RTLD_NOW);
-    bool complete = library != NULL;
+    complete = library != NULL;
 #define FIND(name) complete = complete && (weft_ucx.name = dlsym(library, #name));
     WEFT_UCX_FUNCTIONS(FIND)
     if (!complete) {

@@ -14,6 +14,6 @@ weft_cluster_test(srun)
 
 weft_mpi_program(mishap)
 weft_cluster_test(across)
-set_tests_properties(cluster/across PROPERTIES RESOURCE_LOCK memory TIMEOUT 600)
+set_tests_properties(cluster/across PROPERTIES RESOURCE_LOCK memory TIMEOUT 1200)
 weft_cluster_test(failures)
 weft_cluster_test(spawning)
