@@ -35,10 +35,8 @@ static attribute *find(const weft_list *list, const weft_keyval *key)
 
 static int add(weft_list *list, weft_keyval *key, void *value)
 {
-    attribute *added = malloc(sizeof *added);
-    if (!added) {
-        return weft_fail_memory(sizeof *added);
-    }
+    attribute *added;
+    WEFT_TRY(WEFT_ALLOCATE(added, 1));
     *added = (attribute){.key = key, .value = value};
     key->references++;
     weft_list_append(list, &added->link);

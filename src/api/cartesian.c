@@ -148,10 +148,8 @@ int weft_api_dims_create(int nnodes, int ndims, int dims[])
     if (open == 0) {
         return MPI_SUCCESS;
     }
-    int *factors = calloc(open, sizeof *factors);
-    if (!factors) {
-        return weft_fail_memory(open * sizeof *factors);
-    }
+    int *factors;
+    WEFT_TRY(WEFT_ALLOCATE(factors, open));
     weft_balanced_factors(nnodes, open, factors);
     for (int d = 0, next = 0; d < ndims; d++) {
         dims[d] = dims[d] > 0 ? dims[d] : factors[next++];

@@ -176,7 +176,7 @@ int weft_check_errhandler(const char *name, MPI_Errhandler handle, weft_errhandl
 int weft_check_errhandler_for(weft_kind kind, MPI_Errhandler handle, weft_errhandler **handler)
 {
     WEFT_TRY(weft_check_errhandler("errhandler", handle, handler));
-    return WEFT_REQUIRE(!(*handler)->call || (*handler)->kind == kind,
+    return WEFT_REQUIRE(!(*handler)->function || (*handler)->kind == kind,
                         weft_fail(MPI_ERR_ERRHANDLER, "errhandler is for %s. Pass one for %s.",
                                   weft_noun_of((*handler)->kind), weft_noun_of(kind)));
 }

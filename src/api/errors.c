@@ -27,7 +27,7 @@ static culprit culprit_of(const weft_comm *comm)
 /* Of several handlers, one that ends the job wins, and then one of the program's. */
 static int severity(const weft_errhandler *handler)
 {
-    return handler->handle == MPI_ERRORS_RETURN ? 0 : handler->call ? 1 : 2;
+    return handler->handle == MPI_ERRORS_RETURN ? 0 : handler->function ? 1 : 2;
 }
 
 void weft_blame(const weft_comm *comm)
@@ -45,15 +45,32 @@ void weft_introduce(int error)
     weft_error_introduce(error, introduction);
 }
 
+static void call_function(const weft_errhandler *handler, void *handle, int *code)
+{
+    switch (handler->kind) {
+    case WEFT_KIND_FILE:
+        ((MPI_File_errhandler_function *)handler->function)(&(MPI_File){handle}, code);
+        break;
+    case WEFT_KIND_SESSION:
+        ((MPI_Session_errhandler_function *)handler->function)(&(MPI_Session){handle}, code);
+        break;
+    case WEFT_KIND_WIN:
+        ((MPI_Win_errhandler_function *)handler->function)(&(MPI_Win){handle}, code);
+        break;
+    default:
+        ((MPI_Comm_errhandler_function *)handler->function)(&(MPI_Comm){handle}, code);
+    }
+}
+
 /* Calls the handler, and gives up the reference. Returns the code as the handler leaves it. The
  * lock is held. */
 static int call_handler(culprit at_fault, int error)
 {
     weft_errhandler *handler = at_fault.handler;
     weft_introduce(error);
-    if (handler->call) {
+    if (handler->function) {
         const char *call = weft_callback_begin();
-        handler->call(handler, at_fault.handle, &error);
+        call_function(handler, at_fault.handle, &error);
         weft_callback_end(call);
     } else if (handler->handle != MPI_ERRORS_RETURN) {
         weft_runtime_die(error);
@@ -96,26 +113,9 @@ int weft_api_error_string(int errorcode, char *string, int *resultlen)
     return MPI_SUCCESS;
 }
 
-static void call_function(const weft_errhandler *handler, void *handle, int *code)
-{
-    switch (handler->kind) {
-    case WEFT_KIND_FILE:
-        ((MPI_File_errhandler_function *)handler->function)(&(MPI_File){handle}, code);
-        break;
-    case WEFT_KIND_SESSION:
-        ((MPI_Session_errhandler_function *)handler->function)(&(MPI_Session){handle}, code);
-        break;
-    case WEFT_KIND_WIN:
-        ((MPI_Win_errhandler_function *)handler->function)(&(MPI_Win){handle}, code);
-        break;
-    default:
-        ((MPI_Comm_errhandler_function *)handler->function)(&(MPI_Comm){handle}, code);
-    }
-}
-
 int weft_create_errhandler(weft_kind kind, void (*function)(void), MPI_Errhandler *handle)
 {
-    return weft_errhandler_new(kind, call_function, function, handle);
+    return weft_errhandler_new(kind, function, handle);
 }
 
 int weft_api_comm_set_errhandler(weft_comm *comm, weft_errhandler *handler)

@@ -109,10 +109,8 @@ static int subgroup(const weft_group *group, int n, const int *ranks, int ranges
                     weft_group **made)
 {
     const size_t length = 2 * (size_t)group->size + 1;
-    int *storage = calloc(length, sizeof *storage);
-    if (!storage) {
-        return weft_fail_memory(length * sizeof *storage);
-    }
+    int *storage;
+    WEFT_TRY(WEFT_ALLOCATE(storage, length));
     choice chosen = {group, storage, storage + group->size, 0};
     int error = MPI_SUCCESS;
     for (int i = 0; i < n && !error; i++) {

@@ -6,10 +6,7 @@
 
 int weft_api_op_create(weft_op function, int commute, weft_op **op)
 {
-    *op = malloc(sizeof **op);
-    if (!*op) {
-        return weft_fail_memory(sizeof **op);
-    }
+    WEFT_TRY(WEFT_ALLOCATE(*op, 1));
     **op = function;
     (*op)->commutative = commute != 0;
     return MPI_SUCCESS;

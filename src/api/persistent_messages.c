@@ -28,10 +28,8 @@ static void destroy(weft_persistent *self)
 int weft_message_init(weft_nonblocking_call *call, weft_buffer buffer, int rank, int tag,
                       weft_comm *comm, weft_persistent **made)
 {
-    persistent_message *message = malloc(sizeof *message);
-    if (!message) {
-        return weft_fail_memory(sizeof *message);
-    }
+    persistent_message *message;
+    WEFT_TRY(WEFT_ALLOCATE(message, 1));
     *message = (persistent_message){
         {.start = start, .destroy = destroy, .comm = comm}, call, buffer, rank, tag};
     weft_comm_retain(comm);

@@ -82,10 +82,7 @@ static int check_order(const order *wanted, weft_program **programs, int *total)
     WEFT_TRY(weft_check_pointer("array_of_commands", wanted->commands));
     WEFT_TRY(weft_check_pointer("array_of_maxprocs", wanted->processes));
     WEFT_TRY(weft_check_pointer("array_of_info", wanted->infos));
-    *programs = calloc(wanted->count, sizeof **programs);
-    if (!*programs) {
-        return weft_fail_memory(wanted->count * sizeof **programs);
-    }
+    WEFT_TRY(WEFT_ALLOCATE(*programs, wanted->count));
     for (int index = 0; index < wanted->count; index++) {
         WEFT_TRY(check_program(wanted, index, &(*programs)[index], total));
     }

@@ -287,10 +287,8 @@ weft_buffer weft_plan_scratch(weft_plan *plan, weft_buffer like)
 
 WEFT_COLD static int survey(weft_group *group)
 {
-    int *hosts = malloc(group->size * sizeof *hosts);
-    if (!hosts) {
-        return weft_fail_memory(group->size * sizeof *hosts);
-    }
+    int *hosts;
+    WEFT_TRY(WEFT_ALLOCATE(hosts, group->size));
     for (int rank = 0; rank < group->size; rank++) {
         hosts[rank] = weft_transport_host_of(weft_group_member(group, rank));
     }

@@ -94,12 +94,9 @@ static int start_or_defer(void)
 
 static int add_up(int64_t *value)
 {
-    weft_datatype *type = weft_datatype_predefined(MPI_INT64_T);
-    const weft_buffer sum = weft_buffer_of(value, sizeof *value, type);
     weft_plan plan;
-    WEFT_TRY(weft_reduction_of(weft_op_predefined(MPI_SUM), type, &plan.reduction));
     WEFT_TRY(weft_plan_begin(&plan, way_out));
-    weft_allreduce(&plan, sum, sum);
+    weft_allreduce_numbers(&plan, MPI_SUM, value, 1);
     return weft_plan_finish(&plan);
 }
 

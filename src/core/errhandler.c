@@ -11,8 +11,7 @@ static weft_errhandler predefined[] = {
     {.handle = MPI_ERRORS_RETURN},
 };
 
-int weft_errhandler_new(weft_kind kind, weft_errhandler_call *call, void (*function)(void),
-                        MPI_Errhandler *handle)
+int weft_errhandler_new(weft_kind kind, void (*function)(void), MPI_Errhandler *handle)
 {
     weft_errhandler *handler;
     WEFT_TRY(WEFT_ALLOCATE(handler, 1));
@@ -23,7 +22,7 @@ int weft_errhandler_new(weft_kind kind, weft_errhandler_call *call, void (*funct
         return error;
     }
     *handle = (MPI_Errhandler)(uintptr_t)number;
-    *handler = (weft_errhandler){*handle, kind, call, function, .references = 1, .given = 1};
+    *handler = (weft_errhandler){*handle, kind, function, .references = 1, .given = 1};
     return MPI_SUCCESS;
 }
 
@@ -39,7 +38,7 @@ weft_errhandler *weft_errhandler_of(MPI_Errhandler handle)
 
 weft_errhandler *weft_errhandler_retain(weft_errhandler *handler)
 {
-    if (handler && handler->call) {
+    if (handler && handler->function) {
         WEFT_HOLD_LASTING_LOCK();
         handler->references++;
     }
@@ -48,7 +47,7 @@ weft_errhandler *weft_errhandler_retain(weft_errhandler *handler)
 
 void weft_errhandler_release(weft_errhandler *handler)
 {
-    if (!handler || !handler->call) {
+    if (!handler || !handler->function) {
         return;
     }
     WEFT_HOLD_LASTING_LOCK();
@@ -60,7 +59,7 @@ void weft_errhandler_release(weft_errhandler *handler)
 
 MPI_Errhandler weft_errhandler_give(weft_errhandler *handler)
 {
-    if (handler->call) {
+    if (handler->function) {
         WEFT_HOLD_LASTING_LOCK();
         handler->references++;
         handler->given++;
@@ -70,7 +69,7 @@ MPI_Errhandler weft_errhandler_give(weft_errhandler *handler)
 
 bool weft_errhandler_take_back(weft_errhandler *handler)
 {
-    if (!handler->call) {
+    if (!handler->function) {
         return true;
     }
     WEFT_HOLD_LASTING_LOCK();

@@ -5,21 +5,16 @@
 
 typedef struct weft_errhandler weft_errhandler;
 
-/* Calls a handler's function in the way of its language, for the object that has `handle`. */
-typedef void weft_errhandler_call(const weft_errhandler *handler, void *handle, int *code);
-
 struct weft_errhandler {
     MPI_Errhandler handle;
-    weft_kind kind;             /* of the objects that it is for */
-    weft_errhandler_call *call; /* NULL if it is predefined, and then it counts nothing */
-    void (*function)(void);
-    size_t references; /* from objects, from calls under way, and from the program */
-    size_t given;      /* those from the program */
+    weft_kind kind;         /* of the objects that it is for */
+    void (*function)(void); /* NULL if it is predefined, and then it counts nothing */
+    size_t references;      /* from objects, from calls under way, and from the program */
+    size_t given;           /* those from the program */
 };
 
 /* Makes a handler and gives the program its handle. */
-int weft_errhandler_new(weft_kind kind, weft_errhandler_call *call, void (*function)(void),
-                        MPI_Errhandler *handle);
+int weft_errhandler_new(weft_kind kind, void (*function)(void), MPI_Errhandler *handle);
 
 /* NULL if this is not a handle of one. */
 weft_errhandler *weft_errhandler_of(MPI_Errhandler handle);

@@ -90,10 +90,8 @@ static void unfurnish(const weft_device *device)
 
 static int add_device(CUcontext context, weft_device **made)
 {
-    weft_device *device = malloc(sizeof *device);
-    if (!device) {
-        return weft_fail_memory(sizeof *device);
-    }
+    weft_device *device;
+    WEFT_TRY(WEFT_ALLOCATE(device, 1));
     *device = (weft_device){.next = weft_devices, .context = context};
     int error = WEFT_CUDA(cuCtxPushCurrent, context);
     if (!error) {

@@ -36,10 +36,8 @@ struct weft_kernels {
 
 static int load(weft_kernels **kernels)
 {
-    weft_kernels *loaded = calloc(1, sizeof(*loaded));
-    if (!loaded) {
-        return weft_fail_memory(sizeof(*loaded));
-    }
+    weft_kernels *loaded;
+    WEFT_TRY(WEFT_ALLOCATE(loaded, 1));
     int error = WEFT_CUDA(cuModuleLoadData, &loaded->module, weft_kernels_image);
     const bool has_module = error == MPI_SUCCESS;
     for (size_t i = 0; i < KERNELS && error == MPI_SUCCESS; i++) {

@@ -234,10 +234,8 @@ int weft_derived_describe_array(weft_datatype *type)
     if (order != MPI_ORDER_C && order != MPI_ORDER_FORTRAN) {
         return weft_fail(MPI_ERR_ARG, "order is %d. Pass MPI_ORDER_C or MPI_ORDER_FORTRAN.", order);
     }
-    axis *axes = calloc((size_t)ndims, sizeof *axes);
-    if (!axes) {
-        return weft_fail_memory((size_t)ndims * sizeof *axes);
-    }
+    axis *axes;
+    WEFT_TRY(WEFT_ALLOCATE(axes, ndims));
     int error = (distributed ? find_darray_axes : find_subarray_axes)(given, ndims, axes);
     error = error ? error : stack_axes(type, axes, ndims, order);
     free(axes);

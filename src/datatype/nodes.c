@@ -40,10 +40,8 @@ static size_t *find_slot(const weft_nodes *nodes, const weft_node *node)
 static int grow_slots(weft_nodes *nodes)
 {
     const size_t count = weft_max(16, 2 * nodes->slot_count);
-    size_t *slots = calloc(count, sizeof(*slots));
-    if (!slots) {
-        return weft_fail_memory(count * sizeof(*slots));
-    }
+    size_t *slots;
+    WEFT_TRY(WEFT_ALLOCATE(slots, count));
     free(nodes->slots);
     nodes->slots = slots;
     nodes->slot_count = count;

@@ -109,10 +109,8 @@ void weft_file_free(weft_file *file)
 
 int weft_file_open(weft_comm *comm, const char *path, int amode, weft_file **made)
 {
-    weft_file *file = malloc(sizeof *file);
-    if (!file) {
-        return weft_fail_memory(sizeof *file);
-    }
+    weft_file *file;
+    WEFT_TRY(WEFT_ALLOCATE(file, 1));
     *file = (weft_file){.amode = amode,
                         .disk = weft_disk_named(path),
                         .shared.disk = weft_disk_named(file->shared.path)};

@@ -48,10 +48,8 @@ int weft_representation_register(const char *name, weft_converter read, weft_con
         return weft_fail(MPI_ERR_DUP_DATAREP, "\"%s\" is defined already. Choose another name.",
                          name);
     }
-    weft_representation *form = malloc(sizeof *form);
-    if (!form) {
-        return weft_fail_memory(sizeof *form);
-    }
+    weft_representation *form;
+    WEFT_TRY(WEFT_ALLOCATE(form, 1));
     *form = (weft_representation){"", WEFT_REGISTERED, read, write, extent, state, known};
     memcpy(form->name, name, length + 1);
     known = form;

@@ -168,10 +168,8 @@ void weft_peer_enqueue(weft_request *request)
 
 int weft_peer_remark(weft_process to, weft_header header)
 {
-    remark *made = malloc(sizeof *made);
-    if (!made) {
-        return weft_fail_memory(sizeof *made);
-    }
+    remark *made;
+    WEFT_TRY(WEFT_ALLOCATE(made, 1));
     made->header = header;
     weft_peer *peer = weft_peer_of(to);
     peer->unsettled++;

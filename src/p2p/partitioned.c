@@ -263,10 +263,8 @@ static int greet(weft_partitioned *self)
 int weft_partitioned_new(weft_request_kind kind, weft_comm *comm, const weft_buffer *data,
                          int partitions, int rank, int tag, weft_persistent **made)
 {
-    weft_partitioned *self = malloc(sizeof *self);
-    if (!self) {
-        return weft_fail_memory(sizeof *self);
-    }
+    weft_partitioned *self;
+    WEFT_TRY(WEFT_ALLOCATE(self, 1));
     *self = (weft_partitioned){
         .persistent = {.start = start, .destroy = destroy, .comm = comm},
         .kind = kind,

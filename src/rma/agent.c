@@ -316,10 +316,8 @@ static void listen_for_greetings(weft_task *task)
 
 int weft_agent_start(weft_window *window)
 {
-    weft_agent *agent = malloc(sizeof *agent);
-    if (!agent) {
-        return weft_fail_memory(sizeof *agent);
-    }
+    weft_agent *agent;
+    WEFT_TRY(WEFT_ALLOCATE(agent, 1));
     *agent = (weft_agent){{listen_for_greetings}, window, .greeter = MPI_UNDEFINED};
     int error = weft_request_new_empty(WEFT_REQUEST_PARENT, window->comm, &agent->all);
     if (!error &&

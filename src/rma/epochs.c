@@ -70,10 +70,8 @@ int weft_window_fence(weft_window *window, bool last)
 
 static int find_ranks(const weft_window *window, const weft_group *group, int **ranks)
 {
-    int *found = malloc(weft_max(group->size, 1) * sizeof *found);
-    if (!found) {
-        return weft_fail_memory(group->size * sizeof *found);
-    }
+    int *found;
+    WEFT_TRY(WEFT_ALLOCATE(found, group->size));
     for (int i = 0; i < group->size; i++) {
         found[i] = weft_group_rank_of(window->comm->group, weft_group_member(group, i));
         if (found[i] == MPI_UNDEFINED) {

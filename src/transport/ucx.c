@@ -392,10 +392,7 @@ void weft_ucx_start(weft_ownership ownership)
 
 int weft_ucx_open(void)
 {
-    remotes = calloc(weft_here.size, sizeof *remotes);
-    if (!remotes) {
-        return weft_fail_memory(weft_here.size * sizeof *remotes);
-    }
+    WEFT_TRY(WEFT_ALLOCATE(remotes, weft_here.size));
     return weft_port_open(&port, "weft.ucx", on_message);
 }
 
