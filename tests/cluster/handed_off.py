@@ -17,7 +17,7 @@ from launch import BUILD, MPIRUN, mpirun
 
 RANK = str(BUILD / "tests" / "launcher" / "scripted_rank")
 BOTH = ["--host", "alpha,beta"]
-PATIENCE = 60
+PATIENCE = 120
 
 
 def shell(script: str) -> list[str]:

@@ -12,12 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from jobs import PATIENCE, JobTest, shell
-from launch import BUILD, UCX, mpirun
+from launch import BUILD, HAS_THREAD_SANITIZER, UCX, mpirun
 
 HANGS = BUILD / "tests" / "launcher" / "hangs"
 SOURCE = Path(__file__).with_name("hangs.c").read_text().splitlines()
 # It has a thread of its own, which looks as if it could act.
-HAS_THREAD_SANITIZER = b"__tsan_init" in HANGS.read_bytes()
 
 FIRST_LINE = "mpirun: deadlock: every rank waits for something that no rank can supply."
 ADVICE = (

@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 
 from jobs import PATIENCE, RANK, JobTest, is_alive, shell
-from launch import MPIRUN
+from launch import HAS_THREAD_SANITIZER, MPIRUN
 
 # Names each signal that it gets, and exits after the one that its argument names.
 LISTENER = """
@@ -107,6 +107,7 @@ class Kills(JobTest):
         self.assertEqual(job.wait(PATIENCE), 128 + signal.SIGKILL)
         self.assertFalse(any(map(is_alive, processes)))
 
+    @unittest.skipIf(HAS_THREAD_SANITIZER, "ThreadSanitizer starts a thread of its own first")
     def test_a_crash_of_the_pmix_server_ends_the_job_in_good_order(self) -> None:
         job, supervisor, processes = self.start_tangle()
         threads = [int(task.name) for task in Path(f"/proc/{supervisor}/task").iterdir()]

@@ -115,7 +115,7 @@ def build(arguments: argparse.Namespace) -> None:
     os.environ["PATH"] = SEARCH_PATH
     prterun = find_prterun()
     for name in list(os.environ):
-        if name.startswith(("SLURM", "SRUN_", "SALLOC_", "SBATCH_", "PMIX_")):
+        if re.match(r"SLURM|SRUN_|SALLOC_|SBATCH_|PMIX_(?!MCA_)", name):
             del os.environ[name]
     cluster_hosts.start(arguments.split_cpus)
     cluster_hosts.add_link(0)

@@ -11,6 +11,7 @@ BUILD = Path(os.environ["TEST_BUILD"]).resolve()
 MPIRUN = BUILD / "bin" / "mpirun"
 UCX = {"WEFT_TRANSPORT": "ucx", "UCX_NET_DEVICES": "lo"}
 TRANSPORTS = {"shared memory": {}, "UCX": UCX}
+HAS_THREAD_SANITIZER = MPIRUN.exists() and b"__tsan_init" in MPIRUN.read_bytes()
 LEAKY = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
 
 
