@@ -354,7 +354,8 @@ static bool deliver_arrivals(weft_deliver *deliver)
     for (weft_link *link = arrivals.first, *next; link; link = next) {
         next = link->next;
         arrival *kept = weft_container_of(link, arrival, link);
-        if (weft_shuffle_once_in(WEFT_SHUFFLE_POSTPONE, 2)) {
+        /* Only the first is postponed, or a long list would be walked for each of its packets. */
+        if (!found && weft_shuffle_once_in(WEFT_SHUFFLE_POSTPONE, 2)) {
             found = true;
         } else if (deliver_in_turn(deliver, &kept->label, kept->payload, kept->length)) {
             weft_list_remove(&arrivals, link);
