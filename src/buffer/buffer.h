@@ -11,7 +11,7 @@
 
 /* Filling such a buffer through a split cache would only push out what is there. */
 enum {
-    WEFT_TOO_LONG_TO_CACHE = 8 * 1024 * 1024
+    WEFT_TOO_LONG_TO_CACHE = 32 * 1024 * 1024
 };
 
 typedef struct weft_buffer {

@@ -34,7 +34,7 @@ static share lay_out(size_t ranks)
     s.fetches = s.controls + ranks * sizeof(weft_ring_control);
     s.rings = weft_round_up(s.fetches + ranks * sizeof(weft_fetch_site), WEFT_POOL_PAGE);
     s.pages = weft_round_up(s.rings + ranks * weft_ring_footprint(s.ring_size), WEFT_POOL_PAGE);
-    s.size = s.pages + WEFT_POOL_PAGES * WEFT_POOL_PAGE + WEFT_TRAYS * WEFT_LONGEST_PIECE;
+    s.size = s.pages + WEFT_POOL_PAGES * WEFT_POOL_PAGE + WEFT_TRAYS * WEFT_TRAY;
     return s;
 }
 

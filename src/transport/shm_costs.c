@@ -14,9 +14,9 @@
 enum {
     TRIAL = 3,         /* messages; the first only starts the clock */
     SHORTEST_RUN = 16, /* messages */
-    LONGEST_RUN = 256,
-    PATIENCE = 64,      /* a run takes this many times what a trial may waste */
-    UNIT = 1024 * 1024, /* a longer message counts as several in a run */
+    LONGEST_RUN = 2048,
+    MOST_BYTES_A_RUN = 256 * 1024 * 1024, /* unless it is the shortest */
+    PATIENCE = 256,                       /* a run takes this many times what a trial may waste */
     UNKNOWN = INT32_MAX,
 };
 
@@ -27,25 +27,26 @@ static weft_costs *costs_for(weft_channel *channel, size_t bytes)
 }
 
 /* One trial may have been disturbed, so runs grow only while trials keep losing. */
-static void conclude_trial(weft_costs *costs)
+static void conclude_trial(weft_costs *costs, size_t bytes)
 {
     const bool tried = costs->fetching;
     costs->on_trial = false;
     costs->fetching = costs->cost[true] < costs->cost[false];
     const size_t better = costs->cost[costs->fetching];
     const size_t waste = costs->cost[!costs->fetching] - better;
-    const size_t most = costs->fetching == tried ? 0 : weft_min(4 * costs->run, LONGEST_RUN);
+    const size_t longest = weft_min(MOST_BYTES_A_RUN / bytes, LONGEST_RUN);
+    const size_t most = costs->fetching == tried ? 0 : weft_min(4 * costs->run, longest);
     costs->run =
         (int16_t)weft_max(weft_min(waste * TRIAL * PATIENCE / (better + 1), most), SHORTEST_RUN);
     costs->left = costs->run;
 }
 
-static void begin_run(weft_costs *costs)
+static void begin_run(weft_costs *costs, size_t bytes)
 {
     const bool is_first = costs->cost[false] == 0;
     costs->last_end = 0;
     if (costs->on_trial && costs->cost[true] > 0) {
-        conclude_trial(costs);
+        conclude_trial(costs, bytes);
     } else {
         costs->on_trial = true;
         costs->fetching = !costs->fetching && !is_first;
@@ -64,10 +65,9 @@ bool weft_shm_should_fetch(weft_channel *channel, size_t bytes)
     }
     weft_costs *costs = costs_for(channel, bytes);
     if (costs->left <= 0) {
-        begin_run(costs);
+        begin_run(costs, bytes);
     }
-    const int weight = costs->on_trial ? 1 : (int)weft_min(1 + bytes / UNIT, LONGEST_RUN);
-    costs->left = (int16_t)(costs->left - weight);
+    costs->left--;
     channel->timed_length = costs->fetching ? 0 : bytes;
     return costs->fetching;
 }
@@ -95,12 +95,13 @@ static void note_end(weft_costs *costs, size_t bytes, int eighths)
     costs->last_end = now;
 }
 
-/* Ranks that exchange messages gain only once both change their way, so one rank's trial ends in a
- * near tie. That goes to a fetch, except between cores of one cache among several. */
+/* A near tie goes to pieces between cores of one cache among several, where their first few are the
+ * slowest. Elsewhere it goes to a fetch if the ranks exchange messages, since they gain only once
+ * both have changed their way. */
 void weft_shm_note_fetch(weft_channel *channel, size_t bytes, bool sending)
 {
-    const int eighths = weft_caches_are_split() && channel->farness <= 0 ? 9 : 6;
-    note_end(costs_for(channel, bytes), bytes, sending ? eighths : 8);
+    const bool near = weft_caches_are_split() && channel->farness <= 0;
+    note_end(costs_for(channel, bytes), bytes, near ? 9 : sending ? 6 : 8);
 }
 
 void weft_shm_note_piece(weft_channel *channel, size_t bytes)

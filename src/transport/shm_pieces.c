@@ -6,12 +6,12 @@
 
 enum {
     USUAL_PIECE = 8192,
+    FEWEST_PIECES = 3,
     PIECES_WHEN_NEAR = 12,
     PIECES_WHEN_FAR = 6,
     SHORTEST_LAP = 256 * 1024,
     MESSAGES_A_LAP = 32,
     FETCHED_AHEAD = 1024,
-    LONGEST_ON_TRAYS_IF_SPLIT = 24 * 1024,
 };
 
 /* A page of the pool is free once the reader has consumed the record that named it. */
@@ -57,29 +57,30 @@ static size_t piece_length(const weft_channel *channel, size_t message_bytes)
         return WEFT_LONGEST_PIECE;
     }
     const size_t pieces = channel->farness > 0 ? PIECES_WHEN_FAR : PIECES_WHEN_NEAR;
-    const size_t piece = weft_max(message_bytes / pieces, weft_min(message_bytes / 3, USUAL_PIECE));
+    const size_t piece =
+        weft_max(message_bytes / pieces, weft_min(message_bytes / FEWEST_PIECES, USUAL_PIECE));
     return weft_min(weft_round_up(piece, WEFT_POOL_PAGE), WEFT_LONGEST_PIECE);
 }
 
-/* The first few peers to be sent long data are given trays, for good. Where caches are split, trays
- * slow an exchange of many pieces. */
-static bool has_tray(weft_channel *channel, size_t message_bytes)
+/* The first few peers to be sent long data are given trays, for good. */
+static bool has_tray(weft_channel *channel)
 {
-    if (weft_caches_are_split() && message_bytes > LONGEST_ON_TRAYS_IF_SPLIT) {
-        return false;
-    }
     if (channel->trays_in_hand == 0 && channel->trays_given < WEFT_TRAYS_A_PEER &&
         trays_given < WEFT_TRAYS) {
         channel->trays[channel->trays_in_hand++] =
-            (uint16_t)(1 + WEFT_POOL_PAGES + trays_given++ * WEFT_TRAY_PAGES);
+            (uint16_t)(1 + WEFT_POOL_PAGES + trays_given++ * (WEFT_TRAY / WEFT_POOL_PAGE));
         channel->trays_given++;
     }
     return channel->trays_in_hand > 0;
 }
 
+/* A tray is quick to fill only as far as it was last read, so unlike the pool's pieces, these are
+ * the same whatever the reader is doing. */
 static ptrdiff_t send_on_tray(weft_channel *channel, const weft_header *header,
-                              const weft_buffer *data, size_t offset, size_t length)
+                              const weft_buffer *data, size_t offset)
 {
+    const size_t piece = weft_round_up(data->bytes / FEWEST_PIECES, WEFT_POOL_PAGE);
+    const size_t length = weft_min(data->bytes - offset, weft_min(piece, WEFT_TRAY));
     weft_record *record = weft_shm_reserve(channel);
     if (!record) {
         return WEFT_NO_ROOM;
@@ -152,12 +153,11 @@ WEFT_APART ptrdiff_t weft_shm_send_piece(weft_channel *channel, const weft_heade
 {
     const size_t length = weft_min(data->bytes - offset, piece_length(channel, data->bytes));
     const bool streaming = should_stream(channel, length);
-    if (!streaming && !weft_under_valgrind && has_tray(channel, data->bytes)) {
-        return send_on_tray(channel, header, data, offset, length);
+    if ((!streaming || data->bytes <= WEFT_TRAY) && !weft_under_valgrind && has_tray(channel)) {
+        return send_on_tray(channel, header, data, offset);
     }
     const weft_record *incoming = weft_ring_peek(&channel->in);
-    if (incoming && incoming->page > WEFT_POOL_PAGES &&
-        offset >= WEFT_TRAYS_A_PEER * WEFT_LONGEST_PIECE) {
+    if (incoming && incoming->page > WEFT_POOL_PAGES && offset >= WEFT_TRAYS_A_PEER * WEFT_TRAY) {
         return WEFT_NO_ROOM; /* Reading that first will leave us a tray. */
     }
     return send_in_pool(channel, header, data, offset, length, streaming);
