@@ -74,6 +74,7 @@ typedef struct {
 typedef struct {
     weft_ring in;
     weft_ring out;
+    uint64_t heard; /* the position in `in` when we last wrote a short record */
     weft_process process;
     weft_doorbell *doorbell;
     char *pages;

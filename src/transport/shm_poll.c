@@ -40,11 +40,14 @@ WEFT_APART void weft_shm_wake(weft_doorbell *doorbell)
     }
 }
 
-/* Its lines come while the envelope is being matched. */
-static inline const void *payload_in_ring(weft_record *record)
+/* A payload's own lines come while the envelope is being matched. If it has none, that time serves
+ * to take from the sender the line on which it awaits our answer. */
+static inline const void *payload_in_ring(const weft_channel *channel, weft_record *record)
 {
     if (record->length > sizeof record->short_payload) {
         weft_each_line(weft_fetch_line, record + 1, record->length);
+    } else {
+        weft_claim_line((char *)weft_ring_at(&channel->out, channel->out.position));
     }
     return weft_record_payload(record, record->length);
 }
@@ -62,7 +65,7 @@ const weft_header *weft_shm_peek(weft_channel *channel, const void **payload, si
         return NULL;
     }
     *length = record->length;
-    *payload = payload_in_ring(record);
+    *payload = payload_in_ring(channel, record);
     return &record->header;
 }
 
@@ -88,7 +91,8 @@ static inline bool take(weft_channel *channel, weft_record *record, weft_deliver
     } else {
         /* Another record may be waiting behind this one. */
         weft_fetch_line((char *)weft_ring_at(&channel->in, weft_ring_after(&channel->in, length)));
-        awaited = deliver(channel->process, &record->header, payload_in_ring(record), length);
+        awaited =
+            deliver(channel->process, &record->header, payload_in_ring(channel, record), length);
     }
     weft_shm_pass(channel, length);
     return awaited;

@@ -6,6 +6,7 @@
 enum {
     LONGEST_IN_RING = 1024,
     LONGEST_YIELDED = 512,
+    STREAM_AHEAD = 2 * WEFT_CACHE_LINE,
 };
 
 WEFT_APART static void ring_doorbell(weft_doorbell *doorbell)
@@ -49,6 +50,17 @@ weft_record *weft_shm_reserve(weft_channel *channel)
     return reserve(channel, 0);
 }
 
+/* If the reader has said nothing since our last record, more are likely to follow this one. */
+static inline void publish_line(weft_channel *channel, weft_record *record,
+                                const weft_header *header, size_t length)
+{
+    weft_shm_publish(channel, record, header, length, 0);
+    if (channel->heard == channel->in.position) {
+        weft_claim_line((char *)weft_ring_at(&channel->out, channel->out.position + STREAM_AHEAD));
+    }
+    channel->heard = channel->in.position;
+}
+
 /* The payload's lines cost the reader a second miss, which is shorter if they have left our cache.
  * The next message is likely to be as long, so its lines are claimed while this one travels. */
 WEFT_APART static void publish_lines(weft_channel *channel, weft_record *record,
@@ -69,7 +81,7 @@ ptrdiff_t weft_shm_send_in_ring(weft_channel *channel, const weft_header *header
     }
     weft_buffer_read(data, offset, length, weft_record_payload(record, length));
     if (length <= sizeof record->short_payload) {
-        weft_shm_publish(channel, record, header, length, 0);
+        publish_line(channel, record, header, length);
     } else {
         publish_lines(channel, record, header, length);
     }
