@@ -26,6 +26,10 @@ static _Thread_local bool is_server_thread;
 static char *const shared_settings[] = {
     "PMIX_MCA_gds=hash",    /* The other stores keep files, which a killed job would leave. */
     "PMIX_MCA_psec=native", /* MUNGE would be tried first. */
+    /* Nothing leaves the machine, and loading these is a twentieth of a short job's time. */
+    "PMIX_MCA_pcompress=^zlib",
+    "PMIX_MCA_pcompress_base_silence_warning=1",
+    "PMIX_MCA_prm=^slurm",
     NULL,
 };
 
