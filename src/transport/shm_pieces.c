@@ -50,10 +50,10 @@ static bool should_stream(weft_channel *channel, size_t length)
 }
 
 /* Short pieces let the reader copy one while we write the next, but each costs a cache miss. A
- * reader that is busy writing to us gains nothing from them. */
+ * reader that is busy writing to us, or waiting for a core, gains nothing from them. */
 static size_t piece_length(const weft_channel *channel, size_t message_bytes)
 {
-    if (weft_ring_peek(&channel->in)) {
+    if (weft_host.crowded || weft_ring_peek(&channel->in)) {
         return WEFT_LONGEST_PIECE;
     }
     const size_t pieces = channel->farness > 0 ? PIECES_WHEN_FAR : PIECES_WHEN_NEAR;
@@ -79,7 +79,8 @@ static bool has_tray(weft_channel *channel)
 static ptrdiff_t send_on_tray(weft_channel *channel, const weft_header *header,
                               const weft_buffer *data, size_t offset)
 {
-    const size_t piece = weft_round_up(data->bytes / FEWEST_PIECES, WEFT_POOL_PAGE);
+    const size_t pieces = weft_host.crowded ? 1 : FEWEST_PIECES;
+    const size_t piece = weft_round_up(data->bytes / pieces, WEFT_POOL_PAGE);
     const size_t length = weft_min(data->bytes - offset, weft_min(piece, WEFT_TRAY));
     weft_record *record = weft_shm_reserve(channel);
     if (!record) {
