@@ -126,28 +126,36 @@ void weft_plan_run(weft_plan *plan, const weft_step *step)
     }
 }
 
+static inline void fill(weft_buffer *operand, const weft_buffer *given)
+{
+    if (given) {
+        *operand = *given;
+    } else {
+        operand->type = NULL;
+    }
+}
+
 /* Takes a step that is off the short path. The buffers that its verb does not have are NULL. A plan
  * that is broken forgets its steps. */
 WEFT_APART static void submit(weft_plan *plan, weft_verb verb, int peer, weft_side side,
                               const weft_buffer *out, const weft_buffer *left,
                               const weft_buffer *right)
 {
-    if (plan->broken) {
+    weft_step now;
+    weft_step *step = plan->broken ? NULL : plan->recording ? weft_plan_next_step(plan) : &now;
+    if (!step) {
         return;
     }
-    static const weft_buffer none;
-    const weft_step step = {
-        .verb = verb,
-        .peer = weft_plan_peer(plan, peer),
-        .side = side,
-        .out = out ? *out : none,
-        .left = left ? *left : none,
-        .right = right ? *right : none,
-    };
+    step->verb = verb;
+    step->peer = weft_plan_peer(plan, peer);
+    step->side = side;
+    fill(&step->out, out);
+    fill(&step->left, left);
+    fill(&step->right, right);
     if (plan->recording) {
-        weft_plan_append(plan, &step);
+        weft_plan_keep_step(plan);
     } else {
-        weft_plan_run(plan, &step);
+        weft_plan_run(plan, step);
     }
 }
 
@@ -174,10 +182,11 @@ void weft_plan_recv(weft_plan *plan, weft_buffer into, int peer)
 
 void weft_plan_call(weft_plan *recorded, weft_action *action, void *argument, int peer)
 {
-    const weft_step step = {
-        .verb = WEFT_CALL, .peer = peer, .action = action, .argument = argument};
-    if (!recorded->broken) {
-        weft_plan_append(recorded, &step);
+    weft_step *step = recorded->broken ? NULL : weft_plan_next_step(recorded);
+    if (step) {
+        *step =
+            (weft_step){.verb = WEFT_CALL, .peer = peer, .action = action, .argument = argument};
+        weft_plan_keep_step(recorded);
     }
 }
 

@@ -5,6 +5,10 @@
 
 #include <stdlib.h>
 
+enum {
+    FIRST_STEPS = 6,
+};
+
 typedef struct {
     weft_persistent persistent;
     weft_plan *plan;
@@ -21,19 +25,27 @@ static void for_each_type(const weft_step *step, void (*action)(weft_datatype *)
     }
 }
 
-void weft_plan_append(weft_plan *plan, const weft_step *step)
+WEFT_APART static bool grow(weft_plan *plan)
 {
-    if (plan->recorded == plan->capacity) {
-        plan->capacity = weft_max(2 * plan->capacity, 6);
-        weft_step *steps = reallocarray(plan->steps, plan->capacity, sizeof *steps);
-        if (!steps) {
-            weft_plan_break_off(plan, weft_fail_memory(plan->capacity * sizeof *steps));
-            return;
-        }
-        plan->steps = steps;
+    const size_t capacity = weft_max(2 * plan->capacity, FIRST_STEPS);
+    weft_step *steps = reallocarray(plan->steps, capacity, sizeof *steps);
+    if (!steps) {
+        weft_plan_break_off(plan, weft_fail_memory(capacity * sizeof *steps));
+        return false;
     }
-    plan->steps[plan->recorded++] = *step;
-    for_each_type(step, weft_datatype_retain);
+    plan->steps = steps;
+    plan->capacity = capacity;
+    return true;
+}
+
+weft_step *weft_plan_next_step(weft_plan *plan)
+{
+    return plan->recorded < plan->capacity || grow(plan) ? &plan->steps[plan->recorded] : NULL;
+}
+
+void weft_plan_keep_step(weft_plan *plan)
+{
+    for_each_type(&plan->steps[plan->recorded++], weft_datatype_retain);
 }
 
 static void discard(weft_plan *plan)

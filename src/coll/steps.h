@@ -21,7 +21,9 @@ int weft_plan_begin_recording(weft_plan *plan, weft_comm *comm);
 
 /* Does any step but a wait. */
 void weft_plan_run(weft_plan *plan, const weft_step *step);
-void weft_plan_append(weft_plan *plan, const weft_step *step);
+/* To record a step, fill in the next and then keep it. There is none if memory has run out. */
+weft_step *weft_plan_next_step(weft_plan *plan);
+void weft_plan_keep_step(weft_plan *plan);
 
 /* For a plan that has run out of memory, and so can do no more. */
 WEFT_COLD void weft_plan_break_off(weft_plan *plan, int error);
