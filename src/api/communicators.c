@@ -109,7 +109,7 @@ int weft_comm_take_hints(const weft_info *info, weft_comm **made)
 /* It follows the collective part, so that a callback that fails leaves no other rank waiting. */
 static int furnish_copy(weft_comm *old, weft_info *info, weft_comm **made)
 {
-    WEFT_TRY(weft_comm_take_hints(info, made));
+    WEFT_TRY(drop_on(weft_hints_take(hints, info, &(*made)->hints), made));
     const int error = weft_attributes_copy(weft_comm_attributes(old), *made, &(*made)->attributes);
     return drop_on(error, made);
 }

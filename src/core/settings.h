@@ -86,12 +86,12 @@ typedef struct {
     const char *words;
     size_t least;
     size_t most;
-    weft_setting_unit unit;
     const char *help;
     const char *initial_with_gpus; /* if that differs */
-    bool local;                    /* ranks may differ in it */
-    bool live;                     /* it may change while the library runs */
-    bool several;                  /* words, between commas; the value has a bit for each */
+    weft_setting_unit unit;
+    bool local;   /* ranks may differ in it */
+    bool live;    /* it may change while the library runs */
+    bool several; /* words, between commas; the value has a bit for each */
 } weft_setting;
 
 int weft_setting_count(void);

@@ -108,7 +108,8 @@ def start(split_cpus: bool) -> None:
     for host in HOSTS:
         boot(host, cpus_of(host, split_cpus))
     options = shlex.join(f"{n}={v}" for n, v in os.environ.items() if n.endswith("SAN_OPTIONS"))
-    add_tool("ssh", SSH.format(folder=FOLDER, path=shlex.quote(os.environ["PATH"]), options=options))
+    path = shlex.quote(os.environ["PATH"])
+    add_tool("ssh", SSH.format(folder=FOLDER, path=path, options=options))
     add_tool("cut-link", 'exec "cut-${1:-link0}"')
     add_tool("mend-link", 'exec "mend-${1:-link0}"')
 
