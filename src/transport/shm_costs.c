@@ -51,7 +51,7 @@ static void begin_run(weft_costs *costs, size_t bytes)
         costs->on_trial = true;
         costs->fetching = !costs->fetching && !is_first;
         costs->cost[costs->fetching] = UNKNOWN;
-        costs->left = TRIAL;
+        costs->left = is_first ? SHORTEST_RUN : TRIAL; /* The first few find cold memory. */
     }
 }
 

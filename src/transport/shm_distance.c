@@ -13,11 +13,14 @@ enum {
  * hides which cores share a cache, and moves them, so nothing but timing can tell. */
 static void probe_distance(weft_channel *channel)
 {
+    /* Stores that are still on their way would hold up the clock's own. */
+    atomic_thread_fence(memory_order_seq_cst);
     const int64_t start = weft_now();
     const int64_t before = weft_now();
+    /* The time is never negative, but an address that depends on it cannot be loaded early. */
+    const weft_ring_control *control = channel->out.control + (before >> 63);
     /* Acquire: as in weft_ring_consumed. */
-    const uint64_t consumed =
-        atomic_load_explicit(&channel->out.control->consumed, memory_order_acquire);
+    const uint64_t consumed = atomic_load_explicit(&control->consumed, memory_order_acquire);
     const int64_t fetch = weft_now() - before - (before - start);
 
     if (consumed != channel->out.consumed) {

@@ -20,12 +20,14 @@ static struct {
     uint64_t position;
 } uses[WEFT_POOL_PAGES];
 static size_t next_page;
+static size_t touched_pages;
 static int trays_given;
 
 void weft_shm_pieces_start(void)
 {
     memset(uses, 0, sizeof uses);
     next_page = 0;
+    touched_pages = 0;
     trays_given = 0;
 }
 
@@ -106,18 +108,28 @@ static size_t find_used_page(size_t first, size_t pages)
 
 /* Pages are best reused once they have left the reader's cache. But the first touch of one is
  * slow, so shorter messages make shorter laps, unless the first pages are still in use. */
-static bool should_wrap(size_t pages, size_t message_bytes)
+static size_t pages_a_lap(size_t message_bytes)
 {
-    const size_t lap = weft_max(MESSAGES_A_LAP * message_bytes, SHORTEST_LAP) / WEFT_POOL_PAGE;
-    return next_page + pages > WEFT_POOL_PAGES ||
-           (next_page >= lap && find_used_page(0, pages) == WEFT_POOL_PAGES);
+    const size_t bytes = weft_max(MESSAGES_A_LAP * message_bytes, SHORTEST_LAP);
+    return weft_min(bytes / WEFT_POOL_PAGE, WEFT_POOL_PAGES);
+}
+
+/* Page faults that were spread over a lap would spoil the timings of shm_costs.c. */
+static void touch_pages(size_t lap)
+{
+    for (; touched_pages < lap; touched_pages++) {
+        (void)*(volatile char *)(own_channel()->pages + touched_pages * WEFT_POOL_PAGE);
+    }
 }
 
 static ptrdiff_t send_in_pool(weft_channel *channel, const weft_header *header,
                               const weft_buffer *data, size_t offset, size_t length, bool streaming)
 {
     const size_t pages = weft_round_up(length, WEFT_POOL_PAGE) / WEFT_POOL_PAGE;
-    if (should_wrap(pages, data->bytes)) {
+    const size_t lap = pages_a_lap(data->bytes);
+    touch_pages(lap);
+    if (next_page + pages > WEFT_POOL_PAGES ||
+        (next_page >= lap && find_used_page(0, pages) == WEFT_POOL_PAGES)) {
         next_page = 0;
     }
     const size_t used = find_used_page(next_page, pages);
