@@ -12,7 +12,7 @@ __attribute__((weak)) int thread_level = MPI_THREAD_SINGLE;
 static char **chosen_cases;
 static int cases_run;
 static const char *current_case = "";
-static char current_note[256];
+static _Thread_local char current_note[256];
 static void **allocations;
 static size_t allocation_count;
 
