@@ -63,7 +63,7 @@ class JobTest(unittest.TestCase):
         self.folder = Path(folder.name).resolve()
 
     def start_command(self, *words: object, **options: Any) -> subprocess.Popen[bytes]:
-        """Starts a command in a session of its own, which is killed when the test ends."""
+        """Starts a command in a session of its own, which is killed if it outlasts the test."""
         streams = {
             "stdin": subprocess.DEVNULL,
             "stdout": subprocess.PIPE,
@@ -74,8 +74,10 @@ class JobTest(unittest.TestCase):
         )
 
         def end() -> None:
-            with job, contextlib.suppress(ProcessLookupError):
-                os.killpg(job.pid, signal.SIGKILL)
+            with job:
+                # Once a process has been waited for, its id may be given to a stranger.
+                if job.returncode is None:
+                    os.killpg(job.pid, signal.SIGKILL)
 
         self.addCleanup(end)
         return job
