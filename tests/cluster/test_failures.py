@@ -55,10 +55,10 @@ class Failures(unittest.TestCase):
         self.assertRegex(result.stderr, r"--check: deadlock(.*\n)+  rank 2: MPI_Send at faults.c:")
 
     def test_a_rank_that_is_only_slow_is_not_given_up(self):
-        result = run(*IMPATIENT, *SRUN[:-2], "-n4", "--distribution=block", MISHAP, "pause")
-        self.assertEqual((result.returncode, result.stderr), (0, ""))
-        result = run(*IMPATIENT, *SRUN[:-2], "-n3", "--distribution=block", MISHAP, "pause")
-        self.assertEqual((result.returncode, result.stderr), (0, ""))
+        for ranks in ("-n4", "-n3"):
+            result = run(*IMPATIENT, *SRUN[:-2], ranks, "--distribution=block", MISHAP, "pause")
+            errors = cluster.LAUNCHER_NOISE.sub("", result.stderr)
+            self.assertEqual((result.returncode, errors), (0, ""))
 
 
 if __name__ == "__main__":
