@@ -45,9 +45,10 @@ void weft_health_report(weft_failure failure)
 bool weft_health_has_died(int local_rank)
 {
     struct flock lock = lock_of(local_rank);
-    /* A rank departs before it unlocks, so `present` is read second. */
-    return local_rank != weft_here.local_rank && fcntl(weft_host.file, F_GETLK, &lock) == 0 &&
-           lock.l_type == F_UNLCK && weft_host.board->present[local_rank];
+    const _Atomic bool *present = &weft_host.board->present[local_rank];
+    /* A rank may arrive or depart while its lock is tested, so it must be present on both sides. */
+    return local_rank != weft_here.local_rank && *present &&
+           fcntl(weft_host.file, F_GETLK, &lock) == 0 && lock.l_type == F_UNLCK && *present;
 }
 
 static void call_roll(void)

@@ -16,5 +16,8 @@ set_tests_properties(transport/forbidden/2 transport/forbidden/5 PROPERTIES
 weft_ranks_program(bystander)
 weft_ranks_test(bystander RANKS 3)
 
+weft_ranks_program(latecomer)
+weft_ranks_test(latecomer RANKS 2 SHARED_MEMORY)
+
 weft_mpi_program(loaded)
 weft_script_test(ucx)
