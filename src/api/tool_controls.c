@@ -33,7 +33,7 @@ void weft_cvars_stop(void)
 
 static int scope_of(const weft_setting *setting)
 {
-    if (!setting->value) {
+    if (!setting->value || setting->fixed) {
         return MPI_T_SCOPE_READONLY;
     }
     return setting->local ? MPI_T_SCOPE_LOCAL : MPI_T_SCOPE_ALL_EQ;

@@ -55,7 +55,8 @@ static const weft_setting table[] = {
      .several = true, .help = "Prints on stderr what the library does. Join topics with commas.",
      .local = true},
     {"WEFT_SHUFFLE", &weft_settings.shuffle, "0", .most = INT32_MAX, .unit = WEFT_UNIT_SEED,
-     .help = "Above 0, delays and reorders messages as this seed says. The same on every rank."},
+     .help = "Above 0, delays and reorders messages as this seed says. The same on every rank.",
+     .fixed = true},
     {"WEFT_CC", .words = "COMMAND", .help = "The compiler that mpicc runs."},
     {"WEFT_CXX", .words = "COMMAND", .help = "The compiler that mpicxx and mpic++ run."},
     {"WEFT_FC", .words = "COMMAND", .help = "The compiler that mpifort, mpif90 and mpif77 run."},
@@ -244,7 +245,7 @@ int weft_setting_text(const weft_setting *row, char *text, size_t room)
 
 bool weft_setting_may_change(const weft_setting *row)
 {
-    return row->value && (row->live || !loaded);
+    return row->value && !row->fixed && (row->live || !loaded);
 }
 
 int weft_setting_change(const weft_setting *row, const char *text)

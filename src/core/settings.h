@@ -91,6 +91,7 @@ typedef struct {
     weft_setting_unit unit;
     bool local;   /* ranks may differ in it */
     bool live;    /* it may change while the library runs */
+    bool fixed;   /* only the environment may set it */
     bool several; /* words, between commas; the value has a bit for each */
 } weft_setting;
 

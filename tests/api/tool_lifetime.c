@@ -167,6 +167,25 @@ static void settings_are_read_and_changed_before_the_start(void)
     MUST(MPI_T_cvar_write(control("WEFT_EAGER_LIMIT"), &(unsigned long long){5000}));
 }
 
+static void numbers_can_be_written_unless_their_scope_says_otherwise(void)
+{
+    int total;
+    MUST(MPI_T_cvar_get_num(&total));
+    for (int index = 0; index < total; index++) {
+        char name[ROOM];
+        int length = ROOM;
+        MPI_Datatype type;
+        int scope;
+        MUST(
+            MPI_T_cvar_get_info(index, name, &length, NULL, &type, NULL, NULL, NULL, NULL, &scope));
+        if (type == MPI_UNSIGNED_LONG_LONG) {
+            const unsigned long long value = number_in(name);
+            EXPECT(MPI_T_cvar_write(control(name), &value) ==
+                   (scope == MPI_T_SCOPE_READONLY ? MPI_T_ERR_CVAR_SET_NEVER : MPI_SUCCESS));
+        }
+    }
+}
+
 int main(void)
 {
     it_is_open_until_the_last_finalize();
@@ -189,6 +208,7 @@ int main(void)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     EXPECT(number_in("WEFT_EAGER_LIMIT") == 5000);
     EXPECT(MPI_T_cvar_write(control("WEFT_TRANSPORT"), "auto") == MPI_T_ERR_CVAR_SET_NEVER);
+    numbers_can_be_written_unless_their_scope_says_otherwise();
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Finalize();
 
