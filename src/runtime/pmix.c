@@ -210,7 +210,10 @@ static const int *optional_number(pmix_rank_t rank, const char *key, int *known)
     process.rank = rank;
     pmix_value_t *value;
     if (*known < 0 && connected && PMIx_Get(&process, key, &optional, 1, &value) == PMIX_SUCCESS) {
-        *known = value->type == PMIX_UINT32 ? (int)value->data.uint32 : -1;
+        /* The standard says PMIX_UINT32, but Slurm gives PMIX_APPNUM as a PMIX_INT. */
+        *known = value->type == PMIX_UINT32 ? (int)value->data.uint32
+                 : value->type == PMIX_INT  ? value->data.integer
+                                            : -1;
         PMIX_VALUE_RELEASE(value);
     }
     return *known < 0 ? NULL : known;
