@@ -5,6 +5,7 @@
 #include "core/settings.h"
 #include "core/threads.h"
 #include "p2p/remarks.h"
+#include "p2p/timer.h"
 #include "p2p/waiters.h"
 #include "runtime/runtime.h"
 #include "transport/guests.h"
@@ -177,6 +178,9 @@ static const char *hope(void)
     }
     if (weft_health_failure()) {
         return "a rank has been lost, which is about to end the wait";
+    }
+    if (weft_timers.first) {
+        return "a request for a window's lock is about to pass another";
     }
     if (weft_device_works > 0 || weft_ucx_device_busy()) {
         return "a GPU copy is under way";

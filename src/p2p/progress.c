@@ -5,6 +5,7 @@
 #include "core/lock.h"
 #include "p2p/idle.h"
 #include "p2p/peer.h"
+#include "p2p/timer.h"
 #include "p2p/waiters.h"
 
 #include <sched.h>
@@ -28,6 +29,7 @@ static bool progress(void)
     }
     bool moved = weft_transport_poll(weft_peer_deliver);
     moved |= weft_unlikely(weft_device_works > 0) && weft_devices_poll();
+    moved |= weft_unlikely(weft_timers.first) && weft_timers_run();
     moved |= weft_peers_push();
     moved |= weft_requests_resume();
     return moved;
@@ -113,7 +115,7 @@ WEFT_APART static int rest(weft_waiter *waiter)
         weft_checker.idle(idle);
     }
     weft_transport_prepare_sleep();
-    if (progress()) {
+    if (progress() || waiter->over(waiter->context)) {
         end_idleness(waiter);
         return MPI_SUCCESS;
     }
