@@ -1,3 +1,6 @@
+/* The kernel keeps the table of annexes: the rank that reserves one holds a record lock on its
+ * range of the file. So the table has no limit, and the ranks need no lock of their own around it.
+ */
 #include "transport/annex.h"
 
 #include "core/error.h"
@@ -5,6 +8,7 @@
 #include "runtime/runtime.h"
 #include "transport/host.h"
 #include "transport/segment.h"
+#include "transport/shm.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -35,6 +39,37 @@ bool weft_annex_reaches(weft_process process)
     return process.job == WEFT_OWN_JOB && weft_here.local_ranks[process.rank] >= 0;
 }
 
+void weft_annex_wake(weft_process process)
+{
+    weft_shm_wake(weft_channels[weft_here.local_ranks[process.rank]].doorbell);
+}
+
+static struct flock lock_of(const weft_annex *annex, short type)
+{
+    return (struct flock){
+        .l_type = type, .l_start = offset_of(annex), .l_len = (off_t)annex->bytes};
+}
+
+/* Takes the first gap that is long enough. F_OFD_GETLK, unlike F_GETLK, also finds this process's
+ * own locks. F_SETLK fails if another rank has just taken the gap. */
+static int claim_gap(weft_annex *annex)
+{
+    for (annex->place = 0;;) {
+        const struct flock wanted = lock_of(annex, F_WRLCK);
+        struct flock found = wanted;
+        if (fcntl(weft_host.file, F_OFD_GETLK, &found) != 0) {
+            return fail("fcntl", annex->bytes);
+        }
+        if (found.l_type != F_UNLCK) {
+            annex->place += found.l_start + found.l_len - wanted.l_start;
+        } else if (fcntl(weft_host.file, F_SETLK, &wanted) == 0) {
+            return MPI_SUCCESS;
+        } else if (errno != EAGAIN && errno != EACCES) {
+            return fail("fcntl", annex->bytes);
+        }
+    }
+}
+
 int weft_annex_reserve(weft_annex *annex)
 {
     /* Asked for more than there is, the kernel would kill a process sooner than refuse. */
@@ -45,7 +80,7 @@ int weft_annex_reserve(weft_annex *annex)
                          "MiB more there. Ask for less, or use more hosts.",
                          weft_host_name(), annex->bytes >> 20, available >> 20);
     }
-    annex->place = atomic_fetch_add(&weft_host.board->annexed, annex->bytes);
+    WEFT_TRY(claim_gap(annex));
     const int error = weft_segment_check_length(offset_of(annex) + annex->bytes);
     if (error) {
         weft_annex_release(annex);
@@ -94,9 +129,9 @@ void weft_annex_release(const weft_annex *annex)
     const int punched =
         TEMP_FAILURE_RETRY(fallocate(weft_host.file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                                      offset_of(annex), (off_t)annex->bytes));
-    /* The last range is used again, which keeps the file short. Any other is left as a hole. */
-    uint64_t end = annex->place + annex->bytes;
+    /* A range that still has its contents stays reserved, since an annex must start as zeros. */
     if (punched == 0) {
-        atomic_compare_exchange_strong(&weft_host.board->annexed, &end, annex->place);
+        const struct flock lock = lock_of(annex, F_UNLCK);
+        fcntl(weft_host.file, F_SETLK, &lock);
     }
 }

@@ -18,6 +18,9 @@ typedef struct {
 /* Whether a process can map this one's annexes. */
 bool weft_annex_reaches(weft_process process);
 
+/* Ends such a process's sleep, after a sequentially consistent store that it waits for. */
+void weft_annex_wake(weft_process process);
+
 /* Gives an annex of `bytes` its place. Fails if the host or the job cannot have so much memory. */
 int weft_annex_reserve(weft_annex *annex);
 
@@ -30,5 +33,5 @@ int weft_annex_fill(const weft_annex *annex, size_t offset, size_t bytes);
 /* Does nothing to an annex that is not mapped. */
 void weft_annex_unmap(const weft_annex *annex);
 
-/* For the rank that reserved it, once no other uses it. */
+/* For the rank that reserved it, once no other uses it. Any later annex may have its place. */
 void weft_annex_release(const weft_annex *annex);

@@ -21,8 +21,6 @@ typedef struct {
     _Atomic int64_t next_roll_call;
     _Atomic bool present[WEFT_MOST_LOCAL_RANKS];
 
-    _Atomic uint64_t annexed; /* annex.c's: bytes of the file that are in use past the segment */
-
     uint64_t job_name; /* random, and never 0 */
     bool gpus;         /* whether the first rank of any host expects to use one */
     int first_ranks[]; /* for each rank of the job, the lowest rank on its host */
