@@ -26,6 +26,7 @@ is_present() {
     check) pkg-config --exists check ;;
     g++-aarch64-linux-gnu) command -v aarch64-linux-gnu-g++ ;;
     qemu-user) command -v qemu-aarch64 ;;
+    qemu-system-x86) command -v qemu-system-x86_64 ;;
     ninja-build) command -v ninja ;;
     dpkg-dev) command -v dpkg-shlibdeps ;;
     autoconf-archive) [[ -e /usr/share/aclocal/ax_mpi.m4 ]] ;;
@@ -91,6 +92,36 @@ require_cluster() {
         PATH=$PATH:/usr/sbin:/sbin invoke-rc.d --quiet "$daemon" stop
         PATH=$PATH:/usr/sbin:/sbin update-rc.d "$daemon" disable
     done
+}
+
+# require_unpacked FOLDER ARCHITECTURE PACKAGE...: makes sure of a folder with the files of those
+# Debian packages and of all that they need. The machine's own packages are left alone.
+require_unpacked() {
+    local root=$1 package
+    local apt=(apt-get -qq -o "APT::Architecture=$2" -o "APT::Architectures=$2"
+        -o "Dir::State=$root/apt" -o "Dir::Cache=$root/apt" -o Dir::State::status=/dev/null
+        -o "APT::Sandbox::User=$(id -un)")
+    [[ -e $root/complete ]] && return
+    mkdir -p "$root"/apt/{lists,archives}/partial "$root"/usr/{bin,sbin,lib}
+    ln -sf usr/{bin,sbin,lib} "$root"
+    "${apt[@]}" update
+    "${apt[@]}" install --yes --download-only --no-install-recommends "${@:3}"
+    for package in "$root"/apt/archives/*.deb; do
+        dpkg-deb --fsys-tarfile "$package" | tar --extract --keep-directory-symlink -C "$root"
+    done
+    rm -r "$root/apt"
+    touch "$root/complete"
+}
+
+# Makes sure of what tests/support/guest.py needs. Installing the guest's kernel and NFS server
+# would change how this machine boots, so they are only unpacked.
+require_guest() {
+    local root=${XDG_CACHE_HOME:-$HOME/.cache}/weft/guest
+    require qemu-system-x86 iproute2
+    require_unpacked "$root" amd64 linux-image-amd64 busybox-static ibverbs-providers \
+        nfs-kernel-server
+    local modules=("$root"/lib/modules/*)
+    [[ -e ${modules[0]}/modules.dep ]] || "$root/bin/busybox" depmod -b "$root" "${modules[0]##*/}"
 }
 
 # require_peer NAME FILE PACKAGE...: makes sure of another MPI from conda-forge, in the folder
