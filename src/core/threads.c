@@ -1,6 +1,7 @@
 #include "core/threads.h"
 
 #include "core/kernel_file.h"
+#include "core/site.h"
 
 #include <dirent.h>
 #include <linux/futex.h>
@@ -31,8 +32,27 @@ void weft_helpers_end(const weft_thread_traits *before)
     pthread_sigmask(SIG_SETMASK, &before->blocked, NULL);
 }
 
-/* Whether it is in a futex's wait that has no time limit, and that no other process can end. That
- * of pthread_join is not private, but its value is a thread of ours. */
+static bool handles_a_signal(void)
+{
+    for (int number = 1; number < SIGRTMAX; number++) { /* The last is valgrind's. */
+        struct sigaction action;
+        if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
+            action.sa_handler != SIG_IGN) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_in_library(uint64_t address, const char *name)
+{
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number.
+    const weft_location location = weft_site_locate((weft_site)address);
+    return strstr(basename(location.file), name);
+}
+
+/* Whether only another thread can wake this one. It must be in a futex's wait that has no time
+ * limit, and that no other process can end. */
 static bool needs_waking(pid_t thread)
 {
     enum {
@@ -41,6 +61,7 @@ static bool needs_waking(pid_t thread)
         OPERATION,
         VALUE,
         TIME_LIMIT,
+        PROGRAM_COUNTER = 8,
         WORDS
     };
     weft_kernel_file call = weft_kernel_file_read("/proc/self/task/%d/syscall", thread);
@@ -54,28 +75,14 @@ static bool needs_waking(pid_t thread)
         (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET)) {
         return false;
     }
-    return (words[OPERATION] & FUTEX_PRIVATE_FLAG) || tgkill(getpid(), (pid_t)words[VALUE], 0) == 0;
-}
-
-static bool is_handled(int number)
-{
-    struct sigaction action;
-    return sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
-           action.sa_handler != SIG_IGN;
-}
-
-/* A handler may post a semaphore. These are the signals that programs go on after. */
-static bool expects_signal(void)
-{
-    static const int numbers[] = {SIGALRM, SIGCHLD, SIGHUP, SIGIO, SIGUSR1, SIGUSR2};
-    bool expected = false;
-    for (size_t index = 0; index < weft_length_of(numbers); index++) {
-        expected |= is_handled(numbers[index]);
+    /* The futex of pthread_join is not private, but its value is a thread of ours. */
+    if (!(words[OPERATION] & FUTEX_PRIVATE_FLAG)) {
+        return tgkill(getpid(), (pid_t)words[VALUE], 0) == 0;
     }
-    for (int number = SIGRTMIN; number < SIGRTMAX; number++) { /* The last is valgrind's. */
-        expected |= is_handled(number);
-    }
-    return expected;
+    /* A signal's handler may post a semaphore, but it gives no work to a library's pool of threads.
+     * gfortran and Python handle signals in every program. */
+    return !handles_a_signal() || is_in_library(words[PROGRAM_COUNTER], "libgomp") ||
+           is_in_library(words[ADDRESS], "openblas");
 }
 
 /* UCX's thread names itself, but is known by having no signal that it could take. */
@@ -117,6 +124,5 @@ bool weft_threads_dormant(bool (*excused)(pid_t thread), weft_threads_trail *tra
         dormant = thread == 0 || excused(thread) || follow(thread, trail);
     }
     closedir(folder);
-    return dormant && trail->threads == earlier.threads && trail->switches == earlier.switches &&
-           (trail->threads == 0 || !expects_signal());
+    return dormant && trail->threads == earlier.threads && trail->switches == earlier.switches;
 }

@@ -169,7 +169,7 @@ static bool awaits(weft_request_kind kind)
 }
 
 /* What could end this rank's waits, besides the other ranks of its job. NULL if nothing could.
- * Below MPI_THREAD_MULTIPLE, no other thread may call MPI while this one waits. */
+ * Other threads count at every thread level, since any of them may open a session. */
 static const char *hope(void)
 {
     static weft_threads_trail trail;
@@ -185,8 +185,7 @@ static const char *hope(void)
     if (weft_device_works > 0 || weft_ucx_device_busy()) {
         return "a GPU copy is under way";
     }
-    const bool threads_count = weft_threaded || awaits(WEFT_REQUEST_GENERALIZED);
-    if (threads_count && (weft_waiters_awake() > 1 || !weft_threads_dormant(is_idler, &trail))) {
+    if (weft_waiters_awake() > 1 || !weft_threads_dormant(is_idler, &trail)) {
         return "another of its threads could still call MPI";
     }
     return NULL;

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
@@ -271,21 +272,27 @@ static void file(void)
     }
 }
 
+static MPI_Comm from_new_session(MPI_Session *opened)
+{
+    MPI_Group group;
+    MPI_Comm comm;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, opened);
+    MPI_Group_from_session_pset(*opened, "mpi://WORLD", &group);
+    MPI_Comm_create_from_group(group, "hangs", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Group_free(&group);
+    return comm;
+}
+
 /* Rank 0 returns from main, and then waits in exit. */
 static void session(void)
 {
     MPI_Session opened;
-    MPI_Group group;
-    MPI_Comm comm;
-    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &opened);
-    MPI_Group_from_session_pset(opened, "mpi://WORLD", &group);
-    MPI_Comm_create_from_group(group, "hangs", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Comm comm = from_new_session(&opened);
     MPI_Finalize();
     if (takes_part()) {
         MPI_Barrier(comm);
     }
     MPI_Comm_free(&comm);
-    MPI_Group_free(&group);
     MPI_Session_finalize(&opened);
     exit(0);
 }
@@ -351,11 +358,30 @@ static void *send_at_bell(void *unused)
 static void dormant_thread(void)
 {
     sem_init(&bell, 0, 0);
+    for (int number = 1; number < SIGRTMIN; number++) {
+        signal(number, SIG_DFL); /* AddressSanitizer handles some. */
+    }
     if (right) {
-        signal(SIGALRM, ring_bell);
-        alarm(PATIENCE);
+        const int numbers[] = {SIGTERM, SIGINT, SIGXCPU};
+        struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = numbers[rank % 3]};
+        timer_t timer;
+        signal(event.sigev_signo, ring_bell);
+        timer_create(CLOCK_MONOTONIC, &event, &timer);
+        timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = PATIENCE}, NULL);
     }
     run_beside(send_at_bell, receive_from_self);
+}
+
+/* OpenMP's idle threads are ruled out even though a signal is handled, as it is in Fortran. */
+static void pool(void)
+{
+    signal(SIGXCPU, ring_bell);
+#pragma omp parallel num_threads(3)
+    {
+#pragma omp atomic
+        word++;
+    }
+    tag();
 }
 
 static MPI_Request generalized;
@@ -387,6 +413,32 @@ static void polls(void)
     for (const double end = MPI_Wtime() + PATIENCE; rank == 0 && MPI_Wtime() < end;) {
         MPI_Iprobe(1, 0, WORLD, &word, IGNORE);
         usleep(1000);
+    }
+}
+
+static void *meet_in_session(void *unused)
+{
+    sleep(rank == 0 ? PATIENCE : 0);
+    MPI_Session opened;
+    MPI_Comm comm = from_new_session(&opened);
+    MPI_Comm_free(&comm);
+    MPI_Session_finalize(&opened);
+    return unused;
+}
+
+static void barrier(void)
+{
+    MPI_Barrier(WORLD);
+}
+
+/* The world is at MPI_THREAD_SINGLE, and rank 0's other thread has yet to open its session. */
+static void opens_late(void)
+{
+    if (rank == 0) {
+        run_beside(meet_in_session, barrier);
+    } else {
+        meet_in_session(NULL);
+        barrier();
     }
 }
 
@@ -465,7 +517,8 @@ int main(int argc, char **argv)
         CASE(lock),        CASE(file),           CASE(session),
         CASE(two_threads), CASE(dormant_thread), CASE(generalized_thread),
         CASE(polls),       CASE(operates),       CASE(accepts),
-        CASE(connects),    CASE(reads),
+        CASE(connects),    CASE(reads),          CASE(pool),
+        CASE(opens_late),
     };
     right = argc > 2;
     setlinebuf(stdout);

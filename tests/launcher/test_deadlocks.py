@@ -16,7 +16,6 @@ from launch import BUILD, HAS_THREAD_SANITIZER, UCX, mpirun
 
 HANGS = BUILD / "tests" / "launcher" / "hangs"
 SOURCE = Path(__file__).with_name("hangs.c").read_text().splitlines()
-# It has a thread of its own, which looks as if it could act.
 
 FIRST_LINE = "mpirun: deadlock: every rank waits for something that no rank can supply."
 ADVICE = (
@@ -82,11 +81,13 @@ REPORTS = {
     "session": [f"rank 0: exit {OTHERS} the job", "ranks 1-2: MPI_Barrier at "],
     "two_threads": [f"ranks 0-2: {at('MPI_Recv', 'thread')} waits to receive from rank 0"],
     "dormant_thread": [f"rank 2: {RECEIVES} {on_world(2, 1)}"],
+    "pool": [f"rank 1: {RECEIVES} {on_world(0, 7)}"],
     "generalized_thread": ["ranks 0-2: MPI_Wait at ", "waits for MPI_Grequest_complete"],
 }
 OVER_UCX = ["tag", "sends", "allreduce", "lock", "two_threads"]
 
 
+@unittest.skipIf(HAS_THREAD_SANITIZER, "ThreadSanitizer has a thread that looks as if it could act")
 class Deadlocks(JobTest):
     def hangs(
         self, *words: object, ranks: int = 3, env: dict[str, str] | None = None, **options: Any
@@ -112,9 +113,8 @@ class Deadlocks(JobTest):
 
     def test_each_wrong_program_is_reported_and_its_twin_is_not(self) -> None:
         runs = [(name, {}) for name in REPORTS] + [(name, UCX) for name in OVER_UCX]
-        runs = [run for run in runs if not (HAS_THREAD_SANITIZER and "thread" in run[0])]
         twins = [(name, self.hangs(HANGS, name, "right", env=env)) for name, env in runs]
-        twins += [(name, self.hangs(HANGS, name)) for name in ("polls", "operates")]
+        twins += [(name, self.hangs(HANGS, name)) for name in ("polls", "operates", "opens_late")]
         for name, job in [(name, self.hangs(HANGS, name, env=env)) for name, env in runs]:
             with self.subTest(name):
                 report = self.report_of(job)
@@ -185,7 +185,6 @@ class Deadlocks(JobTest):
         self.assertEqual(status, 124)
         self.assert_has(errors, ["0, 2: starts MPI", "rank 1: has not started MPI", "timed out"])
 
-    @unittest.skipIf(HAS_THREAD_SANITIZER, "ThreadSanitizer holds signals back")
     def test_each_rank_can_print_its_own_state(self) -> None:
         own = f"weft: rank {{}} on {socket.gethostname()}: {{}}\n"
         waits = {own.format(1, f"{RECEIVES} {on_world(0, 7)}"), own.format(2, FINALIZES)}
