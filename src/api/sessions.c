@@ -77,7 +77,7 @@ int weft_api_session_init(weft_info *info, weft_errhandler *handler, MPI_Session
     weft_session *session;
     WEFT_TRY(find_level(info, &level));
     weft_checks_install();
-    WEFT_TRY(weft_session_open(level->value, &session));
+    WEFT_TRY(weft_session_open(&session));
     weft_lock();
     const int error = furnish(session, level, handler);
     *handle = error ? MPI_SESSION_NULL : (MPI_Session)session->handle;

@@ -85,7 +85,9 @@ static int start(void)
  * the job, so that the user reads it once. */
 static int start_or_defer(void)
 {
+    weft_lock();
     const int error = start();
+    weft_unlock();
     if (error && weft_here.rank > 0) {
         sleep(DEFERENCE_SECONDS);
     }
@@ -114,7 +116,6 @@ static int settle(void)
 
 static int stop(void)
 {
-    weft_threaded = false;
     WEFT_TRY(weft_send_buffer_detach(&weft_process_buffer));
     weft_listeners_stop();
     WEFT_TRY(settle());
@@ -150,7 +151,9 @@ static void stop_at_exit(void)
     }
     weft_call = "exit";
     fflush(NULL);
+    weft_lock();
     const int error = stop();
+    weft_unlock();
     if (error) {
         weft_runtime_die(error);
     }
@@ -171,14 +174,9 @@ static int ensure_started(bool keep)
     return error;
 }
 
-/* Returns with the lock, which from now on is a real one if `threaded`. */
-static void enter(bool threaded)
+/* Returns with the lock. */
+static void enter(void)
 {
-    weft_lasting_lock();
-    if (threaded && !weft_threaded) {
-        weft_threaded = true;
-    }
-    weft_lasting_unlock();
     weft_lock();
     weft_running = true;
     users++;
@@ -211,7 +209,7 @@ static int drain(uint32_t session)
 int weft_world_open(weft_world_model *world, int thread_level)
 {
     WEFT_TRY(ensure_started(false));
-    enter(thread_level == MPI_THREAD_MULTIPLE);
+    enter();
     world->thread_level = thread_level;
     world->job = whole_job;
     const int error = make_range(weft_here.rank, 1, &world->self);
@@ -219,31 +217,52 @@ int weft_world_open(weft_world_model *world, int thread_level)
     return error;
 }
 
-/* The ranks learn here whether any of them has opened a session. */
-static int leave_world(weft_world_model *world)
+/* The ranks learn whether any of them has opened a session. */
+static int agree_on_keeping(bool *keep)
 {
-    weft_comm_release(world->self);
-    *world = (weft_world_model){0};
     int64_t keepers = kept;
-    int error = add_up(&keepers);
-    kept = kept || keepers > 0;
-    if (kept && !error) {
-        error = drain(0);
+    WEFT_TRY(add_up(&keepers));
+    *keep = keepers > 0;
+    return MPI_SUCCESS;
+}
+
+/* Threads that would open the first session are held back meanwhile, so this agreement is final. */
+static int stop_unless_kept(bool *keep)
+{
+    weft_unlock();
+    pthread_mutex_lock(&lifetime);
+    weft_lock();
+    int error = agree_on_keeping(keep);
+    if (!error && !*keep) {
+        leave();
+        error = stop();
     }
-    leave();
+    pthread_mutex_unlock(&lifetime);
     return error;
+}
+
+/* The first agreement holds no thread back, since another rank may need a session of this one's
+ * before it can get here. */
+static int leave_world(void)
+{
+    bool keep;
+    WEFT_TRY(agree_on_keeping(&keep));
+    WEFT_TRY(keep ? MPI_SUCCESS : stop_unless_kept(&keep));
+    if (keep) {
+        kept = true;
+        WEFT_TRY(drain(0));
+        leave();
+    }
+    return MPI_SUCCESS;
 }
 
 int weft_world_close(weft_world_model *world)
 {
-    pthread_mutex_lock(&lifetime);
     weft_lock();
-    int error = leave_world(world);
+    weft_comm_release(world->self);
+    *world = (weft_world_model){0};
+    const int error = leave_world();
     weft_unlock();
-    if (!kept && !error) {
-        error = stop();
-    }
-    pthread_mutex_unlock(&lifetime);
     return error;
 }
 
@@ -262,11 +281,10 @@ static int make_session(weft_session **made)
     return MPI_SUCCESS;
 }
 
-/* Threads may use different sessions at once, so only a promise of one thread spares the lock. */
-int weft_session_open(int thread_level, weft_session **made)
+int weft_session_open(weft_session **made)
 {
     WEFT_TRY(kept ? MPI_SUCCESS : ensure_started(true));
-    enter(thread_level != MPI_THREAD_SINGLE);
+    enter();
     const int error = make_session(made);
     if (error) {
         leave();

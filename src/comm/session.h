@@ -31,7 +31,7 @@ int weft_world_close(weft_world_model *world);
 
 /* Any thread may call this, without the lock. It waits for other ranks only to start the library.
  */
-int weft_session_open(int thread_level, weft_session **made);
+int weft_session_open(weft_session **made);
 
 /* Waits for the session's buffered sends and freed requests, and then frees it. */
 int weft_session_close(weft_session *session);

@@ -1,34 +1,62 @@
 /* The one lock. It is held for the length of each MPI call, except while the call is idle or in
- * a callback of the program's. It is not recursive, and is not taken below MPI_THREAD_MULTIPLE. */
+ * a callback of the program's. It is not recursive.
+ *
+ * Any thread may open a session at any time, so the thread level does not tell whether the lock is
+ * needed. Instead it is biased to the first thread that takes it, which pays two plain stores and
+ * no fence. A second thread revokes the bias, and from then on the lock is a mutex. */
 #pragma once
 
 #include "core/base.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
-extern bool weft_threaded;
-extern pthread_mutex_t weft_mutex;
+#define WEFT_QUICK_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
 /* The MPI function that this thread is in. */
-extern _Thread_local const char *weft_call __attribute__((tls_model("initial-exec")));
+extern WEFT_QUICK_THREAD_LOCAL const char *weft_call;
 
-/* Wakes the thread that is in weft_unlock_to_sleep, if there is one. */
-void weft_disturb(void);
-WEFT_APART void weft_unlock_and_disturb(void);
+/* Whether this thread takes the lock without the mutex. It learns of a revocation when it next
+ * takes the lock. */
+extern WEFT_QUICK_THREAD_LOCAL bool weft_has_bias;
+
+/* Clearing `weft_bias_held` publishes what the biased thread has done under the lock. */
+extern atomic_bool weft_bias_held;
+extern atomic_bool weft_bias_revoked;
+extern pthread_mutex_t weft_mutex;
+WEFT_APART void weft_lock_mutex(void);
+WEFT_APART void weft_unlock_mutex(void);
+
+/* Whether a second thread has asked for the lock. A wait must then let go of it now and again. */
+static inline bool weft_threaded(void)
+{
+    return weft_unlikely(atomic_load_explicit(&weft_bias_revoked, memory_order_relaxed));
+}
 
 static inline void weft_lock(void)
 {
-    if (weft_unlikely(weft_threaded)) {
-        pthread_mutex_lock(&weft_mutex);
+    if (weft_likely(weft_has_bias)) {
+        atomic_store_explicit(&weft_bias_held, true, memory_order_relaxed);
+        /* The thread that revokes the bias makes this a full fence, with membarrier. */
+        atomic_signal_fence(memory_order_seq_cst);
+        if (!weft_threaded()) {
+            return;
+        }
     }
+    weft_lock_mutex();
 }
 
 static inline void weft_unlock(void)
 {
-    if (weft_unlikely(weft_threaded)) {
-        weft_unlock_and_disturb();
+    if (weft_likely(weft_has_bias)) {
+        atomic_store_explicit(&weft_bias_held, false, memory_order_release);
+    } else {
+        weft_unlock_mutex();
     }
 }
+
+/* Wakes the thread that is in weft_unlock_to_sleep, if there is one. */
+void weft_disturb(void);
 
 /* Between these, a callback of the program's runs without the lock, so that it may block. */
 static inline const char *weft_callback_begin(void)

@@ -57,7 +57,7 @@ int weft_progress_once(void)
     if (progress()) {
         return MPI_SUCCESS;
     }
-    if (weft_threaded || weft_transport_crowded()) {
+    if (weft_threaded() || weft_transport_crowded()) {
         yield();
     }
     /* Reading the clock would double the cost of a test, so only some tests do. */
@@ -143,6 +143,10 @@ static int stand_by(weft_waiter *waiter)
 
 WEFT_APART static int turn_among_threads(weft_waiter *waiter)
 {
+    if (weft_has_bias) {
+        yield(); /* The thread that has revoked the bias is waiting for the lock. */
+        return MPI_SUCCESS;
+    }
     const bool moved = progress();
     weft_waiters_release();
     if (moved) {
@@ -162,7 +166,7 @@ WEFT_APART static int turn_among_threads(weft_waiter *waiter)
 
 static inline int turn(weft_waiter *waiter)
 {
-    if (weft_unlikely(weft_threaded)) {
+    if (weft_threaded()) {
         return turn_among_threads(waiter);
     }
     if (progress()) {
@@ -171,6 +175,7 @@ static inline int turn(weft_waiter *waiter)
         waiter->polls++;
         weft_relax();
     } else {
+        weft_waiters_enrol(waiter); /* A second thread may come while this one sleeps. */
         return rest(waiter);
     }
     return MPI_SUCCESS;

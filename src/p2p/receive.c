@@ -273,7 +273,7 @@ WEFT_FLAT bool weft_peer_deliver(weft_process from, const weft_header *header, c
 static inline bool may_skip_matching(const weft_comm *comm, int rank)
 {
     static unsigned receives;
-    return rank >= 0 && !weft_threaded && !weft_observed && !weft_requests_abandoned &&
+    return rank >= 0 && !weft_threaded() && !weft_observed && !weft_requests_abandoned &&
            !weft_match_any_posted() && !comm->unexpected.first && ++receives % RECEIVES_A_TURN != 0;
 }
 

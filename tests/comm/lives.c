@@ -17,6 +17,7 @@
 enum {
     MOST_RANKS = 16,
     THREADS = 3,
+    NUMBERS = 300,
 };
 
 typedef struct {
@@ -142,6 +143,85 @@ static void follow_the_world_unevenly(void)
     }
 }
 
+static void exchange_numbers(MPI_Comm comm, int rounds)
+{
+    int rank;
+    int size;
+    MPI_Comm_rank(comm, &rank);
+    MPI_Comm_size(comm, &size);
+    const int previous = (rank + size - 1) % size;
+    for (int round = 0; round < rounds; round++) {
+        int sent[NUMBERS];
+        int received[NUMBERS];
+        for (int i = 0; i < NUMBERS; i++) {
+            sent[i] = round + i + rank;
+        }
+        MPI_Sendrecv(sent, NUMBERS, MPI_INT, (rank + 1) % size, 0, received, NUMBERS, MPI_INT,
+                     previous, 0, comm, MPI_STATUS_IGNORE);
+        for (int i = 0; i < NUMBERS; i++) {
+            EXPECT(received[i] == round + i + previous);
+        }
+    }
+}
+
+static void *exchange_in_session(void *unused)
+{
+    usleep(2000);
+    const life own = begin();
+    MPI_Comm comm;
+    MPI_Comm_create_from_group(own.all, "thread", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    exchange_numbers(comm, 300);
+    MPI_Comm_free(&comm);
+    end(own);
+    return unused;
+}
+
+/* The main thread has asked for no thread level, and is busy in MPI when the second one comes. */
+static void join_a_busy_thread(void)
+{
+    use_world();
+    pthread_t thread;
+    pthread_create(&thread, NULL, exchange_in_session, NULL);
+    exchange_numbers(MPI_COMM_WORLD, 3000);
+    pthread_join(thread, NULL);
+    MPI_Finalize();
+}
+
+static void *meet_everybody_late(void *tag)
+{
+    usleep(300000);
+    return meet_everybody(tag);
+}
+
+/* Rank 0's main thread sleeps in a call that the other ranks make only after the threads have met.
+ */
+static void join_a_waiting_thread(bool in_finalize)
+{
+    const int rank = use_world();
+    pthread_t thread;
+    pthread_create(&thread, NULL, meet_everybody_late, "late");
+    if (rank > 0) {
+        pthread_join(thread, NULL);
+    }
+    if (!in_finalize) {
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    MPI_Finalize();
+    if (rank == 0) {
+        pthread_join(thread, NULL);
+    }
+}
+
+static void join_a_thread_in_barrier(void)
+{
+    join_a_waiting_thread(false);
+}
+
+static void join_a_thread_in_finalize(void)
+{
+    join_a_waiting_thread(true);
+}
+
 /* Enough to go round all the memory that long messages pass through. */
 static void exchange_long_messages(MPI_Comm comm)
 {
@@ -245,6 +325,9 @@ int main(int argc, char **argv)
     } stories[] = {
         {"staggered", reopen_at_different_times},
         {"threads", start_in_threads},
+        {"busy", join_a_busy_thread},
+        {"waiting", join_a_thread_in_barrier},
+        {"finalizing", join_a_thread_in_finalize},
         {"around", outlive_the_world},
         {"uneven", follow_the_world_unevenly},
         {"after", follow_the_world},

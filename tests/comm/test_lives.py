@@ -8,6 +8,7 @@ from launch import BUILD, LEAKY, MPIRUN, UCX, mpirun
 
 PROGRAM = BUILD / "tests/comm/lives"
 STORIES = ["staggered", "threads", "around", "uneven", "after", "at-exit", "fork"]
+STORIES += ["busy", "waiting", "finalizing"]
 
 
 class Lives:
