@@ -106,10 +106,10 @@ contains
 
         sent = [(i, i=1, 12)]
         got = 0
-        call MPI_Psend_init(sent(12:1:-2), 2, 3, MPI_INTEGER, next, 2, MPI_COMM_WORLD, &
-                            MPI_INFO_NULL, requests(1))
-        call MPI_Precv_init(got(::2, :), 3, 2, MPI_INTEGER, previous, 2, MPI_COMM_WORLD, &
-                            MPI_INFO_NULL, requests(2))
+        call MPI_Psend_init(sent(12:1:-2), 2, 3_MPI_COUNT_KIND, MPI_INTEGER, next, 2, &
+                            MPI_COMM_WORLD, MPI_INFO_NULL, requests(1))
+        call MPI_Precv_init(got(::2, :), 3, 2_MPI_COUNT_KIND, MPI_INTEGER, previous, 2, &
+                            MPI_COMM_WORLD, MPI_INFO_NULL, requests(2))
         call MPI_Startall(2, requests)
         call MPI_Pready_list(2, [1, 0], requests(1))
         call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE)
@@ -207,8 +207,8 @@ contains
         call MPI_Alltoallw(numbers(::5), [1], [6], [MPI_INTEGER], numbers, [1], [4], [MPI_INTEGER], &
                            MPI_COMM_SELF, error)
         call expect_refusal(error, '1 x MPI_INTEGER from its byte 6')
-        call MPI_Precv_init(grid(:2, :), 2, 3, MPI_INTEGER, 0, 0, MPI_COMM_SELF, MPI_INFO_NULL, &
-                            request, error)
+        call MPI_Precv_init(grid(:2, :), 2, 3_MPI_COUNT_KIND, MPI_INTEGER, 0, 0, MPI_COMM_SELF, &
+                            MPI_INFO_NULL, request, error)
         call expect_refusal(error, 'Give each a multiple of 8 bytes')
         call MPI_Buffer_attach(numbers(::2), 20, error)
         call expect_refusal(error, 'Pass a contiguous array')

@@ -1,6 +1,7 @@
 """What the Fortran compiler makes of the interfaces, under the flags that programs use."""
 
 import unittest
+from itertools import product
 
 from building import SOURCE, BuildTest
 from launch import BUILD
@@ -33,6 +34,17 @@ integer(MPI_ADDRESS_KIND) :: address
 type(MPI_Status) :: status
 logical :: flag
 call {call}
+end
+"""
+
+# How a program names each binding, and the type of a request there.
+BINDINGS = {"include 'mpif.h'": "integer", "use mpi": "integer", "use mpi_f08": "type(MPI_Request)"}
+
+PARTITIONED = """
+{0}
+{1} :: request
+integer({2}) :: count
+call MPI_{3}_init(x, 1, count, MPI_REAL, 0, 0, MPI_COMM_SELF, MPI_INFO_NULL, request, ierror)
 end
 """
 
@@ -83,6 +95,14 @@ class Compiling(BuildTest):
                 with self.subTest(module=module, call=call.format(wrong)):
                     self.assertTrue(self.compiles(module, call.format(right)))
                     self.assertFalse(self.compiles(module, call.format(wrong)))
+
+    def test_the_count_of_a_partition_is_of_the_count_kind_in_every_binding(self) -> None:
+        for binding, handle in BINDINGS.items():
+            for name, kind in product(("Psend", "Precv"), ("MPI_COUNT_KIND", "MPI_INTEGER_KIND")):
+                with self.subTest(binding=binding, name=name, kind=kind):
+                    self.write("part.f90", PARTITIONED.format(binding, handle, kind, name))
+                    built = self.attempt(MPIFORT, "-fsyntax-only", "part.f90")
+                    self.assertEqual(built.returncode == 0, kind == "MPI_COUNT_KIND")
 
     def test_mpif_h_suits_every_source_form(self) -> None:
         self.write("any.f", "      implicit none\n      include 'mpif.h'\n      end\n")

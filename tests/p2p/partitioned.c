@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #define WORLD MPI_COMM_WORLD
 #define NO_INFO MPI_INFO_NULL
@@ -279,6 +280,34 @@ static void the_sizes_may_be_zero_or_differ(void)
     EXPECT(in[2] == 0 && in[3] == 0);
 }
 
+/* Gives the class of the receive's error. The memory is large, but little of it is touched. */
+static int pass_bytes(MPI_Count sent, MPI_Count room, MPI_Status *status)
+{
+    const size_t bytes = sent + room;
+    char *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    EXPECT(memory != MAP_FAILED);
+    MPI_Request requests[2];
+    MPI_Psend_init(memory, 1, sent, MPI_BYTE, to, 0, WORLD, NO_INFO, &requests[0]);
+    MPI_Precv_init(memory + sent, 1, room, MPI_BYTE, from, 0, WORLD, NO_INFO, &requests[1]);
+    MPI_Startall(2, requests);
+    MPI_Pready(0, requests[0]);
+    const int error = MPI_Wait(&requests[1], status);
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    free_all(2, requests);
+    munmap(memory, bytes);
+    return class_of(error);
+}
+
+static void a_count_keeps_all_of_its_64_bits(void)
+{
+    const MPI_Count beyond = (1LL << 32) + 8;
+    MPI_Status status;
+    EXPECT_EQUAL(pass_bytes(beyond, 16, &status), MPI_ERR_TRUNCATE);
+    EXPECT_EQUAL(pass_bytes(16, beyond, &status), MPI_SUCCESS);
+    EXPECT_EQUAL(count_of(&status, MPI_BYTE), 16);
+}
+
 static void nobody_is_a_peer(void)
 {
     int value = 0;
@@ -341,5 +370,6 @@ void run_cases(void)
     RUN(nobody_is_a_peer);
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     RUN(the_sizes_may_be_zero_or_differ);
+    RUN(a_count_keeps_all_of_its_64_bits);
     RUN(wrong_arguments_change_nothing);
 }

@@ -7,6 +7,7 @@ from arguments import NUMBERS
 from kinds.environment import HANDLES
 
 KINDS = ["ADDRESS", "COUNT", "OFFSET"]
+WIDE_KIND = "selected_int_kind(18)"
 STATUS_PLACES = {"MPI_STATUS_SIZE": 8, "MPI_SOURCE": 1, "MPI_TAG": 2, "MPI_ERROR": 3}
 SENTINELS = {
     "BOTTOM": ("integer", ""),
@@ -40,7 +41,7 @@ def common() -> Iterator[str]:
     """Those that are the same in all three bindings."""
     yield from parameter("integer", "MPI_INTEGER_KIND", "kind(0)")
     for kind in KINDS:
-        yield from parameter("integer", f"MPI_{kind}_KIND", "selected_int_kind(18)")
+        yield from parameter("integer", f"MPI_{kind}_KIND", WIDE_KIND)
     for name, value in STATUS_PLACES.items():
         yield from parameter("integer", name, value)
     for constant in from_table():

@@ -154,11 +154,19 @@ def f08_module(procedures: list[Procedure]) -> Iterator[str]:
 
 
 def unchecked_body(procedure: Procedure, name: str) -> Iterator[str]:
-    """Takes any arguments at all, but for strings, whose lengths must be passed."""
+    """Takes any arguments at all, but for two sorts: a string, whose length must be passed, and
+    the count of a partition, which is easily taken for an INTEGER as every other message's is.
+    """
     lettered = {ascii_lowercase[i]: a for i, a in enumerate(procedure.arguments)}
-    free = ",".join(letter for letter, a in lettered.items() if not a.is_string)
+    checked = {letter: "character(len=*)" for letter, a in lettered.items() if a.is_string}
+    checked |= {
+        letter: f"integer({constants.WIDE_KIND})"
+        for letter, a in lettered.items()
+        if a.c_type == "MPI_Count" and not a.shape
+    }
+    free = ",".join(letter for letter in lettered if letter not in checked)
     yield f"subroutine {name}({','.join(lettered)})"
-    yield from (f"character(len=*) {letter}" for letter, a in lettered.items() if a.is_string)
+    yield from (f"{fortran_type} {letter}" for letter, fortran_type in checked.items())
     yield f"integer, target :: {free}"
     yield from (directive.format(free) for directive in UNCHECKED)
     yield "end subroutine"

@@ -7,6 +7,8 @@ KINDS = {
     "source": Kind("int @", check='weft_check_peer("@", @, comm_, true)'),
     "tag": Kind("int @", check='weft_check_tag("@", @, false)'),
     "recvtag": Kind("int @", check='weft_check_tag("@", @, true)'),
+    # It is an MPI_Count in the plain form too, and the standard ABI has a _c twin all the same.
+    "partition_count": Kind("MPI_Count @", large=Kind("MPI_Count @")),
     "status": Kind("MPI_Status *@"),
     "statuses": Kind("MPI_Status *@"),
     "in_status": pointer("const MPI_Status"),
