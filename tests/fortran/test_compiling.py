@@ -48,6 +48,80 @@ call MPI_{3}_init(x, 1, count, MPI_REAL, 0, 0, MPI_COMM_SELF, MPI_INFO_NULL, req
 end
 """
 
+# Each MPI argument is of the binding's kind, among variables that may be wider.
+WIDENED = """
+{}
+integer(MPI_INTEGER_KIND) :: ranks, self, status(MPI_STATUS_SIZE), one, error
+integer :: total
+ranks = -1
+one = 1
+total = 2**30
+call MPI_Init(error)
+call MPI_Comm_size(MPI_COMM_WORLD, ranks, error)
+call MPI_Comm_dup(MPI_COMM_SELF, self, error)
+call MPI_Barrier(self, error)
+call MPI_Barrier(MPI_COMM_WORLD, error)
+call MPI_Allreduce(MPI_IN_PLACE, total, one, MPI_INTEGER8, MPI_SUM, MPI_COMM_WORLD, error)
+call MPI_Probe(MPI_PROC_NULL, MPI_ANY_TAG, self, MPI_STATUS_IGNORE, error)
+call MPI_Probe(MPI_PROC_NULL, MPI_ANY_TAG, self, status, error)
+print *, ranks, total / 2**30, status(MPI_TAG) == MPI_ANY_TAG
+call MPI_Finalize(error)
+end
+"""
+
+# Modules that pass on all of a binding's names, as those of older programs do.
+MODULES = """
+module first
+include 'mpif.h'
+integer, parameter :: world = MPI_COMM_WORLD, word = MPI_INTEGER
+contains
+subroutine share(k)
+call MPI_Bcast(k, 1, MPI_INTEGER, 0, MPI_COMM_WORLD, ierror)
+end subroutine
+end module
+module second
+include 'mpif.h'
+end module
+module modern
+use mpi
+end module
+module converted
+use mpi
+integer, parameter :: world = MPI_COMM_WORLD, word = MPI_INTEGER
+end module
+"""
+
+USER = """
+{uses}
+call MPI_Init(ierror)
+call MPI_Comm_rank(world, k, ierror)
+k = k + 3
+{call}
+print '(i0)', k
+call MPI_Finalize(ierror)
+end
+"""
+OWN_CALLS = """
+call MPI_Bcast(k, 1, word, 0, world, ierror)
+call MPI_Bcast(x, 1, word, 0, world, ierror)
+"""
+
+PROFILER = """
+subroutine MPI_Bcast(k, count, type, root, comm, ierror)
+include 'mpif.h'
+integer :: count, type, root, comm
+k = 3
+call PMPI_Bcast(k, count, MPI_INTEGER, root, comm, ierror)
+end
+include 'mpif.h'
+call MPI_Init(ierror)
+k = 0
+call MPI_Bcast(k, 1, MPI_INTEGER, 0, MPI_COMM_WORLD, ierror)
+print '(i0)', k
+call MPI_Finalize(ierror)
+end
+"""
+
 # Rank 1 sends denormals, with tags that rank 0 probes for, from beyond the first 2 GiB.
 SOLVER = """
 program solver
@@ -123,6 +197,38 @@ class Compiling(BuildTest):
             self.output(MPIFORT, *flags, "tick.f90")
             ticks.append(float(self.output("./a.out")))
         self.assertEqual(*ticks)
+
+    def test_the_integers_keep_their_kind_where_the_default_is_widened(self) -> None:
+        for binding in ("include 'mpif.h'", "use mpi"):
+            with self.subTest(binding):
+                self.write("wide.f90", WIDENED.format(binding))
+                self.output(MPIFORT, "-fdefault-integer-8", "-Werror", "wide.f90")
+                printed = self.output(self.mpirun, "-n", 3, "./a.out")
+                self.assertEqual(printed.split(), ["3", "3", "T"] * 3)
+
+    def test_mpif_h_may_be_seen_through_several_modules(self) -> None:
+        """These are the forms that docs/fortran.md gives."""
+        self.write("modules.f90", MODULES)
+        self.output(MPIFORT, "-c", "modules.f90")
+        for modules, call in (
+            (["first", "second"], "call share(k)"),
+            (["first", "second, unused => MPI_Bcast"], OWN_CALLS),
+            (["first", "modern"], "call share(k)"),
+            (["first", "modern"], OWN_CALLS),
+            (["first", "mpi"], OWN_CALLS),
+            (["modern", "first, only: world, word"], OWN_CALLS),
+            (["modern", "converted"], OWN_CALLS),
+        ):
+            with self.subTest(modules=modules, call=call):
+                uses = "\n".join(f"use {module}" for module in modules)
+                self.write("user.f90", USER.format(uses=uses, call=call))
+                self.output(MPIFORT, "user.f90", "modules.o")
+                self.assert_runs("./a.out")
+
+    def test_a_profiler_may_include_mpif_h(self) -> None:
+        self.write("profiler.f90", PROFILER)
+        self.output(MPIFORT, "profiler.f90")
+        self.assert_runs("./a.out")
 
     def test_over_2_gib_of_static_data_gives_the_same_denormals_in_every_build(self) -> None:
         module, header = (

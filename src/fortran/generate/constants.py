@@ -7,6 +7,8 @@ from arguments import NUMBERS
 from kinds.environment import HANDLES
 
 KINDS = ["ADDRESS", "COUNT", "OFFSET"]
+# mpif.h is compiled with the program's flags, and -fdefault-integer-8 would widen a plain INTEGER.
+INTEGER_KIND = "selected_int_kind(9)"
 WIDE_KIND = "selected_int_kind(18)"
 STATUS_PLACES = {"MPI_STATUS_SIZE": 8, "MPI_SOURCE": 1, "MPI_TAG": 2, "MPI_ERROR": 3}
 SENTINELS = {
@@ -21,14 +23,18 @@ SENTINELS = {
 }
 
 
+def sized(fortran_type: str) -> str:
+    return "integer(MPI_INTEGER_KIND)" if fortran_type == "integer" else fortran_type
+
+
 def parameter(fortran_type: str, name: str, value: object) -> Iterator[str]:
-    yield f"{fortran_type} {name}"
+    yield f"{sized(fortran_type)} {name}"
     yield f"parameter ({name} = {value})"
 
 
 def sentinel(name: str, fortran_type: str, shape: str) -> Iterator[str]:
     """../sentinels.c has the block."""
-    yield f"{fortran_type} MPI_{name}{shape}"
+    yield f"{sized(fortran_type)} MPI_{name}{shape}"
     yield f"common /weft_{name.lower()}/ MPI_{name}"
 
 
@@ -39,7 +45,7 @@ def from_table() -> list[table.Constant]:
 
 def common() -> Iterator[str]:
     """Those that are the same in all three bindings."""
-    yield from parameter("integer", "MPI_INTEGER_KIND", "kind(0)")
+    yield from parameter(f"integer({INTEGER_KIND})", "MPI_INTEGER_KIND", INTEGER_KIND)
     for kind in KINDS:
         yield from parameter("integer", f"MPI_{kind}_KIND", WIDE_KIND)
     for name, value in STATUS_PLACES.items():

@@ -177,6 +177,8 @@ def mpif_lines(procedures: list[Procedure]) -> Iterator[str]:
 
     These are generic, and their specifics have names of Weft's, so that a profiler which defines
     MPI_SEND can still include the file. The PMPI_ names have none, since each slows every include.
+    With no interface, or one in a PROCEDURE statement, gfortran would also keep a buffer in a
+    register across MPI_WAIT.
     """
     yield from chain(constants.common(), constants.own(f08=False))
     for procedure in procedures:
