@@ -5,7 +5,6 @@
 #include "launcher/quit.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -115,7 +114,7 @@ rank_program program_prepare(const job_description *job, const job_part *part)
     return program;
 }
 
-void program_set_place(rank_program *program, rank_place place)
+void program_set_place(rank_program *program, rank_place place, hwloc_topology_t topology)
 {
     const struct {
         const char *name;
@@ -140,9 +139,7 @@ void program_set_place(rank_program *program, rank_place place)
 
     /* Ranks that outnumber the processors are not bound, so each would start a thread for every
      * processor, and those would spin while the others wait for a turn. */
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
-        place.local_size > CPU_COUNT(&allowed) &&
+    if (place.local_size > hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU) &&
         !environment_get(&program->variables, "OMP_NUM_THREADS")) {
         environment_set(&program->variables, "OMP_NUM_THREADS", "1");
     }

@@ -3,6 +3,8 @@
 
 #include "launcher/job.h"
 
+#include <hwloc.h>
+
 typedef struct {
     char *path; /* absolute */
     char **words;
@@ -21,8 +23,8 @@ typedef struct {
     int local_size;
 } rank_place;
 
-/* Sets WEFT_RANK and its kin among the program's variables. */
-void program_set_place(rank_program *program, rank_place place);
+/* Sets WEFT_RANK and its kin among the program's variables. `topology` is placement.h's. */
+void program_set_place(rank_program *program, rank_place place, hwloc_topology_t topology);
 
 /* The path of an executable file, which is looked for only on mpirun's PATH, or else NULL. */
 char *program_find_tool(const char *name);

@@ -96,9 +96,9 @@ static const job_part *find_part(job_description *job, rank_place place)
     return part;
 }
 
-static void bind_rank(const job_description *job, rank_place place, const char *who)
+static void bind_rank(const job_description *job, rank_place place, hwloc_topology_t topology,
+                      const char *who)
 {
-    hwloc_topology_t topology = placement_load_topology();
     hwloc_cpuset_t *sets = placement_assign(topology, &job->policy, place.local_size);
     /* Some sandboxes forbid binding, and the job is still right without it. */
     hwloc_set_cpubind(topology, sets[place.local_rank], HWLOC_CPUBIND_THREAD);
@@ -120,8 +120,9 @@ static _Noreturn void become_rank(job_description *job, rank_place place)
     }
 
     rank_program program = program_prepare(job, find_part(job, place));
-    program_set_place(&program, place);
-    bind_rank(job, place, who);
+    hwloc_topology_t topology = placement_load_topology();
+    program_set_place(&program, place, topology);
+    bind_rank(job, place, topology, who);
     if (!program.directory || chdir(program.directory) == 0) {
         execve(program.path, program.words, program.variables.entries);
     }

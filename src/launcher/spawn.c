@@ -72,7 +72,7 @@ static void become_rank(const spawn_request *request)
 pid_t spawn_rank(const spawn_request *request)
 {
     const rank_place place = {request->rank, request->size, request->rank, request->size};
-    program_set_place(request->program, place);
+    program_set_place(request->program, place, request->topology);
     server_introduce(request->rank, &request->program->variables);
 
     /* The signal is the last resort, should the guard and the supervisor be killed together. */

@@ -1,6 +1,9 @@
 weft_mpi_program(scripted_rank)
 
 weft_script_test(flags)
+add_library(wide_kernel MODULE wide_kernel.c)
+target_compile_options(wide_kernel PRIVATE -fno-sanitize=all)
+target_link_options(wide_kernel PRIVATE -fno-sanitize=all)
 weft_script_test(placement)
 weft_script_test(streams)
 weft_script_test(failures)

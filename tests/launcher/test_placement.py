@@ -5,8 +5,8 @@ import re
 import sys
 import unittest
 
-from jobs import PATIENCE, JobTest
-from launch import mpirun
+from jobs import PATIENCE, JobTest, shell
+from launch import BUILD, mpirun
 
 # CPUs 0 to 11 are the first socket. CPUs 2c and 2c + 1 are core c.
 TWO_SOCKETS = "package:2 numa:1 l3:2 core:3 pu:2"
@@ -109,6 +109,19 @@ class RealMachine(JobTest):
         last = {max(os.sched_getaffinity(0))}
         self.assertEqual(self.affinities(last), [last])
         self.assertEqual(self.affinities(last, "-n", 2, "--bind-to", "socket"), [last, last])
+
+    def test_a_kernel_for_over_1024_processors_changes_nothing(self) -> None:
+        os.environ.pop("OMP_NUM_THREADS", None)
+        wide = {
+            "LD_PRELOAD": str(BUILD / "tests/launcher/libwide_kernel.so"),
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+        }
+        show = shell("echo ${OMP_NUM_THREADS-none} $(grep Cpus_allowed_list /proc/self/status)")
+        processors = len(os.sched_getaffinity(0))
+        for ranks, threads in (processors, "none"), (processors + 1, "1"):
+            usual = mpirun("-n", ranks, *show).stdout.splitlines()
+            self.assertEqual([line.split()[0] for line in usual], [threads] * ranks)
+            self.assert_lines(mpirun("-n", ranks, *show, env=wide), usual)
 
 
 if __name__ == "__main__":
