@@ -151,7 +151,7 @@ command_line srun_command(const job_description *job, const job_layout *layout)
      * --disable-status passes the first Ctrl-C on. Ranks bind themselves. */
     command_add_flags(&command, "--mpi=pmix --kill-on-bad-exit=1 --overcommit --overlap "
                                 "--disable-status --cpu-bind=none --export=ALL --input=0");
-    command_add(&command, "--nodes=%d", layout->host_count);
+    /* srun counts the hosts in the list, and from 23.11.4 refuses --nodes beside it. */
     command_add(&command, "--ntasks=%d", layout->size);
     command_add(&command, "--distribution=arbitrary");
     command_add(&command, "--nodelist=%s", nodes);

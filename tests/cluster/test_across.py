@@ -46,7 +46,7 @@ class Across(unittest.TestCase):
         with tempfile.TemporaryDirectory() as folder:
             hosts = Path(folder, "hosts")
             hosts.write_text("beta\nalpha\nalpha\nalpha\nalpha\nbeta\nalpha\n")
-            placed = [f"SLURM_HOSTFILE={hosts}", *SRUN, "-n7", "--distribution=arbitrary"]
+            placed = [f"SLURM_HOSTFILE={hosts}", *SRUN[:-1], "-n7", "--distribution=arbitrary"]
             self.assert_pass(["env", *placed])
 
     def test_files(self):
