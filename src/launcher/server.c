@@ -1,22 +1,19 @@
 #include "launcher/server.h"
 
 #include "launcher/event.h"
+#include "launcher/greeting.h"
 #include "launcher/names.h"
 #include "launcher/offspring.h"
 #include "launcher/quit.h"
 #include "launcher/spawn.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <pmix.h>
 #include <pmix_server.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 static pmix_nspace_t job_name;
@@ -143,30 +140,6 @@ static pmix_data_array_t finish_list(void *list)
     return array;
 }
 
-/* What mpirun has inherited does not close on exec. */
-static bool is_own_listener(int descriptor)
-{
-    int listens = 0;
-    getsockopt(descriptor, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){sizeof listens});
-    return listens && fcntl(descriptor, F_GETFD) == FD_CLOEXEC;
-}
-
-/* The server's only thread reads each caller's greeting with no time limit, and PMIx has no setting
- * for one. So the kernel keeps a caller from it until it speaks, and then limits the reading. A
- * rank sends its greeting in one piece, however slowly it runs. */
-static void ignore_silent_callers(void)
-{
-    const int hour = 3600;
-    const struct timeval second = {.tv_sec = 1};
-    for (int descriptor = 0; descriptor < FD_SETSIZE; descriptor++) {
-        if (is_own_listener(descriptor)) {
-            setsockopt(descriptor, IPPROTO_TCP, TCP_DEFER_ACCEPT, &hour, sizeof hour);
-            setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &second, sizeof second);
-            return;
-        }
-    }
-}
-
 static void start_threads(const job_description *job, hwloc_topology_t topology)
 {
     /* PMIx completes a fence by itself when every member is its own client. */
@@ -189,7 +162,7 @@ static void start_threads(const job_description *job, hwloc_topology_t topology)
         {.key = PMIX_TCP_IF_INCLUDE, .value = {.type = PMIX_STRING, .data.string = "lo"}},
     };
     check(PMIx_server_init(&module, info, weft_length_of(info)), "start the PMIx server");
-    ignore_silent_callers();
+    greeting_limit_time();
 
     static pmix_status_t lost = PMIX_ERR_LOST_CONNECTION;
     check(PMIx_Register_event_handler(&lost, 1, NULL, 0, on_lost_connection, on_registered, NULL),

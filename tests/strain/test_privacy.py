@@ -4,6 +4,7 @@ import os
 import re
 import socket
 import subprocess
+import time
 import unittest
 from pathlib import Path
 
@@ -60,6 +61,17 @@ class Privacy(JobTest):
     def test_a_caller_that_falls_silent_is_dropped(self):
         job = self.start_held()
         self.call_server(job).send(b"?")
+        job.communicate(b"\n", timeout=PATIENCE)
+        self.assertEqual(job.returncode, 0)
+
+    def test_a_caller_that_greets_a_byte_at_a_time_is_dropped(self):
+        job = self.start_held()
+        caller = self.call_server(job)
+        with self.assertRaises(ConnectionError):
+            # A greeting's header has 16 bytes, and PMIx waits for them all.
+            for _ in range(15):
+                caller.send(b"\0")
+                time.sleep(0.7)
         job.communicate(b"\n", timeout=PATIENCE)
         self.assertEqual(job.returncode, 0)
 
