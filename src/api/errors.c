@@ -1,6 +1,7 @@
 /* Raising errors, and the calls on error handlers, classes and strings. */
 #include "api/checks.h"
 #include "api/work.h"
+#include "core/added_errors.h"
 #include "runtime/runtime.h"
 
 #include <stdarg.h>
@@ -94,7 +95,7 @@ int weft_raise(const weft_comm *comm, int error)
 int weft_callback_error(int code, const char *format, ...)
 {
     const int error_class = weft_error_class(code);
-    const bool added_by_program = code > MPI_ERR_LASTCODE && error_class > 0;
+    const bool added_by_program = weft_is_added_error(code) && error_class > 0;
     if (code == MPI_SUCCESS || added_by_program) {
         return code;
     }
@@ -109,6 +110,7 @@ int weft_callback_error(int code, const char *format, ...)
 
 int weft_api_error_string(int errorcode, char *string, int *resultlen)
 {
+    WEFT_HOLD_LASTING_LOCK();
     *resultlen = snprintf(string, MPI_MAX_ERROR_STRING, "%s", weft_error_message(errorcode));
     return MPI_SUCCESS;
 }

@@ -3,7 +3,6 @@
 #include "core/error.h"
 #include "core/lock.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,7 +42,8 @@ static int find_free(int *code)
     }
     if (in_use_below == count) {
         const size_t bytes = ((size_t)count + 1) * sizeof *added;
-        added_error *longer = count < INT_MAX - FIRST_ADDED ? realloc(added, bytes) : NULL;
+        added_error *longer =
+            weft_is_added_error(FIRST_ADDED + count) ? realloc(added, bytes) : NULL;
         if (!longer) {
             return weft_fail_memory(bytes);
         }

@@ -4,6 +4,16 @@
 
 #include "core/base.h"
 
+enum {
+    WEFT_LAST_ADDED_ERROR = (1 << 30) - 1
+};
+
+/* Whether a number is among those that a program may be given. */
+static inline bool weft_is_added_error(int code)
+{
+    return code > MPI_ERR_LASTCODE && code <= WEFT_LAST_ADDED_ERROR;
+}
+
 /* The largest class, for MPI_LASTUSEDCODE. */
 extern int weft_last_error_class;
 

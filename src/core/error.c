@@ -1,20 +1,26 @@
 #include "core/error.h"
 
 #include "core/added_errors.h"
+#include "core/lock.h"
 
+#include <limits.h>
 #include <stdarg.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
-/* A code is FIRST_CODE + slot * CLASS_LIMIT + class: above every class, and below the codes that
- * applications add. */
+/* No code is ever given twice, so one that a program has kept cannot come to mean another error.
+ * The first errors get the *low* codes, between the classes and MPI_ERR_LASTCODE, whose classes are
+ * in a table. Later ones get the *high* codes, above all that programs add, which have their class
+ * in their last bits. When those have run out too, an error is only its class. */
 enum {
     CLASS_LIMIT = 64,
-    FIRST_CODE = 1024,
-    SLOTS = 240,
+    FIRST_LOW_CODE = 1024,
+    LOW_CODES = MPI_ERR_LASTCODE + 1 - FIRST_LOW_CODE,
+    FIRST_HIGH_CODE = WEFT_LAST_ADDED_ERROR + 1,
+    HIGH_CODES = (INT_MAX - WEFT_LAST_ADDED_ERROR) / CLASS_LIMIT,
+    MESSAGES = 240,
 };
-_Static_assert(FIRST_CODE + SLOTS * CLASS_LIMIT - 1 <= MPI_ERR_LASTCODE, "codes must fit");
+_Static_assert(FIRST_HIGH_CODE % CLASS_LIMIT == 0, "a high code must end with its class");
 
 typedef struct {
     int code;
@@ -22,8 +28,10 @@ typedef struct {
     char text[MPI_MAX_ERROR_STRING];
 } message;
 
-static message recent[SLOTS];
-static atomic_uint made; /* Orders nothing: it only gives each thread a slot of its own. */
+/* The lasting lock guards these. Errors are numbered from 0, in the order that they are made. */
+static int errors_made;
+static uint8_t low_classes[LOW_CODES];
+static message recent[MESSAGES];
 
 #define CLASS(name, text) [name] = {#name, text}
 typedef struct {
@@ -137,9 +145,18 @@ static const description *describe(int error_class)
 
 int weft_error_new(int error_class, const char *format, ...)
 {
-    const int slot = (int)(atomic_fetch_add_explicit(&made, 1, memory_order_relaxed) % SLOTS);
-    message *fresh = &recent[slot];
-    fresh->code = FIRST_CODE + slot * CLASS_LIMIT + error_class;
+    WEFT_HOLD_LASTING_LOCK();
+    if (errors_made == LOW_CODES + HIGH_CODES) {
+        return error_class;
+    }
+    const int number = errors_made++;
+    message *fresh = &recent[number % MESSAGES];
+    if (number < LOW_CODES) {
+        low_classes[number] = error_class;
+        fresh->code = FIRST_LOW_CODE + number;
+    } else {
+        fresh->code = FIRST_HIGH_CODE + (number - LOW_CODES) * CLASS_LIMIT + error_class;
+    }
     fresh->introduced = false;
 
     va_list values;
@@ -149,22 +166,35 @@ int weft_error_new(int error_class, const char *format, ...)
     return fresh->code;
 }
 
+/* The number of the error that a code stands for, or -1 if no such error has been made. */
+static int number_of(int code)
+{
+    int number = -1;
+    if (code >= FIRST_LOW_CODE && code <= MPI_ERR_LASTCODE) {
+        number = code - FIRST_LOW_CODE;
+    } else if (code >= FIRST_HIGH_CODE && code % CLASS_LIMIT != MPI_SUCCESS) {
+        number = LOW_CODES + (code - FIRST_HIGH_CODE) / CLASS_LIMIT;
+    }
+    return number < errors_made ? number : -1;
+}
+
 static message *message_of(int code)
 {
-    if (code < FIRST_CODE || code > MPI_ERR_LASTCODE) {
-        return NULL;
-    }
-    return &recent[(code - FIRST_CODE) / CLASS_LIMIT];
+    const int number = number_of(code);
+    return number >= 0 && recent[number % MESSAGES].code == code ? &recent[number % MESSAGES]
+                                                                 : NULL;
 }
 
 int weft_error_class(int code)
 {
-    if (code > MPI_ERR_LASTCODE) {
+    if (weft_is_added_error(code)) {
         return weft_added_error_class(code);
     }
-    const message *slot = message_of(code);
-    const bool was_made = slot && slot->code != 0 && code % CLASS_LIMIT != MPI_SUCCESS;
-    const int error_class = was_made ? code % CLASS_LIMIT : code;
+    WEFT_HOLD_LASTING_LOCK();
+    const int number = number_of(code);
+    const int error_class = number < 0           ? code
+                            : number < LOW_CODES ? low_classes[number]
+                                                 : code % CLASS_LIMIT;
     return describe(error_class) ? error_class : -1;
 }
 
@@ -174,11 +204,12 @@ const char *weft_error_message(int code)
     if (error_class < 0) {
         return classes[MPI_ERR_UNKNOWN].text;
     }
-    if (code > MPI_ERR_LASTCODE) {
+    if (weft_is_added_error(code)) {
         return weft_added_error_string(code);
     }
-    const message *slot = message_of(code);
-    return slot && slot->code == code ? slot->text : describe(error_class)->text;
+    WEFT_HOLD_LASTING_LOCK();
+    const message *own = message_of(code);
+    return own ? own->text : describe(error_class)->text;
 }
 
 const char *weft_error_name(int code)
@@ -192,8 +223,9 @@ const char *weft_error_name(int code)
 
 bool weft_error_introduce(int code, const char *prefix)
 {
+    WEFT_HOLD_LASTING_LOCK();
     message *slot = message_of(code);
-    if (!slot || slot->code != code) {
+    if (!slot) {
         return false;
     }
     if (slot->introduced) {

@@ -44,7 +44,8 @@ static inline void weft_keep_first(int *first, int error)
 /* The class of a code, or -1 if neither Weft nor the program has made such a code. */
 int weft_error_class(int code);
 
-/* The code's own message while it is among the most recent, and otherwise its class's. */
+/* The code's own message while it is among the most recent, and otherwise its class's. Later
+ * errors write over it, unless the caller holds the lasting lock. */
 const char *weft_error_message(int code);
 
 /* The standard's name for the code's class, such as "MPI_ERR_RANK". */
