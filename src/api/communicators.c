@@ -7,6 +7,7 @@
 #include "api/names.h"
 #include "api/processes.h"
 #include "api/work.h"
+#include "comm/exchange.h"
 #include "p2p/buffered.h"
 #include "p2p/p2p.h"
 #include "transport/guests.h"
@@ -141,7 +142,7 @@ int weft_api_comm_split_type(weft_comm *old, int type, int key, weft_info *info,
 int weft_api_comm_create_group(weft_comm *old, weft_group *group, int tag, weft_comm **made)
 {
     WEFT_TRY(weft_check_intracomm(old));
-    return weft_comm_create_group(old, group, tag, made);
+    return weft_comm_create_group(old, group, weft_swap_key_of("group %d", tag).text, made);
 }
 
 static int check_bridge(MPI_Comm handle, int remote_leader, int tag, weft_comm **bridge)
@@ -159,7 +160,8 @@ int weft_api_intercomm_create(weft_comm *old, int leader, MPI_Comm peer_comm, in
     weft_comm *bridge = NULL;
     const int refusal =
         old->rank == leader ? check_bridge(peer_comm, remote_leader, tag, &bridge) : MPI_SUCCESS;
-    return weft_intercomm_create(old, leader, bridge, remote_leader, tag, refusal, made);
+    const weft_swap_key key = weft_swap_key_of("groups %d", tag);
+    return weft_intercomm_create(old, leader, bridge, remote_leader, key.text, refusal, made);
 }
 
 int weft_api_intercomm_merge(weft_comm *old, int high, weft_comm **made)

@@ -8,7 +8,7 @@
 
 /* The topics of notes. */
 enum {
-    WEFT_TOPIC_QUESTION, /* these three are standstill.c's */
+    WEFT_TOPIC_QUESTION = WEFT_CHECK_TOPICS, /* these three are standstill.c's */
     WEFT_TOPIC_ANSWER,
     WEFT_TOPIC_STUCK,
     WEFT_TOPIC_STOPPING,

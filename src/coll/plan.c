@@ -307,7 +307,7 @@ WEFT_COLD static int survey(weft_group *group)
     return error;
 }
 
-static int begin(weft_plan *plan, weft_comm *comm, uint32_t number, int range)
+static int begin(weft_plan *plan, weft_comm *comm, uint32_t number)
 {
     plan->rank = comm->rank;
     plan->size = comm->size;
@@ -328,7 +328,7 @@ static int begin(weft_plan *plan, weft_comm *comm, uint32_t number, int range)
     plan->plain = !plan->inter;
     plan->remote_size = comm->peers->size;
     const weft_buffer nothing = weft_bytes(NULL, 0);
-    const int tag = WEFT_FIRST_TAG - range - (int)(number % WEFT_TAGS);
+    const int tag = WEFT_FIRST_TAG - (int)(number % WEFT_TAGS);
     return weft_request_new(WEFT_REQUEST_PARENT, comm, &nothing, MPI_ANY_SOURCE, tag,
                             &plan->request);
 }
@@ -337,7 +337,7 @@ int weft_plan_begin(weft_plan *plan, weft_comm *comm)
 {
     const uint32_t number = comm->collectives;
     comm->collectives += 2;
-    return begin(plan, comm, number, 0);
+    return begin(plan, comm, number);
 }
 
 int weft_plan_begin_recording(weft_plan *plan, weft_comm *comm)
@@ -345,17 +345,7 @@ int weft_plan_begin_recording(weft_plan *plan, weft_comm *comm)
     if (weft_checking()) { /* The standard has one order for both, which src/check compares. */
         return weft_plan_begin(plan, comm);
     }
-    return begin(plan, comm, 2 * comm->recordings++ + 1, 0);
-}
-
-int weft_plan_begin_among(weft_plan *plan, weft_comm *comm, const int *ranks, int count, int place,
-                          int tag)
-{
-    static int start;
-    WEFT_TRY(begin(plan, comm, tag, WEFT_TAGS_CHOSEN));
-    plan->chosen = (weft_partition){.count = 1, .members = (int *)ranks, .starts = &start};
-    weft_plan_narrow(plan, (weft_team){.parts = &plan->chosen, .rank = place, .size = count});
-    return MPI_SUCCESS;
+    return begin(plan, comm, 2 * comm->recordings++ + 1);
 }
 
 int weft_plan_finish(weft_plan *plan)

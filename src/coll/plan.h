@@ -60,7 +60,6 @@ typedef struct {
     weft_team team; /* while it is narrowed */
     const weft_host_map *whole_map;
     int whole_rank;
-    weft_partition chosen; /* the team's, if the plan is for some ranks only */
 
     weft_step *steps;
     size_t recorded;
@@ -74,11 +73,6 @@ typedef struct {
 /* A blocking call: begin, run an algorithm, finish. Finishing gives the first error. */
 int weft_plan_begin(weft_plan *plan, weft_comm *comm);
 int weft_plan_finish(weft_plan *plan);
-
-/* Begins a blocking call that only some `ranks` of an intracommunicator make, and in which they are
- * numbered by their place in that list. Calls under way at once must have different tags. */
-int weft_plan_begin_among(weft_plan *plan, weft_comm *comm, const int *ranks, int count, int place,
-                          int tag);
 
 /* A nonblocking call: record, run an algorithm, launch. The plan frees itself when it is done. */
 int weft_plan_record(weft_comm *comm, weft_plan **made);

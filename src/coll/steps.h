@@ -11,8 +11,7 @@ enum {
     WEFT_TAGS = 1 << 28,
     WEFT_TAGS_PERSISTENT = WEFT_TAGS,
     WEFT_TAGS_OWN_GROUP = 2 * WEFT_TAGS, /* an intercommunicator's, on its `local` */
-    WEFT_TAGS_CHOSEN = 4 * WEFT_TAGS,    /* of weft_plan_begin_among */
-    /* The next range is p2p/partitioned.c's. */
+    /* Those from 5 * WEFT_TAGS on are p2p/partitioned.c's and p2p/notes.c's. */
 };
 
 /* Blocking calls have the even numbers, and recorded ones the odd. So ranks may differ in how they

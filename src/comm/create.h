@@ -17,13 +17,13 @@ int weft_comm_split_type(weft_comm *old, int type, int key, weft_info *info, wef
 
 int weft_comm_create(weft_comm *old, weft_group *group, weft_comm **made);
 
-/* Is collective over `group` alone. `old` is an intracommunicator. */
-int weft_comm_create_group(weft_comm *old, weft_group *group, int tag, weft_comm **made);
+/* Is collective over `group` alone. `old` is an intracommunicator. `key` is as in weft_swap. */
+int weft_comm_create_group(weft_comm *old, weft_group *group, const char *key, weft_comm **made);
 
-/* Only the leader reads `bridge`, `remote_leader` and `tag`. It passes any fault that it has found
+/* Only the leader reads `bridge`, `remote_leader` and `key`. It passes any fault that it has found
  * in them as `refusal`, so that its whole group fails with it. */
-int weft_intercomm_create(weft_comm *old, int leader, weft_comm *bridge, int remote_leader, int tag,
-                          int refusal, weft_comm **made);
+int weft_intercomm_create(weft_comm *old, int leader, weft_comm *bridge, int remote_leader,
+                          const char *key, int refusal, weft_comm **made);
 int weft_intercomm_merge(weft_comm *old, bool high, weft_comm **made);
 
 /* These need no old communicator, and are collective over their groups. Calls that are under way at

@@ -2,15 +2,13 @@
 
 #include "coll/coll.h"
 #include "core/error.h"
+#include "p2p/notes.h"
 #include "p2p/p2p.h"
 
-#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
-
-/* They begin at INT_MIN, below those of the collectives. */
-enum {
-    SWAP_TAGS = 1 << 27
-};
+#include <string.h>
 
 int weft_gather_from_all(weft_comm *comm, const void *mine, size_t bytes, void **all)
 {
@@ -31,24 +29,74 @@ int weft_gather_from_all(weft_comm *comm, const void *mine, size_t bytes, void *
     return weft_plan_finish(&plan);
 }
 
-int weft_swap(weft_comm *comm, int tag, const void *out, size_t out_bytes, int to, void *in,
+weft_swap_key weft_swap_key_of(const char *format, ...)
+{
+    weft_swap_key key;
+    va_list values;
+    va_start(values, format);
+    vsnprintf(key.text, sizeof key.text, format, values);
+    va_end(values);
+    return key;
+}
+
+/* A swap's note is its key, with the terminator, and then the data. */
+typedef struct {
+    weft_comm *comm;
+    int source;
+    const char *key;
+} wanted_note;
+
+static weft_message *find_note(const wanted_note *wanted)
+{
+    weft_message *note = weft_note_find(wanted->comm, wanted->source, WEFT_TOPIC_SWAP);
+    while (note && strcmp(note->data, wanted->key) != 0) {
+        note = weft_note_after(note);
+    }
+    return note;
+}
+
+static bool has_come(const void *wanted)
+{
+    return find_note(wanted);
+}
+
+static int receive(const wanted_note *wanted, void *in, size_t bytes)
+{
+    const weft_request awaited = {.kind = WEFT_REQUEST_RECEIVE,
+                                  .comm = wanted->comm,
+                                  .rank = wanted->source,
+                                  .tag = INT32_MIN};
+    WEFT_TRY(weft_wait_for(has_come, wanted, &awaited));
+    weft_message *note = find_note(wanted);
+    const size_t key_bytes = strlen(wanted->key) + 1;
+    const bool fits = note->size == key_bytes + bytes;
+    if (fits) {
+        weft_move(in, note->data + key_bytes, bytes);
+    }
+    weft_note_discard(note);
+    return fits ? MPI_SUCCESS
+                : weft_fail(MPI_ERR_NOT_SAME,
+                            "rank %d of %s has answered another call with the same tag. Pass the "
+                            "same groups on every rank, and different tags to calls that are under "
+                            "way at once.",
+                            wanted->source, wanted->comm->name);
+}
+
+int weft_swap(weft_comm *comm, const char *key, const void *out, size_t out_bytes, int to, void *in,
               size_t in_bytes, int from)
 {
-    const weft_buffer outgoing = weft_bytes(out, out_bytes);
-    const weft_buffer incoming = weft_bytes(in, in_bytes);
-    const int hidden_tag = INT_MIN + tag % SWAP_TAGS;
+    const size_t key_bytes = strlen(key) + 1;
+    char *note;
+    WEFT_TRY(WEFT_ALLOCATE(note, key_bytes + out_bytes));
+    weft_move(mempcpy(note, key, key_bytes), out, out_bytes);
     weft_request *send;
-    weft_request *receive;
-    WEFT_TRY(weft_request_new(WEFT_REQUEST_SEND, comm, &outgoing, to, hidden_tag, &send));
-    int error = weft_request_new(WEFT_REQUEST_RECEIVE, comm, &incoming, from, hidden_tag, &receive);
+    int error = weft_note_start(comm, to, WEFT_TOPIC_SWAP, note, key_bytes + out_bytes, &send);
     if (!error) {
-        weft_receive_start(receive);
-        weft_send_start(send, WEFT_SEND_NONBLOCKING);
-        weft_wait(receive);
+        error = receive(&(wanted_note){comm, from, key}, in, in_bytes);
         weft_wait(send);
-        error = receive->error ? receive->error : send->error;
-        weft_request_free(receive);
+        weft_keep_first(&error, send->error);
+        weft_request_free(send);
     }
-    weft_request_free(send);
+    free(note);
     return error;
 }

@@ -7,7 +7,15 @@
  * caller frees it, even after an error. */
 int weft_gather_from_all(weft_comm *comm, const void *mine, size_t bytes, void **all);
 
-/* Sends to one peer and receives from another, where no receive of the program's can match. Calls
- * that are under way at once must have different tags. */
-int weft_swap(weft_comm *comm, int tag, const void *out, size_t out_bytes, int to, void *in,
+/* Tells apart the calls that threads make at once on one communicator. It has the kind of call and
+ * the whole of the program's tag, which would not fit into a message's. */
+typedef struct {
+    char text[MPI_MAX_STRINGTAG_LEN + 32];
+} weft_swap_key;
+
+weft_swap_key weft_swap_key_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Sends to one peer and receives from another, where no receive of the program's can match. Only a
+ * swap with an equal key takes what is sent. */
+int weft_swap(weft_comm *comm, const char *key, const void *out, size_t out_bytes, int to, void *in,
               size_t in_bytes, int from);

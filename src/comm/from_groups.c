@@ -1,19 +1,11 @@
 /* Communicators that are made from groups alone, by way of the job's meeting place. */
 #include "comm/create.h"
 
+#include "comm/exchange.h"
 #include "comm/session.h"
 #include "core/error.h"
 #include "core/handle.h"
-#include "core/hash.h"
 #include "runtime/runtime.h"
-
-#include <limits.h>
-
-/* It has only to tell apart the calls that one process's threads make at once. */
-static int tag_of(const char *text)
-{
-    return (int)(weft_hash_text(text) % INT_MAX);
-}
 
 static int check_reachable(const weft_group *group)
 {
@@ -34,14 +26,17 @@ static int check_reachable(const weft_group *group)
 int weft_comm_from_group(weft_group *group, const char *tag, weft_comm **made)
 {
     WEFT_TRY(check_reachable(group));
-    return weft_comm_create_group(weft_meeting_place, group, tag_of(tag), made);
+    const weft_swap_key key = weft_swap_key_of("group %s", tag);
+    return weft_comm_create_group(weft_meeting_place, group, key.text, made);
 }
 
 int weft_intercomm_from_groups(weft_group *group, int leader, const weft_group *remote,
                                int remote_leader, const char *tag, int refusal, weft_comm **made)
 {
+    WEFT_TRY(check_reachable(group));
+    const weft_swap_key key = weft_swap_key_of("groups %s", tag);
     weft_comm *local;
-    WEFT_TRY(weft_comm_from_group(group, tag, &local));
+    WEFT_TRY(weft_comm_create_group(weft_meeting_place, group, key.text, &local));
     if (!local) {
         return MPI_SUCCESS;
     }
@@ -51,7 +46,7 @@ int weft_intercomm_from_groups(weft_group *group, int leader, const weft_group *
         other = weft_group_member(remote, remote_leader).rank;
     }
     const int error =
-        weft_intercomm_create(local, leader, weft_meeting_place, other, tag_of(tag), refusal, made);
+        weft_intercomm_create(local, leader, weft_meeting_place, other, key.text, refusal, made);
     weft_comm_release(local);
     return error;
 }

@@ -98,14 +98,15 @@ static int pass_on(half_edges *held, weft_comm *comm, int64_t step)
     const size_t staying = set_aside(held, comm, step);
     const size_t leaving = held->count - staying;
     size_t arriving = 0;
-    WEFT_TRY(weft_swap(comm, 0, &leaving, sizeof leaving, to, &arriving, sizeof arriving, from));
+    WEFT_TRY(
+        weft_swap(comm, "graph", &leaving, sizeof leaving, to, &arriving, sizeof arriving, from));
     half_edges next;
     WEFT_TRY(half_edges_new(&next, staying + arriving));
     for (size_t i = 0; i < staying; i++) {
         next.halves[i] = held->halves[i];
     }
-    const int error = weft_swap(comm, 0, held->halves + staying, leaving * sizeof(half_edge), to,
-                                next.halves + staying, arriving * sizeof(half_edge), from);
+    const int error = weft_swap(comm, "graph", held->halves + staying, leaving * sizeof(half_edge),
+                                to, next.halves + staying, arriving * sizeof(half_edge), from);
     free(held->halves);
     *held = next;
     return error;

@@ -11,10 +11,10 @@
 
 #include <stdlib.h>
 
-int weft_intercomm_create(weft_comm *old, int leader, weft_comm *bridge, int remote_leader, int tag,
-                          int refusal, weft_comm **made)
+int weft_intercomm_create(weft_comm *old, int leader, weft_comm *bridge, int remote_leader,
+                          const char *key, int refusal, weft_comm **made)
 {
-    return weft_meet(&(weft_meeting){old, leader, refusal, NULL, bridge, remote_leader, tag}, made);
+    return weft_meet(&(weft_meeting){old, leader, refusal, NULL, bridge, remote_leader, key}, made);
 }
 
 /* What each rank tells the others in a merger. */

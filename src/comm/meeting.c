@@ -50,7 +50,7 @@ static int swap(const weft_meeting *meeting, const void *out, size_t out_bytes, 
     if (meeting->wire) {
         return weft_wire_swap(meeting->wire, out, out_bytes, in, in_bytes);
     }
-    return weft_swap(meeting->bridge, meeting->tag, out, out_bytes, meeting->remote_leader, in,
+    return weft_swap(meeting->bridge, meeting->key, out, out_bytes, meeting->remote_leader, in,
                      in_bytes, meeting->remote_leader);
 }
 

@@ -15,7 +15,7 @@ typedef struct {
     const weft_wire *wire; /* to the other leader, or NULL if these three lead there: */
     weft_comm *bridge;
     int remote_leader;
-    int tag;
+    const char *key;
 } weft_meeting;
 
 /* Is collective over both sides. */

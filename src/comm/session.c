@@ -70,7 +70,7 @@ static int start(void)
     /* Their contexts are every process's first handles, so they agree on them without a word. */
     WEFT_TRY(make_range(0, weft_here.size, &whole_job));
     WEFT_TRY(make_range(0, weft_here.size, &weft_meeting_place));
-    weft_meeting_place->name = "the group";
+    weft_meeting_place->name = "the job";
     WEFT_TRY(make_range(0, weft_here.size, &way_out));
     way_out->name = "the job";
     if (weft_checking()) {

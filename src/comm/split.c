@@ -1,7 +1,6 @@
 /* Communicators over some of another's ranks. */
 #include "comm/create.h"
 
-#include "coll/coll.h"
 #include "comm/draft.h"
 #include "comm/exchange.h"
 #include "core/error.h"
@@ -120,27 +119,34 @@ int weft_comm_create(weft_comm *old, weft_group *group, weft_comm **made)
     return refusal;
 }
 
-static int gather_contexts_among(weft_comm *old, int place, int tag, weft_comm *comm)
+static int rank_in(const weft_comm *old, const weft_group *group, int64_t place)
 {
-    const int size = comm->group->size;
+    return weft_group_rank_of(old->group, weft_group_member(group, (int)(place % group->size)));
+}
+
+/* Bruck's allgather: `known` begins with this member's context, and doubles with those of the
+ * members after it. */
+static int gather_contexts_among(weft_comm *old, int place, const char *key, weft_comm *comm)
+{
+    const int64_t size = comm->group->size;
     WEFT_TRY(WEFT_ALLOCATE(comm->contexts, size));
-    int *ranks;
-    WEFT_TRY(WEFT_ALLOCATE(ranks, size));
-    for (int i = 0; i < size; i++) {
-        ranks[i] = weft_group_rank_of(old->group, weft_group_member(comm->group, i));
+    uint32_t *known;
+    WEFT_TRY(WEFT_ALLOCATE(known, size));
+    known[0] = comm->context;
+    int error = MPI_SUCCESS;
+    for (int64_t count = 1; count < size && !error; count *= 2) {
+        const size_t bytes = weft_min(count, size - count) * sizeof *known;
+        error = weft_swap(old, key, known, bytes, rank_in(old, comm->group, place + size - count),
+                          known + count, bytes, rank_in(old, comm->group, place + count));
     }
-    weft_plan plan;
-    int error = weft_plan_begin_among(&plan, old, ranks, size, place, tag);
-    if (!error) {
-        weft_allgather(&plan, weft_bytes(&comm->context, sizeof comm->context),
-                       weft_bytes(comm->contexts, size * sizeof *comm->contexts));
-        error = weft_plan_finish(&plan);
+    for (int64_t index = 0; index < size; index++) {
+        comm->contexts[(place + index) % size] = known[index];
     }
-    free(ranks);
+    free(known);
     return error;
 }
 
-int weft_comm_create_group(weft_comm *old, weft_group *group, int tag, weft_comm **made)
+int weft_comm_create_group(weft_comm *old, weft_group *group, const char *key, weft_comm **made)
 {
     WEFT_TRY(check_subgroup(group, old));
     const int place = weft_group_rank_of(group, weft_this_process());
@@ -151,5 +157,5 @@ int weft_comm_create_group(weft_comm *old, weft_group *group, int tag, weft_comm
     weft_comm *comm;
     WEFT_TRY(weft_draft_begin(old, false, &comm));
     comm->group = weft_group_retain(group);
-    return weft_draft_deliver(comm, gather_contexts_among(old, place, tag, comm), made);
+    return weft_draft_deliver(comm, gather_contexts_among(old, place, key, comm), made);
 }

@@ -16,6 +16,23 @@ static int tag_of(uint32_t topic)
     return FIRST_TAG - (int)(topic % WEFT_HANDLE_INDICES);
 }
 
+static void start(weft_request *send)
+{
+    weft_peer_of(weft_other_side(send))->spent += weft_eager_cost(send->buffer.bytes);
+    send->length = send->buffer.bytes;
+    send->next_packet = WEFT_PACKET_EAGER;
+    weft_peer_enqueue(send);
+}
+
+int weft_note_start(weft_comm *comm, int rank, uint32_t topic, const void *data, size_t bytes,
+                    weft_request **send)
+{
+    const weft_buffer text = weft_bytes(data, bytes);
+    WEFT_TRY(weft_request_new(WEFT_REQUEST_SEND, comm, &text, rank, tag_of(topic), send));
+    start(*send);
+    return MPI_SUCCESS;
+}
+
 int weft_note_send(weft_comm *comm, int rank, uint32_t topic, const void *data, size_t bytes)
 {
     const weft_buffer text = weft_bytes(data, bytes);
@@ -27,18 +44,25 @@ int weft_note_send(weft_comm *comm, int rank, uint32_t topic, const void *data, 
         return error;
     }
     weft_request_detach(send);
-    weft_peer_of(weft_other_side(send))->spent += weft_eager_cost(bytes);
-    send->length = bytes;
-    send->next_packet = WEFT_PACKET_EAGER;
-    weft_peer_enqueue(send);
+    start(send);
     return MPI_SUCCESS;
+}
+
+static weft_message *if_whole(weft_message *note)
+{
+    return note && note->arrived == note->size ? note : NULL;
 }
 
 weft_message *weft_note_find(const weft_comm *comm, int source, uint32_t topic)
 {
-    weft_message *note = comm ? weft_match_find_held(comm, source, tag_of(topic))
-                              : weft_match_find_orphan(source, tag_of(topic));
-    return note && note->arrived == note->size ? note : NULL;
+    return if_whole(comm ? weft_match_find_held(comm, source, tag_of(topic))
+                         : weft_match_find_orphan(source, tag_of(topic)));
+}
+
+weft_message *weft_note_after(const weft_message *note)
+{
+    weft_entry *next = note->entry.younger;
+    return next ? if_whole(weft_container_of(next, weft_message, entry)) : NULL;
 }
 
 void weft_note_discard(weft_message *note)

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* The greetings' tags lie between those of src/coll and src/comm, two for each of the program's.
+/* The greetings' tags lie between those of src/coll and of notes, two for each of the program's.
  * Those wrap round at a prime, so that tags which differ in one high bit stay apart. */
 enum {
     FIRST_TAG = MPI_ANY_TAG - 1 - 5 * (1 << 28),

@@ -24,6 +24,9 @@ weft_ranks_test(info RANKS 1)
 weft_mpi_program(concurrent)
 weft_ranks_test(concurrent RANKS 3)
 
+weft_ranks_program(tags)
+weft_ranks_test(tags RANKS 2 5)
+
 weft_ranks_program(sessions)
 weft_ranks_test(sessions RANKS 1 5)
 

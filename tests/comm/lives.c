@@ -33,14 +33,19 @@ static void fail(const char *text, int line)
     abort();
 }
 
-static life begin(void)
+static life begin_with(MPI_Info info)
 {
     life fresh;
-    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &fresh.session);
+    MPI_Session_init(info, MPI_ERRORS_ARE_FATAL, &fresh.session);
     MPI_Group_from_session_pset(fresh.session, "mpi://WORLD", &fresh.all);
     MPI_Group_rank(fresh.all, &fresh.rank);
     MPI_Group_size(fresh.all, &fresh.size);
     return fresh;
+}
+
+static life begin(void)
+{
+    return begin_with(MPI_INFO_NULL);
 }
 
 static void end(life over)
@@ -164,24 +169,28 @@ static void exchange_numbers(MPI_Comm comm, int rounds)
     }
 }
 
-static void *exchange_in_session(void *unused)
+static void *exchange_in_session(void *level)
 {
+    MPI_Info info;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "thread_level", level);
     usleep(2000);
-    const life own = begin();
+    const life own = begin_with(info);
+    MPI_Info_free(&info);
     MPI_Comm comm;
     MPI_Comm_create_from_group(own.all, "thread", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
     exchange_numbers(comm, 300);
     MPI_Comm_free(&comm);
     end(own);
-    return unused;
+    return NULL;
 }
 
 /* The main thread has asked for no thread level, and is busy in MPI when the second one comes. */
 static void join_a_busy_thread(void)
 {
-    use_world();
+    char *level = use_world() == 1 ? "MPI_THREAD_MULTIPLE" : "MPI_THREAD_SINGLE";
     pthread_t thread;
-    pthread_create(&thread, NULL, exchange_in_session, NULL);
+    pthread_create(&thread, NULL, exchange_in_session, level);
     exchange_numbers(MPI_COMM_WORLD, 3000);
     pthread_join(thread, NULL);
     MPI_Finalize();
