@@ -25,6 +25,9 @@ void weft_introduce(int error);
 /* Calls the error handler of `comm`, which may be NULL. The caller holds the lock. */
 WEFT_COLD int weft_raise(const weft_comm *comm, int error);
 
+/* The error that a Fortran binding has left for this thread's call, or MPI_SUCCESS. */
+int weft_take_deferred_error(void);
+
 /* Makes a handler for objects of one kind, whose function is in that kind's form. */
 int weft_create_errhandler(weft_kind kind, void (*function)(void), MPI_Errhandler *handle);
 

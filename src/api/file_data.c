@@ -4,10 +4,10 @@
 #include "io/agreement.h"
 
 int weft_file_access_at(int how, weft_file *file, int64_t offset, weft_buffer data,
-                        MPI_Status *status)
+                        MPI_Status *status, int refusal)
 {
     weft_request *request;
-    const int refusal = weft_access_start(how, file, offset, data, &request);
+    refusal = weft_access_start(how, file, offset, data, &request, refusal);
     if (!refusal) {
         return weft_finish(request, status);
     }
@@ -18,16 +18,18 @@ int weft_file_access_at(int how, weft_file *file, int64_t offset, weft_buffer da
     return refusal;
 }
 
-int weft_file_begin_at(int how, weft_file *file, int64_t offset, weft_buffer data)
+int weft_file_begin_at(int how, weft_file *file, int64_t offset, weft_buffer data, int refusal)
 {
-    if (file->split) {
-        return weft_fail(MPI_ERR_OTHER,
-                         "\"%.256s\" has a split collective under way. End that one first, or use "
-                         "the nonblocking calls.",
-                         file->disk.path);
+    if (file->split && !refusal) {
+        refusal =
+            weft_fail(MPI_ERR_OTHER,
+                      "\"%.256s\" has a split collective under way. End that one first, or use "
+                      "the nonblocking calls.",
+                      file->disk.path);
     }
+    WEFT_TRY(weft_access_start(how, file, offset, data, &file->split, refusal));
     file->split_how = how;
-    return weft_access_start(how, file, offset, data, &file->split);
+    return MPI_SUCCESS;
 }
 
 int weft_file_end(int how, weft_file *file, MPI_Status *status)

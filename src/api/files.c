@@ -45,14 +45,14 @@ static int64_t number_hint(const weft_info *info, const char *key)
     return number > 0 && rest[strspn(rest, " ")] == '\0' ? number : 0;
 }
 
-int weft_api_file_set_info(weft_file *file, weft_info *info)
+int weft_api_file_set_info(weft_file *file, weft_info *info, int refusal)
 {
     weft_file_hints hints = {number_hint(info, "cb_buffer_size"), number_hint(info, "cb_nodes"), 0};
     weft_info_value value;
     if (weft_info_get(info, "collective_buffering", value) && weft_is_boolean(value)) {
         hints.buffering = strcmp(value, "true") == 0 ? WEFT_BUFFERING_ON : WEFT_BUFFERING_OFF;
     }
-    WEFT_TRY(weft_file_take_hints(file, hints));
+    WEFT_TRY(weft_file_take_hints(file, hints, refusal));
     return weft_hints_take(kept_hints, info, &file->comm->hints);
 }
 
@@ -73,17 +73,22 @@ int weft_api_file_get_info(weft_file *file, weft_info **made)
 }
 
 int weft_api_file_open(weft_comm *comm, const char *filename, int amode, weft_info *info,
-                       MPI_File *fh)
+                       MPI_File *fh, int refusal)
 {
-    *fh = MPI_FILE_NULL;
+    if (fh) {
+        *fh = MPI_FILE_NULL;
+    }
     if (comm->local) {
         return weft_fail(MPI_ERR_COMM, "comm is an intercommunicator. Open the file on an "
                                        "intracommunicator, as from MPI_Intercomm_merge.");
     }
     uint32_t handle;
     weft_file *file = NULL;
-    WEFT_TRY(weft_handle_new(WEFT_KIND_FILE, NULL, &handle));
-    int error = weft_file_open(comm, filename, amode, &file);
+    refusal = refusal ? refusal : weft_check_new("fh", fh, WEFT_KIND_FILE, &handle);
+    if (refusal) {
+        return weft_file_open(comm, "", amode, &file, refusal);
+    }
+    const int error = weft_file_open(comm, filename, amode, &file, MPI_SUCCESS);
     *fh = weft_publish(handle, file, MPI_FILE_NULL);
     WEFT_TRY(error);
     if (weft_checking()) {
@@ -91,7 +96,7 @@ int weft_api_file_open(weft_comm *comm, const char *filename, int amode, weft_in
     }
     file->comm->handle = (MPI_Comm)*fh;
     weft_api_comm_set_errhandler(file->comm, weft_file_comm(NULL)->errhandler);
-    return weft_api_file_set_info(file, info);
+    return weft_api_file_set_info(file, info, MPI_SUCCESS);
 }
 
 int weft_api_file_close(weft_file *file, MPI_File *fh)
@@ -107,13 +112,16 @@ int weft_api_file_close(weft_file *file, MPI_File *fh)
 }
 
 int weft_api_file_set_view(weft_file *file, MPI_Offset disp, weft_datatype *etype,
-                           weft_datatype *filetype, const char *datarep, weft_info *info)
+                           weft_datatype *filetype, const char *datarep, weft_info *info,
+                           int refusal)
 {
-    const int refusal = !etype->committed      ? weft_uncommitted("etype", etype)
-                        : !filetype->committed ? weft_uncommitted("filetype", filetype)
-                                               : MPI_SUCCESS;
+    if (!refusal) {
+        refusal = !etype->committed      ? weft_uncommitted("etype", etype)
+                  : !filetype->committed ? weft_uncommitted("filetype", filetype)
+                                         : MPI_SUCCESS;
+    }
     WEFT_TRY(weft_file_set_view(file, disp, etype, filetype, datarep, refusal));
-    return weft_api_file_set_info(file, info);
+    return weft_api_file_set_info(file, info, MPI_SUCCESS);
 }
 
 static int give_committed(weft_datatype *type, MPI_Datatype *given)

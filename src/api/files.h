@@ -17,24 +17,25 @@ weft_comm *weft_file_comm(weft_file *file);
 /* Sends this call's error to that handler. */
 WEFT_COLD void weft_blame_file(weft_file *file);
 
-/* The blocking and split forms. */
+/* The blocking and split forms. `refusal` is the error from the checks of the arguments. */
 int weft_file_access_at(int how, weft_file *file, int64_t offset, weft_buffer data,
-                        MPI_Status *status);
-int weft_file_begin_at(int how, weft_file *file, int64_t offset, weft_buffer data);
+                        MPI_Status *status, int refusal);
+int weft_file_begin_at(int how, weft_file *file, int64_t offset, weft_buffer data, int refusal);
 int weft_file_end(int how, weft_file *file, MPI_Status *status);
 
-static inline int weft_file_access(int how, weft_file *file, weft_buffer data, MPI_Status *status)
+static inline int weft_file_access(int how, weft_file *file, weft_buffer data, MPI_Status *status,
+                                   int refusal)
 {
-    return weft_file_access_at(how, file, 0, data, status);
+    return weft_file_access_at(how, file, 0, data, status, refusal);
 }
 
 static inline int weft_file_start(int how, weft_file *file, weft_buffer data,
-                                  weft_request **request)
+                                  weft_request **request, int refusal)
 {
-    return weft_access_start(how, file, 0, data, request);
+    return weft_access_start(how, file, 0, data, request, refusal);
 }
 
-static inline int weft_file_begin(int how, weft_file *file, weft_buffer data)
+static inline int weft_file_begin(int how, weft_file *file, weft_buffer data, int refusal)
 {
-    return weft_file_begin_at(how, file, 0, data);
+    return weft_file_begin_at(how, file, 0, data, refusal);
 }

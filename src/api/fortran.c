@@ -15,8 +15,22 @@ static const weft_comm *holder_of(uintptr_t handle)
     return holder;
 }
 
+static _Thread_local int deferred_error;
+
+int weft_take_deferred_error(void)
+{
+    const int error = deferred_error;
+    deferred_error = MPI_SUCCESS;
+    return error;
+}
+
 int weft_leave_site(weft_fortran_site site, int error)
 {
+    if (site.defers) {
+        deferred_error = error;
+        weft_unlock();
+        return error;
+    }
     return weft_leave(error ? holder_of((uintptr_t)site.owner) : NULL, error);
 }
 

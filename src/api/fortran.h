@@ -13,6 +13,9 @@
 typedef struct {
     const char *name;
     const void *owner; /* the handle whose error handler applies, or NULL */
+    /* An error is left for C's function, which the binding calls all the same, and which tells the
+     * other ranks before it calls the handler. */
+    bool defers;
 } weft_fortran_site;
 
 /* Reports that the binding could not have this much memory. */

@@ -56,15 +56,16 @@ void weft_access_end(weft_access *access, weft_request *request)
 }
 
 int weft_access_start(int how, weft_file *file, int64_t etypes, weft_buffer data,
-                      weft_request **made)
+                      weft_request **made, int refusal)
 {
     weft_request *request;
+    data = refusal ? weft_bytes(NULL, 0) : data;
     WEFT_TRY(weft_request_new(WEFT_REQUEST_FILE, file->comm, &data, MPI_ANY_SOURCE, MPI_ANY_TAG,
                               &request));
     weft_access access = {file, weft_stream_of(data, file->view.form, how & WEFT_WRITE), 0, 0, 0};
-    weft_keep_first(&access.error, measure(&access, how));
+    access.error = refusal ? refusal : measure(&access, how);
     weft_keep_first(&access.error, place(&access, how, etypes));
-    int refusal = access.error;
+    refusal = access.error;
     if (how & WEFT_ALL) {
         weft_keep_first(&refusal, weft_access_together(&access, request));
     } else {

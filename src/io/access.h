@@ -17,9 +17,10 @@ enum {
 
 /* An independent access is complete when this returns. A collective one waits for no other rank,
  * unless it is ordered. If that is refused, the others learn so as this rank makes progress. The
- * request's `length` is the bytes of `data` that were moved. */
+ * request's `length` is the bytes of `data` that were moved. A `refusal` is an error that the
+ * caller has found in the arguments, which are then not looked at. */
 int weft_access_start(int how, weft_file *file, int64_t etypes, weft_buffer data,
-                      weft_request **made);
+                      weft_request **made, int refusal);
 
 /* The rest is for this folder. */
 

@@ -135,10 +135,13 @@ int weft_file_set_view(weft_file *file, int64_t displacement, weft_datatype *ety
     return MPI_SUCCESS;
 }
 
-int weft_file_take_hints(weft_file *file, weft_file_hints given)
+int weft_file_take_hints(weft_file *file, weft_file_hints given, int refusal)
 {
-    int64_t values[] = {given.buffer_size, given.nodes, given.buffering};
+    int64_t values[] = {given.buffer_size, given.nodes, given.buffering, refusal != MPI_SUCCESS};
     WEFT_TRY(weft_file_greatest(file, values, weft_length_of(values)));
+    if (values[3]) {
+        return weft_file_agree(file, refusal);
+    }
     weft_file_hints *hints = &file->hints;
     hints->buffer_size = values[0] ? values[0] : hints->buffer_size;
     hints->nodes = values[1] ? values[1] : hints->nodes;

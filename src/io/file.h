@@ -48,9 +48,9 @@ typedef struct weft_file {
     int split_how;
 } weft_file;
 
-/* These are collective. */
+/* These are collective. A rank passes any error that it has found in the arguments as `refusal`. */
 
-int weft_file_open(weft_comm *comm, const char *path, int amode, weft_file **made);
+int weft_file_open(weft_comm *comm, const char *path, int amode, weft_file **made, int refusal);
 
 /* Afterwards the file can only be freed, whether or not this fails. */
 int weft_file_close(weft_file *file);
@@ -59,13 +59,11 @@ int weft_file_sync(weft_file *file);
 int weft_file_set_size(weft_file *file, int64_t size);
 int weft_file_preallocate(weft_file *file, int64_t size);
 int weft_file_set_atomicity(weft_file *file, int atomic);
-
-/* A rank passes any fault that it has found in the arguments as `refusal`. */
 int weft_file_set_view(weft_file *file, int64_t displacement, weft_datatype *etype,
                        weft_datatype *filetype, const char *datarep, int refusal);
 
 /* Where ranks give different values, the greatest holds. */
-int weft_file_take_hints(weft_file *file, weft_file_hints given);
+int weft_file_take_hints(weft_file *file, weft_file_hints given, int refusal);
 
 /* The rest are local. */
 

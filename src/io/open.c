@@ -85,9 +85,10 @@ static int open_on_every_rank(weft_file *file)
     return weft_file_agree(file, error);
 }
 
-static int complete(weft_file *file, const char *path)
+static int complete(weft_file *file, const char *path, int refusal)
 {
-    WEFT_TRY(weft_file_agree_on(file, prepare(file, path), "amode", file->amode));
+    const int error = refusal ? refusal : prepare(file, path);
+    WEFT_TRY(weft_file_agree_on(file, error, "amode", file->amode));
     WEFT_TRY(open_on_every_rank(file));
     weft_shared_place(&file->shared, file->pointer);
     return weft_shared_open(file);
@@ -107,7 +108,7 @@ void weft_file_free(weft_file *file)
     free(file);
 }
 
-int weft_file_open(weft_comm *comm, const char *path, int amode, weft_file **made)
+int weft_file_open(weft_comm *comm, const char *path, int amode, weft_file **made, int refusal)
 {
     weft_file *file;
     WEFT_TRY(WEFT_ALLOCATE(file, 1));
@@ -119,7 +120,7 @@ int weft_file_open(weft_comm *comm, const char *path, int amode, weft_file **mad
         free(file);
         return error;
     }
-    error = complete(file, path);
+    error = complete(file, path, refusal);
     if (error) {
         weft_file_free(file);
         return error;

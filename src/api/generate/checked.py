@@ -19,6 +19,13 @@ def before(function: Function) -> str:
     return f"{IF_CHECKING} error = weft_checked_{call};" if call else ""
 
 
+def before_agreeing(function: Function, usable: str) -> str:
+    """The other ranks make this call, so one whose arguments are wrong must make it too."""
+    call = function.options.get("checked")
+    statement = f"if (weft_checking() && {usable}) weft_keep_first(&error, weft_checked_{call});"
+    return statement if call else ""
+
+
 def made(function: Function, parameter: Parameter) -> str:
     """A hot send or receive tells src/check in its work, and so spares a second test. An info
     object may outlast MPI."""

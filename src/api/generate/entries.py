@@ -70,6 +70,10 @@ class Form:
         return "collective" in self.function.options
 
     @property
+    def agrees(self) -> bool:
+        return "agrees" in self.function.options
+
+    @property
     def returns(self) -> str:
         return self.function.options.get("returns", "int")
 
@@ -104,6 +108,8 @@ def work_prototype(function: Function) -> str:
     form = Form(function)
     kinds = [form.kind(p) for p in form.passed()]
     types = [kind.passed_as or kind.declaration.replace("@", "") for kind in kinds]
+    if form.agrees:
+        types.append("int")
     if form.collective:
         return f"void {form.work}({', '.join(['weft_plan *', *types])});"
     return f"{form.returns} {form.work}({', '.join(types) or 'void'});"
@@ -132,12 +138,18 @@ def checks(form: Form) -> Iterator[str]:
         condition = " && ".join(["!error", *(o.only_if for o in options if o.only_if)])
         for check in filter(None, [form.kind(parameter).check, *(o.check for o in options)]):
             yield fill(f"if ({condition}) error = {check};", parameter)
+        if form.agrees and parameter == form.parameters[0]:
+            yield "weft_keep_first(&error, weft_take_deferred_error());"
 
 
 def work(form: Form) -> list[str]:
     values = [fill(form.kind(p).value, p) for p in form.passed()]
     if "passes" in form.function.options:
         values.insert(0, form.function.options["passes"])
+    if form.agrees:
+        usable = f"{form.parameters[0].name}_"
+        call = f"if ({usable}) error = {form.work}({', '.join([*values, 'error'])});"
+        return [checked.before_agreeing(form.function, usable), call]
     if not form.collective:
         call = f"if (!error) error = {form.work}({', '.join(values)});"
         return [checked.before(form.function), call]

@@ -25,6 +25,7 @@ class Procedure:
     returns: str = ""  # the C type of a function's result
     generated: bool = True  # otherwise it is in ../extras.c
     successor: str = ""  # which C has in its place
+    agrees: bool = False  # C's function tells the other ranks of an error
 
     @property
     def arguments(self) -> list[Argument]:
@@ -104,5 +105,6 @@ def procedures(f08: bool) -> list[Procedure]:
         absent = NOT_IN_F08.match(form.name) if f08 else form.name.endswith("_c")
         if not absent and not NOT_IN_FORTRAN.match(form.name):
             returns = form.function.options.get("returns", "")
-            found.append(Procedure(form.name, f08, arguments(form, f08), returns))
+            converted = arguments(form, f08)
+            found.append(Procedure(form.name, f08, converted, returns, agrees=form.agrees))
     return found + extras(f08) + ([] if f08 else predecessors(found))
