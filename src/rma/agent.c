@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "p2p/p2p.h"
+#include "rma/footprint.h"
 #include "rma/locks.h"
 #include "rma/protocol.h"
 #include "runtime/runtime.h"
@@ -30,7 +31,8 @@ struct server {
     weft_agent *agent;
     int origin;
     weft_request *request;    /* the parent of what the next step waits for */
-    weft_request *background; /* of long puts and of gets, which only a verdict waits for */
+    weft_request *background; /* of long puts and of gets, which later commands may pass */
+    weft_footprint footprint; /* of those */
     weft_link link;
     weft_verdict verdict;
 
@@ -72,7 +74,39 @@ static void note(server *self, int error)
     }
 }
 
+static void after_background(server *self, step *next)
+{
+    if (self->background) {
+        weft_request_adopt(self->request, self->background);
+        weft_request_part_done(self->background);
+        self->background = NULL;
+        weft_footprint_clear(&self->footprint);
+    }
+    self->next = next;
+}
+
 /* Accesses */
+
+static weft_touch touch_of(const weft_command *command)
+{
+    return weft_touch_of((void *)command->base, command->span, command->given > 0);
+}
+
+static bool goes_in_background(const weft_command *command)
+{
+    return !command->op && !weft_command_encloses(command);
+}
+
+/* A write that is done at once may be a flag for the data before it, so it passes nothing. */
+static bool may_pass_background(const server *self)
+{
+    const weft_command *command = &self->letter.command;
+    if (!self->background || self->background->pending == 1) {
+        return true;
+    }
+    return (command->given == 0 || goes_in_background(command)) &&
+           !weft_footprint_conflicts(&self->footprint, touch_of(command));
+}
 
 static void end_access(server *self)
 {
@@ -128,6 +162,10 @@ static void transfer(server *self)
     if (!self->background) {
         insist(weft_request_new_empty(WEFT_REQUEST_PARENT, self->request->comm, &self->background));
     }
+    if (self->background->pending == 1) {
+        weft_footprint_clear(&self->footprint);
+    }
+    insist(weft_footprint_add(&self->footprint, touch_of(&self->letter.command)));
     if (self->letter.command.fetches) {
         reply(self, self->background, target);
     } else {
@@ -153,11 +191,11 @@ static void start_access(server *self)
     const int error = weft_window_locate(self->agent->window, &update->target, command->span);
     self->refused = error != MPI_SUCCESS;
     note(self, error);
-    const bool enclosed = weft_command_encloses(command);
-    if (!update->atomic && !enclosed) {
+    if (goes_in_background(command)) {
         transfer(self);
         return;
     }
+    const bool enclosed = weft_command_encloses(command);
     update->data = enclosed ? weft_bytes(self->letter.enclosed, command->given)
                             : room_for_piece(self, command->given > 0);
     update->result = room_for_piece(self, command->fetches);
@@ -185,7 +223,11 @@ static void begin_access(server *self)
     } else {
         weft_datatype_retain(update->target.type);
     }
-    self->next = start_access;
+    if (may_pass_background(self)) {
+        self->next = start_access;
+    } else {
+        after_background(self, start_access);
+    }
 }
 
 /* Locks and verdicts */
@@ -223,16 +265,6 @@ static void give_verdict(server *self)
     const size_t bytes = self->verdict.error_class ? sizeof self->verdict : 0;
     reply(self, self->request, weft_bytes(&self->verdict, bytes));
     self->next = forget_verdict;
-}
-
-static void after_background(server *self, step *next)
-{
-    if (self->background) {
-        weft_request_adopt(self->request, self->background);
-        weft_request_part_done(self->background);
-        self->background = NULL;
-    }
-    self->next = next;
 }
 
 /* Servers */
@@ -276,6 +308,7 @@ static void serve(weft_task *task)
         note(self, request->error);
         request->error = MPI_SUCCESS;
         if (!self->next) {
+            weft_footprint_free(&self->footprint);
             free(self);
             weft_request_part_done(request);
             return;

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "datatype/layout.h"
 #include "p2p/p2p.h"
+#include "rma/direct.h"
 
 #include <stdlib.h>
 
@@ -16,10 +17,13 @@ typedef struct weft_line {
     int rank;
     bool unconfirmed; /* commands have been sent since the last request for a verdict */
     bool locking;     /* a lock may not have been granted yet, so accesses must queue behind it */
-    bool unflushed;   /* there have been puts by `reach` */
-    weft_reach *reach;
     weft_request *transfers; /* their parent, which is never complete */
     weft_verdict verdict;
+
+    weft_direct direct;
+    /* The accesses that the agent may not have finished. It is kept only if there is a reach. */
+    weft_footprint sent;
+    bool unanswered; /* one of those writes, and no reply that is to come will show it done */
 } weft_line;
 
 /* Tells the program's request when the transfers of one access are done. */
@@ -36,8 +40,7 @@ static weft_line *line_at(weft_link *link)
 
 /* A command is worth nothing without its other transfers, so all are made before any is started. */
 typedef struct {
-    weft_comm *comm;
-    int rank;
+    weft_line *line;
     weft_list transfers;
     int error;
 } batch;
@@ -45,9 +48,10 @@ typedef struct {
 static void add(batch *all, int tag, weft_buffer buffer, bool from_copy)
 {
     const weft_request_kind kind = tag == WEFT_TAG_REPLY ? WEFT_REQUEST_RECEIVE : WEFT_REQUEST_SEND;
+    weft_comm *comm = all->line->transfers->comm;
     weft_request *transfer;
     if (all->error ||
-        (all->error = weft_request_new(kind, all->comm, &buffer, all->rank, tag, &transfer))) {
+        (all->error = weft_request_new(kind, comm, &buffer, all->line->rank, tag, &transfer))) {
         return;
     }
     weft_list_append(&all->transfers, &transfer->link);
@@ -63,7 +67,7 @@ static void start_all(batch *all, weft_request *parent)
         if (all->error) {
             weft_request_free(transfer);
         } else {
-            weft_start_for(parent, transfer);
+            weft_direct_follow(&all->line->direct, parent, transfer);
         }
     }
 }
@@ -71,7 +75,9 @@ static void start_all(batch *all, weft_request *parent)
 /* The command goes first, and needs no request if it can leave at once. */
 static int launch(batch *all, weft_buffer command, weft_request *parent)
 {
-    if (!all->error && !weft_send_now(all->comm, &command, all->rank, WEFT_TAG_COMMAND)) {
+    const weft_line *line = all->line;
+    if (!all->error && (line->direct.flush ||
+                        !weft_send_now(parent->comm, &command, line->rank, WEFT_TAG_COMMAND))) {
         weft_list later = all->transfers;
         all->transfers = (weft_list){0};
         add(all, WEFT_TAG_COMMAND, command, true);
@@ -92,8 +98,9 @@ static int open_line(weft_window *window, weft_line *line)
     if (error) {
         weft_request_free(line->transfers);
     } else if (window->targets[line->rank].exposed) {
-        line->reach = weft_reach_open(weft_group_member(comm->group, line->rank),
-                                      window->keys + line->rank * window->key_bytes);
+        line->direct.transfers = line->transfers;
+        line->direct.reach = weft_reach_open(weft_group_member(comm->group, line->rank),
+                                             window->keys + line->rank * window->key_bytes);
     }
     return error;
 }
@@ -188,35 +195,55 @@ static void report(weft_task *task)
     free(done);
 }
 
-/* Returns whether UCX can do the access by itself. */
-static bool reach_for(weft_line *line, const weft_update *update, weft_request *parent)
+/* Once nothing is under way, every result has come. A put may still be on its way then. */
+static void forget_finished(weft_line *line)
 {
-    const bool puts = update->data.bytes > 0;
-    const weft_buffer *own = puts ? &update->data : &update->result;
-    if (!line->reach || line->locking || update->atomic || !weft_is_plain_memory(own) ||
-        !weft_is_plain_memory(&update->target)) {
-        return false;
+    if (line->transfers->pending > 1) {
+        return;
     }
-    void *here = weft_dense_address(own, 0);
-    const uintptr_t there = (uintptr_t)weft_dense_address(&update->target, 0);
-    if (puts) {
-        weft_reach_put(line->reach, there, here, own->bytes, parent);
-    } else {
-        weft_reach_get(line->reach, here, there, own->bytes, parent);
+    line->direct.unfinished.read.count = 0;
+    line->sent.read.count = 0;
+    if (!line->unanswered) {
+        line->sent.written.count = 0;
     }
-    line->unflushed |= puts;
-    return true;
+}
+
+/* Whether an access must go the same way as those that the agent has been sent. */
+static bool follows_messages(const weft_line *line, weft_touch touch)
+{
+    return line->locking || (touch.writes && line->sent.written.count > 0) ||
+           weft_footprint_conflicts(&line->sent, touch);
+}
+
+/* Puts an access that is for the agent behind the direct ones that it must not overtake. */
+static int queue_for_agent(weft_line *line, const weft_update *update, weft_touch touch)
+{
+    if (touch.writes || weft_footprint_conflicts(&line->direct.unfinished, touch)) {
+        WEFT_TRY(weft_direct_flush(&line->direct));
+    }
+    WEFT_TRY(weft_footprint_add(&line->sent, touch));
+    if (touch.writes) {
+        /* The agent does an atomic write after all earlier accesses, so its result speaks for them.
+         */
+        line->unanswered = update->result.bytes == 0;
+    }
+    return MPI_SUCCESS;
 }
 
 static int start_access(weft_line *line, const weft_update *update, weft_span span,
                         weft_request *parent)
 {
-    if (reach_for(line, update, parent)) {
-        return MPI_SUCCESS;
+    if (line->direct.reach) {
+        const weft_touch touch = weft_touch_of(update->target.base, span, update->data.bytes > 0);
+        forget_finished(line);
+        if (weft_direct_can_do(&line->direct, update) && !follows_messages(line, touch)) {
+            return weft_direct_start(&line->direct, update, touch, parent);
+        }
+        WEFT_TRY(queue_for_agent(line, update, touch));
     }
     /* A result that has come shows that the access is done, unless the target may refuse it. */
     line->unconfirmed |= update->data.bytes > 0 || !parent->comm->window->guards.own;
-    batch all = {.comm = parent->comm, .rank = line->rank};
+    batch all = {.line = line};
     return send_access(&all, update, span, parent);
 }
 
@@ -259,38 +286,40 @@ int weft_line_access(weft_window *window, int rank, const weft_update *update, w
     return start_access(line, update, span, line->transfers);
 }
 
-/* The agent knows nothing of what goes by `reach`, so that must be done before the lock goes. */
-static void settle_reach(weft_line *line, weft_order order)
+static int send_order(weft_line *line, weft_order order)
 {
-    if (line->unflushed) {
-        weft_reach_flush(line->reach, line->transfers);
-        line->unflushed = false;
-    }
-    if (order == WEFT_UNLOCK && !line->locking) {
-        weft_wait_until(line->transfers, 1);
-    }
-}
-
-int weft_line_order(weft_window *window, int rank, weft_order order)
-{
-    weft_line *line = window->targets[rank].line;
-    if (line && line->reach) {
-        settle_reach(line, order);
-    }
-    if (order == WEFT_CONFIRM && !(line && line->unconfirmed)) {
-        return MPI_SUCCESS;
-    }
-    WEFT_TRY(line_to(window, rank, &line));
     const bool answered = order == WEFT_CONFIRM || order == WEFT_UNLOCK;
     const uint8_t first_byte = order;
-    batch all = {.comm = window->comm, .rank = rank};
+    batch all = {.line = line};
     if (answered) {
         add(&all, WEFT_TAG_REPLY, weft_bytes(&line->verdict, sizeof line->verdict), false);
     }
     WEFT_TRY(launch(&all, weft_bytes(&first_byte, sizeof first_byte), line->transfers));
     line->unconfirmed = !answered;
+    line->unanswered &= !answered;
     line->locking |= order == WEFT_LOCK_SHARED || order == WEFT_LOCK_EXCLUSIVE;
     return MPI_SUCCESS;
+}
+
+/* The flush comes second, so that it does not hold the order back. A get needs none. */
+static int confirm(weft_line *line)
+{
+    WEFT_TRY(line->unconfirmed ? send_order(line, WEFT_CONFIRM) : MPI_SUCCESS);
+    return line->direct.unfinished.written.count > 0 ? weft_direct_flush(&line->direct)
+                                                     : MPI_SUCCESS;
+}
+
+int weft_line_order(weft_window *window, int rank, weft_order order)
+{
+    weft_line *line = window->targets[rank].line;
+    if (order == WEFT_CONFIRM) {
+        return line ? confirm(line) : MPI_SUCCESS;
+    }
+    WEFT_TRY(line_to(window, rank, &line));
+    /* The agent knows nothing of direct accesses, so they must be done before the lock goes. */
+    forget_finished(line);
+    WEFT_TRY(weft_direct_flush(&line->direct));
+    return send_order(line, order);
 }
 
 int weft_line_wait(weft_window *window, int rank)
@@ -333,7 +362,8 @@ int weft_lines_close(weft_window *window)
     for (weft_line *line; (line = line_at(window->lines.first));) {
         weft_list_remove(&window->lines, &line->link);
         weft_request_free(line->transfers);
-        weft_reach_close(line->reach);
+        weft_direct_close(&line->direct);
+        weft_footprint_free(&line->sent);
         free(line);
     }
     return MPI_SUCCESS;

@@ -1,4 +1,8 @@
-/* Lines: an origin's side of its dealings with one target's agent. */
+/* Lines: an origin's side of its dealings with one target, by its agent or directly (direct.h).
+ *
+ * A line keeps more order than the standard asks for, since programs count on it. No access
+ * overtakes one that it conflicts with (footprint.h). No write overtakes an atomic write, and an
+ * atomic write overtakes nothing. */
 #pragma once
 
 #include "rma/protocol.h"

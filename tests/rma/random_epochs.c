@@ -1,7 +1,8 @@
 /* Random epochs against a naive model. Every rank draws the same accesses, applies them all to its
  * copy of every rank's memory, and makes those that are its own.
  *
- * Within an epoch each stretch of a target has one use that the standard gives a meaning to. */
+ * Within an epoch each stretch of a target has one use. In the first case the standard gives that a
+ * meaning. In the second it is any accesses of one origin, which Weft keeps in order. */
 #include "rma/windows.h"
 
 #include <stdlib.h>
@@ -53,6 +54,7 @@ typedef struct {
 static uint64_t state = 7;
 static window win;
 static epoch_mode mode;
+static void (*use_stretch)(int target, words there);
 static unsigned *model; /* of every rank */
 static buffer buffers[MOST_ACCESSES];
 static int buffer_count;
@@ -178,13 +180,14 @@ static void make_call(const planned *one, void *data, void *result)
     free_type(result_type);
 }
 
-static void perform(int origin, call kind, int target, words there, MPI_Op op)
+/* The buffers have any shape, unless they are to be `plain`. */
+static void perform(int origin, call kind, int target, words there, MPI_Op op, bool plain)
 {
     planned one = {kind, target, there, op, .sent.count = there.count};
     one.received = one.sent;
     if (kind < FETCH_AND_OP) {
-        one.sent.shape = draw(0, SHAPES - 1);
-        one.received.shape = draw(0, SHAPES - 1);
+        one.sent.shape = plain ? ADJACENT : draw(0, SHAPES - 1);
+        one.received.shape = plain ? ADJACENT : draw(0, SHAPES - 1);
         one.with_request = mode >= LOCK_EACH && draw(0, 1);
     }
     if (kind != GET && draw(0, 7) == 0 && kind < FETCH_AND_OP) {
@@ -192,7 +195,7 @@ static void perform(int origin, call kind, int target, words there, MPI_Op op)
     }
     unsigned *memory = model + (size_t)target * WORDS;
     one.compared = memory[there.start] + draw(0, 1);
-    unsigned *given = malloc(2 * sizeof(unsigned) * there.count + 1);
+    unsigned *given = calloc(1, 2 * sizeof(unsigned) * there.count + 1);
     unsigned *old = given + there.count;
     for (int i = 0; i < there.count; i++) {
         unsigned *word = &memory[place_of(there, i)];
@@ -225,21 +228,47 @@ static void perform_in_order(int origin, int target, words there)
         const call kind = draw(ACCUMULATE, there.count ? COMPARE_AND_SWAP : GET_ACCUMULATE);
         const MPI_Op op = ops[draw(0, kind == COMPARE_AND_SWAP ? 0 : kind == ACCUMULATE ? 4 : 5)];
         const words one = {place_of(there, there.count / 2), 1, ADJACENT};
-        perform(origin, kind, target, kind < FETCH_AND_OP ? there : one, op);
+        perform(origin, kind, target, kind < FETCH_AND_OP ? there : one, op, false);
     }
 }
 
-static void use_stretch(int target, words there)
+static void use_as_the_standard_allows(int target, words there)
 {
     const int use = draw(0, 3);
     const int origin = draw(0, win.size - 1);
     if (use == 0) {
-        perform(origin, PUT, target, there, MPI_REPLACE);
+        perform(origin, PUT, target, there, MPI_REPLACE, false);
     } else if (use == 1) {
         perform_in_order(origin, target, there);
     }
     for (int each = origin; use > 1 && each < win.size; each++) {
-        perform(each, use == 2 ? GET : ACCUMULATE, target, there, use == 2 ? MPI_NO_OP : MPI_SUM);
+        perform(each, use == 2 ? GET : ACCUMULATE, target, there, use == 2 ? MPI_NO_OP : MPI_SUM,
+                false);
+    }
+}
+
+/* Half are runs on both sides, since only those can go by UCX's remote memory access. */
+static void perform_anywhere_in(int origin, int target, words there)
+{
+    const call kind = draw(0, 1) ? draw(PUT, GET) : draw(PUT, COMPARE_AND_SWAP);
+    const int count = kind >= FETCH_AND_OP ? 1 : draw(0, 2) ? there.count : draw(1, there.count);
+    const int start = there.start + draw(0, 2 * (there.count - count));
+    const bool plain = kind >= FETCH_AND_OP || draw(0, 1);
+    const bool replaces = kind == PUT || kind == COMPARE_AND_SWAP;
+    const MPI_Op op = replaces ? MPI_REPLACE : kind == GET ? MPI_NO_OP : MPI_SUM;
+    perform(origin, kind, target, (words){start, count, plain ? ADJACENT : draw(0, SHAPES - 1)}, op,
+            plain);
+}
+
+static void use_in_conflict(int target, words there)
+{
+    const int origin = draw(0, win.size - 1);
+    for (int left = there.count ? draw(2, 6) : 0; left > 0; left--) {
+        perform_anywhere_in(origin, target, there);
+        const int completion = draw(0, 5);
+        if (origin == win.rank && mode == LOCK_ALL && completion < 3) {
+            completion ? MPI_Win_flush_local(target, win.win) : MPI_Win_flush(target, win.win);
+        }
     }
 }
 
@@ -305,7 +334,7 @@ static void check_epoch(void)
     MPI_Barrier(win.comm);
 }
 
-static void random_epochs_leave_what_the_model_does(void)
+static void compare_with_model(void)
 {
     for (int i = 0; i < FLAVORS; i++) {
         state = 7 + i;
@@ -325,7 +354,20 @@ static void random_epochs_leave_what_the_model_does(void)
     }
 }
 
+static void random_epochs_leave_what_the_model_does(void)
+{
+    use_stretch = use_as_the_standard_allows;
+    compare_with_model();
+}
+
+static void an_origins_conflicting_accesses_happen_in_its_order(void)
+{
+    use_stretch = use_in_conflict;
+    compare_with_model();
+}
+
 void run_cases(void)
 {
     RUN(random_epochs_leave_what_the_model_does);
+    RUN(an_origins_conflicting_accesses_happen_in_its_order);
 }
