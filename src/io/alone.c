@@ -12,6 +12,7 @@ enum {
     STAGE_BYTES = 1024 * 1024,
     SIEVE_BYTES = 256 * 1024,
     GAP_WORTH_A_CALL = 2048, /* the bytes that the system copies in the time of one call */
+    DIRECT_STAGE_BYTES = 8 * 1024 * 1024, /* keeps several of a client's requests under way */
     COMBS_AT_ONCE = 512,
 };
 
@@ -73,7 +74,8 @@ static int move_range(const weft_view *view, size_t offset, size_t bytes, stretc
         part->start = next.start;
         part->cut = weft_combs_cut(view, offset + *total, bytes - *total, window, part->combs,
                                    COMBS_AT_ONCE);
-        const bool sieves = may_sieve && part->cut.high / GAP_WORTH_A_CALL < part->cut.runs - 1;
+        const size_t gap = part->disk->direct ? SIEVE_BYTES : GAP_WORTH_A_CALL;
+        const bool sieves = may_sieve && part->cut.high / gap < part->cut.runs - 1;
         size_t moved;
         WEFT_TRY(sieves ? read_through_sieve(part, &moved) : move_each_run(part, &moved));
         part->memory += moved;
@@ -86,9 +88,12 @@ static int move_range(const weft_view *view, size_t offset, size_t bytes, stretc
 static int move_all(weft_access *access, stretch *part)
 {
     weft_stream *stream = &access->stream;
-    stream->staged |= !weft_is_plain_memory(&stream->data);
+    /* A direct call cannot use memory that a driver has mapped, and one that meets the end of the
+     * file may change the bytes after those that it has read. */
+    const bool direct = part->disk->direct;
+    stream->staged |= direct || !weft_is_plain_memory(&stream->data);
     /* What is read passes through the sieve and the stage, which should both stay in the cache. */
-    const size_t stage = stream->writing ? STAGE_BYTES : SIEVE_BYTES;
+    const size_t stage = direct ? DIRECT_STAGE_BYTES : stream->writing ? STAGE_BYTES : SIEVE_BYTES;
     while (access->left > 0) {
         const size_t bytes = weft_min(access->left, stream->staged ? stage : SIZE_MAX);
         weft_buffer memory;

@@ -2,11 +2,15 @@
 
 #include "core/error.h"
 #include "core/lock.h"
+#include "io/names.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 /* The last row stands for any other errno. */
@@ -32,6 +36,7 @@ static const struct {
     {ETXTBSY, MPI_ERR_FILE_IN_USE, "Wait until its other user has finished."},
     {EMFILE, MPI_ERR_IO, "Close some files, or raise the limit that ulimit -n shows."},
     {EFAULT, MPI_ERR_BUFFER, "Check the buffer's address, count and datatype."},
+    {ESTALE, MPI_ERR_IO, "Let no other host delete or replace it while it is open."},
     {ENOLCK, MPI_ERR_IO, "Mount the file system with locks enabled."},
     {ENOSYS, MPI_ERR_IO, "Mount the file system with locks enabled."},
     {0, MPI_ERR_IO, "Check the file system."},
@@ -62,15 +67,80 @@ static int outcome(int64_t result, const char *action, const char *path)
     return result < 0 ? weft_disk_error((int)-result, action, path) : MPI_SUCCESS;
 }
 
+static void revalidate_name(const char *path)
+{
+    weft_unlock();
+    weft_name_revalidate(path);
+    weft_lock();
+}
+
+/* If this fails, so does the call that needs the size. */
+static void revalidate_size(const weft_disk *disk)
+{
+    struct statx about;
+    if (disk->incoherent) {
+        (void)CALL_SYSTEM(statx(disk->descriptor, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC,
+                                STATX_SIZE | STATX_MTIME, &about));
+    }
+}
+
+static int64_t open_path(const char *path, int flags)
+{
+    /* Without O_NONBLOCK, a pipe would wait here for its other end. With it, a file fails to open
+     * while it is leased, as an NFS server's is when a client has a delegation. */
+    flags |= O_CLOEXEC | O_NOCTTY;
+    const int64_t result = CALL_SYSTEM(open(path, flags | O_NONBLOCK, 0666));
+    return result == -EWOULDBLOCK ? CALL_SYSTEM(open(path, flags, 0666)) : result;
+}
+
+/* Other file systems are local, or keep their clients in step: Lustre, GPFS, CephFS and SMB do. */
+static bool is_incoherent(const struct statfs *system, weft_disk_users users)
+{
+    /* FUSE also serves local disks, as in a container. */
+    return (system->f_type == NFS_SUPER_MAGIC && users != WEFT_USERS_NONE) ||
+           (system->f_type == FUSE_SUPER_MAGIC && users == WEFT_USERS_ON_OTHER_HOSTS);
+}
+
+static int bypass_cache(weft_disk *disk)
+{
+    disk->direct = true;
+    return outcome(CALL_SYSTEM(fcntl(disk->descriptor, F_SETFL, O_DIRECT)), "bypass the cache of",
+                   disk->path);
+}
+
+int weft_disk_adopt(weft_disk *disk, int descriptor, int flags)
+{
+    struct stat about;
+    struct statfs system;
+    disk->descriptor = descriptor;
+    WEFT_TRY(outcome(CALL_SYSTEM(fstat(descriptor, &about)), "open", disk->path));
+    WEFT_TRY(outcome(S_ISDIR(about.st_mode) ? -EISDIR : 0, "open", disk->path));
+    WEFT_TRY(
+        outcome(CALL_SYSTEM(fstatfs(descriptor, &system)), "find the file system of", disk->path));
+    disk->incoherent = S_ISREG(about.st_mode) && is_incoherent(&system, disk->users);
+    if (disk->incoherent && (flags & O_ACCMODE) != O_RDONLY) {
+        return bypass_cache(disk);
+    }
+    revalidate_size(disk);
+    return MPI_SUCCESS;
+}
+
 int weft_disk_open(weft_disk *disk, int flags)
 {
-    /* Without O_NONBLOCK, a pipe would wait here for its other end. */
-    int64_t result = CALL_SYSTEM(open(disk->path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666));
+    revalidate_name(disk->path);
+    const int64_t result = open_path(disk->path, flags);
     WEFT_TRY(outcome(result, "open", disk->path));
-    disk->descriptor = (int)result;
-    struct stat about;
-    result = CALL_SYSTEM(fstat(disk->descriptor, &about));
-    return outcome(result == 0 && S_ISDIR(about.st_mode) ? -EISDIR : result, "open", disk->path);
+    return weft_disk_adopt(disk, (int)result, flags);
+}
+
+int weft_disk_reopen(const weft_disk *disk, int flags, weft_disk *other)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", disk->descriptor);
+    const int64_t result = open_path(path, flags);
+    WEFT_TRY(outcome(result, "reopen", disk->path));
+    other->descriptor = (int)result;
+    return disk->direct ? bypass_cache(other) : MPI_SUCCESS;
 }
 
 int weft_disk_close(weft_disk *disk)
@@ -84,18 +154,30 @@ int weft_disk_close(weft_disk *disk)
 
 int weft_disk_delete(const char *path)
 {
+    revalidate_name(path);
     return outcome(CALL_SYSTEM(unlink(path)), "delete", path);
 }
 
-int weft_disk_read(weft_disk *disk, int64_t position, size_t bytes, void *into, size_t *done)
+static int read_rest(weft_disk *disk, int64_t position, size_t bytes, void *into, size_t *done)
 {
-    int64_t result = 1;
-    for (*done = 0; *done < bytes && result > 0; *done += result) {
+    for (int64_t result = 1; *done < bytes && result > 0; *done += result) {
         result = CALL_SYSTEM(
             pread(disk->descriptor, (char *)into + *done, bytes - *done, position + *done));
         WEFT_TRY(outcome(result, "read", disk->path));
     }
     return MPI_SUCCESS;
+}
+
+int weft_disk_read(weft_disk *disk, int64_t position, size_t bytes, void *into, size_t *done)
+{
+    *done = 0;
+    WEFT_TRY(read_rest(disk, position, bytes, into, done));
+    if (*done == bytes || !disk->incoherent) {
+        return MPI_SUCCESS;
+    }
+    /* The end that it met may be one that the client only remembers. */
+    revalidate_size(disk);
+    return read_rest(disk, position, bytes, into, done);
 }
 
 int weft_disk_write(weft_disk *disk, int64_t position, size_t bytes, const void *from)
@@ -112,25 +194,29 @@ int weft_disk_write(weft_disk *disk, int64_t position, size_t bytes, const void 
 
 int weft_disk_size(weft_disk *disk, int64_t *size)
 {
+    revalidate_size(disk);
     *size = CALL_SYSTEM(lseek(disk->descriptor, 0, SEEK_END));
     return outcome(*size, "find the size of", disk->path);
 }
 
 int weft_disk_resize(weft_disk *disk, int64_t size)
 {
+    /* An NFS client does nothing if it believes that the file has this size already. */
+    revalidate_size(disk);
     const int64_t result = CALL_SYSTEM(ftruncate(disk->descriptor, size));
     disk->dirty = true;
     return outcome(result, "resize", disk->path);
 }
 
-int weft_disk_allocate(weft_disk *disk, int64_t size)
+int weft_disk_reserve(weft_disk *disk, int64_t size, bool *supported)
 {
     int64_t result = 0;
     if (size > 0) {
-        result = CALL_SYSTEM((errno = posix_fallocate(disk->descriptor, 0, size)) ? -1 : 0);
+        result = CALL_SYSTEM(fallocate(disk->descriptor, 0, 0, size));
         disk->dirty = true;
     }
-    return outcome(result, "allocate space for", disk->path);
+    *supported = result != -EOPNOTSUPP;
+    return outcome(*supported ? result : 0, "allocate space for", disk->path);
 }
 
 int weft_disk_sync(weft_disk *disk)
@@ -143,6 +229,15 @@ int weft_disk_sync(weft_disk *disk)
     }
     /* EINVAL comes from a device such as /dev/null, which keeps nothing. */
     return outcome(result == -EINVAL ? 0 : result, "flush", disk->path);
+}
+
+void weft_disk_revalidate(weft_disk *disk)
+{
+    revalidate_size(disk);
+    /* The client would notice a change only by the file's times, which may be too coarse. */
+    if (disk->incoherent && !disk->direct) {
+        (void)CALL_SYSTEM(posix_fadvise(disk->descriptor, 0, 0, POSIX_FADV_DONTNEED));
+    }
 }
 
 int weft_disk_lock(weft_disk *disk, int64_t start, int64_t end, bool writing)
@@ -163,4 +258,11 @@ void weft_disk_unlock(weft_disk *disk)
 {
     fcntl(disk->descriptor, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
     pthread_mutex_unlock(&disk->turn);
+}
+
+bool weft_disk_sees_lock(weft_disk *disk, int64_t position)
+{
+    struct flock range = {.l_type = F_WRLCK, .l_start = position, .l_len = 1};
+    return CALL_SYSTEM(fcntl(disk->descriptor, F_OFD_GETLK, &range)) == 0 &&
+           range.l_type != F_UNLCK;
 }

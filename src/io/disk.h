@@ -1,16 +1,30 @@
 /* An open file as the system sees it. Each call gives up the library's lock while it is in the
- * system, continues what is cut short or interrupted, and names the path in its errors. */
+ * system, continues what is cut short or interrupted, and names the path in its errors.
+ *
+ * The clients of NFS and FUSE do not keep their caches in step. One reads what another has since
+ * changed, and widens a write to whole pages, over the bytes that another has put beside it. So
+ * there a file that may be written bypasses the cache, and one that is only read is revalidated. */
 #pragma once
 
 #include "core/base.h"
 
 #include <pthread.h>
 
+/* Who else may have a file open. */
+typedef enum {
+    WEFT_USERS_UNKNOWN,
+    WEFT_USERS_NONE,
+    WEFT_USERS_ON_OTHER_HOSTS,
+} weft_disk_users;
+
 typedef struct {
     int descriptor; /* or -1 */
     const char *path;
-    bool dirty;           /* this rank has changed it since it last synchronised it */
-    pthread_mutex_t turn; /* the system's locks do not tell one rank's threads apart */
+    weft_disk_users users; /* set before it is opened */
+    bool incoherent;       /* this host's cache of it may be out of date */
+    bool direct;           /* each read and write goes to the server, at any alignment */
+    bool dirty;            /* this rank has changed it since it last synchronised it */
+    pthread_mutex_t turn;  /* the system's locks do not tell one rank's threads apart */
 } weft_disk;
 
 /* `path` must last as long as the result. */
@@ -24,6 +38,12 @@ int weft_disk_error(int number, const char *action, const char *path);
 
 int weft_disk_open(weft_disk *disk, int flags);
 
+/* Takes a descriptor that the caller has opened with these flags. */
+int weft_disk_adopt(weft_disk *disk, int descriptor, int flags);
+
+/* Opens the same file again as `other`, even if its path has changed, and as directly. */
+int weft_disk_reopen(const weft_disk *disk, int flags, weft_disk *other);
+
 /* Does nothing to one that is not open. */
 int weft_disk_close(weft_disk *disk);
 int weft_disk_delete(const char *path);
@@ -34,10 +54,19 @@ int weft_disk_write(weft_disk *disk, int64_t position, size_t bytes, const void 
 
 int weft_disk_size(weft_disk *disk, int64_t *size);
 int weft_disk_resize(weft_disk *disk, int64_t size);
-int weft_disk_allocate(weft_disk *disk, int64_t size);
 int weft_disk_sync(weft_disk *disk);
+
+/* Makes later reads see what other hosts have written and synchronised. */
+void weft_disk_revalidate(weft_disk *disk);
+
+/* Both give the first `size` bytes their space. The first only asks the file system to. */
+int weft_disk_reserve(weft_disk *disk, int64_t size, bool *supported);
+int weft_disk_allocate(weft_disk *disk, int64_t size);
 
 /* Waits until no other rank or thread has locked the bytes [start, end), unless neither is
  * `writing`. The holder must not wait for another rank. */
 int weft_disk_lock(weft_disk *disk, int64_t start, int64_t end, bool writing);
 void weft_disk_unlock(weft_disk *disk);
+
+/* Whether any other open file has a lock on this byte, as far as this host can see. */
+bool weft_disk_sees_lock(weft_disk *disk, int64_t position);

@@ -35,6 +35,19 @@ int weft_file_check_seekable(const weft_file *file)
     return MPI_SUCCESS;
 }
 
+int weft_file_check_locks(const weft_file *file, const char *purpose)
+{
+    if (file->lacks_locks) {
+        return weft_fail(
+            MPI_ERR_UNSUPPORTED_OPERATION,
+            "%s needs locks that every host sees, and the file system of \"%.256s\" has none. "
+            "Mount it with them (on NFS, without nolock; on Lustre, with flock), or use "
+            "offsets or the ordered calls.",
+            purpose, file->disk.path);
+    }
+    return MPI_SUCCESS;
+}
+
 int weft_file_seek_from(weft_file *file, int64_t current, int64_t offset, int whence,
                         int64_t *place)
 {
@@ -61,7 +74,9 @@ int weft_file_seek_from(weft_file *file, int64_t current, int64_t offset, int wh
 int weft_file_sync(weft_file *file)
 {
     WEFT_TRY(weft_file_drain(file));
-    return weft_file_agree(file, weft_disk_sync(&file->disk));
+    WEFT_TRY(weft_file_agree(file, weft_disk_sync(&file->disk)));
+    weft_disk_revalidate(&file->disk);
+    return MPI_SUCCESS;
 }
 
 static int check_size(const weft_file *file, int64_t size)
@@ -92,6 +107,8 @@ int weft_file_preallocate(weft_file *file, int64_t size)
 int weft_file_set_atomicity(weft_file *file, int atomic)
 {
     WEFT_TRY(weft_file_agree_on(file, MPI_SUCCESS, "flag", atomic != 0));
+    WEFT_TRY(atomic && !(file->amode & MPI_MODE_RDONLY) ? weft_file_check_locks(file, "atomic mode")
+                                                        : MPI_SUCCESS);
     file->atomic = atomic;
     return MPI_SUCCESS;
 }

@@ -40,6 +40,7 @@ typedef struct weft_file {
     int64_t pointer; /* this rank's, in etypes */
     weft_shared_pointer shared;
     bool atomic;
+    bool lacks_locks;      /* that all of its ranks see; the same on every rank */
     weft_file_hints hints; /* the same on every rank */
 
     struct weft_collective_access *latest; /* of those that are under way */
@@ -76,6 +77,10 @@ int weft_file_aggregators(const weft_file *file);
 /* Check that the file's mode allows a call. */
 int weft_file_check_direction(const weft_file *file, bool writing);
 int weft_file_check_seekable(const weft_file *file);
+
+/* Checks that a lock which is taken for a `purpose`, such as "atomic mode", would keep others out.
+ */
+int weft_file_check_locks(const weft_file *file, const char *purpose);
 
 /* Where a seek would put a pointer that is at `current`. */
 int weft_file_seek_from(weft_file *file, int64_t current, int64_t offset, int whence,

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "io/agreement.h"
 #include "io/exchange.h"
+#include "io/names.h"
 #include "io/shared.h"
 
 #include <errno.h>
@@ -65,6 +66,33 @@ static int prepare(weft_file *file, const char *path)
     return weft_view_new(0, byte, byte, "native", false, &file->view);
 }
 
+static weft_disk_users users_of(const weft_file *file)
+{
+    if (file->comm->group->map) {
+        return WEFT_USERS_ON_OTHER_HOSTS;
+    }
+    const bool unique = file->amode & MPI_MODE_UNIQUE_OPEN && file->comm->size == 1;
+    return unique ? WEFT_USERS_NONE : WEFT_USERS_UNKNOWN;
+}
+
+/* Opens the file that rank 0 has made. An NFS 3 client may go on believing that there is none, if
+ * the folder has changed twice in one tick of the server's clock. An exclusive creation always asks
+ * the server, and so corrects it. */
+static int open_made(weft_disk *disk, int flags)
+{
+    const int error = weft_disk_open(disk, flags);
+    if (weft_error_class(error) != MPI_ERR_NO_SUCH_FILE) {
+        return error;
+    }
+    if (weft_disk_open(disk, flags | O_CREAT | O_EXCL) != MPI_SUCCESS) {
+        return weft_disk_open(disk, flags);
+    }
+    /* This rank does not see rank 0's folder. */
+    weft_disk_close(disk);
+    weft_disk_delete(disk->path);
+    return error;
+}
+
 /* Rank 0 goes first, since it may have to make the file. */
 static int open_on_every_rank(weft_file *file)
 {
@@ -78,7 +106,10 @@ static int open_on_every_rank(weft_file *file)
         WEFT_TRY(weft_file_agree(file, makes ? weft_disk_open(&file->disk, flags | making)
                                              : MPI_SUCCESS));
     }
-    int error = makes ? MPI_SUCCESS : weft_disk_open(&file->disk, flags);
+    int error = MPI_SUCCESS;
+    if (!makes) {
+        error = (amode & MPI_MODE_CREATE ? open_made : weft_disk_open)(&file->disk, flags);
+    }
     if (!error && amode & MPI_MODE_APPEND) {
         error = weft_disk_size(&file->disk, &file->pointer);
     }
@@ -87,8 +118,10 @@ static int open_on_every_rank(weft_file *file)
 
 static int complete(weft_file *file, const char *path, int refusal)
 {
-    const int error = refusal ? refusal : prepare(file, path);
+    const int error = refusal ? refusal : prepare(file, weft_name_without_prefix(path));
     WEFT_TRY(weft_file_agree_on(file, error, "amode", file->amode));
+    file->disk.users = users_of(file);
+    file->shared.disk.users = file->disk.users;
     WEFT_TRY(open_on_every_rank(file));
     weft_shared_place(&file->shared, file->pointer);
     return weft_shared_open(file);
@@ -135,6 +168,11 @@ int weft_file_close(weft_file *file)
     WEFT_TRY(weft_file_drain(file));
     int error = deleting ? MPI_SUCCESS : weft_disk_sync(&file->disk);
     weft_keep_first(&error, weft_disk_close(&file->disk));
+    /* On NFS the pointer's file has a name until its last user on rank 0's host has closed it,
+     * and the other hosts lose it then. So rank 0 closes it last. */
+    if (file->comm->rank > 0) {
+        weft_disk_close(&file->shared.disk);
+    }
     error = weft_file_agree(file, error);
     if (deleting && file->comm->rank == 0) {
         weft_keep_first(&error, weft_disk_delete(file->absolute_path));

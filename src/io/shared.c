@@ -29,38 +29,69 @@ static int make_in(const char *folder, size_t length, char path[PATH_MAX])
     return made;
 }
 
-/* The only folder that every host is known to see is the file's own. */
-static int make_small_file(const weft_file *file, char path[PATH_MAX])
+/* Takes what an open of the small file gave. Returns the errno of a failure, or 0. */
+static int take(weft_shared_pointer *shared, int descriptor)
 {
+    if (descriptor < 0) {
+        return errno;
+    }
+    return weft_disk_adopt(&shared->disk, descriptor, O_RDWR) ? EIO : 0;
+}
+
+/* What rank 0 tells the others of the small file. */
+typedef struct {
+    int64_t missing;
+    int64_t beside_data;
+} outcome;
+
+/* The only folder that every host is known to see is the file's own. */
+static outcome make_small_file(weft_file *file)
+{
+    weft_shared_pointer *shared = &file->shared;
     const char *temporary = getenv("TMPDIR");
     temporary = temporary && *temporary == '/' ? temporary : P_tmpdir;
     const char *own = file->absolute_path;
-    const int made =
-        file->comm->group->on_one_host ? make_in(temporary, strlen(temporary), path) : -1;
-    return made >= 0 ? made : make_in(own, strrchr(own, '/') - own, path);
+    int made =
+        file->comm->group->on_one_host ? make_in(temporary, strlen(temporary), shared->path) : -1;
+    const bool beside_data = made < 0;
+    made = beside_data ? make_in(own, strrchr(own, '/') - own, shared->path) : made;
+    return (outcome){take(shared, made), beside_data};
+}
+
+/* A file system may keep each host's locks to that host, and not say so. Rank 0 takes one, and the
+ * others look for it. */
+static int try_locks(weft_file *file)
+{
+    weft_disk *disk = &file->shared.disk;
+    const bool holds = file->comm->rank == 0 && !weft_disk_lock(disk, 0, 1, true);
+    int64_t unseen = 0;
+    int error = weft_file_greatest(file, &unseen, 1);
+    if (!error) {
+        unseen = file->comm->rank == 0 ? !holds : !weft_disk_sees_lock(disk, 0);
+        error = weft_file_greatest(file, &unseen, 1);
+    }
+    if (holds) {
+        weft_disk_unlock(disk);
+    }
+    file->lacks_locks = unseen;
+    return error;
 }
 
 static int open_on_every_rank(weft_file *file)
 {
     weft_shared_pointer *shared = &file->shared;
-    char *path = shared->path;
-    int64_t missing = 0;
-    if (file->comm->rank == 0) {
-        shared->disk.descriptor = make_small_file(file, path);
-        missing = shared->disk.descriptor < 0 ? errno : 0;
-    }
+    outcome made = file->comm->rank == 0 ? make_small_file(file) : (outcome){0};
     weft_plan plan;
     WEFT_TRY(weft_file_plan(file, &plan));
-    weft_bcast(&plan, weft_bytes(path, PATH_MAX), 0);
-    weft_bcast(&plan, weft_bytes(&missing, sizeof missing), 0);
+    weft_bcast(&plan, weft_bytes(shared->path, PATH_MAX), 0);
+    weft_bcast(&plan, weft_bytes(&made, sizeof made), 0);
     WEFT_TRY(weft_plan_finish(&plan));
-    if (file->comm->rank > 0 && !missing) {
-        shared->disk.descriptor = open(path, O_RDWR | O_CLOEXEC);
-        missing = shared->disk.descriptor < 0 ? errno : 0;
+    if (file->comm->rank > 0 && !made.missing) {
+        made.missing = take(shared, open(shared->path, O_RDWR | O_CLOEXEC));
     }
-    WEFT_TRY(weft_file_greatest(file, &missing, 1));
-    shared->missing = (int)missing;
-    return MPI_SUCCESS;
+    WEFT_TRY(weft_file_greatest(file, &made.missing, 1));
+    shared->missing = (int)made.missing;
+    return made.beside_data && !made.missing ? try_locks(file) : MPI_SUCCESS;
 }
 
 int weft_shared_open(weft_file *file)
@@ -99,7 +130,8 @@ int weft_shared_advance(weft_file *file, int64_t etypes, int64_t *place)
                          "write to that folder, or use the ordered calls.",
                          shared->path, strerror(shared->missing));
     }
-    if (shared->missing || file->comm->size == 1) {
+    WEFT_TRY(etypes > 0 ? weft_file_check_locks(file, "the shared file pointer") : MPI_SUCCESS);
+    if (shared->missing || file->lacks_locks || file->comm->size == 1) {
         *place = shared->reached;
         shared->reached = moved_on(*place, etypes);
         return MPI_SUCCESS;

@@ -8,7 +8,8 @@
 
 #include "io/file.h"
 
-/* Collective. If the small file cannot be had, only weft_shared_advance fails. */
+/* Collective. If the small file cannot be had, only weft_shared_advance fails. If it is beside
+ * the data, it also shows whether the file lacks locks. */
 int weft_shared_open(weft_file *file);
 
 /* Moves it on by `etypes`, which may be 0, and says where it was. */

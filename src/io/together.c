@@ -94,7 +94,7 @@ static bool wants_to_trade(const weft_access *access)
         return access->left > 0;
     }
     const size_t run = weft_min(access->left, weft_mean_run(view->tile->layout));
-    if (access->stream.writing || file->comm->group->map) {
+    if (access->stream.writing || file->comm->group->map || file->disk.direct) {
         return run < LONG_RUN;
     }
     const weft_positions span = weft_view_span(view, access->offset, access->left);

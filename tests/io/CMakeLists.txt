@@ -1,6 +1,6 @@
 add_library(scratch_files OBJECT scratch_files.c)
 target_include_directories(scratch_files PRIVATE ${PROJECT_SOURCE_DIR}/include)
-foreach(program views files mishaps bad_arguments)
+foreach(program views files mishaps bad_arguments clients)
     weft_ranks_program(${program})
     target_link_libraries(${program} scratch_files)
 endforeach()
@@ -10,6 +10,7 @@ weft_ranks_test(files RANKS 1 3)
 weft_ranks_test(mishaps RANKS 3)
 weft_ranks_test(bad_arguments RANKS 3)
 weft_ranks_test(bad_arguments RANKS 3 SHARED_MEMORY WITH WEFT_CHECK=1)
+weft_ranks_test(clients RANKS 3 SHARED_MEMORY)
 
 # For packaging/test_abi.py, which compiles it again. Here it meets the warnings and the linters.
 weft_mpi_program(interchange)

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -78,6 +79,40 @@ static void sizes_and_modes_are_kept(void)
     OK(MPI_File_close(&file));
     EXPECT(chdir(before) == 0 && access(path, F_OK) < 0 && file == MPI_FILE_NULL);
     free(before);
+}
+
+static void expect_name(const char *given, const char *meant)
+{
+    MPI_File file;
+    OK(MPI_File_open(MPI_COMM_SELF, given, SCRATCH, MPI_INFO_NULL, &file));
+    EXPECT_EQUAL(access(meant, F_OK), 0);
+    OK(MPI_File_close(&file));
+    OK(MPI_File_open(MPI_COMM_SELF, given, MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_WRONLY,
+                     MPI_INFO_NULL, &file));
+    OK(MPI_File_close(&file));
+    OK(MPI_File_delete(given, MPI_INFO_NULL));
+    EXPECT(access(meant, F_OK) < 0);
+}
+
+static void only_romios_prefixes_are_no_part_of_a_name(void)
+{
+    static const char *const drivers[] = {"ufs",    "nfs",  "xfs",    "pvfs2", "gpfs",   "panfs",
+                                          "lustre", "daos", "testfs", "ime",   "quobyte"};
+    static const char *const plain[] = {"12:30:00", "UFS:a", "uf:a", "ufsx:a", ":a", "./ufs:a"};
+    if (rank > 0) {
+        return;
+    }
+    EXPECT(mkdir(path, 0700) == 0 && chdir(path) == 0);
+    for (size_t i = 0; i < sizeof drivers / sizeof *drivers; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "%s:a", drivers[i]);
+        expect_name(name, "a");
+    }
+    for (size_t i = 0; i < sizeof plain / sizeof *plain; i++) {
+        expect_name(plain[i], plain[i]);
+    }
+    expect_name("ufs:nfs:a", "nfs:a");
+    EXPECT(chdir("../..") == 0 && rmdir(path) == 0);
 }
 
 static void ordered_calls_follow_the_shared_ones(void)
@@ -342,6 +377,7 @@ void run_cases(void)
     make_folder();
     RUN(pointers_count_the_etypes_of_the_view);
     RUN(sizes_and_modes_are_kept);
+    RUN(only_romios_prefixes_are_no_part_of_a_name);
     RUN(ordered_calls_follow_the_shared_ones);
     RUN(a_sequential_view_begins_at_the_shared_pointer);
     RUN(the_shared_pointer_needs_no_other_rank);

@@ -2,8 +2,10 @@
 #include "io/scratch_files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -41,6 +43,39 @@ static void opening_says_why_it_failed(void)
     EXPECT_ERROR(MPI_File_open(WORLD, rank == 1 ? "%s%n" : path, MPI_MODE_RDWR, NO_INFO, &file),
                  MPI_ERR_NO_SUCH_FILE, "\"%s%n\"");
     OK(MPI_File_close(&first));
+}
+
+static void ranks_that_see_different_folders_make_no_second_file(void)
+{
+    char own[80];
+    MPI_File file;
+    snprintf(own, sizeof own, "%s%s", path, rank == 1 ? "-elsewhere" : "");
+    EXPECT_ERROR(MPI_File_open(WORLD, own, SCRATCH, NO_INFO, &file), MPI_ERR_NO_SUCH_FILE,
+                 "-elsewhere");
+    EXPECT(rank != 1 || access(own, F_OK) < 0);
+    EXPECT(rank > 0 || unlink(path) == 0);
+}
+
+static int leased;
+
+static void give_up_lease(int number)
+{
+    (void)number;
+    fcntl(leased, F_SETLEASE, F_UNLCK);
+}
+
+/* An NFS server holds a lease for a client that has a delegation. */
+static void opening_waits_for_a_lease_to_be_given_up(void)
+{
+    if (rank == 0) {
+        write_plainly("", 0);
+        leased = open(path, O_RDONLY);
+        signal(SIGIO, give_up_lease);
+        EXPECT_EQUAL(fcntl(leased, F_SETLEASE, F_RDLCK), 0);
+    }
+    MPI_File file = open_with(WORLD, SCRATCH, 0, 0);
+    EXPECT(rank > 0 || close(leased) == 0);
+    OK(MPI_File_close(&file));
 }
 
 static void a_denied_permission_is_reported(void)
@@ -285,6 +320,8 @@ void run_cases(void)
 {
     make_folder();
     RUN(opening_says_why_it_failed);
+    RUN(ranks_that_see_different_folders_make_no_second_file);
+    RUN(opening_waits_for_a_lease_to_be_given_up);
     RUN(a_denied_permission_is_reported);
     RUN(the_mode_is_enforced);
     RUN(every_rank_hears_of_a_full_disk);

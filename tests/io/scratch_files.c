@@ -64,6 +64,8 @@ void write_plainly(const void *data, size_t bytes)
 size_t read_plainly(void *data, size_t room)
 {
     const int file = open(path, O_RDONLY);
+    /* On NFS, only the server's copy counts. */
+    posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);
     const ssize_t bytes = read(file, data, room);
     EXPECT(bytes >= 0);
     close(file);
