@@ -65,6 +65,8 @@ static const weft_setting table[] = {
     {"WEFT_SIZE", .words = "NUMBER", .help = "Set by mpirun: the number of ranks."},
     {"WEFT_LOCAL_RANK", .words = "NUMBER", .help = "Set by mpirun: the rank on this host."},
     {"WEFT_LOCAL_SIZE", .words = "NUMBER", .help = "Set by mpirun: the number on this host."},
+    {"WEFT_MONITOR", .words = "NAME", .help = "Set by mpirun: where a rank on a cluster reports."},
+    {"WEFT_MPIRUN", .words = "PATH", .help = "Set by mpirun: its own path, for spawned processes."},
     {"WEFT_PARENT_PORT", .words = "NAME", .help = "Set by MPI_Comm_spawn: where the parent waits."},
     {"WEFT_JOINED", .words = "TEXT",
      .help = "Set by MPI_Init: keeps the programs that a rank runs out of its job."},

@@ -63,7 +63,7 @@ int child_pass_on(pid_t child, int signals)
     /* What is typed at the terminal has reached the whole process group already. */
     const int number = (int)caught.ssi_signo;
     const bool typed = caught.ssi_code == SI_KERNEL && number != SIGHUP;
-    if (!typed && number != SIGCHLD) {
+    if (child && !typed && number != SIGCHLD) {
         kill(child, number);
     }
     interrupted |= typed && number == SIGINT;

@@ -17,7 +17,7 @@ void child_reset_signals(void);
 pid_t child_fork(int death_signal);
 
 /* Takes the next signal that has been caught, if there is one, and sends it to the child unless
- * that has had it already. Returns its number, or 0. */
+ * that has had it already, or is 0. Returns its number, or 0. */
 int child_pass_on(pid_t child, int signals);
 
 /* Exits with the status, or dies of a Ctrl-C that child_pass_on has seen. */

@@ -120,3 +120,11 @@ rank_place layout_place(const job_layout *layout, int rank)
     free(order);
     return place;
 }
+
+const host *layout_host_of(const job_layout *layout, int rank)
+{
+    int *order = deal(layout->counts, layout->host_count, layout->cyclic, rank + 1);
+    const host *found = &layout->hosts[order[rank]];
+    free(order);
+    return found;
+}

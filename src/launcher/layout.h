@@ -21,3 +21,5 @@ job_layout layout_plan(job_description *job, const host_list *list);
 char *layout_list_ranks(const job_layout *layout, const char *separator, bool with_users);
 
 rank_place layout_place(const job_layout *layout, int rank);
+
+const host *layout_host_of(const job_layout *layout, int rank);

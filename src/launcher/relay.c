@@ -38,6 +38,7 @@ typedef struct {
 struct output_relay {
     int destination;
     bool tag_lines;
+    output_filter *filter;
     size_t longest_held;
     int poller;
     int finish_bell;
@@ -121,6 +122,15 @@ static void end_source(output_relay *relay, line_source *source)
     source->descriptor = -1;
 }
 
+/* Filters the first `length` bytes that the source holds. Returns how many they have become. */
+static size_t filter_held(const output_relay *relay, line_source *source, size_t length)
+{
+    const size_t kept = relay->filter ? relay->filter(source->held, length) : length;
+    memmove(source->held + kept, source->held + length, source->held_length - length);
+    source->held_length -= length - kept;
+    return kept;
+}
+
 /* Reads once, without waiting. Returns how many of the bytes now held are ready to be written. */
 static size_t read_more(output_relay *relay, line_source *source)
 {
@@ -146,7 +156,7 @@ static size_t read_more(output_relay *relay, line_source *source)
 
     const char *newline = memrchr(chunk, '\n', length);
     if (newline) {
-        return source->held_length - (chunk + length - (newline + 1));
+        return filter_held(relay, source, source->held_length - (chunk + length - (newline + 1)));
     }
     const bool begun = relay->open_line == source;
     return begun || source->held_length > relay->longest_held ? source->held_length : 0;
@@ -176,11 +186,10 @@ static void write_in_turn(output_relay *relay, line_source *source, size_t lengt
 
 static void copy_some(output_relay *relay, line_source *source)
 {
-    if (source->descriptor >= 0) {
-        write_in_turn(relay, source, read_more(relay, source));
-    }
+    const size_t ready = source->descriptor >= 0 ? read_more(relay, source) : 0;
+    write_in_turn(relay, source, ready);
     /* The rank then meets SIGPIPE, as it would if it wrote to the vanished reader itself. */
-    if (source->descriptor >= 0 && relay->error == EPIPE) {
+    if (ready > 0 && source->descriptor >= 0 && relay->error == EPIPE) {
         end_source(relay, source);
     }
 }
@@ -246,11 +255,12 @@ static void watch(output_relay *relay, int descriptor, line_source *source)
     require(epoll_ctl(relay->poller, EPOLL_CTL_ADD, descriptor, &wanted), "watch a rank's output");
 }
 
-output_relay *relay_start(int destination, int most_sources, bool tag_lines)
+output_relay *relay_start(int destination, int most_sources, bool tag_lines, output_filter *filter)
 {
     output_relay *relay = allocate(1, sizeof *relay);
     relay->destination = destination;
     relay->tag_lines = tag_lines;
+    relay->filter = filter;
     relay->longest_held = weft_max(HELD_BYTES / most_sources, CHUNK_BYTES);
     relay->sources = allocate(most_sources, sizeof(line_source));
     relay->poller = require(epoll_create1(EPOLL_CLOEXEC), "watch the ranks' output");

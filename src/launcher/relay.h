@@ -8,8 +8,11 @@
 
 typedef struct output_relay output_relay;
 
-/* Starts a relay to `destination`, for at most `most_sources` sources. */
-output_relay *relay_start(int destination, int most_sources, bool tag_lines);
+/* Changes text in place before it is copied, and returns its new length, which is no greater. */
+typedef size_t output_filter(char *text, size_t length);
+
+/* Starts a relay to `destination`, for at most `most_sources` sources. `filter` may be NULL. */
+output_relay *relay_start(int destination, int most_sources, bool tag_lines, output_filter *filter);
 
 /* Hands over a descriptor from which a rank's output can be read. Rank 0's come first. */
 void relay_add(output_relay *relay, int descriptor, int rank);

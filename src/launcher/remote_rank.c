@@ -4,14 +4,15 @@
  * or "--mca", which it looks for even among a program's arguments. */
 #include "launcher/remote_rank.h"
 
+#include "launcher/monitor.h"
 #include "launcher/options.h"
 #include "launcher/placement.h"
 #include "launcher/prterun.h"
 #include "launcher/quit.h"
 #include "launcher/srun.h"
-#include "launcher/srun_task.h"
 #include "launcher/values.h"
 #include "launcher/verdict.h"
+#include "runtime/monitor.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -42,14 +43,20 @@ static void add_counts(command_line *command, const job_layout *layout)
     free(text);
 }
 
-void remote_rank_add_command(command_line *command, const job_description *job,
-                             const job_layout *layout)
+static char *own_path(void)
 {
     char *self = realpath("/proc/self/exe", NULL);
     if (!self) {
         quit(STATUS_FAILED, "cannot find mpirun's own file: %s. Check that /proc is mounted.",
              strerror(errno));
     }
+    return self;
+}
+
+void remote_rank_add_command(command_line *command, const job_description *job,
+                             const job_layout *layout)
+{
+    char *self = own_path();
     command_add(command, "%s", self);
     command_add(command, FLAG);
     add_counts(command, layout);
@@ -107,33 +114,60 @@ static void bind_rank(const job_description *job, rank_place place, hwloc_topolo
     }
 }
 
-static _Noreturn void become_rank(job_description *job, rank_place place)
+/* Returns such as "rank 3 on node12", with which this process's messages now begin. */
+static const char *introduce(const char *kind, int rank)
 {
     struct utsname machine;
     uname(&machine);
-    const char *who = format_text("rank %d on %s", place.rank, machine.nodename);
+    const char *who = format_text("%s %d on %s", kind, rank, machine.nodename);
     quit_context = format_text("%s: ", who);
-    if (srun_in_allocation()) {
-        srun_task_start();
-    } else {
-        prterun_follow_daemon();
-    }
+    return who;
+}
 
-    rank_program program = program_prepare(job, find_part(job, place));
+static _Noreturn void fail_to_start(const char *program)
+{
+    job_verdict verdict = {0};
+    verdict_cannot_start(&verdict, program, errno);
+    fputs(verdict.message, stderr);
+    _exit(verdict.status);
+}
+
+static _Noreturn void become_rank(job_description *job, rank_place place)
+{
+    const char *who = introduce("rank", place.rank);
+    if (!srun_in_allocation()) {
+        prterun_follow_daemon();
+        setenv(WEFT_MPIRUN_VARIABLE, own_path(), true);
+    }
+    const job_part *part = find_part(job, place);
+    monitor_start(place.rank, (int)(part - job->parts));
+
+    rank_program program = program_prepare(job, part);
     hwloc_topology_t topology = placement_load_topology();
     program_set_place(&program, place, topology);
     bind_rank(job, place, topology, who);
     if (!program.directory || chdir(program.directory) == 0) {
         execve(program.path, program.words, program.variables.entries);
     }
-    job_verdict verdict = {0};
-    verdict_cannot_start(&verdict, program.words[0], errno);
-    fputs(verdict.message, stderr);
-    _exit(verdict.status);
+    fail_to_start(program.words[0]);
+}
+
+/* prterun has prepared its variables and its folder, and has found the program. */
+static _Noreturn void become_spawned(char **words)
+{
+    const int rank = read_rank(MOST_RANKS_ON_HOSTS);
+    introduce("spawned rank", rank);
+    prterun_follow_daemon();
+    monitor_start_spawned(rank);
+    execvp(words[0], words);
+    fail_to_start(words[0]);
 }
 
 void remote_rank_run_if_asked(int count, char **words)
 {
+    if (count > 2 && strcmp(words[1], WEFT_SPAWNED_FLAG) == 0) {
+        become_spawned(words + 2);
+    }
     if (count <= FIRST_USER_WORD || strcmp(words[1], FLAG) != 0) {
         return;
     }

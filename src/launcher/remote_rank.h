@@ -1,6 +1,6 @@
 /* srun and prterun start every rank as mpirun itself, with the layout and the user's command line.
- * That process takes its part's variables, folder and processors, as it would on one machine, and
- * then becomes the program. */
+ * That process stays as the rank's monitor. Its child takes its part's variables, folder and
+ * processors, as it would on one machine, and then becomes the program. */
 #pragma once
 
 #include "launcher/command.h"

@@ -148,9 +148,11 @@ command_line srun_command(const job_description *job, const job_layout *layout)
     char *nodes = list_nodes(layout);
     command_add(&command, "%s", srun);
     /* --overlap shares the CPUs with other steps, such as the shell that mpirun was typed in.
-     * --disable-status passes the first Ctrl-C on. Ranks bind themselves. */
-    command_add_flags(&command, "--mpi=pmix --kill-on-bad-exit=1 --overcommit --overlap "
-                                "--disable-status --cpu-bind=none --export=ALL --input=0");
+     * --disable-status passes the first Ctrl-C on. Ranks bind themselves. --error overrides
+     * the variables that would send the monitors' reports to a file. */
+    command_add_flags(&command,
+                      "--mpi=pmix --kill-on-bad-exit=1 --overcommit --overlap "
+                      "--disable-status --cpu-bind=none --export=ALL --input=0 --error=all");
     /* srun counts the hosts in the list, and from 23.11.4 refuses --nodes beside it. */
     command_add(&command, "--ntasks=%d", layout->size);
     command_add(&command, "--distribution=arbitrary");

@@ -15,11 +15,17 @@ static bool is_same_file(int first, int second)
            a.st_ino == b.st_ino;
 }
 
-void streams_start(job_streams *streams, int size, bool tag_lines)
+static void start_relays(job_streams *streams, int size, bool tag_lines, output_filter *filter)
 {
     const bool merged = is_same_file(STDOUT_FILENO, STDERR_FILENO);
-    streams->output = relay_start(STDOUT_FILENO, merged ? 2 * size : size, tag_lines);
-    streams->errors = merged ? streams->output : relay_start(STDERR_FILENO, size, tag_lines);
+    streams->output = relay_start(STDOUT_FILENO, merged ? 2 * size : size, tag_lines, filter);
+    streams->errors =
+        merged ? streams->output : relay_start(STDERR_FILENO, size, tag_lines, filter);
+}
+
+void streams_start(job_streams *streams, int size, bool tag_lines)
+{
+    start_relays(streams, size, tag_lines, NULL);
     streams->terminal = isatty(STDOUT_FILENO);
     streams->nothing = require(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null");
 }
@@ -65,6 +71,13 @@ void streams_connect(job_streams *streams, int rank, int descriptors[3])
     } else {
         descriptors[STDERR_FILENO] = open_channel(streams->errors, rank, false);
     }
+}
+
+void streams_start_for_launcher(job_streams *streams, output_filter *filter, int descriptors[3])
+{
+    *streams = (job_streams){.nothing = -1};
+    start_relays(streams, 1, false, filter);
+    streams_connect(streams, 0, descriptors);
 }
 
 int streams_finish(job_streams *streams, const char *last_line)

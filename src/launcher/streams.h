@@ -15,5 +15,9 @@ void streams_start(job_streams *streams, int size, bool tag_lines);
 /* Fills in a rank's descriptors 0, 1 and 2, which the caller closes. Ranks come in order. */
 void streams_connect(job_streams *streams, int rank, int descriptors[3]);
 
+/* In place of streams_start and streams_connect, for srun or prterun, which speaks for all ranks.
+ */
+void streams_start_for_launcher(job_streams *streams, output_filter *filter, int descriptors[3]);
+
 /* Finishes the relays, with `last_line` for stderr. Returns how many there are. */
 int streams_finish(job_streams *streams, const char *last_line);

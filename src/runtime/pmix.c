@@ -5,6 +5,7 @@
 #include "core/notice.h"
 #include "core/threads.h"
 #include "runtime/launcher.h"
+#include "runtime/monitor.h"
 
 #include <inttypes.h>
 #include <pmix.h>
@@ -23,6 +24,7 @@ weft_place weft_here = {.rank = -1};
 
 static pmix_proc_t self;
 static bool connected;
+static int program_number = -1;
 
 static int check(pmix_status_t status, const char *what)
 {
@@ -127,6 +129,8 @@ int weft_runtime_start(void)
     weft_helpers_end(&traits);
     WEFT_TRY(check(status, "reach the launcher"));
     connected = true;
+    /* To srun and prterun, all the programs of `mpirun a : b` are one. */
+    program_number = weft_monitor_join(job);
 
     pmix_value_t *value;
     WEFT_TRY(
@@ -146,6 +150,7 @@ void weft_runtime_disconnect(void)
     weft_launcher_leave();
     if (connected) {
         PMIx_Finalize(NULL, 0);
+        weft_monitor_leave();
         connected = false;
         unsetenv(JOINED);
     }
@@ -221,8 +226,7 @@ static const int *optional_number(pmix_rank_t rank, const char *key, int *known)
 
 const int *weft_runtime_program_number(void)
 {
-    static int number = -1;
-    return optional_number(self.rank, PMIX_APPNUM, &number);
+    return optional_number(self.rank, PMIX_APPNUM, &program_number);
 }
 
 const int *weft_runtime_universe_size(void)
@@ -258,6 +262,7 @@ void weft_runtime_abort(int code)
         /* The launcher may be out of reach, and this process has to end anyway. */
         signal(SIGALRM, SIG_DFL);
         alarm(ABORT_SECONDS);
+        weft_monitor_abort(code);
         PMIx_Abort(code, "", NULL, 0);
     }
     /* A status keeps only eight bits, and a failure must not look like success. */

@@ -4,6 +4,7 @@
 #include "core/lock.h"
 #include "runtime/application.h"
 #include "runtime/launcher.h"
+#include "runtime/monitor.h"
 #include "runtime/runtime.h"
 
 #include <search.h>
@@ -159,6 +160,10 @@ bool weft_spawn_may_leave_host(const weft_program *programs, int count)
     return hosts && *hosts > 1;
 }
 
+/* What prterun puts before each child's words, to give it a monitor. It cuts this at every space,
+ * of which mpirun's path may have some. So a shell reads the path, in a script that has tabs. */
+#define AGENT "/bin/sh -c exec\t\"$" WEFT_MPIRUN_VARIABLE "\"\t" WEFT_SPAWNED_FLAG "\t\"$@\" sh"
+
 static int ask_launcher(const pmix_app_t *apps, int count, weft_spawned *job)
 {
     /* As under mpirun, processes may outnumber the cores. Those of two jobs must not be bound to
@@ -167,11 +172,13 @@ static int ask_launcher(const pmix_app_t *apps, int count, weft_spawned *job)
         {.key = PMIX_NOTIFY_COMPLETION, .value = {PMIX_BOOL, {.flag = true}}},
         {.key = PMIX_MAPBY, .value = {PMIX_STRING, {.string = "node:OVERSUBSCRIBE"}}},
         {.key = PMIX_BINDTO, .value = {PMIX_STRING, {.string = "none"}}},
+        {.key = PMIX_EXEC_AGENT, .value = {PMIX_STRING, {.string = AGENT}}},
     };
+    const size_t wish_count = weft_length_of(wishes) - (getenv(WEFT_MPIRUN_VARIABLE) ? 0 : 1);
     pmix_status_t status = listen_for_ends();
     if (status == PMIX_SUCCESS) {
         weft_unlock();
-        status = PMIx_Spawn(wishes, weft_length_of(wishes), apps, count, job->name);
+        status = PMIx_Spawn(wishes, wish_count, apps, count, job->name);
         weft_lock();
     }
     return status == PMIX_SUCCESS ? MPI_SUCCESS : failure_of(job, status);

@@ -114,7 +114,11 @@ class HandedOff:
         self.assert_lines(result, ["0 text", "1 "])
 
     def test_output_can_be_tagged(self) -> None:
-        self.assertRegex(mpirun(*BOTH, "--tag-output", "hostname").stdout, f"(?m)^{self.tag}beta$")
+        result = mpirun(*BOTH, "--tag-output", "hostname")
+        self.assertRegex(result.stdout, f"(?m)^{self.tag}beta$")
+        self.assertEqual((result.returncode, LAUNCHER_NOISE.sub("", result.stderr)), (0, ""))
+        result = mpirun(*BOTH, "--tag-output", *shell("printf unfinished >&2"))
+        self.assertRegex(LAUNCHER_NOISE.sub("", result.stderr), r"\A(\S+ unfinished\n){2}\Z")
 
     def test_each_host_binds_its_ranks_as_one_machine_would(self) -> None:
         show = shell("echo $WEFT_LOCAL_RANK $(grep Cpus_allowed_list /proc/self/status)")
@@ -145,9 +149,62 @@ class HandedOff:
                 if status > 128:
                     self.assertRegex(result.stderr, "rank 1 .*beta")
 
+    def assert_ends_with(
+        self, result: subprocess.CompletedProcess[str], status: int, phrase: str
+    ) -> None:
+        self.assert_status(result, status)
+        self.assertRegex(result.stderr, rf"(?m)^mpirun: .*{phrase}.*\n\Z")
+
+    def test_an_abort_with_code_0_gives_0(self) -> None:
+        result = mpirun(*BOTH, RANK, "init", "1:abort=0", "sleep=100")
+        self.assert_ends_with(result, 0, "rank 1 aborted the job with code 0")
+
     def test_a_rank_that_skips_finalize_fails_the_job(self) -> None:
         result = mpirun("-H", "beta:2", RANK, "init", "1:exit=0", "sleep=100")
-        self.assertNotEqual(result.returncode, 0)
+        self.assert_ends_with(result, 1, "rank 1 exited with status 0 without calling MPI_Finalize")
+
+    def test_a_rank_that_skips_init_fails_the_job(self) -> None:
+        result = mpirun(*BOTH, RANK, "1:exit=0", "sleep=1", "init", "finalize")
+        self.assert_ends_with(result, 1, "rank 1 exited with status 0 without calling MPI_Init")
+
+    def test_a_failure_after_finalize_lets_the_others_finish(self) -> None:
+        result = mpirun(*BOTH, RANK, "init", "finalize", "1:exit=3", "sleep=3", "print=saved")
+        self.assert_ends_with(result, 3, "rank 1 exited with status 3")
+        self.assertEqual(result.stdout, "saved\n")
+
+    def test_a_rank_that_ignores_sigterm_does_not_change_the_status(self) -> None:
+        script = "trap '' TERM; sleep 1; [ $WEFT_RANK = 0 ] && exit 3; sleep 100"
+        self.assert_ends_with(mpirun(*BOTH, *shell(script)), 3, "rank 0 exited with status 3")
+
+    def test_each_program_knows_its_number(self) -> None:
+        steps = [RANK, "init", "program", "finalize"]
+        result = mpirun(*BOTH, *steps, ":", "-n", 2, *steps, ":", *steps)
+        numbers = enumerate([0, 1, 1, 2])
+        self.assert_lines(result, [f"{rank} runs program {number}" for rank, number in numbers])
+        self.assert_lines(run(*self.launcher, *steps), ["0 runs program 0", "1 runs program 0"])
+
+    def test_a_job_that_a_rank_starts_is_judged_apart(self) -> None:
+        script = f"[ $WEFT_RANK = 0 ] || {MPIRUN} -H localhost {RANK} init abort=5 2>&-; echo $?"
+        self.assert_lines(mpirun(*BOTH, *shell(script)), ["0", "5"])
+
+    def test_stderr_arrives_as_it_was_written(self) -> None:
+        # Slurm cuts a line after 1,024 bytes.
+        for text in "", "unfinished", "7: ", "\x1eweft-report of mine\n", "x" * 3000 + "\n":
+            with self.subTest(text[:20]):
+                result = mpirun("-H", "beta", *shell('printf %s "$0" >&2'), text)
+                self.assertEqual(
+                    (result.returncode, LAUNCHER_NOISE.sub("", result.stderr)), (0, text)
+                )
+        self.assert_status(mpirun("-H", "beta", *shell("printf %1015s . >&2")), 0)
+
+    def test_output_that_cannot_be_written_fails_the_job(self) -> None:
+        result = run(*shell('"$@" >/dev/full'), "sh", MPIRUN, *BOTH, "hostname")
+        self.assert_ends_with(result, 1, "output was lost")
+
+    def test_a_reader_that_leaves_after_the_last_line_does_not_fail_the_job(self) -> None:
+        job = f"{MPIRUN} -H beta sh -c 'echo found; sleep 1'"
+        result = run(*shell(f"{{ {job} 2>&1; echo $? >&2; }} | grep -q found"))
+        self.assertEqual(result.stderr, "0\n")
 
     def test_a_fault_on_one_host_names_it(self) -> None:
         # Each host has a /dev/shm of its own.

@@ -16,11 +16,13 @@ from pathlib import Path
 
 from launch import mpirun
 
+REPORTED = 99
 REPORTER = f"""#!{sys.executable} -S
 import json, os, sys
 paths = [word.split("=")[-1] for word in sys.argv if "=/proc/" in word]
 files = [open(path).read().split() for path in paths]
 print(json.dumps({{"words": sys.argv, "files": files, "variables": dict(os.environ)}}))
+sys.exit({REPORTED})
 """
 TRUE = "/bin/true"
 Result = subprocess.CompletedProcess[str]
@@ -60,7 +62,7 @@ class StandInTest(unittest.TestCase):
 
     def handed_over(self, *words: object) -> dict:
         result = self.mpirun(*words)
-        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertEqual(result.returncode, REPORTED, result.stderr)
         return json.loads(result.stdout)
 
     def hosts_of_ranks(self, *flags: object) -> list[str]:

@@ -26,6 +26,12 @@ class Srun(HandedOff, unittest.TestCase):
         variables = {"SLURM_EXPORT_ENV": "NONE", "UCX_TLS": "tcp"}
         self.assert_lines(mpirun("printenv", "UCX_TLS", env=variables), ["tcp", "tcp"])
 
+    def test_slurms_variables_for_output_do_not_hide_the_ranks_ends(self) -> None:
+        for name in "SRUN_OUTPUT", "SRUN_ERROR", "SLURM_STDERRMODE":
+            self.assert_status(mpirun("true", env={name: "/dev/null"}), 0)
+        for name in "SLURM_LABELIO", "SLURM_UNBUFFEREDIO":
+            self.assert_lines(mpirun("true", env={name: "1"}), [])
+
     def test_a_rank_that_is_terminated_from_outside_slurm_keeps_its_status(self) -> None:
         self.assert_status(mpirun(RANK, "1:raise=15", "sleep=100"), 143)
 

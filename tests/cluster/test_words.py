@@ -58,6 +58,14 @@ class Prterun(StandInTest):
         self.install("prterun", "#!/bin/sh\nkill -KILL $$\n")
         self.assert_refused(self.mpirun("-H", FIRST, TRUE), 137, "prterun was killed")
 
+    def test_its_status_0_is_not_taken_on_trust(self) -> None:
+        # This one runs only rank 0 of the job, and runs it here.
+        script = 'while [ "$2" != --as-rank ]; do shift; done; PMIX_RANK=0 "$@"'
+        self.install("prterun", f"#!/bin/sh\n{script}\n")
+        self.assertEqual(self.mpirun("-H", FIRST, TRUE).returncode, 0)
+        result = self.mpirun("-H", f"{FIRST},{SECOND}", TRUE)
+        self.assert_refused(result, 1, "1 of 2 ranks were not seen to end", f"rank 1 on {SECOND}")
+
     def test_one_that_will_not_end_is_killed(self) -> None:
         self.install("prterun", "#!/bin/sh\ntrap '' TERM\nexec /bin/sleep 100\n")
         self.assert_refused(self.mpirun("-H", FIRST, "--timeout", 1, TRUE), 124, "timed out")
@@ -72,6 +80,7 @@ class Srun(StandInTest):
         words = self.handed_over("-n", 3, TRUE)["words"]
         self.assertEqual(words[0], str(self.folder / "srun"))
         self.assertLessEqual({"--mpi=pmix", "--ntasks=3", "--nodelist=a,a,b"}, set(words))
+        self.assertNotIn("--nodes", " ".join(words))
 
     def test_localhost_is_this_machines_name_in_the_allocation(self) -> None:
         self.variables["SLURMD_NODENAME"] = "b"

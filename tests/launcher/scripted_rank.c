@@ -21,6 +21,16 @@ static void print_place(void)
     printf("%d of %d\n", rank, size);
 }
 
+static void print_program(void)
+{
+    int rank;
+    int *number;
+    int is_set;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_APPNUM, &number, &is_set);
+    printf("%d runs program %d\n", rank, is_set ? *number : -1);
+}
+
 static bool is_step(const char *word, const char *name)
 {
     return strcspn(word, "=") == strlen(name) && strncmp(word, name, strlen(name)) == 0;
@@ -44,6 +54,8 @@ static void take_step(const char *word)
         MPI_Abort(MPI_COMM_WORLD, number);
     } else if (is_step(word, "place")) {
         print_place();
+    } else if (is_step(word, "program")) {
+        print_program();
     } else if (is_step(word, "print")) {
         puts(text);
     } else if (is_step(word, "flush")) {

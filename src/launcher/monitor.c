@@ -1,0 +1,172 @@
+#include "launcher/monitor.h"
+
+#include "core/notice.h"
+#include "launcher/child.h"
+#include "launcher/quit.h"
+#include "launcher/report.h"
+#include "runtime/monitor.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    SIGNAL_GAP_MILLISECONDS = 200 /* between Slurm's signal to the child and that to its parent */
+};
+
+typedef struct {
+    int rank;
+    int program;
+    pid_t process;
+    int signals;
+    int listener;
+    bool asked_to_end;
+    bool has_spoken;
+    weft_monitor_news latest; /* once it has spoken */
+} rank_monitor;
+
+static uint64_t job_number(void)
+{
+    const char *name = getenv("PMIX_NAMESPACE");
+    return weft_notice_job(name ? name : "");
+}
+
+/* Other users cannot guess the name, and so cannot take it first. */
+static int listen_for_rank(void)
+{
+    uint64_t secret;
+    require((int)getrandom(&secret, sizeof secret, 0), "name a socket");
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    char *name = address.sun_path + 1;
+    sprintf(name, "%016" PRIx64 ".weft.%016" PRIx64, job_number(), secret);
+    const int listener =
+        require(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), "make a socket");
+    require(bind(listener, (struct sockaddr *)&address, sizeof address), "name a socket");
+    require(listen(listener, SOMAXCONN), "listen on a socket");
+    setenv(WEFT_MONITOR_VARIABLE, name, true);
+    return listener;
+}
+
+static bool is_own_user(int connection)
+{
+    struct ucred peer;
+    return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
+           (peer.uid == geteuid() || peer.uid == 0);
+}
+
+static void hear_rank(rank_monitor *self)
+{
+    static const event_kind events[] = {
+        [WEFT_MONITOR_JOINED] = EVENT_INITIALIZED,
+        [WEFT_MONITOR_LEFT] = EVENT_FINALIZED,
+        [WEFT_MONITOR_ABORTED] = EVENT_ABORTED,
+    };
+    const int connection = accept4(self->listener, NULL, NULL, SOCK_CLOEXEC);
+    weft_monitor_message message;
+    if (is_own_user(connection) && read(connection, &message, sizeof message) == sizeof message &&
+        message.news < weft_length_of(events)) {
+        self->has_spoken = true;
+        self->latest = message.news;
+        report_send(events[message.news], self->rank, message.code);
+        send(connection, &self->program, sizeof self->program, MSG_NOSIGNAL);
+    }
+    close(connection);
+}
+
+static void read_signals(rank_monitor *self)
+{
+    struct signalfd_siginfo caught;
+    while (read(self->signals, &caught, sizeof caught) == sizeof caught) {
+        self->asked_to_end |= caught.ssi_signo == SIGTERM;
+    }
+}
+
+/* Forks, and returns whether this is the monitor. Both launchers signal every process of a rank, so
+ * the monitor passes nothing on, and outlives whatever signal is meant for the program. */
+static bool fork_rank(rank_monitor *self)
+{
+    self->signals = child_catch_signals();
+    self->process = require(child_fork(SIGKILL), "start a process");
+    if (self->process == 0) {
+        child_reset_signals();
+        return false;
+    }
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    /* A request that came this early may have missed the child. */
+    read_signals(self);
+    if (self->asked_to_end) {
+        kill(self->process, SIGTERM);
+    }
+    return true;
+}
+
+/* Returns the rank's wait status. */
+static int wait_for_rank(rank_monitor *self)
+{
+    struct pollfd watched[] = {
+        {.fd = self->signals, .events = POLLIN},
+        {.fd = self->listener, .events = POLLIN},
+    };
+    int ending = 0;
+    while (require(waitpid(self->process, &ending, WNOHANG), "wait for the program") == 0) {
+        poll(watched, weft_length_of(watched), -1);
+        read_signals(self);
+        if (watched[1].revents) {
+            hear_rank(self);
+        }
+    }
+    read_signals(self);
+    if (!self->asked_to_end && child_exit_status(ending) == STATUS_SIGNAL + SIGTERM) {
+        poll(watched, 1, SIGNAL_GAP_MILLISECONDS);
+        read_signals(self);
+    }
+    if (WIFSIGNALED(ending) && !self->asked_to_end) {
+        dprintf(STDERR_FILENO, "mpirun: %sthe program was killed by signal %d (%s).\n",
+                quit_context, WTERMSIG(ending), strsignal(WTERMSIG(ending)));
+    }
+    return ending;
+}
+
+/* The other launcher ends the whole job if the monitor fails. */
+static _Noreturn void conclude(const rank_monitor *self, int ending)
+{
+    const bool is_in_mpi = self->has_spoken && self->latest == WEFT_MONITOR_JOINED;
+    const bool has_finalized = self->has_spoken && self->latest == WEFT_MONITOR_LEFT;
+    const int status = ending == 0 && is_in_mpi ? STATUS_FAILED : child_exit_status(ending);
+    /* A rank that the other launcher has ended is no cause of the job's failure. */
+    if (status != 0 && self->asked_to_end) {
+        _exit(status);
+    }
+    report_send(EVENT_ENDED, self->rank, ending);
+    /* After MPI_Finalize the others need nothing of this rank, and may be saving their results. */
+    _exit(has_finalized && WIFEXITED(ending) ? 0 : status);
+}
+
+void monitor_start(int rank, int program)
+{
+    rank_monitor self = {.rank = rank, .program = program, .listener = listen_for_rank()};
+    if (fork_rank(&self)) {
+        conclude(&self, wait_for_rank(&self));
+    }
+}
+
+void monitor_start_spawned(int rank)
+{
+    rank_monitor self = {.rank = rank, .listener = -1};
+    const int job = (int)(job_number() & INT32_MAX);
+    report_send(EVENT_SPAWNED_STARTED, rank, job);
+    if (fork_rank(&self)) {
+        const int ending = wait_for_rank(&self);
+        report_send(EVENT_SPAWNED_ENDED, rank, job);
+        _exit(child_exit_status(ending));
+    }
+}

@@ -1,0 +1,14 @@
+/* Under srun and prterun each rank has a parent, its monitor, which reports to mpirun (report.h)
+ * what the rank does and how it ends. Their own statuses cannot be trusted: either may give 0 after
+ * it has lost a host, and srun gives the highest status, which is that of the ranks that it ends
+ * after a failure. */
+#pragma once
+
+#include "core/base.h"
+
+/* Forks, and returns only in the child, which is to become the rank. `program` is the number of
+ * the rank's program in `a : b`. */
+void monitor_start(int rank, int program);
+
+/* The same for a process that a job has spawned. Only its start and its end are reported. */
+void monitor_start_spawned(int rank);

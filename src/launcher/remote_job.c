@@ -1,0 +1,286 @@
+#include "launcher/remote_job.h"
+
+#include "core/notice.h"
+#include "launcher/child.h"
+#include "launcher/clock.h"
+#include "launcher/quit.h"
+#include "launcher/report.h"
+#include "launcher/streams.h"
+#include "launcher/verdict.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The other launcher normally ends a failed job by itself. One that has lost a host may never, and
+ * it does not know of every failure. So it is first left alone, then asked, and then killed. */
+enum {
+    SETTLE_MILLISECONDS = 5000,
+    GRACE_MILLISECONDS = 10000,
+    OUTPUT_MILLISECONDS = 1000, /* for a slow reader, once the job has been stopped */
+    ANSWER_SECONDS = 1,         /* for the ranks to say where they are */
+};
+
+typedef struct {
+    const char *launcher;
+    const job_layout *layout;
+    int timeout_seconds;
+    pid_t process; /* the launcher's, or 0 once it has ended */
+    int ending;    /* its wait status */
+    int signals;
+    int events;
+    job_streams streams;
+    int running_relays;
+    int output_error;
+
+    job_verdict verdict;
+    bool *has_ended; /* for each rank */
+    void *spawned;   /* a search tree of the spawned processes that have not been seen to end */
+
+    int64_t timeout_time;
+    int64_t ask_time;
+    int64_t kill_time; /* NEVER until the launcher has been asked to end */
+    bool stopped;      /* by a signal or the time-out */
+} remote_job;
+
+static void start_launcher(remote_job *self, const command_line *command)
+{
+    int descriptors[3];
+    streams_start_for_launcher(&self->streams, report_extract, descriptors);
+    self->process = require(child_fork(SIGTERM), "start a process");
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (self->process == 0) {
+            dup2(descriptors[stream], stream);
+        }
+        close(descriptors[stream]);
+    }
+    if (self->process == 0) {
+        child_reset_signals();
+        execv(command->words[0], command->words);
+        quit(STATUS_CANNOT_RUN, "cannot start %s: %s. Check that it runs on this machine.",
+             command->words[0], strerror(errno));
+    }
+}
+
+/* From then on, how a rank ends is mpirun's doing and says nothing about the job. */
+static bool has_asked_to_end(const remote_job *self)
+{
+    return self->kill_time != NEVER;
+}
+
+static bool must_end(const remote_job *self)
+{
+    return self->verdict.cause >= CAUSE_OUTSIDE_MPI;
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+}
+
+static void count_spawned(remote_job *self, job_event event)
+{
+    const void *key = (void *)((uintptr_t)event.value << 32 | (uint32_t)event.rank);
+    if (event.kind == EVENT_SPAWNED_STARTED) {
+        require_memory(tsearch(key, &self->spawned, compare_keys));
+    } else {
+        tdelete(key, &self->spawned, compare_keys);
+    }
+}
+
+static void hear_of_rank(remote_job *self, job_event event)
+{
+    if (event.kind != EVENT_ENDED) {
+        verdict_hear(&self->verdict, event);
+        return;
+    }
+    self->has_ended[event.rank] = true;
+    /* A monitor can report the launcher's signal to its rank just before it gets its own. */
+    const int number = child_exit_status(event.value) - STATUS_SIGNAL;
+    if (!must_end(self) || (number != SIGKILL && number != SIGTERM)) {
+        verdict_rank_ended(&self->verdict, event.rank, event.value);
+    }
+}
+
+static void read_events(remote_job *self)
+{
+    job_event event;
+    while (event_take(&event)) {
+        if (event.kind == EVENT_OUTPUT_ENDED) {
+            self->running_relays--;
+            if (event.value != 0 && event.value != EPIPE) {
+                self->output_error = event.value;
+            }
+        } else if (event.kind == EVENT_SPAWNED_STARTED || event.kind == EVENT_SPAWNED_ENDED) {
+            count_spawned(self, event);
+        } else if (event.rank >= 0 && event.rank < self->layout->size && !has_asked_to_end(self)) {
+            hear_of_rank(self, event);
+        }
+    }
+}
+
+static void pass_signals_on(remote_job *self)
+{
+    for (int number; (number = child_pass_on(self->process, self->signals));) {
+        if (number == SIGCHLD || number == SIGUSR1 || number == SIGUSR2) {
+            continue;
+        }
+        if (!has_asked_to_end(self)) {
+            verdict_signalled(&self->verdict, number);
+            self->kill_time = clock_now() + GRACE_MILLISECONDS;
+        }
+        self->stopped = true;
+    }
+}
+
+static void ask_to_end(remote_job *self)
+{
+    if (self->process) {
+        kill(self->process, SIGTERM);
+    }
+    self->kill_time = clock_now() + GRACE_MILLISECONDS;
+}
+
+static void time_out(remote_job *self)
+{
+    self->timeout_time = NEVER;
+    self->stopped = true;
+    if (has_asked_to_end(self)) {
+        return;
+    }
+    /* Their notices are on other hosts, so the ranks have to speak for themselves. */
+    if (self->process && weft_where_signal()) {
+        kill(self->process, weft_where_signal());
+        sleep(ANSWER_SECONDS);
+    }
+    verdict_timed_out(&self->verdict, self->timeout_seconds, "");
+    ask_to_end(self);
+}
+
+/* Waits until something happens or the deadline passes, and takes note of it. */
+static void observe(remote_job *self, int64_t deadline)
+{
+    struct pollfd watched[] = {
+        {.fd = self->signals, .events = POLLIN},
+        {.fd = self->events, .events = POLLIN},
+    };
+    poll(watched, weft_length_of(watched),
+         clock_until(clock_earlier(deadline, self->timeout_time)));
+    pass_signals_on(self);
+    read_events(self);
+    if (self->process && waitpid(self->process, &self->ending, WNOHANG) > 0) {
+        self->process = 0;
+    }
+    if (clock_now() >= self->timeout_time) {
+        time_out(self);
+    }
+}
+
+static bool is_reader_behind(int stream)
+{
+    return poll(&(struct pollfd){.fd = stream, .events = POLLOUT}, 1, 0) == 0;
+}
+
+static void wait_for_launcher(remote_job *self)
+{
+    while (self->process) {
+        const int64_t now = clock_now();
+        if (now >= self->kill_time) {
+            kill(self->process, SIGKILL);
+            self->kill_time = now + GRACE_MILLISECONDS;
+        } else if (must_end(self) && !has_asked_to_end(self)) {
+            /* A launcher that waits for a slow reader, such as `less`, still holds output. */
+            if (self->ask_time == NEVER || is_reader_behind(STDOUT_FILENO)) {
+                self->ask_time = now + SETTLE_MILLISECONDS;
+            } else if (now >= self->ask_time) {
+                ask_to_end(self);
+            }
+        }
+        observe(self, has_asked_to_end(self) ? self->kill_time : self->ask_time);
+    }
+}
+
+/* The last reports may still be among it. */
+static void wait_for_output(remote_job *self)
+{
+    self->running_relays = streams_finish(&self->streams, NULL);
+    int64_t deadline = NEVER;
+    while (self->running_relays > 0 && clock_now() < deadline) {
+        if (self->stopped) {
+            deadline = clock_earlier(deadline, clock_now() + OUTPUT_MILLISECONDS);
+        }
+        observe(self, deadline);
+    }
+}
+
+static void require_every_end(const remote_job *self)
+{
+    static const char advice[] = "A host or a link has probably been lost: look for an earlier "
+                                 "message, and do not trust the job's results.";
+    int first = -1;
+    int count = 0;
+    for (int rank = self->layout->size - 1; rank >= 0; rank--) {
+        first = self->has_ended[rank] ? first : rank;
+        count += !self->has_ended[rank];
+    }
+    if (count > 0) {
+        quit(STATUS_FAILED,
+             "%s has ended, but %d of %d ranks were not seen to end, such as rank %d on %s. %s",
+             self->launcher, count, self->layout->size, first,
+             layout_host_of(self->layout, first)->name, advice);
+    }
+    if (self->spawned) {
+        quit(STATUS_FAILED, "%s has ended, but a spawned process was not seen to end. %s",
+             self->launcher, advice);
+    }
+}
+
+static _Noreturn void conclude(const remote_job *self)
+{
+    const job_verdict *verdict = &self->verdict;
+    /* Only an abort with code 0 is a cause that has that status. */
+    const int status = verdict->message ? verdict->status : child_exit_status(self->ending);
+    if (verdict->message && !(self->stopped && is_reader_behind(STDERR_FILENO))) {
+        fputs(verdict->message, stderr);
+    }
+    if (self->output_error) {
+        quit(status ? status : STATUS_FAILED,
+             "some of the ranks' output was lost: %s. Send it somewhere else.",
+             strerror(self->output_error));
+    }
+    if (verdict->message) {
+        child_exit_alike(status);
+    }
+    if (WIFSIGNALED(self->ending)) {
+        quit(status, "%s was killed by signal %d (%s). Check that no rank is left running.",
+             self->launcher, WTERMSIG(self->ending), strsignal(WTERMSIG(self->ending)));
+    }
+    if (status == 0) {
+        require_every_end(self);
+    }
+    _exit(status);
+}
+
+void remote_job_run(const command_line *command, const job_layout *layout, int timeout_seconds)
+{
+    remote_job self = {
+        .launcher = basename(command->words[0]),
+        .layout = layout,
+        .timeout_seconds = timeout_seconds,
+        .signals = child_catch_signals(),
+        .events = event_open(),
+        .verdict = verdict_new(layout->size),
+        .has_ended = allocate(layout->size, sizeof(bool)),
+        .timeout_time = clock_after_limit(timeout_seconds),
+        .ask_time = NEVER,
+        .kill_time = NEVER,
+    };
+    start_launcher(&self, command);
+    wait_for_launcher(&self);
+    wait_for_output(&self);
+    conclude(&self);
+}

@@ -1,0 +1,11 @@
+/* Runs the other launcher, copies its output, and judges the job by what the ranks' monitors report
+ * (monitor.h). */
+#pragma once
+
+#include "launcher/command.h"
+#include "launcher/layout.h"
+
+/* Exits with the job's status, which is 0 only if every rank has been seen to end well, or if one
+ * has aborted with that code. */
+_Noreturn void remote_job_run(const command_line *command, const job_layout *layout,
+                              int timeout_seconds);

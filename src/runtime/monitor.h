@@ -1,0 +1,34 @@
+/* When mpirun gives a job to srun or prterun, the PMIx server is theirs, and they do not tell
+ * mpirun what a rank has done with it. So the rank also tells its monitor (launcher/monitor.h). A
+ * process that has no monitor tells nobody. */
+#pragma once
+
+#include "core/base.h"
+
+/* Names the monitor's abstract socket. The name begins with the 16 hexadecimal digits of
+ * weft_notice_job, so that the ranks of another job, which may inherit it, pass it over. */
+#define WEFT_MONITOR_VARIABLE "WEFT_MONITOR"
+
+/* Under prterun, the path of mpirun, which with this flag and a program's words becomes the monitor
+ * of a spawned process. */
+#define WEFT_MPIRUN_VARIABLE "WEFT_MPIRUN"
+#define WEFT_SPAWNED_FLAG "--as-spawned"
+
+typedef enum {
+    WEFT_MONITOR_JOINED,
+    WEFT_MONITOR_LEFT,
+    WEFT_MONITOR_ABORTED,
+} weft_monitor_news;
+
+/* Each has a connection of its own. Once the monitor has passed it on, it answers with an int: the
+ * number of this rank's program in `a : b`. */
+typedef struct {
+    weft_monitor_news news;
+    int code; /* of an abort */
+} weft_monitor_message;
+
+/* Says that this process has joined the PMIx job of that name. Returns the answer, or -1. */
+int weft_monitor_join(const char *job);
+
+void weft_monitor_leave(void);
+void weft_monitor_abort(int code);
