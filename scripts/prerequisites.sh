@@ -135,3 +135,11 @@ require_peer() {
         micromamba create --yes --quiet --prefix "$prefix" -c conda-forge "${@:3}"
     fi
 }
+
+require_peers() {
+    if ! require_peer openmpi lib/libucp.so.0 openmpi=5.0.11 ucx=1.22 ||
+        ! require_peer mpich bin/mpicc_abi mpich=5.0.2; then
+        echo "micromamba is missing or failed, so tests that need prterun, UCX 1.22 or MPICH may" \
+            "be skipped."
+    fi
+}
