@@ -2,9 +2,10 @@
 
 #include "core/error.h"
 #include "p2p/p2p.h"
+#include "p2p/timer.h"
 #include "rma/footprint.h"
-#include "rma/locks.h"
 #include "rma/protocol.h"
+#include "rma/rwlock.h"
 #include "runtime/runtime.h"
 
 #include <stdio.h>
@@ -16,7 +17,8 @@ typedef struct weft_agent {
     weft_request *listening;
     weft_request *all; /* the parent of that, and of the servers' */
     int greeter;       /* MPI_PROC_NULL tells it to stop */
-    _Atomic int lock;
+    weft_rwlock *lock;
+    weft_timer timer;  /* for its deadline */
     weft_list waiting; /* servers, for the lock */
 } weft_agent;
 
@@ -232,22 +234,53 @@ static void begin_access(server *self)
 
 /* Locks and verdicts */
 
-static bool try_lock(server *self)
+static void resume_server(void *context, int origin)
 {
-    return weft_lock_word_try(&self->agent->lock,
-                              self->letter.command.order == WEFT_LOCK_EXCLUSIVE);
+    weft_agent *agent = context;
+    server *waiter = weft_container_of(agent->waiting.first, server, link);
+    while (waiter->origin != origin) {
+        waiter = weft_container_of(waiter->link.next, server, link);
+    }
+    weft_list_remove(&agent->waiting, &waiter->link);
+    weft_request_part_done(waiter->request);
 }
 
-static void unlock(weft_agent *agent)
+static weft_rwlock_caller caller_for(weft_agent *agent)
 {
-    weft_lock_word_release(&agent->lock);
-    for (weft_link *link = agent->waiting.first, *next; link; link = next) {
-        next = link->next;
-        server *waiter = weft_container_of(link, server, link);
-        if (try_lock(waiter)) {
-            weft_list_remove(&agent->waiting, link);
-            weft_request_part_done(waiter->request);
-        }
+    return (weft_rwlock_caller){weft_now(), resume_server, agent};
+}
+
+static void meet_deadline(weft_timer *timer)
+{
+    weft_agent *agent = weft_container_of(timer, weft_agent, timer);
+    insist(weft_rwlock_expire(agent->lock, caller_for(agent)));
+}
+
+static void set_timer(weft_agent *agent)
+{
+    weft_timer_stop(&agent->timer);
+    if (agent->lock->deadline) {
+        weft_timer_start(&agent->timer, agent->lock->deadline);
+    }
+}
+
+static void lock(server *self, bool exclusive)
+{
+    weft_agent *agent = self->agent;
+    if (!weft_rwlock_try(agent->lock, exclusive)) {
+        self->request->pending++;
+        weft_list_append(&agent->waiting, &self->link);
+        insist(weft_rwlock_request(agent->lock, self->origin, exclusive, caller_for(agent)));
+        set_timer(agent);
+    }
+}
+
+static void unlock(const server *self)
+{
+    weft_agent *agent = self->agent;
+    if (!weft_rwlock_try_release(agent->lock)) {
+        insist(weft_rwlock_release(agent->lock, self->origin, caller_for(agent)));
+        set_timer(agent);
     }
 }
 
@@ -260,7 +293,7 @@ static void forget_verdict(server *self)
 static void give_verdict(server *self)
 {
     if (self->letter.command.order == WEFT_UNLOCK) {
-        unlock(self->agent);
+        unlock(self);
     }
     const size_t bytes = self->verdict.error_class ? sizeof self->verdict : 0;
     reply(self, self->request, weft_bytes(&self->verdict, bytes));
@@ -274,10 +307,7 @@ static void obey(server *self)
     switch (self->letter.command.order) {
     case WEFT_LOCK_SHARED:
     case WEFT_LOCK_EXCLUSIVE:
-        if (!try_lock(self)) {
-            self->request->pending++;
-            weft_list_append(&self->agent->waiting, &self->link);
-        }
+        lock(self, self->letter.command.order == WEFT_LOCK_EXCLUSIVE);
         self->next = await_command;
         break;
     case WEFT_CONFIRM:
@@ -349,9 +379,16 @@ static void listen_for_greetings(weft_task *task)
 
 int weft_agent_start(weft_window *window)
 {
-    weft_agent *agent;
-    WEFT_TRY(WEFT_ALLOCATE(agent, 1));
-    *agent = (weft_agent){{listen_for_greetings}, window, .greeter = MPI_UNDEFINED};
+    const size_t bytes = sizeof(weft_agent) + weft_rwlock_bytes(window->comm->size);
+    weft_agent *agent = calloc(1, bytes);
+    if (!agent) {
+        return weft_fail_memory(bytes);
+    }
+    *agent = (weft_agent){{listen_for_greetings},
+                          window,
+                          .greeter = MPI_UNDEFINED,
+                          .lock = (weft_rwlock *)(agent + 1),
+                          .timer.expire = meet_deadline};
     int error = weft_request_new_empty(WEFT_REQUEST_PARENT, window->comm, &agent->all);
     if (!error &&
         (error = weft_request_new_empty(WEFT_REQUEST_PARENT, window->comm, &agent->listening))) {

@@ -4,30 +4,12 @@
 #include "p2p/p2p.h"
 #include "rma/epochs.h"
 #include "rma/line.h"
+#include "rma/shared_locks.h"
 
 /* Where no other rank needs this one's help with the window. */
 enum {
     CALLS_A_PROGRESS = 32
 };
-
-typedef struct {
-    _Atomic int *word;
-    bool exclusive;
-} wish;
-
-static bool looks_free(const void *context)
-{
-    const wish *wanted = context;
-    return weft_lock_word_admits(atomic_load(wanted->word), wanted->exclusive);
-}
-
-WEFT_APART static int await_word(weft_window *window, int rank, bool exclusive)
-{
-    const wish wanted = {&window->targets[rank].guard->lock, exclusive};
-    return weft_wait_for(
-        looks_free, &wanted,
-        &(weft_request){.kind = WEFT_REQUEST_LOCK, .comm = window->comm, .rank = rank});
-}
 
 static int ask_agent(weft_window *window, int rank, bool exclusive)
 {
@@ -48,11 +30,7 @@ static int take(weft_window *window, int rank, bool exclusive)
         WEFT_TRY(ask_agent(window, rank, exclusive));
         return confirm(window, rank);
     }
-    while (!weft_lock_word_try(&window->targets[rank].guard->lock, exclusive)) {
-        WEFT_TRY(await_word(window, rank, exclusive));
-    }
-    window->targets[rank].taken = true;
-    return MPI_SUCCESS;
+    return weft_shared_locks_take(window, rank, rank + 1, exclusive);
 }
 
 /* Where there is an agent, the caller then waits for the line. */
@@ -65,10 +43,7 @@ static int give_back(weft_window *window, int rank)
     if (window->agent) {
         return weft_line_order(window, rank, taken ? WEFT_UNLOCK : WEFT_CONFIRM);
     }
-    if (taken) {
-        weft_lock_word_release(&target->guard->lock);
-    }
-    return MPI_SUCCESS;
+    return taken ? weft_shared_lock_release(window, rank) : MPI_SUCCESS;
 }
 
 WEFT_COLD static int not_locked(int rank)
@@ -124,29 +99,13 @@ static int give_back_all(weft_window *window)
     return first;
 }
 
-/* It holds none while it waits, since the writer in its way may want one of the others. */
-static int take_all(weft_window *window)
-{
-    for (int rank = 0; rank < window->comm->size;) {
-        weft_target *target = &window->targets[rank];
-        target->taken = weft_lock_word_try(&target->guard->lock, false);
-        if (target->taken) {
-            rank++;
-        } else {
-            WEFT_TRY(give_back_all(window));
-            WEFT_TRY(await_word(window, rank, false));
-            rank = 0;
-        }
-    }
-    return MPI_SUCCESS;
-}
-
 int weft_window_lock_all(weft_window *window, bool unchecked)
 {
     WEFT_TRY(weft_window_check_closed(window, WEFT_FENCE | WEFT_START | WEFT_LOCK | WEFT_LOCK_ALL));
     if (!unchecked) {
         /* The program's own loads and stores need the lock too. */
-        WEFT_TRY(window->agent ? take(window, window->comm->rank, false) : take_all(window));
+        WEFT_TRY(window->agent ? take(window, window->comm->rank, false)
+                               : weft_shared_locks_take(window, 0, window->comm->size, false));
     }
     for (int rank = 0; rank < window->comm->size; rank++) {
         window->targets[rank].open = unchecked || window->targets[rank].taken;

@@ -1,7 +1,7 @@
 /* Passive-target epochs: locks, and flushes within them. Ranks may be MPI_PROC_NULL.
  *
- * A lock is a word: in the target's guard if every rank maps that, and otherwise in its agent. It
- * is not fair, since making readers queue behind a writer could hang a correct program. */
+ * Each target has a fair lock (rwlock.h). It is in shared memory if every rank maps the window
+ * (shared_locks.h), and otherwise in the target's agent. */
 #pragma once
 
 #include "rma/window.h"
@@ -21,30 +21,3 @@ int weft_window_flush_all(weft_window *window, bool remotely);
 /* Orders this process's loads and stores, and now and then makes progress: a program may poll a
  * window with nothing but flushes. */
 int weft_window_sync(weft_window *window);
-
-/* The word counts its readers, or is this. */
-enum {
-    WEFT_WRITER = -1
-};
-
-static inline bool weft_lock_word_admits(int word, bool exclusive)
-{
-    return exclusive ? word == 0 : word != WEFT_WRITER;
-}
-
-/* These two order the accesses between them. */
-static inline bool weft_lock_word_try(_Atomic int *word, bool exclusive)
-{
-    for (int seen = atomic_load(word); weft_lock_word_admits(seen, exclusive);) {
-        if (atomic_compare_exchange_weak(word, &seen, exclusive ? WEFT_WRITER : seen + 1)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static inline void weft_lock_word_release(_Atomic int *word)
-{
-    atomic_fetch_add(word,
-                     atomic_load_explicit(word, memory_order_relaxed) == WEFT_WRITER ? 1 : -1);
-}

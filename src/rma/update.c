@@ -120,8 +120,7 @@ static bool try_instruction(const weft_update *update, const weft_guards *guards
 
 /* Any number of elements */
 
-/* The other rank needs nothing from this one to finish, except perhaps its core. But it may die. */
-static int hesitate(unsigned *turns)
+int weft_hesitate(unsigned *turns)
 {
     if (++*turns <= SPINS) {
         return MPI_SUCCESS;
@@ -135,11 +134,11 @@ static int hold(const weft_guards *guards, weft_guard *guard)
     unsigned turns = 0;
     while (atomic_load_explicit(&guard->held, memory_order_relaxed) ||
            atomic_exchange(&guard->held, true)) {
-        WEFT_TRY(hesitate(&turns));
+        WEFT_TRY(weft_hesitate(&turns));
     }
     for (int i = 0; i < guards->count && atomic_load(&guard->instructed); i++) {
         while (atomic_load(&guards->all[i].visiting) == guard - guards->all + 1) {
-            WEFT_TRY(hesitate(&turns));
+            WEFT_TRY(weft_hesitate(&turns));
         }
     }
     return MPI_SUCCESS;

@@ -10,7 +10,6 @@
  * An update of one element is one atomic instruction, and a longer one is vector code under `held`.
  * So that the two never meet, each side says what it is about to do and then looks at the other. */
 typedef struct {
-    _Alignas(WEFT_CACHE_LINE) _Atomic int lock; /* the program's: see locks.h */
     _Alignas(WEFT_CACHE_LINE) _Atomic bool held;
     _Atomic bool instructed; /* an instruction has been used on this memory */
     /* Whose memory this guard's own rank is using an instruction on, counted from 1. */
@@ -23,6 +22,11 @@ typedef struct {
     int count;
     weft_guard *own;
 } weft_guards;
+
+/* One turn of a wait for another rank to leave a short critical section. That rank needs nothing
+ * from this one, except perhaps its core. But it may die, and then this fails. `turns` starts at 0.
+ */
+int weft_hesitate(unsigned *turns);
 
 /* Puts and gets are MPI_REPLACE and MPI_NO_OP that are not atomic. */
 typedef struct {

@@ -9,6 +9,7 @@
 #include "rma/epochs.h"
 #include "rma/line.h"
 #include "rma/regions.h"
+#include "rma/rwlock.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -73,10 +74,10 @@ static int check_shared(const weft_window *window)
     return MPI_SUCCESS;
 }
 
-/* The annex holds the guards and then the parts. */
+/* The annex holds the guards, the locks if every rank maps it, and then the parts. */
 typedef struct {
-    int first; /* rank, which reserves it */
-    size_t guard_bytes;
+    int first;           /* rank, which reserves it */
+    size_t header_bytes; /* of the guards and the locks */
     size_t alignment;
     bool apart;
 } annex_plan;
@@ -93,8 +94,10 @@ static annex_plan lay_out(const site *work)
             plan.apart &= work->all[rank].apart;
         }
     }
-    plan.guard_bytes = window->guards.count * sizeof(weft_guard);
-    size_t end = weft_round_up(plan.guard_bytes, plan.alignment);
+    const int mapped = window->guards.count;
+    window->rwlock_bytes = mapped == work->comm->size ? weft_rwlock_bytes(mapped) : 0;
+    plan.header_bytes = mapped * (sizeof(weft_guard) + window->rwlock_bytes);
+    size_t end = weft_round_up(plan.header_bytes, plan.alignment);
     for (int rank = 0; rank < work->comm->size; rank++) {
         if (is_mapped(window, rank)) {
             window->targets[rank].base = plan.apart ? weft_round_up(end, plan.alignment) : end;
@@ -110,7 +113,7 @@ static int map_annex(weft_window *window, annex_plan plan)
 {
     const weft_target *own = weft_own_target(window);
     WEFT_TRY(weft_annex_map(&window->annex, plan.alignment));
-    WEFT_TRY(weft_annex_fill(&window->annex, 0, window->reserved ? plan.guard_bytes : 0));
+    WEFT_TRY(weft_annex_fill(&window->annex, 0, window->reserved ? plan.header_bytes : 0));
     WEFT_TRY(weft_annex_fill(&window->annex, own->base, own->size));
     weft_guard *next = window->guards.all = (weft_guard *)window->annex.address;
     for (int rank = 0; rank < window->comm->size; rank++) {
@@ -122,6 +125,7 @@ static int map_annex(weft_window *window, annex_plan plan)
         }
     }
     window->guards.own = own->guard;
+    window->rwlocks = (char *)next;
     return MPI_SUCCESS;
 }
 

@@ -37,7 +37,9 @@ typedef struct weft_window {
 
     weft_annex annex;
     weft_guards guards;
-    void *regions; /* of a dynamic window: see regions.h */
+    char *rwlocks;       /* every rank's, if all map the window: see shared_locks.h */
+    size_t rwlock_bytes; /* from one to the next */
+    void *regions;       /* of a dynamic window: see regions.h */
     size_t empty_regions;
 
     struct weft_agent *agent;
