@@ -47,7 +47,7 @@ class Across(unittest.TestCase):
             hosts = Path(folder, "hosts")
             hosts.write_text("beta\nalpha\nalpha\nalpha\nalpha\nbeta\nalpha\n")
             placed = [f"SLURM_HOSTFILE={hosts}", *SRUN[:-1], "-n7", "--distribution=arbitrary"]
-            self.assert_pass(["env", *placed])
+            self.assert_pass(["salloc", "--quiet", "--nodes=2", "env", *placed])
 
     def test_files(self):
         self.assert_pass([*SRUN, "-n5", "--distribution=cyclic"], ["io/views", "io/files"])
