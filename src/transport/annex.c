@@ -1,6 +1,3 @@
-/* The kernel keeps the table of annexes: the rank that reserves one holds a record lock on its
- * range of the file. So the table has no limit, and the ranks need no lock of their own around it.
- */
 #include "transport/annex.h"
 
 #include "core/error.h"
@@ -44,30 +41,12 @@ void weft_annex_wake(weft_process process)
     weft_shm_wake(weft_channels[weft_here.local_ranks[process.rank]].doorbell);
 }
 
-static struct flock lock_of(const weft_annex *annex, short type)
+/* The board's free list is under a lock on one byte of the file, which the kernel drops if its
+ * holder dies. The byte is past those that health.c locks. */
+static bool lock_free_list(short type)
 {
-    return (struct flock){
-        .l_type = type, .l_start = offset_of(annex), .l_len = (off_t)annex->bytes};
-}
-
-/* Takes the first gap that is long enough. F_OFD_GETLK, unlike F_GETLK, also finds this process's
- * own locks. F_SETLK fails if another rank has just taken the gap. */
-static int claim_gap(weft_annex *annex)
-{
-    for (annex->place = 0;;) {
-        const struct flock wanted = lock_of(annex, F_WRLCK);
-        struct flock found = wanted;
-        if (fcntl(weft_host.file, F_OFD_GETLK, &found) != 0) {
-            return fail("fcntl", annex->bytes);
-        }
-        if (found.l_type != F_UNLCK) {
-            annex->place += found.l_start + found.l_len - wanted.l_start;
-        } else if (fcntl(weft_host.file, F_SETLK, &wanted) == 0) {
-            return MPI_SUCCESS;
-        } else if (errno != EAGAIN && errno != EACCES) {
-            return fail("fcntl", annex->bytes);
-        }
-    }
+    const struct flock lock = {.l_type = type, .l_start = WEFT_MOST_LOCAL_RANKS, .l_len = 1};
+    return TEMP_FAILURE_RETRY(fcntl(weft_host.file, F_SETLKW, &lock)) == 0;
 }
 
 int weft_annex_reserve(weft_annex *annex)
@@ -80,7 +59,11 @@ int weft_annex_reserve(weft_annex *annex)
                          "MiB more there. Ask for less, or use more hosts.",
                          weft_host_name(), annex->bytes >> 20, available >> 20);
     }
-    WEFT_TRY(claim_gap(annex));
+    if (!lock_free_list(F_WRLCK)) {
+        return fail("fcntl", annex->bytes);
+    }
+    annex->place = weft_free_list_take(&weft_host.board->annex_space, annex->bytes);
+    lock_free_list(F_UNLCK);
     const int error = weft_segment_check_length(offset_of(annex) + annex->bytes);
     if (error) {
         weft_annex_release(annex);
@@ -130,8 +113,8 @@ void weft_annex_release(const weft_annex *annex)
         TEMP_FAILURE_RETRY(fallocate(weft_host.file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                                      offset_of(annex), (off_t)annex->bytes));
     /* A range that still has its contents stays reserved, since an annex must start as zeros. */
-    if (punched == 0) {
-        const struct flock lock = lock_of(annex, F_UNLCK);
-        fcntl(weft_host.file, F_SETLK, &lock);
+    if (punched == 0 && lock_free_list(F_WRLCK)) {
+        weft_free_list_give(&weft_host.board->annex_space, annex->place, annex->bytes);
+        lock_free_list(F_UNLCK);
     }
 }

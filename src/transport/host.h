@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base.h"
+#include "transport/free_list.h"
 
 #include <sched.h>
 #include <stdatomic.h>
@@ -20,6 +21,8 @@ typedef struct {
     _Atomic uint64_t failure; /* these three are health.c's */
     _Atomic int64_t next_roll_call;
     _Atomic bool present[WEFT_MOST_LOCAL_RANKS];
+
+    weft_free_list annex_space; /* annex.c's: of the file past the segment */
 
     uint64_t job_name; /* random, and never 0 */
     bool gpus;         /* whether the first rank of any host expects to use one */

@@ -1,4 +1,5 @@
 weft_unit_test(ring)
+weft_unit_test(free_list)
 
 weft_ranks_program(footprint)
 if(NOT CMAKE_C_FLAGS MATCHES -fsanitize)
