@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "p2p/p2p.h"
 #include "p2p/timer.h"
-#include "rma/footprint.h"
+#include "rma/access_set.h"
 #include "rma/protocol.h"
 #include "rma/rwlock.h"
 #include "runtime/runtime.h"
@@ -32,9 +32,9 @@ struct server {
     step *next;
     weft_agent *agent;
     int origin;
-    weft_request *request;    /* the parent of what the next step waits for */
-    weft_request *background; /* of long puts and of gets, which later commands may pass */
-    weft_footprint footprint; /* of those */
+    weft_request *request;         /* the parent of what the next step waits for */
+    weft_request *background;      /* of long puts and of gets, which later commands may pass */
+    weft_access_set in_background; /* what those touch */
     weft_link link;
     weft_verdict verdict;
 
@@ -82,7 +82,7 @@ static void after_background(server *self, step *next)
         weft_request_adopt(self->request, self->background);
         weft_request_part_done(self->background);
         self->background = NULL;
-        weft_footprint_clear(&self->footprint);
+        weft_access_set_clear(&self->in_background);
     }
     self->next = next;
 }
@@ -107,7 +107,7 @@ static bool may_pass_background(const server *self)
         return true;
     }
     return (command->given == 0 || goes_in_background(command)) &&
-           !weft_footprint_conflicts(&self->footprint, touch_of(command));
+           !weft_access_set_conflicts(&self->in_background, touch_of(command));
 }
 
 static void end_access(server *self)
@@ -165,9 +165,9 @@ static void transfer(server *self)
         insist(weft_request_new_empty(WEFT_REQUEST_PARENT, self->request->comm, &self->background));
     }
     if (self->background->pending == 1) {
-        weft_footprint_clear(&self->footprint);
+        weft_access_set_clear(&self->in_background);
     }
-    insist(weft_footprint_add(&self->footprint, touch_of(&self->letter.command)));
+    insist(weft_access_set_add(&self->in_background, touch_of(&self->letter.command)));
     if (self->letter.command.fetches) {
         reply(self, self->background, target);
     } else {
@@ -338,7 +338,7 @@ static void serve(weft_task *task)
         note(self, request->error);
         request->error = MPI_SUCCESS;
         if (!self->next) {
-            weft_footprint_free(&self->footprint);
+            weft_access_set_free(&self->in_background);
             free(self);
             weft_request_part_done(request);
             return;

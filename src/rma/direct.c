@@ -11,12 +11,12 @@ static bool is_flushed(const void *direct)
 int weft_direct_start(weft_direct *direct, const weft_update *update, weft_touch touch,
                       weft_request *parent)
 {
-    if (weft_footprint_conflicts(&direct->unfinished, touch)) {
+    if (weft_access_set_conflicts(&direct->unfinished, touch)) {
         /* What other threads start during the wait has no order with this access. */
         WEFT_TRY(weft_direct_flush(direct));
         WEFT_TRY(weft_wait_for(is_flushed, direct, direct->transfers));
     }
-    WEFT_TRY(weft_footprint_add(&direct->unfinished, touch));
+    WEFT_TRY(weft_access_set_add(&direct->unfinished, touch));
     direct->unflushed = true;
     const uintptr_t there = (uintptr_t)weft_dense_address(&update->target, 0);
     const size_t bytes = update->target.bytes;
@@ -52,7 +52,7 @@ static void continue_flush(weft_task *task)
         return;
     }
     if (!direct->unflushed) {
-        weft_footprint_clear(&direct->unfinished);
+        weft_access_set_clear(&direct->unfinished);
     }
     direct->flush = NULL;
     start_held(direct);
@@ -61,7 +61,7 @@ static void continue_flush(weft_task *task)
 
 int weft_direct_flush(weft_direct *direct)
 {
-    if (!direct->unflushed || weft_footprint_is_empty(&direct->unfinished)) {
+    if (!direct->unflushed || weft_access_set_is_empty(&direct->unfinished)) {
         return MPI_SUCCESS;
     }
     direct->flushes_again = true;
@@ -88,5 +88,5 @@ void weft_direct_follow(weft_direct *direct, weft_request *parent, weft_request 
 void weft_direct_close(const weft_direct *direct)
 {
     weft_reach_close(direct->reach);
-    weft_footprint_free(&direct->unfinished);
+    weft_access_set_free(&direct->unfinished);
 }

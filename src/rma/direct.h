@@ -2,18 +2,18 @@
  *
  * UCX promises no order among them, nor between them and messages, except across a flush or a
  * fence. Its fence does not serve: with the protocols that UCX 1.22 uses by default, that is a
- * blocking flush of the whole worker. So this keeps the footprint of the accesses that may be
+ * blocking flush of the whole worker. So this keeps the set of the accesses that may be
  * unfinished, and flushes the one endpoint before anything that must not overtake them. */
 #pragma once
 
-#include "rma/footprint.h"
+#include "rma/access_set.h"
 
 /* All zeros is a target that cannot be reached directly. */
 typedef struct {
     weft_task task;
     weft_reach *reach;
     weft_request *transfers; /* the line's, of which a flush is a part */
-    weft_footprint unfinished;
+    weft_access_set unfinished;
     bool unflushed; /* an access has been started since UCX's last flush began */
 
     weft_request *flush; /* NULL unless one is under way */

@@ -22,7 +22,7 @@ typedef struct weft_line {
 
     weft_direct direct;
     /* The accesses that the agent may not have finished. It is kept only if there is a reach. */
-    weft_footprint sent;
+    weft_access_set sent;
     bool unanswered; /* one of those writes, and no reply that is to come will show it done */
 } weft_line;
 
@@ -212,16 +212,16 @@ static void forget_finished(weft_line *line)
 static bool follows_messages(const weft_line *line, weft_touch touch)
 {
     return line->locking || (touch.writes && line->sent.written.count > 0) ||
-           weft_footprint_conflicts(&line->sent, touch);
+           weft_access_set_conflicts(&line->sent, touch);
 }
 
 /* Puts an access that is for the agent behind the direct ones that it must not overtake. */
 static int queue_for_agent(weft_line *line, const weft_update *update, weft_touch touch)
 {
-    if (touch.writes || weft_footprint_conflicts(&line->direct.unfinished, touch)) {
+    if (touch.writes || weft_access_set_conflicts(&line->direct.unfinished, touch)) {
         WEFT_TRY(weft_direct_flush(&line->direct));
     }
-    WEFT_TRY(weft_footprint_add(&line->sent, touch));
+    WEFT_TRY(weft_access_set_add(&line->sent, touch));
     if (touch.writes) {
         /* The agent does an atomic write after all earlier accesses, so its result speaks for them.
          */
@@ -363,7 +363,7 @@ int weft_lines_close(weft_window *window)
         weft_list_remove(&window->lines, &line->link);
         weft_request_free(line->transfers);
         weft_direct_close(&line->direct);
-        weft_footprint_free(&line->sent);
+        weft_access_set_free(&line->sent);
         free(line);
     }
     return MPI_SUCCESS;

@@ -1,7 +1,7 @@
 /* Lines: an origin's side of its dealings with one target, by its agent or directly (direct.h).
  *
  * A line keeps more order than the standard asks for, since programs count on it. No access
- * overtakes one that it conflicts with (footprint.h). No write overtakes an atomic write, and an
+ * overtakes one that it conflicts with (access_set.h). No write overtakes an atomic write, and an
  * atomic write overtakes nothing. */
 #pragma once
 

@@ -18,7 +18,7 @@ if(WEFT_CUDA)
     target_link_libraries(device_epochs window_model windows gpu_support cuda_driver mpi_abi)
 endif()
 
-weft_unit_test(footprint)
+weft_unit_test(access_set)
 weft_unit_test(rwlock)
 weft_ranks_test(random_epochs RANKS 1 2 5)
 weft_ranks_test(random_epochs RANKS 3 WITH WEFT_CHECK=1

@@ -1,4 +1,4 @@
-#include "rma/footprint.h"
+#include "rma/access_set.h"
 
 #include "core/error.h"
 
@@ -43,9 +43,9 @@ static int make_room(weft_span_set *set)
     return MPI_SUCCESS;
 }
 
-int weft_footprint_add(weft_footprint *footprint, weft_touch touch)
+int weft_access_set_add(weft_access_set *accesses, weft_touch touch)
 {
-    weft_span_set *set = touch.writes ? &footprint->written : &footprint->read;
+    weft_span_set *set = touch.writes ? &accesses->written : &accesses->read;
     WEFT_TRY(make_room(set));
     weft_span *spans = set->spans;
     weft_span joined = touch.span;
@@ -68,14 +68,14 @@ static bool overlaps(const weft_span_set *set, weft_span span)
     return first < set->count && set->spans[first].low < span.high;
 }
 
-bool weft_footprint_conflicts(const weft_footprint *footprint, weft_touch touch)
+bool weft_access_set_conflicts(const weft_access_set *accesses, weft_touch touch)
 {
-    return overlaps(&footprint->written, touch.span) ||
-           (touch.writes && overlaps(&footprint->read, touch.span));
+    return overlaps(&accesses->written, touch.span) ||
+           (touch.writes && overlaps(&accesses->read, touch.span));
 }
 
-void weft_footprint_free(const weft_footprint *footprint)
+void weft_access_set_free(const weft_access_set *accesses)
 {
-    free(footprint->read.spans);
-    free(footprint->written.spans);
+    free(accesses->read.spans);
+    free(accesses->written.spans);
 }
