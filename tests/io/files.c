@@ -77,7 +77,9 @@ static void sizes_and_modes_are_kept(void)
     char *before = getcwd(NULL, 0);
     EXPECT_EQUAL(chdir("/"), 0);
     OK(MPI_File_close(&file));
-    EXPECT(chdir(before) == 0 && access(path, F_OK) < 0 && file == MPI_FILE_NULL);
+    EXPECT(chdir(before) == 0 && file == MPI_FILE_NULL);
+    /* Another NFS client may still have the name in its cache. */
+    EXPECT(rank > 0 || access(path, F_OK) < 0);
     free(before);
 }
 
