@@ -22,6 +22,14 @@ WEFT_PUBLIC void pmpi_f_sync_reg_(void *buf)
 }
 PROFILED(f_sync_reg, _f08ts);
 
+/* These are its names in mpif.h. */
+ALIAS(pweft_f_sync_reg_, pmpi_f_sync_reg_);
+
+WEFT_PUBLIC void weft_f_sync_reg_(void *buf)
+{
+    mpi_f_sync_reg_(buf);
+}
+
 WEFT_PUBLIC void pmpi_sizeof_fts_(const void *descriptor, int *size, int *ierror)
 {
     weft_described described;

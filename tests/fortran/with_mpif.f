@@ -4,7 +4,7 @@
       include 'mpif.h'
       integer, parameter :: given(0:2) = [7, -40, -15]
       integer ierror, rank, least, number, key, copy, value
-      integer late, request, record, lb, ub, extent
+      integer late, later, request, record, lb, ub, extent
       integer status(MPI_STATUS_SIZE), grid(2, 3)
       character(len=5) word
       double precision x
@@ -18,6 +18,8 @@
       call MPI_BCAST(word, 5, MPI_CHARACTER, 0, MPI_COMM_WORLD, ierror)
       call MPI_BCAST(x, 1, MPI_DOUBLE_PRECISION, 0, MPI_COMM_WORLD,
      &               ierror)
+      call MPI_F_SYNC_REG(word)
+      call MPI_F_SYNC_REG(x)
       call expect(word == 'hello' .and. x == 2.5d0, 'mixed types')
 
       least = given(rank)
@@ -40,6 +42,14 @@
       call MPI_SEND(6, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF, ierror)
       call MPI_WAIT(request, status, ierror)
       call expect(late == 6, 'a later call may fill a buffer')
+
+      later = 0
+      call PMPI_IRECV(later, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF,
+     &                request, ierror)
+      if (later < 0) stop
+      call PMPI_SEND(7, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF, ierror)
+      call PMPI_WAIT(request, status, ierror)
+      call expect(later == 7, 'and one that a PMPI_ call was given')
 
       call MPI_KEYVAL_CREATE(MPI_DUP_FN, MPI_NULL_DELETE_FN, key, 0,
      &                       ierror)

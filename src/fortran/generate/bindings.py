@@ -70,8 +70,8 @@ def definitions(procedures: list[Procedure], prefix: str) -> list[str]:
         if procedure.f08:
             continue
         forward = [f"{name.lower()}_({', '.join(parameters(procedure))});"]
-        if procedure.mpif_name and not prefix:
-            define(procedure, procedure.mpif_name, forward)
+        if mpif_name := procedure.mpif_name(prefix):
+            define(procedure, mpif_name, forward)
         if any(argument.name == "baseptr" for argument in procedure.arguments):
             define(procedure, f"{name}_cptr", lines)
     return texts

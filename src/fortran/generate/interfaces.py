@@ -176,18 +176,19 @@ def mpif_lines(procedures: list[Procedure]) -> Iterator[str]:
     """Without an interface, gfortran refuses a file whose calls of one routine differ in a type.
 
     These are generic, and their specifics have names of Weft's, so that a profiler which defines
-    MPI_SEND can still include the file. The PMPI_ names have none, since each slows every include.
-    With no interface, or one in a PROCEDURE statement, gfortran would also keep a buffer in a
-    register across MPI_WAIT.
+    MPI_SEND can still include the file. With no interface, or one in a PROCEDURE statement,
+    gfortran would also keep a buffer in a register across MPI_WAIT.
     """
     yield from chain(constants.common(), constants.own(f08=False))
     for procedure in procedures:
         if procedure.returns:
             names = f"{procedure.name}, P{procedure.name}"
             yield from (f"{RESULTS[procedure.returns]} {names}", f"external {names}")
-        elif procedure.mpif_name:
-            body = unchecked_body(procedure, procedure.mpif_name)
-            yield from (f"interface {procedure.name}", *body, "end interface")
+            continue
+        for prefix in PREFIXES:
+            if name := procedure.mpif_name(prefix):
+                body = unchecked_body(procedure, name)
+                yield from (f"interface {prefix}{procedure.name}", *body, "end interface")
 
 
 def mpif(procedures: list[Procedure]) -> Iterator[str]:

@@ -62,16 +62,19 @@ class Procedure:
         has_callback = any(argument.type.startswith("procedure") for argument in self.converted)
         return self.c_name if has_callback else self.c_name.removesuffix("_c")
 
-    @property
-    def mpif_name(self) -> str | None:
+    def mpif_name(self, prefix: str) -> str | None:
         """What mpif.h calls it, if it has an argument whose type or rank varies between calls.
 
         A spawn has no such name, since a generic would hold its lists of strings to one rank.
+        Each interface slows every include, so a PMPI_ name has one only where the compiler must
+        learn that a buffer is kept.
         """
         arrays = [argument for argument in self.converted if argument.shape == "(*)"]
-        if not arrays or not self.generated or any(array.is_string for array in arrays):
+        if not arrays or any(array.is_string for array in arrays):
             return None
-        return self.c_name.replace("MPI_", "WEFT_")
+        if prefix and not (self.keeps_buffers and any(array.type == CHOICE for array in arrays)):
+            return None
+        return prefix + self.c_name.replace("MPI_", "WEFT_")
 
 
 def extras(f08: bool) -> list[Procedure]:
