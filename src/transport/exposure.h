@@ -21,8 +21,8 @@ typedef struct weft_reach weft_reach;
 weft_reach *weft_reach_open(weft_process owner, const void *key);
 void weft_reach_close(weft_reach *reach);
 
-/* Each holds `owner` as transport.h describes. A put is done at its target only after a flush. */
-void weft_reach_put(const weft_reach *reach, uintptr_t to, const void *from, size_t bytes,
-                    void *owner);
+/* Each holds `owner` as transport.h describes. Accesses have no order, and a put is done at its
+ * target only after a flush. One flush may be under way at a time. */
+void weft_reach_put(weft_reach *reach, uintptr_t to, const void *from, size_t bytes, void *owner);
 void weft_reach_get(const weft_reach *reach, void *to, uintptr_t from, size_t bytes, void *owner);
-void weft_reach_flush(const weft_reach *reach, void *owner);
+void weft_reach_flush(weft_reach *reach, void *owner);

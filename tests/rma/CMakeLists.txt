@@ -26,6 +26,7 @@ weft_ranks_test(random_epochs RANKS 3 WITH WEFT_CHECK=1
 weft_ranks_test(random_epochs SHARED_MEMORY RANKS 3 WITH WEFT_EAGER_LIMIT=0)
 weft_ranks_test(device_epochs GPU RANKS 3)
 weft_ranks_test(order RANKS 2)
+weft_ranks_test(order RANKS 3 WITH WEFT_SHUFFLE=1)
 weft_ranks_test(fairness RANKS 3 5)
 weft_ranks_test(contention RANKS 2 5)
 weft_ranks_test(window_objects RANKS 3)
