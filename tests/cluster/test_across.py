@@ -20,6 +20,7 @@ PROGRAMS = [
     "comm/communicators",
     "rma/random_epochs",
     "rma/contention",
+    "rma/order",
 ]
 COLLECTIVES = [name for name in PROGRAMS if name.startswith("coll/")]
 SRUN = ["srun", "--mpi=pmix", "--overcommit", "--time=2", "-N2"]
@@ -40,7 +41,7 @@ class Across(unittest.TestCase):
         self.assert_pass([*SRUN, "-n6", "--distribution=block"], COLLECTIVES)
 
     def test_cyclic_placement(self):
-        self.assert_pass([*SRUN, "-n5", "--distribution=cyclic"])
+        self.assert_pass([*SRUN, "-n5", "--distribution=cyclic"], [*PROGRAMS, "rma/fairness"])
 
     def test_uneven_placement(self):
         with tempfile.TemporaryDirectory() as folder:

@@ -2,6 +2,7 @@
 #include "rma/windows.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -112,9 +113,27 @@ static void an_exclusive_lock_keeps_writers_and_readers_out(void)
     for_each_flavor(add_under_lock);
 }
 
+typedef struct {
+    const window *win;
+    int index;
+} worker;
+
+static void run_workers(const window *win, int count, void *(*work)(void *))
+{
+    pthread_t threads[THREADS];
+    worker workers[THREADS];
+    for (int i = 0; i < count; i++) {
+        workers[i] = (worker){win, i};
+        pthread_create(&threads[i], NULL, work, &workers[i]);
+    }
+    for (int i = 0; i < count; i++) {
+        pthread_join(threads[i], NULL);
+    }
+}
+
 static void *add_halves(void *argument)
 {
-    const window *win = argument;
+    const window *win = ((const worker *)argument)->win;
     const double half = 0.5;
     for (int round = 0; round < ROUNDS / 3; round++) {
         MPI_Accumulate(&half, 1, MPI_DOUBLE, 0, win->starts[0], 1, MPI_DOUBLE, MPI_SUM, win->win);
@@ -125,14 +144,8 @@ static void *add_halves(void *argument)
 
 static void add_from_threads(const window *win)
 {
-    pthread_t threads[THREADS];
     MPI_Win_lock_all(0, win->win);
-    for (int i = 0; i < THREADS; i++) {
-        pthread_create(&threads[i], NULL, add_halves, (void *)win);
-    }
-    for (int i = 0; i < THREADS; i++) {
-        pthread_join(threads[i], NULL);
-    }
+    run_workers(win, THREADS, add_halves);
     MPI_Barrier(win->comm);
     double sum;
     MPI_Fetch_and_op(NULL, &sum, MPI_DOUBLE, 0, win->starts[0], MPI_NO_OP, win->win);
@@ -143,6 +156,71 @@ static void add_from_threads(const window *win)
 static void threads_share_an_epoch(void)
 {
     for_each_flavor(add_from_threads);
+}
+
+/* Each thread has a word of its own, while the others' flushes come and go. */
+static void *write_and_read_back(void *argument)
+{
+    const worker *self = argument;
+    const window *win = self->win;
+    const int owner = (win->rank + 1) % win->size;
+    const MPI_Aint at = win->starts[owner] + self->index * (MPI_Aint)sizeof(long);
+    for (long round = 1; round < ROUNDS / 3; round++) {
+        const long adds = round % (self->index + 2) == 0;
+        long found;
+        MPI_Put(&round, 1, MPI_LONG, owner, at, 1, MPI_LONG, win->win);
+        if (adds) {
+            MPI_Accumulate(&adds, 1, MPI_LONG, owner, at, 1, MPI_LONG, MPI_SUM, win->win);
+        }
+        MPI_Get(&found, 1, MPI_LONG, owner, at, 1, MPI_LONG, win->win);
+        round % 5 ? MPI_Win_flush_local(owner, win->win) : MPI_Win_flush(owner, win->win);
+        EXPECT_EQUAL(found, round + adds);
+    }
+    return NULL;
+}
+
+static void read_back_from_threads(const window *win)
+{
+    MPI_Win_lock_all(0, win->win);
+    run_workers(win, THREADS, write_and_read_back);
+    MPI_Win_unlock_all(win->win);
+}
+
+static void each_thread_keeps_its_order(void)
+{
+    for_each_flavor(read_back_from_threads);
+}
+
+static void *count_under_lock(void *argument)
+{
+    const worker *self = argument;
+    const window *win = self->win;
+    const int owner = self->index;
+    for (int round = 0; round < ROUNDS / 3; round++) {
+        long count;
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, owner, 0, win->win);
+        MPI_Get(&count, 1, MPI_LONG, owner, win->starts[owner], 1, MPI_LONG, win->win);
+        MPI_Win_flush(owner, win->win);
+        sched_yield();
+        count++;
+        MPI_Put(&count, 1, MPI_LONG, owner, win->starts[owner], 1, MPI_LONG, win->win);
+        MPI_Win_unlock(owner, win->win);
+    }
+    return NULL;
+}
+
+static void lock_from_threads(const window *win)
+{
+    const int owners = win->size < THREADS ? win->size : THREADS;
+    run_workers(win, owners, count_under_lock);
+    for (int owner = 0; owner < owners; owner++) {
+        EXPECT_EQUAL(first_of(win, owner), ROUNDS / 3 * win->size);
+    }
+}
+
+static void threads_wait_for_different_locks_at_once(void)
+{
+    for_each_flavor(lock_from_threads);
 }
 
 static void flood(const window *win)
@@ -203,6 +281,8 @@ void run_cases(void)
     RUN(a_contended_counter_is_exact);
     RUN(an_exclusive_lock_keeps_writers_and_readers_out);
     RUN(threads_share_an_epoch);
+    RUN(each_thread_keeps_its_order);
+    RUN(threads_wait_for_different_locks_at_once);
     RUN(more_accesses_than_a_line_holds_all_arrive);
     RUN(a_target_that_only_syncs_is_reached);
     RUN(an_allocated_window_on_one_host_needs_nothing_of_its_target);

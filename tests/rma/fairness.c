@@ -102,10 +102,12 @@ static bool open_for_three(int flavor)
 {
     note("flavor %d", flavor);
     win = open_window(flavor, sizeof(int));
-    if (win.size < 3) {
+    int fewest;
+    MPI_Allreduce(&win.size, &fewest, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    if (fewest < 3) {
         close_window(&win);
     }
-    return win.size >= 3;
+    return fewest >= 3;
 }
 
 static void compete(use rivals, use last)
