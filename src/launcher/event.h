@@ -15,9 +15,9 @@ typedef enum {
     EVENT_OUTPUT_ENDED,   /* with no rank; value: errno of a failed write, or 0 */
 
     /* Only monitors report these (report.h). */
-    EVENT_ENDED,           /* value: the status from waitpid */
-    EVENT_SPAWNED_STARTED, /* value: a number for the spawned job, whose rank this is */
-    EVENT_SPAWNED_ENDED,   /* value: the same */
+    EVENT_ENDED,             /* value: the status from waitpid */
+    EVENT_SPAWNED_STARTED,   /* value: a number for the spawned job, whose rank this is */
+    EVENT_SPAWNED_SUCCEEDED, /* value: the same */
 } event_kind;
 
 typedef struct {

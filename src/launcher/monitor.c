@@ -166,7 +166,9 @@ void monitor_start_spawned(int rank)
     report_send(EVENT_SPAWNED_STARTED, rank, job);
     if (fork_rank(&self)) {
         const int ending = wait_for_rank(&self);
-        report_send(EVENT_SPAWNED_ENDED, rank, job);
+        if (ending == 0) {
+            report_send(EVENT_SPAWNED_SUCCEEDED, rank, job);
+        }
         _exit(child_exit_status(ending));
     }
 }

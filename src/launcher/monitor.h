@@ -10,5 +10,5 @@
  * the rank's program in `a : b`. */
 void monitor_start(int rank, int program);
 
-/* The same for a process that a job has spawned. Only its start and its end are reported. */
+/* The same for a process that a job has spawned. Only its start and its success are reported. */
 void monitor_start_spawned(int rank);

@@ -39,7 +39,7 @@ typedef struct {
 
     job_verdict verdict;
     bool *has_ended; /* for each rank */
-    void *spawned;   /* a search tree of the spawned processes that have not been seen to end */
+    void *spawned;   /* a search tree of the spawned processes that have not yet succeeded */
 
     int64_t timeout_time;
     int64_t ask_time;
@@ -115,7 +115,7 @@ static void read_events(remote_job *self)
             if (event.value != 0 && event.value != EPIPE) {
                 self->output_error = event.value;
             }
-        } else if (event.kind == EVENT_SPAWNED_STARTED || event.kind == EVENT_SPAWNED_ENDED) {
+        } else if (event.kind == EVENT_SPAWNED_STARTED || event.kind == EVENT_SPAWNED_SUCCEEDED) {
             count_spawned(self, event);
         } else if (event.rank >= 0 && event.rank < self->layout->size && !has_asked_to_end(self)) {
             hear_of_rank(self, event);
@@ -234,7 +234,7 @@ static void require_every_end(const remote_job *self)
              layout_host_of(self->layout, first)->name, advice);
     }
     if (self->spawned) {
-        quit(STATUS_FAILED, "%s has ended, but a spawned process was not seen to end. %s",
+        quit(STATUS_FAILED, "%s has ended, but a spawned process was not seen to end well. %s",
              self->launcher, advice);
     }
 }

@@ -1,6 +1,7 @@
 """Spawning under the real launchers, and ports between hosts."""
 
 import os
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -65,6 +66,13 @@ class Spawning(unittest.TestCase):
         self.assertRegex(result.stdout, 'error 53: .*cannot spawn "no-such-program"', result.stderr)
 
     @unittest.skipUnless(cluster.find_prterun(), cluster.NO_PRTERUN)
+    def test_a_childs_failure_is_the_jobs_even_if_mpiruns_path_has_a_space(self):
+        with tempfile.TemporaryDirectory(prefix="a b", dir=BUILD) as folder:
+            words = [shutil.copy(MPIRUN, folder), *BOTH, RELATIVE, "spawn=1", "disconnect"]
+            self.assert_lines(run(*words, "say=born", ";", "disconnect"), ["born"])
+            self.assertEqual(run(*words, "die", ";", "disconnect").returncode, 137)
+
+    @unittest.skipUnless(cluster.find_prterun(), cluster.NO_PRTERUN)
     def test_a_job_on_both_hosts_has_families(self):
         cases = [
             "messages_reach_children",
@@ -72,7 +80,11 @@ class Spawning(unittest.TestCase):
             "children_follow_one_another",
             "names_come_and_go",
         ]
-        self.assert_lines(mpirun(*BOTH, BUILD / "tests/processes/families", *cases), [])
+        # Each has a job of its own: when one case's children end, PRRTE can drop a request of
+        # the next case (docs/processes.md).
+        for case in cases:
+            with self.subTest(case):
+                self.assert_lines(mpirun(*BOTH, BUILD / "tests/processes/families", case), [])
 
 
 if __name__ == "__main__":

@@ -1,11 +1,17 @@
 """Which launcher gets the job, what it is told, and what happens when there is none."""
 
+import os
+import subprocess
+import time
 import unittest
 
+from launch import MPIRUN
 from stand_ins import REPORTER, TRUE, StandInTest
 
 FIRST = "198.51.100.71"
 SECOND = "198.51.100.72"
+# A launcher that runs only rank 0 of the job, and runs it here.
+RUN_RANK_0 = '#!/bin/sh\nwhile [ "$2" != --as-rank ]; do shift; done; PMIX_RANK=0 "$@"\n'
 
 
 class Prterun(StandInTest):
@@ -59,12 +65,19 @@ class Prterun(StandInTest):
         self.assert_refused(self.mpirun("-H", FIRST, TRUE), 137, "prterun was killed")
 
     def test_its_status_0_is_not_taken_on_trust(self) -> None:
-        # This one runs only rank 0 of the job, and runs it here.
-        script = 'while [ "$2" != --as-rank ]; do shift; done; PMIX_RANK=0 "$@"'
-        self.install("prterun", f"#!/bin/sh\n{script}\n")
+        self.install("prterun", RUN_RANK_0)
         self.assertEqual(self.mpirun("-H", FIRST, TRUE).returncode, 0)
         result = self.mpirun("-H", f"{FIRST},{SECOND}", TRUE)
         self.assert_refused(result, 1, "1 of 2 ranks were not seen to end", f"rank 1 on {SECOND}")
+
+    def test_after_a_failure_it_is_ended_but_not_while_a_slow_reader_holds_it_up(self) -> None:
+        self.install("prterun", f"{RUN_RANK_0}/usr/bin/head -c 1M /dev/zero; exec /bin/sleep 100\n")
+        words = [MPIRUN, "-H", FIRST, "/bin/sh", "-c", "exit 3"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with subprocess.Popen(words, env={**os.environ, **self.variables}, **pipes) as job:
+            time.sleep(6)
+            output = job.communicate(timeout=60)[0]
+        self.assertEqual((job.returncode, len(output)), (3, 1 << 20))
 
     def test_one_that_will_not_end_is_killed(self) -> None:
         self.install("prterun", "#!/bin/sh\ntrap '' TERM\nexec /bin/sleep 100\n")
