@@ -234,6 +234,18 @@ static void a_rank_reads_what_it_has_written_collectively(void)
     OK(MPI_File_close(&file));
 }
 
+/* NFS pads its reply to four bytes. */
+static void a_short_read_leaves_the_rest_of_the_buffer(void)
+{
+    char text[] = "........";
+    MPI_File file = open_scratch();
+    OK(MPI_File_write_at_all(file, 0, "abcde", rank == 0 ? 5 : 0, MPI_CHAR, IGNORE));
+    sync_barrier_sync(file);
+    OK(MPI_File_read_at(file, 0, text, 8, MPI_CHAR, IGNORE));
+    EXPECT(strcmp(text, "abcde...") == 0);
+    OK(MPI_File_close(&file));
+}
+
 static void lengthen(MPI_File file, MPI_Offset bytes)
 {
     OK(MPI_File_write_at(file, bytes - 1, "x", rank == 1, MPI_CHAR, IGNORE));
@@ -375,6 +387,7 @@ void run_cases(void)
     RUN(reads_after_a_sync_are_fresh);
     RUN(atomic_reads_need_no_sync);
     RUN(a_rank_reads_what_it_has_written_collectively);
+    RUN(a_short_read_leaves_the_rest_of_the_buffer);
     RUN(every_rank_sees_the_true_size);
     RUN(preallocating_fills_the_holes_and_keeps_the_data);
     RUN(a_file_that_was_absent_is_found);
