@@ -4,6 +4,7 @@
 #include "core/settings.h"
 #include "cuda/loader.h"
 #include "runtime/hardware.h"
+#include "transport/pinning.h"
 #include "transport/ucx_library.h"
 
 #include <dlfcn.h>

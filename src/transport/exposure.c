@@ -25,16 +25,12 @@ struct weft_reach {
 
 weft_exposure weft_expose(void *base, size_t bytes)
 {
-    const ucp_mem_map_params_t memory = {
-        .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
-        .address = base,
-        .length = bytes,
-    };
-    ucp_context_h context = weft_ucx_context();
-    ucp_mem_h registration;
-    if (!context || bytes == 0 || weft_ucx.ucp_mem_map(context, &memory, &registration) != UCS_OK) {
+    const weft_port *port = weft_ucx_port();
+    ucp_mem_h registration = port && bytes > 0 ? weft_port_register(port, base, bytes) : NULL;
+    if (!registration) {
         return (weft_exposure){0};
     }
+    ucp_context_h context = port->context;
     weft_exposure made = {.registration = registration};
     if (weft_ucx.ucp_rkey_pack(context, registration, &made.key, &made.key_bytes) != UCS_OK) {
         weft_ucx.ucp_mem_unmap(context, registration);
@@ -47,13 +43,14 @@ void weft_unexpose(const weft_exposure *exposure)
 {
     if (exposure->registration) {
         weft_ucx.ucp_rkey_buffer_release(exposure->key);
-        weft_ucx.ucp_mem_unmap(weft_ucx_context(), exposure->registration);
+        weft_ucx.ucp_mem_unmap(weft_ucx_port()->context, exposure->registration);
     }
 }
 
 weft_reach *weft_reach_open(weft_process owner, const void *key)
 {
-    if (owner.job != WEFT_OWN_JOB || !weft_transport_is_network(owner)) {
+    if (owner.job != WEFT_OWN_JOB || !weft_transport_is_network(owner) ||
+        !weft_ucx_port()->may_register) {
         return NULL;
     }
     ucp_ep_h endpoint = weft_ucx_endpoint(owner.rank);
@@ -77,8 +74,10 @@ void weft_reach_close(weft_reach *reach)
 
 static void put(const weft_reach *reach, uintptr_t to, const void *from, size_t bytes, void *owner)
 {
-    const ucp_request_param_t operation = weft_ucx_begin(reach->rank, owner);
-    weft_ucx_started(&operation, weft_ucx.ucp_put_nbx(weft_ucx_endpoint(reach->rank), from, bytes,
+    void *local = (void *)from;
+    const ucp_request_param_t operation =
+        weft_ucx_begin_access(reach->rank, true, &local, bytes, owner);
+    weft_ucx_started(&operation, weft_ucx.ucp_put_nbx(weft_ucx_endpoint(reach->rank), local, bytes,
                                                       to, reach->key, &operation));
 }
 
@@ -95,7 +94,8 @@ void weft_reach_put(weft_reach *reach, uintptr_t to, const void *from, size_t by
 
 void weft_reach_get(const weft_reach *reach, void *to, uintptr_t from, size_t bytes, void *owner)
 {
-    const ucp_request_param_t operation = weft_ucx_begin(reach->rank, owner);
+    const ucp_request_param_t operation =
+        weft_ucx_begin_access(reach->rank, false, &to, bytes, owner);
     weft_ucx_started(&operation, weft_ucx.ucp_get_nbx(weft_ucx_endpoint(reach->rank), to, bytes,
                                                       from, reach->key, &operation));
 }

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "runtime/runtime.h"
 #include "transport/host.h"
+#include "transport/ucx_errors.h"
 #include "transport/ucx_peer.h"
 
 #include <limits.h>
@@ -19,6 +20,7 @@ enum {
 
 typedef struct {
     char host[HOST_NAME_MAX + 1];
+    weft_probe_target target;
     size_t bytes[2];  /* of the address for the network, and of the near one; 0 if it is closed */
     char addresses[]; /* in that order */
 } visiting_card;
@@ -38,7 +40,7 @@ typedef struct {
     uint64_t name;
     int size;
     int first_host; /* where the numbers of its hosts begin */
-    bool watched;
+    guest *watched; /* the member that was greeted */
     bool connected;
     guest *lost; /* the first that may have failed */
     int64_t lost_at;
@@ -128,13 +130,13 @@ int weft_guest_admit(const weft_passport *passport, weft_process *process)
     return MPI_SUCCESS;
 }
 
-static int open_ports_for(const weft_group *group, const void *addresses[2], size_t bytes[2])
+static int open_ports_for(const weft_group *group, weft_port *ports[2])
 {
     for (int rank = 0; rank < group->size; rank++) {
         const weft_process member = weft_group_member(group, rank);
         if (member.job != WEFT_OWN_JOB) {
             const bool near = guest_of(member)->remote.near;
-            WEFT_TRY(weft_ucx_address(near, &addresses[near], &bytes[near]));
+            WEFT_TRY(weft_ucx_guest_port(near, &ports[near]));
         }
     }
     return MPI_SUCCESS;
@@ -142,18 +144,22 @@ static int open_ports_for(const weft_group *group, const void *addresses[2], siz
 
 int weft_card_new(const weft_group *a, const weft_group *b, void **made, size_t *bytes)
 {
-    const void *addresses[2] = {"", ""};
-    size_t lengths[2] = {0, 0};
-    WEFT_TRY(open_ports_for(a, addresses, lengths));
-    WEFT_TRY(open_ports_for(b, addresses, lengths));
+    weft_port closed = {.address = (void *)""};
+    weft_port *ports[2] = {&closed, &closed};
+    WEFT_TRY(open_ports_for(a, ports));
+    WEFT_TRY(open_ports_for(b, ports));
+    weft_probe_target target;
+    WEFT_TRY(weft_probe_allow(ports[0], &target));
+    const size_t lengths[2] = {ports[0]->address_bytes, ports[1]->address_bytes};
     *bytes = sizeof(visiting_card) + lengths[0] + lengths[1];
     visiting_card *ours = *made = calloc(1, *bytes);
     if (!ours) {
         return weft_fail_memory(*bytes);
     }
     snprintf(ours->host, sizeof ours->host, "%s", weft_host_name());
+    ours->target = target;
     memcpy(ours->bytes, lengths, sizeof lengths);
-    memcpy(mempcpy(ours->addresses, addresses[0], lengths[0]), addresses[1], lengths[1]);
+    memcpy(mempcpy(ours->addresses, ports[0]->address, lengths[0]), ports[1]->address, lengths[1]);
     return MPI_SUCCESS;
 }
 
@@ -199,7 +205,7 @@ void weft_guest_lose(weft_process process, bool needed)
 static void on_broken(void *peer, ucp_ep_h endpoint, ucs_status_t status)
 {
     (void)endpoint;
-    (void)status;
+    weft_ucx_failed_here(status);
     weft_guest_lose(((guest *)peer)->process, false);
 }
 
@@ -207,8 +213,10 @@ void weft_guest_connect(weft_process process)
 {
     guest *peer = guest_of(process);
     const char *address = peer->card->addresses + (peer->remote.near ? peer->card->bytes[0] : 0);
-    if (weft_ucx_dial(&peer->remote, address, (ucp_err_handler_t){on_broken, peer}) != UCS_OK) {
-        weft_guest_lose(process, false);
+    const ucs_status_t status =
+        weft_ucx_dial(&peer->remote, address, (ucp_err_handler_t){on_broken, peer});
+    if (status != UCS_OK) {
+        on_broken(peer, NULL, status);
     }
 }
 
@@ -257,7 +265,7 @@ void weft_guests_greet(const weft_group *group)
         other_job *job = jobs[member.job];
         weft_guests_connected = job->connected = true;
         if (!job->watched) {
-            job->watched = true;
+            job->watched = guest_of(member);
             ask(guest_of(member), WEFT_SIGNAL_GREETING);
         }
     }
@@ -308,8 +316,24 @@ static int failure_of(const guest *peer)
                      peer->process.rank, peer->card->host);
 }
 
+static void probe_jobs(void)
+{
+    static int64_t due;
+    if (!weft_guests_connected || weft_now() < due) {
+        return;
+    }
+    due = weft_now() + WEFT_PROBE_INTERVAL;
+    for (int job = 1; job < job_count; job++) {
+        const guest *peer = jobs[job]->watched;
+        if (jobs[job]->connected && peer->remote.endpoint && !peer->remote.gone) {
+            weft_ucx_probe(&peer->remote, &peer->card->target);
+        }
+    }
+}
+
 int weft_guests_check(void)
 {
+    probe_jobs();
     bool undecided = false;
     for (int number = 1; any_lost && number < job_count; number++) {
         other_job *job = jobs[number];

@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "runtime/runtime.h"
 #include "transport/host.h"
+#include "transport/pinning.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,6 +16,10 @@ enum {
      * before our own ranks begin to exit. */
     GRACE = WEFT_SECOND,
 };
+
+/* Whoever sets the cause goes on to set the mishap, so a mishap shows that the cause is there. */
+static const char *_Atomic own_cause;
+static _Atomic weft_mishap own_mishap;
 
 /* A lock on one byte of the segment's file. A child does not inherit it. */
 static struct flock lock_of(int local_rank)
@@ -30,6 +35,8 @@ void weft_health_arrive(void)
 
 void weft_health_depart(void)
 {
+    own_mishap = 0;
+    own_cause = NULL;
     weft_host.board->present[weft_here.local_rank] = false;
     const struct flock all = {.l_type = F_RDLCK, .l_len = weft_here.local_size};
     fcntl(weft_host.file, F_SETLK, &(struct flock){.l_type = F_UNLCK});
@@ -40,6 +47,19 @@ void weft_health_report(weft_failure failure)
 {
     weft_failure none = 0;
     atomic_compare_exchange_strong(&weft_host.board->failure, &none, failure);
+}
+
+void weft_health_fail_here(weft_mishap mishap, const char *cause)
+{
+    const char *none = NULL;
+    if (atomic_compare_exchange_strong(&own_cause, &none, cause)) {
+        own_mishap = mishap;
+    }
+}
+
+bool weft_health_has_failed_here(void)
+{
+    return own_cause != NULL;
 }
 
 bool weft_health_has_died(int local_rank)
@@ -63,6 +83,9 @@ static void call_roll(void)
 weft_failure weft_health_failure(void)
 {
     weft_host_board *board = weft_host.board;
+    if (own_mishap) {
+        weft_health_report(weft_failure_of(weft_here.rank, own_mishap));
+    }
     const int64_t now = weft_now();
     int64_t due = board->next_roll_call;
     if (now >= due &&
@@ -72,10 +95,24 @@ weft_failure weft_health_failure(void)
     return board->failure;
 }
 
+static int own_failure(void)
+{
+    if (own_mishap == WEFT_OUT_OF_LOCKED_MEMORY) {
+        return weft_pinning_failure();
+    }
+    return weft_fail(MPI_ERR_OTHER,
+                     "UCX has failed in this process: %s. The job cannot go on. Look for UCX's own "
+                     "message, and check this rank's buffers, its limits and its network card.",
+                     own_cause);
+}
+
 int weft_health_check(void)
 {
     static int64_t noticed;
     const weft_failure failure = weft_health_failure();
+    if (own_mishap) {
+        return own_failure();
+    }
     noticed = failure && !noticed ? weft_now() : noticed;
     if (!failure || weft_now() - noticed < GRACE) {
         return MPI_SUCCESS;
@@ -88,6 +125,13 @@ int weft_health_check(void)
                          "rank %d on %s has ended without calling MPI_Finalize, so the job cannot "
                          "go on. Look for the cause in its output and the launcher's.",
                          rank, host);
+    }
+    if (failure != weft_failure_of(rank, WEFT_UNREACHABLE)) {
+        const bool limit = failure == weft_failure_of(rank, WEFT_OUT_OF_LOCKED_MEMORY);
+        return weft_fail(MPI_ERR_PROC_ABORTED,
+                         "UCX has failed in rank %d on %s, so the job cannot go on. %s", rank, host,
+                         limit ? "Make `ulimit -l` unlimited there, or set UCX_TLS=tcp."
+                               : "Look for the cause in its output.");
     }
     return weft_fail(MPI_ERR_PROC_ABORTED,
                      "rank %d on %s has died or cannot be reached, so the job cannot go on. Look "

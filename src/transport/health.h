@@ -11,6 +11,8 @@
 typedef enum {
     WEFT_DIED = 1,
     WEFT_UNREACHABLE,
+    WEFT_UCX_FAILED,
+    WEFT_OUT_OF_LOCKED_MEMORY,
 } weft_mishap;
 
 /* A rank and its mishap in one word. 0 is none. */
@@ -30,6 +32,11 @@ void weft_health_depart(void);
  * done so lately. */
 void weft_health_report(weft_failure failure);
 weft_failure weft_health_failure(void);
+
+/* This rank cannot go on, for a `cause` that lasts. Any thread may call these two, even before the
+ * host has a board. Only the first failure counts. */
+void weft_health_fail_here(weft_mishap mishap, const char *cause);
+bool weft_health_has_failed_here(void);
 
 /* Whether a rank of this host has died, by its local rank. */
 bool weft_health_has_died(int local_rank);

@@ -6,11 +6,14 @@
 #include "runtime/runtime.h"
 #include "transport/health.h"
 #include "transport/host.h"
-#include "transport/ucx_library.h"
+#include "transport/probe.h"
 
 #include <pthread.h>
 #include <semaphore.h>
+#include <stdlib.h>
 #include <string.h>
+
+#define TARGET_KEY "weft.probe"
 
 enum {
     SHORTEST_NAP = 100 * WEFT_MICROSECOND,
@@ -20,6 +23,7 @@ enum {
 
 static weft_port port;
 static ucp_ep_h next_host;
+static weft_probe_target next_target;
 static pthread_t thread;
 static sem_t stop;
 static atomic_bool hushed; /* Orders nothing. */
@@ -83,7 +87,12 @@ static bool take_turn(int64_t *nap)
 static void *watch(void *unused)
 {
     (void)unused;
+    int64_t probe_due = 0;
     for (int64_t nap = 0; take_turn(&nap);) {
+        if (!hushed && weft_now() >= probe_due) {
+            probe_due = weft_now() + WEFT_PROBE_INTERVAL;
+            weft_probe(&port, next_host, &next_target);
+        }
         const weft_failure failure = weft_health_failure();
         if (failure && !atomic_exchange(&hushed, true)) {
             tell_everyone(failure);
@@ -103,12 +112,13 @@ static int greet(int rank)
     }
     const int64_t deadline = weft_now() + (int64_t)CONNECT_SECONDS * WEFT_SECOND;
     ucs_status_t status = UCS_INPROGRESS;
-    for (int64_t nap = 0; status == UCS_INPROGRESS;) {
+    for (int64_t nap = 0; status == UCS_INPROGRESS && !weft_health_has_failed_here();) {
         take_turn(&nap);
         status =
             weft_now() < deadline ? weft_ucx.ucp_request_check_status(sending) : UCS_ERR_TIMED_OUT;
     }
     weft_ucx.ucp_request_free(sending);
+    WEFT_TRY(weft_health_has_failed_here() ? weft_health_check() : MPI_SUCCESS);
     return status == UCS_OK ? MPI_SUCCESS : weft_port_unreachable(rank, status);
 }
 
@@ -116,7 +126,21 @@ int weft_sentry_open(void)
 {
     sem_init(&stop, false, 0);
     hushed = false;
-    return weft_port_open(&port, "weft.sentry", on_news);
+    /* With few peers UCX chooses reliable connections, which alone can carry probes. */
+    WEFT_TRY(weft_port_open(&port, "weft.sentry", 2, on_news));
+    weft_probe_target own;
+    WEFT_TRY(weft_probe_allow(&port, &own));
+    return weft_runtime_publish(TARGET_KEY, &own, sizeof own);
+}
+
+static int find_target(int rank)
+{
+    void *found;
+    size_t bytes;
+    WEFT_TRY(weft_runtime_lookup(rank, TARGET_KEY, &found, &bytes));
+    memcpy(&next_target, found, weft_min(bytes, sizeof next_target));
+    free(found);
+    return MPI_SUCCESS;
 }
 
 int weft_sentry_start(void)
@@ -125,6 +149,7 @@ int weft_sentry_start(void)
     while (!is_other_host(next)) {
         next = (next + 1) % weft_here.size;
     }
+    WEFT_TRY(find_target(next));
     WEFT_TRY(greet(next));
 
     const weft_thread_traits traits = weft_helpers_begin();

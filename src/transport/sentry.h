@@ -1,9 +1,9 @@
 /* Watches over the other hosts. The first rank of each host in a job that has several keeps a
  * sentry: a thread, asleep nearly always, with a connection to the next host's.
  *
- * That connection carries nothing, so TCP's keepalive probes, which stop while data is waiting, or
- * UCX's own, tell when the other end has gone. A ring of hosts crosses any cut in both directions.
- * A sentry whose host learns of a failure tells all the others. */
+ * That connection carries no data, so TCP's keepalive, which stops while data is waiting, or on
+ * RDMA our probes (probe.h), tell when the other end has gone. A ring of hosts crosses any cut in
+ * both directions. A sentry whose host learns of a failure tells all the others. */
 #pragma once
 
 /* Before the runtime's exchange, and after joining the host. Starting waits for the connection. */

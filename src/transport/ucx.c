@@ -5,7 +5,9 @@
 #include "runtime/runtime.h"
 #include "transport/guests.h"
 #include "transport/health.h"
+#include "transport/pinning.h"
 #include "transport/shuffle.h"
+#include "transport/ucx_errors.h"
 #include "transport/ucx_library.h"
 #include "transport/ucx_peer.h"
 
@@ -14,7 +16,8 @@
 enum {
     LONGEST_PACKET = 256 * 1024, /* UCX_TCP_RX_SEG_SIZE has room for it */
     SHORTEST_OFFER = 16 * 1024,
-    MOST_UNFINISHED = 8, /* packets for one peer, which bounds the memory that they hold */
+    LONGEST_BOUNCED = 8 * 1024, /* on RDMA, a put or get that is not worth a registration */
+    MOST_UNFINISHED = 8,        /* packets for one peer, which bounds the memory that they hold */
 };
 
 /* UCX does not promise that active messages arrive in order, so they are numbered. */
@@ -33,6 +36,11 @@ typedef struct {
     weft_process peer;
     bool is_packet;
     void *owner;
+    ucp_mem_h registration;
+    weft_buffer data; /* what UCX packs from, or where `packed` goes after a bounced get */
+    size_t offset;    /* of the packet in `data` */
+    size_t length;
+    bool unpacks;
     label label;
     char packed[];
 } operation;
@@ -48,6 +56,7 @@ typedef struct {
 
 static weft_port port;      /* for the network */
 static weft_port near_port; /* for guests on this machine */
+static ucp_datatype_t packed_by_us;
 static weft_ownership owners;
 static weft_remote *remotes;
 static weft_list arrivals;
@@ -92,12 +101,20 @@ static void finish(operation *op, ucs_status_t status)
 {
     remote_of(op->peer)->unfinished -= op->is_packet;
     unfinished -= op->peer.job == WEFT_OWN_JOB;
-    if (status != UCS_OK && op->peer.job != WEFT_OWN_JOB) {
+    if (op->registration) {
+        weft_ucx.ucp_mem_unmap(port_to(remote_of(op->peer))->context, op->registration);
+    }
+    if (status == UCS_OK) {
+        if (op->unpacks) {
+            weft_buffer_write(&op->data, 0, op->length, op->packed);
+        }
+        if (op->owner) {
+            owners.release(op->owner);
+        }
+    } else if (op->peer.job == WEFT_OWN_JOB) {
+        weft_ucx_report(op->peer.rank, status);
+    } else if (!weft_ucx_failed_here(status)) {
         weft_guest_lose(op->peer, op->owner != NULL);
-    } else if (status != UCS_OK) {
-        weft_health_report(weft_failure_of(op->peer.rank, WEFT_UNREACHABLE));
-    } else if (op->owner) {
-        owners.release(op->owner);
     }
     free(op);
 }
@@ -134,6 +151,17 @@ static void started(operation *op, ucs_status_ptr_t result)
     }
 }
 
+static ucp_request_param_t parameters_of(operation *op)
+{
+    return (ucp_request_param_t){
+        .op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA |
+                        (op->registration ? UCP_OP_ATTR_FIELD_MEMH : 0),
+        .cb.send = on_sent,
+        .user_data = op,
+        .memh = op->registration,
+    };
+}
+
 static void connect_to(weft_process to)
 {
     if (to.job != WEFT_OWN_JOB) {
@@ -156,9 +184,9 @@ static bool has_room(weft_process to)
     return peer->gone || (peer->endpoint && peer->unfinished < MOST_UNFINISHED);
 }
 
-ucp_context_h weft_ucx_context(void)
+const weft_port *weft_ucx_port(void)
 {
-    return remotes ? port.context : NULL;
+    return remotes ? &port : NULL;
 }
 
 ucp_ep_h weft_ucx_endpoint(int rank)
@@ -169,11 +197,28 @@ ucp_ep_h weft_ucx_endpoint(int rank)
 
 ucp_request_param_t weft_ucx_begin(int rank, void *owner)
 {
-    return (ucp_request_param_t){
-        .op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
-        .cb.send = on_sent,
-        .user_data = begin((weft_process){WEFT_OWN_JOB, rank}, false, 0, owner),
-    };
+    return parameters_of(begin((weft_process){WEFT_OWN_JOB, rank}, false, 0, owner));
+}
+
+ucp_request_param_t weft_ucx_begin_access(int rank, bool puts, void **local, size_t bytes,
+                                          void *owner)
+{
+    const bool registers = port.on_rdma && bytes > LONGEST_BOUNCED;
+    ucp_mem_h registration = registers ? weft_port_register(&port, *local, bytes) : NULL;
+    const bool bounces = port.on_rdma && !registration;
+    operation *op = begin((weft_process){WEFT_OWN_JOB, rank}, false, bounces ? bytes : 0, owner);
+    op->registration = registration;
+    if (bounces) {
+        op->data = weft_bytes(*local, bytes);
+        op->length = bytes;
+        op->unpacks = !puts;
+        *local = puts ? memcpy(op->packed, *local, bytes) : op->packed;
+    }
+    if (bounces && registers && !(op->registration = weft_port_register(&port, *local, bytes))) {
+        weft_runtime_die(weft_pinning_is_limited() ? weft_pinning_failure()
+                                                   : weft_fail_memory(bytes));
+    }
+    return parameters_of(op);
 }
 
 void weft_ucx_started(const ucp_request_param_t *parameters, ucs_status_ptr_t result)
@@ -181,6 +226,32 @@ void weft_ucx_started(const ucp_request_param_t *parameters, ucs_status_ptr_t re
     started(parameters->user_data, result);
 }
 
+static void *start_packing(void *unused, const void *op, size_t count)
+{
+    (void)unused;
+    (void)count;
+    return (void *)op;
+}
+
+static size_t packed_length(void *op)
+{
+    return ((operation *)op)->length;
+}
+
+static size_t pack(void *state, size_t offset, void *out, size_t room)
+{
+    const operation *op = state;
+    const size_t length = weft_min(op->length - offset, room);
+    weft_buffer_read(&op->data, op->offset + offset, length, out);
+    return length;
+}
+
+static void finish_packing(void *op)
+{
+    (void)op;
+}
+
+/* A `payload` that is the operation itself stands for its data, which UCX then has us pack. */
 static void send_message(operation *op, const weft_header *header, const void *payload,
                          size_t length, uint32_t protocol)
 {
@@ -190,13 +261,13 @@ static void send_message(operation *op, const weft_header *header, const void *p
         return;
     }
     const size_t label_bytes = address_label(&op->label, op->peer, header, peer->sent++);
-    const ucp_request_param_t parameters = {
-        .op_attr_mask =
-            UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_FLAGS,
-        .cb.send = on_sent,
-        .user_data = op,
-        .flags = protocol,
-    };
+    ucp_request_param_t parameters = parameters_of(op);
+    parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+    parameters.flags = protocol;
+    if (payload == op) {
+        parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
+        parameters.datatype = packed_by_us;
+    }
     started(op, weft_ucx.ucp_am_send_nbx(peer->endpoint, WEFT_MESSAGE_ID, &op->label, label_bytes,
                                          payload, length, &parameters));
 }
@@ -218,6 +289,21 @@ bool weft_ucx_send_now(weft_process to, const weft_header *header, const weft_bu
     return sent;
 }
 
+/* Given a plain address, UCX might register it, which RDMA may refuse. So on RDMA a packet is
+ * packed straight into UCX's own buffers, which are registered already. */
+static void send_packet(operation *op, const weft_header *header, const weft_buffer *data,
+                        size_t offset, size_t length)
+{
+    op->data = *data;
+    op->offset = offset;
+    op->length = length;
+    if (length > 0 && port_to(remote_of(op->peer))->on_rdma) {
+        send_message(op, header, op, 1, UCP_AM_SEND_FLAG_EAGER);
+    } else {
+        send_message(op, header, weft_dense_address(data, offset), length, UCP_AM_SEND_FLAG_EAGER);
+    }
+}
+
 ptrdiff_t weft_ucx_send(weft_process to, const weft_header *header, const weft_buffer *data,
                         size_t offset, void *owner)
 {
@@ -225,13 +311,18 @@ ptrdiff_t weft_ucx_send(weft_process to, const weft_header *header, const weft_b
         return WEFT_NO_ROOM;
     }
     const size_t length = weft_min(data->bytes - offset, LONGEST_PACKET);
-    const bool dense = data->type->dense;
-    operation *op = begin(to, true, dense ? 0 : length, owner);
-    if (!dense) {
-        weft_buffer_read(data, offset, length, op->packed);
+    const bool on_rdma = port_to(remote_of(to))->on_rdma;
+    if (on_rdma && offset == 0 && length <= WEFT_SHORT_PACKET &&
+        weft_ucx_send_now(to, header, data)) {
+        return (ptrdiff_t)length;
     }
-    send_message(op, header, dense ? weft_dense_address(data, offset) : op->packed, length,
-                 UCP_AM_SEND_FLAG_EAGER);
+    if (on_rdma || data->type->dense) {
+        send_packet(begin(to, true, 0, owner), header, data, offset, length);
+    } else {
+        operation *op = begin(to, true, length, owner);
+        weft_buffer_read(data, offset, length, op->packed);
+        send_message(op, header, op->packed, length, UCP_AM_SEND_FLAG_EAGER);
+    }
     return (ptrdiff_t)length;
 }
 
@@ -242,8 +333,8 @@ bool weft_ucx_send_copy(weft_process to, const weft_header *header, const void *
         return false;
     }
     operation *op = begin(to, true, length, NULL);
-    memcpy(op->packed, payload, length);
-    send_message(op, header, op->packed, length, UCP_AM_SEND_FLAG_EAGER);
+    const weft_buffer copy = weft_bytes(memcpy(op->packed, payload, length), length);
+    send_packet(op, header, &copy, 0, length);
     return true;
 }
 
@@ -255,23 +346,34 @@ void weft_ucx_signal(weft_process to, weft_signal signal)
     send_message(op, &(weft_header){0}, NULL, 0, UCP_AM_SEND_FLAG_EAGER);
 }
 
+/* NULL unless UCX can move the whole buffer by itself. Over TCP this pins nothing, but it keeps UCX
+ * 1.18 from looking for the buffer in a cache that it does not have, when a connection fails. */
+static ucp_mem_h register_whole(weft_process peer, const weft_buffer *buffer)
+{
+    return buffer->type->dense ? weft_port_register(port_to(remote_of(peer)),
+                                                    weft_dense_address(buffer, 0), buffer->bytes)
+                               : NULL;
+}
+
 bool weft_ucx_offer(weft_process to, const weft_header *header, const weft_buffer *data,
                     void *owner)
 {
     if (weft_unlikely(remote_of(to)->gone)) {
         weft_guest_lose(to, true); /* No answer will come. */
     }
-    if (!data->type->dense || data->bytes < SHORTEST_OFFER) {
-        const weft_buffer nothing = weft_bytes(NULL, 0);
-        return weft_ucx_send(to, header, &nothing, 0, owner) != WEFT_NO_ROOM;
-    }
     if (!has_room(to)) {
         return false;
     }
+    ucp_mem_h registration = data->bytes < SHORTEST_OFFER ? NULL : register_whole(to, data);
+    if (!registration) {
+        const weft_buffer nothing = weft_bytes(NULL, 0);
+        return weft_ucx_send(to, header, &nothing, 0, owner) != WEFT_NO_ROOM;
+    }
     unfinished -= to.job == WEFT_OWN_JOB;
     /* It stays unfinished until it is answered, so it must not use up the room for packets. */
-    send_message(begin(to, false, 0, owner), header, weft_dense_address(data, 0), data->bytes,
-                 UCP_AM_SEND_FLAG_RNDV);
+    operation *op = begin(to, false, 0, owner);
+    op->registration = registration;
+    send_message(op, header, weft_dense_address(data, 0), data->bytes, UCP_AM_SEND_FLAG_RNDV);
     return true;
 }
 
@@ -280,16 +382,15 @@ bool weft_ucx_fetch(weft_process from, weft_offer offer, const weft_buffer *into
     void *held = (void *)(uintptr_t)offer;
     ucp_worker_h worker = port_to(remote_of(from))->worker;
     unfinished += from.job == WEFT_OWN_JOB;
-    if (!into || !into->type->dense) {
+    ucp_mem_h registration = into ? register_whole(from, into) : NULL;
+    if (!registration) {
         weft_ucx.ucp_am_data_release(worker, held);
         return false;
     }
     operation *op = begin(from, false, 0, owner);
-    const ucp_request_param_t parameters = {
-        .op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
-        .cb.recv_am = on_fetched,
-        .user_data = op,
-    };
+    op->registration = registration;
+    ucp_request_param_t parameters = parameters_of(op);
+    parameters.cb.recv_am = on_fetched;
     started(op, weft_ucx.ucp_am_recv_data_nbx(worker, held, weft_dense_address(into, 0),
                                               into->bytes, &parameters));
     return true;
@@ -391,19 +492,36 @@ void weft_ucx_start(weft_ownership ownership)
     unfinished = 0;
 }
 
+static int make_datatype(void)
+{
+    static const ucp_generic_dt_ops_t packing = {
+        .start_pack = start_packing,
+        .packed_size = packed_length,
+        .pack = pack,
+        .finish = finish_packing,
+    };
+    return packed_by_us
+               ? MPI_SUCCESS
+               : weft_port_check(weft_ucx.ucp_dt_create_generic(&packing, NULL, &packed_by_us));
+}
+
 int weft_ucx_open(void)
 {
     WEFT_TRY(WEFT_ALLOCATE(remotes, weft_here.size));
-    return weft_port_open(&port, "weft.ucx", on_message);
+    WEFT_TRY(weft_port_open(&port, "weft.ucx", weft_here.size, on_message));
+    return make_datatype();
 }
 
-int weft_ucx_address(bool near, const void **address, size_t *bytes)
+int weft_ucx_guest_port(bool near, weft_port **opened)
 {
-    weft_port *wanted = near ? &near_port : &port;
+    weft_port *wanted = *opened = near ? &near_port : &port;
     WEFT_TRY(wanted->worker ? MPI_SUCCESS : weft_port_open_for_guests(wanted, near, on_message));
-    *address = wanted->address;
-    *bytes = wanted->address_bytes;
-    return MPI_SUCCESS;
+    return make_datatype();
+}
+
+void weft_ucx_probe(const weft_remote *guest, const weft_probe_target *target)
+{
+    weft_probe(port_to(guest), guest->endpoint, target);
 }
 
 ucs_status_t weft_ucx_dial(weft_remote *guest, const void *address, ucp_err_handler_t on_broken)
@@ -427,6 +545,10 @@ void weft_ucx_close(void)
     weft_guests_stop();
     weft_port_close(&port);
     weft_port_close(&near_port);
+    if (packed_by_us) {
+        weft_ucx.ucp_dt_destroy(packed_by_us);
+        packed_by_us = 0;
+    }
     while (arrivals.first) {
         weft_link *link = arrivals.first;
         weft_list_remove(&arrivals, link);

@@ -6,8 +6,9 @@
 #include "core/list.h"
 #include "core/settings.h"
 #include "runtime/runtime.h"
-#include "transport/health.h"
+#include "transport/pinning.h"
 #include "transport/ucx.h"
+#include "transport/ucx_errors.h"
 #include "transport/ucx_library.h"
 
 #include <stdlib.h>
@@ -138,7 +139,7 @@ static void place(int from, transfer *purchase)
     ucs_status_ptr_t asking = weft_ucx.ucp_am_send_nbx(endpoints[from], WEFT_MESSAGE_ID, wanted,
                                                        sizeof *wanted, NULL, 0, &with_reply);
     if (UCS_PTR_IS_ERR(asking)) {
-        weft_health_report(weft_failure_of(from, WEFT_UNREACHABLE));
+        weft_ucx_report(from, UCS_PTR_STATUS(asking));
     } else if (asking) {
         weft_ucx.ucp_request_free(asking);
     }

@@ -5,10 +5,12 @@
 #include "runtime/runtime.h"
 #include "transport/health.h"
 #include "transport/host.h"
+#include "transport/pinning.h"
+#include "transport/ucx_errors.h"
+#include "transport/ucx_hooks.h"
+#include "transport/ucx_settings.h"
 
 #include <dlfcn.h>
-#include <glob.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,59 +23,47 @@ enum {
 
 weft_ucx_functions weft_ucx;
 
-/* UCX reads these from the environment, some of them as it is loaded. They are there only while it
- * starts, and only where the user has not set them. */
-static const struct {
-    const char *name;
-    const char *value;
-    enum {
-        ALWAYS,
-        WITH_RDMA,
-        WITHOUT_RDMA
-    } when;
-} defaults[] = {
-    /* It would take over SIGSEGV and SIGHUP. */
-    {"UCX_HANDLE_ERRORS", "none", ALWAYS},
-    {"UCX_DEBUG_SIGNO", "0", ALWAYS},
-    /* It would write among the program's results. */
-    {"UCX_LOG_FILE", "stderr", ALWAYS},
-    /* These call the CUDA driver as they start, whatever UCX_TLS says. */
-    {"UCX_MODULES", "^cuda,gda", ALWAYS},
-    /* Weft has its own shared memory, and UCX's would fill a container's /dev/shm. */
-    {"UCX_TLS", "^posix,sysv", ALWAYS},
-    /* Weft says what memory it passes, and this cache would miss what was allocated before. */
-    {"UCX_MEMTYPE_CACHE", "n", ALWAYS},
-    /* Hooking the allocator is slow, and only RDMA's registration cache needs it. */
-    {"UCX_MEM_EVENTS", "no", WITHOUT_RDMA},
-    /* A blocking connect to a host that is cut off would last for minutes. */
-    {"UCX_TCP_CONN_NB", "y", ALWAYS},
-    /* With UCX's 10 s of silence and 2 s between probes, a cut link shows in 18 s. */
-    {"UCX_TCP_KEEPCNT", "4", ALWAYS},
-    /* Our longest packet, with its headers, in one system call. Both ends must agree on it. */
-    {"UCX_TCP_RX_SEG_SIZE", "272K", ALWAYS},
-    /* Where TCP is not used, UCX would warn of those three. */
-    {"UCX_WARN_UNUSED_ENV_VARS", "n", WITH_RDMA},
-};
+#define FIND(name) found = found && (weft_ucx.name = dlsym(library, #name));
 
-bool weft_has_rdma(void)
+/* It comes before libucp, so that it has the program's signals for as short a time as can be. If
+ * the program has loaded it already, it is left as the program has it. */
+static bool load_ucs(bool pins, bool starting)
 {
-    glob_t devices;
-    const bool found = glob("/sys/class/infiniband/*", 0, NULL, &devices) == 0;
-    globfree(&devices);
+    static const char name[] = "libucs.so.0";
+    static weft_signal_handling before;
+    weft_ucx_note_signals(&before);
+    void *theirs = dlopen(name, RTLD_NOW | RTLD_NOLOAD);
+    void *library =
+        theirs || pins ? dlopen(name, RTLD_NOW) : weft_ucs_open_without_hooks(name, starting);
+    bool found = library != NULL;
+    WEFT_UCS_FUNCTIONS(FIND)
+    if (found && !theirs) {
+        weft_ucx_tame(&before);
+    }
     return found;
 }
 
+static bool load_ucp(void)
+{
+    void *library = dlopen(WEFT_UCX_LIBRARY, RTLD_NOW);
+    bool found = library != NULL;
+    WEFT_UCP_FUNCTIONS(FIND)
+    return found;
+}
+
+void weft_ucx_folder(char folder[PATH_MAX])
+{
+    Dl_info ucs;
+    dladdr(weft_ucx.ucs_status_string, &ucs);
+    snprintf(folder, PATH_MAX, "%.*s", (int)(strrchr(ucs.dli_fname, '/') - ucs.dli_fname),
+             ucs.dli_fname);
+}
+
 /* Only once, since the sentry's thread may be using the functions by the second port. */
-static int load(void)
+static int load(bool pins, bool starting)
 {
     static bool complete;
-    if (complete) {
-        return MPI_SUCCESS;
-    }
-    void *library = dlopen(WEFT_UCX_LIBRARY, RTLD_NOW);
-    complete = library != NULL;
-#define FIND(name) complete = complete && (weft_ucx.name = dlsym(library, #name));
-    WEFT_UCX_FUNCTIONS(FIND)
+    complete = complete || (load_ucs(pins, starting) && load_ucp());
     if (!complete) {
         return weft_fail(MPI_ERR_OTHER,
                          "this job needs UCX, which cannot be loaded: %s. Install UCX 1.13 or "
@@ -84,10 +74,13 @@ static int load(void)
     return MPI_SUCCESS;
 }
 
-static int check(ucs_status_t status)
+int weft_port_check(ucs_status_t status)
 {
     if (status == UCS_OK) {
         return MPI_SUCCESS;
+    }
+    if (weft_ucx_failed_to_pin()) {
+        return weft_pinning_failure();
     }
     return weft_fail(MPI_ERR_OTHER,
                      "UCX cannot start: %s. Check the UCX_ settings: UCX_NET_DEVICES and UCX_TLS "
@@ -115,12 +108,34 @@ static int check_descriptors(void)
     return MPI_SUCCESS;
 }
 
-static int start(weft_port *port, uint64_t features)
+static bool uses_rdma(ucp_context_h context)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&text, &length);
+    if (!stream) {
+        return true;
+    }
+    weft_ucx.ucp_context_print_info(context, stream);
+    const bool found = fclose(stream) != 0 || weft_names_rdma_device(text);
+    free(text);
+    return found;
+}
+
+static int start(weft_port *port, uint64_t features, int peers)
 {
     WEFT_TRY(check_descriptors());
-    WEFT_TRY(load());
+    const bool may_use_rdma = !port->on_loopback && weft_has_rdma();
+    const bool pins = may_use_rdma || port->for_cuda;
+    WEFT_TRY(load(pins, port->key != NULL)); /* Only MPI's start opens a port with a key. */
+    weft_ucx_listen();
+    port->listening = true;
+    if (may_use_rdma) {
+        weft_pinning_raise_limit();
+    }
     ucp_config_t *config;
-    WEFT_TRY(check(weft_ucx.ucp_config_read(NULL, NULL, &config)));
+    WEFT_TRY(weft_port_check(weft_ucx.ucp_config_read(NULL, NULL, &config)));
+    weft_ucx_configure(config, pins);
     if (port->on_loopback) {
         weft_ucx.ucp_config_modify(config, "TLS", "tcp");
         weft_ucx.ucp_config_modify(config, "NET_DEVICES", "lo");
@@ -128,65 +143,51 @@ static int start(weft_port *port, uint64_t features)
     const ucp_params_t wanted = {
         .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
         .features = features,
-        .estimated_num_eps = weft_here.size,
+        .estimated_num_eps = peers,
     };
     const ucs_status_t status =
         weft_ucx.ucp_init_version(UCP_API_MAJOR, 13, &wanted, config, &port->context);
     weft_ucx.ucp_config_release(config);
-    WEFT_TRY(check(status));
+    WEFT_TRY(weft_port_check(status));
+    port->on_rdma = may_use_rdma && uses_rdma(port->context);
+    port->may_register = !port->on_rdma || weft_pinning_has_room();
 
     const ucp_worker_params_t mode = {
         .field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
         .thread_mode = UCS_THREAD_MODE_SERIALIZED,
     };
-    return check(weft_ucx.ucp_worker_create(port->context, &mode, &port->worker));
+    return weft_port_check(weft_ucx.ucp_worker_create(port->context, &mode, &port->worker));
 }
 
-static int start_with_defaults(weft_port *port, uint64_t features)
+static int open_port(weft_port *port, uint64_t features, int peers,
+                     ucp_am_recv_callback_t on_message)
 {
-    const unsigned unwanted = weft_has_rdma() ? WITHOUT_RDMA : WITH_RDMA;
-    bool ours[weft_length_of(defaults)];
-    for (size_t i = 0; i < weft_length_of(defaults); i++) {
-        ours[i] = !getenv(defaults[i].name) && defaults[i].when != unwanted;
-        if (ours[i]) {
-            setenv(defaults[i].name, defaults[i].value, false);
-        }
-    }
     const weft_thread_traits traits = weft_helpers_begin();
-    const int error = start(port, features);
+    const int error = start(port, features | UCP_FEATURE_AM, peers);
     weft_helpers_end(&traits);
-    for (size_t i = 0; i < weft_length_of(defaults); i++) {
-        if (ours[i]) {
-            unsetenv(defaults[i].name);
-        }
-    }
-    return error;
-}
-
-static int open_port(weft_port *port, uint64_t features, ucp_am_recv_callback_t on_message)
-{
-    WEFT_TRY(start_with_defaults(port, features));
+    WEFT_TRY(error);
     const ucp_am_handler_param_t handler = {
         .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB,
         .id = WEFT_MESSAGE_ID,
         .cb = on_message,
     };
-    WEFT_TRY(check(weft_ucx.ucp_worker_set_am_recv_handler(port->worker, &handler)));
-    return check(
+    WEFT_TRY(weft_port_check(weft_ucx.ucp_worker_set_am_recv_handler(port->worker, &handler)));
+    return weft_port_check(
         weft_ucx.ucp_worker_get_address(port->worker, &port->address, &port->address_bytes));
 }
 
-int weft_port_open(weft_port *port, const char *key, ucp_am_recv_callback_t on_message)
+int weft_port_open(weft_port *port, const char *key, int peers, ucp_am_recv_callback_t on_message)
 {
     *port = (weft_port){.key = key};
-    WEFT_TRY(open_port(port, UCP_FEATURE_AM | UCP_FEATURE_RMA, on_message));
+    WEFT_TRY(open_port(port, UCP_FEATURE_RMA, peers, on_message));
     return weft_runtime_publish(key, port->address, port->address_bytes);
 }
 
 int weft_port_open_for_guests(weft_port *port, bool on_loopback, ucp_am_recv_callback_t on_message)
 {
     *port = (weft_port){.on_loopback = on_loopback};
-    const int error = open_port(port, UCP_FEATURE_AM, on_message);
+    const int error =
+        open_port(port, on_loopback ? 0 : UCP_FEATURE_RMA, weft_here.size, on_message);
     if (error) {
         weft_port_close(port);
     }
@@ -197,11 +198,9 @@ int weft_port_open_for_guests(weft_port *port, bool on_loopback, ucp_am_recv_cal
  * and join it as they are loaded. */
 static int load_module(const char *name)
 {
-    Dl_info ucp;
-    dladdr(weft_ucx.ucp_init_version, &ucp);
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%.*s/ucx/%s.so.0",
-             (int)(strrchr(ucp.dli_fname, '/') - ucp.dli_fname), ucp.dli_fname, name);
+    weft_ucx_folder(path);
+    snprintf(path + strlen(path), sizeof path - strlen(path), "/ucx/%s.so.0", name);
     if (!dlopen(path, RTLD_LAZY | RTLD_NODELETE)) {
         return weft_fail(MPI_ERR_OTHER, "UCX has no CUDA support: %s.", dlerror());
     }
@@ -211,17 +210,17 @@ static int load_module(const char *name)
 static int check_for_cuda(const weft_port *port)
 {
     ucp_context_attr_t abilities = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
-    WEFT_TRY(check(weft_ucx.ucp_context_query(port->context, &abilities)));
-    return check(abilities.memory_types & UCS_BIT(UCS_MEMORY_TYPE_CUDA) ? UCS_OK
-                                                                        : UCS_ERR_UNSUPPORTED);
+    WEFT_TRY(weft_port_check(weft_ucx.ucp_context_query(port->context, &abilities)));
+    return weft_port_check(
+        abilities.memory_types & UCS_BIT(UCS_MEMORY_TYPE_CUDA) ? UCS_OK : UCS_ERR_UNSUPPORTED);
 }
 
 int weft_port_open_for_cuda(weft_port *port, ucp_am_recv_callback_t on_message)
 {
-    *port = (weft_port){0};
+    *port = (weft_port){.for_cuda = true};
     WEFT_TRY(load_module("libucm_cuda"));
     WEFT_TRY(load_module("libuct_cuda"));
-    int error = open_port(port, UCP_FEATURE_AM | UCP_FEATURE_TAG, on_message);
+    int error = open_port(port, UCP_FEATURE_TAG, weft_here.size, on_message);
     error = error ? error : check_for_cuda(port);
     if (error) {
         weft_port_close(port);
@@ -237,21 +236,44 @@ void weft_port_close(weft_port *port)
     if (port->worker) {
         weft_ucx.ucp_worker_destroy(port->worker);
     }
+    if (port->probed) {
+        weft_ucx.ucp_mem_unmap(port->context, port->probed); /* No probe can come any more. */
+    }
     if (port->context) {
         weft_ucx.ucp_cleanup(port->context);
     }
+    if (port->listening) {
+        weft_ucx_stop_listening();
+    }
     *port = (weft_port){0};
+}
+
+ucp_mem_h weft_port_register(const weft_port *port, const void *base, size_t bytes)
+{
+    const ucp_mem_map_params_t memory = {
+        .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
+        .address = (void *)base,
+        .length = bytes,
+    };
+    ucp_mem_h registration;
+    weft_ucx_expect_errors(true);
+    const bool done =
+        port->may_register && weft_ucx.ucp_mem_map(port->context, &memory, &registration) == UCS_OK;
+    weft_ucx_expect_errors(false);
+    return done ? registration : NULL;
 }
 
 static void on_rank_lost(void *rank, ucp_ep_h endpoint, ucs_status_t status)
 {
     (void)endpoint;
-    (void)status;
-    weft_health_report(weft_failure_of((int)(intptr_t)rank, WEFT_UNREACHABLE));
+    weft_ucx_report((int)(intptr_t)rank, status);
 }
 
 int weft_port_unreachable(int rank, ucs_status_t status)
 {
+    if (weft_ucx_failed_to_pin()) {
+        return weft_pinning_failure();
+    }
     char host[MPI_MAX_PROCESSOR_NAME];
     weft_host_name_of(rank, host);
     return weft_fail(

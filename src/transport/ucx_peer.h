@@ -3,8 +3,7 @@
 #pragma once
 
 #include "core/group.h"
-
-#include <ucp/api/ucp.h>
+#include "transport/probe.h"
 
 /* All zeros is a peer that has not been talked to. */
 typedef struct {
@@ -26,10 +25,12 @@ typedef enum {
 
 /* ucx.c */
 
-/* Opens the port for guests on this machine, or the one for the network, and gives its address. */
-int weft_ucx_address(bool near, const void **address, size_t *bytes);
+/* Opens the port for guests on this machine, or the one for the network. */
+int weft_ucx_guest_port(bool near, weft_port **opened);
 
 ucs_status_t weft_ucx_dial(weft_remote *guest, const void *address, ucp_err_handler_t on_broken);
+
+void weft_ucx_probe(const weft_remote *guest, const weft_probe_target *target);
 
 /* Drops the connection. With `wait`, it is gone when the call returns. */
 void weft_ucx_hang_up(weft_remote *guest, bool wait);
@@ -38,12 +39,17 @@ void weft_ucx_hang_up(weft_remote *guest, bool wait);
 void weft_ucx_signal(weft_process to, weft_signal signal);
 
 /* For this job's own ranks. Each is NULL where there is none. */
-ucp_context_h weft_ucx_context(void);
+const weft_port *weft_ucx_port(void);
 ucp_ep_h weft_ucx_endpoint(int rank);
 
 /* Gives the parameters for an operation that holds `owner`, and takes what UCX returned for it. */
 ucp_request_param_t weft_ucx_begin(int rank, void *owner);
 void weft_ucx_started(const ucp_request_param_t *parameters, ucs_status_ptr_t result);
+
+/* Begins a put from `*local`, or a get into it. Where UCX cannot use that memory, it points
+ * `*local` at a bounce buffer. */
+ucp_request_param_t weft_ucx_begin_access(int rank, bool puts, void **local, size_t bytes,
+                                          void *owner);
 
 /* guests.c */
 

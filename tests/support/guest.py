@@ -23,6 +23,8 @@ A Python test calls enter() before anything else.
 from __future__ import annotations
 
 import argparse
+import contextlib
+import json
 import os
 import platform
 import shlex
@@ -30,7 +32,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import cluster
@@ -45,13 +47,8 @@ PACKAGES = cluster.CACHE / "weft" / "guest"
 BUSYBOX = PACKAGES / "bin" / "busybox"
 BOOT_MODULES = ("virtio_pci", "9pnet_virtio", "9p", "overlay")
 
-SETTINGS = {
-    "TEST_GUEST": "1",
-    "UCX_NET_DEVICES": "rxe0:1",
-    "UCX_TLS": "^sm",
-    # UCX checks a datagram's address by a field that Soft-RoCE leaves empty, and would drop it.
-    "UCX_UD_ETH_DGID_CHECK": "n",
-}
+# Each host has its own ucx.conf there, since mpirun would pass variables on to the other.
+SETTINGS = {"TEST_GUEST": "1", "UCX_CONFIG_DIR": "/run/ucx"}
 
 
 def obstacle() -> str | None:
@@ -72,6 +69,31 @@ def enter(*options: str) -> None:
     """Starts this script again in a guest, unless it is in one already."""
     if "TEST_GUEST" not in os.environ:
         os.execv(sys.executable, command(sys.executable, "-B", *sys.argv, options=options))
+
+
+@contextlib.contextmanager
+def ucx_versions() -> Iterator[dict[str, list[str]]]:
+    """For each UCX here, oldest first, the words for `env` that choose it."""
+    if not cluster.CONDA_PREFIX.exists():
+        print("conda-forge's UCX is not installed, so only the system's is tried.", file=sys.stderr)
+        yield {"the system's UCX": []}
+        return
+    with cluster.newer_ucx() as folder:
+        yield {"the system's UCX": [], "conda-forge's UCX": [f"LD_LIBRARY_PATH={folder}"]}
+
+
+def count_rdma_receives() -> int:
+    devices = json.loads(subprocess.check_output(["rdma", "--json", "statistic", "show"]))
+    return sum(device["rdma_recvs"] for device in devices)
+
+
+@contextlib.contextmanager
+def expecting_verbs() -> Iterator[None]:
+    """Fails unless the RDMA devices receive messages meanwhile."""
+    before = count_rdma_receives()
+    yield
+    if count_rdma_receives() == before:
+        raise AssertionError("nothing went through the RDMA devices")
 
 
 def write_initramfs(job: Path) -> None:

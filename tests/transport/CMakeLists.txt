@@ -20,5 +20,9 @@ weft_ranks_test(bystander RANKS 3)
 weft_ranks_program(latecomer)
 weft_ranks_test(latecomer RANKS 2 SHARED_MEMORY)
 
+weft_ranks_program(read_only)
+weft_ranks_test(read_only RANKS 3)
+
 weft_mpi_program(loaded)
+weft_mpi_program(troubles)
 weft_script_test(ucx)
