@@ -58,7 +58,12 @@ static inline int weft_update_apply(const weft_update *update, const weft_guards
                                     weft_guard *guard)
 {
     if (update->atomic) {
-        return weft_update_atomically(update, guards, guard);
+        /* Others see its stores after earlier ones and before later ones, as line.h promises too.
+         * On x86 these fences are no instructions. */
+        atomic_thread_fence(memory_order_release);
+        const int error = weft_update_atomically(update, guards, guard);
+        atomic_thread_fence(memory_order_release);
+        return error;
     }
     return update->result.bytes ? weft_buffer_copy(&update->result, &update->target)
                                 : weft_buffer_copy(&update->target, &update->data);
