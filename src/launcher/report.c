@@ -1,5 +1,7 @@
 #include "launcher/report.h"
 
+#include "core/hash.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
@@ -14,12 +16,22 @@ enum {
     LONGEST_TAG = 256,
 };
 
+/* Writes a report's line, and returns its length. The last number is a checksum: PMIx 5.0 can join
+ * the start of one rank's line to the rest of another's, which must not make a different report. */
+static int format(char text[LONGEST_REPORT], job_event event)
+{
+    const int length =
+        snprintf(text, LONGEST_REPORT, MARK "%d %d %d ", event.kind, event.rank, event.value);
+    const unsigned checksum = (unsigned)weft_hash_text(text);
+    return length + snprintf(text + length, LONGEST_REPORT - length, "%08x\n", checksum);
+}
+
 /* A report may continue a line that the program has left unfinished, and the other launcher cuts
- * a line that is too long. So a second copy follows, which is sure to have a line of its own. */
+ * its input where it likes. So a second copy follows, and one of the two arrives whole. */
 void report_send(event_kind kind, int rank, int value)
 {
     char text[2 * LONGEST_REPORT];
-    const int length = snprintf(text, LONGEST_REPORT, MARK "%d %d %d\n", kind, rank, value);
+    const int length = format(text, (job_event){kind, rank, value});
     memcpy(text + length, text, length);
     /* The program shares the pipe, and may have made it nonblocking. */
     while (write(STDERR_FILENO, text, 2 * length) < 0 && (errno == EAGAIN || errno == EINTR)) {
@@ -27,21 +39,16 @@ void report_send(event_kind kind, int rank, int value)
     }
 }
 
-/* Reads from a report's mark to its newline. */
-static bool parse(const char *mark, const char *newline, job_event *event)
+/* Reads what runs from a mark to the end of its line. Returns whether that is a report. */
+static bool parse(const char *mark, size_t length, job_event *event)
 {
-    long numbers[3];
-    const char *text = mark + strlen(MARK);
-    for (size_t index = 0; index < weft_length_of(numbers); index++) {
-        char *end;
-        if (text >= newline || !strchr("-0123456789", *text)) {
-            return false;
-        }
-        numbers[index] = strtol(text, &end, 10);
-        text = end + 1;
-    }
-    *event = (job_event){(event_kind)numbers[0], (int)numbers[1], (int)numbers[2]};
-    return text == newline + 1 && event->kind != EVENT_OUTPUT_ENDED;
+    char text[LONGEST_REPORT] = "";
+    memcpy(text, mark, weft_min(length, sizeof text - 1));
+    char *rest = text + strlen(MARK);
+    event->kind = (event_kind)strtol(rest, &rest, 10);
+    event->rank = (int)strtol(rest, &rest, 10);
+    event->value = (int)strtol(rest, &rest, 10);
+    return (size_t)format(text, *event) == length && memcmp(text, mark, length) == 0;
 }
 
 /* The length of the tag with which the other launcher has begun a line of this rank, or 0. srun
@@ -63,10 +70,9 @@ static size_t tag_length(const char *line, size_t length, int rank)
 /* Returns how much is left of a line that ends with a newline. */
 static size_t extract_from_line(char *line, size_t length)
 {
-    const char *newline = line + length - 1;
     const char *mark = memmem(line, length, MARK, strlen(MARK));
     job_event event;
-    if (!mark || !parse(mark, newline, &event)) {
+    if (!mark || !parse(mark, line + length - mark, &event)) {
         return length;
     }
     event_post(event.kind, event.rank, event.value);

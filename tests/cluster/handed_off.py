@@ -117,8 +117,8 @@ class HandedOff:
         result = mpirun(*BOTH, "--tag-output", "hostname")
         self.assertRegex(result.stdout, f"(?m)^{self.tag}beta$")
         self.assertEqual((result.returncode, LAUNCHER_NOISE.sub("", result.stderr)), (0, ""))
-        result = mpirun(*BOTH, "--tag-output", *shell("printf unfinished >&2"))
-        self.assertRegex(LAUNCHER_NOISE.sub("", result.stderr), r"\A(\S+ unfinished\n){2}\Z")
+        result = mpirun("-H", "beta", "--tag-output", *shell("printf unfinished >&2"))
+        self.assertRegex(LAUNCHER_NOISE.sub("", result.stderr), r"\A\S+ unfinished\n\Z")
 
     def test_each_host_binds_its_ranks_as_one_machine_would(self) -> None:
         show = shell("echo $WEFT_LOCAL_RANK $(grep Cpus_allowed_list /proc/self/status)")

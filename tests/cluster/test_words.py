@@ -70,6 +70,13 @@ class Prterun(StandInTest):
         result = self.mpirun("-H", f"{FIRST},{SECOND}", TRUE)
         self.assert_refused(result, 1, "1 of 2 ranks were not seen to end", f"rank 1 on {SECOND}")
 
+    def test_a_report_that_is_damaged_on_the_way_is_not_believed(self) -> None:
+        # This makes the status in each report 0, where the rank's was 3.
+        damage = ' 2>&1 | /bin/sed "s/ 768 / 0 /" >&2\n'
+        self.install("prterun", RUN_RANK_0.rstrip() + damage)
+        result = self.mpirun("-H", FIRST, "/bin/sh", "-c", "exit 3")
+        self.assertEqual(result.returncode, 1, result.stderr)
+
     def test_after_a_failure_it_is_ended_but_not_while_a_slow_reader_holds_it_up(self) -> None:
         self.install("prterun", f"{RUN_RANK_0}/usr/bin/head -c 1M /dev/zero; exec /bin/sleep 100\n")
         words = [MPIRUN, "-H", FIRST, "/bin/sh", "-c", "exit 3"]
