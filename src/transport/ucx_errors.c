@@ -110,8 +110,13 @@ void weft_ucx_stop_listening(void)
 
 void weft_ucx_expect_errors(bool expected)
 {
+    static _Thread_local int errno_before;
     errors_expected = expected;
-    errno = 0;
+    if (expected) {
+        errno_before = errno;
+    } else {
+        errno = errno_before; /* What they leave must not be taken for a later error's cause. */
+    }
 }
 
 static bool is_peers_doing(ucs_status_t status)

@@ -31,7 +31,7 @@ static void call(void *library, const char *name)
  * is kept for the same reason. */
 static void *open_with_setting(const char *name)
 {
-    static char **copy;
+    static char **copy __attribute__((used));
     char **const own = environ;
     size_t count = 0;
     while (own && own[count]) {
