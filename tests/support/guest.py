@@ -181,13 +181,14 @@ def parse_arguments() -> argparse.Namespace:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--nfs", action="store_true", help="starts the server and both clients")
+    parser.add_argument("--check", action="store_true", help="only sees whether it could run")
     parser.add_argument("--cpus", type=int, default=1, help="the guest's processors (1)")
     parser.add_argument("--seconds", type=int, default=900, help="the time limit (900)")
     parser.add_argument("command", nargs=argparse.REMAINDER)
     arguments = parser.parse_args()
     if arguments.command[:1] == ["--"]:
         del arguments.command[0]
-    if not arguments.command:
+    if not arguments.command and not arguments.check:
         parser.error("name a command to run")
     return arguments
 
@@ -197,6 +198,8 @@ def main() -> int:
     if reason := obstacle():
         print(f"Skipped: {reason}", file=sys.stderr)
         return cluster.SKIPPED
+    if arguments.check:
+        return 0
     with tempfile.TemporaryDirectory() as job:
         return run(Path(job), arguments)
 

@@ -36,9 +36,8 @@ def with_limit(limit):
 
 class Rdma(unittest.TestCase):
     def assert_works(self, result):
-        self.assertEqual(
-            (result.returncode, cluster.LAUNCHER_NOISE.sub("", result.stderr)), (0, "")
-        )
+        errors = cluster.LAUNCHER_NOISE.sub("", result.stderr)
+        self.assertEqual((result.returncode, errors), (0, ""), errors)
 
     def need_two_hosts(self):
         if not cluster.find_prterun():
@@ -95,6 +94,6 @@ class Rdma(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    guest.enter()
+    guest.enter("--seconds", str(quick_or_long(900, 3000)))
     with guest.ucx_versions() as VERSIONS:
         unittest.main()

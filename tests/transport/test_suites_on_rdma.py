@@ -1,0 +1,39 @@
+"""Runs the programs in TEST_PROGRAMS, such as p2p/messages, over RDMA with each UCX.
+
+Those of tests/io have their files on NFS: 3 with the older UCX, and 4.2 with the newer.
+"""
+
+import os
+import sys
+import time
+import unittest
+
+import guest
+from launch import BUILD, mpirun, quick_or_long
+
+
+class Suites(unittest.TestCase):
+    def assert_passes(self, program, ucx, nfs):
+        place = ["on-nfs", nfs] if program.startswith("io/") else []
+        # The programs' own long forms would take days under emulation.
+        settings = ["env", "-u", "TEST_LONG", "WEFT_TRANSPORT=ucx", *ucx]
+        with guest.expecting_verbs():
+            result = mpirun("-n", 3, *place, *settings, BUILD / "tests" / program, timeout=1800)
+        self.assertEqual((result.returncode, result.stderr), (0, ""), result.stderr)
+
+    def test_they_pass(self):
+        with guest.ucx_versions() as versions:
+            for program in os.environ["TEST_PROGRAMS"].split():
+                for (version, ucx), nfs in zip(versions.items(), ("3", "4.2"), strict=False):
+                    with self.subTest(program, version=version):
+                        start = time.monotonic()
+                        self.assert_passes(program, ucx, nfs)
+                        seconds = time.monotonic() - start
+                        print(
+                            f"{program} passed in {seconds:.0f} s with {version}", file=sys.stderr
+                        )
+
+
+if __name__ == "__main__":
+    guest.enter("--nfs", "--seconds", str(quick_or_long(900, 20000)))
+    unittest.main()
