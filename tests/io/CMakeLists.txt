@@ -15,8 +15,13 @@ weft_ranks_test(clients RANKS 3 SHARED_MEMORY)
 # For packaging/test_abi.py, which compiles it again. Here it meets the warnings and the linters.
 weft_mpi_program(interchange)
 
+# What test_nfs.py runs. `scripts/soak guest` builds it.
+add_custom_target(nfs_programs)
+add_dependencies(nfs_programs views files clients)
+
 if(WEFT_CUDA)
     weft_ranks_program(device_files)
     target_link_libraries(device_files scratch_files gpu_support cuda_driver)
+    add_dependencies(nfs_programs device_files)
 endif()
 weft_ranks_test(device_files GPU RANKS 3)
