@@ -108,7 +108,7 @@ static int await_children(const char *port, const weft_spawned *job, weft_wire *
 static int call_parents(const char *port, weft_wire *wire)
 {
     weft_launched_name name = "";
-    weft_spawn_own_name(name);
+    snprintf(name, sizeof name, "%s", weft_runtime_job_name());
     WEFT_TRY(weft_listener_call(port, wire));
     return weft_wire_swap(wire, name, sizeof name, NULL, 0);
 }
@@ -143,12 +143,12 @@ int weft_comm_spawn(const weft_program *programs, int count, int refusal, int ro
 int weft_comm_meet_parents(weft_comm *job, weft_comm **made)
 {
     *made = NULL;
+    /* The programs that a spawned rank runs inherit the variable too. */
     const char *port = getenv(PARENT_PORT);
-    if (!port) {
+    if (!port || !weft_runtime_is_spawned()) {
         return MPI_SUCCESS;
     }
     weft_wire wire = {.socket = -1, .error_class = MPI_ERR_SPAWN};
     const int refusal = job->rank == 0 ? call_parents(port, &wire) : MPI_SUCCESS;
-    unsetenv(PARENT_PORT); /* What this program starts is not that parent's child. */
     return meet_on(&wire, refusal, 0, job, made);
 }

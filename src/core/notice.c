@@ -1,5 +1,6 @@
 #include "core/notice.h"
 
+#include "core/descriptor.h"
 #include "core/hash.h"
 #include "core/settings.h"
 
@@ -43,14 +44,7 @@ int weft_notice_create(void)
     if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < sizeof(weft_notice)) {
         return -1;
     }
-    /* The program may have closed a standard stream, and still write to it. */
-    const int lowest = memfd_create(NAME, MFD_CLOEXEC);
-    if (lowest < 0 || lowest > STDERR_FILENO) {
-        return lowest;
-    }
-    const int file = fcntl(lowest, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(lowest);
-    return file;
+    return weft_descriptor_raised(memfd_create(NAME, MFD_CLOEXEC));
 }
 
 void weft_notice_write(int file, weft_notice *notice)

@@ -68,8 +68,6 @@ static const weft_setting table[] = {
     {"WEFT_MONITOR", .words = "NAME", .help = "Set by mpirun: where a rank on a cluster reports."},
     {"WEFT_MPIRUN", .words = "PATH", .help = "Set by mpirun: its own path, for spawned processes."},
     {"WEFT_PARENT_PORT", .words = "NAME", .help = "Set by MPI_Comm_spawn: where the parent waits."},
-    {"WEFT_JOINED", .words = "TEXT",
-     .help = "Set by MPI_Init: keeps the programs that a rank runs out of its job."},
 };
 
 static const struct {

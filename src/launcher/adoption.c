@@ -25,10 +25,8 @@ int adoption_begin(void)
 {
     environment variables = {0};
     server_introduce(0, &variables);
-    for (char **entry = variables.entries; *entry; entry++) {
-        const int length = (int)strcspn(*entry, "=");
-        dprintf(STDIN_FILENO, "%.*s%c%s%c", length, *entry, '\0', *entry + length + 1, '\0');
-    }
+    dprintf(STDIN_FILENO, "%s%c%s%c", environment_get(&variables, "PMIX_SERVER_URI4"), '\0',
+            server_tool_name(), '\0');
     environment_free(&variables);
     if (shutdown(STDIN_FILENO, SHUT_WR) < 0) {
         quit(STATUS_USAGE, "--adopt is for the library's own use. See mpirun --help.");

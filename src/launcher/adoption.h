@@ -1,5 +1,5 @@
 /* `mpirun --adopt` is started by a program that runs alone, when that first needs a launcher. The
- * program becomes rank 0 of a job of one, though it is mpirun's parent and not its child.
+ * program counts as rank 0 of a job of one, though it is mpirun's parent, and to PMIx a tool.
  * runtime/launcher.c is the other side. */
 #pragma once
 

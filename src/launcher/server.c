@@ -13,22 +13,26 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
 
 static pmix_nspace_t job_name;
+static pmix_nspace_t tool_name; /* of an adopted program */
 static _Thread_local bool is_server_thread;
 
 /* For the server and its clients alike. */
 static char *const shared_settings[] = {
-    "PMIX_MCA_gds=hash",    /* The other stores keep files, which a killed job would leave. */
-    "PMIX_MCA_psec=native", /* MUNGE would be tried first. */
+    "PMIX_MCA_gds=hash", /* The other stores keep files, which a killed job would leave. */
     /* Nothing leaves the machine, and loading these is a twentieth of a short job's time. */
     "PMIX_MCA_pcompress=^zlib",
     "PMIX_MCA_pcompress_base_silence_warning=1",
     "PMIX_MCA_prm=^slurm",
     NULL,
 };
+
+/* MUNGE would be tried first. An adopted program cannot be told this, so its server takes both. */
+static char native_security[] = "PMIX_MCA_psec=native";
 
 static void check(pmix_status_t status, const char *action)
 {
@@ -72,6 +76,22 @@ static pmix_status_t on_abort(const pmix_proc_t *process, void *object, int code
     event_post(EVENT_ABORTED, (int)process->rank, code);
     done(PMIX_SUCCESS, context);
     return PMIX_SUCCESS;
+}
+
+/* Without this, PMIx would admit any tool that names itself, and a tool may spawn. Others get no
+ * answer, since a refusal crashes PMIx 4.2's server. */
+static void on_tool(pmix_info_t *info, size_t count, pmix_tool_connection_cbfunc_t done,
+                    void *context)
+{
+    for (const pmix_info_t *item = info; item < info + count; item++) {
+        if (PMIX_CHECK_KEY(item, PMIX_NSPACE) && item->value.type == PMIX_STRING &&
+            item->value.data.string && strcmp(item->value.data.string, tool_name) == 0) {
+            pmix_proc_t tool;
+            PMIX_LOAD_PROCID(&tool, tool_name, 0);
+            done(PMIX_SUCCESS, &tool, context);
+            return;
+        }
+    }
 }
 
 /* The only news of an MPI program that dies behind a script which carries on. PMIx holds it back
@@ -147,11 +167,15 @@ static void start_threads(const job_description *job, hwloc_topology_t topology)
         .client_connected = on_connect,
         .client_finalized = on_finalize,
         .abort = on_abort,
+        .tool_connected = on_tool,
     };
     const int names = names_serve(&module, job->origin == ORIGIN_SPAWNED ? NAMES_DESCRIPTOR : -1);
     offspring_serve(&module, names);
     for (char *const *setting = shared_settings; *setting; setting++) {
         putenv(*setting);
+    }
+    if (job->origin != ORIGIN_ADOPTED) {
+        putenv(native_security);
     }
 
     /* Given no topology, PMIx loads one with every device. It keeps this one without copying. */
@@ -180,11 +204,15 @@ static char *list_ranks(int size)
     return text;
 }
 
-static void describe_rank(void *job_list, pmix_rank_t rank, int part)
+static void describe_rank(void *job_list, pmix_rank_t rank, int part, bool spawned)
 {
     void *list = require_memory(PMIx_Info_list_start());
     add(list, PMIX_RANK, &rank, PMIX_PROC_RANK);
     add_number(list, PMIX_APPNUM, part);
+    if (spawned) {
+        /* The parents are another server's, whose secret is none of this job's business. */
+        add(list, PMIX_PARENT_ID, &(pmix_proc_t){"weft.parents", 0}, PMIX_PROC);
+    }
     pmix_data_array_t array = finish_list(list);
     add(job_list, PMIX_PROC_DATA, &array, PMIX_DATA_ARRAY);
     PMIx_Data_array_destruct(&array);
@@ -204,7 +232,7 @@ static void register_job(const job_description *job, int size)
     pmix_rank_t rank = 0;
     for (int part = 0; part < job->part_count; part++) {
         for (int index = 0; index < job->parts[part].ranks; index++) {
-            describe_rank(list, rank++, part);
+            describe_rank(list, rank++, part, job->origin == ORIGIN_SPAWNED);
         }
     }
     pmix_data_array_t array = finish_list(list);
@@ -224,9 +252,10 @@ void server_start(const job_description *job, int size, hwloc_topology_t topolog
 {
     /* Over TCP the server believes whichever user a client claims to be, so the name that a
      * client must also give is one that other users cannot guess. */
-    uint64_t secret;
-    require((int)getrandom(&secret, sizeof secret, 0), "name the job");
-    snprintf(job_name, sizeof job_name, "weft.%016" PRIx64, secret);
+    uint64_t secret[2];
+    require((int)getrandom(secret, sizeof secret, 0), "name the job");
+    snprintf(job_name, sizeof job_name, "weft.%016" PRIx64 "%016" PRIx64, secret[0], secret[1]);
+    snprintf(tool_name, sizeof tool_name, "%.64s.adopted", job_name);
 
     start_threads(job, topology);
     register_job(job, size);
@@ -242,6 +271,11 @@ const char *server_job_name(void)
     return job_name;
 }
 
+const char *server_tool_name(void)
+{
+    return tool_name;
+}
+
 void server_introduce(int rank, environment *variables)
 {
     const pmix_proc_t process = process_of(rank);
@@ -249,5 +283,6 @@ void server_introduce(int rank, environment *variables)
     check(PMIx_server_setup_fork(&process, &entries), "prepare a rank");
     environment_merge(variables, entries);
     environment_merge(variables, shared_settings);
+    environment_put(variables, native_security);
     PMIX_ARGV_FREE(entries);
 }

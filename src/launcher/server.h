@@ -16,3 +16,6 @@ const char *server_job_name(void);
 
 /* Adds the variables that lead a rank to the server. */
 void server_introduce(int rank, environment *variables);
+
+/* The only name under which a PMIx tool is admitted. */
+const char *server_tool_name(void);

@@ -81,8 +81,8 @@ void weft_idle_open(void)
                                          .sa_flags = SA_SIGINFO | SA_RESTART};
         sigaction(taken_signal, &action, &earlier_action);
     }
-    const char *job = getenv("PMIX_NAMESPACE");
-    notice.job = job ? weft_notice_job(job) : (uint64_t)getpid();
+    const char *job = weft_runtime_job_name();
+    notice.job = *job ? weft_notice_job(job) : (uint64_t)getpid();
     notice.rank = weft_here.rank;
     notice.size = weft_here.size;
     notice.starting = true;

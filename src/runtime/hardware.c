@@ -4,11 +4,9 @@
 
 #include <errno.h>
 #include <hwloc.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define PROVIDER "hwloc://"
-#define PLUGINS_PATH "HWLOC_PLUGINS_PATH"
 
 static const struct {
     hwloc_obj_type_t type;
@@ -39,29 +37,11 @@ int weft_resource_named(const char *name)
     return -1;
 }
 
-/* Plug-ins are slow to load and can call CUDA, and only the environment keeps them out. */
-static int start_without_plugins(hwloc_topology_t *topology)
-{
-    const char *path = getenv(PLUGINS_PATH);
-    char *saved = path ? strdup(path) : NULL;
-    if ((path && !saved) || setenv(PLUGINS_PATH, "", true) < 0) {
-        free(saved);
-        return -1;
-    }
-    const int result = hwloc_topology_init(topology);
-    if (saved) {
-        setenv(PLUGINS_PATH, saved, true);
-    } else {
-        unsetenv(PLUGINS_PATH);
-    }
-    free(saved);
-    return result;
-}
-
 static int load(hwloc_topology_t topology)
 {
     /* The x86 back end would move this thread to every processor in turn. Processors that are not
-     * allowed are kept, so that processes with different limits see the same host. */
+     * allowed are kept, so that processes with different limits see the same host. Asked for no
+     * devices, hwloc never runs the plug-ins that would call CUDA. */
     hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
     hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
@@ -90,7 +70,7 @@ static int failure(void)
 
 int weft_hardware_load(hwloc_topology_t *topology)
 {
-    if (start_without_plugins(topology) < 0) {
+    if (hwloc_topology_init(topology) < 0) {
         return failure();
     }
     if (load(*topology) < 0) {

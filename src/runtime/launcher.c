@@ -1,14 +1,15 @@
-/* `mpirun --adopt` has a socket as its stdin. It writes there the variables that lead to its
- * server, and takes the socket's end for this process's. */
+/* `mpirun --adopt` has a socket as its stdin. It writes there the address of its server and a name
+ * that the server admits, and takes the socket's end for this process's. */
 #include "runtime/launcher.h"
 
 #include "core/error.h"
 #include "core/threads.h"
+#include "runtime/runtime.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
-#include <pmix.h>
+#include <pmix_tool.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +21,7 @@
 static pid_t launcher;
 static pid_t adopted; /* this process, unless it is a fork of that one */
 static int lifeline = -1;
-static bool is_client;
+static bool is_tool;
 
 /* Its children's output is not left to appear after the program has ended. */
 WEFT_AT_UNLOAD static void outwait_launcher(void)
@@ -73,49 +74,46 @@ static int start_mpirun(int error_class)
     return MPI_SUCCESS;
 }
 
-/* The variables are there only while PMIx starts, so that what this program runs is no rank. */
-static pmix_status_t become_client(void)
+/* A PMIx client can be told of its server only by the environment, which other threads may be
+ * reading. A tool can be told by arguments. It is never finalised, since PMIx 4.2 then uses memory
+ * that it has freed. */
+static pmix_status_t become_tool(void)
 {
-    char text[8192] = "";
+    char address[1024] = ""; /* and then the name, each with its terminator */
     size_t length = 0;
     for (ssize_t more = 1; more > 0; length += more > 0 ? more : 0) {
-        more = TEMP_FAILURE_RETRY(read(lifeline, text + length, sizeof text - 2 - length));
+        more = TEMP_FAILURE_RETRY(read(lifeline, address + length, sizeof address - 2 - length));
     }
-    /* The text is a name, a value, a name and so on, each with its terminator. */
-    for (char *name = text; name < text + length; name = strchr(strchr(name, 0) + 1, 0) + 1) {
-        setenv(name, strchr(name, 0) + 1, true);
-    }
+    pmix_info_t server[] = {
+        {.key = PMIX_SERVER_URI, .value = {PMIX_STRING, {.string = address}}},
+        {.key = PMIX_TOOL_NSPACE, .value = {PMIX_STRING, {.string = strchr(address, 0) + 1}}},
+        {.key = PMIX_TOOL_RANK, .value = {PMIX_PROC_RANK, {.rank = 0}}},
+    };
     const weft_thread_traits traits = weft_helpers_begin();
-    const pmix_status_t status = length ? PMIx_Init(&(pmix_proc_t){0}, NULL, 0) : PMIX_ERR_UNREACH;
+    const pmix_status_t status =
+        length ? PMIx_tool_init(&(pmix_proc_t){0}, server, weft_length_of(server))
+               : PMIX_ERR_UNREACH;
     weft_helpers_end(&traits);
-    for (char *name = text; name < text + length; name = strchr(strchr(name, 0) + 1, 0) + 1) {
-        unsetenv(name);
-    }
     return status;
 }
 
 int weft_launcher_reach(int error_class)
 {
-    if (is_client || getenv("PMIX_NAMESPACE")) {
+    if (is_tool || *weft_runtime_job_name()) {
         return MPI_SUCCESS;
     }
     outwait_launcher();
     WEFT_TRY(start_mpirun(error_class));
-    const pmix_status_t status = become_client();
+    const pmix_status_t status = become_tool();
     if (status != PMIX_SUCCESS) {
         return weft_fail(error_class,
                          "the mpirun that was started for this call does not answer: PMIx says "
                          "%s. Look for its message.",
                          PMIx_Error_string(status));
     }
-    is_client = true;
+    is_tool = true;
+    Dl_info library = {0};
+    dladdr(&launcher, &library);
+    dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE); /* PMIx's thread runs on. */
     return MPI_SUCCESS;
-}
-
-void weft_launcher_leave(void)
-{
-    if (is_client) {
-        PMIx_Finalize(NULL, 0);
-        is_client = false;
-    }
 }

@@ -6,6 +6,3 @@
 
 /* Makes sure of a PMIx server. A failure has this class. */
 int weft_launcher_reach(int error_class);
-
-/* Leaves the one that adopted this process, if any. */
-void weft_launcher_leave(void);

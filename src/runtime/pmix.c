@@ -2,19 +2,15 @@
 
 #include "core/error.h"
 #include "core/lock.h"
-#include "core/notice.h"
 #include "core/threads.h"
-#include "runtime/launcher.h"
+#include "runtime/claim.h"
 #include "runtime/monitor.h"
 
-#include <inttypes.h>
 #include <pmix.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#define JOINED "WEFT_JOINED"
 
 enum {
     ABORT_SECONDS = 10
@@ -100,28 +96,15 @@ static int start_alone(void)
     return be_alone();
 }
 
-/* A program that a rank runs inherits that rank's PMIx variables, and would join in its place.
- * Returns whether this is such a program, and otherwise marks the variables as used. */
-static bool is_run_by_rank(const char *job)
-{
-    char mark[32];
-    snprintf(mark, sizeof mark, "%016" PRIx64, weft_notice_job(job));
-    const char *inherited = getenv(JOINED);
-    if (inherited && strcmp(inherited, mark) == 0) {
-        return true;
-    }
-    setenv(JOINED, mark, true);
-    return false;
-}
-
 int weft_runtime_start(void)
 {
     const char *job = getenv("PMIX_NAMESPACE");
+    const char *rank = getenv("PMIX_RANK");
+    self = (pmix_proc_t){0};
     if (!job) {
         return start_alone();
     }
-    if (is_run_by_rank(job)) {
-        unsetenv("PMIX_NAMESPACE");
+    if (!weft_claim_rank(job, rank ? rank : "")) {
         return be_alone();
     }
     const weft_thread_traits traits = weft_helpers_begin();
@@ -147,12 +130,10 @@ int weft_runtime_start(void)
 
 void weft_runtime_disconnect(void)
 {
-    weft_launcher_leave();
     if (connected) {
         PMIx_Finalize(NULL, 0);
         weft_monitor_leave();
         connected = false;
-        unsetenv(JOINED);
     }
 }
 
@@ -161,6 +142,11 @@ void weft_runtime_stop(void)
     free(weft_here.local_members);
     free(weft_here.local_ranks);
     weft_here = (weft_place){.rank = weft_here.rank};
+}
+
+const char *weft_runtime_job_name(void)
+{
+    return self.nspace;
 }
 
 int weft_runtime_publish(const char *key, const void *value, size_t length)
@@ -207,14 +193,30 @@ int weft_runtime_meet(int (*meanwhile)(void))
     return check(outcome, "meet the other ranks");
 }
 
-/* Asks for a number that a launcher need not give, unless `known` has it already. */
-static const int *optional_number(pmix_rank_t rank, const char *key, int *known)
+/* Asks for a value that a launcher need not give. The caller releases it. */
+static bool get_optional(pmix_rank_t rank, const char *key, pmix_value_t **value)
 {
     const pmix_info_t optional = {.key = PMIX_OPTIONAL, .value = {PMIX_BOOL, {.flag = true}}};
     pmix_proc_t process = self;
     process.rank = rank;
+    return connected && PMIx_Get(&process, key, &optional, 1, value) == PMIX_SUCCESS;
+}
+
+bool weft_runtime_is_spawned(void)
+{
+    pmix_value_t *parent;
+    const bool spawned = get_optional(self.rank, PMIX_PARENT_ID, &parent);
+    if (spawned) {
+        PMIX_VALUE_RELEASE(parent);
+    }
+    return spawned;
+}
+
+/* Asks for such a number, unless `known` has it already. */
+static const int *optional_number(pmix_rank_t rank, const char *key, int *known)
+{
     pmix_value_t *value;
-    if (*known < 0 && connected && PMIx_Get(&process, key, &optional, 1, &value) == PMIX_SUCCESS) {
+    if (*known < 0 && get_optional(rank, key, &value)) {
         /* The standard says PMIX_UINT32, but Slurm gives PMIX_APPNUM as a PMIX_INT. */
         *known = value->type == PMIX_UINT32 ? (int)value->data.uint32
                  : value->type == PMIX_INT  ? value->data.integer

@@ -26,6 +26,12 @@ int weft_runtime_start(void);
 void weft_runtime_disconnect(void);
 void weft_runtime_stop(void);
 
+/* The launcher's name for this job, which is empty if the program was started alone. */
+const char *weft_runtime_job_name(void);
+
+/* Whether another job has asked the launcher for this one. */
+bool weft_runtime_is_spawned(void);
+
 /* Each rank publishes what it has, all call weft_runtime_exchange, and then any may look up.
  * Only for jobs of more than one rank. The caller frees what it has looked up. */
 int weft_runtime_publish(const char *key, const void *value, size_t length);

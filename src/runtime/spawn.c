@@ -121,12 +121,6 @@ static int failure_of(const weft_spawned *job, pmix_status_t status)
                      reason_for(status), PMIx_Error_string(status));
 }
 
-void weft_spawn_own_name(weft_launched_name name)
-{
-    const char *given = getenv("PMIX_NAMESPACE");
-    snprintf(name, sizeof(weft_launched_name), "%s", given ? given : "");
-}
-
 int weft_spawn_settle(const weft_launched_name name)
 {
     pthread_mutex_lock(&records_lock);
@@ -214,5 +208,6 @@ void weft_spawn_stop(void)
     tdestroy(records, free);
     records = NULL;
     pthread_mutex_unlock(&records_lock);
-    is_listening = false;
+    is_listening =
+        is_listening && !*weft_runtime_job_name(); /* An adopted program keeps its line. */
 }

@@ -34,7 +34,6 @@ int weft_spawn_check(const weft_spawned *job);
  * prterun's, PRRTE 3.0 answers that request again, and so the next spawn may be given the old name.
  * A job that has started tells its parent its true name. */
 int weft_spawn_settle(const weft_launched_name name);
-void weft_spawn_own_name(weft_launched_name name);
 
 /* Forgets every job. The line to the launcher has ended. */
 void weft_spawn_stop(void);

@@ -2,6 +2,7 @@
  * /proc/PID/fd, that works between processes which may not inspect each other. */
 #include "transport/segment.h"
 
+#include "core/descriptor.h"
 #include "core/error.h"
 #include "runtime/runtime.h"
 
@@ -160,13 +161,8 @@ static int fetch(int *memory)
 int weft_segment_map(size_t bytes, void **address, int *file)
 {
     int error = weft_here.local_rank == 0 ? create(bytes, file) : fetch(file);
-    if (!error && *file <= STDERR_FILENO) {
-        /* The program has closed that stream, and may still write to it. */
-        const int low = *file;
-        *file = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-        close(low);
-    }
     if (!error) {
+        *file = weft_descriptor_raised(*file);
         *address = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, *file, 0);
         error = *address == MAP_FAILED ? fail("mmap") : MPI_SUCCESS;
     }

@@ -224,7 +224,6 @@ static void check_what_child_was_given(void)
     free(folder);
     const char *words = getenv("WORDS");
     EXPECT(rank == 0 ? !words : words && strcmp(words, "a : b") == 0);
-    EXPECT(!getenv("WEFT_PARENT_PORT"));
     char port[MPI_MAX_PORT_NAME];
     EXPECT_EQUAL(MPI_Lookup_name("heirloom", NO_INFO, port), MPI_SUCCESS);
     EXPECT(strcmp(port, "from the parent") == 0);

@@ -77,7 +77,7 @@ class Jobs(unittest.TestCase):
             self.assertIn(self.outcome(job)[0], KILLED)
 
     def test_a_spawn_that_fails_does_not_fail_a_later_one(self):
-        """After a restart the program has a new mpirun, which numbers its jobs from 1 again."""
+        """Nor does it after the library has stopped and started again."""
         failing = ["forgive", "run=true", "spawn=1", ";"]
         working = [f"run={RELATIVE}", "spawn=1", "disconnect", ";", "disconnect", "say=met"]
         script = [*failing, *working, "restart", *failing, *working]

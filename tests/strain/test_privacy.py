@@ -92,6 +92,18 @@ class Privacy(JobTest):
         job.communicate(b"\n", timeout=PATIENCE)
         self.assertEqual(job.returncode, 0)
 
+    def test_a_tool_without_the_jobs_secret_name_cannot_spawn(self):
+        job = self.start_held()
+        ours = next(v for v in map(variables_of, members_of(job.pid)) if v.get("WEFT_RANK") == "0")
+        words = [ours["PMIX_SERVER_URI4"], "touch", self.folder / "spawned"]
+        tool = self.start_command(BUILD / "tests" / "strain" / "tool", *words)
+        with self.assertRaises(subprocess.TimeoutExpired):
+            tool.wait(2)
+        job.communicate(b"\n", timeout=PATIENCE)
+        self.assertEqual(job.returncode, 0)
+        self.assertEqual(tool.communicate(timeout=PATIENCE)[0], b"")
+        self.assertFalse((self.folder / "spawned").exists())
+
     def test_another_user_gets_none_of_a_jobs_memory(self):
         front, launcher, program = as_user(self, OWNER, RANK)
         stranger = as_user(self, STRANGER, RANK)[0]

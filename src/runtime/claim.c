@@ -1,0 +1,26 @@
+/* A claim is a lock on one byte of a file. The file is the network namespace's, which every process
+ * that could reach the same PMIx server can open, and which leaves nothing behind. */
+#include "runtime/claim.h"
+
+#include "core/descriptor.h"
+#include "core/hash.h"
+
+#include <signal.h>
+
+bool weft_claim_rank(const char *job, const char *rank)
+{
+    static int file = -1;
+    if (file < 0) {
+        file = weft_descriptor_raised(open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC));
+    }
+    const off_t byte = (off_t)((weft_hash_text(job) ^ weft_hash_text(rank)) >> 2);
+
+    /* Any user can lock this file, so only a process that could be signalled counts. */
+    struct flock held = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
+    if (fcntl(file, F_GETLK, &held) == 0 && held.l_type != F_UNLCK && held.l_pid >= 0 &&
+        held.l_len == 1 && kill(held.l_pid, 0) == 0) {
+        return false;
+    }
+    fcntl(file, F_SETLK, &(struct flock){.l_type = F_RDLCK, .l_start = byte, .l_len = 1});
+    return true;
+}

@@ -1,0 +1,9 @@
+/* A program that a rank runs may inherit that rank's PMIx variables, and would join in its place.
+ * Nothing in its environment need show that, since the rank may have copied its own before it
+ * started MPI. So the first process to use the variables claims them, until it exits or execs. */
+#pragma once
+
+#include "core/base.h"
+
+/* Returns false if another process has claimed that rank of that job. */
+bool weft_claim_rank(const char *job, const char *rank);
