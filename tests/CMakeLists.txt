@@ -41,7 +41,7 @@ function(weft_mpi_program name)
 endfunction()
 
 # An MPI program whose cases are run by support/ranks.c.
-add_library(ranks OBJECT support/ranks.c)
+add_library(ranks OBJECT support/ranks.c support/cores.c)
 target_include_directories(ranks PRIVATE ${PROJECT_SOURCE_DIR}/include)
 function(weft_ranks_program name)
     weft_mpi_program(${name} $<TARGET_OBJECTS:ranks>)
@@ -98,6 +98,14 @@ function(weft_ranks_test program)
                                  "WEFT_TRANSPORT=ucx;UCX_NET_DEVICES=lo;${test_WITH}")
         endif()
     endforeach()
+endfunction()
+
+# Runs a property test as on a host with a core for every rank, and as on one with too few, whatever
+# this machine has. They take different paths through the library.
+function(weft_cores_test program)
+    weft_ranks_test(${program} RANKS ${ARGN} SHARED_MEMORY WITH TEST_CORES=256)
+    list(GET ARGN 0 fewest)
+    weft_ranks_test(${program} RANKS ${fewest} SHARED_MEMORY WITH TEST_CORES=1)
 endfunction()
 
 # A Python test, FOLDER/test_NAME.py. It finds the build folder in TEST_BUILD.

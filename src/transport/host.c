@@ -8,6 +8,7 @@
 #include "transport/segment.h"
 #include "transport/shuffle.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,14 +78,15 @@ static int map_hosts(weft_host_board *board)
     return MPI_SUCCESS;
 }
 
+/* Linux refuses a mask that has no room for all its processors, as a cpu_set_t may not. */
 static void count_processors(weft_host_board *board)
 {
-    cpu_set_t mine;
-    CPU_ZERO(&mine);
-    sched_getaffinity(0, sizeof mine, &mine);
-    for (int processor = 0; processor < CPU_SETSIZE; processor++) {
-        if (CPU_ISSET(processor, &mine) && !atomic_exchange(&board->allowed[processor], true)) {
-            board->processors++;
+    unsigned long mine[WEFT_PROCESSOR_WORDS] = {0};
+    sched_getaffinity(0, sizeof mine, (cpu_set_t *)mine);
+    for (int word = 0; word < WEFT_PROCESSOR_WORDS; word++) {
+        if (mine[word]) {
+            const unsigned long earlier = atomic_fetch_or(&board->allowed[word], mine[word]);
+            board->processors += __builtin_popcountl(mine[word] & ~earlier);
         }
     }
 }

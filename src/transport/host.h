@@ -4,11 +4,11 @@
 #include "core/base.h"
 #include "transport/free_list.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 
 enum {
-    WEFT_MOST_LOCAL_RANKS = 2048
+    WEFT_MOST_LOCAL_RANKS = 2048,
+    WEFT_PROCESSOR_WORDS = 1024, /* for eight times as many processors as Linux can be built for */
 };
 
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
      * have. The other atomics order nothing. */
     _Atomic int counted;
     _Atomic int processors;
-    _Atomic bool allowed[CPU_SETSIZE];
+    _Atomic unsigned long allowed[WEFT_PROCESSOR_WORDS]; /* a bit for each processor */
 
     _Atomic uint64_t failure; /* these three are health.c's */
     _Atomic int64_t next_roll_call;

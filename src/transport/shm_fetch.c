@@ -7,6 +7,7 @@
 
 #include "transport/health.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/random.h>
 #include <sys/uio.h>

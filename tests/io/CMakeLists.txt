@@ -6,6 +6,7 @@ foreach(program views files mishaps bad_arguments clients)
 endforeach()
 
 weft_ranks_test(views RANKS 5)
+weft_cores_test(views 3)
 weft_ranks_test(files RANKS 1 3)
 weft_ranks_test(mishaps RANKS 3)
 weft_ranks_test(bad_arguments RANKS 3)

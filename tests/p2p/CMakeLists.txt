@@ -1,5 +1,6 @@
 weft_ranks_program(messages)
 weft_ranks_test(messages RANKS 1 2 5)
+weft_cores_test(messages 3)
 weft_ranks_test(messages RANKS 3 WITH WEFT_EAGER_LIMIT=0 WEFT_STORES=streaming)
 weft_ranks_test(messages RANKS 3 WITH WEFT_EAGER_LIMIT=4M WEFT_STORES=ordinary)
 # More peers than a rank watches, and smaller rings.
@@ -7,9 +8,11 @@ weft_ranks_test(messages RANKS 70 SHARED_MEMORY CASES everybody_writes_to_everyb
 
 weft_ranks_program(matching)
 weft_ranks_test(matching RANKS 1 2 5)
+weft_cores_test(matching 3 5)
 
 weft_ranks_program(layouts)
 weft_ranks_test(layouts RANKS 1 3)
+weft_cores_test(layouts 3)
 weft_ranks_test(layouts RANKS 2 WITH WEFT_STORES=streaming)
 weft_ranks_test(layouts RANKS 2 VALGRIND)
 

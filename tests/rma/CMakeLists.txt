@@ -21,6 +21,7 @@ endif()
 weft_unit_test(access_set)
 weft_unit_test(rwlock)
 weft_ranks_test(random_epochs RANKS 1 2 5)
+weft_cores_test(random_epochs 3)
 weft_ranks_test(random_epochs RANKS 3 WITH WEFT_CHECK=1
                 CASES random_epochs_leave_what_the_model_does)
 weft_ranks_test(random_epochs SHARED_MEMORY RANKS 3 WITH WEFT_EAGER_LIMIT=0)
