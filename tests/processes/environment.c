@@ -21,7 +21,7 @@ static char *program;
 static char *early_environment[MOST_VARIABLES];
 static bool has_started;
 
-static void fail(const char *text)
+_Noreturn static void fail(const char *text)
 {
     fprintf(stderr, "%s failed\n", text);
     abort();
