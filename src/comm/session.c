@@ -10,6 +10,7 @@
 #include "p2p/p2p.h"
 #include "runtime/runtime.h"
 #include "runtime/spawn.h"
+#include "transport/transport.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -25,6 +26,7 @@ weft_comm *weft_meeting_place;
 static weft_comm *whole_job;
 static weft_comm *way_out; /* where ranks meet to finish, which no call of the program's matches */
 static int users;          /* the open sessions, and the world */
+static unsigned openings;  /* how often one has been opened */
 static bool exit_hooked;
 
 /* Held to start the library, and to decide whether to stop it. It comes before the lock. */
@@ -114,15 +116,21 @@ static int settle(void)
     return MPI_SUCCESS;
 }
 
-static int stop(void)
+static int finish_together(void)
 {
     WEFT_TRY(weft_send_buffer_detach(&weft_process_buffer));
-    weft_listeners_stop();
     WEFT_TRY(settle());
     if (weft_checking()) {
         WEFT_TRY(weft_checker.stop());
         WEFT_TRY(settle());
     }
+    return MPI_SUCCESS;
+}
+
+static int stop(void)
+{
+    weft_listeners_stop();
+    WEFT_TRY(weft_transport_is_quiescent() ? MPI_SUCCESS : finish_together());
     WEFT_TRY(weft_p2p_part_from_guests());
     weft_p2p_stop();
     weft_comm_release(whole_job);
@@ -174,20 +182,44 @@ static int ensure_started(bool keep)
     return error;
 }
 
-/* Returns with the lock. */
-static void enter(void)
+static int enter(void)
 {
-    weft_lock();
+    WEFT_TRY(weft_transport_resume());
     weft_running = true;
     users++;
+    openings++;
+    return MPI_SUCCESS;
 }
 
-static void leave(void)
+/* Each wait lets go of the lock. If another thread opens a session meanwhile, this is left to the
+ * closing of that one. */
+static int quiesce(void)
+{
+    const unsigned before = openings;
+    WEFT_TRY(weft_p2p_flush());
+    WEFT_TRY(openings == before ? weft_p2p_say_farewell() : MPI_SUCCESS);
+    if (openings == before) {
+        weft_transport_quiesce();
+        weft_spawn_stop();
+    }
+    return MPI_SUCCESS;
+}
+
+/* If it fails, nothing has been closed. --check compares what every rank has left unfinished, so
+ * its ranks stay until they have all come to exit. */
+static int leave(void)
 {
     weft_running = --users > 0;
-    if (!weft_running && kept && !exit_hooked) {
-        exit_hooked = atexit(stop_at_exit) == 0;
+    if (weft_running || !kept) {
+        return MPI_SUCCESS;
     }
+    exit_hooked = exit_hooked || atexit(stop_at_exit) == 0;
+    const int error = weft_checking() ? MPI_SUCCESS : quiesce();
+    if (error) {
+        weft_running = true;
+        users++;
+    }
+    return error;
 }
 
 /* Waits for the buffered sends and freed requests of a session, or with 0 of the world. Its
@@ -209,10 +241,13 @@ static int drain(uint32_t session)
 int weft_world_open(weft_world_model *world, int thread_level)
 {
     WEFT_TRY(ensure_started(false));
-    enter();
-    world->thread_level = thread_level;
-    world->job = whole_job;
-    const int error = make_range(weft_here.rank, 1, &world->self);
+    weft_lock();
+    int error = enter();
+    if (!error) {
+        world->thread_level = thread_level;
+        world->job = whole_job;
+        error = make_range(weft_here.rank, 1, &world->self);
+    }
     weft_unlock();
     return error;
 }
@@ -251,7 +286,7 @@ static int leave_world(void)
     if (keep) {
         kept = true;
         WEFT_TRY(drain(0));
-        leave();
+        WEFT_TRY(leave());
     }
     return MPI_SUCCESS;
 }
@@ -284,9 +319,9 @@ static int make_session(weft_session **made)
 int weft_session_open(weft_session **made)
 {
     WEFT_TRY(kept ? MPI_SUCCESS : ensure_started(true));
-    enter();
-    const int error = make_session(made);
-    if (error) {
+    weft_lock();
+    int error = enter();
+    if (!error && (error = make_session(made))) {
         leave();
     }
     weft_unlock();
@@ -298,9 +333,9 @@ int weft_session_close(weft_session *session)
     const uint32_t handle = (uintptr_t)session->handle;
     WEFT_TRY(weft_send_buffer_detach(&session->send_buffer));
     WEFT_TRY(drain(handle));
+    WEFT_TRY(leave());
     weft_handle_free(handle);
     session->handle = (MPI_Comm)MPI_SESSION_NULL;
     weft_comm_release(session);
-    leave();
     return MPI_SUCCESS;
 }

@@ -1,7 +1,9 @@
 /* The library's lifetime. It runs while MPI_Init's world or any session is open.
  *
  * Starting and stopping are collective over the job, but ranks open and close their sessions when
- * they like. So once any rank has opened one, the library stops only when its process exits. */
+ * they like. So once any rank has opened one, the library stops only when its process exits.
+ * A process may also end without its exit handlers, so whenever it has nothing open it is quiescent
+ * (transport/transport.h). */
 #pragma once
 
 #include "core/communicator.h"

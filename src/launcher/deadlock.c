@@ -87,6 +87,19 @@ static bool have_all_started(const deadlock_watch *watch, const job_verdict *ver
     return true;
 }
 
+/* A rank that has finalised and still holds its notice has only closed its sessions. */
+static bool may_open_a_session(const deadlock_watch *watch, const job_verdict *verdict)
+{
+    size_t count;
+    found_notice *found = gather_own(watch, &count);
+    bool may = false;
+    for (size_t index = 0; index < count; index++) {
+        may |= verdict->phases[found[index].notice.rank] == PHASE_FINALIZED;
+    }
+    free(found);
+    return may;
+}
+
 static bool is_proved(deadlock_watch *watch, const job_verdict *verdict)
 {
     static weft_notice notice;
@@ -112,6 +125,10 @@ static bool is_proved(deadlock_watch *watch, const job_verdict *verdict)
         looked &= notice.looks >= known->looks + LOOKS;
         in_transit += notice.in_transit;
         waiting++;
+    }
+    if (!was_suspected && waiting > 0 && waiting < watch->size &&
+        may_open_a_session(watch, verdict)) {
+        return false;
     }
     watch->suspected = same || !was_suspected;
     return same && looked && waiting > 0 && in_transit == 0;

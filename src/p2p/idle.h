@@ -16,7 +16,7 @@ typedef struct weft_idler {
     pid_t thread;
 } weft_idler;
 
-/* Before the transports start, when they have, and after they have stopped. */
+/* Before the transports start, when they have, and before they stop. */
 void weft_idle_open(void);
 void weft_idle_ready(void);
 void weft_idle_close(void);

@@ -144,7 +144,7 @@ WEFT_APART static bool push(weft_peer *peer, weft_process to)
 
 bool weft_peers_idle(void)
 {
-    return !busy_peers.first && weft_long_sends == 0;
+    return !busy_peers.first;
 }
 
 bool weft_peers_push(void)

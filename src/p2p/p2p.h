@@ -18,6 +18,10 @@ int64_t weft_unsettled_in_job(void);
 /* Waits for the answers to this process's greetings (transport/guests.h). */
 int weft_p2p_await_guests(void);
 
+/* The steps before weft_transport_quiesce. The first waits until no packet is left to send. */
+int weft_p2p_flush(void);
+int weft_p2p_say_farewell(void);
+
 /* Before stopping, waits until connected jobs have what this process has sent them. */
 int weft_p2p_part_from_guests(void);
 

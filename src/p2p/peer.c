@@ -59,24 +59,41 @@ static bool have_answered(const void *unused)
 static bool is_idle(const void *unused)
 {
     (void)unused;
-    return weft_peers_idle();
+    return weft_peers_idle() && (!weft_guests_connected || weft_long_sends == 0);
 }
 
-static int wait_for_other_job(weft_condition *over)
+static bool is_answered(const void *unused)
+{
+    (void)unused;
+    return weft_transport_is_answered();
+}
+
+static int wait_for_answers(weft_condition *over)
 {
     return weft_wait_for(over, NULL, &(weft_request){.kind = WEFT_REQUEST_OUTSIDE});
 }
 
 int weft_p2p_await_guests(void)
 {
-    return wait_for_other_job(have_answered);
+    return wait_for_answers(have_answered);
+}
+
+int weft_p2p_flush(void)
+{
+    return weft_wait_for(is_idle, NULL, &(weft_request){.kind = WEFT_REQUEST_FLUSH});
 }
 
 int weft_p2p_part_from_guests(void)
 {
-    WEFT_TRY(weft_guests_connected ? wait_for_other_job(is_idle) : MPI_SUCCESS);
-    weft_guests_say_farewell();
+    WEFT_TRY(weft_guests_connected ? weft_p2p_flush() : MPI_SUCCESS);
+    weft_guests_say_farewell(true);
     return weft_p2p_await_guests();
+}
+
+int weft_p2p_say_farewell(void)
+{
+    weft_transport_say_farewell();
+    return wait_for_answers(is_answered);
 }
 
 int weft_p2p_start(void)
@@ -92,8 +109,8 @@ int weft_p2p_start(void)
 
 void weft_p2p_stop(void)
 {
-    weft_transport_stop();
     weft_idle_close();
+    weft_transport_stop();
     weft_match_stop();
     weft_requests_stop();
     weft_devices_stop();

@@ -22,10 +22,10 @@ enum {
     WEFT_PACKET_ACCEPT,
     WEFT_PACKET_DATA,
     WEFT_PACKET_FAILED,
-    WEFT_PACKET_CREDIT,
     WEFT_PACKET_RECALL,
     WEFT_PACKET_RECALLED,
     WEFT_PACKET_NONE,
+    WEFT_PACKET_CREDIT = WEFT_DISPENSABLE_PACKET,
 };
 
 /* All zeros is a peer that has not been talked to, so such peers cost no memory. */
@@ -118,7 +118,7 @@ void weft_peer_refund(weft_process process, size_t size);
 
 void weft_peer_accepted(weft_process from, const weft_header *header);
 
-/* Whether no packet waits for room, and no announced send for its receiver. */
+/* Whether no packet waits for room. */
 bool weft_peers_idle(void);
 
 /* Sends what there is room for to every busy peer. Returns whether there was any. */

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/lock.h"
+#include "core/plain.h"
 #include "core/threads.h"
 #include "runtime/claim.h"
 #include "runtime/monitor.h"
@@ -19,8 +20,11 @@ enum {
 weft_place weft_here = {.rank = -1};
 
 static pmix_proc_t self;
+static int starts;
 static bool connected;
 static int program_number = -1;
+/* The sentry's thread may look an address up while another thread connects or disconnects. */
+static pthread_mutex_t connection = PTHREAD_MUTEX_INITIALIZER;
 
 static int check(pmix_status_t status, const char *what)
 {
@@ -96,24 +100,33 @@ static int start_alone(void)
     return be_alone();
 }
 
+static int connect_to_launcher(void)
+{
+    pthread_mutex_lock(&connection);
+    const weft_thread_traits traits = weft_helpers_begin();
+    const pmix_status_t status = PMIx_Init(&self, NULL, 0);
+    weft_helpers_end(&traits);
+    connected = status == PMIX_SUCCESS;
+    pthread_mutex_unlock(&connection);
+    WEFT_TRY(check(status, "reach the launcher"));
+    /* To srun and prterun, all the programs of `mpirun a : b` are one. */
+    program_number = weft_monitor_join(self.nspace);
+    return MPI_SUCCESS;
+}
+
 int weft_runtime_start(void)
 {
     const char *job = getenv("PMIX_NAMESPACE");
     const char *rank = getenv("PMIX_RANK");
     self = (pmix_proc_t){0};
+    starts++;
     if (!job) {
         return start_alone();
     }
     if (!weft_claim_rank(job, rank ? rank : "")) {
         return be_alone();
     }
-    const weft_thread_traits traits = weft_helpers_begin();
-    const pmix_status_t status = PMIx_Init(&self, NULL, 0);
-    weft_helpers_end(&traits);
-    WEFT_TRY(check(status, "reach the launcher"));
-    connected = true;
-    /* To srun and prterun, all the programs of `mpirun a : b` are one. */
-    program_number = weft_monitor_join(job);
+    WEFT_TRY(connect_to_launcher());
 
     pmix_value_t *value;
     WEFT_TRY(
@@ -130,11 +143,18 @@ int weft_runtime_start(void)
 
 void weft_runtime_disconnect(void)
 {
+    pthread_mutex_lock(&connection);
     if (connected) {
         PMIx_Finalize(NULL, 0);
         weft_monitor_leave();
         connected = false;
     }
+    pthread_mutex_unlock(&connection);
+}
+
+int weft_runtime_reconnect(void)
+{
+    return *self.nspace && !connected ? connect_to_launcher() : MPI_SUCCESS;
 }
 
 void weft_runtime_stop(void)
@@ -149,10 +169,17 @@ const char *weft_runtime_job_name(void)
     return self.nspace;
 }
 
+/* A server may go on giving what was published under a key before the library last stopped. */
+static weft_phrase key_for_this_start(const char *key)
+{
+    return weft_phrase_of("%s.%d", key, starts);
+}
+
 int weft_runtime_publish(const char *key, const void *value, size_t length)
 {
     pmix_value_t bytes = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)value, length}};
-    return check(PMIx_Put(PMIX_GLOBAL, key, &bytes), "publish this rank's address");
+    return check(PMIx_Put(PMIX_GLOBAL, key_for_this_start(key).text, &bytes),
+                 "publish this rank's address");
 }
 
 int weft_runtime_exchange(void)
@@ -165,7 +192,12 @@ int weft_runtime_exchange(void)
 int weft_runtime_lookup(int rank, const char *key, void **value, size_t *length)
 {
     pmix_value_t *found;
-    WEFT_TRY(check(get(rank, key, PMIX_BYTE_OBJECT, &found), "learn another rank's address"));
+    pthread_mutex_lock(&connection);
+    const pmix_status_t status =
+        connected ? get(rank, key_for_this_start(key).text, PMIX_BYTE_OBJECT, &found)
+                  : PMIX_ERR_INIT;
+    pthread_mutex_unlock(&connection);
+    WEFT_TRY(check(status, "learn another rank's address"));
     *value = found->data.bo.bytes;
     *length = found->data.bo.size;
     found->data.bo = (pmix_byte_object_t){0};

@@ -22,8 +22,11 @@ static inline weft_process weft_this_process(void)
 /* Joins the job. A program that no launcher started is a job of one rank. */
 int weft_runtime_start(void);
 
-/* The first ends the line to the launcher, and the second forgets the place. */
+/* While a process is disconnected, its launcher takes it to have finished MPI. */
 void weft_runtime_disconnect(void);
+int weft_runtime_reconnect(void);
+
+/* Forgets this process's place. */
 void weft_runtime_stop(void);
 
 /* The launcher's name for this job, which is empty if the program was started alone. */

@@ -125,6 +125,9 @@ int weft_guest_admit(const weft_passport *passport, weft_process *process)
         guest *met = guest_of(*process);
         met->process = *process;
         met->host = (int)passport->host;
+        /* One of the two may have said farewell, and then opened a new session. */
+        met->finished = met->finished && met->broken;
+        met->remote.gone = met->broken;
         met->remote.near = passport->machine == weft_machine();
     }
     return MPI_SUCCESS;
@@ -271,18 +274,20 @@ void weft_guests_greet(const weft_group *group)
     }
 }
 
-void weft_guests_say_farewell(void)
+void weft_guests_say_farewell(bool for_good)
 {
     for (int job = 1; job < job_count; job++) {
         for (guest *peer = jobs[job]->members; peer < jobs[job]->members + jobs[job]->size;
              peer++) {
             const weft_remote *remote = &peer->remote;
             if (!remote->gone && jobs[job]->connected && (remote->endpoint || remote->delivered)) {
+                peer->finished = true; /* It will not say farewell in its turn. */
                 ask(peer, WEFT_SIGNAL_FAREWELL);
-            } else if (!remote->gone && remote->endpoint) {
+            } else if (!remote->gone && remote->endpoint && for_good) {
                 weft_ucx_signal(peer->process, WEFT_SIGNAL_LAST_WORD);
             }
         }
+        jobs[job]->connected = false;
     }
 }
 

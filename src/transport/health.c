@@ -33,11 +33,16 @@ void weft_health_arrive(void)
     weft_host.board->present[weft_here.local_rank] = fcntl(weft_host.file, F_SETLK, &lock) == 0;
 }
 
-void weft_health_depart(void)
+void weft_health_excuse(void)
 {
     own_mishap = 0;
     own_cause = NULL;
     weft_host.board->present[weft_here.local_rank] = false;
+}
+
+void weft_health_depart(void)
+{
+    weft_health_excuse();
     const struct flock all = {.l_type = F_RDLCK, .l_len = weft_here.local_size};
     fcntl(weft_host.file, F_SETLK, &(struct flock){.l_type = F_UNLCK});
     TEMP_FAILURE_RETRY(fcntl(weft_host.file, F_SETLKW, &all));

@@ -23,9 +23,10 @@ static inline weft_failure weft_failure_of(int rank, weft_mishap mishap)
     return (uint64_t)mishap << 32 | (uint32_t)rank;
 }
 
-/* Between these two, this rank's end is a failure. The second returns once all of the host's ranks
- * have called it or died. */
+/* From its arrival until it is excused or departs, this rank's end is a failure. Departing returns
+ * once all of the host's ranks have departed or ended. */
 void weft_health_arrive(void);
+void weft_health_excuse(void);
 void weft_health_depart(void);
 
 /* Any thread may call these two. The second first looks for dead ranks on this host, if nobody has

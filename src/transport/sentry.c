@@ -7,6 +7,7 @@
 #include "transport/health.h"
 #include "transport/host.h"
 #include "transport/probe.h"
+#include "transport/ucx_errors.h"
 
 #include <pthread.h>
 #include <semaphore.h>
@@ -21,14 +22,54 @@ enum {
     CONNECT_SECONDS = 60,
 };
 
+/* A process's *phase* counts the times that it has been excused or has ceased to be. So it is odd
+ * while the process may end, and of two phases the larger is the later. All zeros is a greeting. */
+typedef struct {
+    weft_failure failure;
+    uint32_t phase;        /* the sender's, for the previous host */
+    uint32_t acknowledged; /* the receiver's, for the next host */
+} message;
+
 static weft_port port;
 static ucp_ep_h next_host;
+static ucp_ep_h previous_host;
 static weft_probe_target next_target;
+static uint32_t next_phase;
 static pthread_t thread;
-static sem_t stop;
-static atomic_bool hushed; /* Orders nothing. */
+static sem_t wake;
 
-/* A message is a weft_failure, which is 0 in the greeting. */
+/* These order nothing. */
+static atomic_bool stopping;
+static atomic_bool hushed;
+static atomic_uint own_phase;
+static atomic_uint acknowledged_phase;
+
+static void on_told(void *request, ucs_status_t status, void *copy)
+{
+    (void)status;
+    weft_ucx.ucp_request_free(request);
+    free(copy);
+}
+
+/* A failure to send breaks the connection, which then reports that. */
+static void tell(ucp_ep_h endpoint, message news)
+{
+    message *copy = malloc(sizeof *copy);
+    if (!copy) {
+        weft_runtime_die(weft_fail_memory(sizeof *copy));
+    }
+    *copy = news;
+    const ucp_request_param_t parameters = {
+        .op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
+        .cb.send = on_told,
+        .user_data = copy,
+    };
+    if (!UCS_PTR_IS_PTR(weft_ucx.ucp_am_send_nbx(endpoint, WEFT_MESSAGE_ID, copy, sizeof *copy,
+                                                 NULL, 0, &parameters))) {
+        free(copy);
+    }
+}
+
 static ucs_status_t on_news(void *unused, const void *header, size_t header_length, void *data,
                             size_t length, const ucp_am_recv_param_t *attributes)
 {
@@ -36,19 +77,32 @@ static ucs_status_t on_news(void *unused, const void *header, size_t header_leng
     (void)data;
     (void)length;
     (void)attributes;
-    weft_failure failure;
-    if (header_length == sizeof failure) {
-        memcpy(&failure, header, sizeof failure);
-        hushed |= failure != 0; /* The sender is telling the others. */
-        weft_health_report(failure);
+    message news;
+    if (header_length == sizeof news) {
+        memcpy(&news, header, sizeof news);
+        hushed |= news.failure != 0; /* The sender is telling the others. */
+        weft_health_report(news.failure);
+        next_phase = weft_max(next_phase, news.phase);
+        acknowledged_phase = weft_max(acknowledged_phase, news.acknowledged);
     }
     return UCS_OK;
 }
 
-static ucs_status_ptr_t tell(ucp_ep_h endpoint, const weft_failure *failure)
+static void on_next_broken(void *rank, ucp_ep_h endpoint, ucs_status_t status)
 {
-    return weft_ucx.ucp_am_send_nbx(endpoint, WEFT_MESSAGE_ID, failure, sizeof *failure, NULL, 0,
-                                    &(ucp_request_param_t){0});
+    (void)endpoint;
+    if (next_phase % 2 == 0) {
+        weft_ucx_report((int)(intptr_t)rank, status);
+    }
+}
+
+/* Another sentry watches that host. Nobody is left to acknowledge this one's phase. */
+static void on_previous_broken(void *rank, ucp_ep_h endpoint, ucs_status_t status)
+{
+    (void)rank;
+    (void)endpoint;
+    (void)status;
+    acknowledged_phase = UINT32_MAX;
 }
 
 static bool is_other_host(int rank)
@@ -58,16 +112,11 @@ static bool is_other_host(int rank)
 
 static void tell_everyone(weft_failure failure)
 {
-    static weft_failure news;
-    news = failure;
     for (int rank = 0; rank < weft_here.size; rank++) {
         ucp_ep_h endpoint;
         if (is_other_host(rank) && weft_failure_of(rank, WEFT_UNREACHABLE) != failure &&
-            weft_port_connect(&port, rank, &endpoint) == MPI_SUCCESS) {
-            ucs_status_ptr_t sending = tell(endpoint, &news);
-            if (UCS_PTR_IS_PTR(sending)) {
-                weft_ucx.ucp_request_free(sending);
-            }
+            weft_port_connect(&port, rank, on_next_broken, &endpoint) == MPI_SUCCESS) {
+            tell(endpoint, (message){.failure = failure});
         }
     }
 }
@@ -80,16 +129,29 @@ static bool take_turn(int64_t *nap)
         *nap = SHORTEST_NAP;
     }
     const int64_t end = weft_now() + *nap;
-    return sem_clockwait(&stop, WEFT_CLOCK,
-                         &(struct timespec){end / WEFT_SECOND, end % WEFT_SECOND}) != 0;
+    if (sem_clockwait(&wake, WEFT_CLOCK,
+                      &(struct timespec){end / WEFT_SECOND, end % WEFT_SECOND}) == 0) {
+        *nap = 0;
+    }
+    return !stopping;
 }
 
 static void *watch(void *unused)
 {
     (void)unused;
     int64_t probe_due = 0;
+    uint32_t own_told = 0;
+    uint32_t next_acknowledged = 0;
     for (int64_t nap = 0; take_turn(&nap);) {
-        if (!hushed && weft_now() >= probe_due) {
+        if (own_told != own_phase && acknowledged_phase != UINT32_MAX) {
+            own_told = own_phase;
+            tell(previous_host, (message){.phase = own_told});
+        }
+        if (next_acknowledged != next_phase) {
+            next_acknowledged = next_phase;
+            tell(next_host, (message){.acknowledged = next_phase});
+        }
+        if (!hushed && next_phase % 2 == 0 && weft_now() >= probe_due) {
             probe_due = weft_now() + WEFT_PROBE_INTERVAL;
             weft_probe(&port, next_host, &next_target);
         }
@@ -102,11 +164,12 @@ static void *watch(void *unused)
     return NULL;
 }
 
-static int greet(int rank)
+static int greet(int rank, ucp_err_handler_cb_t on_broken, ucp_ep_h *endpoint)
 {
-    static const weft_failure none;
-    WEFT_TRY(weft_port_connect(&port, rank, &next_host));
-    ucs_status_ptr_t sending = tell(next_host, &none);
+    static const message greeting;
+    WEFT_TRY(weft_port_connect(&port, rank, on_broken, endpoint));
+    ucs_status_ptr_t sending = weft_ucx.ucp_am_send_nbx(
+        *endpoint, WEFT_MESSAGE_ID, &greeting, sizeof greeting, NULL, 0, &(ucp_request_param_t){0});
     if (!UCS_PTR_IS_PTR(sending)) {
         return sending ? weft_port_unreachable(rank, UCS_PTR_STATUS(sending)) : MPI_SUCCESS;
     }
@@ -124,8 +187,9 @@ static int greet(int rank)
 
 int weft_sentry_open(void)
 {
-    sem_init(&stop, false, 0);
-    hushed = false;
+    sem_init(&wake, false, 0);
+    stopping = hushed = false;
+    next_phase = own_phase = acknowledged_phase = 0;
     /* With few peers UCX chooses reliable connections, which alone can carry probes. */
     WEFT_TRY(weft_port_open(&port, "weft.sentry", 2, on_news));
     weft_probe_target own;
@@ -143,14 +207,21 @@ static int find_target(int rank)
     return MPI_SUCCESS;
 }
 
+/* The first rank of the nearest other host, round the ring in steps of that many ranks. */
+static int neighbour(int step)
+{
+    int rank = weft_here.rank;
+    while (!is_other_host(rank)) {
+        rank = (int)(((int64_t)rank + step) % weft_here.size);
+    }
+    return rank;
+}
+
 int weft_sentry_start(void)
 {
-    int next = weft_here.rank;
-    while (!is_other_host(next)) {
-        next = (next + 1) % weft_here.size;
-    }
-    WEFT_TRY(find_target(next));
-    WEFT_TRY(greet(next));
+    WEFT_TRY(find_target(neighbour(1)));
+    WEFT_TRY(greet(neighbour(1), on_next_broken, &next_host));
+    WEFT_TRY(greet(neighbour(weft_here.size - 1), on_previous_broken, &previous_host));
 
     const weft_thread_traits traits = weft_helpers_begin();
     const int failed = pthread_create(&thread, NULL, watch, NULL);
@@ -162,6 +233,19 @@ int weft_sentry_start(void)
     return MPI_SUCCESS;
 }
 
+void weft_sentry_excuse(bool may_end)
+{
+    if (own_phase % 2 != may_end) {
+        own_phase++;
+        sem_post(&wake);
+    }
+}
+
+bool weft_sentry_is_acknowledged(void)
+{
+    return acknowledged_phase >= own_phase;
+}
+
 void weft_sentry_hush(void)
 {
     hushed = true;
@@ -169,8 +253,10 @@ void weft_sentry_hush(void)
 
 void weft_sentry_stop(void)
 {
-    sem_post(&stop);
+    stopping = true;
+    sem_post(&wake);
     pthread_join(thread, NULL);
     weft_port_disconnect(&port, next_host);
+    weft_port_disconnect(&port, previous_host);
     weft_port_close(&port);
 }

@@ -6,9 +6,16 @@
  * both directions. A sentry whose host learns of a failure tells all the others. */
 #pragma once
 
+#include "core/base.h"
+
 /* Before the runtime's exchange, and after joining the host. Starting waits for the connection. */
 int weft_sentry_open(void);
 int weft_sentry_start(void);
+
+/* Tells the sentry that watches this one whether this process may end. Until that is acknowledged,
+ * it may not. */
+void weft_sentry_excuse(bool may_end);
+bool weft_sentry_is_acknowledged(void);
 
 /* From now on other hosts may close, so failures are not passed on. */
 void weft_sentry_hush(void);

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/settings.h"
 #include "runtime/runtime.h"
+#include "transport/farewell.h"
 #include "transport/guests.h"
 #include "transport/health.h"
 #include "transport/sentry.h"
@@ -21,6 +22,7 @@ enum {
     LONGEST_SLEEP_WITH_NETWORK = WEFT_MILLISECOND,
 };
 
+static bool quiescent;
 static bool networked;
 static bool forced; /* to use the network within this host too */
 
@@ -94,19 +96,63 @@ static int keep_network_going(void)
 
 void weft_transport_stop(void)
 {
-    if (networked) {
+    if (networked && !quiescent) {
         /* A connection may be closed only when both ends have finished with it. This process has
          * done its part, so it closes whether or not the others all come. */
         weft_sentry_hush();
         weft_runtime_meet(keep_network_going);
-        weft_ucx_device_close();
     }
+    quiescent = false;
+    weft_ucx_device_close();
     weft_ucx_close();
     if (keeps_sentry()) {
         weft_sentry_stop();
     }
     weft_shm_stop();
     weft_host_leave();
+}
+
+void weft_transport_say_farewell(void)
+{
+    weft_guests_say_farewell(false);
+    if (networked) {
+        weft_farewell_say();
+    }
+    if (keeps_sentry()) {
+        weft_sentry_excuse(true);
+    }
+}
+
+bool weft_transport_is_answered(void)
+{
+    return weft_guests_have_answered() && weft_farewell_is_answered() &&
+           (!keeps_sentry() || weft_sentry_is_acknowledged());
+}
+
+void weft_transport_quiesce(void)
+{
+    quiescent = true;
+    weft_guests_disconnect();
+    weft_health_excuse();
+    weft_runtime_disconnect();
+}
+
+bool weft_transport_is_quiescent(void)
+{
+    return quiescent;
+}
+
+int weft_transport_resume(void)
+{
+    if (quiescent) {
+        WEFT_TRY(weft_runtime_reconnect());
+        weft_health_arrive();
+        quiescent = false;
+    }
+    if (keeps_sentry()) {
+        weft_sentry_excuse(false);
+    }
+    return MPI_SUCCESS;
 }
 
 bool weft_transport_send_now(weft_process to, const weft_header *header, const weft_buffer *data)

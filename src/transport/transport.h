@@ -17,6 +17,8 @@ typedef struct {
 enum {
     WEFT_NO_ROOM = -1,
     WEFT_SHORT_PACKET = 128,
+    /* The one kind of packet that may be sent to a peer that is quiescent or has exited. */
+    WEFT_DISPENSABLE_PACKET = 255,
 };
 
 /* A transport may go on working after a call has returned, with the call's buffer still in use. It
@@ -26,9 +28,20 @@ typedef struct {
     void (*release)(void *owner);
 } weft_ownership;
 
-/* Both are collective over the job. Stop only once no rank has anything left to send. */
+/* Both are collective over the job, unless this process is quiescent. Stop only once no rank has
+ * anything left to send. */
 int weft_transport_start(weft_ownership ownership);
 void weft_transport_stop(void);
+
+/* A *quiescent* process may end at any moment, in any way, and neither the other ranks nor its
+ * launcher take that for a failure. To become so, a process that has nothing left to send says
+ * farewell, polls until that is answered, and quiesces. Resuming undoes any of those steps, and
+ * waits for no other rank. */
+void weft_transport_say_farewell(void);
+bool weft_transport_is_answered(void);
+void weft_transport_quiesce(void);
+bool weft_transport_is_quiescent(void);
+int weft_transport_resume(void);
 
 /* A packet's data is in host memory. Only an offer may be of a device's. */
 

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/list.h"
 #include "runtime/runtime.h"
+#include "transport/farewell.h"
 #include "transport/guests.h"
 #include "transport/health.h"
 #include "transport/pinning.h"
@@ -26,7 +27,7 @@ typedef struct {
     int32_t from;
     uint32_t number;
 
-    /* Sent only to other jobs */
+    /* Sent only to other jobs, and in signals */
     uint64_t job;
     uint64_t signal;
 } label;
@@ -60,7 +61,8 @@ static ucp_datatype_t packed_by_us;
 static weft_ownership owners;
 static weft_remote *remotes;
 static weft_list arrivals;
-static uint32_t unfinished;      /* operations, less the offers made, plus the offers answered */
+static uint32_t unfinished; /* operations, less the offers made, plus the offers answered */
+static size_t unsent_signals;
 static weft_deliver *delivering; /* set while UCX may call us */
 
 static void *allocate(size_t bytes)
@@ -90,10 +92,15 @@ static inline size_t address_label(label *ours, weft_process to, const weft_head
     ours->from = weft_here.rank;
     ours->number = number;
     if (to.job == WEFT_OWN_JOB) {
-        return offsetof(label, job);
+        return ours->signal ? sizeof *ours : offsetof(label, job);
     }
     ours->job = weft_job_name(WEFT_OWN_JOB);
     return sizeof *ours;
+}
+
+static inline bool is_needed(const label *packet)
+{
+    return !packet->signal && packet->header.kind != WEFT_DISPENSABLE_PACKET;
 }
 
 /* An owner whose operation has failed is never released, so its wait ends with the failure. */
@@ -101,6 +108,7 @@ static void finish(operation *op, ucs_status_t status)
 {
     remote_of(op->peer)->unfinished -= op->is_packet;
     unfinished -= op->peer.job == WEFT_OWN_JOB;
+    unsent_signals -= op->label.signal != WEFT_SIGNAL_NONE;
     if (op->registration) {
         weft_ucx.ucp_mem_unmap(port_to(remote_of(op->peer))->context, op->registration);
     }
@@ -111,6 +119,8 @@ static void finish(operation *op, ucs_status_t status)
         if (op->owner) {
             owners.release(op->owner);
         }
+    } else if (op->peer.job == WEFT_OWN_JOB && (op->is_packet || op->label.signal) && !op->owner) {
+        weft_farewell_lose(op->peer.rank, status);
     } else if (op->peer.job == WEFT_OWN_JOB) {
         weft_ucx_report(op->peer.rank, status);
     } else if (!weft_ucx_failed_here(status)) {
@@ -168,7 +178,8 @@ static void connect_to(weft_process to)
         weft_guest_connect(to);
         return;
     }
-    const int error = weft_port_connect(&port, to.rank, &remotes[to.rank].endpoint);
+    const int error =
+        weft_port_connect(&port, to.rank, weft_farewell_on_broken, &remotes[to.rank].endpoint);
     if (error && !weft_health_failure()) {
         weft_runtime_die(error);
     }
@@ -182,6 +193,11 @@ static bool has_room(weft_process to)
         connect_to(to);
     }
     return peer->gone || (peer->endpoint && peer->unfinished < MOST_UNFINISHED);
+}
+
+weft_remote *weft_ucx_remote(int rank)
+{
+    return &remotes[rank];
 }
 
 const weft_port *weft_ucx_port(void)
@@ -261,6 +277,7 @@ static void send_message(operation *op, const weft_header *header, const void *p
         return;
     }
     const size_t label_bytes = address_label(&op->label, op->peer, header, peer->sent++);
+    peer->wrote |= is_needed(&op->label);
     ucp_request_param_t parameters = parameters_of(op);
     parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
     parameters.flags = protocol;
@@ -286,6 +303,7 @@ bool weft_ucx_send_now(weft_process to, const weft_header *header, const weft_bu
     const bool sent = weft_ucx.ucp_am_send_nbx(peer->endpoint, WEFT_MESSAGE_ID, &ours, label_bytes,
                                                payload, data->bytes, &at_once) == NULL;
     peer->sent += sent;
+    peer->wrote |= sent && is_needed(&ours);
     return sent;
 }
 
@@ -343,7 +361,13 @@ void weft_ucx_signal(weft_process to, weft_signal signal)
     has_room(to); /* It needs the connection, but no room. */
     operation *op = begin(to, false, 0, NULL);
     op->label.signal = signal;
+    unsent_signals++;
     send_message(op, &(weft_header){0}, NULL, 0, UCP_AM_SEND_FLAG_EAGER);
+}
+
+bool weft_ucx_signals_have_left(void)
+{
+    return unsent_signals == 0;
 }
 
 /* NULL unless UCX can move the whole buffer by itself. Over TCP this pins nothing, but it keeps UCX
@@ -408,7 +432,10 @@ static bool deliver_in_turn(weft_deliver *deliver, const label *theirs, const vo
         return false;
     }
     peer->delivered++;
-    if (theirs->signal) {
+    peer->heard |= is_needed(theirs);
+    if (theirs->signal && from.job == WEFT_OWN_JOB) {
+        weft_farewell_hear(from.rank, theirs->signal);
+    } else if (theirs->signal) {
         weft_guest_hear(from, theirs->signal);
     } else {
         deliver(from, &theirs->header, payload, length);
@@ -490,6 +517,7 @@ void weft_ucx_start(weft_ownership ownership)
 {
     owners = ownership;
     unfinished = 0;
+    unsent_signals = 0;
 }
 
 static int make_datatype(void)

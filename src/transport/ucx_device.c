@@ -1,4 +1,5 @@
 #include "transport/ucx_device.h"
+#include "transport/farewell.h"
 
 #include "buffer/scratch.h"
 #include "core/clock.h"
@@ -174,7 +175,8 @@ bool weft_ucx_fetch_device(int from, const void *payload, const weft_buffer *int
     memcpy(&purchase->order.data, payload, sizeof purchase->order.data);
     const void *address = (const char *)payload + offsetof(device_offer, address);
     const bool possible =
-        (endpoints[from] || !weft_port_connect_to(&port, from, address, &endpoints[from])) &&
+        (endpoints[from] ||
+         !weft_port_connect_to(&port, from, address, weft_farewell_on_broken, &endpoints[from])) &&
         find_landing(purchase);
     if (possible) {
         place(from, purchase);

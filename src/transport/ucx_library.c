@@ -263,12 +263,6 @@ ucp_mem_h weft_port_register(const weft_port *port, const void *base, size_t byt
     return done ? registration : NULL;
 }
 
-static void on_rank_lost(void *rank, ucp_ep_h endpoint, ucs_status_t status)
-{
-    (void)endpoint;
-    weft_ucx_report((int)(intptr_t)rank, status);
-}
-
 int weft_port_unreachable(int rank, ucs_status_t status)
 {
     if (weft_ucx_failed_to_pin()) {
@@ -297,19 +291,20 @@ ucs_status_t weft_port_dial(weft_port *port, const void *address, ucp_err_handle
     return weft_ucx.ucp_ep_create(port->worker, &parameters, endpoint);
 }
 
-int weft_port_connect_to(weft_port *port, int rank, const void *address, ucp_ep_h *endpoint)
+int weft_port_connect_to(weft_port *port, int rank, const void *address,
+                         ucp_err_handler_cb_t on_broken, ucp_ep_h *endpoint)
 {
-    const ucp_err_handler_t report = {on_rank_lost, (void *)(intptr_t)rank};
+    const ucp_err_handler_t report = {on_broken, (void *)(intptr_t)rank};
     const ucs_status_t status = weft_port_dial(port, address, report, endpoint);
     return status == UCS_OK ? MPI_SUCCESS : weft_port_unreachable(rank, status);
 }
 
-int weft_port_connect(weft_port *port, int rank, ucp_ep_h *endpoint)
+int weft_port_connect(weft_port *port, int rank, ucp_err_handler_cb_t on_broken, ucp_ep_h *endpoint)
 {
     void *address;
     size_t length;
     WEFT_TRY(weft_runtime_lookup(rank, port->key, &address, &length));
-    const int error = weft_port_connect_to(port, rank, address, endpoint);
+    const int error = weft_port_connect_to(port, rank, address, on_broken, endpoint);
     free(address);
     return error;
 }

@@ -107,12 +107,14 @@ int weft_port_check(ucs_status_t status);
  * and whatever exceeds `ulimit -l`. UCX crashes if it meets those when it registers by itself. */
 ucp_mem_h weft_port_register(const weft_port *port, const void *base, size_t bytes);
 
-/* Begins to connect to a rank's port of the same key. If the connection fails later, that rank is
- * reported as unreachable. */
-int weft_port_connect(weft_port *port, int rank, ucp_ep_h *endpoint);
-int weft_port_connect_to(weft_port *port, int rank, const void *address, ucp_ep_h *endpoint);
+/* Begins to connect to a rank's port of the same key. If the connection fails later, `on_broken` is
+ * called with the rank as its pointer. */
+int weft_port_connect(weft_port *port, int rank, ucp_err_handler_cb_t on_broken,
+                      ucp_ep_h *endpoint);
+int weft_port_connect_to(weft_port *port, int rank, const void *address,
+                         ucp_err_handler_cb_t on_broken, ucp_ep_h *endpoint);
 
-/* The same for any process, with another way to report a failure. */
+/* The same for any process. */
 ucs_status_t weft_port_dial(weft_port *port, const void *address, ucp_err_handler_t on_broken,
                             ucp_ep_h *endpoint);
 

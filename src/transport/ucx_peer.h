@@ -1,5 +1,5 @@
-/* What ucx.c shares with guests.c and exposure.c: the state of a peer, and the signals that jobs
- * give each other. */
+/* What ucx.c shares with guests.c, farewell.c and exposure.c: the state of a peer, and the signals
+ * that processes give each other. */
 #pragma once
 
 #include "core/group.h"
@@ -10,9 +10,12 @@ typedef struct {
     ucp_ep_h endpoint;
     uint32_t sent;
     uint32_t delivered;
-    uint32_t unfinished;
-    bool near; /* is a guest on this machine */
-    bool gone; /* is a guest that has finished or failed, so that nothing is sent to it */
+    uint16_t unfinished;
+    uint16_t answers_due; /* to farewells, if it is of this job */
+    bool near;            /* is a guest on this machine */
+    bool gone;  /* is a guest that has finished or failed, so that nothing is sent to it */
+    bool wrote; /* a packet has gone to it since the last signal did */
+    bool heard; /* a packet has come from it since the last signal did */
 } weft_remote;
 
 typedef enum {
@@ -37,6 +40,9 @@ void weft_ucx_hang_up(weft_remote *guest, bool wait);
 
 /* Sends a signal behind the packets that were sent before it. Not from inside UCX's calls. */
 void weft_ucx_signal(weft_process to, weft_signal signal);
+bool weft_ucx_signals_have_left(void);
+
+weft_remote *weft_ucx_remote(int rank);
 
 /* For this job's own ranks. Each is NULL where there is none. */
 const weft_port *weft_ucx_port(void);

@@ -34,6 +34,15 @@ class Across(unittest.TestCase):
                 self.assertEqual(result.returncode, 0, result.stderr)
                 self.assertEqual(cluster.LAUNCHER_NOISE.sub("", result.stderr), "")
 
+    def assert_stories(self, launcher):
+        for story in "staggered", "uneven", "after", "_exit", "world-_exit":
+            with self.subTest(story):
+                result = run(*launcher, BUILD / "tests/comm/lives", story)
+                errors = cluster.LAUNCHER_NOISE.sub("", result.stderr)
+                self.assertEqual(
+                    (result.stdout, errors, result.returncode), ("the end\n" * 3, "", 0)
+                )
+
     def test_one_rank_a_host(self):
         self.assert_pass([*SRUN, "-n2"], [*PROGRAMS, "p2p/huge"])
 
@@ -55,11 +64,11 @@ class Across(unittest.TestCase):
 
     def test_sessions_and_partitions(self):
         self.assert_pass([*SRUN, "-n3"], ["comm/sessions", "p2p/partitioned"])
-        for story in "staggered", "uneven", "after":
-            with self.subTest(story):
-                result = run(*SRUN, "-n3", BUILD / "tests/comm/lives", story)
-                outcome = (result.stdout, result.returncode)
-                self.assertEqual(outcome, ("the end\n" * 3, 0), result.stderr)
+        self.assert_stories([*SRUN, "-n3", "--distribution=cyclic"])
+
+    @unittest.skipUnless(cluster.find_prterun(), cluster.NO_PRTERUN)
+    def test_sessions_under_prterun(self):
+        self.assert_stories([MPIRUN, "--host", "alpha:1,beta:2"])
 
     def test_the_algorithms_for_long_data_with_nothing_buffered(self):
         settings = ["WEFT_COLLECTIVES=long", "WEFT_SEGMENT=20000", "WEFT_EAGER_LIMIT=0"]

@@ -308,6 +308,64 @@ static void fork_between_sessions(void)
     meet_everybody("second");
 }
 
+/* Rank 0 goes first, as it keeps its host's watch over the others. The rest carry on without it,
+ * for longer than it takes to notice a death, and then go one by one. */
+static void vanish(bool by_exec)
+{
+    life own = begin();
+    end(own);
+    for (int round = 0; round <= own.rank && round < 2; round++) {
+        own = begin();
+        MPI_Group group;
+        MPI_Comm comm;
+        MPI_Group_range_incl(own.all, 1, (int[][3]){{round, own.size - 1, 1}}, &group);
+        MPI_Comm_create_from_group(group, "stay", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+        exchange_long_messages(comm);
+        usleep(round == 1 && own.rank == 1 ? 2000000 : 0);
+        MPI_Barrier(comm);
+        MPI_Comm_free(&comm);
+        MPI_Group_free(&group);
+        end(own);
+    }
+    if (by_exec) {
+        execlp("echo", "echo", "the end", NULL);
+    }
+    puts("the end");
+    fflush(stdout);
+    _exit(EXIT_SUCCESS);
+}
+
+static void exec_after_sessions(void)
+{
+    vanish(true);
+}
+
+static void exit_abruptly_after_sessions(void)
+{
+    vanish(false);
+}
+
+static void exit_abruptly_after_the_world(void)
+{
+    const int rank = use_world();
+    meet_everybody("library");
+    MPI_Finalize();
+    usleep(rank == 1 ? 500000 : 0);
+    puts("the end");
+    fflush(stdout);
+    _exit(EXIT_SUCCESS);
+}
+
+static void exit_abruptly_in_a_second_session(void)
+{
+    meet_everybody("closed");
+    const life own = begin();
+    if (own.rank == 0) {
+        _exit(EXIT_SUCCESS);
+    }
+    meet(own, ~0U, "never");
+}
+
 static void leave_one_open(void)
 {
     meet_everybody("closed");
@@ -342,6 +400,10 @@ int main(int argc, char **argv)
         {"after", follow_the_world},
         {"at-exit", end_in_an_exit_handler},
         {"fork", fork_between_sessions},
+        {"exec", exec_after_sessions},
+        {"_exit", exit_abruptly_after_sessions},
+        {"world-_exit", exit_abruptly_after_the_world},
+        {"open-_exit", exit_abruptly_in_a_second_session},
         {"open", leave_one_open},
         {"no-world", use_the_world_in_a_session},
         {"closed", use_a_closed_library},

@@ -8,7 +8,7 @@ from launch import BUILD, LEAKY, MPIRUN, UCX, mpirun
 
 PROGRAM = BUILD / "tests/comm/lives"
 STORIES = ["staggered", "threads", "around", "uneven", "after", "at-exit", "fork"]
-STORIES += ["busy", "waiting", "finalizing"]
+STORIES += ["busy", "waiting", "finalizing", "exec", "world-_exit"]
 
 
 class Lives:
@@ -42,6 +42,7 @@ class SharedMemory(Lives, unittest.TestCase):
     def test_mistakes_are_named(self):
         for story, words in [
             ("open", "without calling MPI_Finalize"),
+            ("open-_exit", "without calling MPI_Finalize"),
             ("no-world", "MPI_COMM_WORLD, which exists only between MPI_Init and MPI_Finalize"),
             ("closed", "no session is open"),
         ]:

@@ -442,6 +442,17 @@ static void opens_late(void)
     }
 }
 
+/* Rank 0 has closed its last session, and the others wait for it to open another. */
+static void reopens(void)
+{
+    MPI_Session opened;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &opened);
+    MPI_Finalize();
+    MPI_Session_finalize(&opened);
+    meet_in_session(NULL);
+    exit(0);
+}
+
 static void slow_operation(void *in, void *inout, int *length, MPI_Datatype *type)
 {
     static bool slept;
@@ -518,7 +529,7 @@ int main(int argc, char **argv)
         CASE(two_threads), CASE(dormant_thread), CASE(generalized_thread),
         CASE(polls),       CASE(operates),       CASE(accepts),
         CASE(connects),    CASE(reads),          CASE(pool),
-        CASE(opens_late),
+        CASE(opens_late),  CASE(reopens),
     };
     right = argc > 2;
     setlinebuf(stdout);

@@ -78,7 +78,7 @@ REPORTS = {
     "start": [f'rank 1: {at("MPI_Win_start", "start")} waits for rank 0 of "halo"'],
     "lock": [f"rank 1: {at('MPI_Win_lock', 'lock')} waits for ", 'rank 2 of "halo"'],
     "file": [f"ranks 1-2: {at('MPI_File_write_at_all', 'file')} {OTHERS} ", '/file"'],
-    "session": [f"rank 0: exit {OTHERS} the job", "ranks 1-2: MPI_Barrier at "],
+    "session": ["rank 0: has finished MPI", "ranks 1-2: MPI_Barrier at "],
     "two_threads": [f"ranks 0-2: {at('MPI_Recv', 'thread')} waits to receive from rank 0"],
     "dormant_thread": [f"rank 2: {RECEIVES} {on_world(2, 1)}"],
     "pool": [f"rank 1: {RECEIVES} {on_world(0, 7)}"],
@@ -114,7 +114,10 @@ class Deadlocks(JobTest):
     def test_each_wrong_program_is_reported_and_its_twin_is_not(self) -> None:
         runs = [(name, {}) for name in REPORTS] + [(name, UCX) for name in OVER_UCX]
         twins = [(name, self.hangs(HANGS, name, "right", env=env)) for name, env in runs]
-        twins += [(name, self.hangs(HANGS, name)) for name in ("polls", "operates", "opens_late")]
+        twins += [
+            (name, self.hangs(HANGS, name))
+            for name in ("polls", "operates", "opens_late", "reopens")
+        ]
         for name, job in [(name, self.hangs(HANGS, name, env=env)) for name, env in runs]:
             with self.subTest(name):
                 report = self.report_of(job)
