@@ -188,8 +188,11 @@ static int greet(int rank, ucp_err_handler_cb_t on_broken, ucp_ep_h *endpoint)
 int weft_sentry_open(void)
 {
     sem_init(&wake, false, 0);
-    stopping = hushed = false;
-    next_phase = own_phase = acknowledged_phase = 0;
+    stopping = false;
+    hushed = false;
+    next_phase = 0;
+    own_phase = 0;
+    acknowledged_phase = 0;
     /* With few peers UCX chooses reliable connections, which alone can carry probes. */
     WEFT_TRY(weft_port_open(&port, "weft.sentry", 2, on_news));
     weft_probe_target own;
