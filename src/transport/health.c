@@ -100,7 +100,7 @@ weft_failure weft_health_failure(void)
     return board->failure;
 }
 
-static int own_failure(void)
+int weft_health_own_failure(void)
 {
     if (own_mishap == WEFT_OUT_OF_LOCKED_MEMORY) {
         return weft_pinning_failure();
@@ -116,7 +116,7 @@ int weft_health_check(void)
     static int64_t noticed;
     const weft_failure failure = weft_health_failure();
     if (own_mishap) {
-        return own_failure();
+        return weft_health_own_failure();
     }
     noticed = failure && !noticed ? weft_now() : noticed;
     if (!failure || weft_now() - noticed < GRACE) {

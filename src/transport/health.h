@@ -39,6 +39,9 @@ weft_failure weft_health_failure(void);
 void weft_health_fail_here(weft_mishap mishap, const char *cause);
 bool weft_health_has_failed_here(void);
 
+/* The error for that failure. */
+int weft_health_own_failure(void);
+
 /* Whether a rank of this host has died, by its local rank. */
 bool weft_health_has_died(int local_rank);
 

@@ -181,7 +181,7 @@ static int greet(int rank, ucp_err_handler_cb_t on_broken, ucp_ep_h *endpoint)
             weft_now() < deadline ? weft_ucx.ucp_request_check_status(sending) : UCS_ERR_TIMED_OUT;
     }
     weft_ucx.ucp_request_free(sending);
-    WEFT_TRY(weft_health_has_failed_here() ? weft_health_check() : MPI_SUCCESS);
+    WEFT_TRY(weft_health_has_failed_here() ? weft_health_own_failure() : MPI_SUCCESS);
     return status == UCS_OK ? MPI_SUCCESS : weft_port_unreachable(rank, status);
 }
 

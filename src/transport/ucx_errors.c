@@ -1,6 +1,8 @@
 #include "transport/ucx_errors.h"
 
 #include "core/clock.h"
+#include "core/error.h"
+#include "runtime/runtime.h"
 #include "transport/health.h"
 #include "transport/pinning.h"
 #include "transport/ucx_library.h"
@@ -12,9 +14,11 @@
 enum {
     /* UCX fails a connection at its next poll after logging the cause. */
     LONGEST_DELAY = WEFT_SECOND,
+    MOST_TRIES = 100,
 };
 
 static _Thread_local bool errors_expected;
+static _Thread_local int tries_left; /* 0 unless this thread is making a worker */
 
 /* The latest telling errno that came with an error in the log. They order nothing. */
 static atomic_int logged_errno;
@@ -68,6 +72,16 @@ static void fail_here(ucs_status_t status)
                           number ? strerror(number) : weft_ucx.ucs_status_string(status));
 }
 
+/* UCX tries again for ever, and logs each try. While it makes a worker, it does not even return. */
+static void on_no_buffers(void)
+{
+    note_errno(ENOMEM);
+    fail_here(UCS_ERR_NO_MEMORY);
+    if (tries_left > 0 && --tries_left == 0) {
+        weft_runtime_die(weft_health_own_failure());
+    }
+}
+
 static ucs_log_func_rc_t on_log(const char *file, unsigned line, const char *function,
                                 ucs_log_level_t level, const ucs_log_component_config_t *component,
                                 const char *format, va_list values)
@@ -89,8 +103,7 @@ static ucs_log_func_rc_t on_log(const char *file, unsigned line, const char *fun
     }
     const bool failed_before = weft_health_has_failed_here();
     if (starts_with(format, "Failed to allocate memory pool")) {
-        note_errno(ENOMEM);
-        fail_here(UCS_ERR_NO_MEMORY); /* It would try again for ever, and log each try. */
+        on_no_buffers();
     } else if (is_own(number) || is_pinning_limit(number) || is_networks(number)) {
         note_errno(number);
     }
@@ -106,6 +119,11 @@ void weft_ucx_listen(void)
 void weft_ucx_stop_listening(void)
 {
     weft_ucx.ucs_log_pop_handler();
+}
+
+void weft_ucx_making_worker(bool making)
+{
+    tries_left = making ? MOST_TRIES : 0;
 }
 
 void weft_ucx_expect_errors(bool expected)

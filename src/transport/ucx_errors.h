@@ -12,6 +12,9 @@
 void weft_ucx_listen(void);
 void weft_ucx_stop_listening(void);
 
+/* Between a call with true and one with false, a lack of buffers ends the job. */
+void weft_ucx_making_worker(bool making);
+
 /* Between a call with true and one with false, the errors that this thread causes are expected, and
  * are neither printed nor counted. */
 void weft_ucx_expect_errors(bool expected);

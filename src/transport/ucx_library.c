@@ -156,7 +156,10 @@ static int start(weft_port *port, uint64_t features, int peers)
         .field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
         .thread_mode = UCS_THREAD_MODE_SERIALIZED,
     };
-    return weft_port_check(weft_ucx.ucp_worker_create(port->context, &mode, &port->worker));
+    weft_ucx_making_worker(true);
+    const ucs_status_t made = weft_ucx.ucp_worker_create(port->context, &mode, &port->worker);
+    weft_ucx_making_worker(false);
+    return weft_port_check(made);
 }
 
 static int open_port(weft_port *port, uint64_t features, int peers,

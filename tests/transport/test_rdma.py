@@ -49,7 +49,7 @@ class Rdma(unittest.TestCase):
                 self.assert_works(run(*ucx, *ONE_HOST, quick_or_long(2, 3), READ_ONLY))
 
     def test_a_low_limit_on_locked_memory_is_named(self):
-        limits = ["8388608", "65536", "0", "40000000"][: quick_or_long(1, 4)]
+        limits = ["8388608", "65536", "0", "40000000"][: quick_or_long(2, 4)]
         for version, ucx in VERSIONS.items():
             for limit in limits:
                 with self.subTest(version, limit=limit):

@@ -17,6 +17,8 @@ class Suites(unittest.TestCase):
         place = ["on-nfs", nfs] if program.startswith("io/") else []
         # The programs' own long forms would take days under emulation.
         settings = ["env", "-u", "TEST_LONG", "WEFT_TRANSPORT=ucx", *ucx]
+        if program in ("p2p/partitioned", "p2p/buffered"):
+            settings.append("WEFT_EAGER_LIMIT=16K")  # as their own tests have it
         with guest.expecting_verbs():
             result = mpirun("-n", 3, *place, *settings, BUILD / "tests" / program, timeout=1800)
         self.assertEqual((result.returncode, result.stderr), (0, ""), result.stderr)
