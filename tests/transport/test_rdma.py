@@ -86,7 +86,8 @@ class Rdma(unittest.TestCase):
         for version, ucx in VERSIONS.items():
             with self.subTest(version), tempfile.TemporaryDirectory() as folder:
                 port = Path(folder, "port")
-                server = ["ssh", "beta", *ucx, RELATIVE, f"accept={port}", "talk", "die"]
+                server = ["ssh", "beta", "WEFT_PORTS=network", *ucx]
+                server += ["timeout", 300, RELATIVE, f"accept={port}", "talk", "die"]
                 with ThreadPoolExecutor() as pool, guest.expecting_verbs():
                     pool.submit(run, *server)
                     result = run(*ucx, RELATIVE, f"connect={port}", "talk", "listen")

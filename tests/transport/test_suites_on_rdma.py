@@ -11,6 +11,17 @@ import unittest
 import guest
 from launch import BUILD, mpirun, quick_or_long
 
+# Another case has buffers of 4 GiB that it hardly touches, but which RDMA would pin whole.
+CASES = {
+    "p2p/partitioned": [
+        "partitions_arrive_as_they_are_marked_however_each_side_cuts",
+        "they_match_in_the_order_of_making_and_only_each_other",
+        "a_sender_may_be_rounds_ahead",
+        "threads_mark_and_look_while_another_waits",
+        "the_sizes_may_be_zero_or_differ",
+    ]
+}
+
 
 class Suites(unittest.TestCase):
     def assert_passes(self, program, ucx, nfs):
@@ -19,8 +30,9 @@ class Suites(unittest.TestCase):
         settings = ["env", "-u", "TEST_LONG", "WEFT_TRANSPORT=ucx", *ucx]
         if program in ("p2p/partitioned", "p2p/buffered"):
             settings.append("WEFT_EAGER_LIMIT=16K")  # as their own tests have it
+        words = [BUILD / "tests" / program, *CASES.get(program, [])]
         with guest.expecting_verbs():
-            result = mpirun("-n", 3, *place, *settings, BUILD / "tests" / program, timeout=1800)
+            result = mpirun("-n", 3, *place, *settings, *words, timeout=1800)
         self.assertEqual((result.returncode, result.stderr), (0, ""), result.stderr)
 
     def test_they_pass(self):
