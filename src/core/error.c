@@ -149,6 +149,8 @@ int weft_error_new(int error_class, const char *format, ...)
     if (errors_made == LOW_CODES + HIGH_CODES) {
         return error_class;
     }
+    /* A program may return a code from main, and a status keeps only eight bits. */
+    errors_made += errors_made < LOW_CODES && (FIRST_LOW_CODE + errors_made) % 256 == 0;
     const int number = errors_made++;
     message *fresh = &recent[number % MESSAGES];
     if (number < LOW_CODES) {
@@ -170,7 +172,7 @@ int weft_error_new(int error_class, const char *format, ...)
 static int number_of(int code)
 {
     int number = -1;
-    if (code >= FIRST_LOW_CODE && code <= MPI_ERR_LASTCODE) {
+    if (code >= FIRST_LOW_CODE && code <= MPI_ERR_LASTCODE && code % 256 != 0) {
         number = code - FIRST_LOW_CODE;
     } else if (code >= FIRST_HIGH_CODE && code % CLASS_LIMIT != MPI_SUCCESS) {
         number = LOW_CODES + (code - FIRST_HIGH_CODE) / CLASS_LIMIT;

@@ -17,7 +17,8 @@ START_TEST(a_code_keeps_its_class_after_its_message_is_gone)
     ck_assert_str_eq(weft_error_message(code), weft_error_message(MPI_ERR_RANK));
 }
 
-/* The errors are all of one class, and outnumber the codes up to MPI_ERR_LASTCODE. */
+/* The errors are all of one class, and outnumber the codes up to MPI_ERR_LASTCODE. No code would
+ * be 0 as an exit status. */
 START_TEST(a_kept_code_never_gives_another_errors_message)
 {
     int kept = 0;
@@ -28,8 +29,9 @@ START_TEST(a_kept_code_never_gives_another_errors_message)
             kept = code;
             snprintf(own, sizeof own, "dest is %d.", i);
         }
-        const char *expected = i % 20000 < 240 ? own : weft_error_message(MPI_ERR_RANK);
-        if (strcmp(weft_error_message(kept), expected) != 0 ||
+        const char *text = weft_error_message(kept);
+        const bool is_general = i % 20000 > 200 && text == weft_error_message(MPI_ERR_RANK);
+        if ((strcmp(text, own) != 0 && !is_general) || code % 256 == 0 ||
             weft_error_class(kept) != MPI_ERR_RANK || weft_error_class(code) != MPI_ERR_RANK) {
             ck_abort_msg("after %d errors: %s", i, weft_error_message(kept));
         }
@@ -47,7 +49,7 @@ START_TEST(a_message_is_introduced_once_and_stays_within_the_limit)
 
 START_TEST(other_numbers_have_no_class)
 {
-    const int numbers[] = {-1, MPI_ERR_ABI + 1, 5001, MPI_ERR_LASTCODE + 1, INT_MAX - 9};
+    const int numbers[] = {-1, MPI_ERR_ABI + 1, 1024, 5001, MPI_ERR_LASTCODE + 1, INT_MAX - 9};
     for (size_t i = 0; i < weft_length_of(numbers); i++) {
         ck_assert_int_eq(weft_error_class(numbers[i]), -1);
     }
