@@ -6,6 +6,14 @@
 #include "core/hash.h"
 
 #include <signal.h>
+#include <stdio.h>
+
+int64_t weft_claim_byte(const char *job, const char *rank)
+{
+    char name[512];
+    snprintf(name, sizeof name, "%s/%s", job, rank);
+    return (int64_t)(weft_hash_text(name) % INT64_MAX);
+}
 
 bool weft_claim_rank(const char *job, const char *rank)
 {
@@ -13,7 +21,7 @@ bool weft_claim_rank(const char *job, const char *rank)
     if (file < 0) {
         file = weft_descriptor_raised(open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC));
     }
-    const off_t byte = (off_t)((weft_hash_text(job) ^ weft_hash_text(rank)) >> 2);
+    const off_t byte = weft_claim_byte(job, rank);
 
     /* Any user can lock this file, so only a process that could be signalled counts. */
     struct flock held = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};

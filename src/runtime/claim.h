@@ -7,3 +7,6 @@
 
 /* Returns false if another process has claimed that rank of that job. */
 bool weft_claim_rank(const char *job, const char *rank);
+
+/* The number that stands for them. Ranks that share a host must not share one. */
+int64_t weft_claim_byte(const char *job, const char *rank);

@@ -1,1 +1,2 @@
 weft_unit_test(memory)
+weft_unit_test(claim)
