@@ -4,6 +4,8 @@
 #include "core/error.h"
 #include "p2p/notes.h"
 #include "p2p/p2p.h"
+#include "runtime/runtime.h"
+#include "transport/transport.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -73,6 +75,7 @@ static int receive(const wanted_note *wanted, void *in, size_t bytes)
     if (fits) {
         weft_move(in, note->data + key_bytes, bytes);
     }
+    weft_transport_count_duty(note->from, weft_this_process(), -1);
     weft_note_discard(note);
     return fits ? MPI_SUCCESS
                 : weft_fail(MPI_ERR_NOT_SAME,
@@ -90,6 +93,7 @@ int weft_swap(weft_comm *comm, const char *key, const void *out, size_t out_byte
     WEFT_TRY(WEFT_ALLOCATE(note, key_bytes + out_bytes));
     weft_move(mempcpy(note, key, key_bytes), out, out_bytes);
     weft_request *send;
+    weft_transport_count_duty(weft_this_process(), weft_group_member(comm->peers, to), 1);
     int error = weft_note_start(comm, to, WEFT_TOPIC_SWAP, note, key_bytes + out_bytes, &send);
     if (!error) {
         error = receive(&(wanted_note){comm, from, key}, in, in_bytes);

@@ -18,7 +18,8 @@
 #include <unistd.h>
 
 enum {
-    DEFERENCE_SECONDS = 2
+    DEFERENCE_SECONDS = 2,
+    ANNOUNCED_SESSIONS = 16,
 };
 
 bool weft_running;
@@ -182,13 +183,12 @@ static int ensure_started(bool keep)
     return error;
 }
 
-static int enter(void)
+static void enter(void)
 {
-    WEFT_TRY(weft_transport_resume());
+    weft_transport_resume();
     weft_running = true;
     users++;
     openings++;
-    return MPI_SUCCESS;
 }
 
 /* Each wait lets go of the lock. If another thread opens a session meanwhile, this is left to the
@@ -238,16 +238,24 @@ static int drain(uint32_t session)
     return MPI_SUCCESS;
 }
 
+/* Each rank asks that of the next one on its host, which may have had a session and then ended. */
+static void count_duty_to_open_world(void)
+{
+    const int next = weft_here.local_members[(weft_here.local_rank + 1) % weft_here.local_size];
+    weft_transport_count_duty(weft_this_process(), (weft_process){WEFT_OWN_JOB, next}, 1);
+    weft_transport_count_duty(weft_this_process(), weft_this_process(), -1);
+}
+
 int weft_world_open(weft_world_model *world, int thread_level)
 {
     WEFT_TRY(ensure_started(false));
     weft_lock();
-    int error = enter();
-    if (!error) {
-        world->thread_level = thread_level;
-        world->job = whole_job;
-        error = make_range(weft_here.rank, 1, &world->self);
-    }
+    enter();
+    weft_runtime_connect();
+    count_duty_to_open_world();
+    world->thread_level = thread_level;
+    world->job = whole_job;
+    const int error = make_range(weft_here.rank, 1, &world->self);
     weft_unlock();
     return error;
 }
@@ -320,8 +328,14 @@ int weft_session_open(weft_session **made)
 {
     WEFT_TRY(kept ? MPI_SUCCESS : ensure_started(true));
     weft_lock();
-    int error = enter();
-    if (!error && (error = make_session(made))) {
+    enter();
+    /* A launcher that knows of the session is the first to notice a rank that ends inside it. But
+     * PMIx leaks 150 KB with each connection, and the other ranks notice too. */
+    if (openings <= ANNOUNCED_SESSIONS) {
+        weft_runtime_connect();
+    }
+    const int error = make_session(made);
+    if (error) {
         leave();
     }
     weft_unlock();

@@ -99,8 +99,12 @@ static pmix_status_t become_tool(void)
 
 int weft_launcher_reach(int error_class)
 {
-    if (is_tool || *weft_runtime_job_name()) {
+    if (is_tool || weft_runtime_connect()) {
         return MPI_SUCCESS;
+    }
+    if (*weft_runtime_job_name()) {
+        return weft_fail(error_class, "cannot reach the launcher again. Leave the PMIX_ variables "
+                                      "in the environment.");
     }
     outwait_launcher();
     WEFT_TRY(start_mpirun(error_class));

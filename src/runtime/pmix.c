@@ -21,6 +21,7 @@ weft_place weft_here = {.rank = -1};
 
 static pmix_proc_t self;
 static int starts;
+static bool joined; /* from the start until the stop, if there is a launcher */
 static bool connected;
 static int program_number = -1;
 /* The sentry's thread may look an address up while another thread connects or disconnects. */
@@ -100,18 +101,29 @@ static int start_alone(void)
     return be_alone();
 }
 
-static int connect_to_launcher(void)
+/* With the connection's lock. Without its variables, PMIx would start as a job of its own. */
+static pmix_status_t connect_if_needed(void)
 {
-    pthread_mutex_lock(&connection);
+    if (connected || !joined || !getenv("PMIX_NAMESPACE")) {
+        return connected ? PMIX_SUCCESS : PMIX_ERR_UNREACH;
+    }
     const weft_thread_traits traits = weft_helpers_begin();
     const pmix_status_t status = PMIx_Init(&self, NULL, 0);
     weft_helpers_end(&traits);
     connected = status == PMIX_SUCCESS;
+    if (connected) {
+        /* To srun and prterun, all the programs of `mpirun a : b` are one. */
+        program_number = weft_monitor_join(self.nspace);
+    }
+    return status;
+}
+
+bool weft_runtime_connect(void)
+{
+    pthread_mutex_lock(&connection);
+    const pmix_status_t status = connect_if_needed();
     pthread_mutex_unlock(&connection);
-    WEFT_TRY(check(status, "reach the launcher"));
-    /* To srun and prterun, all the programs of `mpirun a : b` are one. */
-    program_number = weft_monitor_join(self.nspace);
-    return MPI_SUCCESS;
+    return status == PMIX_SUCCESS;
 }
 
 int weft_runtime_start(void)
@@ -126,7 +138,8 @@ int weft_runtime_start(void)
     if (!weft_claim_rank(job, rank ? rank : "")) {
         return be_alone();
     }
-    WEFT_TRY(connect_to_launcher());
+    joined = true;
+    WEFT_TRY(check(connect_if_needed(), "reach the launcher")); /* There is no sentry yet. */
 
     pmix_value_t *value;
     WEFT_TRY(
@@ -152,13 +165,9 @@ void weft_runtime_disconnect(void)
     pthread_mutex_unlock(&connection);
 }
 
-int weft_runtime_reconnect(void)
-{
-    return *self.nspace && !connected ? connect_to_launcher() : MPI_SUCCESS;
-}
-
 void weft_runtime_stop(void)
 {
+    joined = false;
     free(weft_here.local_members);
     free(weft_here.local_ranks);
     weft_here = (weft_place){.rank = weft_here.rank};
@@ -193,9 +202,10 @@ int weft_runtime_lookup(int rank, const char *key, void **value, size_t *length)
 {
     pmix_value_t *found;
     pthread_mutex_lock(&connection);
-    const pmix_status_t status =
-        connected ? get(rank, key_for_this_start(key).text, PMIX_BYTE_OBJECT, &found)
-                  : PMIX_ERR_INIT;
+    pmix_status_t status = connect_if_needed();
+    if (status == PMIX_SUCCESS) {
+        status = get(rank, key_for_this_start(key).text, PMIX_BYTE_OBJECT, &found);
+    }
     pthread_mutex_unlock(&connection);
     WEFT_TRY(check(status, "learn another rank's address"));
     *value = found->data.bo.bytes;
@@ -231,7 +241,7 @@ static bool get_optional(pmix_rank_t rank, const char *key, pmix_value_t **value
     const pmix_info_t optional = {.key = PMIX_OPTIONAL, .value = {PMIX_BOOL, {.flag = true}}};
     pmix_proc_t process = self;
     process.rank = rank;
-    return connected && PMIx_Get(&process, key, &optional, 1, value) == PMIX_SUCCESS;
+    return weft_runtime_connect() && PMIx_Get(&process, key, &optional, 1, value) == PMIX_SUCCESS;
 }
 
 bool weft_runtime_is_spawned(void)
@@ -292,10 +302,12 @@ void weft_runtime_abort(int code)
 {
     fflush(stdout);
     fflush(stderr);
-    if (connected) {
+    if (joined) {
         /* The launcher may be out of reach, and this process has to end anyway. */
         signal(SIGALRM, SIG_DFL);
         alarm(ABORT_SECONDS);
+    }
+    if (joined && (connected || weft_runtime_connect())) {
         weft_monitor_abort(code);
         PMIx_Abort(code, "", NULL, 0);
     }

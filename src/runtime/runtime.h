@@ -22,9 +22,10 @@ static inline weft_process weft_this_process(void)
 /* Joins the job. A program that no launcher started is a job of one rank. */
 int weft_runtime_start(void);
 
-/* While a process is disconnected, its launcher takes it to have finished MPI. */
+/* While a process is disconnected, its launcher takes it to have finished MPI. The functions here
+ * connect again when they need to. Connecting returns whether there is a launcher in reach. */
 void weft_runtime_disconnect(void);
-int weft_runtime_reconnect(void);
+bool weft_runtime_connect(void);
 
 /* Forgets this process's place. */
 void weft_runtime_stop(void);

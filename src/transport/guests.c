@@ -126,8 +126,7 @@ int weft_guest_admit(const weft_passport *passport, weft_process *process)
         met->process = *process;
         met->host = (int)passport->host;
         /* One of the two may have said farewell, and then opened a new session. */
-        met->finished = met->finished && met->broken;
-        met->remote.gone = met->broken;
+        met->finished = met->finished && met->remote.gone;
         met->remote.near = passport->machine == weft_machine();
     }
     return MPI_SUCCESS;
@@ -243,6 +242,8 @@ void weft_guest_hear(weft_process process, weft_signal signal)
 {
     other_job *job = jobs[process.job];
     guest *peer = guest_of(process);
+    const bool for_good = !(signal & WEFT_SIGNAL_FOR_NOW);
+    signal &= ~WEFT_SIGNAL_FOR_NOW;
     if (signal == WEFT_SIGNAL_GREETING || signal == WEFT_SIGNAL_FAREWELL) {
         weft_ucx_signal(process, WEFT_SIGNAL_ANSWER);
     }
@@ -251,7 +252,7 @@ void weft_guest_hear(weft_process process, weft_signal signal)
     }
     if (signal == WEFT_SIGNAL_FAREWELL || signal == WEFT_SIGNAL_LAST_WORD) {
         peer->finished = true;
-        peer->remote.gone = true;
+        peer->remote.gone |= for_good;
         job->lost = job->lost == peer ? NULL : job->lost; /* The break was noticed first. */
     }
 }
@@ -274,20 +275,25 @@ void weft_guests_greet(const weft_group *group)
     }
 }
 
+/* A guest that has been told will not say farewell in its turn. */
 void weft_guests_say_farewell(bool for_good)
 {
+    const weft_signal term = for_good ? 0 : WEFT_SIGNAL_FOR_NOW;
     for (int job = 1; job < job_count; job++) {
         for (guest *peer = jobs[job]->members; peer < jobs[job]->members + jobs[job]->size;
              peer++) {
             const weft_remote *remote = &peer->remote;
-            if (!remote->gone && jobs[job]->connected && (remote->endpoint || remote->delivered)) {
-                peer->finished = true; /* It will not say farewell in its turn. */
-                ask(peer, WEFT_SIGNAL_FAREWELL);
-            } else if (!remote->gone && remote->endpoint && for_good) {
-                weft_ucx_signal(peer->process, WEFT_SIGNAL_LAST_WORD);
+            if (remote->gone || peer->finished) {
+                continue;
+            }
+            if (jobs[job]->connected && (remote->endpoint || remote->delivered)) {
+                peer->finished = true;
+                ask(peer, WEFT_SIGNAL_FAREWELL | term);
+            } else if (remote->endpoint) {
+                peer->finished = true;
+                weft_ucx_signal(peer->process, WEFT_SIGNAL_LAST_WORD | term);
             }
         }
-        jobs[job]->connected = false;
     }
 }
 

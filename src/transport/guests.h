@@ -37,8 +37,8 @@ int weft_card_take(weft_process process, const void *card);
 /* Begins to watch each other job that has members in the group, if it is not watched yet. */
 void weft_guests_greet(const weft_group *group);
 
-/* Tells the guests that this process has finished. Those of connected jobs have to answer, and
- * are connected no longer. Unless it is `for_good`, the others are not told. */
+/* Tells the guests that this process has finished. Those of connected jobs have to answer. Unless
+ * that is `for_good`, they may meet it again. */
 void weft_guests_say_farewell(bool for_good);
 
 /* Whether every greeting and farewell has been answered, or never will be. */

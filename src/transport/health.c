@@ -35,13 +35,13 @@ void weft_health_arrive(void)
 
 void weft_health_excuse(void)
 {
-    own_mishap = 0;
-    own_cause = NULL;
     weft_host.board->present[weft_here.local_rank] = false;
 }
 
 void weft_health_depart(void)
 {
+    own_mishap = 0;
+    own_cause = NULL;
     weft_health_excuse();
     const struct flock all = {.l_type = F_RDLCK, .l_len = weft_here.local_size};
     fcntl(weft_host.file, F_SETLK, &(struct flock){.l_type = F_UNLCK});
@@ -67,20 +67,26 @@ bool weft_health_has_failed_here(void)
     return own_cause != NULL;
 }
 
+static bool is_needed(int local_rank)
+{
+    return weft_host.board->present[local_rank] || weft_host.board->duties[local_rank] > 0;
+}
+
 bool weft_health_has_died(int local_rank)
 {
     struct flock lock = lock_of(local_rank);
-    const _Atomic bool *present = &weft_host.board->present[local_rank];
-    /* A rank may arrive or depart while its lock is tested, so it must be present on both sides. */
-    return local_rank != weft_here.local_rank && *present &&
-           fcntl(weft_host.file, F_GETLK, &lock) == 0 && lock.l_type == F_UNLCK && *present;
+    /* A rank may arrive or depart while its lock is tested, so it must be needed on both sides. */
+    return local_rank != weft_here.local_rank && is_needed(local_rank) &&
+           fcntl(weft_host.file, F_GETLK, &lock) == 0 && lock.l_type != F_WRLCK &&
+           is_needed(local_rank);
 }
 
 static void call_roll(void)
 {
     for (int rank = 0; rank < weft_here.local_size; rank++) {
         if (weft_health_has_died(rank)) {
-            weft_health_report(weft_failure_of(weft_here.local_members[rank], WEFT_DIED));
+            const weft_mishap mishap = weft_host.board->present[rank] ? WEFT_DIED : WEFT_LEFT_EARLY;
+            weft_health_report(weft_failure_of(weft_here.local_members[rank], mishap));
         }
     }
 }
@@ -125,6 +131,12 @@ int weft_health_check(void)
     const int rank = (int)(uint32_t)failure;
     char host[MPI_MAX_PROCESSOR_NAME];
     weft_host_name_of(rank, host);
+    if (failure == weft_failure_of(rank, WEFT_LEFT_EARLY)) {
+        return weft_fail(MPI_ERR_PROC_ABORTED,
+                         "rank %d on %s has closed its sessions and ended, but a collective call "
+                         "still needs it. Look for the cause in its output and the launcher's.",
+                         rank, host);
+    }
     if (failure == weft_failure_of(rank, WEFT_DIED)) {
         return weft_fail(MPI_ERR_PROC_ABORTED,
                          "rank %d on %s has ended without calling MPI_Finalize, so the job cannot "

@@ -11,6 +11,7 @@
 typedef enum {
     WEFT_DIED = 1,
     WEFT_UNREACHABLE,
+    WEFT_LEFT_EARLY, /* while it was quiescent, but had duties */
     WEFT_UCX_FAILED,
     WEFT_OUT_OF_LOCKED_MEMORY,
 } weft_mishap;

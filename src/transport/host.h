@@ -18,9 +18,10 @@ typedef struct {
     _Atomic int processors;
     _Atomic unsigned long allowed[WEFT_PROCESSOR_WORDS]; /* a bit for each processor */
 
-    _Atomic uint64_t failure; /* these three are health.c's */
+    _Atomic uint64_t failure; /* these four are health.c's */
     _Atomic int64_t next_roll_call;
     _Atomic bool present[WEFT_MOST_LOCAL_RANKS];
+    _Atomic int duties[WEFT_MOST_LOCAL_RANKS];
 
     weft_free_list annex_space; /* annex.c's: of the file past the segment */
 

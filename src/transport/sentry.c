@@ -20,6 +20,7 @@ enum {
     SHORTEST_NAP = 100 * WEFT_MICROSECOND,
     LONGEST_NAP = 100 * WEFT_MILLISECOND,
     CONNECT_SECONDS = 60,
+    ACKNOWLEDGEMENT_WAIT = WEFT_SECOND,
 };
 
 /* A process's *phase* counts the times that it has been excused or has ceased to be. So it is odd
@@ -35,6 +36,7 @@ static ucp_ep_h next_host;
 static ucp_ep_h previous_host;
 static weft_probe_target next_target;
 static uint32_t next_phase;
+static int64_t phase_began;
 static pthread_t thread;
 static sem_t wake;
 
@@ -147,7 +149,7 @@ static void *watch(void *unused)
             own_told = own_phase;
             tell(previous_host, (message){.phase = own_told});
         }
-        if (next_acknowledged != next_phase) {
+        if (next_acknowledged != next_phase && next_phase % 2 == 1) {
             next_acknowledged = next_phase;
             tell(next_host, (message){.acknowledged = next_phase});
         }
@@ -240,13 +242,17 @@ void weft_sentry_excuse(bool may_end)
 {
     if (own_phase % 2 != may_end) {
         own_phase++;
+        phase_began = weft_now();
         sem_post(&wake);
     }
 }
 
+/* A process that is stopped gives no answer, but will find the phase ahead of the break. Nor does
+ * one that has called exec, whose new program has inherited UCX's sockets. */
 bool weft_sentry_is_acknowledged(void)
 {
-    return acknowledged_phase >= own_phase;
+    return own_phase % 2 == 0 || acknowledged_phase >= own_phase ||
+           weft_now() - phase_began > ACKNOWLEDGEMENT_WAIT;
 }
 
 void weft_sentry_hush(void)

@@ -142,17 +142,27 @@ bool weft_transport_is_quiescent(void)
     return quiescent;
 }
 
-int weft_transport_resume(void)
+void weft_transport_resume(void)
 {
     if (quiescent) {
-        WEFT_TRY(weft_runtime_reconnect());
         weft_health_arrive();
         quiescent = false;
     }
     if (keeps_sentry()) {
         weft_sentry_excuse(false);
     }
-    return MPI_SUCCESS;
+}
+
+static int local_rank_of(weft_process process)
+{
+    return process.job == WEFT_OWN_JOB ? weft_here.local_ranks[process.rank] : -1;
+}
+
+void weft_transport_count_duty(weft_process asker, weft_process owner, int change)
+{
+    if (local_rank_of(asker) >= 0 && local_rank_of(owner) >= 0) {
+        weft_host.board->duties[local_rank_of(owner)] += change;
+    }
 }
 
 bool weft_transport_send_now(weft_process to, const weft_header *header, const weft_buffer *data)

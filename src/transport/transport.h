@@ -35,13 +35,18 @@ void weft_transport_stop(void);
 
 /* A *quiescent* process may end at any moment, in any way, and neither the other ranks nor its
  * launcher take that for a failure. To become so, a process that has nothing left to send says
- * farewell, polls until that is answered, and quiesces. Resuming undoes any of those steps, and
- * waits for no other rank. */
+ * farewell, polls until that is answered, and quiesces. Resuming undoes any of those steps, but for
+ * the launcher (runtime/runtime.h), and waits for no other rank. */
 void weft_transport_say_farewell(void);
 bool weft_transport_is_answered(void);
 void weft_transport_quiesce(void);
 bool weft_transport_is_quiescent(void);
-int weft_transport_resume(void);
+void weft_transport_resume(void);
+
+/* A process that another has begun a collective call with must resume and do its part, so its end
+ * is a failure even while it is quiescent. Across hosts, the broken connection shows that. On one,
+ * the asker counts 1, and the owner of the duty counts -1 when it has done it. */
+void weft_transport_count_duty(weft_process asker, weft_process owner, int change);
 
 /* A packet's data is in host memory. Only an offer may be of a device's. */
 

@@ -24,6 +24,8 @@ typedef enum {
     WEFT_SIGNAL_FAREWELL,
     WEFT_SIGNAL_LAST_WORD, /* a farewell that wants no answer */
     WEFT_SIGNAL_ANSWER,
+    WEFT_SIGNAL_FOR_NOW =
+        8, /* added to a guest's farewell or last word: it may open a session again */
 } weft_signal;
 
 /* ucx.c */

@@ -66,6 +66,13 @@ class Across(unittest.TestCase):
         self.assert_pass([*SRUN, "-n3"], ["comm/sessions", "p2p/partitioned"])
         self.assert_stories([*SRUN, "-n3", "--distribution=cyclic"])
 
+    def test_a_program_that_a_rank_has_become_does_not_hold_up_the_others_sessions(self):
+        with tempfile.TemporaryDirectory() as folder:
+            wait = f"touch {folder}/$SLURM_PROCID; until [ -e {folder}/1 ]; do sleep 0.1; done"
+            story = [BUILD / "tests/comm/lives", "exec"]
+            result = run("env", f"TEST_AFTER_EXEC={wait}", *SRUN, "-n2", *story)
+        self.assertEqual((result.stdout, result.returncode), ("the end\n" * 2, 0), result.stderr)
+
     @unittest.skipUnless(cluster.find_prterun(), cluster.NO_PRTERUN)
     def test_sessions_under_prterun(self):
         self.assert_stories([MPIRUN, "--host", "alpha:1,beta:2"])

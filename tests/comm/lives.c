@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -328,7 +329,7 @@ static void vanish(bool by_exec)
         end(own);
     }
     if (by_exec) {
-        execlp("echo", "echo", "the end", NULL);
+        execlp("sh", "sh", "-c", "echo the end; eval \"$TEST_AFTER_EXEC\"", NULL);
     }
     puts("the end");
     fflush(stdout);
@@ -364,6 +365,65 @@ static void exit_abruptly_in_a_second_session(void)
         _exit(EXIT_SUCCESS);
     }
     meet(own, ~0U, "never");
+}
+
+static void abort_between_sessions(void)
+{
+    const life own = begin();
+    end(own);
+    if (own.rank == 0) {
+        MPI_Abort(MPI_COMM_WORLD, 7);
+    }
+    pause();
+}
+
+static void end_early(bool before_the_world)
+{
+    const life own = begin();
+    end(own);
+    if (own.rank == 0) {
+        _exit(EXIT_SUCCESS);
+    }
+    if (before_the_world) {
+        use_world();
+    } else {
+        meet_everybody("never");
+    }
+}
+
+static void end_before_a_session(void)
+{
+    end_early(false);
+}
+
+static void end_before_the_world(void)
+{
+    end_early(true);
+}
+
+static long resident_kibibytes(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+}
+
+/* The sanitizers keep what has been freed. */
+static void reopen_many_times(void)
+{
+    long early = 0;
+    for (int round = 0; round < 200; round++) {
+        early = round == 50 ? resident_kibibytes() : early;
+        meet_everybody("again");
+    }
+    EXPECT(getenv("ASAN_OPTIONS") || getenv("TSAN_OPTIONS") || resident_kibibytes() - early < 8000);
+}
+
+static void reopen_without_an_environment(void)
+{
+    meet_everybody("first");
+    clearenv();
+    meet_everybody("second");
 }
 
 static void leave_one_open(void)
@@ -404,6 +464,11 @@ int main(int argc, char **argv)
         {"_exit", exit_abruptly_after_sessions},
         {"world-_exit", exit_abruptly_after_the_world},
         {"open-_exit", exit_abruptly_in_a_second_session},
+        {"many", reopen_many_times},
+        {"clearenv", reopen_without_an_environment},
+        {"abort", abort_between_sessions},
+        {"early", end_before_a_session},
+        {"early-world", end_before_the_world},
         {"open", leave_one_open},
         {"no-world", use_the_world_in_a_session},
         {"closed", use_a_closed_library},

@@ -8,7 +8,7 @@ from launch import BUILD, LEAKY, MPIRUN, UCX, mpirun
 
 PROGRAM = BUILD / "tests/comm/lives"
 STORIES = ["staggered", "threads", "around", "uneven", "after", "at-exit", "fork"]
-STORIES += ["busy", "waiting", "finalizing", "exec", "world-_exit"]
+STORIES += ["busy", "waiting", "finalizing", "exec", "world-_exit", "many", "clearenv"]
 
 
 class Lives:
@@ -49,6 +49,15 @@ class SharedMemory(Lives, unittest.TestCase):
             done = mpirun("-n", 2, PROGRAM, story)
             self.assertGreater(done.returncode, 0)
             self.assertIn(words, done.stderr)
+
+    def test_a_rank_with_nothing_open_can_still_abort_the_job(self):
+        self.assertEqual(mpirun("--timeout", 30, "-n", 3, PROGRAM, "abort").returncode, 7)
+
+    def test_a_rank_that_has_ended_fails_the_calls_that_need_it(self):
+        for story in "early", "early-world":
+            done = mpirun("-n", 3, PROGRAM, story, env={"WEFT_FIND_DEADLOCKS": "0"})
+            self.assertGreater(done.returncode, 0)
+            self.assertRegex(done.stderr, "rank 0 on .* has closed its sessions and ended")
 
 
 class Ucx(Lives, unittest.TestCase):

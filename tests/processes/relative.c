@@ -8,6 +8,7 @@
  * - await=FILE waits in MPI until touch=FILE has made it.
  * - forgive has the next error printed without ending the script.
  * - restart ends MPI, and goes on in a session.
+ * - vanish opens and closes a session, ends MPI, and ends the process without its exit handlers.
  * - sockets prints where this process listens.
  * - disconnect, die, abort=CODE, say=TEXT, show=VARIABLE, publish=NAME and lookup=NAME do what they
  * say.
@@ -124,6 +125,14 @@ static int restart(void)
     return MPI_Group_free(&group);
 }
 
+static void vanish(void)
+{
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Session_finalize(&session);
+    MPI_Finalize();
+    _exit(EXIT_SUCCESS);
+}
+
 static bool is(const char *word, const char *verb)
 {
     return strcspn(word, "=") == strlen(verb) && strncmp(word, verb, strlen(verb)) == 0;
@@ -143,6 +152,8 @@ static int obey(char ***words)
         forgiving = true;
     } else if (is(word, "sockets")) {
         show_sockets();
+    } else if (is(word, "vanish")) {
+        vanish();
     } else if (is(word, "die")) {
         raise(SIGKILL);
     } else if (is(word, "listen")) {

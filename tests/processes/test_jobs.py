@@ -51,6 +51,15 @@ class Jobs(unittest.TestCase):
         self.assert_prints(self.start(*ALONE, "connect=b", "talk"), heard, heard)
         self.assert_prints(server, heard, heard, heard)
 
+    def test_a_connected_job_may_end_abruptly_once_it_has_finished(self):
+        server = self.start(*LAUNCHED, "accept=port", "vanish")
+        client = self.start(*LAUNCHED, "connect=port", "await=later")
+        self.assert_prints(server)
+        with self.assertRaises(subprocess.TimeoutExpired):
+            client.wait(2)
+        (self.folder / "later").touch()
+        self.assert_prints(client)
+
     def test_a_connected_job_that_dies_fails_the_wait(self):
         server = self.start(*LAUNCHED, "accept=port", "talk", "die")
         status, output = self.outcome(self.start(*LAUNCHED, "connect=port", "talk", "listen"))
