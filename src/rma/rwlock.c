@@ -62,7 +62,9 @@ static void grant_writer(change *work)
 /* Only readers that have passed the writer are left, so now they are the ones that keep it out. */
 static void stop_passing(weft_rwlock *lock, int64_t now)
 {
-    lock->added_patience += now - lock->passing_since + WEFT_RWLOCK_PATIENCE;
+    const int64_t passed_for = now - lock->passing_since;
+    lock->added_patience +=
+        (int64_t)weft_min(passed_for, lock->added_patience) + WEFT_RWLOCK_PATIENCE;
     lock->passing_since = 0;
     for (weft_rwlock_claim *claim = lock->claims; lock->passers > 0; claim++) {
         lock->passers -= claim->passed;

@@ -7,7 +7,8 @@
  * That alone would deadlock a correct program in which a reader keeps the lock until another reader
  * has had it. So when readers have kept a writer waiting for too long, others may pass it for as
  * long as any of those stays. That costs the writer nothing, unless the newcomers stay long too. So
- * each time it happens to one writer, "too long" grows by what the last readers needed.
+ * each time it happens to one writer, "too long" grows by what the last readers needed, but at most
+ * doubles, since one that stayed for an hour says nothing of the next.
  *
  * An origin is a rank of the window, and has at most one claim on a lock. */
 #pragma once

@@ -160,7 +160,7 @@ START_TEST(readers_that_overlap_let_the_writer_in_however_long_they_stay)
         pass_time(tick);
         for (int reader = 0; reader < READERS; reader++) {
             if (holds[reader] && ++stayed[reader] == TICKS_A_STAY) {
-                ck_assert_int_le(++stays, 3 * READERS);
+                ck_assert_int_le(++stays, (3 + 2 * _i) * READERS);
                 stayed[reader] = 0;
                 release(reader);
                 request(reader, false);
@@ -183,6 +183,19 @@ START_TEST(readers_that_hand_the_lock_on_are_not_held_up_exponentially)
     ck_assert(holds[WRITER]);
 }
 
+START_TEST(one_long_stay_does_not_hold_up_the_next_readers_for_as_long)
+{
+    ck_assert(request(0, false));
+    request(WRITER, true);
+    request(1, false);
+    pass_time(WEFT_RWLOCK_PATIENCE);
+    pass_time((int64_t)3600 * WEFT_SECOND);
+    release(0);
+    ck_assert(!request(2, false));
+    pass_time((int64_t)2 * WEFT_RWLOCK_PATIENCE);
+    ck_assert(holds[2]);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, make_lock, free_lock);
@@ -190,5 +203,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, readers_pass_a_writer_while_an_older_reader_stays_and_no_longer);
     tcase_add_loop_test(tests, readers_that_overlap_let_the_writer_in_however_long_they_stay, 0,
                         10);
+    tcase_add_test(tests, one_long_stay_does_not_hold_up_the_next_readers_for_as_long);
     tcase_add_test(tests, readers_that_hand_the_lock_on_are_not_held_up_exponentially);
 }
