@@ -6,6 +6,7 @@
 #include "launcher/report.h"
 #include "runtime/monitor.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -27,6 +28,8 @@ typedef struct {
     pid_t process;
     int signals;
     int listener;
+    int lifeline[2];
+    bool under_prterun;
     bool asked_to_end;
     bool has_spoken;
     weft_monitor_news latest; /* once it has spoken */
@@ -80,16 +83,47 @@ static void hear_rank(rank_monitor *self)
     close(connection);
 }
 
+/* prterun's daemon signals the monitor's process group, which the program may have left, as
+ * timeout(1) does. Slurm signals each process. */
+static void pass_on(const rank_monitor *self, const struct signalfd_siginfo *caught)
+{
+    const pid_t group = getpgid(self->process);
+    if (self->under_prterun && (pid_t)caught->ssi_pid == getppid() && group > 1 &&
+        group != getpgrp()) {
+        kill(-group, (int)caught->ssi_signo);
+    }
+}
+
+/* SIGKILL cannot be passed on. So the kernel is to send it to the program's own process group, if
+ * there is one by then, when the monitor's death closes either end of a pipe. */
+static void tie_lifeline(rank_monitor *self)
+{
+    require(pipe(self->lifeline), "make a pipe");
+    for (int end = 0; end < 2; end++) {
+        fcntl(self->lifeline[end], F_SETOWN, -self->process);
+        fcntl(self->lifeline[end], F_SETSIG, SIGKILL);
+        fcntl(self->lifeline[end], F_SETFL, O_ASYNC);
+    }
+}
+
+static void untie_lifeline(const rank_monitor *self)
+{
+    for (int end = 0; end < 2; end++) {
+        fcntl(self->lifeline[end], F_SETFL, 0);
+    }
+}
+
 static void read_signals(rank_monitor *self)
 {
     struct signalfd_siginfo caught;
     while (read(self->signals, &caught, sizeof caught) == sizeof caught) {
         self->asked_to_end |= caught.ssi_signo == SIGTERM;
+        pass_on(self, &caught);
     }
 }
 
-/* Forks, and returns whether this is the monitor. Both launchers signal every process of a rank, so
- * the monitor passes nothing on, and outlives whatever signal is meant for the program. */
+/* Forks, and returns whether this is the monitor. It outlives whatever signal is meant for the
+ * program. */
 static bool fork_rank(rank_monitor *self)
 {
     self->signals = child_catch_signals();
@@ -101,6 +135,8 @@ static bool fork_rank(rank_monitor *self)
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
+    require(signalfd(self->signals, &all, 0), "watch for signals");
+    tie_lifeline(self);
     /* A request that came this early may have missed the child. */
     read_signals(self);
     if (self->asked_to_end) {
@@ -129,6 +165,9 @@ static int wait_for_rank(rank_monitor *self)
         poll(watched, 1, SIGNAL_GAP_MILLISECONDS);
         read_signals(self);
     }
+    if (!self->asked_to_end) {
+        untie_lifeline(self);
+    }
     if (WIFSIGNALED(ending) && !self->asked_to_end) {
         dprintf(STDERR_FILENO, "mpirun: %sthe program was killed by signal %d (%s).\n",
                 quit_context, WTERMSIG(ending), strsignal(WTERMSIG(ending)));
@@ -151,9 +190,14 @@ static _Noreturn void conclude(const rank_monitor *self, int ending)
     _exit(has_finalized && WIFEXITED(ending) ? 0 : status);
 }
 
-void monitor_start(int rank, int program)
+void monitor_start(int rank, int program, bool under_prterun)
 {
-    rank_monitor self = {.rank = rank, .program = program, .listener = listen_for_rank()};
+    rank_monitor self = {
+        .rank = rank,
+        .program = program,
+        .listener = listen_for_rank(),
+        .under_prterun = under_prterun,
+    };
     if (fork_rank(&self)) {
         conclude(&self, wait_for_rank(&self));
     }
@@ -161,7 +205,7 @@ void monitor_start(int rank, int program)
 
 void monitor_start_spawned(int rank)
 {
-    rank_monitor self = {.rank = rank, .listener = -1};
+    rank_monitor self = {.rank = rank, .listener = -1, .under_prterun = true};
     const int job = (int)(job_number() & INT32_MAX);
     report_send(EVENT_SPAWNED_STARTED, rank, job);
     if (fork_rank(&self)) {

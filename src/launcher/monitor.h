@@ -8,7 +8,7 @@
 
 /* Forks, and returns only in the child, which is to become the rank. `program` is the number of
  * the rank's program in `a : b`. */
-void monitor_start(int rank, int program);
+void monitor_start(int rank, int program, bool under_prterun);
 
 /* The same for a process that a job has spawned. Only its start and its success are reported. */
 void monitor_start_spawned(int rank);

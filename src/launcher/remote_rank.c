@@ -135,12 +135,13 @@ static _Noreturn void fail_to_start(const char *program)
 static _Noreturn void become_rank(job_description *job, rank_place place)
 {
     const char *who = introduce("rank", place.rank);
-    if (!srun_in_allocation()) {
+    const bool under_prterun = !srun_in_allocation();
+    if (under_prterun) {
         prterun_follow_daemon();
         setenv(WEFT_MPIRUN_VARIABLE, own_path(), true);
     }
     const job_part *part = find_part(job, place);
-    monitor_start(place.rank, (int)(part - job->parts));
+    monitor_start(place.rank, (int)(part - job->parts), under_prterun);
 
     rank_program program = program_prepare(job, part);
     hwloc_topology_t topology = placement_load_topology();
