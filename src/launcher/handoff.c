@@ -13,9 +13,13 @@ static _Noreturn void hand_off(job_description *job, const host_list *hosts, boo
     for (int part = 0; part < job->part_count; part++) {
         program_prepare(job, &job->parts[part]);
     }
-    command_line command = to_slurm ? srun_command(job, &layout) : prterun_command(job, &layout);
+    command_line command = to_slurm ? srun_command(job, &layout) : prterun_command(&layout);
     remote_rank_add_command(&command, job, &layout);
-    remote_job_run(&command, &layout, job->timeout_seconds);
+    const output_format format = {
+        .from_srun = to_slurm,
+        .tagged = job->tag_output || (to_slurm && srun_labels_unasked()),
+    };
+    remote_job_run(&command, format, &layout, job->timeout_seconds);
 }
 
 void handoff_if_needed(job_description *job)

@@ -100,7 +100,7 @@ static void watch_hosts(void)
     setenv("PRTE_MCA_oob_tcp_keepalive_probes", "4", false);
 }
 
-command_line prterun_command(const job_description *job, const job_layout *layout)
+command_line prterun_command(const job_layout *layout)
 {
     command_line command = {0};
     watch_hosts();
@@ -111,9 +111,8 @@ command_line prterun_command(const job_description *job, const job_layout *layou
     command_add(&command, "%d", layout->size);
     add_hosts(&command, layout);
     add_order(&command, layout);
-    if (job->tag_output) {
-        command_add_flags(&command, "--output tag");
-    }
+    /* remote_output.c joins the lines. */
+    command_add_flags(&command, "--output tag-fullname:raw");
     add_variables(&command);
     return command;
 }

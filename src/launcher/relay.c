@@ -30,6 +30,8 @@ enum {
 typedef struct {
     int descriptor; /* -1 once it has ended */
     int rank;
+    remote_output *filter; /* or NULL */
+    bool has_reports;
     char *held; /* read, but not yet written */
     size_t held_length;
     int64_t prompt_time; /* when to write what is held as it is, or NEVER */
@@ -38,7 +40,6 @@ typedef struct {
 struct output_relay {
     int destination;
     bool tag_lines;
-    output_filter *filter;
     size_t longest_held;
     int poller;
     int finish_bell;
@@ -122,13 +123,14 @@ static void end_source(output_relay *relay, line_source *source)
     source->descriptor = -1;
 }
 
-/* Filters the first `length` bytes that the source holds. Returns how many they have become. */
-static size_t filter_held(const output_relay *relay, line_source *source, size_t length)
+static void hold(line_source *source, const char *text, size_t length)
 {
-    const size_t kept = relay->filter ? relay->filter(source->held, length) : length;
-    memmove(source->held + kept, source->held + length, source->held_length - length);
-    source->held_length -= length - kept;
-    return kept;
+    if (source->filter) {
+        text = remote_output_filter(source->filter, text, &length);
+    }
+    source->held = require_memory(realloc(source->held, source->held_length + length + 1));
+    memcpy(source->held + source->held_length, text, length);
+    source->held_length += length;
 }
 
 /* Reads once, without waiting. Returns how many of the bytes now held are ready to be written. */
@@ -141,22 +143,22 @@ static size_t read_more(output_relay *relay, line_source *source)
     }
     if (length <= 0) {
         end_source(relay, source);
+        hold(source, chunk, 0);
         return source->held_length;
     }
-    source->held = require_memory(realloc(source->held, source->held_length + length));
-    memcpy(source->held + source->held_length, chunk, length);
-    source->held_length += length;
+    const size_t before = source->held_length;
+    hold(source, chunk, length);
+    const char *newline = memrchr(source->held + before, '\n', source->held_length - before);
 
     /* A whole number of blocks is stdio emptying a full buffer, not a program asking a question. */
     if (source->rank != 0 || length % STDIO_BLOCK_BYTES == 0) {
         source->prompt_time = NEVER;
-    } else if (source->prompt_time == NEVER || memchr(chunk, '\n', length)) {
+    } else if (source->prompt_time == NEVER || newline) {
         source->prompt_time = clock_now() + PROMPT_MILLISECONDS;
     }
 
-    const char *newline = memrchr(chunk, '\n', length);
     if (newline) {
-        return filter_held(relay, source, source->held_length - (chunk + length - (newline + 1)));
+        return newline + 1 - source->held;
     }
     const bool begun = relay->open_line == source;
     return begun || source->held_length > relay->longest_held ? source->held_length : 0;
@@ -189,7 +191,7 @@ static void copy_some(output_relay *relay, line_source *source)
     const size_t ready = source->descriptor >= 0 ? read_more(relay, source) : 0;
     write_in_turn(relay, source, ready);
     /* The rank then meets SIGPIPE, as it would if it wrote to the vanished reader itself. */
-    if (ready > 0 && source->descriptor >= 0 && relay->error == EPIPE) {
+    if (ready > 0 && source->descriptor >= 0 && relay->error == EPIPE && !source->has_reports) {
         end_source(relay, source);
     }
 }
@@ -217,6 +219,7 @@ static void copy_remainder(output_relay *relay, line_source *source)
     while (source->descriptor >= 0 && poll(&readable, 1, 0) > 0) {
         copy_some(relay, source);
     }
+    hold(source, "", 0);
     write_in_turn(relay, source, source->held_length);
 }
 
@@ -255,12 +258,11 @@ static void watch(output_relay *relay, int descriptor, line_source *source)
     require(epoll_ctl(relay->poller, EPOLL_CTL_ADD, descriptor, &wanted), "watch a rank's output");
 }
 
-output_relay *relay_start(int destination, int most_sources, bool tag_lines, output_filter *filter)
+output_relay *relay_start(int destination, int most_sources, bool tag_lines)
 {
     output_relay *relay = allocate(1, sizeof *relay);
     relay->destination = destination;
     relay->tag_lines = tag_lines;
-    relay->filter = filter;
     relay->longest_held = weft_max(HELD_BYTES / most_sources, CHUNK_BYTES);
     relay->sources = allocate(most_sources, sizeof(line_source));
     relay->poller = require(epoll_create1(EPOLL_CLOEXEC), "watch the ranks' output");
@@ -274,13 +276,26 @@ output_relay *relay_start(int destination, int most_sources, bool tag_lines, out
     return relay;
 }
 
+static void add_source(output_relay *relay, line_source added)
+{
+    require(fcntl(added.descriptor, F_SETFL, O_NONBLOCK), "watch a rank's output");
+    line_source *source = &relay->sources[relay->source_count];
+    *source = added;
+    source->prompt_time = NEVER;
+    relay->source_count++;
+    watch(relay, source->descriptor, source);
+}
+
 void relay_add(output_relay *relay, int descriptor, int rank)
 {
-    require(fcntl(descriptor, F_SETFL, O_NONBLOCK), "watch a rank's output");
-    line_source *source = &relay->sources[relay->source_count];
-    *source = (line_source){.descriptor = descriptor, .rank = rank, .prompt_time = NEVER};
-    relay->source_count++;
-    watch(relay, descriptor, source);
+    add_source(relay, (line_source){.descriptor = descriptor, .rank = rank});
+}
+
+void relay_add_launcher(output_relay *relay, int descriptor, remote_output *filter,
+                        bool has_reports)
+{
+    add_source(relay, (line_source){
+                          .descriptor = descriptor, .filter = filter, .has_reports = has_reports});
 }
 
 void relay_finish(output_relay *relay, const char *last_line)

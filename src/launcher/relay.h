@@ -4,18 +4,20 @@
  * would any program, and never the supervisor. */
 #pragma once
 
-#include "core/base.h"
+#include "launcher/remote_output.h"
 
 typedef struct output_relay output_relay;
 
-/* Changes text in place before it is copied, and returns its new length, which is no greater. */
-typedef size_t output_filter(char *text, size_t length);
-
-/* Starts a relay to `destination`, for at most `most_sources` sources. `filter` may be NULL. */
-output_relay *relay_start(int destination, int most_sources, bool tag_lines, output_filter *filter);
+/* Starts a relay to `destination`, for at most `most_sources` sources. */
+output_relay *relay_start(int destination, int most_sources, bool tag_lines);
 
 /* Hands over a descriptor from which a rank's output can be read. Rank 0's come first. */
 void relay_add(output_relay *relay, int descriptor, int rank);
+
+/* The same for srun's or prterun's output, which goes through `filter` unless that is NULL. If it
+ * `has_reports`, it is still read after the destination's reader has left. */
+void relay_add_launcher(output_relay *relay, int descriptor, remote_output *filter,
+                        bool has_reports);
 
 /* Asks the relay to copy what is left and then `last_line`, if that is not NULL, and to post
  * EVENT_OUTPUT_ENDED. Never waits. */

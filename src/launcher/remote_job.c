@@ -3,8 +3,8 @@
 #include "core/notice.h"
 #include "launcher/child.h"
 #include "launcher/clock.h"
+#include "launcher/event.h"
 #include "launcher/quit.h"
-#include "launcher/report.h"
 #include "launcher/streams.h"
 #include "launcher/verdict.h"
 
@@ -47,10 +47,10 @@ typedef struct {
     bool stopped;      /* by a signal or the time-out */
 } remote_job;
 
-static void start_launcher(remote_job *self, const command_line *command)
+static void start_launcher(remote_job *self, const command_line *command, output_format format)
 {
     int descriptors[3];
-    streams_start_for_launcher(&self->streams, report_extract, descriptors);
+    streams_start_for_launcher(&self->streams, format, descriptors);
     self->process = require(child_fork(SIGTERM), "start a process");
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
         if (self->process == 0) {
@@ -265,7 +265,8 @@ static _Noreturn void conclude(const remote_job *self)
     _exit(status);
 }
 
-void remote_job_run(const command_line *command, const job_layout *layout, int timeout_seconds)
+void remote_job_run(const command_line *command, output_format format, const job_layout *layout,
+                    int timeout_seconds)
 {
     remote_job self = {
         .launcher = basename(command->words[0]),
@@ -279,7 +280,7 @@ void remote_job_run(const command_line *command, const job_layout *layout, int t
         .ask_time = NEVER,
         .kill_time = NEVER,
     };
-    start_launcher(&self, command);
+    start_launcher(&self, command, format);
     wait_for_launcher(&self);
     wait_for_output(&self);
     conclude(&self);

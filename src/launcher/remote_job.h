@@ -4,8 +4,9 @@
 
 #include "launcher/command.h"
 #include "launcher/layout.h"
+#include "launcher/remote_output.h"
 
 /* Exits with the job's status, which is 0 only if every rank has been seen to end well, or if one
  * has aborted with that code. */
-_Noreturn void remote_job_run(const command_line *command, const job_layout *layout,
-                              int timeout_seconds);
+_Noreturn void remote_job_run(const command_line *command, output_format format,
+                              const job_layout *layout, int timeout_seconds);

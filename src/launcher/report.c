@@ -13,10 +13,9 @@
 
 enum {
     LONGEST_REPORT = 64,
-    LONGEST_TAG = 256,
 };
 
-/* Writes a report's line, and returns its length. The last number is a checksum: PMIx 5.0 can join
+/* Writes a report's line, and returns its length. The last number is a checksum: srun can join
  * the start of one rank's line to the rest of another's, which must not make a different report. */
 static int format(char text[LONGEST_REPORT], job_event event)
 {
@@ -26,15 +25,16 @@ static int format(char text[LONGEST_REPORT], job_event event)
     return length + snprintf(text + length, LONGEST_REPORT - length, "%08x\n", checksum);
 }
 
-/* A report may continue a line that the program has left unfinished, and the other launcher cuts
- * its input where it likes. So a second copy follows, and one of the two arrives whole. */
+/* srun cuts its input anywhere when it is unbuffered or its reader is slow. So a second copy
+ * follows, and one of the two arrives whole. */
 void report_send(event_kind kind, int rank, int value)
 {
-    char text[2 * LONGEST_REPORT];
-    const int length = format(text, (job_event){kind, rank, value});
-    memcpy(text + length, text, length);
+    char report[LONGEST_REPORT];
+    format(report, (job_event){kind, rank, value});
+    char text[3 * LONGEST_REPORT];
+    const int length = sprintf(text, REPORT_BREAK "%s%s", report, report);
     /* The program shares the pipe, and may have made it nonblocking. */
-    while (write(STDERR_FILENO, text, 2 * length) < 0 && (errno == EAGAIN || errno == EINTR)) {
+    while (write(STDERR_FILENO, text, length) < 0 && (errno == EAGAIN || errno == EINTR)) {
         poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, -1);
     }
 }
@@ -51,54 +51,19 @@ static bool parse(const char *mark, size_t length, job_event *event)
     return (size_t)format(text, *event) == length && memcmp(text, mark, length) == 0;
 }
 
-/* The length of the tag with which the other launcher has begun a line of this rank, or 0. srun
- * writes " 3: ", and prterun "[1,3]<stderr>: ". */
-static size_t tag_length(const char *line, size_t length, int rank)
+size_t report_extract(const char *line, size_t length)
 {
-    char tag[32];
-    size_t spaces = 0;
-    while (spaces < length && line[spaces] == ' ') {
-        spaces++;
+    const size_t searched = weft_min(length, LONGEST_REPORT);
+    const char *mark = memrchr(line + length - searched, MARK[0], searched);
+    if (!mark) {
+        return length;
     }
-    const bool is_prterun = length > 0 && line[0] == '[';
-    const size_t ending = is_prterun ? snprintf(tag, sizeof tag, ",%d]<stderr>: ", rank)
-                                     : snprintf(tag, sizeof tag, "%d: ", rank);
-    const char *found = memmem(line, weft_min(length, LONGEST_TAG), tag, ending);
-    return found && (is_prterun || found == line + spaces) ? found + ending - line : 0;
-}
-
-/* Returns how much is left of a line that ends with a newline. */
-static size_t extract_from_line(char *line, size_t length)
-{
-    const char *mark = memmem(line, length, MARK, strlen(MARK));
+    const size_t marked = line + length - mark;
     job_event event;
-    if (!mark || !parse(mark, line + length - mark, &event)) {
-        return length;
+    if (parse(mark, marked, &event)) {
+        event_post(event.kind, event.rank, event.value);
+        return length - marked;
     }
-    event_post(event.kind, event.rank, event.value);
-    const size_t before = mark - line;
-    const size_t tag = tag_length(line, before, event.rank);
-    if (tag == 0 || tag == before) {
-        return before - tag;
-    }
-    /* The next tag has to begin a line. */
-    line[before] = '\n';
-    return before + 1;
-}
-
-size_t report_extract(char *text, size_t length)
-{
-    if (!memchr(text, MARK[0], length)) {
-        return length;
-    }
-    size_t kept = 0;
-    for (char *line = text, *end = text + length; line < end;) {
-        char *newline = memchr(line, '\n', end - line);
-        char *next = newline ? newline + 1 : end;
-        const size_t left = newline ? extract_from_line(line, next - line) : (size_t)(next - line);
-        memmove(text + kept, line, left);
-        kept += left;
-        line = next;
-    }
-    return kept;
+    const bool is_break = marked == strlen(REPORT_BREAK) && memcmp(mark, REPORT_BREAK, marked) == 0;
+    return is_break ? length - marked : length;
 }

@@ -5,9 +5,12 @@
 
 #include "launcher/event.h"
 
+/* Comes before each report, and ends whatever line the program has left unfinished. */
+#define REPORT_BREAK "\036\037weft\n"
+
 /* In a monitor. The event may arrive twice. */
 void report_send(event_kind kind, int rank, int value);
 
-/* In mpirun: takes the reports out of the other launcher's output, and posts their events. Returns
- * the length of the text that is left. */
-size_t report_extract(char *text, size_t length);
+/* In mpirun: takes a report or a REPORT_BREAK off the end of a line, and posts the report's event.
+ * Returns the length of what is left. */
+size_t report_extract(const char *line, size_t length);

@@ -18,6 +18,12 @@ bool srun_in_allocation(void)
     return *variable("SLURM_JOB_ID") && *variable("SLURM_JOB_NODELIST");
 }
 
+bool srun_labels_unasked(void)
+{
+    const char *value = getenv("SLURM_LABELIO");
+    return value && (!*value || strcasecmp(value, "yes") == 0 || strtol(value, NULL, 10) != 0);
+}
+
 /* Slurm's name for a machine need not be its host name. */
 static bool is_here(const char *name)
 {

@@ -6,6 +6,9 @@
 
 bool srun_in_allocation(void);
 
+/* Whether the environment makes srun begin each line with its rank. */
+bool srun_labels_unasked(void);
+
 /* Whether the job stays on this machine: the list, or else the allocation, names no other. */
 bool srun_is_needless(const host_list *named);
 

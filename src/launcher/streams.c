@@ -15,17 +15,16 @@ static bool is_same_file(int first, int second)
            a.st_ino == b.st_ino;
 }
 
-static void start_relays(job_streams *streams, int size, bool tag_lines, output_filter *filter)
+static void start_relays(job_streams *streams, int size, bool tag_lines)
 {
     const bool merged = is_same_file(STDOUT_FILENO, STDERR_FILENO);
-    streams->output = relay_start(STDOUT_FILENO, merged ? 2 * size : size, tag_lines, filter);
-    streams->errors =
-        merged ? streams->output : relay_start(STDERR_FILENO, size, tag_lines, filter);
+    streams->output = relay_start(STDOUT_FILENO, merged ? 2 * size : size, tag_lines);
+    streams->errors = merged ? streams->output : relay_start(STDERR_FILENO, size, tag_lines);
 }
 
 void streams_start(job_streams *streams, int size, bool tag_lines)
 {
-    start_relays(streams, size, tag_lines, NULL);
+    start_relays(streams, size, tag_lines);
     streams->terminal = isatty(STDOUT_FILENO);
     streams->nothing = require(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null");
 }
@@ -73,11 +72,22 @@ void streams_connect(job_streams *streams, int rank, int descriptors[3])
     }
 }
 
-void streams_start_for_launcher(job_streams *streams, output_filter *filter, int descriptors[3])
+static int open_launcher_channel(output_relay *relay, output_format format, bool has_reports)
+{
+    int ends[2];
+    require(pipe2(ends, O_CLOEXEC), "make a pipe");
+    const bool is_final = format.from_srun && !has_reports;
+    relay_add_launcher(relay, ends[0], is_final ? NULL : remote_output_new(format), has_reports);
+    return ends[1];
+}
+
+void streams_start_for_launcher(job_streams *streams, output_format format, int descriptors[3])
 {
     *streams = (job_streams){.nothing = -1};
-    start_relays(streams, 1, false, filter);
-    streams_connect(streams, 0, descriptors);
+    start_relays(streams, 1, false);
+    descriptors[STDIN_FILENO] = duplicate(STDIN_FILENO);
+    descriptors[STDOUT_FILENO] = open_launcher_channel(streams->output, format, false);
+    descriptors[STDERR_FILENO] = open_launcher_channel(streams->errors, format, true);
 }
 
 int streams_finish(job_streams *streams, const char *last_line)

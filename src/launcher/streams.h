@@ -17,7 +17,7 @@ void streams_connect(job_streams *streams, int rank, int descriptors[3]);
 
 /* In place of streams_start and streams_connect, for srun or prterun, which speaks for all ranks.
  */
-void streams_start_for_launcher(job_streams *streams, output_filter *filter, int descriptors[3]);
+void streams_start_for_launcher(job_streams *streams, output_format format, int descriptors[3]);
 
 /* Finishes the relays, with `last_line` for stderr. Returns how many there are. */
 int streams_finish(job_streams *streams, const char *last_line);

@@ -166,9 +166,12 @@ static int ask_launcher(const pmix_app_t *apps, int count, weft_spawned *job)
         {.key = PMIX_NOTIFY_COMPLETION, .value = {PMIX_BOOL, {.flag = true}}},
         {.key = PMIX_MAPBY, .value = {PMIX_STRING, {.string = "node:OVERSUBSCRIBE"}}},
         {.key = PMIX_BINDTO, .value = {PMIX_STRING, {.string = "none"}}},
+        /* Only under mpirun, which wants of a child what it wants of a rank. */
         {.key = PMIX_EXEC_AGENT, .value = {PMIX_STRING, {.string = AGENT}}},
+        {.key = PMIX_IOF_TAG_FULLNAME_OUTPUT, .value = {PMIX_BOOL, {.flag = true}}},
+        {.key = PMIX_IOF_OUTPUT_RAW, .value = {PMIX_BOOL, {.flag = true}}},
     };
-    const size_t wish_count = weft_length_of(wishes) - (getenv(WEFT_MPIRUN_VARIABLE) ? 0 : 1);
+    const size_t wish_count = weft_length_of(wishes) - (getenv(WEFT_MPIRUN_VARIABLE) ? 0 : 3);
     pmix_status_t status = listen_for_ends();
     if (status == PMIX_SUCCESS) {
         weft_unlock();

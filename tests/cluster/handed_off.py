@@ -5,8 +5,11 @@ from __future__ import annotations
 import contextlib
 import itertools
 import os
+import random
+import re
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -18,6 +21,7 @@ from launch import BUILD, MPIRUN, mpirun
 RANK = str(BUILD / "tests" / "launcher" / "scripted_rank")
 BOTH = ["--host", "alpha,beta"]
 PATIENCE = 120
+OWN_GROUP = "import os, sys; os.setpgrp(); os.execvp(sys.argv[1], sys.argv[1:])"
 
 
 def shell(script: str) -> list[str]:
@@ -189,13 +193,48 @@ class HandedOff:
 
     def test_stderr_arrives_as_it_was_written(self) -> None:
         # Slurm cuts a line after 1,024 bytes.
-        for text in "", "unfinished", "7: ", "\x1eweft-report of mine\n", "x" * 3000 + "\n":
+        for text in "", "unfinished", "0: ", "\x1eweft-report of mine\n", "x" * 3000 + "\n":
             with self.subTest(text[:20]):
                 result = mpirun("-H", "beta", *shell('printf %s "$0" >&2'), text)
                 self.assertEqual(
                     (result.returncode, LAUNCHER_NOISE.sub("", result.stderr)), (0, text)
                 )
         self.assert_status(mpirun("-H", "beta", *shell("printf %1015s . >&2")), 0)
+
+    def test_stdout_arrives_byte_for_byte(self) -> None:
+        lookalike = b"[prterun-alpha-1@1,0]<stdout>: "
+        data = random.Random(1).randbytes(300_000) + lookalike + b"unfinished"
+        with tempfile.NamedTemporaryFile(dir=BUILD) as file:
+            Path(file.name).write_bytes(data)
+            for words in ([*BOTH, "true", ":"], ["-H", "beta"]):
+                command = [MPIRUN, *words, "cat", file.name]
+                result = subprocess.run(command, input=b"", capture_output=True, timeout=PATIENCE)
+                self.assertEqual(result.returncode, 0)
+                self.assertTrue(result.stdout == data, result.stderr)
+
+    def test_an_unfinished_line_keeps_its_stream_and_has_one_tag(self) -> None:
+        rank = shell("printf un; sleep 0.3; echo other >&2; sleep 0.3; printf finished")
+        result = mpirun(*BOTH, "--tag-output", "true", ":", *rank)
+        self.assertRegex(result.stdout, rf"\A{self.tag}unfinished\n\Z")
+
+    def test_lines_that_are_written_in_pieces_do_not_mix(self) -> None:
+        script = "for i in 1 2 3; do printf $WEFT_RANK; sleep 0.2; done; echo"
+        self.assert_lines(mpirun(*BOTH, "-n", 3, *shell(script)), ["000", "111", "222"])
+
+    def test_no_report_shows_after_a_long_unfinished_line(self) -> None:
+        # Slurm cuts a line after 1,024 bytes, and so each rank's report at another place.
+        lengths = [1000, 1010, *range(1017, 1022), 1024, 2043]
+        script = 'shift $WEFT_RANK; printf "%0$1d" 0 >&2'
+        for flags in [], ["--tag-output"]:
+            result = mpirun(*BOTH, *flags, "-n", len(lengths), *shell(script), "sh", *lengths)
+            text = LAUNCHER_NOISE.sub("", result.stderr)
+            text = re.sub(r"(?m)^\S+ (0+)\n", r"\1", text) if flags else text
+            self.assertEqual((result.returncode, text.strip("0"), len(text)), (0, "", sum(lengths)))
+
+    def test_a_reader_that_leaves_stderr_early_does_not_fail_the_job(self) -> None:
+        job = f"{MPIRUN} -H beta sh -c 'for i in 1 2 3; do echo $i >&2; sleep 0.5; done'"
+        result = run(*shell(f"{{ {job} 2>&1; echo $? >&2; }} | head -1"))
+        self.assertEqual(result.stderr, "0\n")
 
     def test_output_that_cannot_be_written_fails_the_job(self) -> None:
         result = run(*shell('"$@" >/dev/full'), "sh", MPIRUN, *BOTH, "hostname")
@@ -231,11 +270,11 @@ class HandedOff:
         self.assertRegex(lines[1], r"weft: rank 1 on beta: MPI_Recv at hangs.c:\d+ waits")
         self.assertIn("rank 1 on beta: only the tag differs", lines[2])
 
-    def start_waiting_job(self) -> subprocess.Popen[str]:
+    def start_waiting_job(self, *wrapper: str, traps: str = "") -> subprocess.Popen[str]:
         """Returns once both ranks run."""
-        rank = shell("trap 'exit 0' USR1; echo waiting-rank; while :; do sleep 0.1; done")
+        rank = shell(f"trap 'exit 0' USR1; {traps}echo waiting-rank; while :; do sleep 0.1; done")
         job = subprocess.Popen(
-            [MPIRUN, *BOTH, *rank],
+            [MPIRUN, *BOTH, *wrapper, *rank],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -259,6 +298,16 @@ class HandedOff:
                 job.send_signal(number)
                 self.assertEqual(job.wait(PATIENCE), status)
                 self.wait_until(lambda: not is_running("waiting-rank"))
+
+    def test_a_rank_with_a_process_group_of_its_own_gets_signals_and_is_not_left(self) -> None:
+        job = self.start_waiting_job(sys.executable, "-c", OWN_GROUP)
+        job.send_signal(signal.SIGUSR1)
+        self.assertEqual(job.wait(PATIENCE), 0)
+
+        job = self.start_waiting_job("timeout", "300", traps="trap '' TERM; ")
+        job.terminate()
+        self.assertEqual(job.wait(PATIENCE), 143)
+        self.wait_until(lambda: not is_running("waiting-rank"))
 
     def test_a_failure_while_the_job_starts_leaves_no_rank(self) -> None:
         for _ in range(3):

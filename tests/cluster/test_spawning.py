@@ -73,6 +73,15 @@ class Spawning(unittest.TestCase):
             self.assertEqual(run(*words, "die", ";", "disconnect").returncode, 137)
 
     @unittest.skipUnless(cluster.find_prterun(), cluster.NO_PRTERUN)
+    def test_a_childs_unfinished_line_stays_on_stdout(self):
+        with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+            child = Path(folder, "child")
+            child.write_text(f'#!/bin/sh\n"{RELATIVE}" "$@"; printf unfinished; sleep 0.3\n')
+            child.chmod(0o755)
+            steps = [f"run={child}", "on=beta", "spawn=1", "disconnect", ";", "disconnect"]
+            self.assert_lines(mpirun(*BOTH, RELATIVE, *steps), ["unfinished"])
+
+    @unittest.skipUnless(cluster.find_prterun(), cluster.NO_PRTERUN)
     def test_a_job_on_both_hosts_has_families(self):
         cases = [
             "messages_reach_children",

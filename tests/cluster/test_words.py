@@ -77,6 +77,12 @@ class Prterun(StandInTest):
         result = self.mpirun("-H", FIRST, "/bin/sh", "-c", "exit 3")
         self.assertEqual(result.returncode, 1, result.stderr)
 
+    def test_a_report_is_found_after_the_start_of_another(self) -> None:
+        self.install(
+            "prterun", RUN_RANK_0.rstrip() + ' 2>&1 | /bin/sed "s/^/\x1eweft-report 1/" >&2\n'
+        )
+        self.assertEqual(self.mpirun("-H", FIRST, TRUE).returncode, 0)
+
     def test_after_a_failure_it_is_ended_but_not_while_a_slow_reader_holds_it_up(self) -> None:
         self.install("prterun", f"{RUN_RANK_0}/usr/bin/head -c 1M /dev/zero; exec /bin/sleep 100\n")
         words = [MPIRUN, "-H", FIRST, "/bin/sh", "-c", "exit 3"]
