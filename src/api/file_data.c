@@ -3,13 +3,22 @@
 #include "api/status.h"
 #include "io/agreement.h"
 
+static int finish(weft_file *file, weft_started_access started, MPI_Status *status)
+{
+    const int error = weft_finish(started.request, status);
+    if (error) {
+        weft_access_rewind(file, &started);
+    }
+    return error;
+}
+
 int weft_file_access_at(int how, weft_file *file, int64_t offset, weft_buffer data,
                         MPI_Status *status, int refusal)
 {
-    weft_request *request;
-    refusal = weft_access_start(how, file, offset, data, &request, refusal);
+    weft_started_access started;
+    refusal = weft_access_begin(how, file, offset, data, &started, refusal);
     if (!refusal) {
-        return weft_finish(request, status);
+        return finish(file, started, status);
     }
     if (how & WEFT_ALL) {
         weft_file_drain(file);
@@ -20,27 +29,27 @@ int weft_file_access_at(int how, weft_file *file, int64_t offset, weft_buffer da
 
 int weft_file_begin_at(int how, weft_file *file, int64_t offset, weft_buffer data, int refusal)
 {
-    if (file->split && !refusal) {
+    if (file->split.request && !refusal) {
         refusal =
             weft_fail(MPI_ERR_OTHER,
                       "\"%.256s\" has a split collective under way. End that one first, or use "
                       "the nonblocking calls.",
                       file->disk.path);
     }
-    WEFT_TRY(weft_access_start(how, file, offset, data, &file->split, refusal));
+    WEFT_TRY(weft_access_begin(how, file, offset, data, &file->split, refusal));
     file->split_how = how;
     return MPI_SUCCESS;
 }
 
 int weft_file_end(int how, weft_file *file, MPI_Status *status)
 {
-    weft_request *request = file->split;
-    if (!request || file->split_how != how) {
+    const weft_started_access started = file->split;
+    if (!started.request || file->split_how != how) {
         return weft_fail(MPI_ERR_OTHER,
                          "\"%.256s\" has no such split collective under way. Call the matching "
                          "_begin function first.",
                          file->disk.path);
     }
-    file->split = NULL;
-    return weft_finish(request, status);
+    file->split.request = NULL;
+    return finish(file, started, status);
 }

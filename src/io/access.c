@@ -31,20 +31,30 @@ static int measure(weft_access *access, int how)
 }
 
 /* Finds where it begins, and moves the pointer past what it asks for. */
-static int place(weft_access *access, int how, int64_t first)
+static int place(weft_access *access, int how, int64_t first, weft_started_access *started)
 {
     weft_file *file = access->file;
     const int64_t etypes = (int64_t)(access->left / file->view.etype_bytes);
     if ((how & WEFT_ORDERED) == WEFT_ORDERED) {
-        WEFT_TRY(weft_shared_advance_in_order(file, etypes, &first));
+        WEFT_TRY(weft_shared_advance_in_order(file, etypes, access->error, &first));
     } else if (how & WEFT_SHARED) {
         WEFT_TRY(etypes > 0 ? weft_shared_advance(file, etypes, &first) : MPI_SUCCESS);
     } else if (!(how & WEFT_AT)) {
         first = file->pointer;
     }
     WEFT_TRY(weft_view_offset(&file->view, first, access->left, &access->offset));
-    file->pointer += how & (WEFT_AT | WEFT_SHARED) ? 0 : etypes;
+    if (!(how & (WEFT_AT | WEFT_SHARED))) {
+        started->from = first;
+        started->to = file->pointer = first + etypes;
+    }
     return MPI_SUCCESS;
+}
+
+void weft_access_rewind(weft_file *file, const weft_started_access *started)
+{
+    if (file->pointer == started->to) {
+        file->pointer = started->from;
+    }
 }
 
 void weft_access_end(weft_access *access, weft_request *request)
@@ -55,16 +65,17 @@ void weft_access_end(weft_access *access, weft_request *request)
     weft_request_part_done(request);
 }
 
-int weft_access_start(int how, weft_file *file, int64_t etypes, weft_buffer data,
-                      weft_request **made, int refusal)
+int weft_access_begin(int how, weft_file *file, int64_t etypes, weft_buffer data,
+                      weft_started_access *started, int refusal)
 {
     weft_request *request;
     data = refusal ? weft_bytes(NULL, 0) : data;
     WEFT_TRY(weft_request_new(WEFT_REQUEST_FILE, file->comm, &data, MPI_ANY_SOURCE, MPI_ANY_TAG,
                               &request));
+    weft_started_access made = {.request = request};
     weft_access access = {file, weft_stream_of(data, file->view.form, how & WEFT_WRITE), 0, 0, 0};
     access.error = refusal ? refusal : measure(&access, how);
-    weft_keep_first(&access.error, place(&access, how, etypes));
+    weft_keep_first(&access.error, place(&access, how, etypes, &made));
     refusal = access.error;
     if (how & WEFT_ALL) {
         weft_keep_first(&refusal, weft_access_together(&access, request));
@@ -73,9 +84,19 @@ int weft_access_start(int how, weft_file *file, int64_t etypes, weft_buffer data
         weft_access_end(&access, request);
     }
     if (refusal) {
+        weft_access_rewind(file, &made);
         weft_request_detach(request);
         return refusal;
     }
-    *made = request;
+    *started = made;
+    return MPI_SUCCESS;
+}
+
+int weft_access_start(int how, weft_file *file, int64_t etypes, weft_buffer data,
+                      weft_request **made, int refusal)
+{
+    weft_started_access started;
+    WEFT_TRY(weft_access_begin(how, file, etypes, data, &started, refusal));
+    *made = started.request;
     return MPI_SUCCESS;
 }

@@ -19,6 +19,14 @@ enum {
  * unless it is ordered. If that is refused, the others learn so as this rank makes progress. The
  * request's `length` is the bytes of `data` that were moved. A `refusal` is an error that the
  * caller has found in the arguments, which are then not looked at. */
+int weft_access_begin(int how, weft_file *file, int64_t etypes, weft_buffer data,
+                      weft_started_access *started, int refusal);
+
+/* Puts this rank's pointer back after a failure, unless another call has moved it since. */
+void weft_access_rewind(weft_file *file, const weft_started_access *started);
+
+/* The nonblocking form, whose move of the pointer stands: later accesses are placed after it before
+ * its outcome is known. */
 int weft_access_start(int how, weft_file *file, int64_t etypes, weft_buffer data,
                       weft_request **made, int refusal);
 

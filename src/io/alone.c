@@ -111,8 +111,9 @@ int weft_access_alone(weft_access *access)
 {
     weft_file *file = access->file;
     const bool locks = file->atomic && access->left > 0 && !(file->amode & MPI_MODE_RDONLY);
+    weft_positions span = {0};
     if (locks) {
-        const weft_positions span = weft_view_span(&file->view, access->offset, access->left);
+        span = weft_view_span(&file->view, access->offset, access->left);
         WEFT_TRY(weft_disk_lock(&file->disk, span.start, span.end, access->stream.writing));
     }
     stretch part; /* not zeroed, for the length of its combs */
@@ -122,7 +123,7 @@ int weft_access_alone(weft_access *access)
     const int error = move_all(access, &part);
     free(part.sieve);
     if (locks) {
-        weft_disk_unlock(&file->disk);
+        weft_disk_unlock(&file->disk, span.start, span.end);
     }
     return error;
 }

@@ -96,9 +96,27 @@ static int64_t open_path(const char *path, int flags)
 /* Other file systems are local, or keep their clients in step: Lustre, GPFS, CephFS and SMB do. */
 static bool is_incoherent(const struct statfs *system, weft_disk_users users)
 {
-    /* FUSE also serves local disks, as in a container. */
-    return (system->f_type == NFS_SUPER_MAGIC && users != WEFT_USERS_NONE) ||
-           (system->f_type == FUSE_SUPER_MAGIC && users == WEFT_USERS_ON_OTHER_HOSTS);
+    return (system->f_type == NFS_SUPER_MAGIC || system->f_type == FUSE_SUPER_MAGIC) &&
+           users != WEFT_USERS_NONE;
+}
+
+/* FUSE also serves local disks, as in a container. */
+static bool may_have_other_clients(const struct statfs *system, weft_disk_users users)
+{
+    return system->f_type != FUSE_SUPER_MAGIC || users != WEFT_USERS_UNKNOWN;
+}
+
+/* OpenAFS and the kernel's own client have different numbers. */
+static int check_writers(const weft_disk *disk, const struct statfs *system)
+{
+    if ((system->f_type == AFS_SUPER_MAGIC || system->f_type == AFS_FS_MAGIC) &&
+        disk->users == WEFT_USERS_ON_OTHER_HOSTS) {
+        return weft_fail(MPI_ERR_UNSUPPORTED_OPERATION,
+                         "\"%.256s\" is on AFS, where hosts that write one file undo each other's "
+                         "writes. Use another file system, or open it on the ranks of one host.",
+                         disk->path);
+    }
+    return MPI_SUCCESS;
 }
 
 static int bypass_cache(weft_disk *disk)
@@ -118,7 +136,9 @@ int weft_disk_adopt(weft_disk *disk, int descriptor, int flags)
     WEFT_TRY(
         outcome(CALL_SYSTEM(fstatfs(descriptor, &system)), "find the file system of", disk->path));
     disk->incoherent = S_ISREG(about.st_mode) && is_incoherent(&system, disk->users);
-    if (disk->incoherent && (flags & O_ACCMODE) != O_RDONLY) {
+    const bool writable = (flags & O_ACCMODE) != O_RDONLY;
+    WEFT_TRY(writable ? check_writers(disk, &system) : MPI_SUCCESS);
+    if (writable && disk->incoherent && may_have_other_clients(&system, disk->users)) {
         return bypass_cache(disk);
     }
     revalidate_size(disk);
@@ -254,10 +274,17 @@ int weft_disk_lock(weft_disk *disk, int64_t start, int64_t end, bool writing)
     return outcome(result, "lock", disk->path);
 }
 
-void weft_disk_unlock(weft_disk *disk)
+void weft_disk_unlock(weft_disk *disk, int64_t start, int64_t end)
 {
-    fcntl(disk->descriptor, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
+    struct flock range = {.l_type = F_UNLCK, .l_start = start, .l_len = end - start};
+    fcntl(disk->descriptor, F_OFD_SETLK, &range);
     pthread_mutex_unlock(&disk->turn);
+}
+
+int weft_disk_keep_lock(weft_disk *disk, int64_t position)
+{
+    struct flock range = {.l_type = F_WRLCK, .l_start = position, .l_len = 1};
+    return outcome(CALL_SYSTEM(fcntl(disk->descriptor, F_OFD_SETLK, &range)), "lock", disk->path);
 }
 
 bool weft_disk_sees_lock(weft_disk *disk, int64_t position)

@@ -14,7 +14,8 @@
 typedef enum {
     WEFT_USERS_UNKNOWN,
     WEFT_USERS_NONE,
-    WEFT_USERS_ON_OTHER_HOSTS,
+    WEFT_USERS_MAYBE_ON_OTHER_HOSTS, /* which the job, or one that it is connected to, runs on */
+    WEFT_USERS_ON_OTHER_HOSTS,       /* which open it together with this one */
 } weft_disk_users;
 
 typedef struct {
@@ -66,7 +67,10 @@ int weft_disk_allocate(weft_disk *disk, int64_t size);
 /* Waits until no other rank or thread has locked the bytes [start, end), unless neither is
  * `writing`. The holder must not wait for another rank. */
 int weft_disk_lock(weft_disk *disk, int64_t start, int64_t end, bool writing);
-void weft_disk_unlock(weft_disk *disk);
+void weft_disk_unlock(weft_disk *disk, int64_t start, int64_t end);
+
+/* Locks a byte that nobody else locks, until the file is closed. */
+int weft_disk_keep_lock(weft_disk *disk, int64_t position);
 
 /* Whether any other open file has a lock on this byte, as far as this host can see. */
 bool weft_disk_sees_lock(weft_disk *disk, int64_t position);

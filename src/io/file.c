@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "io/agreement.h"
 #include "io/exchange.h"
+#include "io/locks.h"
 #include "io/shared.h"
 
 #include <inttypes.h>
@@ -31,19 +32,6 @@ int weft_file_check_seekable(const weft_file *file)
                          "\"%.256s\" was opened with MPI_MODE_SEQUENTIAL. Use only the shared and "
                          "ordered reads and writes, or open it without that mode.",
                          file->disk.path);
-    }
-    return MPI_SUCCESS;
-}
-
-int weft_file_check_locks(const weft_file *file, const char *purpose)
-{
-    if (file->lacks_locks) {
-        return weft_fail(
-            MPI_ERR_UNSUPPORTED_OPERATION,
-            "%s needs locks that every host sees, and the file system of \"%.256s\" has none. "
-            "Mount it with them (on NFS, without nolock; on Lustre, with flock), or use "
-            "offsets or the ordered calls.",
-            purpose, file->disk.path);
     }
     return MPI_SUCCESS;
 }
@@ -107,8 +95,8 @@ int weft_file_preallocate(weft_file *file, int64_t size)
 int weft_file_set_atomicity(weft_file *file, int atomic)
 {
     WEFT_TRY(weft_file_agree_on(file, MPI_SUCCESS, "flag", atomic != 0));
-    WEFT_TRY(atomic && !(file->amode & MPI_MODE_RDONLY) ? weft_file_check_locks(file, "atomic mode")
-                                                        : MPI_SUCCESS);
+    const bool starts_locking = atomic && !file->atomic && !(file->amode & MPI_MODE_RDONLY);
+    WEFT_TRY(starts_locking ? weft_locks_check_all(file) : MPI_SUCCESS);
     file->atomic = atomic;
     return MPI_SUCCESS;
 }

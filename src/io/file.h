@@ -26,10 +26,19 @@ typedef struct {
 typedef struct {
     weft_disk disk;
     char path[PATH_MAX];
-    int missing;     /* the errno that kept some rank from opening it, or 0 */
-    int64_t era;     /* how many times a collective call has placed the pointer */
-    int64_t reached; /* the furthest that this rank has seen it in this era */
+    int missing;      /* the errno that kept some rank from opening it, or 0 */
+    bool beside_data; /* and so perhaps on a file system whose hosts do not share locks */
+    bool admitted;    /* this rank has found that it shares locks with the others that use it */
+    int64_t era;      /* how many times a collective call has placed the pointer */
+    int64_t reached;  /* the furthest that this rank has seen it in this era */
 } weft_shared_pointer;
+
+/* An access, and how it has moved this rank's pointer. Both places are 0 if it does not use it. */
+typedef struct {
+    weft_request *request;
+    int64_t from;
+    int64_t to;
+} weft_started_access;
 
 typedef struct weft_file {
     weft_comm *comm; /* its own, which holds its handle, its error handler and its path */
@@ -40,12 +49,11 @@ typedef struct weft_file {
     int64_t pointer; /* this rank's, in etypes */
     weft_shared_pointer shared;
     bool atomic;
-    bool lacks_locks;      /* that all of its ranks see; the same on every rank */
     weft_file_hints hints; /* the same on every rank */
 
     struct weft_collective_access *latest; /* of those that are under way */
     struct weft_exchange *exchange;        /* made for the first that needs it */
-    weft_request *split;                   /* the split collective that has begun, and its kind */
+    weft_started_access split;             /* the split collective that has begun, and its kind */
     int split_how;
 } weft_file;
 
@@ -77,10 +85,6 @@ int weft_file_aggregators(const weft_file *file);
 /* Check that the file's mode allows a call. */
 int weft_file_check_direction(const weft_file *file, bool writing);
 int weft_file_check_seekable(const weft_file *file);
-
-/* Checks that a lock which is taken for a `purpose`, such as "atomic mode", would keep others out.
- */
-int weft_file_check_locks(const weft_file *file, const char *purpose);
 
 /* Where a seek would put a pointer that is at `current`. */
 int weft_file_seek_from(weft_file *file, int64_t current, int64_t offset, int whence,

@@ -5,6 +5,8 @@
 #include "io/exchange.h"
 #include "io/names.h"
 #include "io/shared.h"
+#include "runtime/runtime.h"
+#include "transport/guests.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -71,8 +73,11 @@ static weft_disk_users users_of(const weft_file *file)
     if (file->comm->group->map) {
         return WEFT_USERS_ON_OTHER_HOSTS;
     }
-    const bool unique = file->amode & MPI_MODE_UNIQUE_OPEN && file->comm->size == 1;
-    return unique ? WEFT_USERS_NONE : WEFT_USERS_UNKNOWN;
+    if (file->amode & MPI_MODE_UNIQUE_OPEN && file->comm->size == 1) {
+        return WEFT_USERS_NONE;
+    }
+    const bool spread = weft_here.local_size < weft_here.size || weft_guests_connected;
+    return spread ? WEFT_USERS_MAYBE_ON_OTHER_HOSTS : WEFT_USERS_UNKNOWN;
 }
 
 /* Opens the file that rank 0 has made. An NFS 3 client may go on believing that there is none, if
@@ -129,8 +134,8 @@ static int complete(weft_file *file, const char *path, int refusal)
 
 void weft_file_free(weft_file *file)
 {
-    if (file->split) {
-        weft_request_detach(file->split);
+    if (file->split.request) {
+        weft_request_detach(file->split.request);
     }
     weft_disk_close(&file->disk);
     weft_disk_close(&file->shared.disk);
@@ -168,12 +173,8 @@ int weft_file_close(weft_file *file)
     WEFT_TRY(weft_file_drain(file));
     int error = deleting ? MPI_SUCCESS : weft_disk_sync(&file->disk);
     weft_keep_first(&error, weft_disk_close(&file->disk));
-    /* On NFS the pointer's file has a name until its last user on rank 0's host has closed it,
-     * and the other hosts lose it then. So rank 0 closes it last. */
-    if (file->comm->rank > 0) {
-        weft_disk_close(&file->shared.disk);
-    }
     error = weft_file_agree(file, error);
+    weft_keep_first(&error, weft_shared_close(file));
     if (deleting && file->comm->rank == 0) {
         weft_keep_first(&error, weft_disk_delete(file->absolute_path));
     }

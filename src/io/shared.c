@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "io/agreement.h"
+#include "io/locks.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* What the small file holds. One from an earlier era is out of date. */
+/* What the small file begins with. One from an earlier era is out of date. */
 typedef struct {
     int64_t era;
     int64_t place;
@@ -58,25 +59,6 @@ static outcome make_small_file(weft_file *file)
     return (outcome){take(shared, made), beside_data};
 }
 
-/* A file system may keep each host's locks to that host, and not say so. Rank 0 takes one, and the
- * others look for it. */
-static int try_locks(weft_file *file)
-{
-    weft_disk *disk = &file->shared.disk;
-    const bool holds = file->comm->rank == 0 && !weft_disk_lock(disk, 0, 1, true);
-    int64_t unseen = 0;
-    int error = weft_file_greatest(file, &unseen, 1);
-    if (!error) {
-        unseen = file->comm->rank == 0 ? !holds : !weft_disk_sees_lock(disk, 0);
-        error = weft_file_greatest(file, &unseen, 1);
-    }
-    if (holds) {
-        weft_disk_unlock(disk);
-    }
-    file->lacks_locks = unseen;
-    return error;
-}
-
 static int open_on_every_rank(weft_file *file)
 {
     weft_shared_pointer *shared = &file->shared;
@@ -91,7 +73,8 @@ static int open_on_every_rank(weft_file *file)
     }
     WEFT_TRY(weft_file_greatest(file, &made.missing, 1));
     shared->missing = (int)made.missing;
-    return made.beside_data && !made.missing ? try_locks(file) : MPI_SUCCESS;
+    shared->beside_data = made.beside_data;
+    return MPI_SUCCESS;
 }
 
 int weft_shared_open(weft_file *file)
@@ -103,14 +86,29 @@ int weft_shared_open(weft_file *file)
     return error;
 }
 
+/* On NFS the small file has a name until its last user on rank 0's host has closed it, and the
+ * other hosts lose it then. So rank 0 closes it last, when the file is freed. */
+int weft_shared_close(weft_file *file)
+{
+    if (file->comm->rank > 0) {
+        weft_disk_close(&file->shared.disk);
+    }
+    return file->shared.beside_data ? weft_file_agree(file, MPI_SUCCESS) : MPI_SUCCESS;
+}
+
 /* Stops at the limit of positions, past which every access is refused. */
 static int64_t moved_on(int64_t place, int64_t etypes)
 {
     return (int64_t)weft_min((size_t)place + (size_t)etypes, WEFT_LAST_POSITION + 1);
 }
 
-static int advance_locked(weft_shared_pointer *shared, int64_t etypes, int64_t *place)
+static int advance_record(weft_file *file, int64_t etypes, int64_t *place)
 {
+    weft_shared_pointer *shared = &file->shared;
+    if (etypes > 0 && shared->beside_data && !shared->admitted) {
+        WEFT_TRY(weft_locks_admit(file, &shared->disk, sizeof(record)));
+        shared->admitted = true;
+    }
     record kept;
     size_t bytes;
     WEFT_TRY(weft_disk_read(&shared->disk, 0, sizeof kept, &kept, &bytes));
@@ -130,15 +128,18 @@ int weft_shared_advance(weft_file *file, int64_t etypes, int64_t *place)
                          "write to that folder, or use the ordered calls.",
                          shared->path, strerror(shared->missing));
     }
-    WEFT_TRY(etypes > 0 ? weft_file_check_locks(file, "the shared file pointer") : MPI_SUCCESS);
-    if (shared->missing || file->lacks_locks || file->comm->size == 1) {
+    if (shared->missing || file->comm->size == 1) {
         *place = shared->reached;
         shared->reached = moved_on(*place, etypes);
         return MPI_SUCCESS;
     }
-    WEFT_TRY(weft_disk_lock(&shared->disk, 0, sizeof(record), true));
-    const int error = advance_locked(shared, etypes, place);
-    weft_disk_unlock(&shared->disk);
+    if (weft_disk_lock(&shared->disk, 0, sizeof(record), true) != MPI_SUCCESS) {
+        /* Without locks it can still be read. */
+        return etypes > 0 ? weft_locks_fail(file, "the shared file pointer")
+                          : advance_record(file, 0, place);
+    }
+    const int error = advance_record(file, etypes, place);
+    weft_disk_unlock(&shared->disk, 0, sizeof(record));
     return error;
 }
 
@@ -159,7 +160,7 @@ int weft_shared_seek(weft_file *file, int64_t offset, int whence)
     return MPI_SUCCESS;
 }
 
-int weft_shared_advance_in_order(weft_file *file, int64_t etypes, int64_t *place)
+int weft_shared_advance_in_order(weft_file *file, int64_t etypes, bool refused, int64_t *place)
 {
     weft_datatype *type = weft_datatype_predefined(MPI_INT64_T);
     int64_t so_far = 0;
@@ -170,9 +171,14 @@ int weft_shared_advance_in_order(weft_file *file, int64_t etypes, int64_t *place
               weft_buffer_of(&so_far, sizeof so_far, type), true);
     WEFT_TRY(weft_plan_finish(&plan));
 
-    int64_t greatest[] = {file->shared.reached, so_far};
+    int64_t greatest[] = {file->shared.reached, so_far, refused};
     WEFT_TRY(weft_file_greatest(file, greatest, weft_length_of(greatest)));
     *place = moved_on(greatest[0], so_far - etypes);
-    weft_shared_place(&file->shared, moved_on(greatest[0], greatest[1]));
-    return MPI_SUCCESS;
+    const int64_t end = greatest[2] ? greatest[0] : moved_on(greatest[0], greatest[1]);
+    const weft_view *view = &file->view;
+    size_t last;
+    const int error =
+        end > greatest[0] ? weft_view_offset(view, end - 1, view->etype_bytes, &last) : MPI_SUCCESS;
+    weft_shared_place(&file->shared, error ? greatest[0] : end);
+    return error;
 }

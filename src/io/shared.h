@@ -8,9 +8,11 @@
 
 #include "io/file.h"
 
-/* Collective. If the small file cannot be had, only weft_shared_advance fails. If it is beside
- * the data, it also shows whether the file lacks locks. */
+/* Collective. If the small file cannot be had, only weft_shared_advance fails. */
 int weft_shared_open(weft_file *file);
+
+/* Collective, once every rank has begun to close the file. */
+int weft_shared_close(weft_file *file);
 
 /* Moves it on by `etypes`, which may be 0, and says where it was. */
 int weft_shared_advance(weft_file *file, int64_t etypes, int64_t *place);
@@ -19,8 +21,9 @@ int weft_shared_advance(weft_file *file, int64_t etypes, int64_t *place);
 int weft_shared_find(weft_file *file, int64_t *place);
 int weft_shared_seek(weft_file *file, int64_t offset, int whence);
 
-/* Collective: as weft_shared_advance, by each rank in turn. */
-int weft_shared_advance_in_order(weft_file *file, int64_t etypes, int64_t *place);
+/* Collective: as weft_shared_advance, by each rank in turn. It stays where it is if any rank has
+ * `refused` its part, or if the parts do not fit in the view. */
+int weft_shared_advance_in_order(weft_file *file, int64_t etypes, bool refused, int64_t *place);
 
 /* Every rank calls it with the same place, after the same collective step. */
 static inline void weft_shared_place(weft_shared_pointer *shared, int64_t place)

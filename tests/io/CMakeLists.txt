@@ -12,6 +12,8 @@ weft_ranks_test(mishaps RANKS 3)
 weft_ranks_test(bad_arguments RANKS 3)
 weft_ranks_test(bad_arguments RANKS 3 SHARED_MEMORY WITH WEFT_CHECK=1)
 weft_ranks_test(clients RANKS 3 SHARED_MEMORY)
+weft_script_test(fuse)
+set_tests_properties(io/fuse PROPERTIES SKIP_RETURN_CODE 77)
 
 # For packaging/test_abi.py, which compiles it again. Here it meets the warnings and the linters.
 weft_mpi_program(interchange)

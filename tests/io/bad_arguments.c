@@ -153,6 +153,71 @@ static void every_form_of_access_fails_on_all(void)
     OK(MPI_File_close(&file));
 }
 
+static MPI_Offset pointer_of(MPI_File file, form how)
+{
+    MPI_Offset place;
+    const bool shared = how == ORDERED || how == ORDERED_BEGIN;
+    OK((shared ? MPI_File_get_position_shared : MPI_File_get_position)(file, &place));
+    return place;
+}
+
+static void a_refused_access_can_be_tried_again(void)
+{
+    const form forms[] = {ALL, ALL_BEGIN, ORDERED, ORDERED_BEGIN, NONBLOCKING_ALL};
+    int *found = allocate((size + 2) * sizeof *found);
+    for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
+        const form how = forms[i];
+        MPI_File file = open_scratch();
+        MPI_Request request;
+        MPI_Status status;
+        culprit = (int)i % size;
+        OK(MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "native", NO_INFO));
+        OK(MPI_File_seek(file, 1 + rank, MPI_SEEK_SET));
+        OK(MPI_File_seek_shared(file, 1, MPI_SEEK_SET));
+        const MPI_Offset before = pointer_of(file, how);
+        arguments given = {0, &rank, SPOILT(1, -1), MPI_INT, &request};
+        refuse_access(file, how, given, MPI_ERR_COUNT, "count is -1");
+        if (how == NONBLOCKING_ALL) {
+            /* Each of the four calls has moved it on the ranks where it returned a request. */
+            EXPECT_EQUAL(pointer_of(file, how), before + SPOILT(4, 0));
+            OK(MPI_File_seek(file, before, MPI_SEEK_SET));
+        }
+        EXPECT_EQUAL(pointer_of(file, how), before);
+        given.count = 1;
+        OK(begin(file, how, true, false, given));
+        OK(end(file, how, true, given));
+        OK(MPI_File_read_at_all(file, 1, found, size + 2, MPI_INT, &status));
+        EXPECT_EQUAL(count_of(&status, MPI_INT), size);
+        for (int writer = 0; writer < size; writer++) {
+            EXPECT_EQUAL(found[writer], writer);
+        }
+        OK(MPI_File_close(&file));
+    }
+}
+
+static void a_seek_during_a_refused_split_access_stands(void)
+{
+    MPI_File file = open_scratch();
+    culprit = 1;
+    const int error = MPI_File_write_all_begin(file, &rank, SPOILT(1, -1), MPI_INT);
+    OK(MPI_File_seek(file, 100, MPI_SEEK_SET));
+    expect_refusal(error ? error : MPI_File_write_all_end(file, &rank, IGNORE), MPI_ERR_COUNT,
+                   "count is -1");
+    EXPECT_EQUAL(pointer_of(file, ALL), 100);
+    OK(MPI_File_close(&file));
+}
+
+/* Only the last rank's part would lie past the last position. */
+static void an_ordered_access_that_does_not_fit_leaves_the_pointer(void)
+{
+    const MPI_Offset place = ((MPI_Offset)1 << 61) - (size - 1);
+    MPI_File file = open_scratch();
+    OK(MPI_File_seek_shared(file, place, MPI_SEEK_SET));
+    EXPECT_ERROR(MPI_File_write_ordered(file, "x", 1, MPI_CHAR, IGNORE), MPI_ERR_ARG, "2^61");
+    EXPECT_EQUAL(pointer_of(file, ORDERED), place);
+    OK(MPI_File_close(&file));
+}
+
 static void a_split_access_that_one_rank_has_not_ended_fails_the_next(void)
 {
     MPI_File file = open_scratch();
@@ -238,6 +303,9 @@ void run_cases(void)
 {
     make_folder();
     RUN(every_form_of_access_fails_on_all);
+    RUN(a_refused_access_can_be_tried_again);
+    RUN(a_seek_during_a_refused_split_access_stands);
+    RUN(an_ordered_access_that_does_not_fit_leaves_the_pointer);
     RUN(a_split_access_that_one_rank_has_not_ended_fails_the_next);
     RUN(a_file_closes_straight_after_a_refusal);
     RUN(opening_fails_on_all);

@@ -1,14 +1,17 @@
 /* What must hold although ranks see a file through different caches. test_nfs.py runs it with even
- * and odd ranks on two clients of a server. */
+ * and odd ranks on two clients of a server, and test_fuse.py on two hosts with a mount each. */
 #include "io/scratch_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #define IGNORE MPI_STATUS_IGNORE
@@ -22,6 +25,9 @@ enum {
 
 static bool lacks_fallocate;
 static bool misses_changes; /* as where a server's times are too coarse to show them */
+static long pretended_type; /* of every file system, or 0 */
+static int lock_calls;
+static bool asked_for_direct;
 
 /* The library finds these before the C library's. */
 
@@ -35,6 +41,24 @@ int statx(int dirfd, const char *path, int flags, unsigned int mask, struct stat
 {
     flags = misses_changes ? (flags & AT_EMPTY_PATH) | AT_STATX_DONT_SYNC : flags;
     return (int)syscall(SYS_statx, dirfd, path, flags, mask, buf);
+}
+
+int fstatfs(int fildes, struct statfs *buf)
+{
+    const int result = (int)syscall(SYS_fstatfs, fildes, buf);
+    buf->f_type = pretended_type ? pretended_type : buf->f_type;
+    return result;
+}
+
+int fcntl(int fd, int cmd, ...)
+{
+    va_list rest;
+    va_start(rest, cmd);
+    void *argument = va_arg(rest, void *);
+    va_end(rest);
+    asked_for_direct |= cmd == F_SETFL && (uintptr_t)argument & O_DIRECT;
+    lock_calls += cmd == F_OFD_GETLK || cmd == F_OFD_SETLK || cmd == F_OFD_SETLKW;
+    return (int)syscall(SYS_fcntl, fd, cmd, argument);
 }
 
 static MPI_Offset size_of(MPI_File file)
@@ -209,6 +233,35 @@ static void reads_after_a_sync_are_fresh(void)
     OK(MPI_File_close(&file));
 }
 
+/* Each rank has a handle of its own. */
+static void separate_opens_are_fresh_after_a_sync(void)
+{
+    MPI_File file = open_with(MPI_COMM_SELF, KEPT, 0, 0);
+    for (int turn = 0; turn < 8; turn++) {
+        int found = -1;
+        OK(MPI_File_write_at(file, 3, &turn, turn % size == rank, MPI_INT, IGNORE));
+        sync_barrier_sync(file);
+        OK(MPI_File_read_at(file, 3, &found, 1, MPI_INT, IGNORE));
+        EXPECT_EQUAL(found, turn);
+        MPI_Barrier(WORLD);
+    }
+    OK(MPI_File_close(&file));
+    delete_together();
+}
+
+static void only_a_job_across_hosts_bypasses_the_cache_of_fuse(void)
+{
+    pretended_type = FUSE_SUPER_MAGIC;
+    for (int unique = 0; rank == 0 && unique < 2; unique++) {
+        asked_for_direct = false;
+        MPI_File file =
+            open_with(MPI_COMM_SELF, SCRATCH | (unique ? MPI_MODE_UNIQUE_OPEN : 0), 0, 0);
+        EXPECT_EQUAL(asked_for_direct, getenv("TEST_CLUSTER") && !unique);
+        OK(MPI_File_close(&file));
+    }
+    pretended_type = 0;
+}
+
 static void atomic_reads_need_no_sync(void)
 {
     MPI_File file = open_spaced(SCRATCH);
@@ -368,16 +421,108 @@ static void a_checkpoint_that_has_been_renamed_is_left_alone(void)
     delete_together();
 }
 
-/* On such a mount, each client grants locks by itself. */
+/* With no temporary folder, the pointer's small file is beside the data, as it is across hosts. */
+static MPI_File open_as_across_hosts(int amode)
+{
+    setenv("TMPDIR", "/absent", true);
+    return open_with(WORLD, amode, 0, 0);
+}
+
+/* A server whose lock manager does not answer holds up any call about a lock. */
+static void only_the_calls_that_need_locks_ask_for_them(void)
+{
+    char found;
+    lock_calls = 0;
+    MPI_File file = open_as_across_hosts(SCRATCH);
+    MPI_File reader = open_as_across_hosts(MPI_MODE_RDONLY);
+    OK(MPI_File_write_ordered(file, "x", 1, MPI_CHAR, IGNORE));
+    sync_barrier_sync(file);
+    OK(MPI_File_set_atomicity(reader, true));
+    OK(MPI_File_read_all(reader, &found, 1, MPI_CHAR, IGNORE));
+    OK(MPI_File_close(&reader));
+    EXPECT_EQUAL(lock_calls, 0);
+    OK(MPI_File_write_shared(file, "x", rank == 0, MPI_CHAR, IGNORE));
+    EXPECT_EQUAL(lock_calls > 0, rank == 0);
+    OK(MPI_File_close(&file));
+}
+
+static void a_rank_may_first_use_the_shared_pointer_while_others_close(void)
+{
+    MPI_File file = open_as_across_hosts(SCRATCH);
+    usleep(rank == 0 ? 100 * 1000 : 0);
+    OK(MPI_File_write_shared(file, "x", 1, MPI_CHAR, IGNORE));
+    OK(MPI_File_close(&file));
+}
+
+/* On such a mount, each client grants locks by itself. The first to use the shared pointer may. */
 static void calls_that_need_locks_are_refused_without_them(void)
 {
+    MPI_Offset place;
     MPI_File file = open_scratch();
     EXPECT_ERROR(MPI_File_set_atomicity(file, true), MPI_ERR_UNSUPPORTED_OPERATION, "nolock");
-    EXPECT_ERROR(MPI_File_write_shared(file, "x", 1, MPI_CHAR, IGNORE),
-                 MPI_ERR_UNSUPPORTED_OPERATION, "nolock");
+    for (int writer = 0; writer < size; writer++) {
+        if (writer == rank && rank % 2 == 0) {
+            OK(MPI_File_write_shared(file, "x", 1, MPI_CHAR, IGNORE));
+        } else if (writer == rank) {
+            EXPECT_ERROR(MPI_File_write_shared(file, "x", 1, MPI_CHAR, IGNORE),
+                         MPI_ERR_UNSUPPORTED_OPERATION, "nolock");
+        }
+        MPI_Barrier(WORLD);
+    }
+    OK(MPI_File_get_position_shared(file, &place));
+    EXPECT_EQUAL(place, (size + 1) / 2);
     OK(MPI_File_write_ordered(file, "x", 1, MPI_CHAR, IGNORE));
-    EXPECT_EQUAL(size_of(file), size);
+    EXPECT_EQUAL(size_of(file), place + size);
     OK(MPI_File_close(&file));
+}
+
+static void clients_without_locks_never_both_move_the_shared_pointer(void)
+{
+    for (int turn = 0; turn < 5; turn++) {
+        MPI_File file = open_scratch();
+        const int error = class_of(MPI_File_write_shared(file, "x", 1, MPI_CHAR, IGNORE));
+        EXPECT(error == MPI_SUCCESS || error == MPI_ERR_UNSUPPORTED_OPERATION);
+        int writes[2] = {0};
+        writes[rank % 2] = error == MPI_SUCCESS;
+        MPI_Allreduce(MPI_IN_PLACE, writes, 2, MPI_INT, MPI_SUM, WORLD);
+        EXPECT(writes[0] == 0 || writes[1] == 0);
+        EXPECT_EQUAL(size_of(file), writes[0] + writes[1]);
+        OK(MPI_File_close(&file));
+    }
+}
+
+/* Each rank has its own path to the file, by which the others cannot reach the small file. */
+static void atomic_mode_is_refused_without_locks_or_the_small_file(void)
+{
+    char own[80];
+    MPI_File file = open_scratch();
+    MPI_File other;
+    const int descriptor = open(path, O_RDONLY);
+    snprintf(own, sizeof own, "/proc/self/fd/%d", descriptor);
+    OK(MPI_File_open(WORLD, own, MPI_MODE_RDWR, NO_INFO, &other));
+    EXPECT_ERROR(MPI_File_write_shared(other, "x", 1, MPI_CHAR, IGNORE), MPI_ERR_IO, "cannot keep");
+    EXPECT_ERROR(MPI_File_set_atomicity(other, true), MPI_ERR_UNSUPPORTED_OPERATION, "nolock");
+    OK(MPI_File_close(&other));
+    close(descriptor);
+    OK(MPI_File_close(&file));
+}
+
+static void several_hosts_may_only_read_a_file_on_afs(void)
+{
+    const long types[] = {AFS_SUPER_MAGIC, AFS_FS_MAGIC};
+    for (int i = 0; i < 2; i++) {
+        MPI_File file;
+        pretended_type = types[i];
+        if (rank == 0) {
+            file = open_with(MPI_COMM_SELF, KEPT, 0, 0);
+            OK(MPI_File_close(&file));
+        }
+        EXPECT_ERROR(MPI_File_open(WORLD, path, KEPT, NO_INFO, &file),
+                     MPI_ERR_UNSUPPORTED_OPERATION, "is on AFS");
+        file = open_with(WORLD, MPI_MODE_RDONLY | MPI_MODE_DELETE_ON_CLOSE, 0, 0);
+        OK(MPI_File_close(&file));
+    }
+    pretended_type = 0;
 }
 
 void run_cases(void)
@@ -385,6 +530,8 @@ void run_cases(void)
     make_folder();
     RUN(no_write_harms_its_neighbours);
     RUN(reads_after_a_sync_are_fresh);
+    RUN(separate_opens_are_fresh_after_a_sync);
+    RUN(only_a_job_across_hosts_bypasses_the_cache_of_fuse);
     RUN(atomic_reads_need_no_sync);
     RUN(a_rank_reads_what_it_has_written_collectively);
     RUN(a_short_read_leaves_the_rest_of_the_buffer);
@@ -393,8 +540,15 @@ void run_cases(void)
     RUN(a_file_that_was_absent_is_found);
     RUN(a_folder_that_was_absent_is_found);
     RUN(a_checkpoint_that_has_been_renamed_is_left_alone);
+    RUN(only_the_calls_that_need_locks_ask_for_them);
+    RUN(a_rank_may_first_use_the_shared_pointer_while_others_close);
     if (getenv("TEST_NO_LOCKS")) {
         RUN(calls_that_need_locks_are_refused_without_them);
+        RUN(clients_without_locks_never_both_move_the_shared_pointer);
+        RUN(atomic_mode_is_refused_without_locks_or_the_small_file);
+    }
+    if (getenv("TEST_CLUSTER")) {
+        RUN(several_hosts_may_only_read_a_file_on_afs);
     }
     remove_folder();
 }

@@ -51,7 +51,12 @@ class Nfs(unittest.TestCase):
             subprocess.run(
                 ["mount.nfs", f"server:{MOUNTS}/export", folder, "-o", options], check=True
             )
-        cases = ("calls_that_need_locks_are_refused_without_them", "reads_after_a_sync_are_fresh")
+        cases = (
+            "calls_that_need_locks_are_refused_without_them",
+            "clients_without_locks_never_both_move_the_shared_pointer",
+            "atomic_mode_is_refused_without_locks_or_the_small_file",
+            "reads_after_a_sync_are_fresh",
+        )
         self.run_on("nolock", "clients", *cases, TEST_NO_LOCKS="1")
 
     def test_random_views(self) -> None:
