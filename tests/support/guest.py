@@ -29,6 +29,7 @@ import os
 import platform
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -200,6 +201,8 @@ def main() -> int:
         return cluster.SKIPPED
     if arguments.check:
         return 0
+    # Otherwise the job's folder would be left behind.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     with tempfile.TemporaryDirectory() as job:
         return run(Path(job), arguments)
 

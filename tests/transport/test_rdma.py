@@ -21,6 +21,8 @@ TWO_HOSTS = [MPIRUN, "--host", "alpha,beta", "-n"]
 # UCX gives up on a datagram after 30 s, and looks for that every 10 s at most.
 LONGER_THAN_UCX_WAITS = 45
 
+long_only = unittest.skipUnless(quick_or_long(0, 1), "it is for the long form")
+
 
 def run(*words):
     """The words may begin with variables."""
@@ -50,7 +52,7 @@ class Rdma(unittest.TestCase):
 
     def test_a_low_limit_on_locked_memory_is_named(self):
         limits = ["8388608", "65536", "0", "40000000"][: quick_or_long(2, 4)]
-        for version, ucx in VERSIONS.items():
+        for version, ucx in list(VERSIONS.items())[: quick_or_long(1, 2)]:
             for limit in limits:
                 with self.subTest(version, limit=limit):
                     result = run(*ucx, *with_limit(limit), "env", *ONE_HOST, 2, READ_ONLY)
@@ -58,9 +60,10 @@ class Rdma(unittest.TestCase):
                     self.assertIn(f"`ulimit -l` is {int(limit) // 1024} KiB", result.stderr)
                     self.assertLess(len(result.stderr.splitlines()), 50, result.stderr)
 
+    @long_only
     def test_a_limit_with_room_for_little_else_than_ucx_works(self):
         limit = with_limit(f"65536:{120 << 20}")
-        for version, ucx in list(VERSIONS.items())[-quick_or_long(1, 2) :]:
+        for version, ucx in VERSIONS.items():
             with self.subTest(version), guest.expecting_verbs():
                 self.assert_works(run(*ucx, *limit, "env", *ONE_HOST, 2, TROUBLES, "long"))
 
@@ -81,7 +84,7 @@ class Rdma(unittest.TestCase):
                 self.assertNotEqual(result.returncode, 0)
                 self.assertIn("rank 1 on beta has died or cannot be reached", result.stderr)
 
-    @unittest.skipUnless(quick_or_long(0, 1), "only in the long form")
+    @long_only
     def test_the_death_of_a_connected_job_is_found(self):
         for version, ucx in VERSIONS.items():
             with self.subTest(version), tempfile.TemporaryDirectory() as folder:

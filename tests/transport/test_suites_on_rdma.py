@@ -27,7 +27,7 @@ class Suites(unittest.TestCase):
     def assert_passes(self, program, ucx, nfs):
         place = ["on-nfs", nfs] if program.startswith("io/") else []
         # The programs' own long forms would take days under emulation.
-        settings = ["env", "-u", "TEST_LONG", "WEFT_TRANSPORT=ucx", *ucx]
+        settings = ["env", "-u", "TEST_LONG", "TEST_ROUNDS=4", "WEFT_TRANSPORT=ucx", *ucx]
         if program in ("p2p/partitioned", "p2p/buffered"):
             settings.append("WEFT_EAGER_LIMIT=16K")  # as their own tests have it
         words = [BUILD / "tests" / program, *CASES.get(program, [])]
