@@ -80,6 +80,20 @@ static weft_disk_users users_of(const weft_file *file)
     return spread ? WEFT_USERS_MAYBE_ON_OTHER_HOSTS : WEFT_USERS_UNKNOWN;
 }
 
+/* A FUSE client that remembers a file which another has deleted tries to open that one, and makes
+ * none. An exclusive creation looks the name up again. */
+static int make(weft_disk *disk, int flags)
+{
+    const int error = weft_disk_open(disk, flags);
+    if (weft_error_class(error) != MPI_ERR_NO_SUCH_FILE) {
+        return error;
+    }
+    const int again = weft_disk_open(disk, flags | O_EXCL);
+    return weft_error_class(again) == MPI_ERR_FILE_EXISTS && !(flags & O_EXCL)
+               ? weft_disk_open(disk, flags)
+               : again;
+}
+
 /* Opens the file that rank 0 has made. An NFS 3 client may go on believing that there is none, if
  * the folder has changed twice in one tick of the server's clock. An exclusive creation always asks
  * the server, and so corrects it. */
@@ -108,8 +122,7 @@ static int open_on_every_rank(weft_file *file)
     const int making = amode & MPI_MODE_EXCL ? O_CREAT | O_EXCL : O_CREAT;
     const bool makes = amode & MPI_MODE_CREATE && file->comm->rank == 0;
     if (amode & MPI_MODE_CREATE) {
-        WEFT_TRY(weft_file_agree(file, makes ? weft_disk_open(&file->disk, flags | making)
-                                             : MPI_SUCCESS));
+        WEFT_TRY(weft_file_agree(file, makes ? make(&file->disk, flags | making) : MPI_SUCCESS));
     }
     int error = MPI_SUCCESS;
     if (!makes) {

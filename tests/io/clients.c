@@ -390,6 +390,19 @@ static void a_file_that_was_absent_is_found(void)
     OK(MPI_File_close(&file));
 }
 
+static void a_file_that_another_client_has_deleted_is_made_again(void)
+{
+    for (int turn = 0; turn < 2; turn++) {
+        if (rank == 1) {
+            MPI_File file = open_with(MPI_COMM_SELF, KEPT, 0, 0);
+            EXPECT_EQUAL(size_of(file), 0);
+            OK(MPI_File_write(file, "x", 1, MPI_CHAR, IGNORE));
+            OK(MPI_File_close(&file));
+        }
+        delete_together();
+    }
+}
+
 static void a_folder_that_was_absent_is_found(void)
 {
     char inner[80];
@@ -538,6 +551,7 @@ void run_cases(void)
     RUN(every_rank_sees_the_true_size);
     RUN(preallocating_fills_the_holes_and_keeps_the_data);
     RUN(a_file_that_was_absent_is_found);
+    RUN(a_file_that_another_client_has_deleted_is_made_again);
     RUN(a_folder_that_was_absent_is_found);
     RUN(a_checkpoint_that_has_been_renamed_is_left_alone);
     RUN(only_the_calls_that_need_locks_ask_for_them);
