@@ -14,7 +14,8 @@
 #include <unistd.h>
 
 enum {
-    ABORT_SECONDS = 10
+    ABORT_SECONDS = 10,
+    FEWEST_FILES = 8, /* With fewer, PMIx ends the process and names no limit. */
 };
 
 weft_place weft_here = {.rank = -1};
@@ -137,6 +138,10 @@ int weft_runtime_start(void)
     }
     if (!weft_claim_rank(job, rank ? rank : "")) {
         return be_alone();
+    }
+    const long files = sysconf(_SC_OPEN_MAX);
+    if (files >= 0 && files < FEWEST_FILES) {
+        return weft_fail(MPI_ERR_OTHER, "only %ld files may be open. Raise ulimit -n.", files);
     }
     joined = true;
     WEFT_TRY(check(connect_if_needed(), "reach the launcher")); /* There is no sentry yet. */
