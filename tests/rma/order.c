@@ -165,7 +165,7 @@ static void try_every_flag(void)
         const int count = counts[round % 3];
         try_flag(PUT, ACCUMULATE, count);
         try_flag(STRIDED_PUT, ACCUMULATE, count);
-        try_flag(STRIDED_PUT, PUT, count);
+        try_flag(STRIDED_PUT, PUT, count > 1 ? count : 2); /* One word would be a plain put. */
         try_flag(ACCUMULATE, PUT, count);
     }
 }
