@@ -85,7 +85,8 @@ class Across(unittest.TestCase):
 
     @unittest.skipUnless(cluster.find_prterun(), cluster.NO_PRTERUN)
     def test_prterun_by_itself_and_through_mpirun(self):
-        self.assert_pass(["prterun", "--host", "alpha:1,beta:2"], ["p2p/messages"])
+        one_ucx = ["-x", "LD_LIBRARY_PATH="]  # Its daemon on beta would lead to conda-forge's.
+        self.assert_pass(["prterun", *one_ucx, "--host", "alpha:1,beta:2"], ["p2p/messages"])
         launcher = [MPIRUN, "--host", "alpha:3,beta:2", "--map-by", "node"]
         self.assert_pass(launcher, ["p2p/layouts", "coll/reductions"])
 
