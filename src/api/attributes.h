@@ -4,8 +4,8 @@
 #pragma once
 
 #include "api/keyvals.h"
-#include "core/communicator.h"
 #include "datatype/datatype.h"
+#include "object/communicator.h"
 
 /* An object that has attributes. Its list is in the order in which they were set. */
 typedef struct {

@@ -2,12 +2,12 @@
  * enters, checks its arguments (checks.h), calls the work (this folder's .c files) and leaves. */
 #pragma once
 
+#include "base/error.h"
+#include "base/lock.h"
 #include "check/check.h"
 #include "coll/plan.h"
 #include "comm/session.h"
-#include "core/error.h"
-#include "core/lock.h"
-#include "p2p/persistent.h"
+#include "engine/persistent.h"
 
 #define WEFT_EXPORT __attribute__((visibility("default")))
 

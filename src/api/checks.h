@@ -3,7 +3,7 @@
 #pragma once
 
 #include "api/call.h"
-#include "core/handle.h"
+#include "object/handle.h"
 
 /* Packets have 56 bits for a length, and so have the largest address spaces. */
 #define WEFT_MOST_BYTES (((size_t)1 << 56) - 1)

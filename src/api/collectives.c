@@ -131,7 +131,8 @@ void weft_api_allgatherv(weft_plan *plan, weft_buffer mine, const weft_buffer *a
     }
 }
 
-WEFT_APART static void alltoall_between(weft_plan *plan, weft_buffer outgoing, weft_buffer incoming)
+WEFT_NOINLINE static void alltoall_between(weft_plan *plan, weft_buffer outgoing,
+                                           weft_buffer incoming)
 {
     weft_alltoall_pairwise(plan, cut_for(outgoing, plan->remote_size),
                            cut_for(incoming, plan->remote_size));

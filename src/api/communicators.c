@@ -10,7 +10,7 @@
 #include "comm/exchange.h"
 #include "p2p/buffered.h"
 #include "p2p/p2p.h"
-#include "transport/guests.h"
+#include "transport/ucx/jobs.h"
 
 /* The standard's assertions. Weft keeps and reports them, but is no faster for them. */
 static const weft_hint hints[] = {
@@ -204,6 +204,6 @@ int weft_api_comm_disconnect(weft_comm *comm, MPI_Comm *handle)
     weft_api_barrier(&plan);
     WEFT_TRY(weft_plan_finish(&plan));
     free_comm(comm, handle);
-    weft_guests_disconnect();
+    weft_jobs_disconnect();
     return MPI_SUCCESS;
 }

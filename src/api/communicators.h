@@ -1,7 +1,7 @@
 /* What the calls on communicators share. */
 #pragma once
 
-#include "core/communicator.h"
+#include "object/communicator.h"
 
 int weft_check_intracomm(const weft_comm *comm);
 

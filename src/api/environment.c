@@ -2,7 +2,7 @@
 #include "api/hints.h"
 #include "api/info.h"
 #include "api/work.h"
-#include "core/clock.h"
+#include "base/clock.h"
 #include "runtime/hardware.h"
 #include "runtime/runtime.h"
 

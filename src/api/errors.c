@@ -1,7 +1,7 @@
 /* Raising errors, and the calls on error handlers, classes and strings. */
 #include "api/checks.h"
 #include "api/work.h"
-#include "core/added_errors.h"
+#include "base/added_errors.h"
 #include "runtime/runtime.h"
 
 #include <stdarg.h>

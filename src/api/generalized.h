@@ -1,14 +1,14 @@
 /* Generalised requests, whose work and status are the program's own. */
 #pragma once
 
-#include "p2p/request.h"
+#include "engine/request.h"
 
 /* Each runs one of the program's callbacks, without the lock, and returns its error. */
-WEFT_APART int weft_generalized_query(const weft_request *request, MPI_Status *status);
+WEFT_NOINLINE int weft_generalized_query(const weft_request *request, MPI_Status *status);
 int weft_generalized_cancel(const weft_request *request);
 
 /* Frees a complete request. */
-WEFT_APART int weft_generalized_free(weft_request *request);
+WEFT_NOINLINE int weft_generalized_free(weft_request *request);
 
 /* Frees a request and its handle now if it is complete, and otherwise when the program completes it
  * through a copy of the handle. */

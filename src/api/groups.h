@@ -1,7 +1,7 @@
 /* Group arguments. */
 #pragma once
 
-#include "core/group.h"
+#include "object/group.h"
 
 int weft_check_group(const char *name, MPI_Group handle, weft_group **group);
 

@@ -1,6 +1,6 @@
 #include "api/hints.h"
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The hints that an object takes and reports, and the kinds of memory that are among them. */
 #pragma once
 
-#include "core/info.h"
+#include "object/info.h"
 
 /* A key that one kind of object takes. A list of them ends with a key of NULL. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* Info arguments. */
 #pragma once
 
-#include "core/info.h"
+#include "object/info.h"
 
 /* The first makes NULL of MPI_INFO_NULL, and the second refuses it. */
 int weft_check_info(const char *name, MPI_Info handle, weft_info **info);

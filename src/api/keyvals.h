@@ -1,8 +1,8 @@
 /* The keys of attributes, with their callbacks. */
 #pragma once
 
-#include "api/fortran.h"
-#include "core/handle.h"
+#include "api/fortran/fortran.h"
+#include "object/handle.h"
 
 typedef struct weft_keyval weft_keyval;
 

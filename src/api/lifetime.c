@@ -3,7 +3,7 @@
 #include "api/info.h"
 #include "api/processes.h"
 #include "api/work.h"
-#include "core/handle.h"
+#include "object/handle.h"
 #include "p2p/buffered.h"
 #include "runtime/runtime.h"
 

@@ -1,6 +1,6 @@
 #include "api/names.h"
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Reading the attributes of communicators and windows, some of which are predefined. */
 #include "api/attributes.h"
 #include "api/work.h"
-#include "core/added_errors.h"
+#include "base/added_errors.h"
 #include "runtime/runtime.h"
 
 #include <limits.h>

@@ -16,7 +16,7 @@ static bool has_arrived(const void *context)
 {
     const weft_request *pattern = context;
     return pattern->rank == MPI_PROC_NULL ||
-           weft_match_find_held(pattern->comm, pattern->rank, pattern->tag);
+           weft_match_find_unexpected(pattern->comm, pattern->rank, pattern->tag);
 }
 
 /* Describes what has arrived, and returns it. That is NULL for MPI_PROC_NULL. */
@@ -26,7 +26,7 @@ static weft_message *describe(int source, int tag, const weft_comm *comm, MPI_St
         weft_status_set(status, MPI_PROC_NULL, MPI_ANY_TAG, 0);
         return NULL;
     }
-    weft_message *message = weft_match_find_held(comm, source, tag);
+    weft_message *message = weft_match_find_unexpected(comm, source, tag);
     weft_status_set(status, message->entry.envelope.source, message->entry.envelope.tag,
                     message->size);
     return message;

@@ -1,4 +1,5 @@
-/* Dynamic processes: the checks of what only a root reads. The work is in src/comm/dynamic.c. */
+/* Dynamic processes: the checks of what only a root reads. The work is in
+ * src/comm/dynamic/dynamic.c. */
 #include "api/processes.h"
 
 #include "api/checks.h"

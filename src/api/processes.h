@@ -1,7 +1,7 @@
 /* The parent of a spawned job. */
 #pragma once
 
-#include "core/communicator.h"
+#include "object/communicator.h"
 
 /* In MPI_Init, which they are waiting for, meets the parents of a job that has some. */
 int weft_parent_meet(void);

@@ -27,7 +27,7 @@ void weft_buffer_stream(const weft_buffer *from, size_t offset, size_t length, v
     weft_move_fence();
 }
 
-WEFT_APART static void copy_through_bounce(const weft_buffer *to, const weft_buffer *from)
+WEFT_NOINLINE static void copy_through_bounce(const weft_buffer *to, const weft_buffer *from)
 {
     _Alignas(WEFT_CACHE_LINE) char bounce[BOUNCE_BYTES];
     for (size_t done = 0; done < from->bytes; done += sizeof bounce) {

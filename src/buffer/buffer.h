@@ -4,8 +4,8 @@
  * a range of its type's packed stream, so it can be cut anywhere, even inside an element. */
 #pragma once
 
+#include "base/processor.h"
 #include "buffer/host_copy.h"
-#include "core/processor.h"
 #include "cuda/device.h"
 #include "datatype/runs.h"
 

@@ -1,6 +1,6 @@
 #include "buffer/host_copy.h"
 
-#include "core/processor.h"
+#include "base/processor.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -42,7 +42,7 @@ __attribute__((target("avx2"))) static void move_lines(char *to, const char *fro
     move_line(to + length - LINE, from + length - LINE);
 }
 
-WEFT_APART void weft_move_long(void *to, const void *from, size_t length)
+WEFT_NOINLINE void weft_move_long(void *to, const void *from, size_t length)
 {
     if (length >= SHORTEST_LOOP && weft_caches_are_split() && __builtin_cpu_supports("avx2")) {
         move_lines(to, from, length);
@@ -108,7 +108,7 @@ void weft_move_claiming(void *to, const void *from, size_t length)
     memcpy(to, from, length);
 }
 
-WEFT_APART void weft_move_long(void *to, const void *from, size_t length)
+WEFT_NOINLINE void weft_move_long(void *to, const void *from, size_t length)
 {
     memcpy(to, from, length);
 }

@@ -25,5 +25,5 @@ void weft_move_claiming(void *to, const void *from, size_t length);
 
 /* Copies past the cache, where the processor can. The bytes are ordered before later stores only by
  * weft_move_fence. */
-WEFT_APART void weft_move_streaming(void *to, const void *from, size_t length);
+WEFT_NOINLINE void weft_move_streaming(void *to, const void *from, size_t length);
 void weft_move_fence(void);

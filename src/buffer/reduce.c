@@ -1,9 +1,9 @@
 #include "buffer/reduce.h"
 
+#include "base/lock.h"
 #include "buffer/scratch.h"
-#include "core/checker.h"
-#include "core/handle.h"
-#include "core/lock.h"
+#include "object/checker.h"
+#include "object/handle.h"
 
 #include <limits.h>
 
@@ -14,8 +14,8 @@ static void *element(const weft_buffer *buffer, size_t index)
 }
 
 /* The function may change what its last two arguments point to, so it is given copies. */
-WEFT_APART static void call_user(const weft_reduction *reduction, const weft_buffer *in,
-                                 const weft_buffer *inout, size_t count)
+WEFT_NOINLINE static void call_user(const weft_reduction *reduction, const weft_buffer *in,
+                                    const weft_buffer *inout, size_t count)
 {
     /* A type that was freed in use needs a handle again, if one can be had. */
     uint32_t loan = 0;
@@ -103,8 +103,8 @@ static int reduce_anywhere(weft_scratch **scratch, const weft_reduction *reducti
     return weft_buffer_copy(out, &result);
 }
 
-WEFT_APART static int reduce_with_device(const weft_reduction *reduction, const weft_buffer *out,
-                                         const weft_buffer *left, const weft_buffer *right)
+WEFT_NOINLINE static int reduce_with_device(const weft_reduction *reduction, const weft_buffer *out,
+                                            const weft_buffer *left, const weft_buffer *right)
 {
     weft_scratch *scratch = NULL;
     const int error = reduce_anywhere(&scratch, reduction, out, *left, *right);

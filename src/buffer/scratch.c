@@ -1,6 +1,6 @@
 #include "buffer/scratch.h"
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <stdlib.h>
 
@@ -37,8 +37,8 @@ static weft_scratch *obtain(size_t bytes)
     return fresh;
 }
 
-WEFT_APART int weft_scratch_borrow(weft_scratch **chain, weft_device *device, bool pinned,
-                                   size_t bytes, weft_buffer *made)
+WEFT_NOINLINE int weft_scratch_borrow(weft_scratch **chain, weft_device *device, bool pinned,
+                                      size_t bytes, weft_buffer *made)
 {
     weft_scratch *scratch = aligned_alloc(WEFT_CACHE_LINE, sizeof *scratch);
     void *address;
@@ -68,7 +68,7 @@ void weft_elements_span(const weft_datatype *type, size_t count, ptrdiff_t *low,
     *(last < 0 ? low : high) += last;
 }
 
-WEFT_APART int weft_scratch_new(weft_scratch **chain, const weft_buffer *like, weft_buffer *made)
+WEFT_NOINLINE int weft_scratch_new(weft_scratch **chain, const weft_buffer *like, weft_buffer *made)
 {
     weft_datatype *type = like->type;
     const size_t bytes = like->bytes;
@@ -96,7 +96,7 @@ WEFT_APART int weft_scratch_new(weft_scratch **chain, const weft_buffer *like, w
     return MPI_SUCCESS;
 }
 
-WEFT_APART static void give_back(weft_scratch *scratch)
+WEFT_NOINLINE static void give_back(weft_scratch *scratch)
 {
     weft_device_give_back(scratch->loan);
     free(scratch);

@@ -1,8 +1,8 @@
 /* Amounts of data, reduced to what two ranks need to compare them. */
 #pragma once
 
+#include "base/plain.h"
 #include "buffer/buffer.h"
-#include "core/plain.h"
 
 typedef struct {
     uint64_t bytes;

@@ -1,4 +1,4 @@
-/* The checks of `mpirun --check`, as src/api calls them; core/checker.h has the rest. Call these
+/* The checks of `mpirun --check`, as src/api calls them; object/checker.h has the rest. Call these
  * only if weft_checking(), with the lock. One that finds a fault reports it and ends the job. */
 #pragma once
 
@@ -9,8 +9,8 @@
 /* This alone is called in any case, before the library may start, and without the lock. */
 void weft_checks_install(void);
 
-/* For weft_site_from, which the checks call themselves: a second call in a short path's cold branch
- * would cost that path registers. */
+/* For weft_call_site_from, which the checks call themselves: a second call in a short path's cold
+ * branch would cost that path registers. */
 #define WEFT_CALLER __builtin_return_address(0)
 
 /* messages.c. A request that is `handed_over` to the program has its buffers watched. */

@@ -7,7 +7,7 @@
 #include "check/parts.h"
 #include "coll/algorithms.h"
 #include "coll/coll.h"
-#include "core/handle.h"
+#include "object/handle.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* Finding two one-sided accesses to one target whose order matters. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* A touch's kind is one of these, or else the handle of its accumulate's predefined operation. */
 enum {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "check/report.h"
-#include "core/communicator.h"
+#include "object/communicator.h"
 
 enum {
     WEFT_DIGEST_LINES = 20

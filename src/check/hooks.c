@@ -1,7 +1,7 @@
 /* Starts and stops the checks, and lets the folders below reach them. */
+#include "base/observer.h"
 #include "check/parts.h"
 #include "check/shadow.h"
-#include "core/observer.h"
 
 #include <pthread.h>
 

@@ -1,6 +1,6 @@
 /* What the program has left when the library stops. */
 #include "check/parts.h"
-#include "core/handle.h"
+#include "object/handle.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* Point-to-point messages. Every send is synchronous, and a note ahead of it says what it is. */
+#include "base/clock.h"
 #include "check/amount.h"
 #include "check/parts.h"
-#include "core/clock.h"
-#include "core/handle.h"
+#include "object/handle.h"
 #include "runtime/runtime.h"
 
 enum {
@@ -119,7 +119,7 @@ static void add_unreceived(const weft_message *message, void *digest)
 
 void weft_messages_list_unreceived(weft_digest *digest)
 {
-    weft_match_each_held(add_unreceived, digest);
+    weft_match_each_unexpected(add_unreceived, digest);
     for (uint32_t index = 0; index < weft_handles.used; index++) {
         const weft_message *probed =
             weft_handle_object(weft_handles.slots[index].handle, WEFT_KIND_MESSAGE);
@@ -158,11 +158,11 @@ void weft_messages_linger(void)
 {
     static int64_t due;
     static lookout look;
-    if (weft_queue_lengths.held == 0 || weft_now() < due) {
+    if (weft_worker.match.unexpected_length == 0 || weft_now() < due) {
         return;
     }
     look = (lookout){.old = look.new};
-    weft_match_each_held(look_at, &look);
+    weft_match_each_unexpected(look_at, &look);
     const int64_t patience = (PATIENCE_SECONDS + (int64_t)weft_here.rank) * WEFT_SECOND;
     due = look.found ? INT64_MAX : weft_now() + (look.new.message ? patience : WEFT_SECOND);
     if (look.found) {

@@ -1,8 +1,8 @@
 /* Users' operations. Each is given copies of its operands that end where memory does. */
+#include "base/error.h"
+#include "base/lock.h"
 #include "check/amount.h"
 #include "check/parts.h"
-#include "core/error.h"
-#include "core/lock.h"
 
 #include <setjmp.h>
 #include <signal.h>
@@ -25,18 +25,18 @@ typedef struct {
     sigjmp_buf escape;
     volatile int overrun; /* which operand */
     const char *volatile address;
-    volatile weft_site culprit;
+    volatile weft_call_site culprit;
 } attempt;
 
 static _Thread_local attempt *current __attribute__((tls_model("initial-exec")));
 static struct sigaction displaced;
 
-static weft_site instruction_of(const ucontext_t *context)
+static weft_call_site instruction_of(const ucontext_t *context)
 {
 #if defined(__x86_64__)
-    return (weft_site)context->uc_mcontext.gregs[REG_RIP];
+    return (weft_call_site)context->uc_mcontext.gregs[REG_RIP];
 #elif defined(__aarch64__)
-    return (weft_site)context->uc_mcontext.pc;
+    return (weft_call_site)context->uc_mcontext.pc;
 #else
     return NULL;
 #endif
@@ -113,13 +113,13 @@ _Noreturn static void report(const attempt *failed, const char *call,
     const weft_witness caller =
         weft_witness_of(weft_origin_here(), weft_phrase_of("gives the operation %s, so *len is %zu",
                                                            weft_amount_text(copy).text, count));
-    const weft_site function =
-        reduction->function ? (weft_site)reduction->function : (weft_site)reduction->function_c;
+    const weft_call_site function = reduction->function ? (weft_call_site)reduction->function
+                                                        : (weft_call_site)reduction->function_c;
     const weft_witness operation = weft_witness_of(
         (weft_origin){"the operation", function},
         weft_phrase_of("touches byte %td of %s, at %.160s", failed->address - (char *)copy->base,
                        failed->overrun ? "inoutvec" : "invec",
-                       weft_site_text(failed->culprit).text));
+                       weft_call_site_text(failed->culprit).text));
     weft_fault("a user operation reads or writes past len elements.", &caller, &operation,
                "MPI may split a reduction into segments, and call the operation on each. The "
                "operation must honour len:\nloop to *len, and not to the count that the reduction "

@@ -1,10 +1,10 @@
-/* What this folder's files offer each other, and core/checker.h. */
+/* What this folder's files offer each other, and object/checker.h. */
 #pragma once
 
 #include "check/check.h"
 #include "check/digest.h"
+#include "diag/describe.h"
 #include "p2p/notes.h"
-#include "p2p/remarks.h"
 
 /* The topics of notes. */
 enum {

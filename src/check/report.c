@@ -1,7 +1,7 @@
 #include "check/report.h"
 
-#include "core/error.h"
-#include "core/lock.h"
+#include "base/error.h"
+#include "base/lock.h"
 #include "runtime/runtime.h"
 
 #include <stdlib.h>
@@ -19,25 +19,25 @@ static size_t report_bytes;
 
 weft_origin weft_origin_here(void)
 {
-    return (weft_origin){weft_call, weft_site_here()};
+    return (weft_origin){weft_call, weft_call_site_here()};
 }
 
 weft_origin weft_origin_from(const void *return_address)
 {
-    return (weft_origin){weft_call, weft_site_from(return_address)};
+    return (weft_origin){weft_call, weft_call_site_from(return_address)};
 }
 
 /* Locating a site costs more than a message does. */
-static const weft_location *location_of(weft_site site)
+static const weft_location *location_of(weft_call_site site)
 {
     static struct {
-        weft_site site;
+        weft_call_site site;
         weft_location location;
     } kept[LOCATIONS_KEPT];
     const size_t index = (uintptr_t)site % LOCATIONS_KEPT;
     if (kept[index].site != site) {
         kept[index].site = site;
-        kept[index].location = weft_site_locate(site);
+        kept[index].location = weft_call_site_locate(site);
     }
     return &kept[index].location;
 }

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "core/site.h"
+#include "diag/call_site.h"
 
 #include <stdio.h>
 

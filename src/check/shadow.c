@@ -1,7 +1,7 @@
 #include "check/shadow.h"
 
+#include "base/table.h"
 #include "check/report.h"
-#include "p2p/table.h"
 
 #include <stdlib.h>
 

@@ -1,12 +1,12 @@
 /* Finds a deadlock from within the job, for where mpirun cannot see every rank.
  *
  * Rank 0 asks all ranks how active they have been, and a rank answers only while it is stuck
- * (core/notice.h). If two rounds in a row get the same total, with nothing in the network, then all
- * that was sent has been seen and no rank can be the first to move. The questions disturb the
+ * (diag/wait_state.h). If two rounds in a row get the same total, with nothing in the network, then
+ * all that was sent has been seen and no rank can be the first to move. The questions disturb the
  * ranks, so they begin only once mpirun has had its time. */
+#include "base/clock.h"
 #include "check/parts.h"
-#include "core/clock.h"
-#include "p2p/idle.h"
+#include "diag/idle.h"
 #include "transport/transport.h"
 
 enum {
@@ -32,14 +32,14 @@ static void read_note(weft_message *note, tally *sum)
 
 static tally own_tally(void)
 {
-    return (tally){weft_activity - own_notes, weft_idle_notice()->in_transit};
+    return (tally){weft_worker.activity - own_notes, weft_idle_wait_state()->in_transit};
 }
 
 static void report(weft_comm *job)
 {
-    const weft_notice *notice = weft_idle_notice();
+    const weft_wait_state *notice = weft_idle_wait_state();
     weft_digest digest = {.examples = 3};
-    for (const weft_remark *wait = notice->remarks; wait < notice->remarks + notice->count;
+    for (const weft_description *wait = notice->remarks; wait < notice->remarks + notice->count;
          wait++) {
         if (wait->topic == WEFT_STATE) {
             weft_witness witness = weft_witness_of((weft_origin){wait->call, NULL},
@@ -106,7 +106,7 @@ static void ask(weft_comm *job, int64_t idle)
 void weft_standstill_idle(int64_t nanoseconds)
 {
     weft_comm *job = weft_check_job;
-    if (!job || !weft_idle_notice()->stuck) {
+    if (!job || !weft_idle_wait_state()->stuck) {
         return;
     }
     if (job->rank == 0) {

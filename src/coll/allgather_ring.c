@@ -9,7 +9,7 @@ void weft_allgather_ring_step(weft_plan *plan, weft_buffer mine, weft_blocks all
 
 /* Ring allgather: p - 1 steps of one block each. Best for long blocks.
  * Cost: (p - 1) * (latency + block / bandwidth). */
-WEFT_APART void weft_allgather_ring(weft_plan *plan, weft_buffer mine, weft_blocks all)
+WEFT_NOINLINE void weft_allgather_ring(weft_plan *plan, weft_buffer mine, weft_blocks all)
 {
     for (int step = 1; step < plan->size; step++) {
         weft_allgather_ring_step(plan, mine, all, step);

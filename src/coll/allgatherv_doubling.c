@@ -13,7 +13,7 @@ static size_t length_of_run(const weft_plan *plan, weft_blocks all, int distance
 /* Doubling allgather of unequal blocks, which are packed in scratch from this rank's own on. Best
  * for short data. Cost: log p * latency + n / bandwidth, and up to log p times the second term if
  * one block is most of the data. */
-WEFT_APART void weft_allgatherv_doubling(weft_plan *plan, weft_buffer mine, weft_blocks all)
+WEFT_NOINLINE void weft_allgatherv_doubling(weft_plan *plan, weft_buffer mine, weft_blocks all)
 {
     const weft_buffer packed =
         weft_plan_scratch(plan, weft_bytes(NULL, weft_total_of_blocks(all, plan->size)));

@@ -22,8 +22,8 @@ static void combine(weft_plan *plan, weft_blocks slots, weft_buffer sum)
 /* Direct allreduce: in each round of p segments, every rank sends each segment to its owner at
  * once, and each owner then sends its result to all. Best for long data when ranks share cores.
  * Cost: 2 * latency a round + 2 * n * (p - 1) / p / bandwidth, and p segments of memory. */
-WEFT_APART void weft_allreduce_direct(weft_plan *plan, weft_buffer data, weft_buffer result,
-                                      size_t segment)
+WEFT_NOINLINE void weft_allreduce_direct(weft_plan *plan, weft_buffer data, weft_buffer result,
+                                         size_t segment)
 {
     const size_t round = segment * plan->size;
     const size_t element = data.type->size;

@@ -59,8 +59,8 @@ static void ring(weft_plan *plan, weft_team senders, weft_team owners, weft_buff
  * every segment to the host that owns it, which combines in tree order, while the last round's
  * results go round the hosts. Each host then broadcasts the whole. Best for long data.
  * Cost: (u + h) * n * (h - 1) / h bytes between hosts, and a reduce and a broadcast among k. */
-WEFT_APART void weft_allreduce_hosts(weft_plan *plan, const weft_partition *units, weft_buffer data,
-                                     weft_buffer result, size_t segment)
+WEFT_NOINLINE void weft_allreduce_hosts(weft_plan *plan, const weft_partition *units,
+                                        weft_buffer data, weft_buffer result, size_t segment)
 {
     const weft_team unit = weft_team_within(units, plan->rank);
     const weft_team senders = weft_team_across(units, plan->rank, 0);

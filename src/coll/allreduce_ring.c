@@ -5,8 +5,8 @@
  * it, which combines in tree order. Meanwhile the last round's results go round the ring, while
  * they are still in the cache. Best for long data.
  * Cost: about n / segment * latency + 2 * n * (p - 1) / p / bandwidth. */
-WEFT_APART void weft_allreduce_ring(weft_plan *plan, weft_buffer data, weft_buffer result,
-                                    size_t segment)
+WEFT_NOINLINE void weft_allreduce_ring(weft_plan *plan, weft_buffer data, weft_buffer result,
+                                       size_t segment)
 {
     const size_t round = segment * plan->size;
     const size_t element = data.type->size;

@@ -3,7 +3,7 @@
 
 /* Star allreduce: rank 0 combines every operand, and sends each rank the result. Best for short
  * data when ranks share cores. Cost: 2 * latency, and 2 * (p - 1) messages at rank 0. */
-WEFT_APART void weft_allreduce_star(weft_plan *plan, weft_buffer data, weft_buffer result)
+WEFT_NOINLINE void weft_allreduce_star(weft_plan *plan, weft_buffer data, weft_buffer result)
 {
     if (plan->rank > 0) {
         weft_plan_send(plan, data, 0);

@@ -15,8 +15,8 @@ weft_buffer weft_reduce_in_unit(weft_plan *plan, weft_team unit, weft_buffer dat
 /* Allreduce by units: each unit reduces to its leader, the leaders double, and each broadcasts in
  * its unit. Best for short data.
  * Cost: about log u * (latency + n / bandwidth) between hosts, and 2 * log k steps on a host. */
-WEFT_APART void weft_allreduce_units(weft_plan *plan, const weft_partition *units, weft_buffer data,
-                                     weft_buffer result)
+WEFT_NOINLINE void weft_allreduce_units(weft_plan *plan, const weft_partition *units,
+                                        weft_buffer data, weft_buffer result)
 {
     const weft_team unit = weft_team_within(units, plan->rank);
     const weft_team leaders = weft_team_across(units, plan->rank, 0);

@@ -19,7 +19,7 @@ static weft_buffer exchange_runs(weft_plan *plan, weft_blocks work, weft_buffer 
 /* Bruck's alltoall: a block that has i ranks to go makes one hop for each bit of i. Best for short
  * blocks among many ranks.
  * Cost: log p * (latency + p / 2 * block / bandwidth). */
-WEFT_APART void weft_alltoall_bruck(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming)
+WEFT_NOINLINE void weft_alltoall_bruck(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming)
 {
     const size_t block = outgoing.unit;
     const weft_buffer half = weft_bytes(NULL, plan->size / 2 * block);

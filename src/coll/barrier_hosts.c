@@ -2,7 +2,7 @@
 
 /* Barrier by hosts: ranks report to their host's leader, the leaders meet, and each lets its host
  * go. Cost: log h steps between hosts, and 2 * log k on a host. */
-WEFT_APART void weft_barrier_hosts(weft_plan *plan)
+WEFT_NOINLINE void weft_barrier_hosts(weft_plan *plan)
 {
     const weft_team host = weft_team_within(&plan->map->hosts, plan->rank);
     const weft_team leaders = weft_team_across(&plan->map->hosts, plan->rank, 0);

@@ -2,7 +2,7 @@
 
 /* Star barrier: all report to rank 0, which then lets them go. Best when ranks share cores.
  * Cost: 2 * latency, and 2 * (p - 1) messages at rank 0. */
-WEFT_APART void weft_barrier_star(weft_plan *plan)
+WEFT_NOINLINE void weft_barrier_star(weft_plan *plan)
 {
     const weft_buffer nothing = weft_bytes(NULL, 0);
     if (plan->rank > 0) {

@@ -3,8 +3,8 @@
 
 /* Broadcast by hosts: the data goes to one rank of each host, which passes it on there. Each byte
  * enters each other host once. Cost: a broadcast among h ranks, and then one among k. */
-WEFT_APART void weft_bcast_hosts(weft_plan *plan, weft_buffer data, int root,
-                                 weft_bcast_algorithm *between_hosts)
+WEFT_NOINLINE void weft_bcast_hosts(weft_plan *plan, weft_buffer data, int root,
+                                    weft_bcast_algorithm *between_hosts)
 {
     const weft_partition *hosts = &plan->map->hosts;
     const weft_team host = weft_team_within(hosts, plan->rank);

@@ -3,7 +3,7 @@
 /* Ring broadcast: the root gives one block to each of the others, which pass them round a ring of
  * their own. Best for long data.
  * Cost: (p - 1) * latency + 2 * n / bandwidth. */
-WEFT_APART void weft_bcast_ring(weft_plan *plan, weft_buffer data, int root)
+WEFT_NOINLINE void weft_bcast_ring(weft_plan *plan, weft_buffer data, int root)
 {
     const int others = plan->size - 1;
     const weft_blocks all = weft_cut_blocks(data, 1, others);

@@ -1,8 +1,8 @@
 #include "coll/choices.h"
 
-#include "core/handle.h"
-#include "core/plain.h"
-#include "core/trace.h"
+#include "base/plain.h"
+#include "base/trace.h"
+#include "object/handle.h"
 
 #define NAME(algorithm) #algorithm,
 const char *const weft_choice_names[WEFT_CHOICES] = {"none", WEFT_EACH_CHOICE(NAME)};

@@ -1,8 +1,8 @@
 /* The algorithms that coll.c chooses among, as a tool knows them. */
 #pragma once
 
+#include "base/observer.h"
 #include "coll/plan.h"
-#include "core/observer.h"
 
 /* clang-format off */
 #define WEFT_EACH_CHOICE(X) \

@@ -3,9 +3,9 @@
  */
 #include "coll/coll.h"
 
+#include "base/trace.h"
 #include "coll/algorithms.h"
 #include "coll/choices.h"
-#include "core/trace.h"
 
 enum {
     WHOLE_VECTOR = 4096,  /* up to here, a user's operation is never given a part */
@@ -108,7 +108,7 @@ void weft_barrier(weft_plan *plan)
     }
 }
 
-WEFT_APART static void bcast_on_hosts(weft_plan *plan, weft_buffer data, int root)
+WEFT_NOINLINE static void bcast_on_hosts(weft_plan *plan, weft_buffer data, int root)
 {
     const bool ring = is_long(plan->map->hosts.count, data.bytes, bcast_hosts_rule);
     WEFT_CHOOSE(bcast_hosts, plan, data, root, ring ? weft_bcast_ring : weft_bcast_binomial);
@@ -151,7 +151,7 @@ void weft_scatter(weft_plan *plan, weft_buffer all, weft_buffer mine, int root)
     }
 }
 
-WEFT_APART static void allgather_on_hosts(weft_plan *plan, weft_buffer mine, weft_buffer all)
+WEFT_NOINLINE static void allgather_on_hosts(weft_plan *plan, weft_buffer mine, weft_buffer all)
 {
     const bool ring = is_long(plan->map->hosts.count, all.bytes, allgather_hosts_rule);
     WEFT_CHOOSE(allgather_hosts, plan, mine, weft_equal_blocks(all, mine.bytes),
@@ -200,8 +200,8 @@ void weft_alltoall(weft_plan *plan, weft_buffer outgoing, weft_buffer incoming)
 }
 
 /* The binomial tree leaves each unit once, and the ring leaves each rank once. */
-WEFT_APART static void reduce_on_hosts(weft_plan *plan, weft_buffer data, weft_buffer result,
-                                       int root)
+WEFT_NOINLINE static void reduce_on_hosts(weft_plan *plan, weft_buffer data, weft_buffer result,
+                                          int root)
 {
     const weft_partition *units = units_for(plan, data);
     const size_t segment = segment_for(plan, data);
@@ -229,7 +229,7 @@ void weft_reduce(weft_plan *plan, weft_buffer data, weft_buffer result, int root
     }
 }
 
-WEFT_APART static void allreduce_on_hosts(weft_plan *plan, weft_buffer data, weft_buffer result)
+WEFT_NOINLINE static void allreduce_on_hosts(weft_plan *plan, weft_buffer data, weft_buffer result)
 {
     const weft_partition *units = units_for(plan, data);
     const int hosts = plan->map->hosts.count;
@@ -270,7 +270,7 @@ void weft_allreduce_numbers(weft_plan *plan, MPI_Op op, int64_t *values, size_t 
 }
 
 /* Moves a block to the start of the buffer that it is in, which it may overlap. */
-WEFT_APART static void move_to_front(weft_plan *plan, weft_buffer front, weft_buffer block)
+WEFT_NOINLINE static void move_to_front(weft_plan *plan, weft_buffer front, weft_buffer block)
 {
     if (block.offset - front.offset >= block.bytes || block.offset == front.offset) {
         weft_plan_copy(plan, front, block);
@@ -286,7 +286,7 @@ WEFT_APART static void move_to_front(weft_plan *plan, weft_buffer front, weft_bu
     }
 }
 
-WEFT_APART static void reduce_scatter_long(weft_plan *plan, weft_blocks data, weft_buffer result)
+WEFT_NOINLINE static void reduce_scatter_long(weft_plan *plan, weft_blocks data, weft_buffer result)
 {
     /* In place, the first block is still to be sent, so the result waits in our own. */
     const bool in_place = weft_same_place(&data.whole, &result);

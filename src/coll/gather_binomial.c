@@ -2,7 +2,8 @@
 
 /* Binomial gather: each rank collects the blocks of its branch, and passes them up. Best for short
  * blocks. Cost: log p * latency + (p - 1) * block / bandwidth. */
-WEFT_APART void weft_gather_binomial(weft_plan *plan, weft_buffer mine, weft_buffer all, int root)
+WEFT_NOINLINE void weft_gather_binomial(weft_plan *plan, weft_buffer mine, weft_buffer all,
+                                        int root)
 {
     const weft_branch branch = weft_branch_of(plan, root);
     const weft_blocks held = weft_branch_blocks(plan, branch, mine, all);

@@ -1,6 +1,6 @@
 #include "coll/hosts.h"
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <stdlib.h>
 

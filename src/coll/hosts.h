@@ -3,7 +3,7 @@
  * Every rank makes the same map by itself, with no message. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* The ranks, cut into parts. Parts are in the order of their lowest ranks. A rank's *place* is the
  * number of lower ranks in its part, and the one at place 0 *leads* the part. */

@@ -51,7 +51,7 @@ static weft_buffer reduce_to_leader(weft_plan *plan, weft_buffer data)
     return ours;
 }
 
-WEFT_APART void weft_inter_barrier(weft_plan *plan)
+WEFT_NOINLINE void weft_inter_barrier(weft_plan *plan)
 {
     const weft_buffer nothing = weft_bytes(NULL, 0);
     weft_gather_binomial(plan, nothing, nothing, 0);
@@ -59,7 +59,7 @@ WEFT_APART void weft_inter_barrier(weft_plan *plan)
     weft_bcast_binomial(plan, nothing, 0);
 }
 
-WEFT_APART void weft_inter_bcast(weft_plan *plan, weft_buffer data, int root)
+WEFT_NOINLINE void weft_inter_bcast(weft_plan *plan, weft_buffer data, int root)
 {
     if (root == MPI_ROOT) {
         weft_plan_send(plan, data, remote(plan, 0));
@@ -72,7 +72,7 @@ WEFT_APART void weft_inter_bcast(weft_plan *plan, weft_buffer data, int root)
     }
 }
 
-WEFT_APART void weft_inter_gatherv(weft_plan *plan, weft_buffer mine, weft_blocks all, int root)
+WEFT_NOINLINE void weft_inter_gatherv(weft_plan *plan, weft_buffer mine, weft_blocks all, int root)
 {
     if (root == MPI_ROOT) {
         weft_transfer_each(plan, weft_plan_recv, all, weft_remote_group(plan));
@@ -81,7 +81,7 @@ WEFT_APART void weft_inter_gatherv(weft_plan *plan, weft_buffer mine, weft_block
     }
 }
 
-WEFT_APART void weft_inter_scatterv(weft_plan *plan, weft_blocks all, weft_buffer mine, int root)
+WEFT_NOINLINE void weft_inter_scatterv(weft_plan *plan, weft_blocks all, weft_buffer mine, int root)
 {
     if (root == MPI_ROOT) {
         weft_transfer_each(plan, weft_plan_send, all, weft_remote_group(plan));
@@ -90,7 +90,7 @@ WEFT_APART void weft_inter_scatterv(weft_plan *plan, weft_blocks all, weft_buffe
     }
 }
 
-WEFT_APART void weft_inter_gather(weft_plan *plan, weft_buffer mine, weft_buffer all, int root)
+WEFT_NOINLINE void weft_inter_gather(weft_plan *plan, weft_buffer mine, weft_buffer all, int root)
 {
     const int ranks = root == MPI_ROOT ? plan->remote_size : plan->size;
     const size_t block = root == MPI_ROOT ? all.bytes / ranks : mine.bytes;
@@ -106,7 +106,7 @@ WEFT_APART void weft_inter_gather(weft_plan *plan, weft_buffer mine, weft_buffer
     }
 }
 
-WEFT_APART void weft_inter_scatter(weft_plan *plan, weft_buffer all, weft_buffer mine, int root)
+WEFT_NOINLINE void weft_inter_scatter(weft_plan *plan, weft_buffer all, weft_buffer mine, int root)
 {
     const int ranks = root == MPI_ROOT ? plan->remote_size : plan->size;
     const size_t block = root == MPI_ROOT ? all.bytes / ranks : mine.bytes;
@@ -125,14 +125,14 @@ WEFT_APART void weft_inter_scatter(weft_plan *plan, weft_buffer all, weft_buffer
     }
 }
 
-WEFT_APART void weft_inter_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all)
+WEFT_NOINLINE void weft_inter_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all)
 {
     trade(plan, gather_to_leader(plan, mine), all);
     weft_bcast(plan, all, 0);
 }
 
 /* A group does not know its own blocks' lengths, so each goes straight to the other leader. */
-WEFT_APART void weft_inter_allgatherv(weft_plan *plan, weft_buffer mine, weft_blocks all)
+WEFT_NOINLINE void weft_inter_allgatherv(weft_plan *plan, weft_buffer mine, weft_blocks all)
 {
     weft_plan_send(plan, mine, remote(plan, 0));
     if (leads(plan)) {
@@ -160,7 +160,8 @@ WEFT_APART void weft_inter_allgatherv(weft_plan *plan, weft_buffer mine, weft_bl
     }
 }
 
-WEFT_APART void weft_inter_reduce(weft_plan *plan, weft_buffer data, weft_buffer result, int root)
+WEFT_NOINLINE void weft_inter_reduce(weft_plan *plan, weft_buffer data, weft_buffer result,
+                                     int root)
 {
     if (root == MPI_ROOT) {
         weft_plan_recv(plan, result, remote(plan, 0));
@@ -172,13 +173,13 @@ WEFT_APART void weft_inter_reduce(weft_plan *plan, weft_buffer data, weft_buffer
     }
 }
 
-WEFT_APART void weft_inter_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result)
+WEFT_NOINLINE void weft_inter_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result)
 {
     trade(plan, reduce_to_leader(plan, data), result);
     weft_bcast(plan, result, 0);
 }
 
-WEFT_APART void weft_inter_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result)
+WEFT_NOINLINE void weft_inter_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result)
 {
     weft_blocks theirs = data;
     theirs.whole = leads(plan) ? weft_plan_packed(plan, data.whole.bytes, data.whole) : absent;

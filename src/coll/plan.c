@@ -1,7 +1,7 @@
 #include "coll/plan.h"
 
+#include "base/error.h"
 #include "coll/steps.h"
-#include "core/error.h"
 #include "p2p/p2p.h"
 #include "transport/transport.h"
 
@@ -80,14 +80,14 @@ static void post_receive(weft_plan *plan, const weft_buffer *into, route way,
     weft_receive_start(receive);
 }
 
-WEFT_APART static void post_expected(weft_plan *plan)
+WEFT_NOINLINE static void post_expected(weft_plan *plan)
 {
     post_receive(plan, &plan->expected, plain_route(plan, plan->expected_from), NULL, WEFT_LEFT);
     plan->expected.type = NULL;
 }
 
-WEFT_APART static void run_receive(weft_plan *plan, const weft_buffer *into, route way,
-                                   const weft_buffer *operand, weft_side side)
+WEFT_NOINLINE static void run_receive(weft_plan *plan, const weft_buffer *into, route way,
+                                      const weft_buffer *operand, weft_side side)
 {
     if (plan->expected.type) {
         post_expected(plan);
@@ -96,8 +96,8 @@ WEFT_APART static void run_receive(weft_plan *plan, const weft_buffer *into, rou
 }
 
 /* For a plan that is about to wait for this and nothing else. */
-WEFT_FLAT static bool receive_now(const weft_plan *plan, const weft_buffer *into, int peer,
-                                  const weft_combiner *combiner)
+WEFT_FLATTEN static bool receive_now(const weft_plan *plan, const weft_buffer *into, int peer,
+                                     const weft_combiner *combiner)
 {
     return !weft_plan_has_transfers(plan) &&
            weft_receive_now(plan->request->comm, into, peer, plan->request->tag, combiner);
@@ -137,9 +137,9 @@ static inline void fill(weft_buffer *operand, const weft_buffer *given)
 
 /* Takes a step that is off the short path. The buffers that its verb does not have are NULL. A plan
  * that is broken forgets its steps. */
-WEFT_APART static void submit(weft_plan *plan, weft_verb verb, int peer, weft_side side,
-                              const weft_buffer *out, const weft_buffer *left,
-                              const weft_buffer *right)
+WEFT_NOINLINE static void submit(weft_plan *plan, weft_verb verb, int peer, weft_side side,
+                                 const weft_buffer *out, const weft_buffer *left,
+                                 const weft_buffer *right)
 {
     weft_step now;
     weft_step *step = plan->broken ? NULL : plan->recording ? weft_plan_next_step(plan) : &now;
@@ -211,7 +211,7 @@ void weft_plan_wait(weft_plan *plan)
 
 /* A peer that waits for an answer would sit idle through a long copy, so this makes progress
  * between its pieces. */
-WEFT_APART static void copy_while_moving(weft_plan *plan, weft_buffer to, weft_buffer from)
+WEFT_NOINLINE static void copy_while_moving(weft_plan *plan, weft_buffer to, weft_buffer from)
 {
     size_t done = 0;
     while (done < from.bytes) {
@@ -249,8 +249,8 @@ void weft_plan_reduce(weft_plan *plan, weft_buffer out, weft_buffer left, weft_b
     }
 }
 
-WEFT_APART static void receive_then_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine,
-                                           int peer, weft_side side)
+WEFT_NOINLINE static void receive_then_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine,
+                                              int peer, weft_side side)
 {
     if (plan->spare.type != out.type || plan->spare.bytes < out.bytes) {
         plan->spare = weft_plan_scratch(plan, out);

@@ -9,7 +9,7 @@
 
 #include "buffer/scratch.h"
 #include "coll/hosts.h"
-#include "p2p/persistent.h"
+#include "engine/persistent.h"
 
 typedef enum {
     WEFT_SEND,    /* `left` to `peer` */

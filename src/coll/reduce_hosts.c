@@ -3,8 +3,8 @@
 /* Reduce by hosts, for exact operations alone: each segment climbs a binomial tree on each host,
  * and then one among the hosts. Each host but the root's sends n bytes.
  * Cost: (log k + log h) * (latency + n / bandwidth). */
-WEFT_APART void weft_reduce_hosts(weft_plan *plan, weft_buffer data, weft_buffer result, int root,
-                                  size_t segment)
+WEFT_NOINLINE void weft_reduce_hosts(weft_plan *plan, weft_buffer data, weft_buffer result,
+                                     int root, size_t segment)
 {
     const weft_partition *hosts = &plan->map->hosts;
     const weft_team host = weft_team_within(hosts, plan->rank);

@@ -4,8 +4,8 @@
 /* Ring reduce: in each round of p segments, every rank reduces one and sends it to the root. Best
  * for long data.
  * Cost: about n / segment * latency + 2 * n / bandwidth. */
-WEFT_APART void weft_reduce_ring(weft_plan *plan, weft_buffer data, weft_buffer result, int root,
-                                 size_t segment)
+WEFT_NOINLINE void weft_reduce_ring(weft_plan *plan, weft_buffer data, weft_buffer result, int root,
+                                    size_t segment)
 {
     const size_t round = segment * plan->size;
     const size_t element = data.type->size;

@@ -3,8 +3,8 @@
 
 /* Ring reduce-scatter: a segment at a time, each block goes to the rank that owns it, which
  * combines in tree order. Cost: about n / segment * latency + n * (p - 1) / p / bandwidth. */
-WEFT_APART void weft_reduce_scatter_ring(weft_plan *plan, weft_blocks data, weft_buffer result,
-                                         size_t segment)
+WEFT_NOINLINE void weft_reduce_scatter_ring(weft_plan *plan, weft_blocks data, weft_buffer result,
+                                            size_t segment)
 {
     const size_t longest = weft_longest_block(data, plan->size);
     weft_tree tree;

@@ -41,8 +41,8 @@ static void reduce_round(weft_plan *plan, ring *r, size_t offset, weft_buffer re
 /* Ring reduce-scatter by units: a segment at a time, each unit reduces its operands for a block,
  * and sends that to the block's owner, which combines in tree order. Best for long blocks.
  * Cost: at most u * n bytes between hosts, in p steps for each segment of a block. */
-WEFT_APART void weft_reduce_scatter_units(weft_plan *plan, const weft_partition *units,
-                                          weft_blocks data, weft_buffer result, size_t segment)
+WEFT_NOINLINE void weft_reduce_scatter_units(weft_plan *plan, const weft_partition *units,
+                                             weft_blocks data, weft_buffer result, size_t segment)
 {
     const int rank = plan->rank;
     const size_t longest = weft_longest_block(data, plan->size);

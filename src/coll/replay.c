@@ -1,7 +1,7 @@
 /* Recorded plans: played once for a nonblocking call, and at each start for a persistent one. */
+#include "base/error.h"
+#include "base/lock.h"
 #include "coll/steps.h"
-#include "core/error.h"
-#include "core/lock.h"
 
 #include <stdlib.h>
 
@@ -25,7 +25,7 @@ static void for_each_type(const weft_step *step, void (*action)(weft_datatype *)
     }
 }
 
-WEFT_APART static bool grow(weft_plan *plan)
+WEFT_NOINLINE static bool grow(weft_plan *plan)
 {
     const size_t capacity = weft_max(2 * plan->capacity, FIRST_STEPS);
     weft_step *steps = reallocarray(plan->steps, capacity, sizeof *steps);
@@ -76,7 +76,7 @@ static bool play(weft_plan *plan)
     return true;
 }
 
-WEFT_APART static void resume_once(weft_task *task)
+WEFT_NOINLINE static void resume_once(weft_task *task)
 {
     weft_plan *plan = weft_container_of(task, weft_plan, task);
     if (!play(plan)) {

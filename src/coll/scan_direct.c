@@ -39,8 +39,8 @@ static void hand_back(weft_plan *plan, weft_blocks slots, weft_blocks results, i
 /* Direct scan: in each round of p segments, every segment goes to the rank that owns it, which
  * works out that segment of every rank's result and hands it back. Best for long data. Cost: 2 * (n
  * / segment * latency + n * (p - 1) / p / bandwidth), and p segments of memory. */
-WEFT_APART void weft_scan_direct(weft_plan *plan, weft_buffer data, weft_buffer result,
-                                 bool inclusive, size_t segment)
+WEFT_NOINLINE void weft_scan_direct(weft_plan *plan, weft_buffer data, weft_buffer result,
+                                    bool inclusive, size_t segment)
 {
     const size_t round = segment * plan->size;
     const size_t element = data.type->size;

@@ -3,7 +3,8 @@
 /* Binomial scatter: each rank gets the blocks of its branch, and passes on half of what it holds
  * until only its own is left. Best for short blocks.
  * Cost: log p * latency + (p - 1) * block / bandwidth. */
-WEFT_APART void weft_scatter_binomial(weft_plan *plan, weft_buffer all, weft_buffer mine, int root)
+WEFT_NOINLINE void weft_scatter_binomial(weft_plan *plan, weft_buffer all, weft_buffer mine,
+                                         int root)
 {
     const weft_branch branch = weft_branch_of(plan, root);
     const weft_blocks held = weft_branch_blocks(plan, branch, mine, all);

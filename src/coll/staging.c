@@ -6,7 +6,7 @@ static weft_buffer on_host(weft_plan *plan, weft_buffer like)
     return weft_plan_scratch(plan, like);
 }
 
-WEFT_APART void weft_stage(weft_plan *plan, weft_operands *operands)
+WEFT_NOINLINE void weft_stage(weft_plan *plan, weft_operands *operands)
 {
     const weft_buffer data = operands->data;
     const weft_buffer result = operands->result;

@@ -2,8 +2,8 @@
  * intercommunicator unless it says otherwise. A rank that is left out gets NULL. */
 #pragma once
 
-#include "core/communicator.h"
-#include "p2p/request.h"
+#include "engine/request.h"
+#include "object/communicator.h"
 
 /* A duplicate has the topology too. The second kind can be used once its request completes. */
 int weft_comm_dup(weft_comm *old, weft_comm **made);

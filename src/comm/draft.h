@@ -2,7 +2,7 @@
  * and delivers it. */
 #pragma once
 
-#include "core/communicator.h"
+#include "object/communicator.h"
 
 /* Makes a communicator that can receive, with the error handler of `old`. */
 int weft_draft_begin(const weft_comm *old, bool inter, weft_comm **draft);

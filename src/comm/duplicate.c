@@ -1,8 +1,8 @@
 #include "comm/create.h"
 
+#include "base/error.h"
 #include "coll/coll.h"
 #include "comm/draft.h"
-#include "core/error.h"
 
 /* Makes a copy that lacks only its peers' contexts. */
 static int begin_copy(const weft_comm *old, weft_comm **made)

@@ -1,7 +1,7 @@
 #include "comm/exchange.h"
 
+#include "base/error.h"
 #include "coll/coll.h"
-#include "core/error.h"
 #include "p2p/notes.h"
 #include "p2p/p2p.h"
 #include "runtime/runtime.h"

@@ -1,7 +1,7 @@
 /* How the members of a communicator that is being made tell each other things. */
 #pragma once
 
-#include "core/communicator.h"
+#include "object/communicator.h"
 
 /* Gathers `bytes` from each rank into a new array: the own group's, then any remote group's. The
  * caller frees it, even after an error. */

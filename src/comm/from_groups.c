@@ -1,10 +1,10 @@
 /* Communicators that are made from groups alone, by way of the job's meeting place. */
 #include "comm/create.h"
 
+#include "base/error.h"
 #include "comm/exchange.h"
 #include "comm/session.h"
-#include "core/error.h"
-#include "core/handle.h"
+#include "object/handle.h"
 #include "runtime/runtime.h"
 
 static int check_reachable(const weft_group *group)

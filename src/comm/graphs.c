@@ -1,10 +1,10 @@
 /* Graphs, whole and distributed. */
 #include "comm/topologies.h"
 
+#include "base/error.h"
 #include "comm/create.h"
 #include "comm/draft.h"
 #include "comm/exchange.h"
-#include "core/error.h"
 
 #include <stdlib.h>
 

@@ -1,13 +1,13 @@
 /* Joining two groups in an intercommunicator, and merging them. */
 #include "comm/create.h"
 
+#include "base/error.h"
+#include "base/settings.h"
 #include "comm/draft.h"
+#include "comm/dynamic/handshake.h"
 #include "comm/exchange.h"
-#include "comm/meeting.h"
-#include "core/error.h"
-#include "core/settings.h"
 #include "runtime/runtime.h"
-#include "transport/guests.h"
+#include "transport/ucx/jobs.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "comm/session.h"
 
-#include "core/error.h"
+#include "base/error.h"
 #include "runtime/runtime.h"
 
 #include <strings.h>

@@ -1,11 +1,12 @@
 #include "comm/session.h"
 
+#include "base/lock.h"
+#include "base/trace.h"
 #include "coll/coll.h"
-#include "comm/listener.h"
-#include "core/handle.h"
-#include "core/lock.h"
-#include "core/trace.h"
+#include "comm/dynamic/listener.h"
 #include "cuda/loader.h"
+#include "diag/idle.h"
+#include "object/handle.h"
 #include "p2p/buffered.h"
 #include "p2p/p2p.h"
 #include "runtime/runtime.h"
@@ -81,7 +82,10 @@ static int start(void)
         WEFT_TRY(make_range(0, weft_here.size, &job));
         weft_checker.start(job);
     }
-    return weft_p2p_start();
+    weft_idle_open();
+    WEFT_TRY(weft_p2p_start());
+    weft_idle_ready();
+    return MPI_SUCCESS;
 }
 
 /* What stops one rank from starting usually stops them all. Rank 0 gets time to say so and to end
@@ -110,7 +114,7 @@ static int add_up(int64_t *value)
 static int settle(void)
 {
     for (int64_t unsettled = 1; unsettled != 0;) {
-        unsettled = weft_unsettled_in_job();
+        unsettled = weft_outstanding_in_job();
         WEFT_TRY(add_up(&unsettled));
         weft_progress_while_moving(1);
     }
@@ -132,7 +136,8 @@ static int stop(void)
 {
     weft_listeners_stop();
     WEFT_TRY(weft_transport_is_quiescent() ? MPI_SUCCESS : finish_together());
-    WEFT_TRY(weft_p2p_part_from_guests());
+    WEFT_TRY(weft_p2p_part_from_jobs());
+    weft_idle_close();
     weft_p2p_stop();
     weft_comm_release(whole_job);
     weft_comm_release(way_out);

@@ -6,7 +6,7 @@
  * (transport/transport.h). */
 #pragma once
 
-#include "core/communicator.h"
+#include "object/communicator.h"
 
 typedef struct {
     int thread_level;

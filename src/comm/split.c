@@ -1,9 +1,9 @@
 /* Communicators over some of another's ranks. */
 #include "comm/create.h"
 
+#include "base/error.h"
 #include "comm/draft.h"
 #include "comm/exchange.h"
-#include "core/error.h"
 #include "runtime/runtime.h"
 
 #include <stdlib.h>

@@ -1,12 +1,12 @@
 /* Splitting by the hardware that ranks share. */
 #include "comm/create.h"
 
+#include "base/error.h"
 #include "comm/exchange.h"
 #include "comm/session.h"
-#include "core/error.h"
 #include "runtime/hardware.h"
 #include "runtime/runtime.h"
-#include "transport/guests.h"
+#include "transport/ucx/jobs.h"
 
 #include <stdlib.h>
 #include <string.h>

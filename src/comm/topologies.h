@@ -2,7 +2,7 @@
  * a grid or a graph has no place for get NULL. Each constructor is collective over `old`. */
 #pragma once
 
-#include "core/communicator.h"
+#include "object/communicator.h"
 
 int weft_cart_create(weft_comm *old, int dimensions, const int *lengths, const int *periodic,
                      weft_comm **made);

@@ -1,7 +1,7 @@
 /* What Weft keeps in one context, for this folder's own files. */
 #pragma once
 
-#include "core/list.h"
+#include "base/list.h"
 #include "cuda/device.h"
 #include "cuda/launch.h"
 

@@ -14,7 +14,7 @@ typedef struct weft_device weft_device;
 /* Finds the device whose memory an application's address is in, or NULL for the host's. Waits for
  * blocking copies that may still be on their way to it. `scattered` says that the data may lie in
  * other allocations too. */
-WEFT_APART int weft_device_of(const void *address, bool scattered, weft_device **device);
+WEFT_NOINLINE int weft_device_of(const void *address, bool scattered, weft_device **device);
 
 /* Waits for blocking copies again, on behalf of buffers that were located earlier. */
 int weft_devices_catch_up(void);
@@ -71,7 +71,7 @@ int weft_device_start(weft_device *device, weft_lane lane, const weft_work *work
 extern size_t weft_device_works;
 
 /* Returns whether any ended. */
-WEFT_APART bool weft_devices_poll(void);
+WEFT_NOINLINE bool weft_devices_poll(void);
 
 /* Memory */
 
@@ -90,7 +90,7 @@ typedef struct {
     uint64_t id;
     uintptr_t start;
     size_t bytes;
-} weft_ticket;
+} weft_ipc_handle;
 
 /* Whether other processes and network cards can reach the allocation that this range lies in. That
  * is so of cudaMalloc's memory, and not of managed, pool or cuMemCreate memory. */
@@ -98,6 +98,6 @@ bool weft_device_can_export(const void *address, size_t bytes);
 
 /* These return false or NULL if the driver refuses. The second gives the exporter's `address` as
  * the device sees it, which holds for the work that is started next. */
-bool weft_device_export(weft_device *device, const void *address, weft_ticket *ticket);
-void *weft_device_import(weft_device *device, int exporter, const weft_ticket *ticket,
+bool weft_device_export(weft_device *device, const void *address, weft_ipc_handle *ticket);
+void *weft_device_import(weft_device *device, int exporter, const weft_ipc_handle *ticket,
                          uintptr_t address);

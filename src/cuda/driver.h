@@ -1,7 +1,7 @@
 /* The CUDA driver, as the application has loaded it. Weft links none of it, and never loads it. */
 #pragma once
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <cuda.h>
 

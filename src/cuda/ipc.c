@@ -15,11 +15,11 @@ enum {
 typedef struct {
     weft_link link;
     int exporter;
-    weft_ticket ticket;
+    weft_ipc_handle ticket;
     CUdeviceptr start; /* 0 if the driver refused, which is remembered too */
 } mapping;
 
-_Static_assert(sizeof(CUipcMemHandle) == sizeof((weft_ticket){0}.handle), "a handle must fit");
+_Static_assert(sizeof(CUipcMemHandle) == sizeof((weft_ipc_handle){0}.handle), "a handle must fit");
 
 bool weft_device_can_export(const void *address, size_t bytes)
 {
@@ -28,7 +28,7 @@ bool weft_device_can_export(const void *address, size_t bytes)
            bytes <= memory.start + memory.bytes - (uintptr_t)address;
 }
 
-bool weft_device_export(weft_device *device, const void *address, weft_ticket *ticket)
+bool weft_device_export(weft_device *device, const void *address, weft_ipc_handle *ticket)
 {
     weft_allocation memory;
     if (weft_allocation_at(address, &memory) || weft_device_enter(device)) {
@@ -37,7 +37,7 @@ bool weft_device_export(weft_device *device, const void *address, weft_ticket *t
     CUipcMemHandle handle = {0};
     const CUresult result = weft_cuda.cuIpcGetMemHandle(&handle, memory.start);
     weft_device_leave();
-    *ticket = (weft_ticket){.id = memory.id, .start = memory.start, .bytes = memory.bytes};
+    *ticket = (weft_ipc_handle){.id = memory.id, .start = memory.start, .bytes = memory.bytes};
     memcpy(ticket->handle, &handle, sizeof handle);
     return result == CUDA_SUCCESS;
 }
@@ -55,7 +55,7 @@ static void close_mapping(weft_device *device, mapping *old)
 }
 
 /* An allocation whose addresses its owner has used again has been freed. */
-static bool is_replaced(const mapping *old, int exporter, const weft_ticket *ticket)
+static bool is_replaced(const mapping *old, int exporter, const weft_ipc_handle *ticket)
 {
     return old->exporter == exporter && old->ticket.start < ticket->start + ticket->bytes &&
            ticket->start < old->ticket.start + old->ticket.bytes;
@@ -67,7 +67,7 @@ static bool is_full(const weft_device *device, size_t more)
            device->mapped_bytes + more > device->total_bytes / SHARE_OF_DEVICE;
 }
 
-static void make_room(weft_device *device, int exporter, const weft_ticket *ticket)
+static void make_room(weft_device *device, int exporter, const weft_ipc_handle *ticket)
 {
     for (weft_link *link = device->mappings.first, *next; link; link = next) {
         next = link->next;
@@ -82,7 +82,7 @@ static void make_room(weft_device *device, int exporter, const weft_ticket *tick
     }
 }
 
-static mapping *open_mapping(weft_device *device, int exporter, const weft_ticket *ticket)
+static mapping *open_mapping(weft_device *device, int exporter, const weft_ipc_handle *ticket)
 {
     mapping *fresh = malloc(sizeof *fresh);
     if (!fresh || weft_device_enter(device)) {
@@ -102,7 +102,7 @@ static mapping *open_mapping(weft_device *device, int exporter, const weft_ticke
     return fresh;
 }
 
-static mapping *take_mapping(weft_device *device, int exporter, const weft_ticket *ticket)
+static mapping *take_mapping(weft_device *device, int exporter, const weft_ipc_handle *ticket)
 {
     for (weft_link *link = device->mappings.last; link; link = link->previous) {
         mapping *known = weft_container_of(link, mapping, link);
@@ -114,7 +114,7 @@ static mapping *take_mapping(weft_device *device, int exporter, const weft_ticke
     return open_mapping(device, exporter, ticket);
 }
 
-void *weft_device_import(weft_device *device, int exporter, const weft_ticket *ticket,
+void *weft_device_import(weft_device *device, int exporter, const weft_ipc_handle *ticket,
                          uintptr_t address)
 {
     mapping *found = take_mapping(device, exporter, ticket);

@@ -1,7 +1,7 @@
 /* Noticing that the application has loaded the CUDA driver, which it may do at any time. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 #include <link.h>
 

@@ -1,5 +1,5 @@
 /* Finds the device of an application's address, and orders Weft's work after copies to it. */
-#include "core/trace.h"
+#include "base/trace.h"
 #include "cuda/context.h"
 
 /* Pool and cuMemCreate memory belongs to a device and to no context. The thread's own serves if it

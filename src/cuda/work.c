@@ -1,7 +1,7 @@
 /* Copies and kernels on Weft's own streams, and noticing when they have ended. */
 #include "cuda/context.h"
 
-#include "core/trace.h"
+#include "base/trace.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* Subarrays and distributed arrays. Both choose some indices along each axis of an array, and are
  * built from the fastest axis outwards out of hidden vectors. */
-#include "core/error.h"
+#include "base/error.h"
 #include "datatype/constructors.h"
 #include "datatype/derived.h"
 

@@ -1,5 +1,5 @@
 /* The standard's rules for a derived type's size and bounds. */
-#include "core/error.h"
+#include "base/error.h"
 #include "datatype/derived.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
  *
  * Nothing here can overflow: each displacement is one that the constructor measured, or the
  * distance between two data bytes. */
-#include "core/error.h"
+#include "base/error.h"
 #include "datatype/pieces.h"
 
 #include <stdlib.h>

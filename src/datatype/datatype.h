@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/list.h"
+#include "base/list.h"
 #include "datatype/description.h"
 
 typedef struct weft_layout weft_layout;

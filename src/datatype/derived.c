@@ -1,7 +1,7 @@
 /* A derived type's life. */
 #include "datatype/derived.h"
 
-#include "core/error.h"
+#include "base/error.h"
 #include "datatype/constructors.h"
 
 #include <inttypes.h>

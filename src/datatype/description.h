@@ -1,7 +1,7 @@
 /* The parts of a datatype's description. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 struct weft_datatype;
 

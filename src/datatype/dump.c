@@ -1,6 +1,6 @@
 #include "datatype/dump.h"
 
-#include "core/plain.h"
+#include "base/plain.h"
 #include "datatype/constructors.h"
 #include "datatype/derived.h"
 #include "datatype/layout.h"

@@ -1,6 +1,6 @@
 #include "datatype/external.h"
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <endian.h>
 #include <float.h>

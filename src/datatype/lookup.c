@@ -1,6 +1,6 @@
 #include "datatype/lookup.h"
 
-#include "core/error.h"
+#include "base/error.h"
 #include "datatype/derived.h"
 
 #include <float.h>

@@ -4,7 +4,7 @@
  * No byte outside a run is read or written. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 #include <string.h>
 

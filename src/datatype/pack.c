@@ -2,7 +2,7 @@
  *
  * At each node a range is a part of one child, some whole children, and a part of another. The
  * functions named copy_part_* find those three, and the others copy whole nodes. */
-#include "core/trace.h"
+#include "base/trace.h"
 #include "datatype/layout.h"
 #include "datatype/moves.h"
 #include "datatype/runs.h"

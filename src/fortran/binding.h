@@ -4,8 +4,8 @@
  * MPI_Status in all three bindings. */
 #pragma once
 
-#include "api/fortran.h"
-#include "core/handle.h"
+#include "api/fortran/fortran.h"
+#include "object/handle.h"
 
 #include <limits.h>
 #include <stdlib.h>

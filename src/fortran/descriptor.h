@@ -1,7 +1,7 @@
 /* The compiler's descriptors of arrays. */
 #pragma once
 
-#include "api/fortran.h"
+#include "api/fortran/fortran.h"
 
 #include <ISO_Fortran_binding.h>
 

@@ -1,11 +1,11 @@
 /* weft-info: what this Weft can do, on this machine and in this environment. It starts no job and
  * never loads the CUDA driver. */
-#include "core/error.h"
-#include "core/settings.h"
+#include "base/error.h"
+#include "base/settings.h"
 #include "cuda/loader.h"
 #include "runtime/hardware.h"
-#include "transport/pinning.h"
-#include "transport/ucx_library.h"
+#include "transport/ucx/library.h"
+#include "transport/ucx/pinning.h"
 
 #include <dlfcn.h>
 #include <glob.h>

@@ -1,6 +1,6 @@
 #include "io/access.h"
 
-#include "core/error.h"
+#include "base/error.h"
 #include "io/shared.h"
 
 /* Checks the call against the file's mode and view, and finds how much it is to move. */
@@ -59,7 +59,7 @@ void weft_access_rewind(weft_file *file, const weft_started_access *started)
 
 void weft_access_end(weft_access *access, weft_request *request)
 {
-    weft_request_note(request, access->error);
+    weft_request_set_error(request, access->error);
     request->length = request->error ? 0 : access->stream.done;
     weft_stream_close(&access->stream);
     weft_request_part_done(request);

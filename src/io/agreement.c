@@ -1,6 +1,6 @@
 #include "io/agreement.h"
 
-#include "core/error.h"
+#include "base/error.h"
 #include "p2p/p2p.h"
 
 #include <string.h>

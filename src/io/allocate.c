@@ -1,6 +1,6 @@
 /* Preallocating. Where the file system has no call for it, as NFS 3 has not, zeros are written.
  * posix_fallocate would do that a byte at a time, and not at all to a file that is write-only. */
-#include "core/error.h"
+#include "base/error.h"
 #include "io/disk.h"
 
 #include <fcntl.h>

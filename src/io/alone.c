@@ -2,7 +2,7 @@
  *
  * A write makes a system call for each run of the view, since to write more would be to write bytes
  * that are not its own. A read takes runs that lie close together in one call, gaps and all. */
-#include "core/error.h"
+#include "base/error.h"
 #include "io/access.h"
 #include "io/combs.h"
 

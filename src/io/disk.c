@@ -1,7 +1,7 @@
 #include "io/disk.h"
 
-#include "core/error.h"
-#include "core/lock.h"
+#include "base/error.h"
+#include "base/lock.h"
 #include "io/names.h"
 
 #include <errno.h>

@@ -6,7 +6,7 @@
  * there a file that may be written bypasses the cache, and one that is only read is revalidated. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 #include <pthread.h>
 

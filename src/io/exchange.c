@@ -1,7 +1,7 @@
 #include "io/exchange.h"
 
+#include "base/error.h"
 #include "coll/coll.h"
-#include "core/error.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "io/file.h"
 
-#include "core/error.h"
+#include "base/error.h"
 #include "io/agreement.h"
 #include "io/exchange.h"
 #include "io/locks.h"

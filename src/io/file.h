@@ -4,9 +4,9 @@
  * fails on all, with one class. */
 #pragma once
 
+#include "engine/request.h"
 #include "io/disk.h"
 #include "io/view.h"
-#include "p2p/request.h"
 
 #include <limits.h>
 

@@ -1,6 +1,6 @@
 #include "io/locks.h"
 
-#include "core/error.h"
+#include "base/error.h"
 #include "io/agreement.h"
 #include "runtime/runtime.h"
 

@@ -1,6 +1,6 @@
 #include "io/names.h"
 
-#include "core/base.h"
+#include "base/base.h"
 
 #include <fcntl.h>
 #include <limits.h>

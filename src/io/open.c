@@ -1,12 +1,12 @@
 /* Opening and closing a file. */
+#include "base/error.h"
 #include "comm/create.h"
-#include "core/error.h"
 #include "io/agreement.h"
 #include "io/exchange.h"
 #include "io/names.h"
 #include "io/shared.h"
 #include "runtime/runtime.h"
-#include "transport/guests.h"
+#include "transport/ucx/jobs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -76,7 +76,7 @@ static weft_disk_users users_of(const weft_file *file)
     if (file->amode & MPI_MODE_UNIQUE_OPEN && file->comm->size == 1) {
         return WEFT_USERS_NONE;
     }
-    const bool spread = weft_here.local_size < weft_here.size || weft_guests_connected;
+    const bool spread = weft_here.local_size < weft_here.size || weft_jobs_connected;
     return spread ? WEFT_USERS_MAYBE_ON_OTHER_HOSTS : WEFT_USERS_UNKNOWN;
 }
 

@@ -1,10 +1,10 @@
 #include "io/representation.h"
 
+#include "base/error.h"
+#include "base/lock.h"
 #include "buffer/external.h"
-#include "core/error.h"
-#include "core/handle.h"
-#include "core/lock.h"
 #include "datatype/signature.h"
+#include "object/handle.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "io/shared.h"
 
-#include "core/error.h"
+#include "base/error.h"
 #include "io/agreement.h"
 #include "io/locks.h"
 

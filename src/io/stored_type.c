@@ -1,5 +1,5 @@
 /* A datatype as it lies in a file: the same constructors, over bytes in place of basic elements. */
-#include "core/error.h"
+#include "base/error.h"
 #include "datatype/constructors.h"
 #include "io/representation.h"
 

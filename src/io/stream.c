@@ -1,6 +1,6 @@
 #include "io/stream.h"
 
-#include "core/error.h"
+#include "base/error.h"
 #include "datatype/signature.h"
 
 #include <stdlib.h>

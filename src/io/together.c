@@ -2,7 +2,7 @@
  *
  * Each stage decides from what the plan before it brought, so every rank goes through the same
  * ones. A file's accesses take turns, which keeps their plans in one order too. */
-#include "core/error.h"
+#include "base/error.h"
 #include "io/agreement.h"
 #include "io/exchange.h"
 

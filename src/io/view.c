@@ -1,6 +1,6 @@
 #include "io/view.h"
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(weft_launcher STATIC ${sources})
-target_link_libraries(weft_launcher PUBLIC weft_core PkgConfig::PMIX PkgConfig::HWLOC util)
+target_link_libraries(weft_launcher PUBLIC weft_diag PkgConfig::PMIX PkgConfig::HWLOC util)
 add_executable(mpirun main.c)
 target_link_libraries(mpirun weft_launcher)
 # Otherwise CMake pads the path with an empty entry, and the loader searches the working folder.

@@ -2,7 +2,7 @@
  * ends as it has ended. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

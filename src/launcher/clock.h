@@ -1,7 +1,7 @@
 /* Deadlines, in milliseconds. */
 #pragma once
 
-#include "core/clock.h"
+#include "base/clock.h"
 
 #include <limits.h>
 

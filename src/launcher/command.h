@@ -1,7 +1,7 @@
 /* The words of a command that mpirun runs. No shell ever sees them. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* Linux's limit on one word, less room for a flag's name. */
 enum {

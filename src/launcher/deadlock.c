@@ -64,13 +64,13 @@ static void search(deadlock_watch *watch)
     free(found);
 }
 
-static bool read_notice(deadlock_watch *watch, int rank, weft_notice *notice)
+static bool read_notice(deadlock_watch *watch, int rank, weft_wait_state *notice)
 {
     rank_watch *known = &watch->ranks[rank];
     if (!known->process) {
         search(watch);
     }
-    if (!known->process || !weft_notice_read(known->process, known->descriptor, notice) ||
+    if (!known->process || !weft_wait_state_read(known->process, known->descriptor, notice) ||
         notice->job != watch->job || notice->rank != rank) {
         known->process = 0;
     }
@@ -102,7 +102,7 @@ static bool may_open_a_session(const deadlock_watch *watch, const job_verdict *v
 
 static bool is_proved(deadlock_watch *watch, const job_verdict *verdict)
 {
-    static weft_notice notice;
+    static weft_wait_state notice;
     const bool was_suspected = watch->suspected;
     watch->suspected = false;
     bool same = was_suspected;

@@ -1,4 +1,4 @@
-/* Finds that no rank of the job can ever go on, from their notices (core/notice.h).
+/* Finds that no rank of the job can ever go on, from their notices (diag/wait_state.h).
  *
  * At one round every rank is stuck. At a later one each is still in the same spell, has since
  * looked for work from start to end, and nothing is in transit. Then whatever was sent has been

@@ -1,6 +1,6 @@
 #include "launcher/descendants.h"
 
-#include "core/kernel_file.h"
+#include "base/kernel_file.h"
 #include "launcher/quit.h"
 
 #include <dirent.h>

@@ -2,7 +2,7 @@
  * stays its descendant even after losing its parent or leaving the session. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

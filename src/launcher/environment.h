@@ -1,7 +1,7 @@
 /* A set of environment variables, in the form that execve takes. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* Zeroed, it is empty. It owns its entries. */
 typedef struct {

@@ -2,7 +2,7 @@
  * through one pipe, so the job's state belongs to one thread and needs no lock. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 typedef enum {
     EVENT_CANNOT_START, /* value: errno */

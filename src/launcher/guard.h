@@ -5,7 +5,7 @@
  * Ctrl-C, Ctrl-Z, fg and bg act on the whole job. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

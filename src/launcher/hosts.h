@@ -4,7 +4,7 @@
  * other program can take one for an option, a file, a range or a shell's syntax. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 #include <stdio.h>
 

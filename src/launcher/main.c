@@ -3,7 +3,7 @@
  * options.c turns the command line into a job_description (job.h), and supervisor.c runs that on
  * this machine. handoff.c gives a job for other machines to srun or prterun, which start each rank
  * through remote_rank.c, and remote_job.c waits for them. */
-#include "core/settings.h"
+#include "base/settings.h"
 #include "launcher/adoption.h"
 #include "launcher/handoff.h"
 #include "launcher/offspring.h"

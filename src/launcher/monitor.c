@@ -1,6 +1,6 @@
 #include "launcher/monitor.h"
 
-#include "core/notice.h"
+#include "diag/wait_state.h"
 #include "launcher/child.h"
 #include "launcher/quit.h"
 #include "launcher/report.h"
@@ -38,7 +38,7 @@ typedef struct {
 static uint64_t job_number(void)
 {
     const char *name = getenv("PMIX_NAMESPACE");
-    return weft_notice_job(name ? name : "");
+    return weft_hash_text(name ? name : "");
 }
 
 /* Other users cannot guess the name, and so cannot take it first. */

@@ -4,7 +4,7 @@
  * after a failure. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* Forks, and returns only in the child, which is to become the rank. `program` is the number of
  * the rank's program in `a : b`. */

@@ -1,7 +1,7 @@
 /* A request is a file of texts, each with its terminator and a mark before it. */
 #include "launcher/offspring.h"
 
-#include "core/list.h"
+#include "base/list.h"
 #include "launcher/child.h"
 #include "launcher/command.h"
 #include "launcher/event.h"

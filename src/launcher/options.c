@@ -1,6 +1,6 @@
 #include "launcher/options.h"
 
-#include "core/settings.h"
+#include "base/settings.h"
 #include "launcher/quit.h"
 #include "launcher/values.h"
 #include "launcher/view.h"

@@ -1,7 +1,7 @@
 #include "launcher/program.h"
 
-#include "core/error.h"
-#include "core/settings.h"
+#include "base/error.h"
+#include "base/settings.h"
 #include "launcher/quit.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
  * way out, the supervisor ends whatever it has started. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "launcher/remote_job.h"
 
-#include "core/notice.h"
+#include "diag/wait_state.h"
 #include "launcher/child.h"
 #include "launcher/clock.h"
 #include "launcher/event.h"

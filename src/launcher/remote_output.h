@@ -2,7 +2,7 @@
  * reports (report.h) out of it. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 typedef struct {
     bool from_srun;

@@ -1,6 +1,6 @@
 #include "launcher/report.h"
 
-#include "core/hash.h"
+#include "base/hash.h"
 
 #include <errno.h>
 #include <poll.h>

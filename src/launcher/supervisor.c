@@ -312,7 +312,7 @@ void supervise(job_description *job)
     self.guard = guard_start();
     self.events = event_open();
     server_start(job, self.size, self.topology);
-    self.deadlock = deadlock_watch_new(weft_notice_job(server_job_name()), self.size);
+    self.deadlock = deadlock_watch_new(weft_hash_text(server_job_name()), self.size);
     streams_start(&self.streams, self.size, job->tag_output);
 
     if (job->origin == ORIGIN_ADOPTED) {

@@ -1,6 +1,6 @@
 #include "launcher/verdict.h"
 
-#include "core/plain.h"
+#include "base/plain.h"
 #include "launcher/quit.h"
 
 #include <errno.h>

@@ -24,8 +24,8 @@ static const struct {
 
 static int by_job_and_rank(const void *first, const void *second)
 {
-    const weft_notice *a = &((const found_notice *)first)->notice;
-    const weft_notice *b = &((const found_notice *)second)->notice;
+    const weft_wait_state *a = &((const found_notice *)first)->notice;
+    const weft_wait_state *b = &((const found_notice *)second)->notice;
     return a->job != b->job ? (a->job > b->job) - (a->job < b->job) : a->rank - b->rank;
 }
 
@@ -36,7 +36,7 @@ found_notice *view_gather(pid_t root, size_t *count)
     found_notice *found = NULL;
     *count = 0;
     for (size_t index = 0; index < listed; index++) {
-        const int descriptor = weft_notice_find(processes[index].id);
+        const int descriptor = weft_wait_state_find(processes[index].id);
         if (descriptor < 0) {
             continue;
         }
@@ -44,7 +44,7 @@ found_notice *view_gather(pid_t root, size_t *count)
         found_notice *next = &found[*count];
         next->process = processes[index];
         next->descriptor = descriptor;
-        bool is_new = weft_notice_read(next->process.id, descriptor, &next->notice);
+        bool is_new = weft_wait_state_read(next->process.id, descriptor, &next->notice);
         /* A rank's child may have inherited it. */
         for (const found_notice *other = found; is_new && other < next; other++) {
             is_new = by_job_and_rank(other, next) != 0;
@@ -62,7 +62,7 @@ found_notice *view_gather(pid_t root, size_t *count)
  */
 typedef struct {
     int rank;
-    const weft_remark *remark;
+    const weft_description *remark;
     bool printed;
 } saying;
 
@@ -73,8 +73,8 @@ typedef struct {
 
 static bool agree(const saying *one, const saying *other, weft_wording wording)
 {
-    const weft_remark *a = one->remark;
-    const weft_remark *b = other->remark;
+    const weft_description *a = one->remark;
+    const weft_description *b = other->remark;
     return !other->printed && a->topic == b->topic && a->location.address == b->location.address &&
            strcmp(a->call, b->call) == 0 && strcmp(a->location.file, b->location.file) == 0 &&
            strcmp(a->wordings[wording].text, b->wordings[wording].text) == 0;
@@ -131,8 +131,8 @@ static void print_line(FILE *out, sayings rest, weft_wording wording)
     fputs("  ", out);
     print_ranks(out, ranks, count);
     fputs(": ", out);
-    weft_remark_print(out, rest.first->remark,
-                      count == 1 && wording == WEFT_RELATIVE ? WEFT_EXACT : wording);
+    weft_description_print(out, rest.first->remark,
+                           count == 1 && wording == WEFT_RELATIVE ? WEFT_EXACT : wording);
     free(ranks);
 }
 
@@ -175,9 +175,9 @@ static void print_topic(FILE *out, sayings all, weft_topic topic)
     }
 }
 
-static weft_remark plain_remark(weft_topic topic, const char *text)
+static weft_description plain_remark(weft_topic topic, const char *text)
 {
-    weft_remark remark = {.topic = topic};
+    weft_description remark = {.topic = topic};
     for (int wording = 0; wording < WEFT_WORDINGS; wording++) {
         remark.wordings[wording] = weft_phrase_of("%s", text);
     }
@@ -186,13 +186,15 @@ static weft_remark plain_remark(weft_topic topic, const char *text)
 
 void view_print(FILE *out, const found_notice *ranks, size_t count, const char *absent)
 {
-    const weft_remark missing = plain_remark(WEFT_STATE, absent);
-    const weft_remark starting = plain_remark(WEFT_STATE, "starts MPI, which needs every rank");
-    const weft_remark busy = plain_remark(WEFT_STATE, WEFT_NOT_WAITING);
-    const weft_remark stopped = plain_remark(WEFT_ASIDE, "is stopped, by a signal or a debugger");
+    const weft_description missing = plain_remark(WEFT_STATE, absent);
+    const weft_description starting =
+        plain_remark(WEFT_STATE, "starts MPI, which needs every rank");
+    const weft_description busy = plain_remark(WEFT_STATE, WEFT_NOT_WAITING);
+    const weft_description stopped =
+        plain_remark(WEFT_ASIDE, "is stopped, by a signal or a debugger");
 
     const int size = ranks->notice.size;
-    saying *first = allocate(size + count * WEFT_MOST_REMARKS, sizeof *first);
+    saying *first = allocate(size + count * WEFT_MOST_DESCRIPTIONS, sizeof *first);
     saying *end = first;
     const found_notice *next = ranks;
     for (int rank = 0; rank < size; rank++) {

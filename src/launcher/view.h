@@ -1,13 +1,13 @@
-/* Where jobs are: their ranks' notices (core/notice.h), gathered and put into a few lines. */
+/* Where jobs are: their ranks' notices (diag/wait_state.h), gathered and put into a few lines. */
 #pragma once
 
-#include "core/notice.h"
+#include "diag/wait_state.h"
 #include "launcher/descendants.h"
 
 typedef struct {
     process_record process;
     int descriptor;
-    weft_notice notice;
+    weft_wait_state notice;
 } found_notice;
 
 /* The notices of `root` and its descendants, or with 0 of all this user's processes, by job and

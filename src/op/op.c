@@ -1,5 +1,5 @@
 /* The predefined operations, the types that each allows, and the choice of instruction set. */
-#include "core/error.h"
+#include "base/error.h"
 #include "op/kernels.h"
 
 enum {

@@ -2,8 +2,8 @@
  * only in pieces goes to scratch memory, as does every message of an automatic buffer. */
 #include "p2p/buffered.h"
 
-#include "core/error.h"
-#include "core/handle.h"
+#include "base/error.h"
+#include "object/handle.h"
 #include "p2p/p2p.h"
 
 #include <limits.h>

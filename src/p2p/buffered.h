@@ -4,7 +4,7 @@
  * pointer in its communicator or other owner, which is NULL while nothing is attached. */
 #pragma once
 
-#include "p2p/request.h"
+#include "engine/request.h"
 
 typedef struct weft_send_buffer weft_send_buffer;
 

@@ -4,9 +4,9 @@
  */
 #include "p2p/match.h"
 
-#include "core/error.h"
-#include "core/handle.h"
-#include "p2p/reports.h"
+#include "base/error.h"
+#include "object/handle.h"
+#include "p2p/events.h"
 #include "runtime/runtime.h"
 
 #include <stdlib.h>
@@ -20,13 +20,7 @@ typedef struct weft_alias {
     weft_message *message;
 } alias;
 
-struct weft_queue_lengths weft_queue_lengths;
-
-static weft_table posted;
-static weft_table held;
-static weft_table passed_over;
-static size_t wildcards_posted;
-static uint64_t receives_posted;
+static weft_match_queues *const queues = &weft_worker.match;
 
 static weft_request *request_of(weft_entry *entry)
 {
@@ -69,14 +63,14 @@ static void add_aliases(weft_message *message)
     for (int i = 0; i < alias_count(message); i++) {
         message->aliases[i] =
             (alias){{.envelope = pattern_of(message->entry.envelope, i)}, message};
-        weft_table_add(&passed_over, &message->aliases[i].entry);
+        weft_table_add(&queues->passed_over, &message->aliases[i].entry);
     }
 }
 
-WEFT_APART static void remove_aliases(weft_message *message)
+WEFT_NOINLINE static void remove_aliases(weft_message *message)
 {
     for (int i = 0; i < alias_count(message); i++) {
-        weft_table_remove(&passed_over, &message->aliases[i].entry);
+        weft_table_remove(&queues->passed_over, &message->aliases[i].entry);
     }
     free(message->aliases);
 }
@@ -116,45 +110,45 @@ static void dispose_of_message(weft_entry *entry)
 
 void weft_match_start(void)
 {
-    weft_table_start(&posted);
-    weft_table_start(&held);
-    weft_table_start(&passed_over);
-    wildcards_posted = 0;
+    weft_table_start(&queues->posted);
+    weft_table_start(&queues->unexpected);
+    weft_table_start(&queues->passed_over);
 }
 
 void weft_match_stop(void)
 {
-    weft_table_stop(&posted, dispose_of_receive);
-    weft_table_stop(&held, dispose_of_message);
-    weft_table_stop(&passed_over, NULL); /* which is empty by now */
-    weft_queue_lengths = (struct weft_queue_lengths){0};
+    weft_table_stop(&queues->posted, dispose_of_receive);
+    weft_table_stop(&queues->unexpected, dispose_of_message);
+    weft_table_stop(&queues->passed_over, NULL); /* which is empty by now */
+    *queues = (weft_match_queues){0};
 }
 
 void weft_match_post(weft_request *receive)
 {
     receive->entry.envelope = (weft_envelope){receive->comm->context, receive->rank, receive->tag};
-    receive->age = receives_posted++;
-    wildcards_posted += has_wildcard(receive->rank, receive->tag);
-    weft_queue_lengths.posted++;
-    weft_table_add(&posted, &receive->entry);
+    receive->age = queues->receives_posted++;
+    queues->wildcards_posted += has_wildcard(receive->rank, receive->tag);
+    queues->posted_length++;
+    weft_table_add(&queues->posted, &receive->entry);
 }
 
 void weft_match_unpost(weft_request *receive)
 {
-    wildcards_posted -= has_wildcard(receive->rank, receive->tag);
-    weft_queue_lengths.posted--;
-    weft_table_remove(&posted, &receive->entry);
+    queues->wildcards_posted -= has_wildcard(receive->rank, receive->tag);
+    queues->posted_length--;
+    weft_table_remove(&queues->posted, &receive->entry);
 }
 
 bool weft_match_any_posted(void)
 {
-    return posted.envelopes > 0;
+    return queues->posted.envelopes > 0;
 }
 
 void weft_match_each_posted(weft_request_visitor *visit, void *context)
 {
-    for (size_t bucket = 0; bucket < (size_t)1 << posted.bits; bucket++) {
-        for (weft_entry *oldest = posted.buckets[bucket]; oldest; oldest = oldest->collision) {
+    for (size_t bucket = 0; bucket < (size_t)1 << queues->posted.bits; bucket++) {
+        for (weft_entry *oldest = queues->posted.buckets[bucket]; oldest;
+             oldest = oldest->collision) {
             for (weft_entry *entry = oldest; entry; entry = entry->younger) {
                 visit(request_of(entry), context);
             }
@@ -162,43 +156,43 @@ void weft_match_each_posted(weft_request_visitor *visit, void *context)
     }
 }
 
-WEFT_APART static weft_entry **find_oldest_pattern(weft_envelope envelope, weft_entry **exact)
+WEFT_NOINLINE static weft_entry **find_oldest_pattern(weft_envelope envelope, weft_entry **exact)
 {
     weft_entry **oldest = exact;
     for (int i = 0; i < PATTERNS; i++) {
-        weft_entry **place = weft_table_find(&posted, pattern_of(envelope, i));
+        weft_entry **place = weft_table_find(&queues->posted, pattern_of(envelope, i));
         if (*place && (!*oldest || request_of(*place)->age < request_of(*oldest)->age)) {
             oldest = place;
         }
     }
-    wildcards_posted -= oldest != exact;
+    queues->wildcards_posted -= oldest != exact;
     return oldest;
 }
 
 weft_request *weft_match_take_posted(weft_envelope envelope)
 {
-    weft_entry **place = weft_table_find(&posted, envelope);
-    if (wildcards_posted > 0 && envelope.tag >= 0) {
+    weft_entry **place = weft_table_find(&queues->posted, envelope);
+    if (queues->wildcards_posted > 0 && envelope.tag >= 0) {
         place = find_oldest_pattern(envelope, place);
     }
     if (!*place) {
         return NULL;
     }
-    weft_queue_lengths.posted--;
-    return request_of(weft_table_take(&posted, place));
+    queues->posted_length--;
+    return request_of(weft_table_take(&queues->posted, place));
 }
 
-static void account_for(const weft_message *message, weft_happening happening)
+static void account_for(const weft_message *message, weft_event_kind happening)
 {
-    const size_t change = happening == WEFT_MESSAGE_HELD ? 1 : -1;
-    weft_queue_lengths.held += change;
-    weft_queue_lengths.held_bytes += message->eager ? change * message->size : 0;
+    const size_t change = happening == WEFT_MESSAGE_UNEXPECTED ? 1 : -1;
+    queues->unexpected_length += change;
+    queues->unexpected_bytes += message->eager ? change * message->size : 0;
     if (weft_unlikely(weft_observed)) {
-        weft_report_held(happening, message);
+        weft_report_unexpected(happening, message);
     }
 }
 
-void weft_match_hold(weft_message *message, weft_envelope envelope)
+void weft_match_add_unexpected(weft_message *message, weft_envelope envelope)
 {
     message->comm = weft_handle_object(envelope.context, WEFT_KIND_CONTEXT);
     if (message->comm) {
@@ -212,14 +206,15 @@ void weft_match_hold(weft_message *message, weft_envelope envelope)
         envelope.context = 0; /* so that no later owner of the id receives it */
     }
     message->entry.envelope = envelope;
-    weft_table_add(&held, &message->entry);
-    account_for(message, WEFT_MESSAGE_HELD);
+    weft_table_add(&queues->unexpected, &message->entry);
+    account_for(message, WEFT_MESSAGE_UNEXPECTED);
 }
 
 /* The messages that have been passed over are older than the rest. */
-WEFT_APART static weft_message *search(weft_comm *comm, weft_envelope pattern)
+WEFT_NOINLINE static weft_message *search(weft_comm *comm, weft_envelope pattern)
 {
-    weft_entry *known = passed_over.envelopes ? *weft_table_find(&passed_over, pattern) : NULL;
+    weft_entry *known =
+        queues->passed_over.envelopes ? *weft_table_find(&queues->passed_over, pattern) : NULL;
     if (known) {
         return weft_container_of(known, alias, entry)->message;
     }
@@ -235,7 +230,7 @@ WEFT_APART static weft_message *search(weft_comm *comm, weft_envelope pattern)
     return NULL;
 }
 
-weft_message *weft_match_find_held(const weft_comm *comm, int source, int tag)
+weft_message *weft_match_find_unexpected(const weft_comm *comm, int source, int tag)
 {
     if (!comm->unexpected.first) {
         return NULL;
@@ -244,18 +239,20 @@ weft_message *weft_match_find_held(const weft_comm *comm, int source, int tag)
     if (has_wildcard(source, tag)) {
         return search(listed_at(comm->unexpected.first)->comm, pattern);
     }
-    return message_of(*weft_table_find(&held, pattern));
+    return message_of(*weft_table_find(&queues->unexpected, pattern));
 }
 
 weft_message *weft_match_find_orphan(int source, int tag)
 {
-    return message_of(*weft_table_find(&held, (weft_envelope){0, source, tag}));
+    return message_of(*weft_table_find(&queues->unexpected, (weft_envelope){0, source, tag}));
 }
 
-void weft_match_each_held(void (*visit)(const weft_message *message, void *context), void *context)
+void weft_match_each_unexpected(void (*visit)(const weft_message *message, void *context),
+                                void *context)
 {
-    for (size_t i = 0; i < (size_t)1 << held.bits; i++) {
-        for (weft_entry *oldest = held.buckets[i]; oldest; oldest = oldest->collision) {
+    for (size_t i = 0; i < (size_t)1 << queues->unexpected.bits; i++) {
+        for (weft_entry *oldest = queues->unexpected.buckets[i]; oldest;
+             oldest = oldest->collision) {
             for (weft_entry *entry = oldest; entry; entry = entry->younger) {
                 visit(message_of(entry), context);
             }
@@ -263,12 +260,11 @@ void weft_match_each_held(void (*visit)(const weft_message *message, void *conte
     }
 }
 
-weft_message *weft_match_find_announced(weft_process from, weft_envelope envelope,
-                                        uint32_t transfer)
+weft_message *weft_match_find_rts(weft_process from, weft_envelope envelope, uint32_t transfer)
 {
     const weft_envelope places[] = {envelope, {0, envelope.source, envelope.tag}};
     for (size_t i = 0; i < weft_length_of(places); i++) {
-        for (weft_entry *entry = *weft_table_find(&held, places[i]); entry;
+        for (weft_entry *entry = *weft_table_find(&queues->unexpected, places[i]); entry;
              entry = entry->younger) {
             weft_message *message = message_of(entry);
             if (!message->eager && message->transfer == transfer && message->from.job == from.job &&
@@ -282,7 +278,7 @@ weft_message *weft_match_find_announced(weft_process from, weft_envelope envelop
 
 void weft_match_release(weft_message *message)
 {
-    weft_table_remove(&held, &message->entry);
+    weft_table_remove(&queues->unexpected, &message->entry);
     unlist(message);
     account_for(message, WEFT_MESSAGE_RELEASED);
 }

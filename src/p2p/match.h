@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "p2p/request.h"
+#include "engine/request.h"
 
 /* A message that arrived before its receive. */
 typedef struct {
@@ -19,13 +19,6 @@ typedef struct {
     size_t arrived; /* bytes of `data`: an eager message's own, or an offer */
     _Alignas(max_align_t) char data[];
 } weft_message;
-
-/* For tools to look at. */
-extern struct weft_queue_lengths {
-    size_t posted;
-    size_t held;
-    size_t held_bytes;
-} weft_queue_lengths;
 
 void weft_match_start(void);
 void weft_match_stop(void);
@@ -42,20 +35,20 @@ void weft_match_each_posted(weft_request_visitor *visit, void *context);
 weft_request *weft_match_take_posted(weft_envelope envelope);
 
 /* Keeps a message, allocated with malloc, until a receive takes it. */
-void weft_match_hold(weft_message *message, weft_envelope envelope);
+void weft_match_add_unexpected(weft_message *message, weft_envelope envelope);
 
 /* The oldest held message that a receive of `source` and `tag` would take, or NULL. */
-weft_message *weft_match_find_held(const weft_comm *comm, int source, int tag);
+weft_message *weft_match_find_unexpected(const weft_comm *comm, int source, int tag);
 
 /* The same, without wildcards, among the messages whose communicator was freed before they came. */
 weft_message *weft_match_find_orphan(int source, int tag);
 
 /* `visit` must neither hold nor release a message. */
-void weft_match_each_held(void (*visit)(const weft_message *message, void *context), void *context);
+void weft_match_each_unexpected(void (*visit)(const weft_message *message, void *context),
+                                void *context);
 
 /* The held announcement of a transfer, or NULL. */
-weft_message *weft_match_find_announced(weft_process from, weft_envelope envelope,
-                                        uint32_t transfer);
+weft_message *weft_match_find_rts(weft_process from, weft_envelope envelope, uint32_t transfer);
 
 /* Removes a held message, so that nothing else matches it. It keeps its communicator alive, and an
  * eager one goes on filling, until it is freed. */

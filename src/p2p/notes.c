@@ -1,15 +1,13 @@
 #include "p2p/notes.h"
 
-#include "core/handle.h"
+#include "object/handle.h"
 #include "p2p/p2p.h"
-#include "p2p/peer.h"
+#include "p2p/protocol.h"
 
 /* The range after p2p/partitioned.c's. */
 enum {
     FIRST_TAG = MPI_ANY_TAG - 1 - 6 * (1 << 28)
 };
-
-uint64_t weft_activity;
 
 static int tag_of(uint32_t topic)
 {
@@ -20,8 +18,8 @@ static void start(weft_request *send)
 {
     weft_peer_of(weft_other_side(send))->spent += weft_eager_cost(send->buffer.bytes);
     send->length = send->buffer.bytes;
-    send->next_packet = WEFT_PACKET_EAGER;
-    weft_peer_enqueue(send);
+    weft_set_header(send, WEFT_AM_EAGER, 0);
+    weft_am_enqueue(weft_other_side(send), send, weft_am_send_buffer);
 }
 
 int weft_note_start(weft_comm *comm, int rank, uint32_t topic, const void *data, size_t bytes,
@@ -55,7 +53,7 @@ static weft_message *if_whole(weft_message *note)
 
 weft_message *weft_note_find(const weft_comm *comm, int source, uint32_t topic)
 {
-    return if_whole(comm ? weft_match_find_held(comm, source, tag_of(topic))
+    return if_whole(comm ? weft_match_find_unexpected(comm, source, tag_of(topic))
                          : weft_match_find_orphan(source, tag_of(topic)));
 }
 
@@ -68,6 +66,6 @@ weft_message *weft_note_after(const weft_message *note)
 void weft_note_discard(weft_message *note)
 {
     weft_match_release(note);
-    weft_peer_refund(note->from, note->size);
+    weft_refund(note->from, note->size);
     weft_message_free(note);
 }

@@ -28,7 +28,3 @@ void weft_note_discard(weft_message *note);
 
 /* Starts a synchronous send, with a note ahead of it. */
 void weft_send_start_with_note(weft_request *send, const void *note, size_t bytes);
-
-/* If weft_checking(), counts the packets that have come and the waits that have become idle. A note
- * of up to 64 bytes is one packet. */
-extern uint64_t weft_activity;

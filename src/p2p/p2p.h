@@ -1,29 +1,27 @@
-/* Point-to-point messages, and the progress loop. Ranks may be MPI_PROC_NULL. */
+/* Point-to-point messages. Ranks may be MPI_PROC_NULL. */
 #pragma once
 
-#include "core/checker.h"
+#include "engine/wait.h"
+#include "object/checker.h"
 #include "p2p/match.h"
 
 /* Collective over the job. */
 int weft_p2p_start(void);
 void weft_p2p_stop(void);
 
-/* Makes room for the members of another job, if there is none yet. */
-int weft_p2p_admit(int job, int size);
-
 /* Summed over the job, the messages within it that MPI_Finalize has to wait for: those of users
  * whose envelope has not arrived, and those that are still filling a detached receive. */
-int64_t weft_unsettled_in_job(void);
+int64_t weft_outstanding_in_job(void);
 
-/* Waits for the answers to this process's greetings (transport/guests.h). */
-int weft_p2p_await_guests(void);
+/* Waits for the answers to this process's greetings (transport/ucx/jobs.h). */
+int weft_p2p_await_jobs(void);
 
 /* The steps before weft_transport_quiesce. The first waits until no packet is left to send. */
 int weft_p2p_flush(void);
 int weft_p2p_say_farewell(void);
 
 /* Before stopping, waits until connected jobs have what this process has sent them. */
-int weft_p2p_part_from_guests(void);
+int weft_p2p_part_from_jobs(void);
 
 /* Sends a short message at once, with no request, if it can. */
 bool weft_send_now(const weft_comm *comm, const weft_buffer *data, int rank, int tag);
@@ -80,32 +78,3 @@ int weft_send_for(weft_request *parent, const weft_buffer *data, bool from_copy,
 /* Takes back a send or a receive, if it has not been matched and its data has not left. It is then
  * `cancelled` when it completes, which for an announced send takes an answer from its peer. */
 int weft_cancel(weft_request *request);
-
-/* The progress that a test or a probe makes. It gives up the core if others may need it. Like a
- * wait, it fails only when a rank has been lost. */
-int weft_progress_once(void);
-
-/* Goes on for up to `turns`, while anything moves. One turn completes few requests, so a caller
- * that then looks through many makes up for it with this. */
-void weft_progress_while_moving(int turns);
-
-/* Any thread may ask this on a waiter's behalf, with the lock held. */
-typedef bool weft_condition(const void *context);
-
-/* Makes progress, or else spins, yields or sleeps, until `over` holds. `awaited` is what a long
- * wait tells the outside about; unless it is WEFT_REQUEST_OUTSIDE, a wait that no rank ends is a
- * deadlock. Fails only when a rank has been lost. */
-int weft_wait_for(weft_condition *over, const void *context, const weft_request *awaited);
-
-/* Waits for the buffered sends on a communicator, and the requests that were freed while active. */
-int weft_comm_drain(weft_comm *comm);
-
-/* Waits until only `parts` of a request are left. If a rank is lost, the request fails. */
-void weft_wait_until(weft_request *request, size_t parts);
-
-static inline void weft_wait(weft_request *request)
-{
-    if (!weft_request_complete(request)) {
-        weft_wait_until(request, 0);
-    }
-}

@@ -1,6 +1,6 @@
 #include "p2p/partitioned.h"
 
-#include "core/error.h"
+#include "base/error.h"
 #include "p2p/p2p.h"
 
 #include <stdlib.h>
@@ -82,7 +82,7 @@ static void send_piece(weft_partitioned *self, int number)
     }
     weft_request *send;
     const int error = weft_request_new(WEFT_REQUEST_SEND, self->channel, &data, 0, number, &send);
-    weft_request_note(whole, error);
+    weft_request_set_error(whole, error);
     if (!error) {
         weft_start_for(whole, send);
     }
@@ -141,11 +141,11 @@ static int receive_pieces(weft_partitioned *self)
 static void set_off(weft_partitioned *self)
 {
     weft_request *whole = self->persistent.active;
-    weft_request_note(whole, self->error);
+    weft_request_set_error(whole, self->error);
     if (sends(self)) {
         send_pieces(self);
     } else if (!self->error) {
-        weft_request_note(whole, receive_pieces(self));
+        weft_request_set_error(whole, receive_pieces(self));
     }
     if (self->unready == 0) {
         weft_request_part_done(whole);
@@ -253,7 +253,7 @@ static int greet(weft_partitioned *self)
     }
     self->greetings = both;
     weft_request_adopt(both, receive);
-    weft_request_note(
+    weft_request_set_error(
         both, weft_send_for(both, &ours, false, self->rank, greeting_tag(self, sends(self))));
     weft_request_suspend(both, &self->task);
     weft_receive_start(receive);

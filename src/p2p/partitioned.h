@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "p2p/persistent.h"
+#include "engine/persistent.h"
 
 typedef struct weft_partitioned weft_partitioned;
 

@@ -1,12 +1,12 @@
 /* Everything that arrives from a peer. */
 #include "p2p/p2p.h"
 
-#include "core/checker.h"
-#include "core/error.h"
-#include "core/lock.h"
+#include "base/error.h"
+#include "base/lock.h"
 #include "datatype/signature.h"
-#include "p2p/peer.h"
-#include "p2p/reports.h"
+#include "object/checker.h"
+#include "p2p/events.h"
+#include "p2p/protocol.h"
 #include "p2p/staging.h"
 #include "runtime/runtime.h"
 
@@ -43,7 +43,7 @@ WEFT_COLD static int wrong_size(const weft_request *receive, size_t size)
 
 /* Gaps show that the receiver counts on its type's elements, where a dense type may be mere room.
  */
-WEFT_APART static int check_ending(const weft_request *receive)
+WEFT_NOINLINE static int check_ending(const weft_request *receive)
 {
     const weft_datatype *type = receive->buffer.type;
     if (weft_elements_in(type, receive->length) >= 0) {
@@ -59,7 +59,7 @@ WEFT_APART static int check_ending(const weft_request *receive)
 static inline void pair(weft_request *receive, weft_envelope envelope, size_t size)
 {
     receive->matched = true;
-    weft_unsettled += receive->detached;
+    weft_worker.filling_detached += receive->detached;
     receive->rank = envelope.source;
     receive->tag = envelope.tag;
     receive->length = size;
@@ -89,15 +89,39 @@ static inline bool store(weft_request *receive, const void *data, size_t length)
     return receive->moved == receive->length;
 }
 
-/* Returns whether the receive has completed. */
-static inline bool store_eager(weft_process from, weft_request *receive, const void *data,
-                               size_t length)
+WEFT_NOINLINE static void send_credit(weft_process to, weft_peer *peer)
 {
+    const weft_header header = {.kind = WEFT_AM_CREDIT, .size = peer->owed};
+    peer->owed = weft_am_send(to, &header, NULL, NULL) == MPI_SUCCESS ? 0 : peer->owed;
+}
+
+void weft_refund(weft_process process, size_t size)
+{
+    weft_peer *peer = weft_peer_of(process);
+    peer->owed += weft_eager_cost(size);
+    if (weft_unlikely(peer->owed >= weft_worker.jobs[process.job].credit / 4)) {
+        send_credit(process, peer);
+    }
+}
+
+bool weft_on_credit(weft_process from, const weft_header *header, const void *payload,
+                    size_t length)
+{
+    (void)payload;
+    (void)length;
+    weft_peer_of(from)->spent -= header->size;
+    return false;
+}
+
+/* Returns whether the receive has completed. */
+static bool store_eager(void *context, weft_process from, const void *data, size_t length)
+{
+    weft_request *receive = context;
     if (!store(receive, data, length)) {
-        weft_peer_of(from)->filling = receive;
+        weft_am_set_sink(from, store_eager, receive);
         return false;
     }
-    weft_peer_refund(from, receive->length);
+    weft_refund(from, receive->length);
     weft_request_part_done(receive);
     return true;
 }
@@ -105,9 +129,9 @@ static inline bool store_eager(weft_process from, weft_request *receive, const v
 static void on_fetched(void *owner, int error)
 {
     weft_request *receive = owner;
-    weft_request_note(receive, error);
+    weft_request_set_error(receive, error);
     receive->moved = receive->length;
-    weft_peer_enqueue(receive);
+    weft_am_enqueue(weft_other_side(receive), receive, weft_send_cts);
 }
 
 static bool is_fetchable(const weft_request *receive)
@@ -116,23 +140,23 @@ static bool is_fetchable(const weft_request *receive)
 }
 
 /* For an eager message that has come with none of its data. Returns whether it now has it all. */
-WEFT_APART static bool borrow(weft_process from, weft_request *receive)
+WEFT_NOINLINE static bool borrow(weft_process from, weft_request *receive)
 {
     const weft_buffer into = weft_slice(receive->buffer, 0, receive->length);
     if (!weft_transport_borrow(from, is_fetchable(receive) && !into.device ? &into : NULL,
-                               weft_long_sends > 0)) {
-        weft_peer_of(from)->filling = receive;
+                               weft_worker.long_sends > 0)) {
+        weft_am_set_sink(from, store_eager, receive);
         return false;
     }
     receive->moved = receive->length;
-    weft_peer_refund(from, receive->length);
+    weft_refund(from, receive->length);
     weft_request_part_done(receive);
     return true;
 }
 
 /* Answers an announcement, whose payload is an offer of either kind, or nothing. */
-WEFT_APART static void accept(weft_request *receive, uint32_t transfer, const void *payload,
-                              size_t length)
+WEFT_NOINLINE static void accept(weft_request *receive, uint32_t transfer, const void *payload,
+                                 size_t length)
 {
     if (weft_checking()) {
         weft_checker.matched(receive, transfer);
@@ -141,8 +165,7 @@ WEFT_APART static void accept(weft_request *receive, uint32_t transfer, const vo
     const int source = receive->rank; /* A fetch that ends at once may free the receive. */
     const bool fetchable = is_fetchable(receive);
     receive->length = weft_min(receive->length, receive->buffer.bytes);
-    receive->transfer = transfer;
-    receive->next_packet = WEFT_PACKET_ACCEPT;
+    weft_set_header(receive, WEFT_AM_CTS, transfer);
     const weft_buffer into = weft_slice(receive->buffer, 0, receive->length);
 
     const weft_offer offer = weft_offer_in(payload, length);
@@ -154,26 +177,29 @@ WEFT_APART static void accept(weft_request *receive, uint32_t transfer, const vo
         return;
     }
     if (offer && weft_transport_fetch(from, offer, fetchable && !into.device ? &into : NULL,
-                                      weft_long_sends > 0, receive)) {
+                                      weft_worker.long_sends > 0, receive)) {
         receive->moved = receive->length;
     }
     if (weft_unlikely(weft_observed)) {
         weft_trace_acceptance(source, into.bytes,
                               receive->moved ? "fetches them" : "asks for them in packets");
     }
-    weft_peer_enqueue(receive);
+    weft_am_enqueue(weft_other_side(receive), receive, weft_send_cts);
 }
 
-static void hold_more(weft_message *message, const void *data, size_t length)
+static bool store_unexpected(void *context, weft_process from, const void *data, size_t length)
 {
+    (void)from;
+    weft_message *message = context;
     weft_move(message->data + message->arrived, data, length);
     message->arrived += length;
+    return false;
 }
 
-WEFT_APART static void hold(weft_process from, const weft_header *header, const void *data,
-                            size_t length)
+WEFT_NOINLINE static void keep_unexpected(weft_process from, const weft_header *header,
+                                          const void *data, size_t length)
 {
-    const bool eager = header->kind == WEFT_PACKET_EAGER;
+    const bool eager = header->kind == WEFT_AM_EAGER;
     const size_t bytes = sizeof(weft_message) + (eager ? header->size : length);
     weft_message *message = malloc(bytes);
     if (!message) {
@@ -184,38 +210,39 @@ WEFT_APART static void hold(weft_process from, const weft_header *header, const 
     message->transfer = header->transfer;
     message->size = header->size;
     message->arrived = 0;
-    hold_more(message, data, length);
-    weft_match_hold(message, (weft_envelope){header->context, header->source, header->tag});
-    weft_peer *peer = weft_peer_of(from);
-    peer->filling = NULL;
-    peer->holding = message;
+    store_unexpected(message, from, data, length);
+    weft_match_add_unexpected(message,
+                              (weft_envelope){header->context, header->source, header->tag});
+    weft_am_set_sink(from, store_unexpected, message);
 }
 
-static inline bool deliver_envelope(weft_process from, const weft_header *header,
-                                    const void *payload, size_t length)
+WEFT_FLATTEN bool weft_on_envelope(weft_process from, const weft_header *header,
+                                   const void *payload, size_t length)
 {
     if (weft_unlikely(weft_observed)) {
         weft_report_arrival(from, header);
     }
     const weft_envelope envelope = {header->context, header->source, header->tag};
-    weft_peer_of(from)->unsettled -= envelope.tag >= 0;
+    weft_peer_of(from)->outstanding -= envelope.tag >= 0;
     weft_request *receive = weft_match_take_posted(envelope);
     if (!receive) {
-        hold(from, header, payload, length);
+        keep_unexpected(from, header, payload, length);
         return false;
     }
     pair(receive, envelope, header->size);
-    if (weft_likely(header->kind == WEFT_PACKET_EAGER)) {
+    if (weft_likely(header->kind == WEFT_AM_EAGER)) {
         return weft_unlikely(length == 0 && header->size > 0)
                    ? borrow(from, receive)
-                   : store_eager(from, receive, payload, length);
+                   : store_eager(receive, from, payload, length);
     }
     accept(receive, header->transfer, payload, length);
     return true;
 }
 
-static bool deliver_data(weft_peer *peer, const void *payload, size_t length)
+bool weft_on_data(weft_process from, const weft_header *header, const void *payload, size_t length)
 {
+    (void)header;
+    weft_peer *peer = weft_peer_of(from);
     weft_request *receive = weft_request_at(peer->receiving.first);
     if (!store(receive, payload, length)) {
         return false;
@@ -225,46 +252,22 @@ static bool deliver_data(weft_peer *peer, const void *payload, size_t length)
     return true;
 }
 
-WEFT_COLD static void deliver_failure(weft_peer *peer)
+bool weft_on_failed(weft_process from, const weft_header *header, const void *payload,
+                    size_t length)
 {
+    (void)header;
+    (void)payload;
+    (void)length;
+    weft_peer *peer = weft_peer_of(from);
     weft_request *receive = weft_request_at(peer->receiving.first);
-    weft_request_note(receive, weft_fail(MPI_ERR_OTHER,
-                                         "rank %d could not read the message from its GPU, so it "
-                                         "is incomplete. That rank's own error gives the reason.",
-                                         receive->rank));
+    weft_request_set_error(receive,
+                           weft_fail(MPI_ERR_OTHER,
+                                     "rank %d could not read the message from its GPU, so it "
+                                     "is incomplete. That rank's own error gives the reason.",
+                                     receive->rank));
     weft_stage_drop(receive);
     weft_list_remove(&peer->receiving, &receive->link);
     weft_request_part_done(receive);
-}
-
-WEFT_FLAT bool weft_peer_deliver(weft_process from, const weft_header *header, const void *payload,
-                                 size_t length)
-{
-    weft_peer *peer = weft_peer_of(from);
-    const int kind = header->kind;
-    if (weft_likely(kind == WEFT_PACKET_EAGER || kind == WEFT_PACKET_ANNOUNCE)) {
-        return deliver_envelope(from, header, payload, length);
-    }
-    weft_activity++;
-    if (kind == WEFT_PACKET_DATA) {
-        return deliver_data(peer, payload, length);
-    }
-    if (kind == WEFT_PACKET_MORE && peer->filling) {
-        return store_eager(from, peer->filling, payload, length);
-    }
-    if (kind == WEFT_PACKET_MORE) {
-        hold_more(peer->holding, payload, length);
-    } else if (kind == WEFT_PACKET_ACCEPT) {
-        weft_peer_accepted(from, header);
-    } else if (kind == WEFT_PACKET_FAILED) {
-        deliver_failure(peer);
-    } else if (kind == WEFT_PACKET_RECALL) {
-        weft_peer_recall(from, header);
-    } else if (kind == WEFT_PACKET_RECALLED) {
-        weft_peer_recalled(from, header);
-    } else {
-        peer->spent -= header->size;
-    }
     return false;
 }
 
@@ -273,7 +276,7 @@ WEFT_FLAT bool weft_peer_deliver(weft_process from, const weft_header *header, c
 static inline bool may_skip_matching(const weft_comm *comm, int rank)
 {
     static unsigned receives;
-    return rank >= 0 && !weft_threaded() && !weft_observed && !weft_requests_abandoned &&
+    return rank >= 0 && !weft_threaded() && !weft_observed && !weft_worker.failed &&
            !weft_match_any_posted() && !comm->unexpected.first && ++receives % RECEIVES_A_TURN != 0;
 }
 
@@ -288,7 +291,7 @@ bool weft_receive_now(const weft_comm *comm, const weft_buffer *into, int rank, 
     size_t length;
     const weft_header *header = weft_transport_peek(from, &payload, &length);
     if (!header || header->context != comm->context || header->tag != tag ||
-        header->source != rank || header->kind != WEFT_PACKET_EAGER || header->size != length ||
+        header->source != rank || header->kind != WEFT_AM_EAGER || header->size != length ||
         length != into->bytes) {
         return false;
     }
@@ -298,8 +301,8 @@ bool weft_receive_now(const weft_comm *comm, const weft_buffer *into, int rank, 
         weft_buffer_write(into, 0, length, payload);
     }
     weft_transport_pass(from, length);
-    weft_peer_of(from)->unsettled -= tag >= 0;
-    weft_peer_refund(from, length);
+    weft_peer_of(from)->outstanding -= tag >= 0;
+    weft_refund(from, length);
     return true;
 }
 
@@ -307,14 +310,14 @@ void weft_receive_claimed(weft_request *receive, weft_message *message)
 {
     pair(receive, message->entry.envelope, message->size);
     if (message->eager) {
-        store_eager(weft_other_side(receive), receive, message->data, message->arrived);
+        store_eager(receive, weft_other_side(receive), message->data, message->arrived);
     } else {
         accept(receive, message->transfer, message->data, message->arrived);
     }
     weft_message_free(message);
 }
 
-WEFT_APART static void receive_held(weft_request *receive, weft_message *message)
+WEFT_NOINLINE static void receive_held(weft_request *receive, weft_message *message)
 {
     weft_match_release(message);
     weft_receive_claimed(receive, message);
@@ -327,7 +330,7 @@ void weft_receive_start(weft_request *receive)
         weft_request_part_done(receive);
         return;
     }
-    weft_message *message = weft_match_find_held(receive->comm, receive->rank, receive->tag);
+    weft_message *message = weft_match_find_unexpected(receive->comm, receive->rank, receive->tag);
     if (message) {
         receive_held(receive, message);
     } else {

@@ -1,35 +1,36 @@
 /* Starts sends: chooses the protocol, and sends a short message at once. */
 #include "p2p/p2p.h"
 
-#include "core/error.h"
-#include "core/handle.h"
-#include "core/settings.h"
-#include "p2p/peer.h"
-#include "p2p/reports.h"
+#include "base/error.h"
+#include "base/settings.h"
+#include "object/handle.h"
+#include "p2p/events.h"
+#include "p2p/protocol.h"
 #include "p2p/staging.h"
 
 static inline bool can_afford(const weft_peer *peer, weft_process to, size_t size)
 {
-    return peer->spent + weft_eager_cost(size) <= weft_credits[to.job];
+    return peer->spent + weft_eager_cost(size) <= weft_worker.jobs[to.job].credit;
 }
 
-WEFT_FLAT static bool send_short(const weft_comm *comm, const weft_buffer *data, int rank, int tag)
+WEFT_FLATTEN static bool send_short(const weft_comm *comm, const weft_buffer *data, int rank,
+                                    int tag)
 {
     if (weft_unlikely(rank == MPI_PROC_NULL)) {
         return true;
     }
     const weft_process to = weft_group_member(comm->peers, rank);
     weft_peer *peer = weft_peer_of(to);
-    if (data->bytes > weft_min(WEFT_SHORT_PACKET, weft_settings.eager_limit) || data->device ||
-        peer->outbox.first || !can_afford(peer, to, data->bytes)) {
+    if (data->bytes > weft_settings.eager_limit || data->device ||
+        !can_afford(peer, to, data->bytes)) {
         return false;
     }
-    const weft_header header = weft_header_of(WEFT_PACKET_EAGER, comm, rank, tag, data->bytes);
-    if (weft_unlikely(!weft_transport_send_now(to, &header, data))) {
+    const weft_header header = weft_header_of(WEFT_AM_EAGER, comm, rank, tag, data->bytes);
+    if (weft_unlikely(!weft_am_send_now(to, &header, data))) {
         return false;
     }
     peer->spent += weft_eager_cost(data->bytes);
-    peer->unsettled += tag >= 0;
+    peer->outstanding += tag >= 0;
     return true;
 }
 
@@ -48,7 +49,7 @@ static bool buy_eager(weft_process to, size_t size, weft_send_mode mode)
     }
     /* A rank that only sends has not yet seen the credit that came back. */
     while (!can_afford(peer, to, size)) {
-        if (weft_requests_abandoned || !weft_transport_poll(weft_peer_deliver)) {
+        if (weft_worker.failed || !weft_transport_poll(weft_am_deliver)) {
             return false;
         }
     }
@@ -59,17 +60,14 @@ static bool buy_eager(weft_process to, size_t size, weft_send_mode mode)
 /* Lets a receiver that is waiting fetch an eager message. Returns whether it has. */
 static bool lend(weft_request *send, weft_process to)
 {
-    if (weft_peer_of(to)->outbox.first || weft_requests_abandoned) {
+    if (weft_peer_of(to)->queue.first || weft_worker.failed) {
         return false;
     }
-    const weft_header header =
-        weft_header_of(WEFT_PACKET_EAGER, send->comm, send->rank, send->tag, send->length);
-    weft_long_sends++;
-    const weft_lending loan = weft_transport_lend(to, &header, &send->buffer, weft_peer_deliver);
-    weft_long_sends--;
-    send->next_packet = loan == WEFT_NOT_LENT ? WEFT_PACKET_EAGER
-                        : loan == WEFT_TAKEN  ? WEFT_PACKET_NONE
-                                              : WEFT_PACKET_MORE;
+    weft_worker.long_sends++;
+    const weft_lending loan =
+        weft_transport_lend(to, &send->header, &send->buffer, weft_am_deliver);
+    weft_worker.long_sends--;
+    send->header.kind = loan == WEFT_NOT_LENT ? WEFT_AM_EAGER : WEFT_AM_MORE;
     return loan == WEFT_TAKEN;
 }
 
@@ -78,6 +76,7 @@ __attribute__((always_inline)) static inline void start(weft_request *send, weft
                                                         const void *note, size_t bytes)
 {
     const bool observed = weft_observed;
+    send->header.kind = WEFT_AM_MORE; /* until there is something to cancel */
     if (weft_unlikely(observed)) {
         weft_report_send(send);
     }
@@ -93,15 +92,16 @@ __attribute__((always_inline)) static inline void start(weft_request *send, weft
     }
     send->length = send->buffer.bytes;
     if (may_be_eager && buy_eager(weft_other_side(send), send->length, mode)) {
-        send->next_packet = WEFT_PACKET_EAGER;
+        weft_set_header(send, WEFT_AM_EAGER, 0);
     } else {
-        send->next_packet = WEFT_PACKET_ANNOUNCE;
-        int error = weft_handle_new(WEFT_KIND_TRANSFER, send, &send->transfer);
+        uint32_t transfer = 0;
+        int error = weft_handle_new(WEFT_KIND_TRANSFER, send, &transfer);
+        weft_set_header(send, WEFT_AM_RTS, transfer);
         if (note && !error) {
-            error = weft_note_send(send->comm, send->rank, send->transfer, note, bytes);
+            error = weft_note_send(send->comm, send->rank, transfer, note, bytes);
         }
         if (error) {
-            weft_request_note(send, error);
+            weft_request_set_error(send, error);
             weft_request_part_done(send);
             return;
         }
@@ -110,15 +110,17 @@ __attribute__((always_inline)) static inline void start(weft_request *send, weft
         weft_trace_protocol(send);
     }
     const weft_process to = weft_other_side(send);
-    weft_peer_of(to)->unsettled += send->tag >= 0;
-    if (mode == WEFT_SEND_BLOCKING && send->next_packet == WEFT_PACKET_EAGER && lend(send, to)) {
+    weft_peer_of(to)->outstanding += send->tag >= 0;
+    if (send->header.kind == WEFT_AM_RTS) {
+        weft_am_enqueue(to, send, weft_send_rts);
+    } else if (mode == WEFT_SEND_BLOCKING && lend(send, to)) {
         weft_request_part_done(send);
     } else {
-        weft_peer_enqueue(send);
+        weft_am_enqueue(to, send, weft_am_send_buffer);
     }
 }
 
-WEFT_APART void weft_send_start(weft_request *send, weft_send_mode mode)
+WEFT_NOINLINE void weft_send_start(weft_request *send, weft_send_mode mode)
 {
     start(send, mode, NULL, 0);
 }

@@ -46,7 +46,7 @@ bool weft_stage_prepare(weft_request *send, weft_process to)
         return true;
     }
     if (bytes <= SEGMENT) {
-        weft_request_note(send, send_from_host(send));
+        weft_request_set_error(send, send_from_host(send));
     }
     return false;
 }
@@ -77,7 +77,7 @@ static void on_copied(void *owner, int error)
 {
     weft_request *segment = owner;
     segment->length = segment->buffer.bytes;
-    weft_request_note(segment->parent, error);
+    weft_request_set_error(segment->parent, error);
     weft_request_part_done(segment);
 }
 
@@ -122,8 +122,8 @@ bool weft_stage_send(weft_process to, const weft_header *header, weft_request *s
 {
     send->error = send->error ? send->error : read_ahead(send);
     if (send->error) {
-        const weft_header failed = {.kind = WEFT_PACKET_FAILED};
-        if (!weft_send_header(to, &failed, send)) {
+        const weft_header failed = {.kind = WEFT_AM_FAILED};
+        if (!weft_am_send_header(to, &failed, send)) {
             return false;
         }
         weft_stage_drop(send);
@@ -132,7 +132,7 @@ bool weft_stage_send(weft_process to, const weft_header *header, weft_request *s
     }
     weft_request *segment = send->segment;
     const size_t before = segment->moved;
-    if (!is_copied(segment) || !weft_send_piece(to, header, segment)) {
+    if (!is_copied(segment) || !weft_am_send_packet(to, header, segment)) {
         return false;
     }
     send->moved += segment->moved - before;
@@ -177,7 +177,7 @@ void weft_stage_store(weft_request *receive, size_t offset, size_t length, const
 {
     const int error = store(receive, offset, length, data);
     if (error) {
-        weft_request_note(receive, error);
+        weft_request_set_error(receive, error);
         weft_stage_drop(receive);
         receive->buffer.bytes = 0; /* so that the rest is thrown away */
     }

@@ -1,5 +1,5 @@
 /* Checks an access against its window and its epoch, and sends it on its way. */
-#include "core/error.h"
+#include "base/error.h"
 #include "rma/epochs.h"
 #include "rma/line.h"
 #include "rma/regions.h"
@@ -76,8 +76,8 @@ int weft_window_locate(const weft_window *window, weft_buffer *target, weft_span
     return MPI_SUCCESS;
 }
 
-WEFT_APART static int access_unmapped(weft_window *window, int rank, weft_update update,
-                                      weft_span span, weft_request *request)
+WEFT_NOINLINE static int access_unmapped(weft_window *window, int rank, weft_update update,
+                                         weft_span span, weft_request *request)
 {
     if (rank != window->comm->rank) {
         return weft_line_access(window, rank, &update, span, request);

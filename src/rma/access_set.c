@@ -1,6 +1,6 @@
 #include "rma/access_set.h"
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <stdlib.h>
 #include <string.h>

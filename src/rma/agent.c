@@ -1,8 +1,8 @@
 #include "rma/agent.h"
 
-#include "core/error.h"
+#include "base/error.h"
+#include "engine/timer.h"
 #include "p2p/p2p.h"
-#include "p2p/timer.h"
 #include "rma/access_set.h"
 #include "rma/protocol.h"
 #include "rma/rwlock.h"

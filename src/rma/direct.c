@@ -1,6 +1,6 @@
 #include "rma/direct.h"
 
-#include "core/error.h"
+#include "base/error.h"
 #include "p2p/p2p.h"
 
 static bool is_flushed(const void *direct)

@@ -1,7 +1,7 @@
 #include "rma/epochs.h"
 
+#include "base/error.h"
 #include "coll/coll.h"
-#include "core/error.h"
 #include "p2p/p2p.h"
 #include "rma/line.h"
 #include "rma/locks.h"

@@ -1,6 +1,6 @@
 #include "rma/line.h"
 
-#include "core/error.h"
+#include "base/error.h"
 #include "datatype/layout.h"
 #include "p2p/p2p.h"
 #include "rma/direct.h"
@@ -188,7 +188,7 @@ static int send_access(batch *all, const weft_update *update, weft_span span, we
 static void report(weft_task *task)
 {
     messenger *done = weft_container_of(task, messenger, task);
-    weft_request_note(done->request, done->transfers->error);
+    weft_request_set_error(done->request, done->transfers->error);
     done->transfers->error = MPI_SUCCESS;
     weft_request_part_done(done->request);
     weft_request_part_done(done->transfers);
@@ -337,7 +337,7 @@ int weft_line_wait(weft_window *window, int rank)
                       rank, line->verdict.text);
     }
     line->verdict.error_class = MPI_SUCCESS;
-    line->transfers->error = weft_requests_abandoned ? error : MPI_SUCCESS;
+    line->transfers->error = weft_worker.failed ? error : MPI_SUCCESS;
     return error;
 }
 

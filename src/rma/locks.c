@@ -1,6 +1,6 @@
 #include "rma/locks.h"
 
-#include "core/error.h"
+#include "base/error.h"
 #include "p2p/p2p.h"
 #include "rma/epochs.h"
 #include "rma/line.h"
@@ -137,7 +137,7 @@ int weft_window_unlock_all(weft_window *window)
     return weft_window_sync(window);
 }
 
-WEFT_APART static int make_progress(void)
+WEFT_NOINLINE static int make_progress(void)
 {
     return weft_progress_once();
 }

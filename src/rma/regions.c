@@ -1,6 +1,6 @@
 #include "rma/regions.h"
 
-#include "core/error.h"
+#include "base/error.h"
 #include "datatype/runs.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "rma/rwlock.h"
 
-#include "core/error.h"
+#include "base/error.h"
 #include "rma/update.h"
 
 /* A change, between the setting of WEFT_RWLOCK_BUSY and its clearing. */

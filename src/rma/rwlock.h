@@ -13,7 +13,7 @@
  * An origin is a rank of the window, and has at most one claim on a lock. */
 #pragma once
 
-#include "core/clock.h"
+#include "base/clock.h"
 
 #include <stdatomic.h>
 

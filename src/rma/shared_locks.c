@@ -8,9 +8,9 @@
  * depend on another through messages, so it gives way to any once its patience has run out. */
 #include "rma/shared_locks.h"
 
-#include "core/error.h"
+#include "base/error.h"
+#include "engine/timer.h"
 #include "p2p/p2p.h"
-#include "p2p/timer.h"
 
 typedef struct {
     weft_window *window;
@@ -29,7 +29,7 @@ typedef struct {
 static void wake(void *context, int origin)
 {
     const weft_window *window = context;
-    weft_annex_wake(weft_group_member(window->comm->group, origin));
+    weft_window_segment_wake(weft_group_member(window->comm->group, origin));
 }
 
 static weft_rwlock_caller caller_for(weft_window *window)

@@ -13,10 +13,10 @@ static inline weft_rwlock *weft_shared_lock_of(const weft_window *window, int ra
 
 /* Takes the locks of the ranks from `first` up to `end` that are not `taken` yet, and marks them
  * so. They are shared if there are several. */
-WEFT_APART int weft_shared_locks_await(weft_window *window, int first, int end, bool exclusive);
+WEFT_NOINLINE int weft_shared_locks_await(weft_window *window, int first, int end, bool exclusive);
 
 /* Releases a lock that others wait for. */
-WEFT_APART int weft_shared_lock_hand_on(weft_window *window, int rank);
+WEFT_NOINLINE int weft_shared_lock_hand_on(weft_window *window, int rank);
 
 static inline int weft_shared_locks_take(weft_window *window, int first, int end, bool exclusive)
 {

@@ -1,7 +1,7 @@
 #include "rma/update.h"
 
+#include "base/error.h"
 #include "buffer/scratch.h"
-#include "core/error.h"
 #include "transport/transport.h"
 
 #include <sched.h>

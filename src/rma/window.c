@@ -1,10 +1,10 @@
 /* Making and freeing windows. */
 #include "rma/window.h"
 
+#include "base/error.h"
+#include "base/settings.h"
 #include "comm/create.h"
 #include "comm/exchange.h"
-#include "core/error.h"
-#include "core/settings.h"
 #include "rma/agent.h"
 #include "rma/epochs.h"
 #include "rma/line.h"
@@ -58,7 +58,7 @@ static bool is_mapped(const weft_window *window, int rank)
 {
     const bool by_network = weft_settings.transport == WEFT_TRANSPORT_UCX &&
                             window->flavor != MPI_WIN_FLAVOR_SHARED && rank != window->comm->rank;
-    return !by_network && weft_annex_reaches(weft_group_member(window->comm->group, rank));
+    return !by_network && weft_window_segment_reaches(weft_group_member(window->comm->group, rank));
 }
 
 static int check_shared(const weft_window *window)
@@ -112,9 +112,9 @@ static annex_plan lay_out(const site *work)
 static int map_annex(weft_window *window, annex_plan plan)
 {
     const weft_target *own = weft_own_target(window);
-    WEFT_TRY(weft_annex_map(&window->annex, plan.alignment));
-    WEFT_TRY(weft_annex_fill(&window->annex, 0, window->reserved ? plan.header_bytes : 0));
-    WEFT_TRY(weft_annex_fill(&window->annex, own->base, own->size));
+    WEFT_TRY(weft_window_segment_map(&window->annex, plan.alignment));
+    WEFT_TRY(weft_window_segment_fill(&window->annex, 0, window->reserved ? plan.header_bytes : 0));
+    WEFT_TRY(weft_window_segment_fill(&window->annex, own->base, own->size));
     weft_guard *next = window->guards.all = (weft_guard *)window->annex.address;
     for (int rank = 0; rank < window->comm->size; rank++) {
         if (is_mapped(window, rank)) {
@@ -135,7 +135,7 @@ static int allocate(site *work)
     const annex_plan plan = lay_out(work);
     int error = window->flavor == MPI_WIN_FLAVOR_SHARED ? check_shared(window) : MPI_SUCCESS;
     if (!error && plan.first == work->comm->rank) {
-        error = weft_annex_reserve(&window->annex);
+        error = weft_window_segment_reserve(&window->annex);
         window->reserved = !error;
         work->own.place = window->annex.place;
     }
@@ -222,9 +222,9 @@ static int dismantle(weft_window *window)
     weft_regions_free(window);
     weft_unexpose(&window->exposure);
     free(window->keys);
-    weft_annex_unmap(&window->annex);
+    weft_window_segment_unmap(&window->annex);
     if (window->reserved) {
-        weft_annex_release(&window->annex);
+        weft_window_segment_release(&window->annex);
     }
     free(window);
     return MPI_SUCCESS;

@@ -7,10 +7,10 @@
  */
 #pragma once
 
-#include "p2p/request.h"
+#include "engine/request.h"
 #include "rma/update.h"
-#include "transport/annex.h"
-#include "transport/exposure.h"
+#include "transport/shm/window_segment.h"
+#include "transport/ucx/rma.h"
 
 #define WEFT_UNNAMED_WINDOW "the window"
 
@@ -35,7 +35,7 @@ typedef struct weft_window {
     int flavor;
     int unit; /* this rank's, as its attribute gives it */
 
-    weft_annex annex;
+    weft_window_segment annex;
     weft_guards guards;
     char *rwlocks;       /* every rank's, if all map the window: see shared_locks.h */
     size_t rwlock_bytes; /* from one to the next */

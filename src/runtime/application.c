@@ -1,6 +1,6 @@
 #include "runtime/application.h"
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -2,8 +2,8 @@
  * that could reach the same PMIx server can open, and which leaves nothing behind. */
 #include "runtime/claim.h"
 
-#include "core/descriptor.h"
-#include "core/hash.h"
+#include "base/descriptor.h"
+#include "base/hash.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
  * started MPI. So the first process to use the variables claims them, until it exits or execs. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* Returns false if another process has claimed that rank of that job. */
 bool weft_claim_rank(const char *job, const char *rank);

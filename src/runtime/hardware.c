@@ -1,6 +1,6 @@
 #include "runtime/hardware.h"
 
-#include "core/error.h"
+#include "base/error.h"
 
 #include <errno.h>
 #include <hwloc.h>

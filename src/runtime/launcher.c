@@ -2,8 +2,8 @@
  * that the server admits, and takes the socket's end for this process's. */
 #include "runtime/launcher.h"
 
-#include "core/error.h"
-#include "core/threads.h"
+#include "base/error.h"
+#include "base/threads.h"
 #include "runtime/runtime.h"
 
 #include <dlfcn.h>

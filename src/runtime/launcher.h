@@ -2,7 +2,7 @@
  * then: an mpirun that adopts it, and that ends with it. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* Makes sure of a PMIx server. A failure has this class. */
 int weft_launcher_reach(int error_class);

@@ -1,8 +1,8 @@
 /* Which machine this process is on. */
 #include "runtime/runtime.h"
 
-#include "core/hash.h"
-#include "core/kernel_file.h"
+#include "base/hash.h"
+#include "base/kernel_file.h"
 
 #include <pthread.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 #include "runtime/memory.h"
 
-#include "core/kernel_file.h"
+#include "base/kernel_file.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* How much more memory this process can have. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* What the host has free or can free, swap included, and at most what the process's control groups
  * allow in all. */

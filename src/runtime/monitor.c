@@ -1,6 +1,6 @@
 #include "runtime/monitor.h"
 
-#include "core/notice.h"
+#include "base/hash.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -32,7 +32,7 @@ static int tell(weft_monitor_news news, int code)
 int weft_monitor_join(const char *job)
 {
     const char *name = getenv(WEFT_MONITOR_VARIABLE);
-    if (name && strtoull(name, NULL, 16) == weft_notice_job(job)) {
+    if (name && strtoull(name, NULL, 16) == weft_hash_text(job)) {
         address.sun_family = AF_UNIX;
         snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "%s", name);
     }

@@ -3,10 +3,11 @@
  * process that has no monitor tells nobody. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 /* Names the monitor's abstract socket. The name begins with the 16 hexadecimal digits of
- * weft_notice_job, so that the ranks of another job, which may inherit it, pass it over. */
+ * the hash of the job's name, so that the ranks of another job, which may inherit it, pass it over.
+ */
 #define WEFT_MONITOR_VARIABLE "WEFT_MONITOR"
 
 /* Under prterun, the path of mpirun, which with this flag and a program's words becomes the monitor

@@ -1,6 +1,6 @@
 #include "runtime/names.h"
 
-#include "core/error.h"
+#include "base/error.h"
 #include "runtime/launcher.h"
 
 #include <errno.h>

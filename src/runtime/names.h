@@ -1,7 +1,7 @@
 /* The launcher's register of services and their ports. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 int weft_name_publish(const char *service, const char *port);
 int weft_name_lookup(const char *service, char port[MPI_MAX_PORT_NAME]);

@@ -1,9 +1,9 @@
 #include "runtime/runtime.h"
 
-#include "core/error.h"
-#include "core/lock.h"
-#include "core/plain.h"
-#include "core/threads.h"
+#include "base/error.h"
+#include "base/lock.h"
+#include "base/plain.h"
+#include "base/threads.h"
 #include "runtime/claim.h"
 #include "runtime/monitor.h"
 

@@ -1,7 +1,7 @@
 /* Who and where this process is, and its line to the launcher (PMIx). */
 #pragma once
 
-#include "core/group.h"
+#include "object/group.h"
 
 typedef struct {
     int rank; /* in the job; -1 until known */

@@ -1,7 +1,7 @@
 #include "runtime/spawn.h"
 
-#include "core/error.h"
-#include "core/lock.h"
+#include "base/error.h"
+#include "base/lock.h"
 #include "runtime/application.h"
 #include "runtime/launcher.h"
 #include "runtime/monitor.h"

@@ -1,7 +1,7 @@
 /* Having the launcher start another job. */
 #pragma once
 
-#include "core/info.h"
+#include "object/info.h"
 
 typedef struct {
     const char *command;

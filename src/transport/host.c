@@ -1,11 +1,11 @@
 #include "transport/host.h"
 
-#include "core/error.h"
-#include "core/random.h"
+#include "base/error.h"
+#include "base/random.h"
 #include "cuda/loader.h"
 #include "runtime/runtime.h"
-#include "transport/health.h"
-#include "transport/segment.h"
+#include "transport/liveness/health.h"
+#include "transport/shm/segment.h"
 #include "transport/shuffle.h"
 
 #include <sched.h>
@@ -54,7 +54,7 @@ int weft_host_publish(void)
 
 /* Launchers disagree on how to tell where a remote rank is, so each host's first rank has said whom
  * it has. The lowest rank that no host has claimed yet is the next such rank. */
-static int map_hosts(weft_host_board *board)
+static int map_hosts(weft_host_control *board)
 {
     int *first_ranks = board->first_ranks;
     for (int rank = 0; rank < weft_here.size; rank++) {
@@ -79,7 +79,7 @@ static int map_hosts(weft_host_board *board)
 }
 
 /* Linux refuses a mask that has no room for all its processors, as a cpu_set_t may not. */
-static void count_processors(weft_host_board *board)
+static void count_processors(weft_host_control *board)
 {
     unsigned long mine[WEFT_PROCESSOR_WORDS] = {0};
     sched_getaffinity(0, sizeof mine, (cpu_set_t *)mine);
@@ -94,11 +94,11 @@ static void count_processors(weft_host_board *board)
 int weft_host_join(size_t area_bytes)
 {
     const size_t board_bytes =
-        weft_round_up(sizeof(weft_host_board) + weft_here.size * sizeof(int), getpagesize());
+        weft_round_up(sizeof(weft_host_control) + weft_here.size * sizeof(int), getpagesize());
     void *segment;
     weft_host.bytes = board_bytes + area_bytes;
     WEFT_TRY(weft_segment_map(weft_host.bytes, &segment, &weft_host.file));
-    weft_host_board *board = weft_host.board = segment;
+    weft_host_control *board = weft_host.control = segment;
     weft_host.area = (char *)segment + board_bytes;
     weft_health_arrive();
 
@@ -114,7 +114,7 @@ int weft_host_join(size_t area_bytes)
 
 int weft_host_assemble(void)
 {
-    weft_host_board *board = weft_host.board;
+    weft_host_control *board = weft_host.control;
     board->counted++;
     while (board->counted < weft_here.local_size) {
         WEFT_TRY(weft_health_check());
@@ -131,7 +131,7 @@ void weft_host_leave(void)
 {
     weft_runtime_disconnect();
     weft_health_depart();
-    munmap(weft_host.board, weft_host.bytes);
+    munmap(weft_host.control, weft_host.bytes);
     close(weft_host.file);
 }
 
@@ -141,7 +141,8 @@ void weft_host_name_of(int rank, char name[MPI_MAX_PROCESSOR_NAME])
     size_t length;
     if (weft_here.local_ranks[rank] >= 0) {
         snprintf(name, MPI_MAX_PROCESSOR_NAME, "%s", weft_host_name());
-    } else if (weft_runtime_lookup(weft_host.board->first_ranks[rank], NAME_KEY, &found, &length)) {
+    } else if (weft_runtime_lookup(weft_host.control->first_ranks[rank], NAME_KEY, &found,
+                                   &length)) {
         snprintf(name, MPI_MAX_PROCESSOR_NAME, "another host");
     } else {
         snprintf(name, MPI_MAX_PROCESSOR_NAME, "%.*s", (int)length, (char *)found);

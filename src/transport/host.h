@@ -1,8 +1,8 @@
 /* What the ranks of one host know together: the first pages of their segment. */
 #pragma once
 
-#include "core/base.h"
-#include "transport/free_list.h"
+#include "base/base.h"
+#include "transport/shm/free_list.h"
 
 #include <stdatomic.h>
 
@@ -28,10 +28,10 @@ typedef struct {
     uint64_t job_name; /* random, and never 0 */
     bool gpus;         /* whether the first rank of any host expects to use one */
     int first_ranks[]; /* for each rank of the job, the lowest rank on its host */
-} weft_host_board;
+} weft_host_control;
 
 typedef struct {
-    weft_host_board *board;
+    weft_host_control *control;
     void *area; /* the rest of the segment */
     size_t bytes;
     int file;

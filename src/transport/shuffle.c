@@ -1,6 +1,6 @@
 #include "transport/shuffle.h"
 
-#include "core/observer.h"
+#include "base/observer.h"
 #include "runtime/runtime.h"
 
 #include <stdlib.h>

@@ -4,7 +4,7 @@
  * the long path meanwhile, so the short paths need not ask. Call these with the lock. */
 #pragma once
 
-#include "core/settings.h"
+#include "base/settings.h"
 
 typedef enum {
     WEFT_SHUFFLE_STALL,    /* to stand still at a delicate point */

@@ -1,18 +1,18 @@
 /* Starts the transports, and gives each packet to the one that reaches its peer. */
 #include "transport/transport.h"
 
-#include "core/clock.h"
-#include "core/error.h"
-#include "core/settings.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/settings.h"
 #include "runtime/runtime.h"
-#include "transport/farewell.h"
-#include "transport/guests.h"
-#include "transport/health.h"
-#include "transport/sentry.h"
-#include "transport/shm.h"
+#include "transport/liveness/health.h"
+#include "transport/shm/shm.h"
 #include "transport/shuffle.h"
-#include "transport/ucx.h"
-#include "transport/ucx_device.h"
+#include "transport/ucx/device.h"
+#include "transport/ucx/farewell.h"
+#include "transport/ucx/heartbeat.h"
+#include "transport/ucx/jobs.h"
+#include "transport/ucx/ucx.h"
 
 #include <unistd.h>
 
@@ -43,7 +43,7 @@ static inline weft_channel *channel_to(weft_process process)
 
 static inline bool polls_network(void)
 {
-    return networked | weft_guests_connected;
+    return networked | weft_jobs_connected;
 }
 
 static int introduce_ourselves(void)
@@ -53,7 +53,7 @@ static int introduce_ourselves(void)
         WEFT_TRY(weft_ucx_open());
     }
     if (keeps_sentry()) {
-        WEFT_TRY(weft_sentry_open());
+        WEFT_TRY(weft_heartbeat_open());
     }
     return weft_runtime_exchange();
 }
@@ -70,10 +70,10 @@ int weft_transport_start(weft_ownership ownership)
     WEFT_TRY(weft_host_join(weft_shm_bytes()));
     WEFT_TRY(weft_shm_start(weft_host.area));
     if (keeps_sentry()) {
-        WEFT_TRY(weft_sentry_start());
+        WEFT_TRY(weft_heartbeat_start());
     }
     WEFT_TRY(weft_host_assemble());
-    return weft_host.board->gpus ? weft_settings_load_for_gpus() : MPI_SUCCESS;
+    return weft_host.control->gpus ? weft_settings_load_for_gpus() : MPI_SUCCESS;
 }
 
 static bool discard(weft_process from, const weft_header *header, const void *payload,
@@ -99,14 +99,14 @@ void weft_transport_stop(void)
     if (networked && !quiescent) {
         /* A connection may be closed only when both ends have finished with it. This process has
          * done its part, so it closes whether or not the others all come. */
-        weft_sentry_hush();
+        weft_heartbeat_hush();
         weft_runtime_meet(keep_network_going);
     }
     quiescent = false;
     weft_ucx_device_close();
     weft_ucx_close();
     if (keeps_sentry()) {
-        weft_sentry_stop();
+        weft_heartbeat_stop();
     }
     weft_shm_stop();
     weft_host_leave();
@@ -114,25 +114,25 @@ void weft_transport_stop(void)
 
 void weft_transport_say_farewell(void)
 {
-    weft_guests_say_farewell(false);
+    weft_jobs_say_farewell(false);
     if (networked) {
         weft_farewell_say();
     }
     if (keeps_sentry()) {
-        weft_sentry_excuse(true);
+        weft_heartbeat_excuse(true);
     }
 }
 
 bool weft_transport_is_answered(void)
 {
-    return weft_guests_have_answered() && weft_farewell_is_answered() &&
-           (!keeps_sentry() || weft_sentry_is_acknowledged());
+    return weft_jobs_have_answered() && weft_farewell_is_answered() &&
+           (!keeps_sentry() || weft_heartbeat_is_acknowledged());
 }
 
 void weft_transport_quiesce(void)
 {
     quiescent = true;
-    weft_guests_disconnect();
+    weft_jobs_disconnect();
     weft_health_excuse();
     weft_runtime_disconnect();
 }
@@ -149,7 +149,7 @@ void weft_transport_resume(void)
         quiescent = false;
     }
     if (keeps_sentry()) {
-        weft_sentry_excuse(false);
+        weft_heartbeat_excuse(false);
     }
 }
 
@@ -161,7 +161,7 @@ static int local_rank_of(weft_process process)
 void weft_transport_count_duty(weft_process asker, weft_process owner, int change)
 {
     if (local_rank_of(asker) >= 0 && local_rank_of(owner) >= 0) {
-        weft_host.board->duties[local_rank_of(owner)] += change;
+        weft_host.control->duties[local_rank_of(owner)] += change;
     }
 }
 
@@ -252,7 +252,7 @@ bool weft_transport_fetch_device(weft_process from, const void *payload, const w
                    : weft_ucx_fetch_device(from.rank, payload, into, done, owner);
 }
 
-WEFT_APART static bool poll_network(weft_deliver *deliver)
+WEFT_NOINLINE static bool poll_network(weft_deliver *deliver)
 {
     const bool found = weft_ucx_poll(deliver);
     return weft_ucx_device_poll() || found;
@@ -285,7 +285,7 @@ size_t weft_transport_eager_limit(weft_process to, bool busy)
 int weft_transport_check(void)
 {
     WEFT_TRY(weft_health_check());
-    return weft_guests_check();
+    return weft_jobs_check();
 }
 
 bool weft_transport_is_network(weft_process process)
@@ -295,8 +295,8 @@ bool weft_transport_is_network(weft_process process)
 
 int weft_transport_host_of(weft_process process)
 {
-    return process.job == WEFT_OWN_JOB ? weft_host.board->first_ranks[process.rank]
-                                       : weft_guest_host(process);
+    return process.job == WEFT_OWN_JOB ? weft_host.control->first_ranks[process.rank]
+                                       : weft_jobs_host(process);
 }
 
 bool weft_transport_crowded(void)

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "buffer/buffer.h"
-#include "core/group.h"
+#include "object/group.h"
 
-/* What a packet says besides its payload. src/p2p gives the fields their meaning. */
+/* What a packet says besides its payload. Its kind (engine/am.h) gives the other fields their
+ * meaning. */
 typedef struct {
     uint32_t context;
     int32_t source;
@@ -19,6 +20,7 @@ enum {
     WEFT_SHORT_PACKET = 128,
     /* The one kind of packet that may be sent to a peer that is quiescent or has exited. */
     WEFT_DISPENSABLE_PACKET = 255,
+    WEFT_PACKET_KINDS = 256,
 };
 
 /* A transport may go on working after a call has returned, with the call's buffer still in use. It

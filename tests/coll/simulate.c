@@ -1,7 +1,7 @@
 /* Prints the simulator's figures for one collective. */
+#include "base/error.h"
+#include "base/settings.h"
 #include "coll/simulator/simulator.h"
-#include "core/error.h"
-#include "core/settings.h"
 
 #include <getopt.h>
 #include <stdio.h>

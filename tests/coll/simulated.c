@@ -1,6 +1,6 @@
 /* Every collective and algorithm in the simulator, with bounds on what each may cost. */
+#include "base/settings.h"
 #include "coll/simulator/simulator.h"
-#include "core/settings.h"
 #include "support/unit.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* Particular types: the predefined ones, faults known from the field, limits, and errors. */
-#include "core/error.h"
+#include "base/error.h"
 #include "datatype/layout.h"
 #include "datatype/model.h"
 #include "support/unit.h"

@@ -1,7 +1,7 @@
 /* Datatypes of sizes near every power of two: each is refused, or is what 128 bits make of it. */
 #include "datatype/constructors.h"
 
-#include "core/error.h"
+#include "base/error.h"
 #include "support/length.h"
 #include "support/random.h"
 #include "support/unit.h"

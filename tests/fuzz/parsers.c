@@ -1,7 +1,7 @@
 /* Mutated settings, command lines and host files are either understood or refused with a message.
  */
-#include "core/error.h"
-#include "core/settings.h"
+#include "base/error.h"
+#include "base/settings.h"
 #include "fuzz/mutations.h"
 #include "launcher/hosts.h"
 #include "launcher/options.h"

@@ -1,6 +1,6 @@
 /* Every operation on every type, with each instruction set that this machine has. */
 #include "op/kernels.h"
-#include "core/error.h"
+#include "base/error.h"
 #include "datatype/constructors.h"
 #include "op/model.h"
 #include "support/random.h"

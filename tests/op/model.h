@@ -1,7 +1,7 @@
 /* The operations on one element, written from the standard and from docs/datatypes.md. */
 #pragma once
 
-#include "core/base.h"
+#include "base/base.h"
 
 typedef enum {
     SIGNED,

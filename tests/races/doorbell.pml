@@ -1,4 +1,4 @@
-/* src/transport/shm_send.c and shm_poll.c, for spin: watching, the doorbell, and sleep. Two writers
+/* src/transport/shm/send.c and shm_poll.c, for spin: watching, the doorbell, and sleep. Two writers
  * fill a ring each, and wait for room in it. Their reader watches at most one of the rings.
  *
  * Where stores are seen at once, no wake-up is lost, so a sleep needs no time limit. With

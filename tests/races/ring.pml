@@ -1,4 +1,4 @@
-/* src/transport/ring.h, for spin: every record arrives once, whole and in order.
+/* src/transport/shm/ring.h, for spin: every record arrives once, whole and in order.
  *
  * The writer's plain stores land in any order, and only a release holds the stamp behind them. Each
  * payload line holds the worst value possible: the stamp that its line will have a lap later.

@@ -20,10 +20,10 @@ def check(folder, header):
 class CheckLayers(unittest.TestCase):
     def test_includes_that_keep_the_order_pass(self):
         for folder, header in (
-            ("p2p", '"core/error.h"'),
-            ("p2p", '"p2p/request.h"'),
+            ("p2p", '"base/error.h"'),
+            ("p2p", '"engine/request.h"'),
             ("op", '"datatype/datatype.h"'),
-            ("core", "<sys/mman.h>"),
+            ("base", "<sys/mman.h>"),
         ):
             with self.subTest(folder=folder, header=header):
                 result = check(folder, header)
@@ -31,10 +31,10 @@ class CheckLayers(unittest.TestCase):
 
     def test_an_include_that_goes_up_or_sideways_is_named(self):
         for folder, header in (
-            ("core", '"p2p/request.h"'),
-            ("core", "<p2p/request.h>"),
-            ("core", '"../p2p/request.h"'),
-            ("transport/shared", '"p2p/request.h"'),
+            ("base", '"engine/request.h"'),
+            ("base", "<engine/request.h>"),
+            ("base", '"../engine/request.h"'),
+            ("transport/shared", '"engine/request.h"'),
             ("datatype", '"op/op.h"'),
             ("io", '"rma/window.h"'),
         ):

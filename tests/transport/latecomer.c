@@ -1,4 +1,4 @@
-/* Rank 1 takes its lock (see transport/health.h) just after rank 0 has found it free. */
+/* Rank 1 takes its lock (see transport/liveness/health.h) just after rank 0 has found it free. */
 #include "support/ranks.h"
 
 #include <fcntl.h>

@@ -197,6 +197,6 @@ def body(form: Form) -> list[str]:
 def entry_point(form: Form) -> str:
     """The PMPI_ function, and the MPI_ name for it, which a profiler may replace."""
     is_twin = form.large or form.mode != Mode.BLOCKING
-    flat = "WEFT_FLAT " if "hot" in form.function.options and not is_twin else ""
+    flat = "WEFT_FLATTEN " if "hot" in form.function.options and not is_twin else ""
     alias = f'WEFT_EXPORT __attribute__((weak, alias("P{form.name}"))) {form.signature("")};\n'
     return definition(f"WEFT_EXPORT {flat}{form.signature('P')}", body(form)) + alias

@@ -30,7 +30,7 @@ KINDS = {
     "out_value": pointer("void"),
     "cvar_index": index("weft_setting_count()"),
     "pvar_index": index("WEFT_PVARS"),
-    "event_index": index("WEFT_HAPPENINGS"),
+    "event_index": index("WEFT_EVENT_KINDS"),
     "source_index": index("WEFT_SOURCES"),
     "cat_index": index("WEFT_CATEGORIES"),
     "enumeration": converted(

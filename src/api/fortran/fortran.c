@@ -1,0 +1,58 @@
+/* The Fortran library's errors, and what it asks about communicators. */
+#include "api/collective_checks.h"
+#include "api/fortran/sections.h"
+#include "io/file.h"
+
+/* The communicator that holds an object's error handler, or NULL. */
+static const weft_comm *holder_of(uintptr_t handle)
+{
+    static const weft_kind held_as_comms[] = {WEFT_KIND_COMM, WEFT_KIND_WIN, WEFT_KIND_SESSION};
+    const weft_file *file = weft_handle_object(handle, WEFT_KIND_FILE);
+    const weft_comm *holder = file ? file->comm : NULL;
+    for (size_t i = 0; !holder && i < weft_length_of(held_as_comms); i++) {
+        holder = weft_handle_object(handle, held_as_comms[i]);
+    }
+    return holder;
+}
+
+static _Thread_local int deferred_error;
+
+int weft_take_deferred_error(void)
+{
+    const int error = deferred_error;
+    deferred_error = MPI_SUCCESS;
+    return error;
+}
+
+int weft_leave_site(weft_fortran_site site, int error)
+{
+    if (site.defers) {
+        deferred_error = error;
+        weft_unlock();
+        return error;
+    }
+    return weft_leave(error ? holder_of((uintptr_t)site.owner) : NULL, error);
+}
+
+int weft_fortran_no_memory(weft_fortran_site site, size_t bytes)
+{
+    weft_enter_anytime(site.name);
+    weft_lock();
+    return weft_leave_site(site, weft_fail_memory(bytes));
+}
+
+weft_fortran_partners weft_fortran_partners_in(MPI_Comm handle)
+{
+    weft_fortran_partners partners = {.as_root = MPI_UNDEFINED};
+    weft_lock();
+    const weft_comm *comm = weft_handle_object((uintptr_t)handle, WEFT_KIND_COMM);
+    if (comm) {
+        partners.as_root = comm->local ? MPI_ROOT : comm->rank;
+        partners.ranks = comm->size;
+        partners.peers = weft_count_peers(comm);
+        partners.sources = comm->neighbors ? weft_count_sources(comm) : 0;
+        partners.destinations = comm->neighbors ? weft_count_destinations(comm) : 0;
+    }
+    weft_unlock();
+    return partners;
+}

@@ -1,0 +1,49 @@
+/* A doubly linked list of structures that embed a weft_link. All zeros is an empty list. */
+#pragma once
+
+#include "base/base.h"
+
+#include <assert.h>
+
+typedef struct weft_link {
+    struct weft_link *next;
+    struct weft_link *previous;
+} weft_link;
+
+typedef struct {
+    weft_link *first;
+    weft_link *last;
+} weft_list;
+
+static inline void weft_list_append(weft_list *list, weft_link *link)
+{
+    link->next = NULL;
+    link->previous = list->last;
+    *(list->last ? &list->last->next : &list->first) = link;
+    list->last = link;
+}
+
+static inline void weft_list_prepend(weft_list *list, weft_link *link)
+{
+    link->next = list->first;
+    link->previous = NULL;
+    *(list->first ? &list->first->previous : &list->last) = link;
+    list->first = link;
+}
+
+static inline void weft_list_remove(weft_list *list, weft_link *link)
+{
+    assert(link->previous ? list->first != link : list->first == link);
+    *(link->previous ? &link->previous->next : &list->first) = link->next;
+    *(link->next ? &link->next->previous : &list->last) = link->previous;
+}
+
+/* Removes the first link and returns it, or returns NULL. */
+static inline weft_link *weft_list_pop(weft_list *list)
+{
+    weft_link *first = list->first;
+    if (first) {
+        weft_list_remove(list, first);
+    }
+    return first;
+}

@@ -1,0 +1,21 @@
+#include "base/threads.h"
+
+#include <sys/prctl.h>
+
+/* A new thread takes the name and the signal mask of the one that starts it. */
+weft_thread_traits weft_helpers_begin(void)
+{
+    weft_thread_traits before = {0};
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before.blocked);
+    prctl(PR_GET_NAME, before.name);
+    prctl(PR_SET_NAME, WEFT_HELPER_NAME);
+    return before;
+}
+
+void weft_helpers_end(const weft_thread_traits *before)
+{
+    prctl(PR_SET_NAME, before->name);
+    pthread_sigmask(SIG_SETMASK, &before->blocked, NULL);
+}

@@ -1,0 +1,18 @@
+/* Marks the library's own threads, so that they can be told from the program's. */
+#pragma once
+
+#include "base/base.h"
+
+#include <signal.h>
+
+#define WEFT_HELPER_NAME "weft-helper"
+
+typedef struct {
+    char name[16];
+    sigset_t blocked;
+} weft_thread_traits;
+
+/* Threads that start between these two calls are the library's own. They take none of the program's
+ * signals, and must never call MPI nor wake a thread of the program's that is outside it. */
+weft_thread_traits weft_helpers_begin(void);
+void weft_helpers_end(const weft_thread_traits *before);

@@ -1,3 +1,0 @@
-#include "core/checker.h"
-
-weft_checker_hooks weft_checker;

@@ -1,0 +1,25 @@
+/* Keeps this rank's notice (diag/wait_state.h) true. It is a courtesy, so nothing here fails. Every
+ * function is called with the lock. */
+#pragma once
+
+#include "diag/wait_state.h"
+#include "engine/wait.h"
+
+#include <sys/types.h>
+
+/* A wait in which nothing has moved for a while. */
+typedef struct weft_idler {
+    weft_link link;
+    const weft_request *awaited;
+    const char *call;
+    weft_call_site site;
+    pid_t thread;
+} weft_idler;
+
+/* Before the transports start, when they have, and before they stop. */
+void weft_idle_open(void);
+void weft_idle_ready(void);
+void weft_idle_close(void);
+
+/* The notice, as of the last look. */
+const weft_wait_state *weft_idle_wait_state(void);

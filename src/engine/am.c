@@ -1,0 +1,131 @@
+#include "engine/am.h"
+
+#include "base/error.h"
+
+static bool deliver_more(weft_process from, const weft_header *header, const void *payload,
+                         size_t length)
+{
+    (void)header;
+    const weft_peer *peer = weft_peer_of(from);
+    return peer->sink(peer->sink_context, from, payload, length);
+}
+
+void weft_am_start(void)
+{
+    weft_am_set_handler(WEFT_AM_MORE, deliver_more);
+}
+
+/* What is still queued is credit for peers that have finished. */
+void weft_am_stop(void)
+{
+    for (weft_link *link; (link = weft_list_pop(&weft_worker.busy_peers));) {
+        weft_list *queue = &weft_container_of(link, weft_peer, link)->queue;
+        while (queue->first) {
+            weft_request_part_done(weft_request_at(weft_list_pop(queue)));
+        }
+    }
+}
+
+bool weft_am_deliver(weft_process from, const weft_header *header, const void *payload,
+                     size_t length)
+{
+    weft_worker.activity++;
+    return weft_worker.handlers[header->kind](from, header, payload, length);
+}
+
+/* A request is out of its list while its sender runs, since that may free it. */
+static bool send_from(weft_list *list, weft_process to)
+{
+    bool moved = false;
+    while (list->first) {
+        weft_request *request = weft_request_at(weft_list_pop(list));
+        const weft_sending outcome = request->sender(request, to);
+        moved |= outcome != WEFT_SENT_NOTHING;
+        if (outcome != WEFT_SENT_ALL) {
+            weft_list_prepend(list, &request->link);
+            break;
+        }
+    }
+    return moved;
+}
+
+/* Sends what there is room for, and keeps the peer in the busy list for as long as more is left. */
+WEFT_NOINLINE static bool push(weft_peer *peer, weft_process to)
+{
+    bool moved = send_from(&peer->queue, to);
+    moved |= send_from(&peer->bulk, to);
+    const bool busy = peer->queue.first || peer->bulk.first;
+    if (busy && !peer->busy) {
+        peer->process = to;
+        weft_list_append(&weft_worker.busy_peers, &peer->link);
+    } else if (!busy && peer->busy) {
+        weft_list_remove(&weft_worker.busy_peers, &peer->link);
+    }
+    peer->busy = busy;
+    return moved;
+}
+
+bool weft_am_push(void)
+{
+    bool moved = false;
+    for (weft_link *link = weft_worker.busy_peers.first, *next; link; link = next) {
+        next = link->next;
+        weft_peer *peer = weft_container_of(link, weft_peer, link);
+        moved |= push(peer, peer->process);
+    }
+    return moved;
+}
+
+void weft_am_enqueue(weft_process to, weft_request *request, weft_sender *sender)
+{
+    request->sender = sender;
+    weft_list_append(&weft_peer_of(to)->queue, &request->link);
+    push(weft_peer_of(to), to);
+}
+
+void weft_am_enqueue_bulk(weft_process to, weft_request *request, weft_sender *sender)
+{
+    request->sender = sender;
+    weft_list_append(&weft_peer_of(to)->bulk, &request->link);
+    push(weft_peer_of(to), to);
+}
+
+weft_sending weft_am_send_buffer(weft_request *request, weft_process to)
+{
+    weft_sending outcome = WEFT_SENT_NOTHING;
+    while (weft_am_send_packet(to, &request->header, request)) {
+        request->header.kind = WEFT_AM_MORE;
+        if (request->moved == request->buffer.bytes) {
+            weft_request_part_done(request);
+            return WEFT_SENT_ALL;
+        }
+        outcome = WEFT_SENT_SOME;
+    }
+    return outcome;
+}
+
+int weft_am_send(weft_process to, const weft_header *header, const weft_buffer *data,
+                 weft_request *parent)
+{
+    const weft_buffer payload = data ? *data : weft_bytes(NULL, 0);
+    if (weft_am_send_now(to, header, &payload)) {
+        return MPI_SUCCESS;
+    }
+    weft_request *send;
+    const weft_buffer like = parent ? payload : weft_bytes(NULL, 0);
+    WEFT_TRY(weft_request_new(WEFT_REQUEST_PARENT, &weft_no_comm, &like, MPI_ANY_SOURCE,
+                              MPI_ANY_TAG, &send));
+    if (parent) {
+        weft_request_adopt(parent, send);
+    } else {
+        const int error = data ? weft_request_keep(send, data, &send->buffer) : MPI_SUCCESS;
+        if (error) {
+            weft_request_free(send);
+            return error;
+        }
+        weft_request_detach(send);
+    }
+    send->header = *header;
+    weft_am_enqueue(to, send, weft_am_send_buffer);
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,138 @@
+#include "engine/request.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_SPARE = 8192
+};
+
+weft_comm weft_no_comm = {.references = 1};
+
+int weft_request_new(weft_request_kind kind, weft_comm *comm, const weft_buffer *buffer, int rank,
+                     int tag, weft_request **made)
+{
+    weft_request *request = weft_request_at(weft_worker.spare);
+    if (weft_likely(request)) {
+        weft_worker.spare = weft_worker.spare->next;
+        weft_worker.spare_count--;
+    } else if (!(request = malloc(sizeof *request))) {
+        return weft_fail_memory(sizeof *request);
+    }
+    request->pending = 1;
+    request->error = MPI_SUCCESS;
+    request->kind = kind;
+    request->matched = false;
+    request->cancelled = false;
+    request->detached = false;
+    request->parent = NULL;
+    request->task = NULL;
+    request->comm = comm;
+    request->buffer = *buffer;
+    request->combiner.kernel = NULL;
+    request->rank = rank;
+    request->tag = tag;
+    request->length = 0;
+    request->moved = 0;
+    request->scratch = NULL;
+    request->segment = NULL;
+    weft_comm_retain(comm);
+    weft_datatype_retain(buffer->type);
+    *made = request;
+    return MPI_SUCCESS;
+}
+
+int weft_request_new_empty(weft_request_kind kind, weft_comm *comm, weft_request **made)
+{
+    const weft_buffer nothing = weft_bytes(NULL, 0);
+    return weft_request_new(kind, comm, &nothing, MPI_ANY_SOURCE, MPI_ANY_TAG, made);
+}
+
+int weft_request_keep(weft_request *request, const weft_buffer *data, weft_buffer *copy)
+{
+    weft_buffer like = weft_bytes(NULL, data->bytes);
+    like.device = data->device;
+    WEFT_TRY(weft_scratch_new(&request->scratch, &like, copy));
+    return weft_buffer_copy(copy, data);
+}
+
+WEFT_NOINLINE static void free_scratch(const weft_request *request)
+{
+    weft_scratch_free(request->scratch);
+}
+
+void weft_request_free(weft_request *request)
+{
+    if (weft_unlikely(weft_worker.failed)) {
+        return;
+    }
+    weft_comm_release(request->comm);
+    weft_datatype_release(request->buffer.type);
+    if (weft_unlikely(request->scratch)) {
+        free_scratch(request);
+    }
+    if (weft_unlikely(weft_worker.spare_count == MOST_SPARE)) {
+        free(request);
+        return;
+    }
+    request->link.next = weft_worker.spare;
+    weft_worker.spare = &request->link;
+    weft_worker.spare_count++;
+}
+
+void weft_request_detach(weft_request *request)
+{
+    request->detached = true;
+    if (weft_request_complete(request)) {
+        weft_request_free(request);
+    } else {
+        weft_worker.filling_detached += request->matched;
+        request->comm->detached++;
+    }
+}
+
+void weft_request_part_done(weft_request *request)
+{
+    while (--request->pending == 0) {
+        weft_request *parent = request->parent;
+        if (parent && weft_unlikely(request->error) && !parent->error) {
+            parent->error = request->error;
+        }
+        if (weft_unlikely(request->detached)) {
+            weft_worker.filling_detached -= request->matched;
+            request->comm->detached--;
+        }
+        if (parent || request->detached) {
+            weft_request_free(request);
+        }
+        if (!parent) {
+            return;
+        }
+        request = parent;
+    }
+    if (request->task && request->pending == 1) {
+        weft_list_append(&weft_worker.ready, &request->link);
+    }
+}
+
+bool weft_requests_resume(void)
+{
+    const bool any = weft_worker.ready.first != NULL;
+    while (weft_worker.ready.first) {
+        weft_request *request = weft_request_at(weft_list_pop(&weft_worker.ready));
+        weft_task *task = request->task;
+        request->task = NULL;
+        task->resume(task);
+    }
+    return any;
+}
+
+void weft_requests_stop(void)
+{
+    for (; weft_worker.spare_count > 0; weft_worker.spare_count--) {
+        weft_request *request = weft_request_at(weft_worker.spare);
+        weft_worker.spare = weft_worker.spare->next;
+        free(request);
+    }
+}

@@ -1,0 +1,21 @@
+/* Timers, which the progress loop runs. A rank that has one pending is not deadlocked.
+ *
+ * A timer does not end a sleep, so it may expire as late as a sleep is long. */
+#pragma once
+
+#include "engine/worker.h"
+
+typedef struct weft_timer {
+    weft_link link;
+    int64_t due; /* by weft_now, or 0 unless it is pending */
+    /* May be NULL. It must not start or stop another timer. */
+    void (*expire)(struct weft_timer *timer);
+} weft_timer;
+
+void weft_timer_start(weft_timer *timer, int64_t due);
+
+/* Does nothing to a timer that is not pending. */
+void weft_timer_stop(weft_timer *timer);
+
+/* Returns whether any expired. */
+WEFT_NOINLINE bool weft_timers_run(void);

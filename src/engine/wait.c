@@ -1,0 +1,226 @@
+/* The progress loop, and what a rank does when it finds nothing: spin, then yield, then sleep. */
+#include "engine/wait.h"
+
+#include "base/clock.h"
+#include "base/lock.h"
+#include "engine/am.h"
+#include "engine/timer.h"
+#include "engine/waiters.h"
+#include "object/checker.h"
+
+#include <sched.h>
+
+enum {
+    YIELD_FOR = 5 * WEFT_MILLISECOND,
+    NOTICE_AFTER = 100 * WEFT_MILLISECOND,
+    LONGEST_SLEEP = 250 * WEFT_MILLISECOND,
+    TESTS_A_CHECK = 4,
+
+    /* Among threads */
+    MOST_SPINS = 256,   /* which are made with the lock held */
+    TURNS_A_YIELD = 64, /* while things keep moving */
+    HELP_FOR = WEFT_MILLISECOND / 4,
+};
+
+static bool progress(void)
+{
+    if (weft_unlikely(weft_worker.failed)) {
+        return false;
+    }
+    bool moved = weft_transport_poll(weft_am_deliver);
+    moved |= weft_unlikely(weft_device_works > 0) && weft_devices_poll();
+    moved |= weft_unlikely(weft_worker.timers.first) && weft_timers_run();
+    moved |= weft_am_push();
+    moved |= weft_requests_resume();
+    return moved;
+}
+
+static int check_peers(void)
+{
+    if (weft_checking()) {
+        weft_checker.linger();
+    }
+    const int error = weft_transport_check();
+    weft_worker.failed |= error != MPI_SUCCESS;
+    return error;
+}
+
+static void yield(void)
+{
+    weft_unlock();
+    sched_yield();
+    weft_lock();
+}
+
+int weft_progress_once(void)
+{
+    if (progress()) {
+        return MPI_SUCCESS;
+    }
+    if (weft_threaded() || weft_transport_crowded()) {
+        yield();
+    }
+    /* Reading the clock would double the cost of a test, so only some tests do. */
+    static unsigned tests;
+    return ++tests % TESTS_A_CHECK == 0 || weft_worker.failed ? check_peers() : MPI_SUCCESS;
+}
+
+void weft_progress_while_moving(int turns)
+{
+    while (turns > 0 && progress()) {
+        turns--;
+    }
+}
+
+static void end_idleness(weft_waiter *waiter)
+{
+    if (weft_unlikely(waiter->idler)) {
+        weft_worker.idle_hooks->end(waiter->idler);
+    }
+    waiter->polls = 0;
+    waiter->idle_since = 0;
+    waiter->idler = NULL;
+}
+
+static void publish_if_due(weft_waiter *waiter, int64_t idle)
+{
+    if (idle > NOTICE_AFTER && !waiter->idler) {
+        waiter->idler = weft_worker.idle_hooks->begin(waiter->awaited);
+    }
+}
+
+/* Should a sleep miss its wake-up, the wait grows by a fraction at worst. */
+static int64_t sleep_after(int64_t idle)
+{
+    return (int64_t)weft_min(idle / 2, LONGEST_SLEEP);
+}
+
+WEFT_NOINLINE static int rest(weft_waiter *waiter)
+{
+    const int64_t now = weft_now();
+    waiter->idle_since = waiter->idle_since ? waiter->idle_since : now;
+    const int64_t idle = now - waiter->idle_since;
+    if (idle < YIELD_FOR) {
+        yield();
+        return MPI_SUCCESS;
+    }
+    WEFT_TRY(check_peers());
+    publish_if_due(waiter, idle);
+    if (waiter->idler) {
+        weft_worker.idle_hooks->look();
+    }
+    if (waiter->idler && weft_checking()) {
+        weft_worker.activity += !waiter->counted;
+        waiter->counted = true;
+        weft_checker.idle(idle);
+    }
+    weft_transport_prepare_sleep();
+    if (progress() || waiter->over(waiter->context)) {
+        end_idleness(waiter);
+        return MPI_SUCCESS;
+    }
+    weft_unlock_to_sleep(weft_transport_wake);
+    weft_transport_sleep(sleep_after(idle));
+    if (weft_lock_after_sleep()) {
+        end_idleness(waiter);
+    }
+    return MPI_SUCCESS;
+}
+
+/* The time limit covers a watcher that is held up in one of the program's operations. */
+static int stand_by(weft_waiter *waiter)
+{
+    const int64_t waited = weft_now() - waiter->enrolled;
+    if (waited < HELP_FOR) {
+        yield();
+        return MPI_SUCCESS;
+    }
+    WEFT_TRY(check_peers());
+    publish_if_due(waiter, waited);
+    weft_waiters_park(waiter, sleep_after(waited + NOTICE_AFTER));
+    return MPI_SUCCESS;
+}
+
+WEFT_NOINLINE static int turn_among_threads(weft_waiter *waiter)
+{
+    if (weft_has_bias) {
+        yield(); /* The thread that has revoked the bias is waiting for the lock. */
+        return MPI_SUCCESS;
+    }
+    const bool moved = progress();
+    weft_waiters_release();
+    if (moved) {
+        end_idleness(waiter);
+        weft_disturb();
+        if (++waiter->turns % TURNS_A_YIELD == 0) {
+            yield();
+        }
+        return MPI_SUCCESS;
+    }
+    if (weft_worker.waiters_awake == 0 &&
+        waiter->polls++ < weft_min(weft_transport_spins(), MOST_SPINS)) {
+        return MPI_SUCCESS;
+    }
+    return weft_waiters_enrol(waiter) ? rest(waiter) : stand_by(waiter);
+}
+
+static inline int turn(weft_waiter *waiter)
+{
+    if (weft_threaded()) {
+        return turn_among_threads(waiter);
+    }
+    if (progress()) {
+        end_idleness(waiter);
+    } else if (waiter->polls < weft_transport_spins()) {
+        waiter->polls++;
+        weft_relax();
+    } else {
+        weft_waiters_enrol(waiter); /* A second thread may come while this one sleeps. */
+        return rest(waiter);
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_wait_for(weft_condition *over, const void *context, const weft_request *awaited)
+{
+    weft_waiter waiter = {.over = over, .context = context, .awaited = awaited};
+    int error = MPI_SUCCESS;
+    while (!error && !over(context)) {
+        error = turn(&waiter);
+    }
+    end_idleness(&waiter);
+    if (weft_unlikely(waiter.enrolled)) {
+        weft_waiters_leave(&waiter);
+    }
+    return error;
+}
+
+typedef struct {
+    const weft_request *request;
+    size_t parts;
+} goal;
+
+static bool is_reached(const void *context)
+{
+    const goal *wanted = context;
+    return wanted->request->pending <= wanted->parts;
+}
+
+WEFT_FLATTEN void weft_wait_until(weft_request *request, size_t parts)
+{
+    const int error = weft_wait_for(is_reached, &(goal){request, parts}, request);
+    if (weft_unlikely(error)) {
+        weft_request_give_up(request, parts, error);
+    }
+}
+
+static bool is_drained(const void *comm)
+{
+    return ((const weft_comm *)comm)->detached == 0;
+}
+
+int weft_comm_drain(weft_comm *comm)
+{
+    return weft_wait_for(is_drained, comm,
+                         &(weft_request){.kind = WEFT_REQUEST_FLUSH, .comm = comm});
+}

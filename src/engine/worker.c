@@ -1,0 +1,58 @@
+#include "engine/worker.h"
+
+#include "base/error.h"
+#include "engine/am.h"
+#include "runtime/runtime.h"
+
+/* A receiver's budget for eager data is shared among all who might send to it. */
+enum {
+    CREDIT_BUDGET = 32 * 1024 * 1024,
+    MOST_CREDIT = 8 * 1024 * 1024,
+    LEAST_CREDIT = 32 * 1024,
+};
+
+weft_worker_state weft_worker;
+
+static void hold(void *request)
+{
+    ((weft_request *)request)->pending++;
+}
+
+static void release(void *request)
+{
+    weft_request_part_done(request);
+}
+
+int weft_worker_admit(int job, int size)
+{
+    weft_job_peers *members = &weft_worker.jobs[job];
+    WEFT_TRY(members->peers ? MPI_SUCCESS : WEFT_ALLOCATE(members->peers, size));
+    const size_t share = CREDIT_BUDGET / weft_max(size, weft_here.size);
+    members->credit = weft_max(weft_min(share, MOST_CREDIT), LEAST_CREDIT);
+    weft_worker.last_job = (int)weft_max(job, weft_worker.last_job);
+    return MPI_SUCCESS;
+}
+
+int weft_worker_start(void)
+{
+    WEFT_TRY(weft_worker_admit(WEFT_OWN_JOB, weft_here.size));
+    weft_am_start();
+    WEFT_TRY(weft_transport_start((weft_ownership){hold, release}));
+    weft_loader_started();
+    return MPI_SUCCESS;
+}
+
+void weft_worker_stop(void (*free_queued)(void))
+{
+    weft_transport_stop();
+    weft_am_stop();
+    free_queued();
+    weft_requests_stop();
+    weft_devices_stop();
+    weft_loader_stop();
+    for (int job = 0; job <= weft_worker.last_job; job++) {
+        free(weft_worker.jobs[job].peers);
+        weft_worker.jobs[job].peers = NULL;
+    }
+    weft_worker.last_job = WEFT_OWN_JOB;
+}

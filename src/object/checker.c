@@ -1,0 +1,3 @@
+#include "object/checker.h"
+
+weft_checker_hooks weft_checker;

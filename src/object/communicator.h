@@ -1,0 +1,67 @@
+/* The communicator object. src/comm fills new ones in, since that takes collectives.
+ *
+ * Each member chooses the context id under which it receives, so making a communicator needs no
+ * agreement: the members only tell each other their choices. */
+#pragma once
+
+#include "base/list.h"
+#include "object/errhandler.h"
+#include "object/group.h"
+#include "object/info.h"
+#include "object/topology.h"
+
+#define WEFT_UNNAMED_COMM "the communicator"
+
+typedef struct weft_comm {
+    size_t references;
+    int rank;
+    int size;
+    weft_group *group;
+    weft_group *peers;       /* whom a message's rank names: `group`, or the remote group */
+    struct weft_comm *local; /* of an intercommunicator alone: one over `group`, to work in */
+    uint32_t context;        /* this member's: a handle of WEFT_KIND_CONTEXT */
+    uint32_t *contexts;      /* every peer's, or NULL if all are the same as this member's */
+    uint32_t collectives;    /* the number of the next blocking one */
+    uint32_t recordings;     /* how many others have been started */
+    weft_list unexpected;    /* messages that wait for a receive, oldest first */
+    weft_link *unsearched;   /* the first of those that no wildcard has passed over, or NULL */
+    size_t detached;         /* requests that the program has freed, and that are still under way */
+    struct weft_send_buffer *send_buffer; /* what is attached to it for buffered sends, or NULL */
+
+    struct weft_window *window;     /* if it is the private one of a window, and stands for that */
+    struct weft_accesses *accesses; /* to that window: src/check keeps them */
+
+    weft_topology *topology;         /* or NULL */
+    const weft_neighbors *neighbors; /* the topology's */
+
+    MPI_Comm handle;             /* MPI_COMM_NULL while the program has none */
+    weft_errhandler *errhandler; /* NULL until one is set or inherited */
+    const char *name;            /* for messages, so never empty */
+    char *given_name;
+    weft_info *hints;     /* NULL until it takes one */
+    weft_list attributes; /* src/api keeps them, and deletes them with the handle */
+} weft_comm;
+
+/* Makes a communicator with one reference, no members yet, and a context that can receive. */
+int weft_comm_new(weft_comm **made);
+void weft_comm_destroy(weft_comm *comm);
+
+/* Whether any communicator, even a freed one that is still in use, has a member of that job. */
+bool weft_comms_include(int job);
+
+static inline void weft_comm_retain(weft_comm *comm)
+{
+    comm->references++;
+}
+
+static inline void weft_comm_release(weft_comm *comm)
+{
+    if (--comm->references == 0) {
+        weft_comm_destroy(comm);
+    }
+}
+
+static inline uint32_t weft_comm_context_at(const weft_comm *comm, int rank)
+{
+    return comm->contexts ? comm->contexts[rank] : comm->context;
+}

@@ -1,0 +1,82 @@
+#include "object/errhandler.h"
+
+#include "base/error.h"
+#include "base/lock.h"
+
+#include <stdlib.h>
+
+static weft_errhandler predefined[] = {
+    {.handle = MPI_ERRORS_ARE_FATAL},
+    {.handle = MPI_ERRORS_ABORT},
+    {.handle = MPI_ERRORS_RETURN},
+};
+
+int weft_errhandler_new(weft_kind kind, void (*function)(void), MPI_Errhandler *handle)
+{
+    weft_errhandler *handler;
+    WEFT_TRY(WEFT_ALLOCATE(handler, 1));
+    uint32_t number;
+    const int error = weft_lasting_new(WEFT_KIND_ERRHANDLER, handler, &number);
+    if (error) {
+        free(handler);
+        return error;
+    }
+    *handle = (MPI_Errhandler)(uintptr_t)number;
+    *handler = (weft_errhandler){*handle, kind, function, .references = 1, .given = 1};
+    return MPI_SUCCESS;
+}
+
+weft_errhandler *weft_errhandler_of(MPI_Errhandler handle)
+{
+    for (size_t i = 0; i < weft_length_of(predefined); i++) {
+        if (predefined[i].handle == handle) {
+            return &predefined[i];
+        }
+    }
+    return weft_lasting_object((uintptr_t)handle, WEFT_KIND_ERRHANDLER);
+}
+
+weft_errhandler *weft_errhandler_retain(weft_errhandler *handler)
+{
+    if (handler && handler->function) {
+        WEFT_HOLD_LASTING_LOCK();
+        handler->references++;
+    }
+    return handler;
+}
+
+void weft_errhandler_release(weft_errhandler *handler)
+{
+    if (!handler || !handler->function) {
+        return;
+    }
+    WEFT_HOLD_LASTING_LOCK();
+    if (--handler->references == 0) {
+        weft_lasting_free((uintptr_t)handler->handle);
+        free(handler);
+    }
+}
+
+MPI_Errhandler weft_errhandler_give(weft_errhandler *handler)
+{
+    if (handler->function) {
+        WEFT_HOLD_LASTING_LOCK();
+        handler->references++;
+        handler->given++;
+    }
+    return handler->handle;
+}
+
+bool weft_errhandler_take_back(weft_errhandler *handler)
+{
+    if (!handler->function) {
+        return true;
+    }
+    WEFT_HOLD_LASTING_LOCK();
+    const bool was_given = handler->given > 0;
+    if (was_given) {
+        handler->given--;
+        weft_errhandler_release(handler);
+    }
+    return was_given;
+}

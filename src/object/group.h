@@ -1,0 +1,74 @@
+/* Processes, and ordered groups of them. */
+#pragma once
+
+#include "base/base.h"
+
+/* Jobs are numbered by each process for itself, and its own comes first. */
+enum {
+    WEFT_OWN_JOB,
+    WEFT_JOBS = 1 << 16,
+};
+
+typedef struct {
+    int job;
+    int rank;
+} weft_process;
+
+/* A group's members never change. Consecutive ranks of one job take no memory for each member. */
+typedef struct {
+    size_t references;
+    int size;
+    bool listed;
+    uint32_t session; /* the handle of the one that it is derived from, or 0 for the world */
+
+    /* What src/coll finds at the first collective. Until then neither is set. */
+    bool on_one_host;
+    struct weft_host_map *map;
+
+    int *sorted;            /* if `listed`: its ranks, in the order of their processes */
+    weft_process members[]; /* all of them if `listed`, and otherwise the first */
+} weft_group;
+
+/* A new group has one reference. */
+int weft_group_of_range(weft_process first, int size, weft_group **made);
+int weft_group_of_processes(const weft_process *members, int size, weft_group **made);
+int weft_group_of_ranks(const weft_group *from, const int *ranks, int size, weft_group **made);
+
+/* In the standard's orders. */
+int weft_group_union(const weft_group *a, const weft_group *b, weft_group **made);
+int weft_group_intersection(const weft_group *a, const weft_group *b, weft_group **made);
+int weft_group_difference(const weft_group *a, const weft_group *b, weft_group **made);
+
+void weft_group_release(weft_group *group);
+
+static inline weft_group *weft_group_retain(weft_group *group)
+{
+    group->references++;
+    return group;
+}
+
+/* A process's rank, or MPI_UNDEFINED, in logarithmic time. */
+int weft_group_rank_of(const weft_group *group, weft_process process);
+
+/* Whether any member is of that job. */
+bool weft_group_includes(const weft_group *group, int job);
+
+/* How many processes are in both. */
+int weft_group_overlap(const weft_group *a, const weft_group *b);
+
+/* MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL. */
+int weft_group_compare(const weft_group *a, const weft_group *b);
+
+/* Negative, zero or positive, as for qsort. */
+static inline int weft_process_order(weft_process a, weft_process b)
+{
+    return a.job != b.job ? a.job - b.job : a.rank - b.rank;
+}
+
+static inline weft_process weft_group_member(const weft_group *group, int rank)
+{
+    if (group->listed) {
+        return group->members[rank];
+    }
+    return (weft_process){group->members[0].job, group->members[0].rank + rank};
+}

@@ -1,0 +1,66 @@
+#include "p2p/events.h"
+
+#include "base/plain.h"
+#include "base/trace.h"
+#include "object/handle.h"
+
+static void trace(const char *verb, const weft_comm *comm, weft_process other, int peer, int tag,
+                  size_t bytes, bool eager)
+{
+    if (!weft_tracing(WEFT_TRACE_MESSAGES)) {
+        return;
+    }
+    const weft_phrase tagged =
+        tag < 0 ? weft_phrase_of("for a collective") : weft_phrase_of("with tag %d", tag);
+    weft_trace(WEFT_TRACE_MESSAGES, "%s rank %d, %s, on %s: %zu bytes, %s, by %s", verb, peer,
+               tagged.text, comm ? weft_plain(comm->name).text : "a freed communicator", bytes,
+               eager ? "eager" : "rendezvous",
+               weft_transport_is_network(other) ? "UCX" : "shared memory");
+}
+
+void weft_trace_protocol(const weft_request *send)
+{
+    trace("sends to", send->comm, weft_other_side(send), send->rank, send->tag, send->length,
+          send->header.kind == WEFT_AM_EAGER);
+}
+
+void weft_trace_acceptance(int source, size_t bytes, const char *how)
+{
+    weft_trace(WEFT_TRACE_MESSAGES, "accepts %zu bytes from rank %d, and %s", bytes, source, how);
+}
+
+static void report(weft_event_kind happening, const weft_comm *comm, weft_process other,
+                   weft_message_facts facts)
+{
+    facts.communicator = weft_handle_toint(comm ? comm->handle : MPI_COMM_NULL);
+    facts.networked = weft_transport_is_network(other);
+    weft_report(happening, &facts);
+}
+
+static weft_message_facts facts_of(int peer, int tag, size_t bytes)
+{
+    return (weft_message_facts){.peer = peer, .tag = tag, .bytes = (MPI_Count)bytes};
+}
+
+void weft_report_send(const weft_request *send)
+{
+    if (send->rank != MPI_PROC_NULL) {
+        report(WEFT_MESSAGE_SENT, send->comm, weft_other_side(send),
+               facts_of(send->rank, send->tag, send->buffer.bytes));
+    }
+}
+
+void weft_report_arrival(weft_process from, const weft_header *header)
+{
+    const weft_comm *comm = weft_handle_object(header->context, WEFT_KIND_CONTEXT);
+    trace("hears from", comm, from, header->source, header->tag, header->size,
+          header->kind == WEFT_AM_EAGER);
+    report(WEFT_MESSAGE_ARRIVED, comm, from, facts_of(header->source, header->tag, header->size));
+}
+
+void weft_report_unexpected(weft_event_kind happening, const weft_message *message)
+{
+    const weft_envelope envelope = message->entry.envelope;
+    report(happening, message->comm, message->from,
+           facts_of(envelope.source, envelope.tag, message->size));
+}

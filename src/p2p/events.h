@@ -1,0 +1,13 @@
+/* What a tool or a trace learns about messages. Call these only if weft_observed. */
+#pragma once
+
+#include "base/observer.h"
+#include "p2p/protocol.h"
+
+WEFT_COLD void weft_report_send(const weft_request *send);
+WEFT_COLD void weft_report_arrival(weft_process from, const weft_header *header);
+WEFT_COLD void weft_report_unexpected(weft_event_kind happening, const weft_message *message);
+
+/* For a send whose protocol has been chosen, and for a receive that has met an announcement. */
+WEFT_COLD void weft_trace_protocol(const weft_request *send);
+WEFT_COLD void weft_trace_acceptance(int source, size_t bytes, const char *how);

@@ -1,0 +1,201 @@
+/* Long payloads, which go a piece at a time in trays or in the sender's pool. */
+#include "transport/shm/shm.h"
+
+#include "base/settings.h"
+#include "runtime/runtime.h"
+
+enum {
+    USUAL_PIECE = 8192,
+    FEWEST_PIECES = 3,
+    PIECES_WHEN_NEAR = 12,
+    PIECES_WHEN_FAR = 6,
+    SHORTEST_LAP = 256 * 1024,
+    MESSAGES_A_LAP = 32,
+    FETCHED_AHEAD = 1024,
+};
+
+/* A page of the pool is free once the reader has consumed the record that named it. */
+static struct {
+    weft_channel *reader;
+    uint64_t position;
+} uses[WEFT_POOL_PAGES];
+static size_t next_page;
+static size_t touched_pages;
+static int trays_given;
+
+void weft_shm_pieces_start(void)
+{
+    memset(uses, 0, sizeof uses);
+    next_page = 0;
+    touched_pages = 0;
+    trays_given = 0;
+}
+
+static weft_channel *own_channel(void)
+{
+    return &weft_channels[weft_here.local_rank];
+}
+
+static char *address_of(size_t page, const weft_channel *writer, const weft_channel *reader)
+{
+    const weft_channel *owner = page & WEFT_READERS_PAGE ? reader : writer;
+    return owner->pages + (page % WEFT_READERS_PAGE - 1) * WEFT_POOL_PAGE;
+}
+
+/* Ordinary stores are twice as fast between cores that share a cache, and streaming stores are
+ * twice as fast between others. */
+static bool should_stream(weft_channel *channel, size_t length)
+{
+    return weft_settings.stores == WEFT_STORES_AUTO
+               ? weft_caches_are_split() && weft_shm_is_far(channel, length)
+               : weft_settings.stores == WEFT_STORES_STREAMING;
+}
+
+/* Short pieces let the reader copy one while we write the next, but each costs a cache miss. A
+ * reader that is busy writing to us, or waiting for a core, gains nothing from them. */
+static size_t piece_length(const weft_channel *channel, size_t message_bytes)
+{
+    if (weft_host.crowded || weft_ring_peek(&channel->in)) {
+        return WEFT_LONGEST_PIECE;
+    }
+    const size_t pieces = channel->farness > 0 ? PIECES_WHEN_FAR : PIECES_WHEN_NEAR;
+    const size_t piece =
+        weft_max(message_bytes / pieces, weft_min(message_bytes / FEWEST_PIECES, USUAL_PIECE));
+    return weft_min(weft_round_up(piece, WEFT_POOL_PAGE), WEFT_LONGEST_PIECE);
+}
+
+/* The first few peers to be sent long data are given trays, for good. */
+static bool has_tray(weft_channel *channel)
+{
+    if (channel->trays_in_hand == 0 && channel->trays_given < WEFT_BOUNCE_BUFFERS_A_PEER &&
+        trays_given < WEFT_BOUNCE_BUFFERS) {
+        channel->trays[channel->trays_in_hand++] =
+            (uint16_t)(1 + WEFT_POOL_PAGES + trays_given++ * (WEFT_BOUNCE_BUFFER / WEFT_POOL_PAGE));
+        channel->trays_given++;
+    }
+    return channel->trays_in_hand > 0;
+}
+
+/* A tray is quick to fill only as far as it was last read, so unlike the pool's pieces, these are
+ * the same whatever the reader is doing. */
+static ptrdiff_t send_on_tray(weft_channel *channel, const weft_header *header,
+                              const weft_buffer *data, size_t offset)
+{
+    const size_t pieces = weft_host.crowded ? 1 : FEWEST_PIECES;
+    const size_t piece = weft_round_up(data->bytes / pieces, WEFT_POOL_PAGE);
+    const size_t length = weft_min(data->bytes - offset, weft_min(piece, WEFT_BOUNCE_BUFFER));
+    weft_record *record = weft_shm_reserve(channel);
+    if (!record) {
+        return WEFT_NO_ROOM;
+    }
+    const size_t tray = channel->trays[--channel->trays_in_hand];
+    weft_buffer_read(data, offset, length, address_of(tray, own_channel(), channel));
+    weft_shm_publish(channel, record, header, length, tray);
+    return (ptrdiff_t)length;
+}
+
+/* The first of these pages that is still in use, or WEFT_POOL_PAGES. */
+static size_t find_used_page(size_t first, size_t pages)
+{
+    for (size_t page = first; page < first + pages; page++) {
+        weft_channel *reader = uses[page].reader;
+        if (reader && !weft_ring_consumed(&reader->out, (int64_t)uses[page].position)) {
+            return page;
+        }
+    }
+    return WEFT_POOL_PAGES;
+}
+
+/* Pages are best reused once they have left the reader's cache. But the first touch of one is
+ * slow, so shorter messages make shorter laps, unless the first pages are still in use. */
+static size_t pages_a_lap(size_t message_bytes)
+{
+    const size_t bytes = weft_max(MESSAGES_A_LAP * message_bytes, SHORTEST_LAP);
+    return weft_min(bytes / WEFT_POOL_PAGE, WEFT_POOL_PAGES);
+}
+
+/* Page faults that were spread over a lap would spoil the timings of shm_costs.c. */
+static void touch_pages(size_t lap)
+{
+    for (; touched_pages < lap; touched_pages++) {
+        (void)*(volatile char *)(own_channel()->pages + touched_pages * WEFT_POOL_PAGE);
+    }
+}
+
+static ptrdiff_t send_in_pool(weft_channel *channel, const weft_header *header,
+                              const weft_buffer *data, size_t offset, size_t length, bool streaming)
+{
+    const size_t pages = weft_round_up(length, WEFT_POOL_PAGE) / WEFT_POOL_PAGE;
+    const size_t lap = pages_a_lap(data->bytes);
+    touch_pages(lap);
+    if (next_page + pages > WEFT_POOL_PAGES ||
+        (next_page >= lap && find_used_page(0, pages) == WEFT_POOL_PAGES)) {
+        next_page = 0;
+    }
+    const size_t used = find_used_page(next_page, pages);
+    if (used < WEFT_POOL_PAGES && uses[used].reader != channel) {
+        /* A third rank, which may be computing, must not hold up these two. */
+        next_page = used + 1;
+        return weft_shm_send_in_ring(channel, header, data, offset,
+                                     weft_min(length, weft_ring_most_payload(channel->out.size)));
+    }
+    weft_record *record = used < WEFT_POOL_PAGES ? NULL : weft_shm_reserve(channel);
+    if (!record) {
+        channel->stalled = true;
+        return WEFT_NO_ROOM;
+    }
+
+    char *payload = address_of(1 + next_page, own_channel(), channel);
+    if (streaming) {
+        weft_buffer_stream(data, offset, length, payload);
+    } else if (data->type->dense) {
+        weft_move_claiming(payload, weft_dense_address(data, offset), length);
+    } else {
+        weft_buffer_read(data, offset, length, payload);
+    }
+    weft_shm_publish(channel, record, header, length, 1 + next_page);
+    for (size_t i = 0; i < pages; i++, next_page++) {
+        uses[next_page].reader = channel;
+        uses[next_page].position = channel->out.position;
+    }
+    return (ptrdiff_t)length;
+}
+
+WEFT_NOINLINE ptrdiff_t weft_shm_send_piece(weft_channel *channel, const weft_header *header,
+                                            const weft_buffer *data, size_t offset)
+{
+    const size_t length = weft_min(data->bytes - offset, piece_length(channel, data->bytes));
+    const bool streaming = should_stream(channel, length);
+    if ((!streaming || data->bytes <= WEFT_BOUNCE_BUFFER) && !weft_under_valgrind &&
+        has_tray(channel)) {
+        return send_on_tray(channel, header, data, offset);
+    }
+    const weft_record *incoming = weft_ring_peek(&channel->in);
+    if (incoming && incoming->page > WEFT_POOL_PAGES &&
+        offset >= WEFT_BOUNCE_BUFFERS_A_PEER * WEFT_BOUNCE_BUFFER) {
+        return WEFT_NO_ROOM; /* Reading that first will leave us a tray. */
+    }
+    return send_in_pool(channel, header, data, offset, length, streaming);
+}
+
+WEFT_NOINLINE bool weft_shm_take_piece(weft_channel *channel, const weft_record *record,
+                                       weft_deliver *deliver)
+{
+    const size_t page = record->page;
+    if (page == WEFT_CALL_FOR_HELP) {
+        weft_shm_help(channel);
+        return false;
+    }
+    const char *payload = address_of(page, channel, own_channel());
+    weft_each_line(weft_fetch_line, payload, weft_min(record->length, FETCHED_AHEAD));
+    __builtin_prefetch(weft_ring_at(&channel->in, weft_ring_after(&channel->in, 0)));
+
+    const bool awaited = deliver(channel->process, &record->header, payload, record->length);
+    if (channel->timed_length > 0) {
+        weft_shm_note_piece(channel, record->length);
+    }
+    if (page > WEFT_POOL_PAGES) {
+        channel->trays[channel->trays_in_hand++] = (uint16_t)(page ^ WEFT_READERS_PAGE);
+    }
+    return awaited;
+}

@@ -1,0 +1,216 @@
+/* Finds the packets that local ranks have written to this one, and sleeps when there are none. */
+#include "transport/shm/shm.h"
+
+#include "base/clock.h"
+#include "runtime/runtime.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    MOST_WATCHED = 16,
+    PEEKS = 48,
+    BATCH = 16,             /* records from one watched ring in one poll */
+    EVICTION_INTERVAL = 32, /* doorbells between changes to a full set of watched rings */
+    SWEEP_INTERVAL = 256,   /* polls between looks at a ring that was once watched */
+};
+
+static weft_channel *watched[MOST_WATCHED];
+static int watched_count;
+static unsigned doorbells;
+static unsigned polls;
+static bool sweep_all;
+
+void weft_shm_poll_start(void)
+{
+    watched_count = 0;
+}
+
+static weft_doorbell *own_doorbell(void)
+{
+    return weft_channels[weft_here.local_rank].doorbell;
+}
+
+WEFT_NOINLINE void weft_shm_wake(weft_doorbell *doorbell)
+{
+    if (atomic_load(&doorbell->asleep) && atomic_exchange(&doorbell->asleep, false)) {
+        syscall(SYS_futex, &doorbell->asleep, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+    }
+}
+
+/* A payload's own lines come while the envelope is being matched. If it has none, that time serves
+ * to take from the sender the line on which it awaits our answer. */
+static inline const void *payload_in_ring(const weft_channel *channel, weft_record *record)
+{
+    if (record->length > sizeof record->short_payload) {
+        weft_each_line(weft_fetch_line, record + 1, record->length);
+    } else {
+        weft_claim_line((char *)weft_ring_at(&channel->out, channel->out.position));
+    }
+    return weft_record_payload(record, record->length);
+}
+
+const weft_header *weft_shm_peek(weft_channel *channel, const void **payload, size_t *length)
+{
+    weft_record *record;
+    for (int turn = 0; !(record = weft_ring_peek(&channel->in)); turn++) {
+        if (turn == PEEKS || weft_host.crowded) {
+            return NULL;
+        }
+        weft_relax();
+    }
+    if (record->page) {
+        return NULL;
+    }
+    *length = record->length;
+    *payload = payload_in_ring(channel, record);
+    return &record->header;
+}
+
+void weft_shm_pass(weft_channel *channel, size_t length)
+{
+    weft_ring_consume(&channel->in, length);
+
+    /* Relaxed, and with no fence: a writer that we miss wakes by itself. */
+    _Atomic bool *writer_asleep = &channel->in.control->writer_asleep;
+    if (weft_unlikely(atomic_load_explicit(writer_asleep, memory_order_relaxed))) {
+        atomic_store_explicit(writer_asleep, false, memory_order_relaxed);
+        weft_shm_wake(channel->doorbell);
+    }
+}
+
+/* Returns what `deliver` does. */
+static inline bool take(weft_channel *channel, weft_record *record, weft_deliver *deliver)
+{
+    const size_t length = record->page ? 0 : record->length;
+    bool awaited;
+    if (weft_unlikely(record->page)) {
+        awaited = weft_shm_take_piece(channel, record, deliver);
+    } else {
+        /* Another record may be waiting behind this one. */
+        weft_fetch_line((char *)weft_ring_at(&channel->in, weft_ring_after(&channel->in, length)));
+        awaited =
+            deliver(channel->process, &record->header, payload_in_ring(channel, record), length);
+    }
+    weft_shm_pass(channel, length);
+    return awaited;
+}
+
+/* Takes all that an unwatched ring held, since nothing will announce it again. */
+static bool drain(weft_channel *channel, weft_deliver *deliver)
+{
+    const uint64_t start = channel->in.position;
+    weft_record *record;
+    while (channel->in.position - start < channel->in.size &&
+           (record = weft_ring_peek(&channel->in))) {
+        take(channel, record, deliver);
+    }
+    return channel->in.position != start;
+}
+
+static void set_watched(weft_channel *channel, bool value)
+{
+    channel->watched = value;
+    channel->unwatched = !value;
+    /* Sequentially consistent: comes before our next look at the ring. */
+    atomic_store(&channel->in.control->watched, value);
+}
+
+static void answer(weft_channel *channel, weft_deliver *deliver)
+{
+    if (channel->watched) {
+        return;
+    }
+    if (weft_shuffling() && !weft_shuffle_once_in(WEFT_SHUFFLE_POSTPONE, 8)) {
+        weft_shuffle_stall(128);
+        const ptrdiff_t rank = channel - weft_channels;
+        atomic_fetch_or(&own_doorbell()->rung[rank / 64], (uint64_t)1 << rank % 64);
+    } else if (watched_count < (weft_shuffling() ? 1 : MOST_WATCHED)) {
+        watched[watched_count++] = channel;
+        set_watched(channel, true);
+    } else if (++doorbells % EVICTION_INTERVAL == 0) {
+        weft_channel **place = &watched[doorbells / EVICTION_INTERVAL % watched_count];
+        set_watched(*place, false);
+        drain(*place, deliver);
+        *place = channel;
+        set_watched(channel, true);
+    } else {
+        drain(channel, deliver);
+    }
+}
+
+WEFT_NOINLINE static void answer_word(int word, weft_deliver *deliver)
+{
+    /* Acquires the records that were published before these bits were set. */
+    uint64_t bits = atomic_exchange(&own_doorbell()->rung[word], 0);
+    for (; bits; bits &= bits - 1) {
+        answer(&weft_channels[word * 64 + __builtin_ctzll(bits)], deliver);
+    }
+}
+
+/* Looks for records that were published just as their ring ceased to be watched. */
+WEFT_NOINLINE static bool sweep(weft_deliver *deliver)
+{
+    const int first = sweep_all ? 0 : (int)(polls / SWEEP_INTERVAL % weft_here.local_size);
+    const int end = sweep_all ? weft_here.local_size : first + 1;
+    sweep_all = false;
+    bool found = false;
+    for (weft_channel *channel = weft_channels + first; channel < weft_channels + end; channel++) {
+        if (channel->unwatched && weft_ring_peek(&channel->in)) {
+            answer(channel, deliver);
+            found = true;
+        }
+    }
+    return found;
+}
+
+bool weft_shm_poll(weft_deliver *deliver)
+{
+    bool found = false;
+    weft_doorbell *doorbell = own_doorbell();
+    for (int word = 0; word * 64 < weft_here.local_size; word++) {
+        /* Sequentially consistent: pairs with ring_doorbell. */
+        if (weft_unlikely(atomic_load(&doorbell->rung[word]))) {
+            answer_word(word, deliver);
+            found = true;
+        }
+    }
+    if (weft_unlikely(++polls % SWEEP_INTERVAL == 0 || sweep_all)) {
+        found |= sweep(deliver);
+    }
+    for (int i = 0; i < watched_count; i++) {
+        for (int taken = 0; taken < BATCH; taken++) {
+            weft_record *record = weft_ring_peek(&watched[i]->in);
+            found |= record != NULL;
+            if (!record || take(watched[i], record, deliver)) {
+                break;
+            }
+        }
+    }
+    return found;
+}
+
+void weft_shm_prepare_sleep(void)
+{
+    /* Sequentially consistent: pairs with ring_doorbell. */
+    atomic_store(&own_doorbell()->asleep, true);
+    while (watched_count > 0) {
+        set_watched(watched[--watched_count], false);
+    }
+    sweep_all = true;
+    for (int rank = 0; rank < weft_here.local_size; rank++) {
+        if (weft_channels[rank].stalled) {
+            weft_channels[rank].stalled = false;
+            /* Sequentially consistent: comes before our next look for room. */
+            atomic_store(&weft_channels[rank].out.control->writer_asleep, true);
+        }
+    }
+}
+
+void weft_shm_sleep(int64_t nanoseconds)
+{
+    const struct timespec limit = {nanoseconds / WEFT_SECOND, nanoseconds % WEFT_SECOND};
+    syscall(SYS_futex, &own_doorbell()->asleep, FUTEX_WAIT, true, &limit, NULL, 0);
+}

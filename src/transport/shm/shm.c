@@ -1,0 +1,96 @@
+/* Lays out the ranks' shares of the host's segment. */
+#include "transport/shm/shm.h"
+
+#include "base/error.h"
+#include "runtime/runtime.h"
+
+#include <stdlib.h>
+
+enum {
+    RINGS_BUDGET = 2 * 1024 * 1024,
+    LARGEST_RING = 64 * 1024,
+};
+_Static_assert(RINGS_BUDGET / WEFT_MOST_LOCAL_RANKS / 8 >= WEFT_SHORT_PACKET, "the smallest ring");
+
+/* Where the parts of one rank's share begin. The doorbell is first. */
+typedef struct {
+    size_t ring_size;
+    size_t controls;
+    size_t fetches;
+    size_t rings;
+    size_t pages;
+    size_t size;
+} share;
+
+weft_channel *weft_channels;
+static char *shares;
+
+static share lay_out(size_t ranks)
+{
+    share s = {.ring_size = LARGEST_RING, .controls = sizeof(weft_doorbell)};
+    while (s.ring_size * ranks > RINGS_BUDGET) {
+        s.ring_size /= 2;
+    }
+    s.fetches = s.controls + ranks * sizeof(weft_ring_control);
+    s.rings = weft_round_up(s.fetches + ranks * sizeof(weft_copy_control), WEFT_POOL_PAGE);
+    s.pages = weft_round_up(s.rings + ranks * weft_ring_footprint(s.ring_size), WEFT_POOL_PAGE);
+    s.size = s.pages + WEFT_POOL_PAGES * WEFT_POOL_PAGE + WEFT_BOUNCE_BUFFERS * WEFT_BOUNCE_BUFFER;
+    return s;
+}
+
+static char *share_of(const share *s, int rank)
+{
+    return shares + rank * s->size;
+}
+
+static weft_ring ring_between(const share *s, int writer, int reader)
+{
+    char *base = share_of(s, reader);
+    return (weft_ring){
+        .records = base + s->rings + writer * weft_ring_footprint(s->ring_size),
+        .control = (weft_ring_control *)(base + s->controls) + writer,
+        .size = s->ring_size,
+    };
+}
+
+static weft_copy_control *site_between(const share *s, int sender, int receiver)
+{
+    return (weft_copy_control *)(share_of(s, receiver) + s->fetches) + sender;
+}
+
+size_t weft_shm_bytes(void)
+{
+    return weft_here.local_size * lay_out(weft_here.local_size).size;
+}
+
+int weft_shm_start(void *area)
+{
+    const int ranks = weft_here.local_size;
+    const share s = lay_out(ranks);
+    shares = area;
+    weft_channels = malloc(ranks * sizeof *weft_channels);
+    if (!weft_channels) {
+        return weft_fail_memory(ranks * sizeof *weft_channels);
+    }
+    for (int rank = 0; rank < ranks; rank++) {
+        weft_channels[rank] = (weft_channel){
+            .in = ring_between(&s, rank, weft_here.local_rank),
+            .out = ring_between(&s, weft_here.local_rank, rank),
+            .process = {WEFT_OWN_JOB, weft_here.local_members[rank]},
+            .doorbell = (weft_doorbell *)share_of(&s, rank),
+            .pages = share_of(&s, rank) + s.pages,
+            .fetch_in = site_between(&s, rank, weft_here.local_rank),
+            .fetch_out = site_between(&s, weft_here.local_rank, rank),
+        };
+    }
+    weft_doorbell *own = (weft_doorbell *)share_of(&s, weft_here.local_rank);
+    weft_shm_identify(&own->identity);
+    weft_shm_poll_start();
+    weft_shm_pieces_start();
+    return MPI_SUCCESS;
+}
+
+void weft_shm_stop(void)
+{
+    free(weft_channels);
+}

@@ -1,0 +1,120 @@
+#include "transport/shm/window_segment.h"
+
+#include "base/error.h"
+#include "runtime/memory.h"
+#include "runtime/runtime.h"
+#include "transport/host.h"
+#include "transport/shm/segment.h"
+#include "transport/shm/shm.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* A signal undoes the whole of a fallocate, so a timer could keep a long one from ever ending. */
+enum {
+    FILLED_AT_ONCE = 2 * 1024 * 1024
+};
+
+static off_t offset_of(const weft_window_segment *annex)
+{
+    return (off_t)(weft_round_up(weft_host.bytes, getpagesize()) + annex->place);
+}
+
+static int fail(const char *call, size_t bytes)
+{
+    return weft_fail(MPI_ERR_NO_MEM,
+                     "cannot get %zu bytes of shared memory: %s: %s. Ask for less, or raise the "
+                     "job's limit on memory (ulimit -v).",
+                     bytes, call, strerror(errno));
+}
+
+bool weft_window_segment_reaches(weft_process process)
+{
+    return process.job == WEFT_OWN_JOB && weft_here.local_ranks[process.rank] >= 0;
+}
+
+void weft_window_segment_wake(weft_process process)
+{
+    weft_shm_wake(weft_channels[weft_here.local_ranks[process.rank]].doorbell);
+}
+
+/* The board's free list is under a lock on one byte of the file, which the kernel drops if its
+ * holder dies. The byte is past those that health.c locks. */
+static bool lock_free_list(short type)
+{
+    const struct flock lock = {.l_type = type, .l_start = WEFT_MOST_LOCAL_RANKS, .l_len = 1};
+    return TEMP_FAILURE_RETRY(fcntl(weft_host.file, F_SETLKW, &lock)) == 0;
+}
+
+int weft_window_segment_reserve(weft_window_segment *annex)
+{
+    /* Asked for more than there is, the kernel would kill a process sooner than refuse. */
+    const size_t available = weft_memory_available();
+    if (annex->bytes > available) {
+        return weft_fail(MPI_ERR_NO_MEM,
+                         "the ranks on %s ask for %zu MiB together, but the job can have only %zu "
+                         "MiB more there. Ask for less, or use more hosts.",
+                         weft_host_name(), annex->bytes >> 20, available >> 20);
+    }
+    if (!lock_free_list(F_WRLCK)) {
+        return fail("fcntl", annex->bytes);
+    }
+    annex->place = weft_free_list_take(&weft_host.control->annex_space, annex->bytes);
+    lock_free_list(F_UNLCK);
+    const int error = weft_segment_check_length(offset_of(annex) + annex->bytes);
+    if (error) {
+        weft_window_segment_release(annex);
+    }
+    return error;
+}
+
+int weft_window_segment_map(weft_window_segment *annex, size_t alignment)
+{
+    const size_t room = annex->bytes + alignment;
+    void *mapping = mmap(NULL, room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED) {
+        return fail("mmap", room);
+    }
+    annex->mapping = mapping;
+    annex->mapped = room;
+    annex->address = (char *)weft_round_up((uintptr_t)mapping, alignment);
+    if (mmap(annex->address, annex->bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+             weft_host.file, offset_of(annex)) == MAP_FAILED) {
+        return fail("mmap", annex->bytes);
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_window_segment_fill(const weft_window_segment *annex, size_t offset, size_t bytes)
+{
+    for (size_t done = 0; done < bytes; done += FILLED_AT_ONCE) {
+        const off_t start = offset_of(annex) + (off_t)(offset + done);
+        const off_t length = (off_t)weft_min(bytes - done, FILLED_AT_ONCE);
+        if (TEMP_FAILURE_RETRY(fallocate(weft_host.file, 0, start, length)) != 0) {
+            return fail("fallocate", bytes);
+        }
+    }
+    return MPI_SUCCESS;
+}
+
+void weft_window_segment_unmap(const weft_window_segment *annex)
+{
+    if (annex->mapping) {
+        munmap(annex->mapping, annex->mapped);
+    }
+}
+
+void weft_window_segment_release(const weft_window_segment *annex)
+{
+    const int punched =
+        TEMP_FAILURE_RETRY(fallocate(weft_host.file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                                     offset_of(annex), (off_t)annex->bytes));
+    /* A range that still has its contents stays reserved, since an annex must start as zeros. */
+    if (punched == 0 && lock_free_list(F_WRLCK)) {
+        weft_free_list_give(&weft_host.control->annex_space, annex->place, annex->bytes);
+        lock_free_list(F_UNLCK);
+    }
+}

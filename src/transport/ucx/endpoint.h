@@ -1,0 +1,73 @@
+/* What ucx.c shares with guests.c, farewell.c and exposure.c: the state of a peer, and the signals
+ * that processes give each other. */
+#pragma once
+
+#include "object/group.h"
+#include "transport/ucx/probe.h"
+
+/* All zeros is a peer that has not been talked to. */
+typedef struct {
+    ucp_ep_h endpoint;
+    uint32_t sent;
+    uint32_t delivered;
+    uint16_t unfinished;
+    uint16_t answers_due; /* to farewells, if it is of this job */
+    bool near;            /* is a guest on this machine */
+    bool gone;  /* is a guest that has finished or failed, so that nothing is sent to it */
+    bool wrote; /* a packet has gone to it since the last signal did */
+    bool heard; /* a packet has come from it since the last signal did */
+} weft_ucx_peer;
+
+typedef enum {
+    WEFT_SIGNAL_NONE,
+    WEFT_SIGNAL_GREETING,
+    WEFT_SIGNAL_FAREWELL,
+    WEFT_SIGNAL_LAST_WORD, /* a farewell that wants no answer */
+    WEFT_SIGNAL_ANSWER,
+    WEFT_SIGNAL_FOR_NOW =
+        8, /* added to a guest's farewell or last word: it may open a session again */
+} weft_signal;
+
+/* ucx.c */
+
+/* Opens the port for guests on this machine, or the one for the network. */
+int weft_ucx_worker_for_jobs(bool near, weft_ucx_worker **opened);
+
+ucs_status_t weft_ucx_dial(weft_ucx_peer *guest, const void *address, ucp_err_handler_t on_broken);
+
+void weft_ucx_probe(const weft_ucx_peer *guest, const weft_probe_target *target);
+
+/* Drops the connection. With `wait`, it is gone when the call returns. */
+void weft_ucx_hang_up(weft_ucx_peer *guest, bool wait);
+
+/* Sends a signal behind the packets that were sent before it. Not from inside UCX's calls. */
+void weft_ucx_signal(weft_process to, weft_signal signal);
+bool weft_ucx_signals_have_left(void);
+
+weft_ucx_peer *weft_ucx_peer_of(int rank);
+
+/* For this job's own ranks. Each is NULL where there is none. */
+const weft_ucx_worker *weft_ucx_own_worker(void);
+ucp_ep_h weft_ucx_endpoint(int rank);
+
+/* Gives the parameters for an operation that holds `owner`, and takes what UCX returned for it. */
+ucp_request_param_t weft_ucx_begin(int rank, void *owner);
+void weft_ucx_started(const ucp_request_param_t *parameters, ucs_status_ptr_t result);
+
+/* Begins a put from `*local`, or a get into it. Where UCX cannot use that memory, it points
+ * `*local` at a bounce buffer. */
+ucp_request_param_t weft_ucx_begin_access(int rank, bool puts, void **local, size_t bytes,
+                                          void *owner);
+
+/* guests.c */
+
+weft_ucx_peer *weft_jobs_peer_of(weft_process process);
+
+/* Whether this process has the card of a rank of a named job. If so, gives its process. */
+bool weft_jobs_find(uint64_t job, int rank, weft_process *guest);
+
+void weft_jobs_connect(weft_process process);
+void weft_jobs_hear(weft_process process, weft_signal signal);
+
+/* A connection or an operation has failed. `needed` says that a request was waiting for it. */
+void weft_jobs_lose(weft_process process, bool needed);

@@ -1,0 +1,333 @@
+#include "transport/ucx/library.h"
+
+#include "base/error.h"
+#include "base/threads.h"
+#include "runtime/runtime.h"
+#include "transport/host.h"
+#include "transport/liveness/health.h"
+#include "transport/ucx/errors.h"
+#include "transport/ucx/hooks.h"
+#include "transport/ucx/pinning.h"
+#include "transport/ucx/settings.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum {
+    DESCRIPTORS_TO_START = 12
+};
+
+weft_ucx_functions weft_ucx;
+
+#define FIND(name) found = found && (weft_ucx.name = dlsym(library, #name));
+
+/* It comes before libucp, so that it has the program's signals for as short a time as can be. If
+ * the program has loaded it already, it is left as the program has it. */
+static bool load_ucs(bool pins, bool starting)
+{
+    static const char name[] = "libucs.so.0";
+    static weft_signal_handling before;
+    weft_ucx_note_signals(&before);
+    void *theirs = dlopen(name, RTLD_NOW | RTLD_NOLOAD);
+    void *library =
+        theirs || pins ? dlopen(name, RTLD_NOW) : weft_ucs_open_without_hooks(name, starting);
+    bool found = library != NULL;
+    WEFT_UCS_FUNCTIONS(FIND)
+    if (found && !theirs) {
+        weft_ucx_tame(&before);
+    }
+    return found;
+}
+
+static bool load_ucp(void)
+{
+    void *library = dlopen(WEFT_UCX_LIBRARY, RTLD_NOW);
+    bool found = library != NULL;
+    WEFT_UCP_FUNCTIONS(FIND)
+    return found;
+}
+
+void weft_ucx_folder(char folder[PATH_MAX])
+{
+    Dl_info ucs;
+    dladdr(weft_ucx.ucs_status_string, &ucs);
+    snprintf(folder, PATH_MAX, "%.*s", (int)(strrchr(ucs.dli_fname, '/') - ucs.dli_fname),
+             ucs.dli_fname);
+}
+
+/* Only once, since the sentry's thread may be using the functions by the second port. */
+static int load(bool pins, bool starting)
+{
+    static bool complete;
+    complete = complete || (load_ucs(pins, starting) && load_ucp());
+    if (!complete) {
+        return weft_fail(MPI_ERR_OTHER,
+                         "this job needs UCX, which cannot be loaded: %s. Install UCX 1.13 or "
+                         "later on every host (Debian's libucx0, or conda-forge's ucx), or add its "
+                         "lib folder to LD_LIBRARY_PATH.",
+                         dlerror());
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_ucx_worker_check(ucs_status_t status)
+{
+    if (status == UCS_OK) {
+        return MPI_SUCCESS;
+    }
+    if (weft_ucx_failed_to_pin()) {
+        return weft_pinning_failure();
+    }
+    return weft_fail(MPI_ERR_OTHER,
+                     "UCX cannot start: %s. Check the UCX_ settings: UCX_NET_DEVICES and UCX_TLS "
+                     "must allow a device that `ucx_info -d` lists on this host.",
+                     weft_ucx.ucs_status_string(status));
+}
+
+/* UCX aborts if it runs out of them as it starts. */
+static int check_descriptors(void)
+{
+    int taken[DESCRIPTORS_TO_START];
+    int count = 0;
+    while (count < DESCRIPTORS_TO_START && (taken[count] = eventfd(0, EFD_CLOEXEC)) >= 0) {
+        count++;
+    }
+    for (int i = 0; i < count; i++) {
+        close(taken[i]);
+    }
+    if (count < DESCRIPTORS_TO_START) {
+        return weft_fail(MPI_ERR_OTHER,
+                         "UCX needs %d more open files to start, and more for each peer, "
+                         "but this process may open only %d more. Raise ulimit -n.",
+                         DESCRIPTORS_TO_START, count);
+    }
+    return MPI_SUCCESS;
+}
+
+static bool uses_rdma(ucp_context_h context)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&text, &length);
+    if (!stream) {
+        return true;
+    }
+    weft_ucx.ucp_context_print_info(context, stream);
+    const bool found = fclose(stream) != 0 || weft_names_rdma_device(text);
+    free(text);
+    return found;
+}
+
+static int start(weft_ucx_worker *port, uint64_t features, int peers)
+{
+    WEFT_TRY(check_descriptors());
+    const bool may_use_rdma = !port->on_loopback && weft_has_rdma();
+    const bool pins = may_use_rdma || port->for_cuda;
+    WEFT_TRY(load(pins, port->key != NULL)); /* Only MPI's start opens a port with a key. */
+    weft_ucx_listen();
+    port->listening = true;
+    if (may_use_rdma) {
+        weft_pinning_raise_limit();
+    }
+    ucp_config_t *config;
+    WEFT_TRY(weft_ucx_worker_check(weft_ucx.ucp_config_read(NULL, NULL, &config)));
+    weft_ucx_configure(config, pins);
+    if (port->on_loopback) {
+        weft_ucx.ucp_config_modify(config, "TLS", "tcp");
+        weft_ucx.ucp_config_modify(config, "NET_DEVICES", "lo");
+    }
+    const ucp_params_t wanted = {
+        .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
+        .features = features,
+        .estimated_num_eps = peers,
+    };
+    const ucs_status_t status =
+        weft_ucx.ucp_init_version(UCP_API_MAJOR, 13, &wanted, config, &port->context);
+    weft_ucx.ucp_config_release(config);
+    WEFT_TRY(weft_ucx_worker_check(status));
+    port->on_rdma = may_use_rdma && uses_rdma(port->context);
+    port->may_register = !port->on_rdma || weft_pinning_has_room();
+
+    const ucp_worker_params_t mode = {
+        .field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
+        .thread_mode = UCS_THREAD_MODE_SERIALIZED,
+    };
+    weft_ucx_making_worker(true);
+    const ucs_status_t made = weft_ucx.ucp_worker_create(port->context, &mode, &port->worker);
+    weft_ucx_making_worker(false);
+    return weft_ucx_worker_check(made);
+}
+
+static int open_port(weft_ucx_worker *port, uint64_t features, int peers,
+                     ucp_am_recv_callback_t on_message)
+{
+    const weft_thread_traits traits = weft_helpers_begin();
+    const int error = start(port, features | UCP_FEATURE_AM, peers);
+    weft_helpers_end(&traits);
+    WEFT_TRY(error);
+    const ucp_am_handler_param_t handler = {
+        .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB,
+        .id = WEFT_MESSAGE_ID,
+        .cb = on_message,
+    };
+    WEFT_TRY(
+        weft_ucx_worker_check(weft_ucx.ucp_worker_set_am_recv_handler(port->worker, &handler)));
+    return weft_ucx_worker_check(
+        weft_ucx.ucp_worker_get_address(port->worker, &port->address, &port->address_bytes));
+}
+
+int weft_ucx_worker_open(weft_ucx_worker *port, const char *key, int peers,
+                         ucp_am_recv_callback_t on_message)
+{
+    *port = (weft_ucx_worker){.key = key};
+    WEFT_TRY(open_port(port, UCP_FEATURE_RMA, peers, on_message));
+    return weft_runtime_publish(key, port->address, port->address_bytes);
+}
+
+int weft_ucx_worker_open_for_jobs(weft_ucx_worker *port, bool on_loopback,
+                                  ucp_am_recv_callback_t on_message)
+{
+    *port = (weft_ucx_worker){.on_loopback = on_loopback};
+    const int error =
+        open_port(port, on_loopback ? 0 : UCP_FEATURE_RMA, weft_here.size, on_message);
+    if (error) {
+        weft_ucx_worker_close(port);
+    }
+    return error;
+}
+
+/* UCX looks for modules only once, and was told to leave these out. They lie in a folder beside it,
+ * and join it as they are loaded. */
+static int load_module(const char *name)
+{
+    char path[PATH_MAX];
+    weft_ucx_folder(path);
+    snprintf(path + strlen(path), sizeof path - strlen(path), "/ucx/%s.so.0", name);
+    if (!dlopen(path, RTLD_LAZY | RTLD_NODELETE)) {
+        return weft_fail(MPI_ERR_OTHER, "UCX has no CUDA support: %s.", dlerror());
+    }
+    return MPI_SUCCESS;
+}
+
+static int check_for_cuda(const weft_ucx_worker *port)
+{
+    ucp_context_attr_t abilities = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
+    WEFT_TRY(weft_ucx_worker_check(weft_ucx.ucp_context_query(port->context, &abilities)));
+    return weft_ucx_worker_check(
+        abilities.memory_types & UCS_BIT(UCS_MEMORY_TYPE_CUDA) ? UCS_OK : UCS_ERR_UNSUPPORTED);
+}
+
+int weft_ucx_worker_open_for_cuda(weft_ucx_worker *port, ucp_am_recv_callback_t on_message)
+{
+    *port = (weft_ucx_worker){.for_cuda = true};
+    WEFT_TRY(load_module("libucm_cuda"));
+    WEFT_TRY(load_module("libuct_cuda"));
+    int error = open_port(port, UCP_FEATURE_TAG, weft_here.size, on_message);
+    error = error ? error : check_for_cuda(port);
+    if (error) {
+        weft_ucx_worker_close(port);
+    }
+    return error;
+}
+
+void weft_ucx_worker_close(weft_ucx_worker *port)
+{
+    if (port->address) {
+        weft_ucx.ucp_worker_release_address(port->worker, port->address);
+    }
+    if (port->worker) {
+        weft_ucx.ucp_worker_destroy(port->worker);
+    }
+    if (port->probed) {
+        weft_ucx.ucp_mem_unmap(port->context, port->probed); /* No probe can come any more. */
+    }
+    if (port->context) {
+        weft_ucx.ucp_cleanup(port->context);
+    }
+    if (port->listening) {
+        weft_ucx_stop_listening();
+    }
+    *port = (weft_ucx_worker){0};
+}
+
+ucp_mem_h weft_ucx_worker_register(const weft_ucx_worker *port, const void *base, size_t bytes)
+{
+    const ucp_mem_map_params_t memory = {
+        .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
+        .address = (void *)base,
+        .length = bytes,
+    };
+    ucp_mem_h registration;
+    weft_ucx_expect_errors(true);
+    const bool done =
+        port->may_register && weft_ucx.ucp_mem_map(port->context, &memory, &registration) == UCS_OK;
+    weft_ucx_expect_errors(false);
+    return done ? registration : NULL;
+}
+
+int weft_ucx_worker_unreachable(int rank, ucs_status_t status)
+{
+    if (weft_ucx_failed_to_pin()) {
+        return weft_pinning_failure();
+    }
+    char host[MPI_MAX_PROCESSOR_NAME];
+    weft_host_name_of(rank, host);
+    return weft_fail(
+        MPI_ERR_OTHER,
+        "UCX cannot connect to rank %d on %s: %s. Set UCX_NET_DEVICES on each host to a "
+        "device on a network that they share (`ucx_info -d` lists them), and check "
+        "UCX_TLS, ulimit -n and any firewall.",
+        rank, host, weft_ucx.ucs_status_string(status));
+}
+
+ucs_status_t weft_ucx_worker_dial(weft_ucx_worker *port, const void *address,
+                                  ucp_err_handler_t on_broken, ucp_ep_h *endpoint)
+{
+    const ucp_ep_params_t parameters = {
+        .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
+                      UCP_EP_PARAM_FIELD_ERR_HANDLER,
+        .address = address,
+        .err_mode = UCP_ERR_HANDLING_MODE_PEER,
+        .err_handler = on_broken,
+    };
+    return weft_ucx.ucp_ep_create(port->worker, &parameters, endpoint);
+}
+
+int weft_ucx_worker_connect_to(weft_ucx_worker *port, int rank, const void *address,
+                               ucp_err_handler_cb_t on_broken, ucp_ep_h *endpoint)
+{
+    const ucp_err_handler_t report = {on_broken, (void *)(intptr_t)rank};
+    const ucs_status_t status = weft_ucx_worker_dial(port, address, report, endpoint);
+    return status == UCS_OK ? MPI_SUCCESS : weft_ucx_worker_unreachable(rank, status);
+}
+
+int weft_ucx_worker_connect(weft_ucx_worker *port, int rank, ucp_err_handler_cb_t on_broken,
+                            ucp_ep_h *endpoint)
+{
+    void *address;
+    size_t length;
+    WEFT_TRY(weft_runtime_lookup(rank, port->key, &address, &length));
+    const int error = weft_ucx_worker_connect_to(port, rank, address, on_broken, endpoint);
+    free(address);
+    return error;
+}
+
+void weft_ucx_worker_disconnect(weft_ucx_worker *port, ucp_ep_h endpoint)
+{
+    /* A forced close needs nothing from the other side, which may have gone. */
+    const ucp_request_param_t force = {
+        .op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
+        .flags = UCP_EP_CLOSE_FLAG_FORCE,
+    };
+    ucs_status_ptr_t closing = weft_ucx.ucp_ep_close_nbx(endpoint, &force);
+    if (UCS_PTR_IS_PTR(closing)) {
+        while (port && weft_ucx.ucp_request_check_status(closing) == UCS_INPROGRESS) {
+            weft_ucx.ucp_worker_progress(port->worker);
+        }
+        weft_ucx.ucp_request_free(closing);
+    }
+}

@@ -1,0 +1,590 @@
+#include "transport/ucx/ucx.h"
+
+#include "base/error.h"
+#include "base/list.h"
+#include "runtime/runtime.h"
+#include "transport/liveness/health.h"
+#include "transport/shuffle.h"
+#include "transport/ucx/endpoint.h"
+#include "transport/ucx/errors.h"
+#include "transport/ucx/farewell.h"
+#include "transport/ucx/jobs.h"
+#include "transport/ucx/library.h"
+#include "transport/ucx/pinning.h"
+
+#include <stdlib.h>
+
+enum {
+    LONGEST_PACKET = 256 * 1024, /* UCX_TCP_RX_SEG_SIZE has room for it */
+    SHORTEST_OFFER = 16 * 1024,
+    LONGEST_BOUNCED = 8 * 1024, /* on RDMA, a put or get that is not worth a registration */
+    MOST_UNFINISHED = 8,        /* packets for one peer, which bounds the memory that they hold */
+};
+
+/* UCX does not promise that active messages arrive in order, so they are numbered. */
+typedef struct {
+    weft_header header;
+    int32_t from;
+    uint32_t number;
+
+    /* Sent only to other jobs, and in signals */
+    uint64_t job;
+    uint64_t signal;
+} label;
+
+/* A send or a fetch that UCX may finish later, and what must last until then. */
+typedef struct {
+    weft_process peer;
+    bool is_packet;
+    void *owner;
+    ucp_mem_h registration;
+    weft_buffer data; /* what UCX packs from, or where `packed` goes after a bounced get */
+    size_t offset;    /* of the packet in `data` */
+    size_t length;
+    bool unpacks;
+    label label;
+    char packed[];
+} operation;
+
+/* A packet that came before its turn or its sender's card, or an offer or a signal, which cannot be
+ * answered inside UCX's call. */
+typedef struct {
+    weft_link link;
+    label label;
+    size_t length;
+    char payload[];
+} arrival;
+
+static weft_ucx_worker port;      /* for the network */
+static weft_ucx_worker near_port; /* for guests on this machine */
+static ucp_datatype_t packed_by_us;
+static weft_ownership owners;
+static weft_ucx_peer *remotes;
+static weft_list arrivals;
+static uint32_t unfinished; /* operations, less the offers made, plus the offers answered */
+static size_t unsent_signals;
+static weft_deliver *delivering; /* set while UCX may call us */
+
+static void *allocate(size_t bytes)
+{
+    void *memory = malloc(bytes);
+    if (!memory) {
+        weft_runtime_die(weft_fail_memory(bytes)); /* There is no call to give the error to. */
+    }
+    return memory;
+}
+
+static inline weft_ucx_peer *remote_of(weft_process process)
+{
+    return process.job == WEFT_OWN_JOB ? &remotes[process.rank] : weft_jobs_peer_of(process);
+}
+
+static weft_ucx_worker *port_to(const weft_ucx_peer *peer)
+{
+    return peer->near ? &near_port : &port;
+}
+
+/* Returns how many of its bytes are to be sent. */
+static inline size_t address_label(label *ours, weft_process to, const weft_header *header,
+                                   uint32_t number)
+{
+    ours->header = *header;
+    ours->from = weft_here.rank;
+    ours->number = number;
+    if (to.job == WEFT_OWN_JOB) {
+        return ours->signal ? sizeof *ours : offsetof(label, job);
+    }
+    ours->job = weft_job_name(WEFT_OWN_JOB);
+    return sizeof *ours;
+}
+
+static inline bool is_needed(const label *packet)
+{
+    return !packet->signal && packet->header.kind != WEFT_DISPENSABLE_PACKET;
+}
+
+/* An owner whose operation has failed is never released, so its wait ends with the failure. */
+static void finish(operation *op, ucs_status_t status)
+{
+    remote_of(op->peer)->unfinished -= op->is_packet;
+    unfinished -= op->peer.job == WEFT_OWN_JOB;
+    unsent_signals -= op->label.signal != WEFT_SIGNAL_NONE;
+    if (op->registration) {
+        weft_ucx.ucp_mem_unmap(port_to(remote_of(op->peer))->context, op->registration);
+    }
+    if (status == UCS_OK) {
+        if (op->unpacks) {
+            weft_buffer_write(&op->data, 0, op->length, op->packed);
+        }
+        if (op->owner) {
+            owners.release(op->owner);
+        }
+    } else if (op->peer.job == WEFT_OWN_JOB && (op->is_packet || op->label.signal) && !op->owner) {
+        weft_farewell_lose(op->peer.rank, status);
+    } else if (op->peer.job == WEFT_OWN_JOB) {
+        weft_ucx_report(op->peer.rank, status);
+    } else if (!weft_ucx_failed_here(status)) {
+        weft_jobs_lose(op->peer, op->owner != NULL);
+    }
+    free(op);
+}
+
+static void on_sent(void *request, ucs_status_t status, void *op)
+{
+    weft_ucx.ucp_request_free(request);
+    finish(op, status);
+}
+
+static void on_fetched(void *request, ucs_status_t status, size_t length, void *op)
+{
+    (void)length;
+    on_sent(request, status, op);
+}
+
+static operation *begin(weft_process peer, bool is_packet, size_t packed_bytes, void *owner)
+{
+    operation *op = allocate(sizeof *op + packed_bytes);
+    *op = (operation){.peer = peer, .is_packet = is_packet, .owner = owner};
+    remote_of(peer)->unfinished += is_packet;
+    unfinished += peer.job == WEFT_OWN_JOB;
+    if (owner) {
+        owners.hold(owner);
+    }
+    return op;
+}
+
+/* Takes what UCX returned for an operation. */
+static void started(operation *op, ucs_status_ptr_t result)
+{
+    if (!UCS_PTR_IS_PTR(result)) {
+        finish(op, UCS_PTR_STATUS(result));
+    }
+}
+
+static ucp_request_param_t parameters_of(operation *op)
+{
+    return (ucp_request_param_t){
+        .op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA |
+                        (op->registration ? UCP_OP_ATTR_FIELD_MEMH : 0),
+        .cb.send = on_sent,
+        .user_data = op,
+        .memh = op->registration,
+    };
+}
+
+static void connect_to(weft_process to)
+{
+    if (to.job != WEFT_OWN_JOB) {
+        weft_jobs_connect(to);
+        return;
+    }
+    const int error = weft_ucx_worker_connect(&port, to.rank, weft_farewell_on_broken,
+                                              &remotes[to.rank].endpoint);
+    if (error && !weft_health_failure()) {
+        weft_runtime_die(error);
+    }
+}
+
+/* Connects if need be, but not from inside one of UCX's own calls. */
+static bool has_room(weft_process to)
+{
+    weft_ucx_peer *peer = remote_of(to);
+    if (!peer->endpoint && !peer->gone && !delivering) {
+        connect_to(to);
+    }
+    return peer->gone || (peer->endpoint && peer->unfinished < MOST_UNFINISHED);
+}
+
+weft_ucx_peer *weft_ucx_peer_of(int rank)
+{
+    return &remotes[rank];
+}
+
+const weft_ucx_worker *weft_ucx_own_worker(void)
+{
+    return remotes ? &port : NULL;
+}
+
+ucp_ep_h weft_ucx_endpoint(int rank)
+{
+    has_room((weft_process){WEFT_OWN_JOB, rank});
+    return remotes[rank].endpoint;
+}
+
+ucp_request_param_t weft_ucx_begin(int rank, void *owner)
+{
+    return parameters_of(begin((weft_process){WEFT_OWN_JOB, rank}, false, 0, owner));
+}
+
+ucp_request_param_t weft_ucx_begin_access(int rank, bool puts, void **local, size_t bytes,
+                                          void *owner)
+{
+    const bool registers = port.on_rdma && bytes > LONGEST_BOUNCED;
+    ucp_mem_h registration = registers ? weft_ucx_worker_register(&port, *local, bytes) : NULL;
+    const bool bounces = port.on_rdma && !registration;
+    operation *op = begin((weft_process){WEFT_OWN_JOB, rank}, false, bounces ? bytes : 0, owner);
+    op->registration = registration;
+    if (bounces) {
+        op->data = weft_bytes(*local, bytes);
+        op->length = bytes;
+        op->unpacks = !puts;
+        *local = puts ? memcpy(op->packed, *local, bytes) : op->packed;
+    }
+    if (bounces && registers &&
+        !(op->registration = weft_ucx_worker_register(&port, *local, bytes))) {
+        weft_runtime_die(weft_pinning_is_limited() ? weft_pinning_failure()
+                                                   : weft_fail_memory(bytes));
+    }
+    return parameters_of(op);
+}
+
+void weft_ucx_started(const ucp_request_param_t *parameters, ucs_status_ptr_t result)
+{
+    started(parameters->user_data, result);
+}
+
+static void *start_packing(void *unused, const void *op, size_t count)
+{
+    (void)unused;
+    (void)count;
+    return (void *)op;
+}
+
+static size_t packed_length(void *op)
+{
+    return ((operation *)op)->length;
+}
+
+static size_t pack(void *state, size_t offset, void *out, size_t room)
+{
+    const operation *op = state;
+    const size_t length = weft_min(op->length - offset, room);
+    weft_buffer_read(&op->data, op->offset + offset, length, out);
+    return length;
+}
+
+static void finish_packing(void *op)
+{
+    (void)op;
+}
+
+/* A `payload` that is the operation itself stands for its data, which UCX then has us pack. */
+static void send_message(operation *op, const weft_header *header, const void *payload,
+                         size_t length, uint32_t protocol)
+{
+    weft_ucx_peer *peer = remote_of(op->peer);
+    if (weft_unlikely(peer->gone)) {
+        finish(op, UCS_OK);
+        return;
+    }
+    const size_t label_bytes = address_label(&op->label, op->peer, header, peer->sent++);
+    peer->wrote |= is_needed(&op->label);
+    ucp_request_param_t parameters = parameters_of(op);
+    parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+    parameters.flags = protocol;
+    if (payload == op) {
+        parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
+        parameters.datatype = packed_by_us;
+    }
+    started(op, weft_ucx.ucp_am_send_nbx(peer->endpoint, WEFT_MESSAGE_ID, &op->label, label_bytes,
+                                         payload, length, &parameters));
+}
+
+bool weft_ucx_send_now(weft_process to, const weft_header *header, const weft_buffer *data)
+{
+    weft_ucx_peer *peer = remote_of(to);
+    if (!peer->endpoint || peer->gone) {
+        return false;
+    }
+    char payload[WEFT_SHORT_PACKET];
+    weft_buffer_read(data, 0, weft_min(data->bytes, sizeof payload), payload);
+    label ours = {.signal = WEFT_SIGNAL_NONE};
+    const size_t label_bytes = address_label(&ours, to, header, peer->sent);
+    const ucp_request_param_t at_once = {.op_attr_mask = UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL};
+    const bool sent = weft_ucx.ucp_am_send_nbx(peer->endpoint, WEFT_MESSAGE_ID, &ours, label_bytes,
+                                               payload, data->bytes, &at_once) == NULL;
+    peer->sent += sent;
+    peer->wrote |= sent && is_needed(&ours);
+    return sent;
+}
+
+/* Given a plain address, UCX might register it, which RDMA may refuse. So on RDMA a packet is
+ * packed straight into UCX's own buffers, which are registered already. */
+static void send_packet(operation *op, const weft_header *header, const weft_buffer *data,
+                        size_t offset, size_t length)
+{
+    op->data = *data;
+    op->offset = offset;
+    op->length = length;
+    if (length > 0 && port_to(remote_of(op->peer))->on_rdma) {
+        send_message(op, header, op, 1, UCP_AM_SEND_FLAG_EAGER);
+    } else {
+        send_message(op, header, weft_dense_address(data, offset), length, UCP_AM_SEND_FLAG_EAGER);
+    }
+}
+
+ptrdiff_t weft_ucx_send(weft_process to, const weft_header *header, const weft_buffer *data,
+                        size_t offset, void *owner)
+{
+    if (!has_room(to)) {
+        return WEFT_NO_ROOM;
+    }
+    const size_t length = weft_min(data->bytes - offset, LONGEST_PACKET);
+    const bool on_rdma = port_to(remote_of(to))->on_rdma;
+    if (on_rdma && offset == 0 && length <= WEFT_SHORT_PACKET &&
+        weft_ucx_send_now(to, header, data)) {
+        return (ptrdiff_t)length;
+    }
+    if (on_rdma || data->type->dense) {
+        send_packet(begin(to, true, 0, owner), header, data, offset, length);
+    } else {
+        operation *op = begin(to, true, length, owner);
+        weft_buffer_read(data, offset, length, op->packed);
+        send_message(op, header, op->packed, length, UCP_AM_SEND_FLAG_EAGER);
+    }
+    return (ptrdiff_t)length;
+}
+
+bool weft_ucx_send_copy(weft_process to, const weft_header *header, const void *payload,
+                        size_t length)
+{
+    if (!has_room(to)) {
+        return false;
+    }
+    operation *op = begin(to, true, length, NULL);
+    const weft_buffer copy = weft_bytes(memcpy(op->packed, payload, length), length);
+    send_packet(op, header, &copy, 0, length);
+    return true;
+}
+
+void weft_ucx_signal(weft_process to, weft_signal signal)
+{
+    has_room(to); /* It needs the connection, but no room. */
+    operation *op = begin(to, false, 0, NULL);
+    op->label.signal = signal;
+    unsent_signals++;
+    send_message(op, &(weft_header){0}, NULL, 0, UCP_AM_SEND_FLAG_EAGER);
+}
+
+bool weft_ucx_signals_have_left(void)
+{
+    return unsent_signals == 0;
+}
+
+/* NULL unless UCX can move the whole buffer by itself. Over TCP this pins nothing, but it keeps UCX
+ * 1.18 from looking for the buffer in a cache that it does not have, when a connection fails. */
+static ucp_mem_h register_whole(weft_process peer, const weft_buffer *buffer)
+{
+    return buffer->type->dense
+               ? weft_ucx_worker_register(port_to(remote_of(peer)), weft_dense_address(buffer, 0),
+                                          buffer->bytes)
+               : NULL;
+}
+
+bool weft_ucx_offer(weft_process to, const weft_header *header, const weft_buffer *data,
+                    void *owner)
+{
+    if (weft_unlikely(remote_of(to)->gone)) {
+        weft_jobs_lose(to, true); /* No answer will come. */
+    }
+    if (!has_room(to)) {
+        return false;
+    }
+    ucp_mem_h registration = data->bytes < SHORTEST_OFFER ? NULL : register_whole(to, data);
+    if (!registration) {
+        const weft_buffer nothing = weft_bytes(NULL, 0);
+        return weft_ucx_send(to, header, &nothing, 0, owner) != WEFT_NO_ROOM;
+    }
+    unfinished -= to.job == WEFT_OWN_JOB;
+    /* It stays unfinished until it is answered, so it must not use up the room for packets. */
+    operation *op = begin(to, false, 0, owner);
+    op->registration = registration;
+    send_message(op, header, weft_dense_address(data, 0), data->bytes, UCP_AM_SEND_FLAG_RNDV);
+    return true;
+}
+
+bool weft_ucx_fetch(weft_process from, weft_offer offer, const weft_buffer *into, void *owner)
+{
+    void *held = (void *)(uintptr_t)offer;
+    ucp_worker_h worker = port_to(remote_of(from))->worker;
+    unfinished += from.job == WEFT_OWN_JOB;
+    ucp_mem_h registration = into ? register_whole(from, into) : NULL;
+    if (!registration) {
+        weft_ucx.ucp_am_data_release(worker, held);
+        return false;
+    }
+    operation *op = begin(from, false, 0, owner);
+    op->registration = registration;
+    ucp_request_param_t parameters = parameters_of(op);
+    parameters.cb.recv_am = on_fetched;
+    started(op, weft_ucx.ucp_am_recv_data_nbx(worker, held, weft_dense_address(into, 0),
+                                              into->bytes, &parameters));
+    return true;
+}
+
+static bool deliver_in_turn(weft_deliver *deliver, const label *theirs, const void *payload,
+                            size_t length)
+{
+    weft_process from = {WEFT_OWN_JOB, theirs->from};
+    if (theirs->job && !weft_jobs_find(theirs->job, theirs->from, &from)) {
+        return false;
+    }
+    weft_ucx_peer *peer = remote_of(from);
+    if (theirs->number != peer->delivered) {
+        return false;
+    }
+    peer->delivered++;
+    peer->heard |= is_needed(theirs);
+    if (theirs->signal && from.job == WEFT_OWN_JOB) {
+        weft_farewell_hear(from.rank, theirs->signal);
+    } else if (theirs->signal) {
+        weft_jobs_hear(from, theirs->signal);
+    } else {
+        deliver(from, &theirs->header, payload, length);
+    }
+    return true;
+}
+
+static void keep(const label *theirs, const void *payload, size_t length)
+{
+    arrival *kept = allocate(sizeof *kept + length);
+    kept->label = *theirs;
+    kept->length = length;
+    weft_move(kept->payload, payload, length);
+    weft_list_append(&arrivals, &kept->link);
+}
+
+static ucs_status_t on_message(void *unused, const void *header, size_t header_length, void *data,
+                               size_t length, const ucp_am_recv_param_t *attributes)
+{
+    (void)unused;
+    label theirs = {.job = 0}; /* The header may be unaligned. */
+    if (delivering && header_length == offsetof(label, job) && remotes) {
+        memcpy(&theirs, header, offsetof(label, job));
+    } else if (delivering && header_length == sizeof theirs) {
+        memcpy(&theirs, header, sizeof theirs);
+    } else {
+        return UCS_OK;
+    }
+    if (attributes->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) {
+        const weft_offer offer = (uintptr_t)data;
+        keep(&theirs, &offer, sizeof offer);
+        return UCS_INPROGRESS;
+    }
+    if (theirs.signal || weft_shuffle_once_in(WEFT_SHUFFLE_POSTPONE, 2) ||
+        !deliver_in_turn(delivering, &theirs, data, length)) {
+        keep(&theirs, data, length);
+    }
+    return UCS_OK;
+}
+
+static bool deliver_arrivals(weft_deliver *deliver)
+{
+    bool found = false;
+    for (weft_link *link = arrivals.first, *next; link; link = next) {
+        next = link->next;
+        arrival *kept = weft_container_of(link, arrival, link);
+        /* Only the first is postponed, or a long list would be walked for each of its packets. */
+        if (!found && weft_shuffle_once_in(WEFT_SHUFFLE_POSTPONE, 2)) {
+            found = true;
+        } else if (deliver_in_turn(deliver, &kept->label, kept->payload, kept->length)) {
+            weft_list_remove(&arrivals, link);
+            free(kept);
+            found = true;
+        }
+    }
+    return found;
+}
+
+bool weft_ucx_poll(weft_deliver *deliver)
+{
+    delivering = deliver;
+    bool found = port.worker && weft_ucx.ucp_worker_progress(port.worker) > 0;
+    found |= near_port.worker && weft_ucx.ucp_worker_progress(near_port.worker) > 0;
+    delivering = NULL;
+    weft_jobs_tend();
+    return deliver_arrivals(deliver) || found;
+}
+
+uint32_t weft_ucx_in_transit(void)
+{
+    uint32_t packets = 0;
+    for (int rank = 0; remotes && rank < weft_here.size; rank++) {
+        packets += remotes[rank].sent - remotes[rank].delivered;
+    }
+    return unfinished + packets;
+}
+
+void weft_ucx_start(weft_ownership ownership)
+{
+    owners = ownership;
+    unfinished = 0;
+    unsent_signals = 0;
+}
+
+static int make_datatype(void)
+{
+    static const ucp_generic_dt_ops_t packing = {
+        .start_pack = start_packing,
+        .packed_size = packed_length,
+        .pack = pack,
+        .finish = finish_packing,
+    };
+    return packed_by_us ? MPI_SUCCESS
+                        : weft_ucx_worker_check(
+                              weft_ucx.ucp_dt_create_generic(&packing, NULL, &packed_by_us));
+}
+
+int weft_ucx_open(void)
+{
+    WEFT_TRY(WEFT_ALLOCATE(remotes, weft_here.size));
+    WEFT_TRY(weft_ucx_worker_open(&port, "weft.ucx", weft_here.size, on_message));
+    return make_datatype();
+}
+
+int weft_ucx_worker_for_jobs(bool near, weft_ucx_worker **opened)
+{
+    weft_ucx_worker *wanted = *opened = near ? &near_port : &port;
+    WEFT_TRY(wanted->worker ? MPI_SUCCESS
+                            : weft_ucx_worker_open_for_jobs(wanted, near, on_message));
+    return make_datatype();
+}
+
+void weft_ucx_probe(const weft_ucx_peer *guest, const weft_probe_target *target)
+{
+    weft_probe(port_to(guest), guest->endpoint, target);
+}
+
+ucs_status_t weft_ucx_dial(weft_ucx_peer *guest, const void *address, ucp_err_handler_t on_broken)
+{
+    return weft_ucx_worker_dial(port_to(guest), address, on_broken, &guest->endpoint);
+}
+
+void weft_ucx_hang_up(weft_ucx_peer *guest, bool wait)
+{
+    if (guest->endpoint) {
+        weft_ucx_worker_disconnect(wait ? port_to(guest) : NULL, guest->endpoint);
+        guest->endpoint = NULL;
+    }
+}
+
+void weft_ucx_close(void)
+{
+    for (int rank = 0; remotes && rank < weft_here.size; rank++) {
+        weft_ucx_hang_up(&remotes[rank], true);
+    }
+    weft_jobs_stop();
+    weft_ucx_worker_close(&port);
+    weft_ucx_worker_close(&near_port);
+    if (packed_by_us) {
+        weft_ucx.ucp_dt_destroy(packed_by_us);
+        packed_by_us = 0;
+    }
+    while (arrivals.first) {
+        weft_link *link = arrivals.first;
+        weft_list_remove(&arrivals, link);
+        free(weft_container_of(link, arrival, link));
+    }
+    free(remotes);
+    remotes = NULL;
+}
