@@ -44,7 +44,7 @@ weft_folder(coll weft_p2p)
 weft_folder(comm weft_coll weft_diag)
 weft_folder(io weft_comm)
 weft_folder(rma weft_comm)
-weft_folder(check weft_comm)
+weft_folder(check weft_rma)
 # Otherwise gcc merges its inline functions with the short paths' own, and stops inlining them.
 set_target_properties(weft_check PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
 

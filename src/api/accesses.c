@@ -81,7 +81,7 @@ WEFT_COLD static int access_checked(const void *caller, weft_window *window, int
     /* A request's completion orders what it fetches, and the checks do not follow that. */
     if (rank != MPI_PROC_NULL && target.bytes > 0 && !(request && update.result.bytes > 0)) {
         target.base = (void *)(uintptr_t)(displacement * window->targets[rank].unit);
-        weft_checked_access(caller, window->comm, rank, &target, update.atomic ? update.op : NULL,
+        weft_checked_access(caller, window, rank, &target, update.atomic ? update.op : NULL,
                             update.data.bytes > 0);
     }
     return MPI_SUCCESS;

@@ -201,7 +201,7 @@ static attribute *attribute_of(void *handle, int number)
         return NULL;
     }
     const bool is_type = key->kind == WEFT_KIND_DATATYPE;
-    return find(is_type ? weft_type_attributes(object).list : weft_comm_attributes(object).list,
+    return find(is_type ? weft_type_attributes(object).list : weft_object_attributes(object).list,
                 key);
 }
 

@@ -24,15 +24,9 @@ int weft_attributes_copy(weft_attributes from, void *object, weft_list *list);
 /* Deletes them all, the latest first. On an error, that attribute and the earlier ones remain. */
 int weft_attributes_delete(weft_attributes owner);
 
-static inline weft_attributes weft_comm_attributes(weft_comm *comm)
+static inline weft_attributes weft_object_attributes(weft_object *object)
 {
-    return (weft_attributes){WEFT_KIND_COMM, comm->handle, &comm->attributes};
-}
-
-/* A window's are kept by its communicator. */
-static inline weft_attributes weft_win_attributes(weft_comm *comm)
-{
-    return (weft_attributes){WEFT_KIND_WIN, comm->handle, &comm->attributes};
+    return (weft_attributes){object->kind, object->handle, &object->attributes};
 }
 
 static inline weft_attributes weft_type_attributes(weft_datatype *type)

@@ -1,8 +1,9 @@
-/* Buffered sends, and the buffers of the process and of communicators. */
+/* Buffered sends, and the buffers of the process, of communicators and of sessions. */
+#include "api/buffered_messages.h"
+
 #include "api/checks.h"
 #include "api/status.h"
 #include "api/work.h"
-#include "p2p/buffered.h"
 
 int weft_api_bsend(weft_buffer data, int dest, int tag, weft_comm *comm)
 {
@@ -24,40 +25,39 @@ int weft_api_ibsend(weft_buffer data, int dest, int tag, weft_comm *comm, weft_r
     return MPI_SUCCESS;
 }
 
-/* From here on, a communicator of NULL stands for the process. */
-static weft_send_buffer **buffer_of(weft_comm *comm)
-{
-    return comm ? &comm->send_buffer : &weft_process_buffer;
-}
-
-int weft_api_comm_attach_buffer(weft_comm *comm, void *address, int64_t size)
+int weft_attach_buffer(weft_send_buffer **attached, void *address, int64_t size)
 {
     if (address != MPI_BUFFER_AUTOMATIC) {
         WEFT_TRY(weft_check_count("size", size, MPI_ERR_ARG));
         WEFT_TRY(WEFT_REQUIRE(address != MPI_IN_PLACE && (address || size == 0),
                               weft_bad_address("buffer", address, size)));
     }
-    return weft_send_buffer_attach(buffer_of(comm), address, (size_t)size);
+    return weft_send_buffer_attach(attached, address, (size_t)size);
 }
 
-int weft_api_comm_detach_buffer(weft_comm *comm, void *address, int64_t *size)
+int weft_detach_buffer(weft_send_buffer **attached, void *address, int64_t *size)
 {
-    void *attached;
+    void *memory;
     size_t bytes;
-    weft_send_buffer_describe(*buffer_of(comm), &attached, &bytes);
-    memcpy(address, &attached, sizeof attached);
+    weft_send_buffer_describe(*attached, &memory, &bytes);
+    memcpy(address, &memory, sizeof memory);
     *size = (int64_t)bytes;
-    return weft_send_buffer_detach(buffer_of(comm));
+    return weft_send_buffer_detach(attached);
 }
 
-int weft_api_comm_flush_buffer(weft_comm *comm)
+int weft_iflush_buffer(weft_comm *comm, const weft_session *session, weft_request **request)
+{
+    weft_send_buffer *buffer = comm      ? comm->send_buffer
+                               : session ? session->send_buffer
+                                         : weft_process_buffer;
+    WEFT_TRY(weft_send_buffer_flush(buffer, comm ? comm : &weft_no_comm, request));
+    (*request)->session = session ? (uintptr_t)session->object.handle : 0;
+    return MPI_SUCCESS;
+}
+
+int weft_flush_buffer(weft_comm *comm, const weft_session *session)
 {
     weft_request *request;
-    WEFT_TRY(weft_send_buffer_flush(*buffer_of(comm), &weft_no_comm, &request));
+    WEFT_TRY(weft_iflush_buffer(comm, session, &request));
     return weft_finish(request, MPI_STATUS_IGNORE);
-}
-
-int weft_api_comm_iflush_buffer(weft_comm *comm, weft_request **request)
-{
-    return weft_send_buffer_flush(*buffer_of(comm), comm ? comm : &weft_no_comm, request);
 }

@@ -20,7 +20,7 @@ static int check_grid(const weft_comm *comm, int ndims, const int dims[], int *s
                         weft_fail(MPI_ERR_ARG,
                                   "the grid has more places than the %d ranks of %s. Pass smaller "
                                   "dims; MPI_Dims_create chooses some that fit.",
-                                  comm->size, comm->name));
+                                  comm->size, weft_comm_name(comm)));
 }
 
 int weft_api_cart_create(weft_comm *old, int ndims, const int dims[], const int periods[],

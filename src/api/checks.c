@@ -80,7 +80,7 @@ int weft_bad_peer(const char *name, int rank, const weft_comm *comm, bool wildca
     return weft_fail(MPI_ERR_RANK,
                      "%s is %d, but the size of %s is %d. Pass a rank from 0 to %d, %sor "
                      "MPI_PROC_NULL.",
-                     name, rank, comm->name, comm->peers->size, comm->peers->size - 1,
+                     name, rank, weft_comm_name(comm), comm->peers->size, comm->peers->size - 1,
                      wildcard ? "MPI_ANY_SOURCE, " : "");
 }
 
@@ -131,7 +131,7 @@ int weft_check_root(int root, const weft_comm *comm)
                         weft_fail(MPI_ERR_ROOT,
                                   "root is %d, but the size of %s is %d. Pass a root from 0 to %d, "
                                   "the same on every rank.",
-                                  root, comm->name, comm->size, comm->size - 1));
+                                  root, weft_comm_name(comm), comm->size, comm->size - 1));
 }
 
 int weft_check_rank(const char *name, int rank, const weft_comm *comm)
@@ -140,7 +140,7 @@ int weft_check_rank(const char *name, int rank, const weft_comm *comm)
     return WEFT_REQUIRE(rank >= 0 && rank < size,
                         weft_fail(MPI_ERR_RANK,
                                   "%s is %d, but the size of %s is %d. Pass a rank from 0 to %d.",
-                                  name, rank, comm->name, size, size - 1));
+                                  name, rank, weft_comm_name(comm), size, size - 1));
 }
 
 int weft_check_color(int color)

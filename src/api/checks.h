@@ -183,7 +183,7 @@ static inline MPI_Comm weft_publish_comm(uint32_t handle, weft_comm *comm)
 {
     MPI_Comm published = weft_publish(handle, comm, MPI_COMM_NULL);
     if (comm) {
-        comm->handle = published;
+        comm->object.handle = published;
     }
     return published;
 }

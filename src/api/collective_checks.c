@@ -27,7 +27,7 @@ int weft_check_neighbors(const weft_comm *comm)
                         weft_fail(MPI_ERR_TOPOLOGY,
                                   "%s has no topology. Pass a communicator from MPI_Cart_create, "
                                   "MPI_Graph_create or MPI_Dist_graph_create.",
-                                  comm->name));
+                                  weft_comm_name(comm)));
 }
 
 static int64_t number_at(weft_numbers numbers, int index)

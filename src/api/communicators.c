@@ -4,7 +4,6 @@
 #include "api/attributes.h"
 #include "api/checks.h"
 #include "api/hints.h"
-#include "api/names.h"
 #include "api/processes.h"
 #include "api/work.h"
 #include "comm/exchange.h"
@@ -29,23 +28,23 @@ int weft_check_intracomm(const weft_comm *comm)
                         weft_fail(MPI_ERR_COMM,
                                   "%s is an intercommunicator, which this call does not take. Pass "
                                   "one from MPI_Intercomm_merge.",
-                                  comm->name));
+                                  weft_comm_name(comm)));
 }
 
 static int check_intercomm(const weft_comm *comm)
 {
-    return WEFT_REQUIRE(
-        comm->local,
-        weft_fail(MPI_ERR_COMM, "%s has no remote group. Pass an intercommunicator.", comm->name));
+    return WEFT_REQUIRE(comm->local, weft_fail(MPI_ERR_COMM,
+                                               "%s has no remote group. Pass an intercommunicator.",
+                                               weft_comm_name(comm)));
 }
 
 int weft_check_topology(const weft_comm *comm, int kind)
 {
     const char *maker = kind == MPI_CART ? "Cart" : kind == MPI_GRAPH ? "Graph" : "Dist_graph";
-    return WEFT_REQUIRE(comm->topology && comm->topology->kind == kind,
-                        weft_fail(MPI_ERR_TOPOLOGY,
-                                  "%s has %s topology. Pass one from MPI_%s_create.", comm->name,
-                                  comm->topology ? "another kind of" : "no", maker));
+    return WEFT_REQUIRE(
+        comm->topology && comm->topology->kind == kind,
+        weft_fail(MPI_ERR_TOPOLOGY, "%s has %s topology. Pass one from MPI_%s_create.",
+                  weft_comm_name(comm), comm->topology ? "another kind of" : "no", maker));
 }
 
 int weft_api_comm_remote_size(weft_comm *comm, int *size)
@@ -76,21 +75,14 @@ int weft_api_comm_compare(weft_comm *a, weft_comm *b, int *result)
     return MPI_SUCCESS;
 }
 
-int weft_api_comm_set_name(weft_comm *comm, const char *name)
-{
-    WEFT_TRY(weft_name_set(&comm->given_name, name));
-    comm->name = *comm->given_name ? comm->given_name : WEFT_UNNAMED_COMM;
-    return MPI_SUCCESS;
-}
-
 int weft_api_comm_set_info(weft_comm *comm, weft_info *info)
 {
-    return weft_hints_take(hints, info, &comm->hints);
+    return weft_hints_take(hints, info, &comm->object.hints);
 }
 
 int weft_api_comm_get_info(weft_comm *comm, weft_info **info)
 {
-    return weft_hints_report(hints, comm->hints, info);
+    return weft_hints_report(hints, comm->object.hints, info);
 }
 
 static int drop_on(int error, weft_comm **made)
@@ -104,14 +96,16 @@ static int drop_on(int error, weft_comm **made)
 
 int weft_comm_take_hints(const weft_info *info, weft_comm **made)
 {
-    return *made ? drop_on(weft_hints_take(hints, info, &(*made)->hints), made) : MPI_SUCCESS;
+    return *made ? drop_on(weft_hints_take(hints, info, &(*made)->object.hints), made)
+                 : MPI_SUCCESS;
 }
 
 /* It follows the collective part, so that a callback that fails leaves no other rank waiting. */
 static int furnish_copy(weft_comm *old, weft_info *info, weft_comm **made)
 {
-    WEFT_TRY(drop_on(weft_hints_take(hints, info, &(*made)->hints), made));
-    const int error = weft_attributes_copy(weft_comm_attributes(old), *made, &(*made)->attributes);
+    WEFT_TRY(drop_on(weft_hints_take(hints, info, &(*made)->object.hints), made));
+    const int error = weft_attributes_copy(weft_object_attributes(&old->object), *made,
+                                           &(*made)->object.attributes);
     return drop_on(error, made);
 }
 
@@ -173,18 +167,18 @@ int weft_api_intercomm_merge(weft_comm *old, int high, weft_comm **made)
 /* Does all of freeing that can fail. */
 static int prepare_to_free(weft_comm *comm)
 {
-    if ((uintptr_t)comm->handle < WEFT_PREDEFINED_HANDLES) {
-        return weft_cannot_free(comm->name, MPI_ERR_COMM);
+    if ((uintptr_t)comm->object.handle < WEFT_PREDEFINED_HANDLES) {
+        return weft_cannot_free(weft_comm_name(comm), MPI_ERR_COMM);
     }
-    WEFT_TRY(weft_attributes_delete(weft_comm_attributes(comm)));
+    WEFT_TRY(weft_attributes_delete(weft_object_attributes(&comm->object)));
     return weft_send_buffer_detach(&comm->send_buffer);
 }
 
 static void free_comm(weft_comm *comm, MPI_Comm *handle)
 {
     weft_parent_forget(comm);
-    weft_handle_free((uintptr_t)comm->handle);
-    *handle = comm->handle = MPI_COMM_NULL;
+    weft_handle_free((uintptr_t)comm->object.handle);
+    *handle = comm->object.handle = MPI_COMM_NULL;
     weft_comm_release(comm);
 }
 

@@ -28,15 +28,14 @@ int weft_api_win_fence(int assert, weft_window *window)
 {
     if (weft_checking()) {
         WEFT_TRY(weft_window_check_closed(window, WEFT_ANY_EPOCH & ~WEFT_FENCE));
-        WEFT_TRY(weft_checked_fence(window->comm));
+        WEFT_TRY(weft_checked_fence(window));
     }
     return weft_window_fence(window, assert &MPI_MODE_NOSUCCEED);
 }
 
 int weft_api_win_complete(weft_window *window)
 {
-    WEFT_TRY(weft_checking() && window->started ? weft_checked_complete(window->comm)
-                                                : MPI_SUCCESS);
+    WEFT_TRY(weft_checking() && window->started ? weft_checked_complete(window) : MPI_SUCCESS);
     return weft_window_complete(window);
 }
 
@@ -44,7 +43,7 @@ static int end_exposure(weft_window *window, bool wait, int *ended)
 {
     WEFT_TRY(weft_window_end_exposure(window, wait, ended));
     if (weft_checking() && *ended) {
-        weft_checked_exposure(window->comm);
+        weft_checked_exposure(window);
     }
     return MPI_SUCCESS;
 }

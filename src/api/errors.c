@@ -15,14 +15,16 @@ typedef struct {
 
 static _Thread_local culprit blamed;
 
-static weft_errhandler *handler_of(const weft_comm *comm)
+static weft_errhandler *handler_of(const weft_object *object)
 {
-    return comm && comm->errhandler ? comm->errhandler : weft_errhandler_of(MPI_ERRORS_ARE_FATAL);
+    return object && object->errhandler ? object->errhandler
+                                        : weft_errhandler_of(MPI_ERRORS_ARE_FATAL);
 }
 
-static culprit culprit_of(const weft_comm *comm)
+static culprit culprit_of(const weft_object *object)
 {
-    return (culprit){weft_errhandler_retain(handler_of(comm)), comm ? comm->handle : MPI_COMM_NULL};
+    return (culprit){weft_errhandler_retain(handler_of(object)),
+                     object ? object->handle : MPI_COMM_NULL};
 }
 
 /* Of several handlers, one that ends the job wins, and then one of the program's. */
@@ -31,11 +33,11 @@ static int severity(const weft_errhandler *handler)
     return handler->handle == MPI_ERRORS_RETURN ? 0 : handler->function ? 1 : 2;
 }
 
-void weft_blame(const weft_comm *comm)
+void weft_blame(const weft_object *object)
 {
-    if (!blamed.handler || severity(handler_of(comm)) > severity(blamed.handler)) {
+    if (!blamed.handler || severity(handler_of(object)) > severity(blamed.handler)) {
         weft_errhandler_release(blamed.handler);
-        blamed = culprit_of(comm);
+        blamed = culprit_of(object);
     }
 }
 
@@ -80,14 +82,15 @@ static int call_handler(culprit at_fault, int error)
     return error;
 }
 
-int weft_raise(const weft_comm *comm, int error)
+int weft_raise(const weft_object *object, int error)
 {
-    /* An error that belongs to no communicator is MPI_COMM_SELF's. Until MPI 4 it was
+    /* An error that belongs to no object is MPI_COMM_SELF's. Until MPI 4 it was
      * MPI_COMM_WORLD's, and it stays so for a program that has set no handler on MPI_COMM_SELF. */
-    if (!comm && weft_world.self) {
-        comm = weft_world.self->errhandler ? weft_world.self : weft_world.job;
+    if (!object && weft_world.self) {
+        const weft_object *self = &weft_world.self->object;
+        object = self->errhandler ? self : &weft_world.job->object;
     }
-    const culprit at_fault = blamed.handler ? blamed : culprit_of(comm);
+    const culprit at_fault = blamed.handler ? blamed : culprit_of(object);
     blamed = (culprit){0};
     return call_handler(at_fault, error);
 }
@@ -120,24 +123,14 @@ int weft_create_errhandler(weft_kind kind, void (*function)(void), MPI_Errhandle
     return weft_errhandler_new(kind, function, handle);
 }
 
-int weft_api_comm_set_errhandler(weft_comm *comm, weft_errhandler *handler)
+MPI_Errhandler weft_get_errhandler(const weft_object *object)
 {
-    weft_errhandler *old = comm->errhandler;
-    comm->errhandler = weft_errhandler_retain(handler);
-    weft_errhandler_release(old);
-    return MPI_SUCCESS;
+    return weft_errhandler_give(handler_of(object));
 }
 
-int weft_api_comm_get_errhandler(weft_comm *comm, MPI_Errhandler *handle)
+void weft_call_errhandler(const weft_object *object, int code)
 {
-    *handle = weft_errhandler_give(handler_of(comm));
-    return MPI_SUCCESS;
-}
-
-int weft_api_comm_call_errhandler(weft_comm *comm, int errorcode)
-{
-    call_handler(culprit_of(comm), errorcode);
-    return MPI_SUCCESS;
+    call_handler(culprit_of(object), code);
 }
 
 int weft_api_errhandler_free(weft_errhandler *handler, MPI_Errhandler *handle)

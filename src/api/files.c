@@ -8,22 +8,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Holds the error handler of MPI_FILE_NULL, as an open file's own communicator holds its. */
-static weft_comm no_file = {.references = 1, .handle = (MPI_Comm)MPI_FILE_NULL};
-
-weft_comm *weft_file_comm(weft_file *file)
+weft_object *weft_file_object(weft_file *file)
 {
+    static weft_object no_file = {.kind = WEFT_KIND_FILE, .handle = MPI_FILE_NULL};
     if (!no_file.errhandler) {
         no_file.errhandler = weft_errhandler_of(MPI_ERRORS_RETURN);
     }
-    return file ? file->comm : &no_file;
+    return file ? &file->object : &no_file;
 }
 
 void weft_blame_file(weft_file *file)
 {
     /* Outside MPI's life, an error is the initial handler's. */
     if (weft_running) {
-        weft_blame(weft_file_comm(file));
+        weft_blame(weft_file_object(file));
     }
 }
 
@@ -53,7 +51,7 @@ int weft_api_file_set_info(weft_file *file, weft_info *info, int refusal)
         hints.buffering = strcmp(value, "true") == 0 ? WEFT_BUFFERING_ON : WEFT_BUFFERING_OFF;
     }
     WEFT_TRY(weft_file_take_hints(file, hints, refusal));
-    return weft_hints_take(kept_hints, info, &file->comm->hints);
+    return weft_hints_take(kept_hints, info, &file->object.hints);
 }
 
 static int describe(const weft_file *file, weft_info *info)
@@ -68,7 +66,7 @@ static int describe(const weft_file *file, weft_info *info)
 
 int weft_api_file_get_info(weft_file *file, weft_info **made)
 {
-    WEFT_TRY(weft_hints_report(kept_hints, file->comm->hints, made));
+    WEFT_TRY(weft_hints_report(kept_hints, file->object.hints, made));
     return weft_info_deliver(made, describe(file, *made));
 }
 
@@ -94,8 +92,8 @@ int weft_api_file_open(weft_comm *comm, const char *filename, int amode, weft_in
     if (weft_checking()) {
         weft_checked_made(handle);
     }
-    file->comm->handle = (MPI_Comm)*fh;
-    weft_api_comm_set_errhandler(file->comm, weft_file_comm(NULL)->errhandler);
+    file->object.handle = *fh;
+    weft_object_set_errhandler(&file->object, weft_file_object(NULL)->errhandler);
     return weft_api_file_set_info(file, info, MPI_SUCCESS);
 }
 

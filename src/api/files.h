@@ -11,10 +11,10 @@ static inline int weft_check_file(const char *name, MPI_File handle, weft_file *
     return WEFT_REQUIRE(*file, weft_bad_handle(name, handle, WEFT_KIND_FILE));
 }
 
-/* The communicator that holds a file's error handler. NULL stands for MPI_FILE_NULL. */
-weft_comm *weft_file_comm(weft_file *file);
+/* A file's object. NULL stands for MPI_FILE_NULL, which has an error handler too. */
+weft_object *weft_file_object(weft_file *file);
 
-/* Sends this call's error to that handler. */
+/* Sends this call's error to the handler of a file, or with NULL of MPI_FILE_NULL. */
 WEFT_COLD void weft_blame_file(weft_file *file);
 
 /* The blocking and split forms. `refusal` is the error from the checks of the arguments. */

@@ -23,7 +23,7 @@ static int check_graph(const weft_comm *comm, int nnodes, const int indx[], cons
     WEFT_TRY(weft_check_intracomm(comm));
     if (nnodes > comm->size) {
         return weft_fail(MPI_ERR_ARG, "nnodes is %d, but the size of %s is %d. Pass at most that.",
-                         nnodes, comm->name, comm->size);
+                         nnodes, weft_comm_name(comm), comm->size);
     }
     int total = 0;
     for (int node = 0; node < nnodes; total = indx[node++]) {

@@ -1,6 +1,7 @@
 /* Starting, ending and aborting the world model. */
 #include "api/attributes.h"
 #include "api/info.h"
+#include "api/names.h"
 #include "api/processes.h"
 #include "api/work.h"
 #include "object/handle.h"
@@ -27,9 +28,9 @@ int weft_not_running(void)
 
 static int predefine_comm(weft_comm *comm, MPI_Comm handle, const char *name)
 {
-    comm->handle = handle;
+    comm->object.handle = handle;
     weft_handle_predefine((uintptr_t)handle, WEFT_KIND_COMM, comm);
-    return weft_api_comm_set_name(comm, name);
+    return weft_name_set(&comm->object.name, name);
 }
 
 static int predefine_handles(void)
@@ -62,8 +63,8 @@ int weft_api_init_thread(int required, int *provided)
 /* Libraries use these callbacks to end their own work, so all of MPI must still be there. */
 static int delete_predefined_attributes(void)
 {
-    WEFT_TRY(weft_attributes_delete(weft_comm_attributes(weft_world.self)));
-    WEFT_TRY(weft_attributes_delete(weft_comm_attributes(weft_world.job)));
+    WEFT_TRY(weft_attributes_delete(weft_object_attributes(&weft_world.self->object)));
+    WEFT_TRY(weft_attributes_delete(weft_object_attributes(&weft_world.job->object)));
     for (uintptr_t i = (uintptr_t)MPI_DATATYPE_NULL; i <= WEFT_LAST_PREDEFINED_DATATYPE; i++) {
         weft_datatype *type = weft_datatype_predefined((MPI_Datatype)i);
         WEFT_TRY(type ? weft_attributes_delete(weft_type_attributes(type)) : MPI_SUCCESS);

@@ -18,7 +18,7 @@ static int blame(MPI_Request handle, int error)
 {
     const weft_persistent *persistent = weft_persistent_of(handle);
     if (error && persistent) {
-        weft_blame(persistent->comm);
+        weft_blame(&persistent->comm->object);
     } else if (error && weft_request_of(handle)) {
         weft_blame_request(weft_request_of(handle));
     }

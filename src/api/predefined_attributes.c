@@ -34,7 +34,7 @@ static const int *predefined_for_comm(int number)
 int weft_api_comm_get_attr(weft_comm *comm, int number, void **value, int *flag)
 {
     if (number < MPI_TAG_UB || number > MPI_UNIVERSE_SIZE) {
-        return weft_attribute_get(weft_comm_attributes(comm), number, value, flag);
+        return weft_attribute_get(weft_object_attributes(&comm->object), number, value, flag);
     }
     const int *found = predefined_for_comm(number);
     *flag = found != NULL;
@@ -64,7 +64,7 @@ static const void *predefined_for_win(const weft_window *window, int number)
 int weft_api_win_get_attr(weft_window *window, int number, void **value, int *flag)
 {
     if (number < MPI_WIN_BASE || number > MPI_WIN_MODEL) {
-        return weft_attribute_get(weft_win_attributes(window->comm), number, value, flag);
+        return weft_attribute_get(weft_object_attributes(&window->object), number, value, flag);
     }
     *value = (void *)predefined_for_win(window, number);
     *flag = true;

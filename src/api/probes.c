@@ -95,7 +95,7 @@ void weft_blame_message(const MPI_Message *handle)
     const weft_message *message =
         handle ? weft_handle_object((uintptr_t)*handle, WEFT_KIND_MESSAGE) : NULL;
     if (message) {
-        weft_blame(message->comm);
+        weft_blame(weft_object_in(message->comm));
     }
 }
 

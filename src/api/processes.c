@@ -4,6 +4,7 @@
 
 #include "api/checks.h"
 #include "api/communicators.h"
+#include "api/names.h"
 #include "api/work.h"
 #include "coll/coll.h"
 #include "runtime/names.h"
@@ -25,7 +26,7 @@ int weft_parent_meet(void)
     uint32_t handle;
     WEFT_TRY(weft_handle_new(WEFT_KIND_COMM, parent, &handle));
     weft_publish_comm(handle, parent);
-    return weft_api_comm_set_name(parent, "MPI_COMM_PARENT");
+    return weft_name_set(&parent->object.name, "MPI_COMM_PARENT");
 }
 
 void weft_parent_forget(const weft_comm *comm)
@@ -41,7 +42,7 @@ int weft_parent_leave(void)
 
 int weft_api_comm_get_parent(MPI_Comm *handle)
 {
-    *handle = parent ? parent->handle : MPI_COMM_NULL;
+    *handle = parent ? parent->object.handle : MPI_COMM_NULL;
     return MPI_SUCCESS;
 }
 

@@ -13,7 +13,9 @@ enum {
 void weft_blame_request(const weft_request *request)
 {
     if (request->comm != &weft_no_comm) {
-        weft_blame(request->comm);
+        weft_blame(weft_comm_known_as(request->comm));
+    } else if (request->kind == WEFT_REQUEST_FLUSH && weft_object_find(request->session)) {
+        weft_blame(weft_object_find(request->session));
     }
 }
 
@@ -54,7 +56,7 @@ static int start(const char *name, const MPI_Request *handles, int index, int co
     weft_request *made;
     const int error = persistent->start(persistent, &made);
     if (weft_unlikely(error)) {
-        weft_blame(persistent->comm);
+        weft_blame(&persistent->comm->object);
         return error;
     }
     persistent->active = made;

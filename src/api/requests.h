@@ -20,7 +20,7 @@ static inline weft_request *weft_request_of(MPI_Request handle)
     return persistent ? persistent->active : NULL;
 }
 
-/* Sends this call's error to the handler of a request's communicator, if it has one. */
+/* Sends this call's error to the handler of the object that a request was made on, if any. */
 WEFT_COLD void weft_blame_request(const weft_request *request);
 
 WEFT_COLD int weft_bad_request(const char *name, const MPI_Request *handles, int index, int count);

@@ -44,7 +44,7 @@ int weft_check_first_errhandler(weft_kind kind, MPI_Errhandler handle, weft_errh
 void weft_blame_first_errhandler(weft_errhandler *handler, void *null)
 {
     if (handler) {
-        weft_blame(&(weft_comm){.handle = null, .errhandler = handler});
+        weft_blame(&(weft_object){.handle = null, .errhandler = handler});
     }
 }
 
@@ -64,9 +64,9 @@ static int find_level(const weft_info *info, const thread_level **level)
 
 static int furnish(weft_session *session, const thread_level *level, weft_errhandler *handler)
 {
-    session->errhandler = weft_errhandler_retain(handler);
-    WEFT_TRY(weft_info_new(&session->hints));
-    WEFT_TRY(weft_info_set(session->hints, LEVEL_KEY, level->name));
+    weft_object_set_errhandler(&session->object, handler);
+    WEFT_TRY(weft_info_new(&session->object.hints));
+    WEFT_TRY(weft_info_set(session->object.hints, LEVEL_KEY, level->name));
     weft_info *environment; /* It is made now, before the program changes its folder. */
     return weft_environment_info(&environment);
 }
@@ -80,7 +80,7 @@ int weft_api_session_init(weft_info *info, weft_errhandler *handler, MPI_Session
     WEFT_TRY(weft_session_open(&session));
     weft_lock();
     const int error = furnish(session, level, handler);
-    *handle = error ? MPI_SESSION_NULL : (MPI_Session)session->handle;
+    *handle = error ? MPI_SESSION_NULL : (MPI_Session)session->object.handle;
     if (error) {
         weft_session_close(session);
     }
@@ -97,7 +97,7 @@ int weft_api_session_finalize(weft_session *session, MPI_Session *handle)
 
 int weft_api_session_get_info(weft_session *session, weft_info **info)
 {
-    return weft_hints_report(&(weft_hint){0}, session->hints, info);
+    return weft_hints_report(&(weft_hint){0}, session->object.hints, info);
 }
 
 int weft_api_session_get_nth_pset(int n, int *room, char *name)
@@ -125,7 +125,7 @@ int weft_api_session_get_pset_info(const char *name, weft_info **info)
 int weft_api_group_from_session_pset(weft_session *session, const char *name, weft_group **made)
 {
     WEFT_TRY(weft_pset_group(name, made));
-    (*made)->session = (uintptr_t)session->handle;
+    (*made)->session = (uintptr_t)session->object.handle;
     return MPI_SUCCESS;
 }
 
@@ -140,7 +140,7 @@ static int check_stringtag(const char *tag)
 static int furnish_comm(const weft_info *info, weft_errhandler *handler, weft_comm **made)
 {
     if (*made) {
-        WEFT_TRY(weft_api_comm_set_errhandler(*made, handler));
+        weft_object_set_errhandler(&(*made)->object, handler);
     }
     return weft_comm_take_hints(info, made);
 }

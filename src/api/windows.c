@@ -5,7 +5,6 @@
 #include "api/communicators.h"
 #include "api/hints.h"
 #include "api/memory.h"
-#include "api/names.h"
 #include "api/work.h"
 #include "rma/regions.h"
 
@@ -48,7 +47,7 @@ static int make(weft_comm *comm, const weft_info *info, weft_window_plan plan, w
         weft_info_free(taken);
         return error;
     }
-    (*made)->comm->hints = taken;
+    (*made)->object.hints = taken;
     return MPI_SUCCESS;
 }
 
@@ -107,7 +106,7 @@ static int check_dynamic(const weft_window *window)
                         weft_fail(MPI_ERR_RMA_FLAVOR,
                                   "%s has had its memory from the start. Pass one from "
                                   "MPI_Win_create_dynamic.",
-                                  window->comm->name));
+                                  weft_object_name(&window->object)));
 }
 
 int weft_api_win_attach(weft_window *window, void *base, MPI_Aint size)
@@ -135,7 +134,7 @@ int weft_api_win_shared_query(weft_window *window, int rank, MPI_Aint *size, MPI
     if (window->flavor == MPI_WIN_FLAVOR_DYNAMIC) {
         return weft_fail(MPI_ERR_RMA_FLAVOR,
                          "%s is dynamic. Pass one from MPI_Win_allocate_shared.",
-                         window->comm->name);
+                         weft_object_name(&window->object));
     }
     if (rank == MPI_PROC_NULL) { /* which stands for the first rank that has any memory */
         for (rank = 0; rank + 1 < window->comm->size && window->targets[rank].size == 0;) {
@@ -150,30 +149,21 @@ int weft_api_win_shared_query(weft_window *window, int rank, MPI_Aint *size, MPI
 
 int weft_api_win_free(weft_window *window, MPI_Win *handle)
 {
-    weft_comm *comm = window->comm;
     WEFT_TRY(weft_window_check_closed(window, WEFT_ANY_EPOCH));
-    WEFT_TRY(weft_attributes_delete(weft_win_attributes(comm)));
-    WEFT_TRY(weft_checking() ? weft_checked_window_free(comm) : MPI_SUCCESS);
+    WEFT_TRY(weft_attributes_delete(weft_object_attributes(&window->object)));
+    WEFT_TRY(weft_checking() ? weft_checked_window_free(window) : MPI_SUCCESS);
     WEFT_TRY(weft_window_free(window));
     weft_handle_free((uintptr_t)*handle);
     *handle = MPI_WIN_NULL;
     return MPI_SUCCESS;
 }
 
-int weft_api_win_set_name(weft_window *window, const char *name)
-{
-    weft_comm *comm = window->comm;
-    WEFT_TRY(weft_name_set(&comm->given_name, name));
-    comm->name = *comm->given_name ? comm->given_name : WEFT_UNNAMED_WINDOW;
-    return MPI_SUCCESS;
-}
-
 int weft_api_win_set_info(weft_window *window, weft_info *info)
 {
-    return weft_hints_take(hints, info, &window->comm->hints);
+    return weft_hints_take(hints, info, &window->object.hints);
 }
 
 int weft_api_win_get_info(weft_window *window, weft_info **info)
 {
-    return weft_hints_report(hints, window->comm->hints, info);
+    return weft_hints_report(hints, window->object.hints, info);
 }

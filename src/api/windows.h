@@ -5,17 +5,17 @@
 #include "rma/epochs.h"
 #include "rma/locks.h"
 
-static inline int weft_check_win(const char *name, MPI_Win handle, weft_comm **comm)
+static inline int weft_check_win(const char *name, MPI_Win handle, weft_window **window)
 {
-    *comm = weft_handle_object((uintptr_t)handle, WEFT_KIND_WIN);
-    return WEFT_REQUIRE(*comm, weft_bad_handle(name, handle, WEFT_KIND_WIN));
+    *window = weft_handle_object((uintptr_t)handle, WEFT_KIND_WIN);
+    return WEFT_REQUIRE(*window, weft_bad_handle(name, handle, WEFT_KIND_WIN));
 }
 
 static inline MPI_Win weft_publish_win(uint32_t handle, weft_window *window)
 {
-    MPI_Win published = weft_publish(handle, window ? window->comm : NULL, MPI_WIN_NULL);
+    MPI_Win published = weft_publish(handle, window, MPI_WIN_NULL);
     if (window) {
-        window->comm->handle = (MPI_Comm)published;
+        window->object.handle = published;
     }
     return published;
 }

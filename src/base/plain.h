@@ -5,7 +5,7 @@
 
 /* A short text that is passed by value, so that a call may stand among printf's arguments:
  *
- *     fprintf(stderr, "on %s", weft_plain(comm->name).text);
+ *     fprintf(stderr, "on %s", weft_plain(weft_comm_name(comm)).text);
  */
 typedef struct {
     char text[256];

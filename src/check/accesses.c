@@ -60,22 +60,22 @@ static void log_touch(touch_log *log, weft_touch added)
     }
 }
 
-void weft_checked_access(const void *caller, weft_comm *window, int rank, const weft_buffer *target,
-                         const weft_op *op, bool writes)
+void weft_checked_access(const void *caller, weft_window *window, int rank,
+                         const weft_buffer *target, const weft_op *op, bool writes)
 {
     if (!window->accesses) {
         window->accesses =
-            weft_zeroed(1, sizeof *window->accesses + window->size * sizeof(touch_log));
+            weft_zeroed(1, sizeof *window->accesses + window->comm->size * sizeof(touch_log));
     }
     touch_log *log = &window->accesses->logs[rank];
-    if (log->count == MOST_LOGGED || !weft_is_within_job(window)) {
+    if (log->count == MOST_LOGGED || !weft_is_within_job(window->comm)) {
         return;
     }
     const uint16_t kind = op ? (uintptr_t)op->handle : writes ? WEFT_TOUCH_PUT : WEFT_TOUCH_GET;
     const uint16_t number = number_caller(window->accesses, weft_origin_from(caller));
     for (weft_run_walk next = weft_buffer_runs(target); weft_next_run(&next);) {
-        log_touch(log,
-                  (weft_touch){next.start, next.start + next.length, window->rank, kind, number});
+        log_touch(log, (weft_touch){next.start, next.start + next.length, window->comm->rank, kind,
+                                    number});
     }
 }
 
@@ -93,20 +93,20 @@ static weft_witness witness_of(const weft_touch *access, const weft_witness *cal
     return witness;
 }
 
-_Noreturn static void report(const weft_comm *window, int target, const weft_touch found[2],
+_Noreturn static void report(const weft_window *window, int target, const weft_touch found[2],
                              const weft_witness *const callers[2])
 {
     const weft_witness first = witness_of(&found[0], callers[0]);
     const weft_witness second = witness_of(&found[1], callers[1]);
     const weft_phrase headline =
         weft_phrase_of("one-sided accesses to rank %d of %s conflict in one epoch.", target,
-                       weft_plain_name(window).text);
+                       weft_plain_name(window->comm).text);
     weft_fault(headline.text, &first, &second,
                "Their order is undefined. Put a fence or a flush between them, keep them apart, or "
                "make both accumulates with one operation.");
 }
 
-int weft_checked_flush(weft_comm *window, int rank)
+int weft_checked_flush(weft_window *window, int rank)
 {
     struct weft_accesses *own = window->accesses;
     if (!own || rank == MPI_PROC_NULL) {
@@ -120,28 +120,29 @@ int weft_checked_flush(weft_comm *window, int rank)
     return MPI_SUCCESS;
 }
 
-int weft_checked_flush_all(weft_comm *window)
+int weft_checked_flush_all(weft_window *window)
 {
-    for (int rank = 0; window->accesses && rank < window->size; rank++) {
+    for (int rank = 0; window->accesses && rank < window->comm->size; rank++) {
         weft_checked_flush(window, rank);
     }
     return MPI_SUCCESS;
 }
 
-static bool has_log(const weft_comm *window, int rank)
+static bool has_log(const weft_window *window, int rank)
 {
     return window->accesses && window->accesses->logs[rank].count > 0;
 }
 
 /* The notes are ahead of what MPI_Win_complete sends, so they have come when the exposure ends. */
-int weft_checked_complete(weft_comm *window)
+int weft_checked_complete(weft_window *window)
 {
     struct weft_accesses *own = window->accesses;
-    for (int rank = 0; rank < window->size; rank++) {
+    for (int rank = 0; rank < window->comm->size; rank++) {
         if (has_log(window, rank)) {
-            WEFT_TRY(weft_note_send(window, rank, WEFT_TOPIC_CALLERS, own->callers,
+            WEFT_TRY(weft_note_send(window->comm, rank, WEFT_TOPIC_CALLERS, own->callers,
                                     own->caller_count * sizeof *own->callers));
-            WEFT_TRY(weft_note_send(window, rank, WEFT_TOPIC_ACCESSES, own->logs[rank].touches,
+            WEFT_TRY(weft_note_send(window->comm, rank, WEFT_TOPIC_ACCESSES,
+                                    own->logs[rank].touches,
                                     own->logs[rank].count * sizeof(weft_touch)));
             own->logs[rank].count = 0;
         }
@@ -150,11 +151,11 @@ int weft_checked_complete(weft_comm *window)
 }
 
 /* Adds the logs that have come to `all`, and returns how many they are. */
-static int take_logs(const weft_comm *window, touch_log *all)
+static int take_logs(const weft_window *window, touch_log *all)
 {
     int count = 0;
     for (weft_message *note;
-         (note = weft_note_find(window, MPI_ANY_SOURCE, WEFT_TOPIC_ACCESSES));) {
+         (note = weft_note_find(window->comm, MPI_ANY_SOURCE, WEFT_TOPIC_ACCESSES));) {
         for (size_t i = 0; i < note->size / sizeof(weft_touch); i++) {
             append(all, ((const weft_touch *)note->data)[i]);
         }
@@ -164,23 +165,26 @@ static int take_logs(const weft_comm *window, touch_log *all)
     return count;
 }
 
-static void judge(const weft_comm *window, touch_log *all)
+static void judge(const weft_window *window, touch_log *all)
 {
     weft_touch found[2];
     if (weft_find_conflict(all->touches, all->count, found)) {
-        const weft_message *first = weft_note_find(window, found[0].origin, WEFT_TOPIC_CALLERS);
-        const weft_message *second = weft_note_find(window, found[1].origin, WEFT_TOPIC_CALLERS);
-        report(window, window->rank, found,
+        const weft_message *first =
+            weft_note_find(window->comm, found[0].origin, WEFT_TOPIC_CALLERS);
+        const weft_message *second =
+            weft_note_find(window->comm, found[1].origin, WEFT_TOPIC_CALLERS);
+        report(window, window->comm->rank, found,
                (const weft_witness *[]){(const weft_witness *)first->data,
                                         (const weft_witness *)second->data});
     }
     free(all->touches);
-    for (weft_message *note; (note = weft_note_find(window, MPI_ANY_SOURCE, WEFT_TOPIC_CALLERS));) {
+    for (weft_message *note;
+         (note = weft_note_find(window->comm, MPI_ANY_SOURCE, WEFT_TOPIC_CALLERS));) {
         weft_note_discard(note);
     }
 }
 
-void weft_checked_exposure(weft_comm *window)
+void weft_checked_exposure(weft_window *window)
 {
     touch_log all = {0};
     take_logs(window, &all);
@@ -188,29 +192,29 @@ void weft_checked_exposure(weft_comm *window)
 }
 
 /* Tells each rank how many logs there are for it. */
-static int count_logs(weft_comm *window, int *count)
+static int count_logs(weft_window *window, int *count)
 {
     weft_plan plan;
-    WEFT_TRY(weft_plan_begin(&plan, window));
-    int64_t *counts = weft_zeroed(window->size, sizeof *counts);
-    for (int rank = 0; rank < window->size; rank++) {
+    WEFT_TRY(weft_plan_begin(&plan, window->comm));
+    int64_t *counts = weft_zeroed(window->comm->size, sizeof *counts);
+    for (int rank = 0; rank < window->comm->size; rank++) {
         counts[rank] = has_log(window, rank);
     }
-    weft_allreduce_numbers(&plan, MPI_SUM, counts, window->size);
+    weft_allreduce_numbers(&plan, MPI_SUM, counts, window->comm->size);
     const int error = weft_plan_finish(&plan);
-    *count = (int)counts[window->rank];
+    *count = (int)counts[window->comm->rank];
     free(counts);
     return error;
 }
 
 /* No rank begins the next epoch until every rank has left this, and done the fence itself. */
-int weft_checked_fence(weft_comm *window)
+int weft_checked_fence(weft_window *window)
 {
-    if (!weft_is_within_job(window)) {
+    if (!weft_is_within_job(window->comm)) {
         return MPI_SUCCESS;
     }
     int awaited;
-    WEFT_TRY(weft_checked_together(window));
+    WEFT_TRY(weft_checked_together(window->comm));
     WEFT_TRY(count_logs(window, &awaited));
     WEFT_TRY(weft_checked_complete(window));
     touch_log all = {0};
@@ -221,12 +225,12 @@ int weft_checked_fence(weft_comm *window)
     return MPI_SUCCESS;
 }
 
-int weft_checked_window_free(weft_comm *window)
+int weft_checked_window_free(weft_window *window)
 {
-    WEFT_TRY(weft_checked_together(window));
+    WEFT_TRY(weft_checked_together(window->comm));
     struct weft_accesses *own = window->accesses;
     if (own) {
-        for (int rank = 0; rank < window->size; rank++) {
+        for (int rank = 0; rank < window->comm->size; rank++) {
             free(own->logs[rank].touches);
         }
         free(own->origins);

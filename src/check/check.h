@@ -5,6 +5,7 @@
 #include "coll/blocks.h"
 #include "coll/plan.h"
 #include "p2p/p2p.h"
+#include "rma/window.h"
 
 /* This alone is called in any case, before the library may start, and without the lock. */
 void weft_checks_install(void);
@@ -76,21 +77,21 @@ WEFT_COLD void weft_checked_collective(weft_plan *plan, const weft_collective *c
 /* The same for a blocking call that is collective, but is no row of collectives.txt. */
 WEFT_COLD int weft_checked_together(weft_comm *comm);
 
-/* accesses.c. A `window` is its communicator. */
+/* accesses.c */
 
 /* The target's base is its offset in the window. `op` is NULL for a put or a get. */
-WEFT_COLD void weft_checked_access(const void *caller, weft_comm *window, int rank,
+WEFT_COLD void weft_checked_access(const void *caller, weft_window *window, int rank,
                                    const weft_buffer *target, const weft_op *op, bool writes);
 
 /* Each is called before the work of its namesake. */
-WEFT_COLD int weft_checked_flush(weft_comm *window, int rank);
-WEFT_COLD int weft_checked_flush_all(weft_comm *window);
-WEFT_COLD int weft_checked_fence(weft_comm *window);
-WEFT_COLD int weft_checked_complete(weft_comm *window);
-WEFT_COLD int weft_checked_window_free(weft_comm *window);
+WEFT_COLD int weft_checked_flush(weft_window *window, int rank);
+WEFT_COLD int weft_checked_flush_all(weft_window *window);
+WEFT_COLD int weft_checked_fence(weft_window *window);
+WEFT_COLD int weft_checked_complete(weft_window *window);
+WEFT_COLD int weft_checked_window_free(weft_window *window);
 
 /* After an epoch that MPI_Win_post opened. */
-WEFT_COLD void weft_checked_exposure(weft_comm *window);
+WEFT_COLD void weft_checked_exposure(weft_window *window);
 
 /* leftovers.c */
 

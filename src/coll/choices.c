@@ -12,8 +12,8 @@ void weft_report_choice(const weft_plan *plan, weft_choice choice)
     if (weft_tracing(WEFT_TRACE_COLLECTIVES)) {
         weft_trace(WEFT_TRACE_COLLECTIVES, "chooses %s for %d ranks of %s",
                    weft_choice_names[choice], plan->size,
-                   weft_plain(plan->request->comm->name).text);
+                   weft_plain(weft_comm_name(plan->request->comm)).text);
     }
-    const int communicator = weft_handle_toint(plan->request->comm->handle);
+    const int communicator = weft_handle_toint(weft_comm_known_as(plan->request->comm)->handle);
     weft_report(WEFT_ALGORITHM_CHOSEN, &(weft_choice_facts){communicator, choice, plan->size});
 }

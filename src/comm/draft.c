@@ -13,7 +13,7 @@ int weft_draft_begin(const weft_comm *old, bool inter, weft_comm **draft)
         weft_comm_release(comm);
         return error;
     }
-    comm->errhandler = weft_errhandler_retain(old->errhandler);
+    weft_object_set_errhandler(&comm->object, old->object.errhandler);
     *draft = comm;
     return MPI_SUCCESS;
 }

@@ -82,7 +82,7 @@ static int receive(const wanted_note *wanted, void *in, size_t bytes)
                             "rank %d of %s has answered another call with the same tag. Pass the "
                             "same groups on every rank, and different tags to calls that are under "
                             "way at once.",
-                            wanted->source, wanted->comm->name);
+                            wanted->source, weft_comm_name(wanted->comm));
 }
 
 int weft_swap(weft_comm *comm, const char *key, const void *out, size_t out_bytes, int to, void *in,

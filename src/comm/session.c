@@ -1,5 +1,6 @@
 #include "comm/session.h"
 
+#include "base/error.h"
 #include "base/lock.h"
 #include "base/trace.h"
 #include "coll/coll.h"
@@ -30,6 +31,9 @@ static weft_comm *way_out; /* where ranks meet to finish, which no call of the p
 static int users;          /* the open sessions, and the world */
 static unsigned openings;  /* how often one has been opened */
 static bool exit_hooked;
+
+/* The owner of the job's private communicators, which messages name. */
+static weft_object the_job = {.kind = WEFT_KIND_COMM, .handle = MPI_COMM_NULL, .name = "the job"};
 
 /* Held to start the library, and to decide whether to stop it. It comes before the lock. */
 static pthread_mutex_t lifetime = PTHREAD_MUTEX_INITIALIZER;
@@ -74,9 +78,9 @@ static int start(void)
     /* Their contexts are every process's first handles, so they agree on them without a word. */
     WEFT_TRY(make_range(0, weft_here.size, &whole_job));
     WEFT_TRY(make_range(0, weft_here.size, &weft_meeting_place));
-    weft_meeting_place->name = "the job";
+    weft_meeting_place->owner = &the_job;
     WEFT_TRY(make_range(0, weft_here.size, &way_out));
-    way_out->name = "the job";
+    way_out->owner = &the_job;
     if (weft_checking()) {
         weft_comm *job;
         WEFT_TRY(make_range(0, weft_here.size, &job));
@@ -317,14 +321,14 @@ int weft_world_close(weft_world_model *world)
 static int make_session(weft_session **made)
 {
     weft_session *session;
-    WEFT_TRY(weft_comm_new(&session));
+    WEFT_TRY(WEFT_ALLOCATE(session, 1));
     uint32_t handle;
     const int error = weft_handle_new(WEFT_KIND_SESSION, session, &handle);
     if (error) {
-        weft_comm_release(session);
+        free(session);
         return error;
     }
-    session->handle = (MPI_Comm)(uintptr_t)handle;
+    session->object = (weft_object){.kind = WEFT_KIND_SESSION, .handle = (void *)(uintptr_t)handle};
     *made = session;
     return MPI_SUCCESS;
 }
@@ -349,12 +353,12 @@ int weft_session_open(weft_session **made)
 
 int weft_session_close(weft_session *session)
 {
-    const uint32_t handle = (uintptr_t)session->handle;
+    const uint32_t handle = (uintptr_t)session->object.handle;
     WEFT_TRY(weft_send_buffer_detach(&session->send_buffer));
     WEFT_TRY(drain(handle));
     WEFT_TRY(leave());
     weft_handle_free(handle);
-    session->handle = (MPI_Comm)MPI_SESSION_NULL;
-    weft_comm_release(session);
+    weft_object_clear(&session->object);
+    free(session);
     return MPI_SUCCESS;
 }

@@ -7,16 +7,13 @@
 #pragma once
 
 #include "object/communicator.h"
+#include "object/session.h"
 
 typedef struct {
     int thread_level;
     weft_comm *job;  /* all ranks of this process's job */
     weft_comm *self; /* this process alone */
 } weft_world_model;
-
-/* A communicator with no members, for its handle, error handler, hints and send buffer. What is
- * derived from a session has that handle in its group. */
-typedef weft_comm weft_session;
 
 /* Whether the world or any session is open. */
 extern bool weft_running;

@@ -96,7 +96,7 @@ static int check_subgroup(const weft_group *group, const weft_comm *old)
     }
     return weft_fail(MPI_ERR_GROUP,
                      "%d of the group's %d members are not in %s. Pass a part of its own group.",
-                     strangers, group->size, old->name);
+                     strangers, group->size, weft_comm_name(old));
 }
 
 /* The ranks of an intracommunicator may pass disjoint groups, which their first members tell apart.

@@ -38,11 +38,14 @@ void weft_description_add(weft_wait_state *notice, weft_topic topic, const char 
 
 weft_phrase weft_comm_text(const weft_comm *comm)
 {
-    if (!comm->name || strcmp(comm->name, WEFT_UNNAMED_COMM) == 0) {
+    const weft_object *object = weft_comm_known_as(comm);
+    if (!weft_object_is_named(object) && object->kind == WEFT_KIND_COMM) {
         return weft_phrase_of("an unnamed communicator of %d", comm->size);
     }
-    const bool given = comm->name == comm->given_name && strncmp(comm->name, "MPI_", 4) != 0;
-    return weft_phrase_of(given ? "\"%s\"" : "%s", comm->name);
+    /* The library's own names are "the job" and those that begin with MPI_. */
+    const bool by_program = weft_object_is_named(object) && strncmp(object->name, "MPI_", 4) != 0 &&
+                            !(comm->owner && object->kind == WEFT_KIND_COMM);
+    return weft_phrase_of(by_program ? "\"%s\"" : "%s", weft_object_name(object));
 }
 
 static weft_phrase exact_peer(const weft_comm *comm, int rank)
@@ -73,7 +76,7 @@ static weft_phrase relative_peer(const weft_comm *comm, int rank)
 /* The program's tags are told, and those of collectives and windows are not. */
 static bool has_own_tag(const weft_comm *comm, int tag)
 {
-    return !comm->window && (tag >= 0 || tag == MPI_ANY_TAG);
+    return !comm->owner && (tag >= 0 || tag == MPI_ANY_TAG);
 }
 
 /* `verb` ends in the word that a rank follows. */
@@ -212,7 +215,7 @@ typedef struct {
 
 static bool is_programs(const weft_comm *comm, int tag)
 {
-    return comm->handle != MPI_COMM_NULL && has_own_tag(comm, tag);
+    return comm->object.handle != MPI_COMM_NULL && has_own_tag(comm, tag);
 }
 
 static void add_other(const weft_request *transfer, void *context)

@@ -8,7 +8,7 @@ enum {
     MOST_SPARE = 8192
 };
 
-weft_comm weft_no_comm = {.references = 1};
+weft_comm weft_no_comm = {.object.kind = WEFT_KIND_COMM, .references = 1};
 
 int weft_request_new(weft_request_kind kind, weft_comm *comm, const weft_buffer *buffer, int rank,
                      int tag, weft_request **made)

@@ -68,6 +68,7 @@ struct weft_request {
     union {
         struct weft_callbacks *callbacks; /* of a generalised request: src/api keeps them */
         const char *call;                 /* of a recorded collective: the function that made it */
+        uint32_t session;                 /* of a flush: whose buffer it is, as a handle, or 0 */
     };
     weft_origin origin; /* of a receive of the program's, if weft_checking() */
 };

@@ -41,7 +41,8 @@ typedef struct {
 } weft_started_access;
 
 typedef struct weft_file {
-    weft_comm *comm; /* its own, which holds its handle, its error handler and its path */
+    weft_object object;
+    weft_comm *comm; /* private, for its collectives */
     int amode;
     weft_disk disk;
     char *absolute_path; /* which still names it when the working folder has changed */

@@ -48,12 +48,11 @@ static int name_file(weft_file *file, const char *path)
         file->absolute_path = NULL;
     }
     free(folder);
-    file->comm->given_name = strdup(path);
-    if (!file->absolute_path || !file->comm->given_name) {
+    file->object.name = strdup(path);
+    if (!file->absolute_path || !file->object.name) {
         return weft_fail_memory(strlen(path));
     }
-    file->comm->name = file->comm->given_name;
-    file->disk.path = file->comm->given_name;
+    file->disk.path = file->object.name;
     return MPI_SUCCESS;
 }
 
@@ -154,6 +153,7 @@ void weft_file_free(weft_file *file)
     weft_disk_close(&file->shared.disk);
     weft_exchange_free(file->exchange);
     weft_view_free(&file->view);
+    weft_comm_outlive_owner(file->comm);
     weft_comm_release(file->comm);
     free(file->absolute_path);
     free(file);
@@ -163,7 +163,8 @@ int weft_file_open(weft_comm *comm, const char *path, int amode, weft_file **mad
 {
     weft_file *file;
     WEFT_TRY(WEFT_ALLOCATE(file, 1));
-    *file = (weft_file){.amode = amode,
+    *file = (weft_file){.object = weft_object_blank(WEFT_KIND_FILE),
+                        .amode = amode,
                         .disk = weft_disk_named(path),
                         .shared.disk = weft_disk_named(file->shared.path)};
     int error = weft_comm_dup(comm, &file->comm);
@@ -171,6 +172,7 @@ int weft_file_open(weft_comm *comm, const char *path, int amode, weft_file **mad
         free(file);
         return error;
     }
+    file->comm->owner = &file->object;
     error = complete(file, path, refusal);
     if (error) {
         weft_file_free(file);

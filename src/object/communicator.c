@@ -11,7 +11,7 @@ int weft_comm_new(weft_comm **made)
     if (!comm) {
         return weft_fail_memory(sizeof *comm);
     }
-    *comm = (weft_comm){.references = 1, .handle = MPI_COMM_NULL, .name = WEFT_UNNAMED_COMM};
+    *comm = (weft_comm){.object = weft_object_blank(WEFT_KIND_COMM), .references = 1};
     const int error = weft_handle_new(WEFT_KIND_CONTEXT, comm, &comm->context);
     if (error) {
         free(comm);
@@ -30,11 +30,16 @@ WEFT_NOINLINE void weft_comm_destroy(weft_comm *comm)
     }
     weft_group_release(comm->group);
     weft_topology_release(comm->topology);
-    weft_errhandler_release(comm->errhandler);
-    weft_info_free(comm->hints);
-    free(comm->given_name);
+    weft_object_clear(&comm->object);
     free(comm->contexts);
     free(comm);
+}
+
+void weft_comm_outlive_owner(weft_comm *comm)
+{
+    weft_object_clear(&comm->object);
+    comm->object = *comm->owner;
+    comm->owner = NULL;
 }
 
 bool weft_comms_include(int job)

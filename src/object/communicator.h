@@ -4,15 +4,12 @@
  * agreement: the members only tell each other their choices. */
 #pragma once
 
-#include "base/list.h"
-#include "object/errhandler.h"
 #include "object/group.h"
-#include "object/info.h"
+#include "object/object.h"
 #include "object/topology.h"
 
-#define WEFT_UNNAMED_COMM "the communicator"
-
 typedef struct weft_comm {
+    weft_object object;
     size_t references;
     int rank;
     int size;
@@ -28,26 +25,35 @@ typedef struct weft_comm {
     size_t detached;         /* requests that the program has freed, and that are still under way */
     struct weft_send_buffer *send_buffer; /* what is attached to it for buffered sends, or NULL */
 
-    struct weft_window *window;     /* if it is the private one of a window, and stands for that */
-    struct weft_accesses *accesses; /* to that window: src/check keeps them */
-
     weft_topology *topology;         /* or NULL */
     const weft_neighbors *neighbors; /* the topology's */
 
-    MPI_Comm handle;             /* MPI_COMM_NULL while the program has none */
-    weft_errhandler *errhandler; /* NULL until one is set or inherited */
-    const char *name;            /* for messages, so never empty */
-    char *given_name;
-    weft_info *hints;     /* NULL until it takes one */
-    weft_list attributes; /* src/api keeps them, and deletes them with the handle */
+    /* The window or file whose private communicator this is, or NULL. */
+    weft_object *owner;
 } weft_comm;
 
 /* Makes a communicator with one reference, no members yet, and a context that can receive. */
 int weft_comm_new(weft_comm **made);
 void weft_comm_destroy(weft_comm *comm);
 
+/* Parts a private communicator from an owner that is about to be freed. The communicator takes over
+ * what the owner's object holds, since requests that outlive the owner still need its handler. */
+void weft_comm_outlive_owner(weft_comm *comm);
+
 /* Whether any communicator, even a freed one that is still in use, has a member of that job. */
 bool weft_comms_include(int job);
+
+/* The object that the program knows a communicator by: its owner, or else itself. */
+static inline const weft_object *weft_comm_known_as(const weft_comm *comm)
+{
+    return comm->owner ? comm->owner : &comm->object;
+}
+
+/* What messages call it. */
+static inline const char *weft_comm_name(const weft_comm *comm)
+{
+    return weft_object_name(weft_comm_known_as(comm));
+}
 
 static inline void weft_comm_retain(weft_comm *comm)
 {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "object/handle.h"
+#include "object/session.h"
 #include "p2p/p2p.h"
 
 #include <limits.h>
@@ -201,7 +202,7 @@ static weft_send_buffer *buffer_for(const weft_comm *comm)
     if (comm->send_buffer) {
         return comm->send_buffer;
     }
-    const weft_comm *session = weft_handle_object(comm->group->session, WEFT_KIND_SESSION);
+    const weft_session *session = weft_handle_object(comm->group->session, WEFT_KIND_SESSION);
     return session && session->send_buffer ? session->send_buffer : weft_process_buffer;
 }
 

@@ -13,8 +13,8 @@ static void trace(const char *verb, const weft_comm *comm, weft_process other, i
     const weft_phrase tagged =
         tag < 0 ? weft_phrase_of("for a collective") : weft_phrase_of("with tag %d", tag);
     weft_trace(WEFT_TRACE_MESSAGES, "%s rank %d, %s, on %s: %zu bytes, %s, by %s", verb, peer,
-               tagged.text, comm ? weft_plain(comm->name).text : "a freed communicator", bytes,
-               eager ? "eager" : "rendezvous",
+               tagged.text, comm ? weft_plain(weft_comm_name(comm)).text : "a freed communicator",
+               bytes, eager ? "eager" : "rendezvous",
                weft_transport_is_network(other) ? "UCX" : "shared memory");
 }
 
@@ -32,7 +32,7 @@ void weft_trace_acceptance(int source, size_t bytes, const char *how)
 static void report(weft_event_kind happening, const weft_comm *comm, weft_process other,
                    weft_message_facts facts)
 {
-    facts.communicator = weft_handle_toint(comm ? comm->handle : MPI_COMM_NULL);
+    facts.communicator = weft_handle_toint(comm ? weft_comm_known_as(comm)->handle : MPI_COMM_NULL);
     facts.networked = weft_transport_is_network(other);
     weft_report(happening, &facts);
 }

@@ -50,7 +50,7 @@ void weft_receive_start(weft_request *receive);
 /* Starts a nonblocking send that may be the program's. Its buffer is `data`, or a copy of that. */
 static inline void weft_send_start_checked(weft_request *send, const weft_buffer *data)
 {
-    if (weft_checking() && send->tag >= 0 && !send->comm->window) {
+    if (weft_checking() && send->tag >= 0 && !send->comm->owner) {
         weft_checker.send(send, data);
     } else {
         weft_send_start(send, WEFT_SEND_NONBLOCKING);

@@ -27,7 +27,8 @@ int weft_window_check_closed(const weft_window *window, int kinds)
         return weft_fail(MPI_ERR_RMA_SYNC,
                          "the epoch that MPI_Win_%s opened on %s is still open. End it with "
                          "MPI_Win_%s first.",
-                         calls[found - 1][0], window->comm->name, calls[found - 1][1]);
+                         calls[found - 1][0], weft_object_name(&window->object),
+                         calls[found - 1][1]);
     }
     return MPI_SUCCESS;
 }
@@ -41,8 +42,8 @@ int weft_window_admit(weft_window *window, int rank)
         window->unfenced = true;
         return MPI_SUCCESS;
     }
-    return weft_fail(MPI_ERR_RMA_SYNC, "no epoch on %s covers rank %d. %s", window->comm->name,
-                     rank,
+    return weft_fail(MPI_ERR_RMA_SYNC, "no epoch on %s covers rank %d. %s",
+                     weft_object_name(&window->object), rank,
                      window->started ? "Put it in the group that MPI_Win_start is given."
                      : window->locks ? "Lock that rank too."
                                      : "Call MPI_Win_fence, MPI_Win_start or MPI_Win_lock first.");
@@ -79,7 +80,7 @@ static int find_ranks(const weft_window *window, const weft_group *group, int **
             return weft_fail(MPI_ERR_GROUP,
                              "rank %d of the group has no part in %s. Make the group from what "
                              "MPI_Win_get_group gives.",
-                             i, window->comm->name);
+                             i, weft_object_name(&window->object));
         }
     }
     *ranks = found;
@@ -136,7 +137,7 @@ int weft_window_complete(weft_window *window)
         return weft_fail(MPI_ERR_RMA_SYNC,
                          "no epoch has been started on %s. Call MPI_Win_start "
                          "first.",
-                         window->comm->name);
+                         weft_object_name(&window->object));
     }
     int first = weft_lines_flush(window, true);
     weft_keep_first(&first, turn_started(window, false));
@@ -167,7 +168,7 @@ int weft_window_end_exposure(weft_window *window, bool wait, int *ended)
         return weft_fail(MPI_ERR_RMA_SYNC,
                          "%s is not exposed to any group. Call MPI_Win_post "
                          "first.",
-                         window->comm->name);
+                         weft_object_name(&window->object));
     }
     *ended = wait || posted->pending == 1;
     if (!*ended) {

@@ -242,7 +242,8 @@ static int start_access(weft_line *line, const weft_update *update, weft_span sp
         WEFT_TRY(queue_for_agent(line, update, touch));
     }
     /* A result that has come shows that the access is done, unless the target may refuse it. */
-    line->unconfirmed |= update->data.bytes > 0 || !parent->comm->window->guards.own;
+    line->unconfirmed |=
+        update->data.bytes > 0 || !((weft_window *)parent->comm->owner)->guards.own;
     batch all = {.line = line};
     return send_access(&all, update, span, parent);
 }

@@ -184,7 +184,8 @@ static int begin(weft_comm *comm, int flavor, weft_window **made)
         return weft_fail_memory(sizeof *window + comm->size * sizeof(weft_target));
     }
     window->comm = comm;
-    comm->window = window;
+    window->object = weft_object_blank(WEFT_KIND_WIN);
+    comm->owner = &window->object;
     window->flavor = flavor;
     window->targets = (weft_target *)(window + 1);
     *made = window;
@@ -226,6 +227,7 @@ static int dismantle(weft_window *window)
     if (window->reserved) {
         weft_window_segment_release(&window->annex);
     }
+    weft_comm_outlive_owner(window->comm);
     free(window);
     return MPI_SUCCESS;
 }
@@ -235,9 +237,6 @@ int weft_window_new(weft_comm *comm, weft_window_plan plan, weft_window **made)
     site work = {.own = {(uintptr_t)plan.base, plan.size, plan.unit, plan.alignment,
                          .apart = plan.apart || plan.flavor != MPI_WIN_FLAVOR_SHARED}};
     WEFT_TRY(weft_comm_dup(comm, &work.comm));
-    work.comm->name = WEFT_UNNAMED_WINDOW;
-    weft_errhandler_release(work.comm->errhandler);
-    work.comm->errhandler = NULL;
 
     const int error = build(&work, plan);
     free(work.all);

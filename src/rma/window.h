@@ -12,8 +12,6 @@
 #include "transport/shm/window_segment.h"
 #include "transport/ucx/rma.h"
 
-#define WEFT_UNNAMED_WINDOW "the window"
-
 /* One rank's part of a window, as this process sees it. */
 typedef struct {
     bool open;    /* to accesses, with no further ado */
@@ -28,10 +26,10 @@ typedef struct {
 } weft_target;
 
 typedef struct weft_window {
-    /* A private duplicate. Its handle, name, error handler, hints and attributes are the window's.
-     */
-    weft_comm *comm;
+    weft_object object;
+    weft_comm *comm; /* private, for its collectives */
     weft_target *targets;
+    struct weft_accesses *accesses; /* what src/check keeps about it */
     int flavor;
     int unit; /* this rank's, as its attribute gives it */
 

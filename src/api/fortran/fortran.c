@@ -1,19 +1,6 @@
 /* The Fortran library's errors, and what it asks about communicators. */
 #include "api/collective_checks.h"
 #include "api/fortran/sections.h"
-#include "io/file.h"
-
-/* The communicator that holds an object's error handler, or NULL. */
-static const weft_comm *holder_of(uintptr_t handle)
-{
-    static const weft_kind held_as_comms[] = {WEFT_KIND_COMM, WEFT_KIND_WIN, WEFT_KIND_SESSION};
-    const weft_file *file = weft_handle_object(handle, WEFT_KIND_FILE);
-    const weft_comm *holder = file ? file->comm : NULL;
-    for (size_t i = 0; !holder && i < weft_length_of(held_as_comms); i++) {
-        holder = weft_handle_object(handle, held_as_comms[i]);
-    }
-    return holder;
-}
 
 static _Thread_local int deferred_error;
 
@@ -31,7 +18,7 @@ int weft_leave_site(weft_fortran_site site, int error)
         weft_unlock();
         return error;
     }
-    return weft_leave(error ? holder_of((uintptr_t)site.owner) : NULL, error);
+    return weft_leave(error ? weft_object_find((uintptr_t)site.owner) : NULL, error);
 }
 
 int weft_fortran_no_memory(weft_fortran_site site, size_t bytes)

@@ -37,7 +37,7 @@ ADDED_PARAMETERS = {
 
 # The first parameter of one of these kinds has the error handler.
 HANDLER_KINDS: tuple[str, ...] = ("comm", "freed_comm", "comm_or_null", "session", "freed_session")
-HANDLER_KINDS += ("win", "win_as_comm", "win_or_null", "freed_win")
+HANDLER_KINDS += ("win", "win_or_null", "freed_win")
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,8 @@ def body(form: Form) -> list[str]:
     if "returns" in form.function.options:
         return [f"return {form.work}({', '.join(p.name for p in form.parameters)});"]
     when = "_anytime" if "anytime" in form.function.options else ""
-    handler = next((f"{p.name}_" for p in form.parameters if p.kind in HANDLER_KINDS), "NULL")
+    objects = (f"weft_object_in({p.name}_)" for p in form.parameters if p.kind in HANDLER_KINDS)
+    handler = next(objects, "NULL")
     enter, leave = f'weft_enter{when}("{form.name}")', f"weft_leave{when}({handler}, error)"
     if "tool" in form.function.options:
         enter, leave = "weft_enter_tool()", "weft_leave_tool(error)"

@@ -46,7 +46,6 @@ CHECKED_FIRST = [
     "root",
     "session",
     "win",
-    "win_as_comm",
     "first_session_errhandler",
     "first_comm_errhandler",
 ]

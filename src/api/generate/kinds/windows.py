@@ -1,10 +1,10 @@
-"""Windows, and the accesses to them. A window's handle stands for its communicator."""
+"""Windows, and the accesses to them."""
 
 from dataclasses import replace
 
-from .kind import Kind, handle, handle_pointer, narrow_result, new_handle, or_null, pointer
+from .kind import Kind, freed_handle, handle, narrow_result, new_handle, or_null, pointer
 
-AS_COMM = handle("MPI_Win", "weft_comm", "win")
+WIN = handle("MPI_Win", "weft_window", "win")
 
 
 def element(declaration: str) -> Kind:
@@ -18,19 +18,14 @@ def disp_unit(c_type: str) -> Kind:
 
 
 KINDS = {
-    "win": replace(AS_COMM, passed_as="weft_window *", value="@_->window"),
-    "win_as_comm": AS_COMM,
-    "win_or_null": or_null(AS_COMM, "MPI_WIN_NULL"),
+    "win": WIN,
+    "win_or_null": or_null(WIN, "MPI_WIN_NULL"),
     "new_win": new_handle("MPI_Win", "weft_window", "win"),
-    "freed_win": replace(
-        handle_pointer("MPI_Win", "weft_comm", "win"),
-        passed_as="weft_window *, MPI_Win *",
-        value="@_->window, @",
-    ),
+    "freed_win": freed_handle("MPI_Win", "weft_window", "win"),
     "window_base": Kind("void *@"),
     "disp_unit": replace(disp_unit("int"), large=disp_unit("MPI_Aint")),
     "out_disp_unit": narrow_result("MPI_Aint", large=pointer("MPI_Aint")),
-    "target_rank": Kind("int @", check='weft_check_peer("@", @, win_, false)'),
+    "target_rank": Kind("int @", check='weft_check_peer("@", @, win_->comm, false)'),
     # With its argument, the count, it makes a buffer that has no base yet.
     "target_type": Kind(
         "MPI_Datatype @",
