@@ -36,7 +36,7 @@ static route route_to(const weft_plan *plan, int peer)
         way.rank -= way.comm->size;
     } else if (plan->inter) {
         way.comm = way.comm->local;
-        way.tag -= WEFT_TAGS_OWN_GROUP;
+        way.tag = weft_own_group_tag(way.tag);
     }
     return way;
 }
@@ -328,7 +328,7 @@ static int begin(weft_plan *plan, weft_comm *comm, uint32_t number)
     plan->plain = !plan->inter;
     plan->remote_size = comm->peers->size;
     const weft_buffer nothing = weft_bytes(NULL, 0);
-    const int tag = WEFT_FIRST_TAG - (int)(number % WEFT_TAGS);
+    const int tag = weft_internal_tag(WEFT_TAGS_COLLECTIVE, number);
     return weft_request_new(WEFT_REQUEST_PARENT, comm, &nothing, MPI_ANY_SOURCE, tag,
                             &plan->request);
 }

@@ -132,7 +132,7 @@ static int start_kept(weft_persistent *persistent, weft_request **made)
     const weft_request *model = kept->model;
     weft_plan *plan = kept->plan;
     WEFT_TRY(weft_request_new(WEFT_REQUEST_PARENT, model->comm, &model->buffer, model->rank,
-                              model->tag - WEFT_TAGS_PERSISTENT, made));
+                              weft_persistent_tag(model->tag), made));
     plan->request = *made;
     plan->request->error = model->error;
     plan->request->call = model->call;

@@ -2,20 +2,11 @@
 #pragma once
 
 #include "coll/plan.h"
+#include "engine/tags.h"
 
-/* Each collective on a communicator has a tag of its own, so several can be under way. Tags go down
- * from the first, in ranges whose offsets are added. A persistent collective keeps its tag while
- * the others' come round again. */
-enum {
-    WEFT_FIRST_TAG = MPI_ANY_TAG - 1,
-    WEFT_TAGS = 1 << 28,
-    WEFT_TAGS_PERSISTENT = WEFT_TAGS,
-    WEFT_TAGS_OWN_GROUP = 2 * WEFT_TAGS, /* an intercommunicator's, on its `local` */
-    /* Those from 5 * WEFT_TAGS on are p2p/partitioned.c's and p2p/notes.c's. */
-};
-
-/* Blocking calls have the even numbers, and recorded ones the odd. So ranks may differ in how they
- * interleave the two, as they may in other libraries. */
+/* Each collective on a communicator has a number, which gives its tag. Blocking calls have the even
+ * numbers, and recorded ones the odd. So ranks may differ in how they interleave the two, as they
+ * may in other libraries. */
 int weft_plan_begin_recording(weft_plan *plan, weft_comm *comm);
 
 /* Does any step but a wait. */

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "coll/coll.h"
+#include "engine/tags.h"
 #include "p2p/notes.h"
 #include "p2p/p2p.h"
 #include "runtime/runtime.h"
@@ -67,7 +68,7 @@ static int receive(const wanted_note *wanted, void *in, size_t bytes)
     const weft_request awaited = {.kind = WEFT_REQUEST_RECEIVE,
                                   .comm = wanted->comm,
                                   .rank = wanted->source,
-                                  .tag = INT32_MIN};
+                                  .tag = weft_internal_tag(WEFT_TAGS_CONTROL, WEFT_TOPIC_SWAP)};
     WEFT_TRY(weft_wait_for(has_come, wanted, &awaited));
     weft_message *note = find_note(wanted);
     const size_t key_bytes = strlen(wanted->key) + 1;

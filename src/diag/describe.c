@@ -1,6 +1,7 @@
 #include "diag/describe.h"
 
 #include "base/settings.h"
+#include "engine/tags.h"
 #include "object/handle.h"
 #include "p2p/match.h"
 #include "runtime/runtime.h"
@@ -76,7 +77,7 @@ static weft_phrase relative_peer(const weft_comm *comm, int rank)
 /* The program's tags are told, and those of collectives and windows are not. */
 static bool has_own_tag(const weft_comm *comm, int tag)
 {
-    return !comm->owner && (tag >= 0 || tag == MPI_ANY_TAG);
+    return !comm->owner && !weft_is_internal_tag(tag);
 }
 
 /* `verb` ends in the word that a rank follows. */
@@ -151,7 +152,7 @@ static const weft_request *subject_of(const weft_request *awaited)
 static const char *collective_of(const weft_request *transfer)
 {
     for (const weft_request *whole = transfer; whole; whole = whole->parent) {
-        if (whole->kind == WEFT_REQUEST_PARENT && whole->tag < MPI_ANY_TAG && whole->task) {
+        if (whole->kind == WEFT_REQUEST_PARENT && weft_is_internal_tag(whole->tag) && whole->task) {
             return whole->call;
         }
     }
@@ -186,7 +187,7 @@ static weft_description *add_wait(weft_wait_state *notice, const weft_idler *idl
         return add_envelope(notice, WEFT_STATE, "waits for the lock on", awaited->comm,
                             awaited->rank, 0);
     }
-    if (!subject || (subject->tag < MPI_ANY_TAG && subject != awaited)) {
+    if (!subject || (weft_is_internal_tag(subject->tag) && subject != awaited)) {
         const bool named = subject && awaited->kind != WEFT_REQUEST_FILE;
         return add_collective(notice, awaited->comm, named ? collective_of(subject) : NULL);
     }

@@ -1,17 +1,13 @@
 #include "p2p/notes.h"
 
+#include "engine/tags.h"
 #include "object/handle.h"
 #include "p2p/p2p.h"
 #include "p2p/protocol.h"
 
-/* The range after p2p/partitioned.c's. */
-enum {
-    FIRST_TAG = MPI_ANY_TAG - 1 - 6 * (1 << 28)
-};
-
 static int tag_of(uint32_t topic)
 {
-    return FIRST_TAG - (int)(topic % WEFT_HANDLE_INDICES);
+    return weft_internal_tag(WEFT_TAGS_CONTROL, topic % WEFT_HANDLE_INDICES);
 }
 
 static void start(weft_request *send)

@@ -1,15 +1,15 @@
 #include "p2p/partitioned.h"
 
 #include "base/error.h"
+#include "engine/tags.h"
 #include "p2p/p2p.h"
 
 #include <stdlib.h>
 
-/* The greetings' tags lie between those of src/coll and of notes, two for each of the program's.
- * Those wrap round at a prime, so that tags which differ in one high bit stay apart. */
+/* The program's tags wrap round at a prime, so that those which differ in one high bit stay apart.
+ */
 enum {
-    FIRST_TAG = MPI_ANY_TAG - 1 - 5 * (1 << 28),
-    TAGS = (1 << 27) - 39,
+    TAGS = WEFT_TAGS_IN_RANGE / 2 - 39
 };
 
 enum {
@@ -233,7 +233,7 @@ static int open_channel(weft_partitioned *self)
 
 static int greeting_tag(const weft_partitioned *self, bool from_sender)
 {
-    return FIRST_TAG - 2 * (self->ours.tag % TAGS) - from_sender;
+    return weft_internal_tag(WEFT_TAGS_PARTITIONED, 2 * (self->ours.tag % TAGS) + from_sender);
 }
 
 static int greet(weft_partitioned *self)
