@@ -1,39 +1,8 @@
 #include "io/agreement.h"
 
 #include "base/error.h"
+#include "comm/agreement.h"
 #include "p2p/p2p.h"
-
-#include <string.h>
-
-void weft_agreement_vote(weft_plan *plan, weft_agreement *agreement, int error)
-{
-    agreement->error = error;
-    agreement->culprit = error ? plan->rank : -1;
-    weft_allreduce_numbers(plan, MPI_MAX, &agreement->culprit, 1);
-}
-
-void weft_agreement_explain(weft_plan *plan, weft_agreement *agreement)
-{
-    if (agreement->culprit == plan->rank) {
-        agreement->reason.error_class = weft_error_class(agreement->error);
-        strncpy(agreement->reason.message, weft_error_message(agreement->error),
-                sizeof agreement->reason.message - 1);
-        agreement->reason.message[sizeof agreement->reason.message - 1] = '\0';
-    }
-    if (agreement->culprit >= 0) {
-        weft_bcast(plan, weft_bytes(&agreement->reason, sizeof agreement->reason),
-                   (int)agreement->culprit);
-    }
-}
-
-int weft_agreement_error(const weft_agreement *agreement)
-{
-    if (agreement->error || agreement->culprit < 0) {
-        return agreement->error;
-    }
-    return weft_fail(agreement->reason.error_class, "on rank %d of the file: %s",
-                     (int)agreement->culprit, agreement->reason.message);
-}
 
 static bool is_idle(const void *file)
 {
@@ -62,15 +31,8 @@ int weft_file_greatest(weft_file *file, int64_t *values, size_t count)
 
 int weft_file_agree(weft_file *file, int error)
 {
-    weft_agreement agreement;
-    weft_plan plan;
-    WEFT_TRY(weft_file_plan(file, &plan));
-    weft_agreement_vote(&plan, &agreement, error);
-    WEFT_TRY(weft_plan_finish(&plan));
-    WEFT_TRY(weft_file_plan(file, &plan));
-    weft_agreement_explain(&plan, &agreement);
-    WEFT_TRY(weft_plan_finish(&plan));
-    return weft_agreement_error(&agreement);
+    WEFT_TRY(weft_file_drain(file));
+    return weft_agree(file->comm, error);
 }
 
 int weft_file_agree_on(weft_file *file, int error, const char *name, int64_t value)

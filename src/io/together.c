@@ -3,7 +3,8 @@
  * Each stage decides from what the plan before it brought, so every rank goes through the same
  * ones. A file's accesses take turns, which keeps their plans in one order too. */
 #include "base/error.h"
-#include "io/agreement.h"
+#include "coll/coll.h"
+#include "comm/agreement.h"
 #include "io/exchange.h"
 
 #include <stdlib.h>
@@ -36,20 +37,20 @@ struct weft_collective_access {
     collective *follower; /* which has a part that waits for this one */
     int64_t proposals[PROPOSALS];
     int64_t first; /* the position at which the next round begins */
-    weft_agreement agreement;
+    weft_failure failure;
 };
 
 static stage offer;
 
 static void explain(collective *work, weft_plan *plan)
 {
-    weft_agreement_explain(plan, &work->agreement);
+    weft_failure_explain(plan, work->access.error, &work->failure);
     work->next = NULL;
 }
 
 static void vote(collective *work, weft_plan *plan)
 {
-    weft_agreement_vote(plan, &work->agreement, work->access.error);
+    weft_failure_vote(plan, work->access.error, &work->failure);
     work->next = explain;
 }
 
@@ -122,8 +123,8 @@ static void finish(collective *work)
         /* A plan that broke off may have left marks on the window. */
         weft_exchange_free(file->exchange);
         file->exchange = NULL;
-    } else {
-        work->access.error = weft_agreement_error(&work->agreement);
+    } else if (!work->access.error) {
+        work->access.error = weft_failure_error(&work->failure, weft_object_noun(&file->object));
     }
     if (work->follower) {
         weft_request_part_done(work->follower->request);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/settings.h"
+#include "comm/agreement.h"
 #include "comm/create.h"
 #include "comm/exchange.h"
 #include "rma/agent.h"
@@ -23,7 +24,7 @@ typedef struct {
     uint64_t place; /* of the annex that it has reserved */
     uint64_t key_bytes;
     int32_t apart;
-    int32_t error_class;
+    int32_t failed;
 } record;
 
 typedef struct {
@@ -36,22 +37,18 @@ typedef struct {
 /* Gathers every rank's record. Fails on all ranks if any has an error. */
 static int confer(site *work, int error)
 {
-    work->own.error_class = error ? weft_error_class(error) : MPI_SUCCESS;
+    work->own.failed = error != MPI_SUCCESS;
     free(work->all);
     void *all;
     const int gathering = weft_gather_from_all(work->comm, &work->own, sizeof work->own, &all);
     work->all = all;
-    WEFT_TRY(error ? error : gathering);
+    WEFT_TRY(gathering);
+    bool any_failed = false;
     for (int rank = 0; rank < work->comm->size; rank++) {
-        const int error_class = work->all[rank].error_class;
-        if (error_class) {
-            return weft_fail(error_class, "rank %d could not make its part of the window. %s", rank,
-                             error_class == MPI_ERR_NO_MEM
-                                 ? "Ask for less memory, or raise the job's limit."
-                                 : "Its own error gives the reason.");
-        }
+        any_failed |= work->all[rank].failed;
     }
-    return MPI_SUCCESS;
+    weft_keep_first(&error, any_failed ? weft_agree(work->comm, error) : MPI_SUCCESS);
+    return error;
 }
 
 static bool is_mapped(const weft_window *window, int rank)

@@ -2,13 +2,13 @@
 
 #include "base/error.h"
 #include "coll/coll.h"
+#include "comm/agreement.h"
 #include "comm/draft.h"
 #include "comm/exchange.h"
 #include "p2p/p2p.h"
 #include "transport/ucx/jobs.h"
 
 #include <stdalign.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,25 +24,6 @@ typedef struct {
     uint32_t local_context;
 } member;
 
-/* Gives the whole group the leader's `error`, or else its bytes. */
-static int announce(const weft_meeting *meeting, int error, void *data, size_t bytes)
-{
-    int error_class = weft_error_class(error);
-    char reason[MPI_MAX_ERROR_STRING] = "";
-    snprintf(reason, sizeof reason, "%s", error ? weft_error_message(error) : "");
-    weft_plan plan;
-    WEFT_TRY(weft_plan_begin(&plan, meeting->comm));
-    weft_bcast(&plan, weft_bytes(&error_class, sizeof error_class), meeting->leader);
-    weft_plan_wait(&plan);
-    weft_bcast(&plan, error_class ? weft_bytes(reason, sizeof reason) : weft_bytes(data, bytes),
-               meeting->leader);
-    WEFT_TRY(weft_plan_finish(&plan));
-    if (error || error_class == MPI_SUCCESS) {
-        return error;
-    }
-    return weft_fail(error_class, "on the local leader, rank %d, %s", meeting->leader, reason);
-}
-
 static int swap(const weft_meeting *meeting, const void *out, size_t out_bytes, void *in,
                 size_t in_bytes)
 {
@@ -54,12 +35,28 @@ static int swap(const weft_meeting *meeting, const void *out, size_t out_bytes, 
                      in_bytes, meeting->remote_leader);
 }
 
+/* The leaders swap `out` for `in`, and each gives its group what it got, or else its error. */
 static int relay(const weft_meeting *meeting, const void *out, size_t out_bytes, void *in,
                  size_t in_bytes)
 {
     const bool leads = meeting->comm->rank == meeting->leader;
     const int error = leads ? swap(meeting, out, out_bytes, in, in_bytes) : MPI_SUCCESS;
-    return announce(meeting, error, in, in_bytes);
+    WEFT_TRY(weft_agree(meeting->comm, error));
+    weft_plan plan;
+    WEFT_TRY(weft_plan_begin(&plan, meeting->comm));
+    weft_bcast(&plan, weft_bytes(in, in_bytes), meeting->leader);
+    return weft_plan_finish(&plan);
+}
+
+/* Fails on every rank of both groups if any has an error. */
+static int agree_with_remote(const weft_meeting *meeting, int error)
+{
+    weft_failure ours;
+    weft_failure theirs = {0};
+    WEFT_TRY(weft_failure_find(meeting->comm, error, &ours));
+    WEFT_TRY(relay(meeting, &ours, sizeof ours, &theirs, sizeof theirs));
+    WEFT_TRY(error ? error : weft_failure_error(&ours, "the local group"));
+    return weft_failure_error(&theirs, "the remote group");
 }
 
 static int learn_remote_size(const weft_meeting *meeting, int *size)
@@ -138,24 +135,17 @@ static bool are_of_one_job(const member *members, size_t count)
     return true;
 }
 
-/* Finds room for the longest card. A rank that has no card passes its `failure`, and all fail. */
-static int agree_on_room(const weft_meeting *meeting, int remote_size, int failure, size_t *bytes)
+/* Raises `*bytes` to the room that the longest card of both groups needs. */
+static int agree_on_room(const weft_meeting *meeting, int remote_size, size_t *bytes)
 {
-    const size_t mine = failure ? 0 : *bytes;
     void *all;
-    int error = gather(meeting, remote_size, &mine, sizeof mine, &all);
+    const int error = gather(meeting, remote_size, bytes, sizeof *bytes, &all);
     const size_t *lengths = all;
     for (int index = 0; !error && index < meeting->comm->size + remote_size; index++) {
-        const bool is_local = index < meeting->comm->size;
         *bytes = weft_max(*bytes, weft_round_up(lengths[index], alignof(max_align_t)));
-        if (lengths[index] == 0) {
-            error = weft_fail(
-                MPI_ERR_OTHER, "rank %d of the %s group cannot talk to other jobs. See its error.",
-                is_local ? index : index - meeting->comm->size, is_local ? "local" : "remote");
-        }
     }
     free(all);
-    return failure ? failure : error;
+    return error;
 }
 
 static int take_cards(const weft_group *group, const char *cards, size_t bytes_each)
@@ -202,8 +192,9 @@ static int introduce(const weft_meeting *meeting, int remote_size, int failure, 
     size_t bytes = 0;
     failure = failure ? failure : weft_jobs_address_new(draft->group, draft->peers, &card, &bytes);
     size_t room = bytes;
-    int error = agree_on_room(meeting, remote_size, failure, &room);
+    int error = agree_with_remote(meeting, failure);
     weft_keep_first(&error, failure);
+    error = error ? error : agree_on_room(meeting, remote_size, &room);
     error = error ? error : deal_cards(meeting, draft, card, bytes, room);
     free(card);
     return error ? error : greet(draft);
