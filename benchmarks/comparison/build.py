@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from .libraries import LIBRARIES, WEFT, Library
+from .libraries import BASELINE, LIBRARIES, WEFT, Library
 from .results import SetupError
 
 BENCHMARKS = Path(__file__).resolve().parent.parent
@@ -77,7 +77,7 @@ def compile_program(name: str, prefix: Path, sources: list[Path], output: Path) 
         f"-I{headers}",
         f"-L{libraries}",
         f"-Wl,-rpath,{libraries},--allow-shlib-undefined",
-        "-lmpi_abi" if name == WEFT else "-lmpi",
+        "-lmpi_abi" if name in (WEFT, BASELINE) else "-lmpi",
         "-lm",
     ]
     record = output.with_suffix(".command")
@@ -93,13 +93,14 @@ def compile_program(name: str, prefix: Path, sources: list[Path], output: Path) 
     record.write_text(str(command))
 
 
-def prepare(name: str, work: Path, weft: Path | None) -> Program:
-    if name != WEFT:
-        prefix = peer_prefix(LIBRARIES[name].variant_of or name)
-    elif weft:
-        prefix = weft.resolve()
-    else:
+def prepare(name: str, work: Path, built: Path | None) -> Program:
+    """`built` is where the library is, if the user has said."""
+    if built:
+        prefix = built.resolve()
+    elif name == WEFT:
         prefix = build_weft(work / "weft")
+    else:
+        prefix = peer_prefix(LIBRARIES[name].variant_of or name)
     if not (prefix / "bin" / "mpiexec").exists():
         raise SetupError(f"{prefix} has no bin/mpiexec")
 

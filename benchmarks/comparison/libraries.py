@@ -37,8 +37,11 @@ OPEN_MPI_YIELDING = {"OMPI_MCA_mpi_yield_when_idle": "1"}
 OPEN_MPI_AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 
 WEFT = "weft"
+# Another build of Weft, which is compared with this one and never counts as a peer.
+BASELINE = "baseline"
 LIBRARIES = {
     WEFT: Library("Weft", paired=Launch("--bind-to core"), crowded=Launch("--bind-to none")),
+    BASELINE: Library("Baseline", Launch("--bind-to core"), Launch("--bind-to none")),
     "openmpi": Library(
         "Open MPI",
         package="openmpi=5.0.11",
@@ -117,6 +120,7 @@ def mpich_on_link(title: str, settings: dict[str, str]) -> Library:
 # Neither of a peer's two ways across the link is the faster on every row, so both take part.
 NETWORKED = {
     WEFT: Library("Weft", Launch(ONE_A_HOST), Launch(TWO_A_HOST), LINK),
+    BASELINE: Library("Baseline", Launch(ONE_A_HOST), Launch(TWO_A_HOST), LINK),
     "openmpi-tcp": open_mpi_on_link(
         "Open MPI (tcp)",
         {

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from .build import CHECKOUT, Program
-from .libraries import BARE, NETWORKED, WEFT
+from .libraries import BARE, BASELINE, NETWORKED, WEFT
 from .results import SetupError
 
 CLUSTER = CHECKOUT / "tests" / "support" / "cluster.py"
@@ -50,7 +50,7 @@ def prepare(programs: list[Program], perftest: Path, work: Path) -> list[Program
     ready = []
     for name, library in NETWORKED.items():
         if program := built.get(library.variant_of or name):
-            ucx = work / "ucx" if name == WEFT else None
+            ucx = work / "ucx" if name in (WEFT, BASELINE) else None
             ready.append(program._replace(name=name, library=library, ucx=ucx))
     if WEFT in built:
         for name, library in BARE.items():

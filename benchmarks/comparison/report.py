@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 from .distance import Distance, find_distances, median_at
-from .libraries import BARE, TITLES, WEFT
+from .libraries import BARE, BASELINE, TITLES, WEFT
 from .perftest import TESTS
-from .results import GROUPS, PAIRED_GROUPS, WITHOUT_MPI, Results, Row
+from .results import GROUPS, OVERLAP_GROUPS, PAIRED_GROUPS, WAKING_GROUPS, WITHOUT_MPI, Results, Row
 
 NOTHING = "-"
 
@@ -171,6 +171,56 @@ def print_against_bare(results: Results, rows: list[Row]) -> None:
     print_table(["Row and way", *titles], lines)
 
 
+def hidden_cell(results: Results, comparison: Comparison, name: str) -> str:
+    if name not in comparison.times:
+        return comparison.time_cell(name)
+    with_work = comparison.times[name]
+    without = median(sample.without_work for sample in results.samples[comparison.row, name])
+    return f"{1 - with_work / without:.0%} ({microseconds(with_work)} / {microseconds(without)})"
+
+
+def print_overlap(results: Results, rows: list[Row], names: list[str]) -> None:
+    table = [[Comparison(results, row, Distance(""), names)] for row in rows]
+    print(
+        f"## {rows[0].group.capitalize()}\n\nThe share of the time that is hidden behind the work "
+        "(median microseconds in MPI with work / with none).\n"
+    )
+    lines = [
+        [comparison.row.name, *(hidden_cell(results, comparison, name) for name in names)]
+        for (comparison,) in table
+    ]
+    print_table(["Row", *(TITLES[name] for name in names)], lines)
+    print_omissions(results, table)
+
+
+def print_waking(results: Results, rows: list[Row], names: list[str]) -> None:
+    table = [[Comparison(results, row, Distance(""), names)] for row in rows]
+    print(f"## {rows[0].group.capitalize()}\n\nMedian microseconds, after a wait of a second.\n")
+    print_each(table, names)
+    print_omissions(results, table)
+
+
+def print_group(results: Results, rows: list[Row], names: list[str], each: bool) -> list[list[str]]:
+    """Prints all that concerns one group. Returns its lines for the summary."""
+    group = rows[0].group
+    libraries = [name for name in names if name not in BARE]
+    if group in (*OVERLAP_GROUPS, *WAKING_GROUPS):
+        (print_overlap if group in OVERLAP_GROUPS else print_waking)(results, rows, libraries)
+        return []
+    summary = []
+    if libraries != [WEFT, BASELINE]:
+        with_peers = [name for name in libraries if name != BASELINE]
+        summary.append(print_section(group, results, rows, with_peers, each))
+    if {WEFT, BASELINE} <= set(names):
+        title = f"{group}, against the baseline"
+        summary.append(print_section(title, results, rows, [WEFT, BASELINE], each=False))
+    bare = [row for row in rows if row.name in TESTS]
+    if bare and BARE.keys() <= set(names):
+        title = f"{group}, against bare UCX"
+        summary.append(print_section(title, results, bare, [WEFT, *BARE], each))
+    return summary
+
+
 def print_report(
     results: Results, rows: list[Row], names: dict[str, list[str]], each: bool
 ) -> dict[str, float]:
@@ -181,14 +231,10 @@ def print_report(
         if own and group == WITHOUT_MPI:
             print_against_bare(results, rows)
         elif own:
-            libraries = [name for name in names[group] if name not in BARE]
-            summary.append(print_section(group, results, own, libraries, each))
-        bare = [row for row in own if row.name in TESTS]
-        if bare and BARE.keys() <= set(names[group]):
-            title = f"{group}, against bare UCX"
-            summary.append(print_section(title, results, bare, [WEFT, *BARE], each))
-    print("## Summary\n\nThe best peer's time divided by Weft's.\n")
-    print_table(["Group", "Geometric mean", "Lowest", "Ratios measured"], summary)
+            summary += print_group(results, own, names[group], each)
+    if summary:
+        print("## Summary\n\nThe time of the best peer, or of the baseline, divided by Weft's.\n")
+        print_table(["Group", "Geometric mean", "Lowest", "Ratios measured"], summary)
     return {
         group: float(mean) for group, mean, *_ in summary if group in GROUPS and mean != NOTHING
     }

@@ -18,9 +18,12 @@ PAIRED_GROUPS = (
 )
 # In these, that many ranks share the two cores.
 CROWDED_RANKS = {"crowded": 8, "crowded-files": 8, "crowded-network": 4}
-NETWORK_GROUPS = ("network", "crowded-network")
+NETWORK_GROUPS = ("network", "crowded-network", "overlap-network", "waking-network")
+# The overlap and waking groups have goals of their own, so they give no ratio to the best peer.
+OVERLAP_GROUPS = ("overlap", "overlap-network")
+WAKING_GROUPS = ("waking", "waking-threads", "waking-network")
 START_UP = "start-up"
-GROUPS = (*PAIRED_GROUPS, *CROWDED_RANKS, START_UP)
+GROUPS = (*PAIRED_GROUPS, *CROWDED_RANKS, START_UP, *OVERLAP_GROUPS, *WAKING_GROUPS)
 
 
 class SetupError(Exception):
@@ -39,6 +42,7 @@ class Sample(NamedTuple):
     seconds: float
     before: float = 0
     after: float = 0
+    without_work: float = 0  # in the overlap groups, where `seconds` is the time with work
 
 
 class Results:

@@ -5,9 +5,10 @@
  *   measure GROUP SECONDS CORE CORE ROW...   samples each row, given by its place in the group
  *
  * It prints these lines, with times in seconds:
- *   sample TIME BEFORE AFTER   one operation's time, and the cores' distance on either side of it
- *   correct                    the row is over, and its result was right
- *   failure REASON             the row could not be finished, and the job ends
+ *   sample TIME BEFORE AFTER PLAIN   one operation's time; the cores' distance on either side of
+ *                                    it; and in the overlap groups, the time with no work, or else
+ * 0 correct                          the row is over, and its result was right failure REASON the
+ * row could not be finished, and the job ends
  */
 #include "distance.h"
 #include "rows.h"
@@ -35,6 +36,7 @@ typedef struct {
     bool crowded;   /* ranks share the two cores, so there is no distance to measure */
     bool two_hosts; /* each host has one of the cores, and half of the ranks */
     bool threaded;
+    bool self_timed; /* a row takes one step, which leaves a sample in its state */
 } row_group;
 
 static const row_group groups[] = {
@@ -49,14 +51,13 @@ static const row_group groups[] = {
     {"crowded-files", crowded_file_rows, .crowded = true},
     {"network", network_rows, .crowded = false, .two_hosts = true},
     {"crowded-network", crowded_network_rows, .crowded = true, .two_hosts = true},
+    {"overlap", overlap_rows, .self_timed = true},
+    {"overlap-network", overlap_rows, .self_timed = true, .two_hosts = true},
+    {"waking", waking_rows, .self_timed = true},
+    {"waking-threads", waking_thread_rows, .self_timed = true, .threaded = true},
+    {"waking-network", waking_network_rows, .self_timed = true, .two_hosts = true},
     {0},
 };
-
-typedef struct {
-    double seconds;
-    double distance_before;
-    double distance_after;
-} sample;
 
 /* The time that the slowest rank needs for the steps. Every rank gets the same answer. */
 static double time_steps(const row_kernel *kernel, row_state *state, long steps)
@@ -91,6 +92,11 @@ static long warm_up(const row_kernel *kernel, row_state *state)
 static int take_samples(const row_group *group, const row_kernel *kernel, row_state *state,
                         double budget, sample *samples)
 {
+    if (group->self_timed) {
+        kernel->step(state);
+        samples[0] = state->own_sample;
+        return 1;
+    }
     const long steps = warm_up(kernel, state);
     double distance = group->crowded ? 0 : distance_measure();
     double spent = 0;
@@ -100,7 +106,7 @@ static int take_samples(const row_group *group, const row_kernel *kernel, row_st
         const double seconds = time_steps(kernel, state, steps);
         distance = group->crowded ? 0 : distance_measure();
         samples[count++] =
-            (sample){seconds / (double)(steps * kernel->operations), before, distance};
+            (sample){seconds / (double)(steps * kernel->operations), before, distance, 0};
         spent += seconds;
     }
     return count;
@@ -109,8 +115,8 @@ static int take_samples(const row_group *group, const row_kernel *kernel, row_st
 static void print_samples(const sample *samples, int count)
 {
     for (const sample *next = samples; next < samples + count; next++) {
-        printf("sample %.4e %.3e %.3e\n", next->seconds, next->distance_before,
-               next->distance_after);
+        printf("sample %.4e %.3e %.3e %.4e\n", next->seconds, next->distance_before,
+               next->distance_after, next->seconds_without_work);
     }
     puts("correct");
     fflush(stdout);

@@ -8,6 +8,13 @@
 
 #include "layouts.h"
 
+typedef struct {
+    double seconds;
+    double distance_before;
+    double distance_after;
+    double seconds_without_work; /* in the overlap groups */
+} sample;
+
 /* One rank's state while it runs one row. The buffers and the layout are freed after the row. */
 typedef struct {
     int rank;
@@ -18,6 +25,7 @@ typedef struct {
     void *output;
     void *scratch;
     data_layout layout;
+    sample own_sample; /* what the step has found, in a group whose rows time themselves */
 } row_state;
 
 /* The root moves on at each step. A fixed root could queue many calls before the first had
@@ -76,6 +84,10 @@ extern const benchmark_row file_rows[];
 extern const benchmark_row crowded_file_rows[];
 extern const benchmark_row network_rows[];
 extern const benchmark_row crowded_network_rows[];
+extern const benchmark_row overlap_rows[];
+extern const benchmark_row waking_rows[];
+extern const benchmark_row waking_thread_rows[];
+extern const benchmark_row waking_network_rows[];
 
 /* Both ranks call this before the first bare row. */
 void bare_prepare(int rank);
