@@ -1,5 +1,5 @@
-/* Standing in for a child. Each of mpirun's processes that waits for one takes its signals, and
- * ends as it has ended. */
+/* Acting on behalf of a child. Each of mpirun's processes that waits for a child passes signals on
+ * to it, and exits with its status. */
 #pragma once
 
 #include "base/base.h"

@@ -11,13 +11,13 @@ typedef enum {
     EVENT_ABORTED,        /* value: the code */
     EVENT_DISCONNECTED,   /* without having finalized */
     EVENT_SERVER_CRASHED, /* with no rank */
-    EVENT_SPAWN,          /* with no rank; value: a request for offspring_start */
+    EVENT_SPAWN,          /* with no rank; value: a request for spawned_jobs_start */
     EVENT_OUTPUT_ENDED,   /* with no rank; value: errno of a failed write, or 0 */
 
-    /* Only monitors report these (report.h). */
+    /* Kinds that come only from the monitors of remote ranks (report/event_line.h). */
     EVENT_ENDED,             /* value: the status from waitpid */
     EVENT_SPAWNED_STARTED,   /* value: a number for the spawned job, whose rank this is */
-    EVENT_SPAWNED_SUCCEEDED, /* value: the same */
+    EVENT_SPAWNED_SUCCEEDED, /* value: as for EVENT_SPAWNED_STARTED */
 } event_kind;
 
 typedef struct {

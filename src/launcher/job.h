@@ -3,7 +3,7 @@
 
 #include "launcher/environment.h"
 
-/* What --map-by and --bind-to can name. Those from LEVEL_THREAD on are parts of a machine. */
+/* What --map-by and --bind-to can name. LEVEL_THREAD and later levels are parts of a machine. */
 typedef enum {
     LEVEL_UNSET,
     LEVEL_NONE,
@@ -36,8 +36,8 @@ typedef struct {
 
 typedef enum {
     ORIGIN_COMMAND_LINE,
-    ORIGIN_SPAWNED, /* offspring.h */
-    ORIGIN_ADOPTED, /* adoption.h */
+    ORIGIN_SPAWNED,   /* local/spawned_jobs.h */
+    ORIGIN_SINGLETON, /* local/singleton.h */
 } job_origin;
 
 typedef struct {

@@ -1,16 +1,17 @@
-/* mpirun, which is also mpiexec. docs/running.md is its manual.
+/* mpirun, which is also mpiexec. docs/reference/mpirun.md is its manual.
  *
- * options.c turns the command line into a job_description (job.h), and supervisor.c runs that on
- * this machine. handoff.c gives a job for other machines to srun or prterun, which start each rank
- * through remote_rank.c, and remote_job.c waits for them. */
+ * options.c turns the command line into a job_description (job.h). local/ runs a job on this
+ * machine, and is its PMIx server. remote/ gives a job for other machines to srun or prterun, and
+ * watches its ranks there. report/ has what either tells the user: the ranks' output, the exit
+ * status, and where the ranks wait. */
 #include "base/settings.h"
-#include "launcher/adoption.h"
-#include "launcher/handoff.h"
-#include "launcher/offspring.h"
+#include "launcher/local/singleton.h"
+#include "launcher/local/spawned_jobs.h"
+#include "launcher/local/supervisor.h"
 #include "launcher/options.h"
 #include "launcher/quit.h"
-#include "launcher/remote_rank.h"
-#include "launcher/supervisor.h"
+#include "launcher/remote/handoff.h"
+#include "launcher/remote/remote_rank.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -26,7 +27,8 @@ static void open_standard_streams(void)
     }
 }
 
-/* Rank 0 warns of the mistyped settings that it sees. These are the ones that it will not. */
+/* Rank 0 warns of the mistyped settings in its own environment. This warns of the ones that are
+ * given only to later programs of `a : b`. */
 static void warn_of_later_programs(const job_description *job)
 {
     environment seen = {0};
@@ -48,8 +50,8 @@ int main(int argc, char **argv)
     job_description job = {0};
     open_standard_streams();
     remote_rank_run_if_asked(argc, argv);
-    offspring_prepare();
-    if (offspring_read_job(&job, argc, argv) || adoption_read_job(&job, argc, argv)) {
+    spawned_jobs_prepare();
+    if (spawned_jobs_read_job(&job, argc, argv) || singleton_read_job(&job, argc, argv)) {
         supervise(&job);
     }
     options_parse(&job, argc, argv);

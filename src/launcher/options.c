@@ -2,8 +2,8 @@
 
 #include "base/settings.h"
 #include "launcher/quit.h"
+#include "launcher/report/where.h"
 #include "launcher/values.h"
-#include "launcher/view.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -165,7 +165,7 @@ static void take_variable(environment *variables, word_list list, flag row)
 
 static void take_hosts(job_description *job, flag row, const char *word)
 {
-    /* Other launchers would give these hosts to this program alone. */
+    /* Other launchers would give a host list here to this program alone. */
     if (job->part_count > 1) {
         quit(STATUS_USAGE,
              "%s follows a colon, but hosts are for the whole job. Name them all before the first "
@@ -232,7 +232,7 @@ static void apply(job_description *job, job_part *part, word_list list, flag row
         job->has_mca = true;
         break;
     case FLAG_WHERE:
-        view_show(optind < list.count ? list.words[optind] : NULL);
+        where_show(optind < list.count ? list.words[optind] : NULL);
     case FLAG_HELP:
         print_help();
         exit(EXIT_SUCCESS);
@@ -278,8 +278,8 @@ static void parse_part(job_description *job, job_part *part, word_list list)
     part->words = &list.words[optind];
 }
 
-/* Other launchers read this too, and take 0 or less for no limit. Those that mpirun hands a job to
- * must not end it first. */
+/* Other launchers read MPIEXEC_TIMEOUT too, and take 0 or less for no limit. It is removed, so that
+ * srun or prterun does not end the job before mpirun does. */
 static int take_default_timeout(void)
 {
     const char *text = getenv("MPIEXEC_TIMEOUT");

@@ -137,8 +137,8 @@ void program_set_place(rank_program *program, rank_place place, hwloc_topology_t
         environment_set(&program->variables, numbers[index].name, text);
     }
 
-    /* Ranks that outnumber the processors are not bound, so each would start a thread for every
-     * processor, and those would spin while the others wait for a turn. */
+    /* Ranks that outnumber the processors are not bound, so OpenMP would give each a thread for
+     * every processor, and the threads would spin while other ranks wait for a turn. */
     if (place.local_size > hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU) &&
         !environment_get(&program->variables, "OMP_NUM_THREADS")) {
         environment_set(&program->variables, "OMP_NUM_THREADS", "1");

@@ -23,7 +23,8 @@ typedef struct {
     int local_size;
 } rank_place;
 
-/* Sets WEFT_RANK and its kin among the program's variables. `topology` is placement.h's. */
+/* Sets WEFT_RANK, WEFT_SIZE and the like among the program's variables. `topology` is from
+ * placement_load_topology. */
 void program_set_place(rank_program *program, rank_place place, hwloc_topology_t topology);
 
 /* The path of an executable file, which is looked for only on mpirun's PATH, or else NULL. */

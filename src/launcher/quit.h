@@ -20,7 +20,7 @@ enum {
 /* Prints "mpirun: " and the message as one line on stderr, and exits. */
 _Noreturn void quit(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* What stands between the two, such as "rank 3 on node12: ". */
+/* Printed between "mpirun: " and the message, such as "rank 3 on node12: ". */
 extern const char *quit_context;
 
 /* Returns a system call's result, unless it is negative. `action` completes "cannot ...". */
@@ -32,7 +32,7 @@ void *require_memory(void *memory) __attribute__((returns_nonnull));
 /* Returns `count` zeroed items. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 
-/* Each returns a new string. */
+/* format_text and format_list return a new string. */
 char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 char *format_list(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0), returns_nonnull));

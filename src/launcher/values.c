@@ -20,7 +20,7 @@ static const struct {
     {"node", LEVEL_MACHINE}, {"slot", LEVEL_MACHINE},
 };
 
-/* These ask Open MPI for what Weft always does. */
+/* Modifiers that ask Open MPI for what Weft always does. */
 static const char *const idle_modifiers[] = {"oversubscribe", "overload-allowed", "if-supported",
                                              "span"};
 

@@ -1,5 +1,5 @@
 /* When mpirun gives a job to srun or prterun, the PMIx server is theirs, and they do not tell
- * mpirun what a rank has done with it. So the rank also tells its monitor (launcher/monitor.h). A
+ * mpirun what a rank has done with it. So the rank also tells its monitor (launcher/remote/monitor.h). A
  * process that has no monitor tells nobody. */
 #pragma once
 

@@ -1,8 +1,8 @@
 weft_script_test(host_lists)
 weft_script_test(words)
 
-# A Python test that runs on support/cluster.py, and is skipped where that cannot start. These
-# are long, so they start first.
+# A Python test that runs on support/cluster.py, and is skipped where that cannot start. Such
+# tests are long, so they start first.
 function(weft_cluster_test name)
     weft_script_test(${name})
     set_tests_properties(cluster/${name} PROPERTIES SKIP_RETURN_CODE 77 COST 60)
@@ -12,7 +12,7 @@ weft_cluster_test(hosts)
 weft_cluster_test(prterun)
 weft_cluster_test(srun)
 
-weft_mpi_program(mishap)
+weft_mpi_program(failure)
 weft_cluster_test(across)
 set_tests_properties(cluster/across PROPERTIES RESOURCE_LOCK memory TIMEOUT 1200)
 weft_cluster_test(failures)

@@ -7,7 +7,7 @@ import cluster
 from handed_off import run
 from launch import BUILD, MPIRUN
 
-MISHAP = BUILD / "tests/cluster/mishap"
+FAILURE = BUILD / "tests/cluster/failure"
 SRUN = ["srun", "--mpi=pmix", "--overcommit", "--time=2", "-N2", "-n5", "--distribution=cyclic"]
 IMPATIENT = ["env", "UCX_TCP_KEEPIDLE=1s", "UCX_TCP_KEEPINTVL=1s", "UCX_TCP_KEEPCNT=2"]
 
@@ -26,25 +26,25 @@ class Failures(unittest.TestCase):
             self.assertRegex(line, rf"^1 weft: rank {rank} on \w+: {call}: {pattern}")
 
     def test_a_killed_rank_ends_the_job_and_is_named(self):
-        result = run(*SRUN, MISHAP, "kill")
+        result = run(*SRUN, FAILURE, "kill")
         self.assertNotEqual(result.returncode, 0)
         self.assertRegex(result.stderr, "rank 4 on alpha|alpha: task 4: Killed")
 
     def test_a_loss_that_the_launcher_misses_fails_every_pending_call(self):
-        result = run(*SRUN, MISHAP, "vanish", "return")
+        result = run(*SRUN, FAILURE, "vanish", "return")
         self.assert_survivors_say(result, ["rank 4 on alpha has ended without"] * 4)
 
     def test_the_same_on_one_host(self):
-        result = run(MPIRUN, "-n", 5, MISHAP, "vanish", "return")
+        result = run(MPIRUN, "-n", 5, FAILURE, "vanish", "return")
         self.assert_survivors_say(result, ["rank 4 on alpha has ended without"] * 4)
 
     def test_a_cut_link_fails_every_pending_call(self):
-        result = run(*IMPATIENT, *SRUN, MISHAP, "cut", "return")
+        result = run(*IMPATIENT, *SRUN, FAILURE, "cut", "return")
         sides = [r"rank [13] on beta .* cannot be reached", r"rank [024] on alpha .* be reached"]
         self.assert_survivors_say(result, sides * 2)
 
     def test_a_cut_link_ends_the_job_with_no_setting(self):
-        result = run(*SRUN, MISHAP, "cut")
+        result = run(*SRUN, FAILURE, "cut")
         self.assertNotEqual(result.returncode, 0)
         self.assertRegex(result.stderr, r"rank \d on (alpha|beta) has died or cannot be reached")
 
@@ -56,7 +56,7 @@ class Failures(unittest.TestCase):
 
     def test_a_rank_that_is_only_slow_is_not_given_up(self):
         for ranks in ("-n4", "-n3"):
-            result = run(*IMPATIENT, *SRUN[:-2], ranks, "--distribution=block", MISHAP, "pause")
+            result = run(*IMPATIENT, *SRUN[:-2], ranks, "--distribution=block", FAILURE, "pause")
             errors = cluster.LAUNCHER_NOISE.sub("", result.stderr)
             self.assertEqual((result.returncode, errors), (0, ""))
 

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "fuzz/mutations.h"
-#include "launcher/hosts.h"
+#include "launcher/remote/hosts.h"
 #include "launcher/options.h"
 #include "launcher/quit.h"
 #include "support/length.h"

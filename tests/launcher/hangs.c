@@ -406,7 +406,7 @@ static void generalized_thread(void)
     run_beside(complete_late, await_generalized);
 }
 
-/* These have no wrong twin. */
+/* Correct programs that have no faulty counterpart. */
 
 static void polls(void)
 {
@@ -473,7 +473,7 @@ static void operates(void)
     MPI_Op_free(&op);
 }
 
-/* The test ends these waits. */
+/* Programs that wait until the test ends them. */
 
 static void accepts(void)
 {

@@ -36,7 +36,7 @@ class Deaths(JobTest):
     def test_an_abort_on_every_rank_is_reported_once(self) -> None:
         self.assert_failed(run("init abort=5", ranks=6), 5, "code 5")
 
-    def test_output_from_before_a_death_appears_and_the_verdict_comes_last(self) -> None:
+    def test_output_from_before_a_death_appears_and_the_cause_comes_last(self) -> None:
         steps = f'exec "{RANK}" init barrier 1:raise=9 barrier'
         result = mpirun("-n", 3, *shell(f"seq 20000; printf unfinished >&2; {steps}"))
         self.assertEqual(len(result.stdout.splitlines()), 60_000)

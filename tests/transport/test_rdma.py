@@ -12,7 +12,7 @@ from launch import BUILD, MPIRUN, quick_or_long
 
 READ_ONLY = BUILD / "tests/transport/read_only"
 TROUBLES = BUILD / "tests/transport/troubles"
-MISHAP = BUILD / "tests/cluster/mishap"
+FAILURE = BUILD / "tests/cluster/failure"
 RELATIVE = BUILD / "tests/processes/relative"
 
 ONE_HOST = ["WEFT_TRANSPORT=ucx", MPIRUN, "-n"]
@@ -79,7 +79,7 @@ class Rdma(unittest.TestCase):
         self.need_two_hosts()
         for version, ucx in list(VERSIONS.items())[: quick_or_long(1, 2)]:
             with self.subTest(version):
-                result = run(*ucx, "UCX_RC_TIMEOUT=200ms", *TWO_HOSTS, 2, MISHAP, "cut")
+                result = run(*ucx, "UCX_RC_TIMEOUT=200ms", *TWO_HOSTS, 2, FAILURE, "cut")
                 subprocess.run(["mend-link"], check=True)
                 self.assertNotEqual(result.returncode, 0)
                 self.assertIn("rank 1 on beta has died or cannot be reached", result.stderr)

@@ -1,8 +1,0 @@
-/* The PMIx server's only thread reads each caller's greeting with no time limit, and PMIx has no
- * setting for one. So any process of the machine could stop a job from starting. */
-#pragma once
-
-/* Keeps a caller from the server until it speaks, and then drops it if its greeting stalls for a
- * second. A rank sends its greeting in one piece, however slowly it runs. The server must have been
- * started. */
-void greeting_limit_time(void);

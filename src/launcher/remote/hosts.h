@@ -1,0 +1,51 @@
+/* Host lists, from --host and from host files, in Open MPI's and MPICH's spellings.
+ *
+ * Names and users hold only letters, digits and "._-", and do not begin with "." or "-". So no
+ * other program can take one for an option, a file, a range or a shell's syntax. */
+#pragma once
+
+#include "base/base.h"
+
+#include <stdio.h>
+
+enum {
+    MOST_HOSTS = 16384,
+    MOST_RANKS_ON_HOSTS = 4 << 20,
+    MOST_HOST_FILE_MEBIBYTES = 64,
+};
+
+typedef struct {
+    const char *name;
+    const char *user; /* or NULL */
+    const char *file; /* where it was first named, or NULL for --host */
+    int line;
+    int slots;
+    int most_slots; /* max_slots, or 0 */
+} host;
+
+/* Zeroed, it is empty. Each name is there once, whatever its case, in the order of first mention.
+ */
+typedef struct {
+    host *hosts;
+    int count;
+    int slots;
+    void *index;
+} host_list;
+
+/* hosts_read_flag and hosts_read_file quit with the place and the remedy if the text is not a host
+ * list. */
+void hosts_read_flag(host_list *list, const char *text);
+void hosts_read_file(host_list *list, const char *path);
+
+/* Adds a host, or adds its slots to the one of that name. The list keeps its strings. */
+void hosts_add(host_list *list, host entry);
+
+/* The host of that name, or NULL. */
+host *hosts_find(const host_list *list, const char *name);
+
+/* Prints [USER@]NAME. localhost needs no user. */
+void hosts_print(FILE *out, const host *entry, bool with_user);
+
+/* Quits over a mistake, with a message that begins with where the host was named. */
+_Noreturn void hosts_refuse(const host *entry, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));

@@ -1,0 +1,216 @@
+#include "launcher/remote/monitor.h"
+
+#include "base/hash.h"
+#include "base/random.h"
+#include "launcher/child.h"
+#include "launcher/quit.h"
+#include "launcher/report/event_line.h"
+#include "runtime/monitor.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    SIGNAL_GAP_MILLISECONDS = 200 /* between Slurm's signal to the child and that to its parent */
+};
+
+typedef struct {
+    int rank;
+    int program;
+    pid_t process;
+    int signals;
+    int listener;
+    int lifeline[2];
+    bool under_prterun;
+    bool asked_to_end;
+    bool has_reported;
+    weft_monitor_news latest; /* what the rank has last reported, if it has */
+} rank_monitor;
+
+static uint64_t job_number(void)
+{
+    const char *name = getenv("PMIX_NAMESPACE");
+    return weft_hash_text(name ? name : "");
+}
+
+/* Other users cannot guess the name, and so cannot take it first. */
+static int listen_for_rank(void)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    char *name = address.sun_path + 1;
+    sprintf(name, "%016" PRIx64 ".weft.%016" PRIx64, job_number(), weft_random());
+    const int listener =
+        require(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), "make a socket");
+    require(bind(listener, (struct sockaddr *)&address, sizeof address), "name a socket");
+    require(listen(listener, SOMAXCONN), "listen on a socket");
+    setenv(WEFT_MONITOR_VARIABLE, name, true);
+    return listener;
+}
+
+static bool is_own_user(int connection)
+{
+    struct ucred peer;
+    return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
+           (peer.uid == geteuid() || peer.uid == 0);
+}
+
+static void read_rank_message(rank_monitor *self)
+{
+    static const event_kind events[] = {
+        [WEFT_MONITOR_JOINED] = EVENT_INITIALIZED,
+        [WEFT_MONITOR_LEFT] = EVENT_FINALIZED,
+        [WEFT_MONITOR_ABORTED] = EVENT_ABORTED,
+    };
+    const int connection = accept4(self->listener, NULL, NULL, SOCK_CLOEXEC);
+    weft_monitor_message message;
+    if (is_own_user(connection) && read(connection, &message, sizeof message) == sizeof message &&
+        message.news < weft_length_of(events)) {
+        self->has_reported = true;
+        self->latest = message.news;
+        event_line_send(events[message.news], self->rank, message.code);
+        send(connection, &self->program, sizeof self->program, MSG_NOSIGNAL);
+    }
+    close(connection);
+}
+
+/* prterun's daemon signals the monitor's process group, which the program may have left, as
+ * timeout(1) does. Slurm signals each process. */
+static void pass_on(const rank_monitor *self, const struct signalfd_siginfo *caught)
+{
+    const pid_t group = getpgid(self->process);
+    if (self->under_prterun && (pid_t)caught->ssi_pid == getppid() && group > 1 &&
+        group != getpgrp()) {
+        kill(-group, (int)caught->ssi_signo);
+    }
+}
+
+/* SIGKILL cannot be passed on. So the kernel is to send it to the program's own process group, if
+ * there is one by then, when the monitor's death closes either end of a pipe. */
+static void tie_lifeline(rank_monitor *self)
+{
+    require(pipe(self->lifeline), "make a pipe");
+    for (int end = 0; end < 2; end++) {
+        fcntl(self->lifeline[end], F_SETOWN, -self->process);
+        fcntl(self->lifeline[end], F_SETSIG, SIGKILL);
+        fcntl(self->lifeline[end], F_SETFL, O_ASYNC);
+    }
+}
+
+static void untie_lifeline(const rank_monitor *self)
+{
+    for (int end = 0; end < 2; end++) {
+        fcntl(self->lifeline[end], F_SETFL, 0);
+    }
+}
+
+static void read_signals(rank_monitor *self)
+{
+    struct signalfd_siginfo caught;
+    while (read(self->signals, &caught, sizeof caught) == sizeof caught) {
+        self->asked_to_end |= caught.ssi_signo == SIGTERM;
+        pass_on(self, &caught);
+    }
+}
+
+/* Forks, and returns whether this is the monitor. It outlives whatever signal is meant for the
+ * program. */
+static bool fork_rank(rank_monitor *self)
+{
+    self->signals = child_catch_signals();
+    self->process = require(child_fork(SIGKILL), "start a process");
+    if (self->process == 0) {
+        child_reset_signals();
+        return false;
+    }
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    require(signalfd(self->signals, &all, 0), "watch for signals");
+    tie_lifeline(self);
+    /* A request that came this early may have missed the child. */
+    read_signals(self);
+    if (self->asked_to_end) {
+        kill(self->process, SIGTERM);
+    }
+    return true;
+}
+
+/* Returns the rank's wait status. */
+static int wait_for_rank(rank_monitor *self)
+{
+    struct pollfd watched[] = {
+        {.fd = self->signals, .events = POLLIN},
+        {.fd = self->listener, .events = POLLIN},
+    };
+    int ending = 0;
+    while (require(waitpid(self->process, &ending, WNOHANG), "wait for the program") == 0) {
+        poll(watched, weft_length_of(watched), -1);
+        read_signals(self);
+        if (watched[1].revents) {
+            read_rank_message(self);
+        }
+    }
+    read_signals(self);
+    if (!self->asked_to_end && child_exit_status(ending) == STATUS_SIGNAL + SIGTERM) {
+        poll(watched, 1, SIGNAL_GAP_MILLISECONDS);
+        read_signals(self);
+    }
+    if (!self->asked_to_end) {
+        untie_lifeline(self);
+    }
+    if (WIFSIGNALED(ending) && !self->asked_to_end) {
+        dprintf(STDERR_FILENO, "mpirun: %sthe program was killed by signal %d (%s).\n",
+                quit_context, WTERMSIG(ending), strsignal(WTERMSIG(ending)));
+    }
+    return ending;
+}
+
+/* The other launcher ends the whole job if the monitor fails. */
+static _Noreturn void conclude(const rank_monitor *self, int ending)
+{
+    const bool is_in_mpi = self->has_reported && self->latest == WEFT_MONITOR_JOINED;
+    const bool has_finalized = self->has_reported && self->latest == WEFT_MONITOR_LEFT;
+    const int status = ending == 0 && is_in_mpi ? STATUS_FAILED : child_exit_status(ending);
+    /* A rank that the other launcher has ended is no cause of the job's failure. */
+    if (status != 0 && self->asked_to_end) {
+        _exit(status);
+    }
+    event_line_send(EVENT_ENDED, self->rank, ending);
+    /* After MPI_Finalize the others need nothing of this rank, and may be saving their results. */
+    _exit(has_finalized && WIFEXITED(ending) ? 0 : status);
+}
+
+void monitor_start(int rank, int program, bool under_prterun)
+{
+    rank_monitor self = {
+        .rank = rank,
+        .program = program,
+        .listener = listen_for_rank(),
+        .under_prterun = under_prterun,
+    };
+    if (fork_rank(&self)) {
+        conclude(&self, wait_for_rank(&self));
+    }
+}
+
+void monitor_start_spawned(int rank)
+{
+    rank_monitor self = {.rank = rank, .listener = -1, .under_prterun = true};
+    const int job = (int)(job_number() & INT32_MAX);
+    event_line_send(EVENT_SPAWNED_STARTED, rank, job);
+    if (fork_rank(&self)) {
+        const int ending = wait_for_rank(&self);
+        if (ending == 0) {
+            event_line_send(EVENT_SPAWNED_SUCCEEDED, rank, job);
+        }
+        _exit(child_exit_status(ending));
+    }
+}

@@ -1,0 +1,264 @@
+#include "launcher/remote/remote_job.h"
+
+#include "diag/wait_state.h"
+#include "launcher/child.h"
+#include "launcher/deadlines.h"
+#include "launcher/event.h"
+#include "launcher/quit.h"
+#include "launcher/report/exit_status.h"
+#include "launcher/report/streams.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The other launcher normally ends a failed job by itself. After losing a host it may never, and
+ * it does not know of every failure. So it is first left alone, then asked, and then killed. */
+enum {
+    SETTLE_MILLISECONDS = 5000,
+    GRACE_MILLISECONDS = 10000,
+    ANSWER_SECONDS = 1, /* for the ranks to say where they are */
+};
+
+typedef struct {
+    const char *launcher;
+    const job_layout *layout;
+    int timeout_seconds;
+    pid_t process; /* the launcher's, or 0 once it has ended */
+    int ending;    /* its wait status */
+    int signals;
+    int events;
+    job_streams streams;
+
+    job_exit_status outcome;
+    bool *has_ended; /* for each rank */
+    void *spawned;   /* a search tree of the spawned processes that have not yet succeeded */
+
+    job_deadlines deadlines;
+} remote_job;
+
+static void start_launcher(remote_job *self, const command_line *command, output_format format)
+{
+    int descriptors[3];
+    streams_start_for_launcher(&self->streams, format, descriptors);
+    self->process = require(child_fork(SIGTERM), "start a process");
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (self->process == 0) {
+            dup2(descriptors[stream], stream);
+        }
+        close(descriptors[stream]);
+    }
+    if (self->process == 0) {
+        child_reset_signals();
+        execv(command->words[0], command->words);
+        quit(STATUS_CANNOT_RUN, "cannot start %s: %s. Check that it runs on this machine.",
+             command->words[0], strerror(errno));
+    }
+}
+
+static bool must_end(const remote_job *self)
+{
+    return self->outcome.cause >= CAUSE_OUTSIDE_MPI;
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+}
+
+static void count_spawned(remote_job *self, job_event event)
+{
+    const void *key = (void *)((uintptr_t)event.value << 32 | (uint32_t)event.rank);
+    if (event.kind == EVENT_SPAWNED_STARTED) {
+        require_memory(tsearch(key, &self->spawned, compare_keys));
+    } else {
+        tdelete(key, &self->spawned, compare_keys);
+    }
+}
+
+static void record_rank_event(remote_job *self, job_event event)
+{
+    if (event.kind != EVENT_ENDED) {
+        exit_status_record_event(&self->outcome, event);
+        return;
+    }
+    self->has_ended[event.rank] = true;
+    /* A monitor can report the launcher's signal to its rank just before it gets its own. */
+    const int number = child_exit_status(event.value) - STATUS_SIGNAL;
+    if (!must_end(self) || (number != SIGKILL && number != SIGTERM)) {
+        exit_status_record_rank_end(&self->outcome, event.rank, event.value);
+    }
+}
+
+static void read_events(remote_job *self)
+{
+    job_event event;
+    while (event_take(&event)) {
+        if (event.kind == EVENT_OUTPUT_ENDED) {
+            streams_relay_ended(&self->streams, event.value);
+        } else if (event.kind == EVENT_SPAWNED_STARTED || event.kind == EVENT_SPAWNED_SUCCEEDED) {
+            count_spawned(self, event);
+        } else if (event.rank >= 0 && event.rank < self->layout->size &&
+                   !has_asked_to_end(&self->deadlines)) {
+            record_rank_event(self, event);
+        }
+    }
+}
+
+static void pass_signals_on(remote_job *self)
+{
+    for (int number; (number = child_pass_on(self->process, self->signals));) {
+        if (number == SIGCHLD || number == SIGUSR1 || number == SIGUSR2) {
+            continue;
+        }
+        if (!has_asked_to_end(&self->deadlines)) {
+            exit_status_record_signal(&self->outcome, number);
+            self->deadlines.kill_time = clock_now() + GRACE_MILLISECONDS;
+        }
+        self->deadlines.stopped = true;
+    }
+}
+
+static void ask_to_end(remote_job *self)
+{
+    if (self->process) {
+        kill(self->process, SIGTERM);
+    }
+    self->deadlines.kill_time = clock_now() + GRACE_MILLISECONDS;
+}
+
+static void time_out(remote_job *self)
+{
+    self->deadlines.timeout_time = NEVER;
+    self->deadlines.stopped = true;
+    if (has_asked_to_end(&self->deadlines)) {
+        return;
+    }
+    /* The ranks' wait states are on other hosts, so each rank is asked to print its own. */
+    if (self->process && weft_where_signal()) {
+        kill(self->process, weft_where_signal());
+        sleep(ANSWER_SECONDS);
+    }
+    exit_status_record_timeout(&self->outcome, self->timeout_seconds, "");
+    ask_to_end(self);
+}
+
+/* Waits until something happens or the deadline passes, and takes note of it. */
+static void observe(remote_job *self, int64_t deadline)
+{
+    struct pollfd watched[] = {
+        {.fd = self->signals, .events = POLLIN},
+        {.fd = self->events, .events = POLLIN},
+    };
+    poll(watched, weft_length_of(watched),
+         clock_until(clock_earlier(deadline, self->deadlines.timeout_time)));
+    pass_signals_on(self);
+    read_events(self);
+    if (self->process && waitpid(self->process, &self->ending, WNOHANG) > 0) {
+        self->process = 0;
+    }
+    if (clock_now() >= self->deadlines.timeout_time) {
+        time_out(self);
+    }
+}
+
+static bool is_reader_behind(int stream)
+{
+    return poll(&(struct pollfd){.fd = stream, .events = POLLOUT}, 1, 0) == 0;
+}
+
+static void wait_for_launcher(remote_job *self)
+{
+    while (self->process) {
+        const int64_t now = clock_now();
+        if (now >= self->deadlines.kill_time) {
+            kill(self->process, SIGKILL);
+            self->deadlines.kill_time = now + GRACE_MILLISECONDS;
+        } else if (must_end(self) && !has_asked_to_end(&self->deadlines)) {
+            /* A launcher that waits for a slow reader, such as `less`, still holds output. */
+            if (self->deadlines.ask_time == NEVER || is_reader_behind(STDOUT_FILENO)) {
+                self->deadlines.ask_time = now + SETTLE_MILLISECONDS;
+            } else if (now >= self->deadlines.ask_time) {
+                ask_to_end(self);
+            }
+        }
+        observe(self, has_asked_to_end(&self->deadlines) ? self->deadlines.kill_time
+                                                         : self->deadlines.ask_time);
+    }
+}
+
+/* The monitors' last events may still be in the other launcher's output. */
+static void wait_for_output(remote_job *self)
+{
+    streams_finish(&self->streams, NULL);
+    while (streams_are_draining(&self->streams, self->deadlines.stopped)) {
+        observe(self, self->streams.deadline);
+    }
+}
+
+static void require_every_end(const remote_job *self)
+{
+    static const char advice[] = "A host or a link has probably been lost: look for an earlier "
+                                 "message, and do not trust the job's results.";
+    int first = -1;
+    int count = 0;
+    for (int rank = self->layout->size - 1; rank >= 0; rank--) {
+        first = self->has_ended[rank] ? first : rank;
+        count += !self->has_ended[rank];
+    }
+    if (count > 0) {
+        quit(STATUS_FAILED,
+             "%s has ended, but %d of %d ranks were not seen to end, such as rank %d on %s. %s",
+             self->launcher, count, self->layout->size, first,
+             layout_host_of(self->layout, first)->name, advice);
+    }
+    if (self->spawned) {
+        quit(STATUS_FAILED, "%s has ended, but a spawned process was not seen to end well. %s",
+             self->launcher, advice);
+    }
+}
+
+static _Noreturn void conclude(const remote_job *self)
+{
+    const job_exit_status *outcome = &self->outcome;
+    /* A job with a message has status 0 only after MPI_Abort with code 0. */
+    const int status = outcome->message ? outcome->status : child_exit_status(self->ending);
+    if (outcome->message && !(self->deadlines.stopped && is_reader_behind(STDERR_FILENO))) {
+        fputs(outcome->message, stderr);
+    }
+    streams_quit_if_lost(&self->streams, status);
+    if (outcome->message) {
+        child_exit_alike(status);
+    }
+    if (WIFSIGNALED(self->ending)) {
+        quit(status, "%s was killed by signal %d (%s). Check that no rank is left running.",
+             self->launcher, WTERMSIG(self->ending), strsignal(WTERMSIG(self->ending)));
+    }
+    if (status == 0) {
+        require_every_end(self);
+    }
+    _exit(status);
+}
+
+void remote_job_run(const command_line *command, output_format format, const job_layout *layout,
+                    int timeout_seconds)
+{
+    remote_job self = {
+        .launcher = basename(command->words[0]),
+        .layout = layout,
+        .timeout_seconds = timeout_seconds,
+        .signals = child_catch_signals(),
+        .events = event_open(),
+        .outcome = exit_status_new(layout->size),
+        .has_ended = allocate(layout->size, sizeof(bool)),
+        .deadlines = deadlines_new(timeout_seconds),
+    };
+    start_launcher(&self, command, format);
+    wait_for_launcher(&self);
+    wait_for_output(&self);
+    conclude(&self);
+}

@@ -1,0 +1,186 @@
+/* The command is: mpirun --as-rank COUNT,COUNT,... +PATH=... +LD_LIBRARY_PATH=... +WORD...
+ *
+ * The counts are the layout's. The "+" keeps the other launcher from acting on a word such as ":"
+ * or "--mca", which it looks for even among a program's arguments. */
+#include "launcher/remote/remote_rank.h"
+
+#include "launcher/options.h"
+#include "launcher/placement.h"
+#include "launcher/quit.h"
+#include "launcher/remote/monitor.h"
+#include "launcher/remote/prterun.h"
+#include "launcher/remote/srun.h"
+#include "launcher/report/exit_status.h"
+#include "launcher/values.h"
+#include "runtime/monitor.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#define FLAG "--as-rank"
+
+/* prterun puts its own folders first on each search path, and they may hold another MPI. */
+static const char *const search_paths[] = {"PATH", "LD_LIBRARY_PATH"};
+
+enum {
+    COUNTS_WORD = 2,
+    FIRST_MARKED_WORD,
+    FIRST_USER_WORD = FIRST_MARKED_WORD + weft_length_of(search_paths),
+};
+
+static void add_counts(command_line *command, const job_layout *layout)
+{
+    char *text;
+    FILE *out = open_text(&text);
+    for (int index = 0; index < layout->host_count; index++) {
+        fprintf(out, "%s%d", index ? "," : "", layout->counts[index]);
+    }
+    fclose(out);
+    command_add(command, "%s", text);
+    free(text);
+}
+
+static char *own_path(void)
+{
+    char *self = realpath("/proc/self/exe", NULL);
+    if (!self) {
+        quit(STATUS_FAILED, "cannot find mpirun's own file: %s. Check that /proc is mounted.",
+             strerror(errno));
+    }
+    return self;
+}
+
+void remote_rank_add_command(command_line *command, const job_description *job,
+                             const job_layout *layout)
+{
+    char *self = own_path();
+    command_add(command, "%s", self);
+    command_add(command, FLAG);
+    add_counts(command, layout);
+    for (size_t index = 0; index < weft_length_of(search_paths); index++) {
+        const char *value = getenv(search_paths[index]);
+        command_add(command, "+%s%s%s", search_paths[index], value ? "=" : "", value ? value : "");
+    }
+    for (char **word = job->words; *word; word++) {
+        command_add(command, "+%s", *word);
+    }
+    free(self);
+}
+
+static job_layout read_layout(char *counts, bool cyclic)
+{
+    job_layout layout = {.counts = allocate(strlen(counts), sizeof(int)), .cyclic = cyclic};
+    while (counts) {
+        const int count = parse_count("a count of " FLAG, strsep(&counts, ","));
+        layout.counts[layout.host_count++] = count;
+        layout.size = (int)weft_min((size_t)layout.size + count, MOST_RANKS_ON_HOSTS);
+    }
+    return layout;
+}
+
+static int read_rank(int size)
+{
+    const char *text = getenv("PMIX_RANK");
+    const long rank = text ? strtol(text, NULL, 10) : -1;
+    if (rank < 0 || rank >= size) {
+        quit(STATUS_FAILED, "the launcher gave this rank no PMIx server. Check that `srun "
+                            "--mpi=list` shows pmix, and leave " FLAG " to mpirun itself.");
+    }
+    return (int)rank;
+}
+
+static const job_part *find_part(job_description *job, rank_place place)
+{
+    job_count_ranks(job, place.size);
+    const job_part *part = job->parts;
+    const job_part *last = job->parts + job->part_count - 1;
+    for (int rank = place.rank; rank >= part->ranks && part < last; part++) {
+        rank -= part->ranks;
+    }
+    return part;
+}
+
+static void bind_rank(const job_description *job, rank_place place, hwloc_topology_t topology,
+                      const char *who)
+{
+    hwloc_cpuset_t *sets = placement_assign(topology, &job->policy, place.local_size);
+    /* Some sandboxes forbid binding, and the job is still right without it. */
+    hwloc_set_cpubind(topology, sets[place.local_rank], HWLOC_CPUBIND_THREAD);
+    if (job->report_bindings) {
+        placement_report(topology, sets[place.local_rank], who);
+    }
+}
+
+/* Makes this process's messages begin with its name, such as "rank 3 on node12", and returns that
+ * name. */
+static const char *introduce(const char *kind, int rank)
+{
+    struct utsname machine;
+    uname(&machine);
+    const char *who = format_text("%s %d on %s", kind, rank, machine.nodename);
+    quit_context = format_text("%s: ", who);
+    return who;
+}
+
+static _Noreturn void fail_to_start(const char *program)
+{
+    job_exit_status outcome = {0};
+    exit_status_record_start_failure(&outcome, program, errno);
+    fputs(outcome.message, stderr);
+    _exit(outcome.status);
+}
+
+static _Noreturn void become_rank(job_description *job, rank_place place)
+{
+    const char *who = introduce("rank", place.rank);
+    const bool under_prterun = !srun_in_allocation();
+    if (under_prterun) {
+        prterun_follow_daemon();
+        setenv(WEFT_MPIRUN_VARIABLE, own_path(), true);
+    }
+    const job_part *part = find_part(job, place);
+    monitor_start(place.rank, (int)(part - job->parts), under_prterun);
+
+    rank_program program = program_prepare(job, part);
+    hwloc_topology_t topology = placement_load_topology();
+    program_set_place(&program, place, topology);
+    bind_rank(job, place, topology, who);
+    if (!program.directory || chdir(program.directory) == 0) {
+        execve(program.path, program.words, program.variables.entries);
+    }
+    fail_to_start(program.words[0]);
+}
+
+/* prterun has prepared its variables and its folder, and has found the program. */
+static _Noreturn void become_spawned(char **words)
+{
+    const int rank = read_rank(MOST_RANKS_ON_HOSTS);
+    introduce("spawned rank", rank);
+    prterun_follow_daemon();
+    monitor_start_spawned(rank);
+    execvp(words[0], words);
+    fail_to_start(words[0]);
+}
+
+void remote_rank_run_if_asked(int count, char **words)
+{
+    if (count > 2 && strcmp(words[1], WEFT_SPAWNED_FLAG) == 0) {
+        become_spawned(words + 2);
+    }
+    if (count <= FIRST_USER_WORD || strcmp(words[1], FLAG) != 0) {
+        return;
+    }
+    for (int index = FIRST_MARKED_WORD; index < count; index++) {
+        words[index] += words[index][0] == '+';
+        if (index < FIRST_USER_WORD) {
+            putenv(words[index]); /* A name alone unsets the variable. */
+        }
+    }
+    job_description job = {0};
+    options_parse(&job, count - (FIRST_USER_WORD - 1), words + (FIRST_USER_WORD - 1));
+    const job_layout layout = read_layout(words[COUNTS_WORD], job.policy.cyclic);
+    become_rank(&job, layout_place(&layout, read_rank(layout.size)));
+}

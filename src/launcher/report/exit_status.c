@@ -1,0 +1,190 @@
+#include "launcher/report/exit_status.h"
+
+#include "base/plain.h"
+#include "launcher/quit.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+job_exit_status exit_status_new(int size)
+{
+    return (job_exit_status){.phases = allocate(size, sizeof(rank_phase)), .absent_rank = -1};
+}
+
+/* Returns whether this is now the cause. */
+__attribute__((format(printf, 4, 5))) static bool
+set_cause(job_exit_status *outcome, failure_cause cause, int status, const char *format, ...)
+{
+    if (cause <= outcome->cause) {
+        return false;
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = format_list(format, arguments);
+    va_end(arguments);
+    free(outcome->message);
+    outcome->message = format_text("mpirun: %s%s\n", quit_context, text);
+    free(text);
+    outcome->cause = cause;
+    outcome->status = status ? status : STATUS_FAILED;
+    return true;
+}
+
+/* Such as "signal 9 (SIGKILL, Killed)". */
+static weft_phrase describe_signal(int number)
+{
+    const char *name = sigabbrev_np(number);
+    return name ? weft_phrase_of("signal %d (SIG%s, %s)", number, name, strsignal(number))
+                : weft_phrase_of("signal %d (%s)", number, strsignal(number));
+}
+
+static const char *advice_on_signal(int number)
+{
+    switch (number) {
+    case SIGKILL:
+        return " If nobody killed it, check whether memory ran out.";
+    case SIGPIPE:
+        return " The reader of its output has gone.";
+    case SIGSEGV:
+    case SIGBUS:
+    case SIGFPE:
+    case SIGILL:
+        return " To find where, run it under valgrind or a debugger.";
+    default:
+        return "";
+    }
+}
+
+static void check_missing_finalize(job_exit_status *outcome, int rank, int status)
+{
+    if (status <= STATUS_SIGNAL || status >= STATUS_SIGNAL + SIGRTMIN) {
+        set_cause(outcome, CAUSE_LEFT, status,
+                  "rank %d exited with status %d without calling MPI_Finalize. Call it on "
+                  "every rank, or call MPI_Abort to end the job.",
+                  rank, status);
+        return;
+    }
+    set_cause(outcome, CAUSE_KILLED, status,
+              "rank %d exited with status %d without calling MPI_Finalize. That is how a "
+              "shell reports a program killed by %s.",
+              rank, status, describe_signal(status - STATUS_SIGNAL).text);
+}
+
+/* MPI_Init waits for every rank, so it does not matter which of the two came first. */
+static void check_missing_init(job_exit_status *outcome)
+{
+    if (outcome->uses_mpi && outcome->absent_rank >= 0) {
+        set_cause(outcome, CAUSE_LEFT, outcome->absent_status,
+                  "rank %d exited with status %d without calling MPI_Init, in which other "
+                  "ranks wait for it. Call it on every rank or on none.",
+                  outcome->absent_rank, outcome->absent_status);
+    }
+}
+
+void exit_status_record_rank_end(job_exit_status *outcome, int rank, int wait_status)
+{
+    const rank_phase phase = outcome->phases[rank];
+    if (phase == PHASE_ABORTED) {
+        return;
+    }
+    if (WIFSIGNALED(wait_status)) {
+        const int number = WTERMSIG(wait_status);
+        set_cause(outcome, CAUSE_KILLED, STATUS_SIGNAL + number, "rank %d was killed by %s.%s",
+                  rank, describe_signal(number).text, advice_on_signal(number));
+        return;
+    }
+    const int status = WEXITSTATUS(wait_status);
+    if (phase == PHASE_INITIALIZED) {
+        check_missing_finalize(outcome, rank, status);
+        return;
+    }
+    if (status != 0 && phase == PHASE_FINALIZED) {
+        set_cause(outcome, CAUSE_STATUS, status, "rank %d exited with status %d.", rank, status);
+    } else if (status != 0) {
+        set_cause(outcome, CAUSE_OUTSIDE_MPI, status,
+                  "rank %d exited with status %d, which ends the job.", rank, status);
+    }
+    if (phase == PHASE_OUTSIDE_MPI && outcome->absent_rank < 0) {
+        outcome->absent_rank = rank;
+        outcome->absent_status = status;
+        check_missing_init(outcome);
+    }
+}
+
+static void check_abort(job_exit_status *outcome, int rank, int code)
+{
+    if (set_cause(outcome, CAUSE_LEFT, code & 0xff, "rank %d aborted the job with code %d.", rank,
+                  code) &&
+        code == 0) {
+        outcome->status = 0;
+    }
+}
+
+void exit_status_record_event(job_exit_status *outcome, job_event event)
+{
+    rank_phase *phase = &outcome->phases[event.rank];
+    if (event.kind == EVENT_INITIALIZED) {
+        *phase = PHASE_INITIALIZED;
+        outcome->uses_mpi = true;
+        check_missing_init(outcome);
+    } else if (event.kind == EVENT_FINALIZED) {
+        *phase = PHASE_FINALIZED;
+    } else if (event.kind == EVENT_ABORTED) {
+        *phase = PHASE_ABORTED;
+        check_abort(outcome, event.rank, event.value);
+    } else if (event.kind == EVENT_DISCONNECTED) {
+        set_cause(outcome, CAUSE_DISCONNECTED, STATUS_FAILED,
+                  "the MPI program of rank %d ended without calling MPI_Finalize. To see "
+                  "its status, start it directly or with exec.",
+                  event.rank);
+    } else if (event.kind == EVENT_SERVER_CRASHED) {
+        set_cause(outcome, CAUSE_SERVER, STATUS_FAILED,
+                  "the PMIx server crashed. Look for a rank that died in MPI_Init.");
+    }
+}
+
+void exit_status_record_start_failure(job_exit_status *outcome, const char *program, int error)
+{
+    set_cause(outcome, CAUSE_NOT_STARTED, error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN,
+              "cannot start \"%s\": %s. Check that it was built for this machine, or that "
+              "its first line is #! and an interpreter that exists.",
+              program, strerror(error));
+}
+
+void exit_status_record_spawned_failure(job_exit_status *outcome, int status)
+{
+    set_cause(outcome, CAUSE_STATUS, status, "a spawned job ended with status %d.", status);
+}
+
+void exit_status_record_signal(job_exit_status *outcome, int signal_number)
+{
+    set_cause(outcome, CAUSE_STOPPED, STATUS_SIGNAL + signal_number, "the job was ended by %s.",
+              describe_signal(signal_number).text);
+}
+
+/* Puts lines around the message that has just been made. */
+static void surround(job_exit_status *outcome, const char *before, const char *after)
+{
+    char *line = outcome->message;
+    outcome->message = format_text("%s%s%s", before, line, after);
+    free(line);
+}
+
+void exit_status_record_timeout(job_exit_status *outcome, int seconds, const char *where)
+{
+    if (set_cause(outcome, CAUSE_STOPPED, STATUS_TIMED_OUT,
+                  "the job timed out after %d s. If it needs longer, raise --timeout.", seconds)) {
+        surround(outcome, where, "");
+    }
+}
+
+void exit_status_record_deadlock(job_exit_status *outcome, const char *where)
+{
+    if (set_cause(outcome, CAUSE_DEADLOCK, STATUS_FAILED,
+                  "deadlock: every rank waits for something that no rank can supply.")) {
+        surround(outcome, "", where);
+    }
+}

@@ -1,0 +1,24 @@
+/* Copies many ranks' output to one destination, in whole lines.
+ *
+ * Each relay is a thread. A slow reader therefore holds back the ranks that write to it, as it
+ * would any program, and never the supervisor. */
+#pragma once
+
+#include "launcher/report/remote_output.h"
+
+typedef struct output_relay output_relay;
+
+/* Starts a relay to `destination`, for at most `most_sources` sources. */
+output_relay *relay_start(int destination, int most_sources, bool tag_lines);
+
+/* Hands over a descriptor from which a rank's output can be read. Rank 0's come first. */
+void relay_add(output_relay *relay, int descriptor, int rank);
+
+/* As relay_add, for srun's or prterun's output, which goes through `filter` unless that is NULL. If
+ * it `has_events` from the monitors, it is still read after the destination's reader has left. */
+void relay_add_launcher(output_relay *relay, int descriptor, remote_output *filter,
+                        bool has_events);
+
+/* Asks the relay to copy what is left and then `last_line`, if that is not NULL, and to post
+ * EVENT_OUTPUT_ENDED. Never waits. */
+void relay_finish(output_relay *relay, const char *last_line);

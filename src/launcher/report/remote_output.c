@@ -1,0 +1,269 @@
+#include "launcher/report/remote_output.h"
+
+#include "launcher/quit.h"
+#include "launcher/report/event_line.h"
+
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SLURM_PIECE_BYTES = 1024, /* after which Slurm cuts a line */
+    BREAK_BYTES = sizeof EVENT_LINE_BREAK - 1,
+    SURE_BYTES = 3, /* of an EVENT_LINE_BREAK; fewer may well be a program's own data */
+    LONGEST_TAG = 320,
+};
+
+typedef struct {
+    char *bytes;
+    size_t length;
+    size_t room;
+} text_buffer;
+
+typedef struct {
+    unsigned job;
+    unsigned rank;
+    char stream[4]; /* "out" or "err" */
+    text_buffer text;
+} rank_line;
+
+struct remote_output {
+    output_format format;
+    text_buffer input; /* the start of the launcher's next line */
+    text_buffer ready;
+
+    size_t column;               /* how much of srun's line has been passed on already */
+    int cut_breaks[BREAK_BYTES]; /* how many await their rest, by the length of their start */
+
+    void *lines;           /* a search tree with each rank's unfinished line under prterun */
+    char run[LONGEST_TAG]; /* how this prterun's tags begin, once one has come */
+};
+
+static void append(text_buffer *buffer, const char *text, size_t length)
+{
+    if (buffer->length + length >= buffer->room) {
+        buffer->room = 2 * (buffer->length + length) + 1;
+        buffer->bytes = require_memory(realloc(buffer->bytes, buffer->room));
+    }
+    memcpy(buffer->bytes + buffer->length, text, length);
+    buffer->length += length;
+}
+
+/* srun passes on a long line in pieces, between which other ranks' output may come. An event starts
+ * a line, so only its EVENT_LINE_BREAK is cut. Returns the piece's length without the start of one.
+ */
+static size_t drop_break_start(remote_output *self, const char *piece, size_t length)
+{
+    for (size_t part = 1; part < BREAK_BYTES && part <= length; part++) {
+        if (memcmp(piece + length - part, EVENT_LINE_BREAK, part) == 0) {
+            self->cut_breaks[part]++;
+            return part < SURE_BYTES ? length : length - part;
+        }
+    }
+    return length;
+}
+
+static bool take_break_rest(remote_output *self, const char *piece, size_t length)
+{
+    const size_t part = BREAK_BYTES - length;
+    if (length >= BREAK_BYTES || self->cut_breaks[part] == 0 ||
+        memcmp(piece, &EVENT_LINE_BREAK[part], length) != 0) {
+        return false;
+    }
+    self->cut_breaks[part]--;
+    return true;
+}
+
+static void take_plain_srun_line(remote_output *self, const char *line, size_t length)
+{
+    length = event_line_extract(line, length);
+    size_t piece = SLURM_PIECE_BYTES - self->column % SLURM_PIECE_BYTES;
+    for (; length >= piece; piece = SLURM_PIECE_BYTES) {
+        append(&self->ready, line, drop_break_start(self, line, piece));
+        line += piece;
+        length -= piece;
+    }
+    if (length > 0 && !take_break_rest(self, line, length)) {
+        append(&self->ready, line, length);
+    }
+    self->column = 0;
+}
+
+/* Each piece is a line of its own, which begins like " 3: ". */
+static void take_labelled_srun_line(remote_output *self, const char *line, size_t length)
+{
+    const char *colon = memmem(line, length, ": ", 2);
+    const size_t label = colon ? colon + 2 - line : 0;
+    const char *piece = line + label;
+    size_t left = length - label;
+    if (left == SLURM_PIECE_BYTES + 1) {
+        left = drop_break_start(self, piece, SLURM_PIECE_BYTES);
+    } else {
+        left = take_break_rest(self, piece, left) ? 0 : event_line_extract(piece, left);
+    }
+    if (left > 0) {
+        append(&self->ready, line, label + left);
+        append(&self->ready, "\n", piece[left - 1] != '\n');
+    }
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    const rank_line *first = a;
+    const rank_line *second = b;
+    const uint64_t keys[] = {(uint64_t)first->job << 32 | first->rank,
+                             (uint64_t)second->job << 32 | second->rank};
+    return (keys[0] > keys[1]) - (keys[0] < keys[1]);
+}
+
+/* Reads a tag such as "[prterun-node1-4711@1,3]<stdout>: ", and returns its length, or 0. The name
+ * has prterun's host and process number, so a program's own text is not taken for a tag. */
+static size_t read_tag(remote_output *self, const char *text, size_t length, rank_line *key)
+{
+    const size_t known = strlen(self->run);
+    if (length < known || memcmp(text, self->run, known) != 0) {
+        return 0;
+    }
+    char tag[LONGEST_TAG] = "";
+    memcpy(tag, text, weft_min(length, sizeof tag - 1));
+    const size_t name = strcspn(tag, "@ ");
+    if (tag[name] != '@') {
+        return 0;
+    }
+    char *rest;
+    key->job = strtoul(tag + name + 1, &rest, 10);
+    key->rank = strtoul(rest + (*rest == ','), &rest, 10);
+    static const char output[] = "]<stdout>: ";
+    if (strncmp(rest, output, strlen(output)) != 0 &&
+        strncmp(rest, "]<stderr>: ", strlen(output)) != 0) {
+        return 0;
+    }
+    memcpy(key->stream, rest + strlen("]<std"), sizeof key->stream - 1);
+    memcpy(self->run, tag, name + 1);
+    return rest + strlen(output) - tag;
+}
+
+static rank_line *find_line(remote_output *self, const rank_line *key)
+{
+    rank_line **found = require_memory(tsearch(key, &self->lines, compare_lines));
+    if (*found == key) {
+        *found = allocate(1, sizeof *key);
+        **found = *key;
+    }
+    return *found;
+}
+
+static void pass_line_on(remote_output *self, rank_line *line)
+{
+    text_buffer *text = &line->text;
+    if (text->length > 0 && self->format.tagged) {
+        char tag[64];
+        append(&self->ready, tag,
+               sprintf(tag, "[%u,%u]<std%s>: ", line->job, line->rank, line->stream));
+        append(text, "\n", text->bytes[text->length - 1] != '\n');
+    }
+    if (text->length > 0) {
+        append(&self->ready, text->bytes, text->length);
+    }
+    text->length = 0;
+}
+
+/* Text without a tag, for which `line` is NULL, is prterun's own. */
+static void add_piece(remote_output *self, rank_line *line, const char *piece, size_t length)
+{
+    if (!line) {
+        append(&self->ready, piece, event_line_extract(piece, length));
+        return;
+    }
+    text_buffer *text = &line->text;
+    append(text, piece, length);
+    text->length = event_line_extract(text->bytes, text->length);
+    if (text->length > 0 && text->bytes[text->length - 1] == '\n') {
+        pass_line_on(self, line);
+    }
+}
+
+/* Most versions of PMIx join an unfinished line to the next text of another rank, or of the other
+ * stream. So prterun is told to join nothing and to tag each piece, and lines are joined here. */
+static void take_prterun_line(remote_output *self, const char *piece, size_t length)
+{
+    const char *end = piece + length;
+    rank_line *line = NULL;
+    for (const char *next = piece; (next = memchr(next, '[', end - next));) {
+        rank_line key = {0};
+        const size_t tag = read_tag(self, next, end - next, &key);
+        if (tag > 0) {
+            add_piece(self, line, piece, next - piece);
+            line = find_line(self, &key);
+            piece = next + tag;
+        }
+        next += weft_max(tag, 1);
+    }
+    add_piece(self, line, piece, end - piece);
+}
+
+static void pass_unfinished_line_on(const void *node, VISIT visit, void *self)
+{
+    if (visit == postorder || visit == leaf) {
+        pass_line_on(self, *(rank_line *const *)node);
+    }
+}
+
+static void take_line(remote_output *self)
+{
+    const text_buffer line = self->input;
+    self->input.length = 0;
+    if (!self->format.from_srun) {
+        take_prterun_line(self, line.bytes, line.length);
+    } else if (self->format.tagged) {
+        take_labelled_srun_line(self, line.bytes, line.length);
+    } else {
+        take_plain_srun_line(self, line.bytes, line.length);
+    }
+}
+
+/* An unfinished line from srun may be a prompt, and waits only if it may hold an event. */
+static void pass_prompt_on(remote_output *self)
+{
+    text_buffer *input = &self->input;
+    if (self->format.from_srun && !self->format.tagged &&
+        !memchr(input->bytes, EVENT_LINE_BREAK[0], input->length)) {
+        append(&self->ready, input->bytes, input->length);
+        self->column += input->length;
+        input->length = 0;
+    }
+}
+
+remote_output *remote_output_new(output_format format)
+{
+    remote_output *self = allocate(1, sizeof *self);
+    self->format = format;
+    append(&self->ready, "", 0);
+    append(&self->input, "", 0);
+    return self;
+}
+
+const char *remote_output_filter(remote_output *self, const char *text, size_t *length)
+{
+    self->ready.length = 0;
+    for (const char *end = text + *length; text < end;) {
+        const char *newline = memchr(text, '\n', end - text);
+        const char *next = newline ? newline + 1 : end;
+        append(&self->input, text, next - text);
+        if (newline) {
+            take_line(self);
+        } else {
+            pass_prompt_on(self);
+        }
+        text = next;
+    }
+    if (*length == 0) {
+        if (self->input.length > 0) {
+            take_line(self);
+        }
+        twalk_r(self->lines, pass_unfinished_line_on, self);
+    }
+    *length = self->ready.length;
+    return self->ready.bytes;
+}
