@@ -35,7 +35,7 @@ weft_folder(transport weft_buffer weft_runtime ${CMAKE_DL_LIBS})
 # UCX is loaded when a job needs it, so the build takes only its headers.
 target_include_directories(weft_transport SYSTEM PRIVATE ${UCX_INCLUDE_DIRS}
                            ${CUDAToolkit_INCLUDE_DIRS})
-weft_folder(engine weft_transport)
+weft_folder(engine weft_transport m)
 weft_folder(p2p weft_engine)
 weft_folder(diag weft_p2p)
 # libdw is loaded when a report needs it, so the build takes only its headers.

@@ -212,7 +212,7 @@ void weft_fortran_claim_attribute(void *handle, int key, weft_value_form form)
     if (claimed) {
         claimed->form = form;
     }
-    weft_unlock();
+    weft_unlock_and_return();
 }
 
 MPI_Aint weft_fortran_attribute(void *handle, int key, void *seen)
@@ -220,6 +220,6 @@ MPI_Aint weft_fortran_attribute(void *handle, int key, void *seen)
     weft_lock();
     const attribute *found = attribute_of(handle, key);
     const MPI_Aint value = (MPI_Aint)(found ? found->value : seen);
-    weft_unlock();
+    weft_unlock_and_return();
     return value;
 }

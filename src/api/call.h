@@ -49,7 +49,7 @@ static inline int weft_leave_anytime(const weft_object *object, int error)
     if (weft_unlikely(error)) {
         weft_lock();
         error = weft_raise(object, error);
-        weft_unlock();
+        weft_unlock_and_return();
     }
     return error;
 }
@@ -64,6 +64,6 @@ static inline int weft_enter(const char *call)
 static inline int weft_leave(const weft_object *object, int error)
 {
     error = weft_unlikely(error) ? weft_raise(object, error) : MPI_SUCCESS;
-    weft_unlock();
+    weft_unlock_and_return();
     return error;
 }

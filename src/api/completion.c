@@ -113,6 +113,7 @@ static void make_progress(int count, const MPI_Request *handles)
 
 static bool test_all(int count, const MPI_Request *handles)
 {
+    weft_background_relieve();
     if (find_incomplete(count, handles)) {
         make_progress(count, handles);
         return !find_incomplete(count, handles);
@@ -155,6 +156,7 @@ static bool is_any_over(const void *context)
 
 static int wait_some(int count, const MPI_Request *handles, int most, int *indices)
 {
+    weft_background_relieve();
     int found = list_complete(count, handles, 1, indices);
     if (found == 0) {
         const request_array array = {count, handles};

@@ -53,7 +53,7 @@ void weft_fortran_claim_key(int key, const weft_keyval_calls *calls, weft_value_
     weft_keyval *claimed = weft_handle_object(key, WEFT_KIND_KEYVAL);
     claimed->calls = calls;
     claimed->form = form;
-    weft_unlock();
+    weft_unlock_and_return();
 }
 
 int weft_check_keyval(weft_kind kind, int number, weft_keyval **key)

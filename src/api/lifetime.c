@@ -52,7 +52,7 @@ int weft_api_init_thread(int required, int *provided)
     weft_lock();
     int error = predefine_handles();
     error = error ? error : weft_parent_meet();
-    weft_unlock();
+    weft_unlock_and_return();
     WEFT_TRY(error);
     main_thread = pthread_self();
     *provided = required;
@@ -96,7 +96,7 @@ int weft_api_finalize(void)
     }
     weft_lock();
     const int refusal = prepare_to_finalize();
-    weft_unlock();
+    weft_unlock_and_return();
     WEFT_TRY(refusal);
     const int error = weft_world_close(&weft_world);
     finalized = true;

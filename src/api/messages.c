@@ -18,6 +18,7 @@ static int start_send(const weft_buffer *data, int dest, int tag, weft_comm *com
                       weft_send_mode mode, bool handed_over, weft_request **send)
 {
     WEFT_TRY(weft_request_new(WEFT_REQUEST_SEND, comm, data, dest, tag, send));
+    weft_background_expect(handed_over ? data->bytes : 0);
     set_off(*send, mode, handed_over);
     return MPI_SUCCESS;
 }
@@ -57,6 +58,7 @@ static int start_receive(const weft_buffer *into, int source, int tag, weft_comm
                          bool handed_over, weft_request **receive)
 {
     WEFT_TRY(weft_request_new(WEFT_REQUEST_RECEIVE, comm, into, source, tag, receive));
+    weft_background_expect(handed_over ? into->bytes : 0);
     if (weft_checking()) {
         weft_checked_receive(WEFT_CALLER, *receive, handed_over);
     }
@@ -96,6 +98,7 @@ static int start_both(const weft_buffer *data, bool from_copy, int dest, int sen
 {
     weft_request *receive;
     WEFT_TRY(weft_request_new(WEFT_REQUEST_RECEIVE, comm, into, source, recvtag, &receive));
+    weft_background_expect(handed_over ? weft_max(data->bytes, into->bytes) : 0);
     const int error = weft_send_for(receive, data, from_copy, dest, sendtag);
     if (error) {
         weft_request_free(receive);

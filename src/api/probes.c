@@ -109,6 +109,7 @@ int weft_api_imrecv(weft_buffer into, weft_message *message, MPI_Message *handle
         if (weft_checking()) {
             weft_checked_receive(WEFT_CALLER, *request, true);
         }
+        weft_background_expect(message->size);
         weft_receive_claimed(*request, message);
     } else {
         WEFT_TRY(weft_api_irecv(into, MPI_PROC_NULL, MPI_ANY_TAG, &weft_no_comm, request));

@@ -84,7 +84,7 @@ int weft_api_session_init(weft_info *info, weft_errhandler *handler, MPI_Session
     if (error) {
         weft_session_close(session);
     }
-    weft_unlock();
+    weft_unlock_and_return();
     return error;
 }
 

@@ -19,3 +19,8 @@ static inline int64_t weft_now(void)
     clock_gettime(WEFT_CLOCK, &now);
     return (int64_t)now.tv_sec * WEFT_SECOND + now.tv_nsec;
 }
+
+static inline struct timespec weft_timespec(int64_t nanoseconds)
+{
+    return (struct timespec){nanoseconds / WEFT_SECOND, nanoseconds % WEFT_SECOND};
+}

@@ -3,11 +3,13 @@
  *
  * Any thread may open a session at any time, so the thread level does not tell whether the lock is
  * needed. Instead it is biased to the first thread that takes it, which pays two plain stores and
- * no fence. A second thread revokes the bias, and from then on the lock is a mutex. */
+ * no fence. Any other thread takes a mutex, and revokes the bias. If that is the background thread,
+ * the first gets the bias back at its next call. If it is the program's, the lock stays a mutex. */
 #pragma once
 
 #include "base/base.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -16,21 +18,26 @@
 /* The MPI function that this thread is in. */
 extern WEFT_QUICK_THREAD_LOCAL const char *weft_call;
 
-/* Whether this thread takes the lock without the mutex. It learns of a revocation when it next
- * takes the lock. */
+/* Whether this is the library's background thread (engine/background.h). */
+extern WEFT_QUICK_THREAD_LOCAL bool weft_in_background;
+
+/* Whether this thread holds the lock without the mutex, whenever it holds it. */
 extern WEFT_QUICK_THREAD_LOCAL bool weft_has_bias;
 
-/* Clearing `weft_bias_held` publishes what the biased thread has done under the lock. */
+/* Clearing `weft_bias_held` publishes what the biased thread has done under the lock. The other two
+ * change only under the mutex, and order nothing. */
 extern atomic_bool weft_bias_held;
 extern atomic_bool weft_bias_revoked;
+extern atomic_bool weft_lock_shared;
 extern pthread_mutex_t weft_mutex;
 WEFT_NOINLINE void weft_lock_mutex(void);
 WEFT_NOINLINE void weft_unlock_mutex(void);
 
-/* Whether a second thread has asked for the lock. A wait must then let go of it now and again. */
+/* Whether a second thread of the program's has asked for the lock. A wait must then let go of it
+ * now and again. */
 static inline bool weft_threaded(void)
 {
-    return weft_unlikely(atomic_load_explicit(&weft_bias_revoked, memory_order_relaxed));
+    return weft_unlikely(atomic_load_explicit(&weft_lock_shared, memory_order_relaxed));
 }
 
 static inline void weft_lock(void)
@@ -39,7 +46,7 @@ static inline void weft_lock(void)
         atomic_store_explicit(&weft_bias_held, true, memory_order_relaxed);
         /* The thread that revokes the bias makes this a full fence, with membarrier. */
         atomic_signal_fence(memory_order_seq_cst);
-        if (!weft_threaded()) {
+        if (weft_likely(!atomic_load_explicit(&weft_bias_revoked, memory_order_relaxed))) {
             return;
         }
     }
@@ -55,12 +62,20 @@ static inline void weft_unlock(void)
     }
 }
 
+/* Takes the lock for the background thread, unless it is held. If it is, then what this thread has
+ * stored before is seen by the holder's sequentially consistent loads after it unlocks. */
+bool weft_lock_try(void);
+
+/* Whether a thread is blocked until the background thread lets go. */
+bool weft_lock_is_wanted(void);
+
 /* Wakes the thread that is in weft_unlock_to_sleep, if there is one. */
 void weft_disturb(void);
 
 /* Between these, a callback of the program's runs without the lock, so that it may block. */
 static inline const char *weft_callback_begin(void)
 {
+    assert(!weft_in_background);
     weft_unlock();
     return weft_call;
 }
@@ -71,8 +86,9 @@ static inline void weft_callback_end(const char *call)
     weft_lock();
 }
 
-/* For one thread at a time. Another's call may end its wait, or leave it work, so the next thread
- * to unlock calls `wake`. The second returns whether one did. */
+/* Lets go of the lock without waking a sleeper. With a `wake`, this thread is the one sleeper:
+ * another's call may end its wait, or leave it work, so the next thread to unlock calls that.
+ * weft_lock_after_sleep returns whether one did. */
 void weft_unlock_to_sleep(void (*wake)(void));
 bool weft_lock_after_sleep(void);
 

@@ -5,6 +5,7 @@
 #define UNSANITIZED __attribute__((no_sanitize("thread"), noinline))
 
 size_t weft_observed;
+size_t weft_tool_callbacks;
 
 /* Orders nothing: the observer has a lock of its own. */
 static weft_observer *_Atomic present;

@@ -40,6 +40,9 @@ void weft_observe_always(void);
 /* Whether a report is worth making. */
 extern size_t weft_observed;
 
+/* How many callbacks a tool may have registered for reports. Read it with weft_peek. */
+extern size_t weft_tool_callbacks;
+
 void weft_report(weft_event_kind happening, const void *facts);
 
 /* A tool's thread reads and writes a few of the library's words without its lock. Nothing is

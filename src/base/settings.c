@@ -57,6 +57,10 @@ static const weft_setting table[] = {
     {"WEFT_SHUFFLE", &weft_settings.shuffle, "0", .most = INT32_MAX, .unit = WEFT_UNIT_SEED,
      .help = "Above 0, delays and reorders messages as this seed says. The same on every rank.",
      .fixed = true},
+    {"WEFT_PROGRESS", &weft_settings.progress, "on", .words = "on|off",
+     .help =
+         "With off, transfers advance only inside MPI calls, and Weft starts no thread for them.",
+     .local = true},
     {"WEFT_CC", .words = "COMMAND", .help = "The compiler that mpicc runs."},
     {"WEFT_CXX", .words = "COMMAND", .help = "The compiler that mpicxx and mpic++ run."},
     {"WEFT_FC", .words = "COMMAND", .help = "The compiler that mpifort, mpif90 and mpif77 run."},

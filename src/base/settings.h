@@ -31,6 +31,11 @@ enum {
 };
 
 enum {
+    WEFT_PROGRESS_ON,
+    WEFT_PROGRESS_OFF,
+};
+
+enum {
     WEFT_PORTS_AUTO,
     WEFT_PORTS_NETWORK,
 };
@@ -58,6 +63,7 @@ typedef struct {
     size_t trace;
     size_t shuffle; /* 0, or the seed */
     size_t find_deadlocks;
+    size_t progress;
     size_t where_after;
     size_t where_signal; /* 0, or the digit of SIGUSR1 or SIGUSR2 */
 } weft_setting_values;

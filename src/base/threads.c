@@ -19,3 +19,13 @@ void weft_helpers_end(const weft_thread_traits *before)
     prctl(PR_SET_NAME, before->name);
     pthread_sigmask(SIG_SETMASK, &before->blocked, NULL);
 }
+
+void weft_helper_take_faults(void)
+{
+    sigset_t faults;
+    sigemptyset(&faults);
+    sigaddset(&faults, SIGSEGV);
+    sigaddset(&faults, SIGBUS);
+    sigaddset(&faults, SIGFPE);
+    pthread_sigmask(SIG_UNBLOCK, &faults, NULL);
+}

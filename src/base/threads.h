@@ -16,3 +16,7 @@ typedef struct {
  * signals, and must never call MPI nor wake a thread of the program's that is outside it. */
 weft_thread_traits weft_helpers_begin(void);
 void weft_helpers_end(const weft_thread_traits *before);
+
+/* Lets one of the library's threads take the signals that its own faults raise. Were they blocked,
+ * a fault would end the process without the program's handler. */
+void weft_helper_take_faults(void);

@@ -65,6 +65,7 @@ typedef struct {
     size_t recorded;
     size_t capacity;
     size_t played;
+    size_t bytes; /* that its steps move */
     weft_task task;
     weft_epilogue *epilogue;
     void *argument;

@@ -45,7 +45,9 @@ weft_step *weft_plan_next_step(weft_plan *plan)
 
 void weft_plan_keep_step(weft_plan *plan)
 {
-    for_each_type(&plan->steps[plan->recorded++], weft_datatype_retain);
+    const weft_step *step = &plan->steps[plan->recorded++];
+    for_each_type(step, weft_datatype_retain);
+    plan->bytes += step->out.type ? step->out.bytes : step->left.type ? step->left.bytes : 0;
 }
 
 static void discard(weft_plan *plan)
@@ -58,11 +60,22 @@ static void discard(weft_plan *plan)
     free(plan);
 }
 
+/* For a step that calls the program's own operation. */
+static void wait_for_program(weft_plan *plan)
+{
+    (weft_plan_has_transfers(plan) ? weft_request_suspend : weft_request_postpone)(plan->request,
+                                                                                   &plan->task);
+}
+
 /* Plays steps until one has to wait. Returns whether all are done. */
 static bool play(weft_plan *plan)
 {
     for (; plan->played < plan->recorded && !plan->broken; plan->played++) {
         const weft_step *step = &plan->steps[plan->played];
+        if (step->verb == WEFT_REDUCE && !plan->reduction.kernel && weft_in_background) {
+            wait_for_program(plan);
+            return false;
+        }
         if (step->verb != WEFT_WAIT) {
             weft_plan_run(plan, step);
         } else if (weft_plan_has_transfers(plan)) {
@@ -74,6 +87,20 @@ static bool play(weft_plan *plan)
         return false;
     }
     return true;
+}
+
+/* Plays the first steps now, or leaves them to the background thread. A short collective gains from
+ * that thread only if it has several rounds, and then its first is still worth sending at once. */
+static void set_off(weft_plan *plan)
+{
+    fegetmode(&weft_worker.background.arithmetic);
+    const bool has_rounds = plan->size > 2;
+    if (weft_background_expect(has_rounds ? WEFT_LONG_WORK : plan->bytes) &&
+        plan->bytes >= WEFT_LONG_WORK) {
+        weft_request_schedule(plan->request, &plan->task);
+    } else {
+        plan->task.resume(&plan->task);
+    }
 }
 
 WEFT_NOINLINE static void resume_once(weft_task *task)
@@ -104,6 +131,7 @@ int weft_plan_record(weft_comm *comm, weft_plan **made)
     plan->recorded = 0;
     plan->capacity = 0;
     plan->played = 0;
+    plan->bytes = 0;
     plan->epilogue = NULL;
     plan->request->call = weft_call;
     *made = plan;
@@ -114,7 +142,7 @@ weft_request *weft_plan_launch(weft_plan *plan)
 {
     weft_request *request = plan->request;
     plan->task.resume = resume_once;
-    resume_once(&plan->task);
+    set_off(plan);
     return request;
 }
 
@@ -138,7 +166,7 @@ static int start_kept(weft_persistent *persistent, weft_request **made)
     plan->request->call = model->call;
     plan->broken = false;
     plan->played = 0;
-    resume_kept(&plan->task);
+    set_off(plan);
     return MPI_SUCCESS;
 }
 
@@ -161,6 +189,7 @@ int weft_plan_keep(weft_plan *plan, weft_persistent **made)
         return error;
     }
     plan->task.resume = resume_kept;
+    weft_request_part_done(model); /* so that it does not count as under way */
     *kept = (kept_plan){
         {.start = start_kept, .destroy = destroy_kept, .comm = model->comm},
         plan,

@@ -265,7 +265,7 @@ int weft_world_open(weft_world_model *world, int thread_level)
     world->thread_level = thread_level;
     world->job = whole_job;
     const int error = make_range(weft_here.rank, 1, &world->self);
-    weft_unlock();
+    weft_unlock_and_return();
     return error;
 }
 
@@ -314,7 +314,7 @@ int weft_world_close(weft_world_model *world)
     weft_comm_release(world->self);
     *world = (weft_world_model){0};
     const int error = leave_world();
-    weft_unlock();
+    weft_unlock_and_return();
     return error;
 }
 
@@ -347,7 +347,7 @@ int weft_session_open(weft_session **made)
     if (error) {
         leave();
     }
-    weft_unlock();
+    weft_unlock_and_return();
     return error;
 }
 

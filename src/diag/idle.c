@@ -149,6 +149,9 @@ static const char *hope(void)
     if (weft_health_failure()) {
         return "a rank has been lost, which is about to end the wait";
     }
+    if (weft_worker.background.serving) {
+        return "a file is being read or written in the background";
+    }
     if (weft_worker.timers.first) {
         return "a request for a window's lock is about to pass another";
     }

@@ -20,6 +20,8 @@ int weft_request_new(weft_request_kind kind, weft_comm *comm, const weft_buffer 
     } else if (!(request = malloc(sizeof *request))) {
         return weft_fail_memory(sizeof *request);
     }
+    weft_background_disarm();
+    weft_worker.under_way++;
     request->pending = 1;
     request->error = MPI_SUCCESS;
     request->kind = kind;
@@ -67,6 +69,7 @@ void weft_request_free(weft_request *request)
     if (weft_unlikely(weft_worker.failed)) {
         return;
     }
+    weft_worker.under_way -= !weft_request_complete(request);
     weft_comm_release(request->comm);
     weft_datatype_release(request->buffer.type);
     if (weft_unlikely(request->scratch)) {
@@ -95,6 +98,7 @@ void weft_request_detach(weft_request *request)
 void weft_request_part_done(weft_request *request)
 {
     while (--request->pending == 0) {
+        weft_worker.under_way--;
         weft_request *parent = request->parent;
         if (parent && weft_unlikely(request->error) && !parent->error) {
             parent->error = request->error;
@@ -116,16 +120,42 @@ void weft_request_part_done(weft_request *request)
     }
 }
 
-bool weft_requests_resume(void)
+void weft_request_schedule(weft_request *request, weft_task *task)
 {
-    const bool any = weft_worker.ready.first != NULL;
-    while (weft_worker.ready.first) {
-        weft_request *request = weft_request_at(weft_list_pop(&weft_worker.ready));
+    weft_background_disarm();
+    request->task = task;
+    weft_list_append(&weft_worker.ready, &request->link);
+}
+
+void weft_request_postpone(weft_request *request, weft_task *task)
+{
+    request->task = task;
+    weft_list_append(&weft_worker.postponed, &request->link);
+}
+
+/* Tasks that become ready meanwhile wait for the next turn, so that one which keeps scheduling
+ * itself holds nothing up. A task may let go of the lock, so the list is never held across one. */
+WEFT_NOINLINE static bool resume_from(weft_list *list)
+{
+    size_t count = 0;
+    for (const weft_link *link = list->first; link; link = link->next) {
+        count++;
+    }
+    for (; count > 0 && list->first; count--) {
+        weft_request *request = weft_request_at(weft_list_pop(list));
         weft_task *task = request->task;
         request->task = NULL;
         task->resume(task);
     }
-    return any;
+    return true;
+}
+
+bool weft_requests_resume(void)
+{
+    const bool any = weft_worker.ready.first && resume_from(&weft_worker.ready);
+    return (weft_unlikely(weft_worker.postponed.first) && !weft_in_background &&
+            resume_from(&weft_worker.postponed)) ||
+           any;
 }
 
 void weft_requests_stop(void)

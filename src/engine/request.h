@@ -7,7 +7,7 @@
 #include "base/origin.h"
 #include "buffer/reduce.h"
 #include "buffer/scratch.h"
-#include "engine/worker.h"
+#include "engine/background.h"
 #include "object/communicator.h"
 
 typedef struct weft_request weft_request;
@@ -111,6 +111,12 @@ static inline void weft_request_suspend(weft_request *request, weft_task *task)
 {
     request->task = task;
 }
+
+/* Has `task`, which is the request's only part, resumed at the next turn of progress. */
+void weft_request_schedule(weft_request *request, weft_task *task);
+
+/* The same, but not on the background thread, for a task that is to run a callback. */
+void weft_request_postpone(weft_request *request, weft_task *task);
 
 /* Resumes the tasks that can go on. Returns whether there were any. */
 bool weft_requests_resume(void);

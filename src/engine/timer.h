@@ -1,6 +1,5 @@
-/* Timers, which the progress loop runs. A rank that has one pending is not deadlocked.
- *
- * A timer does not end a sleep, so it may expire as late as a sleep is long. */
+/* Timers, which the progress loop runs. They end a sleep, and a rank that has one pending is not
+ * deadlocked. */
 #pragma once
 
 #include "engine/worker.h"

@@ -1,10 +1,9 @@
-/* The progress loop, and what a rank does when it finds nothing: spin, then yield, then sleep. */
+/* What a thread does while progress finds nothing: it spins, then yields, and then sleeps. */
 #include "engine/wait.h"
 
 #include "base/clock.h"
 #include "base/lock.h"
-#include "engine/am.h"
-#include "engine/timer.h"
+#include "engine/progress.h"
 #include "engine/waiters.h"
 #include "object/checker.h"
 
@@ -22,17 +21,29 @@ enum {
     HELP_FOR = WEFT_MILLISECOND / 4,
 };
 
-static bool progress(void)
+typedef struct {
+    weft_link link;
+    struct pollfd descriptor;
+} awaited_descriptor;
+
+WEFT_NOINLINE bool weft_progress_arm(weft_wait_set *set)
 {
-    if (weft_unlikely(weft_worker.failed)) {
+    weft_transport_prepare_sleep(set);
+    if (weft_progress()) {
         return false;
     }
-    bool moved = weft_transport_poll(weft_am_deliver);
-    moved |= weft_unlikely(weft_device_works > 0) && weft_devices_poll();
-    moved |= weft_unlikely(weft_worker.timers.first) && weft_timers_run();
-    moved |= weft_am_push();
-    moved |= weft_requests_resume();
-    return moved;
+    weft_transport_arm(set);
+    if (weft_device_works > 0) {
+        weft_wait_set_limit(set, 50 * WEFT_MICROSECOND);
+    }
+    if (weft_worker.timers.first) {
+        weft_wait_set_limit(set, weft_worker.earliest_timer - weft_now());
+    }
+    for (weft_link *link = weft_worker.descriptors.first; link; link = link->next) {
+        const struct pollfd wanted = weft_container_of(link, awaited_descriptor, link)->descriptor;
+        weft_wait_set_add(set, wanted.fd, wanted.events);
+    }
+    return true;
 }
 
 static int check_peers(void)
@@ -54,7 +65,8 @@ static void yield(void)
 
 int weft_progress_once(void)
 {
-    if (progress()) {
+    weft_background_relieve();
+    if (weft_progress()) {
         return MPI_SUCCESS;
     }
     if (weft_threaded() || weft_transport_crowded()) {
@@ -67,7 +79,7 @@ int weft_progress_once(void)
 
 void weft_progress_while_moving(int turns)
 {
-    while (turns > 0 && progress()) {
+    while (turns > 0 && weft_progress()) {
         turns--;
     }
 }
@@ -89,7 +101,7 @@ static void publish_if_due(weft_waiter *waiter, int64_t idle)
     }
 }
 
-/* Should a sleep miss its wake-up, the wait grows by a fraction at worst. */
+/* A sleeper wakes now and then, to look for lost ranks and to say what it waits for. */
 static int64_t sleep_after(int64_t idle)
 {
     return (int64_t)weft_min(idle / 2, LONGEST_SLEEP);
@@ -114,13 +126,13 @@ WEFT_NOINLINE static int rest(weft_waiter *waiter)
         waiter->counted = true;
         weft_checker.idle(idle);
     }
-    weft_transport_prepare_sleep();
-    if (progress() || waiter->over(waiter->context)) {
+    weft_wait_set wakers = {.limit = sleep_after(idle)};
+    if (!weft_progress_arm(&wakers) || waiter->over(waiter->context)) {
         end_idleness(waiter);
         return MPI_SUCCESS;
     }
     weft_unlock_to_sleep(weft_transport_wake);
-    weft_transport_sleep(sleep_after(idle));
+    weft_wait_set_sleep(&wakers);
     if (weft_lock_after_sleep()) {
         end_idleness(waiter);
     }
@@ -147,7 +159,7 @@ WEFT_NOINLINE static int turn_among_threads(weft_waiter *waiter)
         yield(); /* The thread that has revoked the bias is waiting for the lock. */
         return MPI_SUCCESS;
     }
-    const bool moved = progress();
+    const bool moved = weft_progress();
     weft_waiters_release();
     if (moved) {
         end_idleness(waiter);
@@ -169,7 +181,7 @@ static inline int turn(weft_waiter *waiter)
     if (weft_threaded()) {
         return turn_among_threads(waiter);
     }
-    if (progress()) {
+    if (weft_progress()) {
         end_idleness(waiter);
     } else if (waiter->polls < weft_transport_spins()) {
         waiter->polls++;
@@ -183,6 +195,7 @@ static inline int turn(weft_waiter *waiter)
 
 int weft_wait_for(weft_condition *over, const void *context, const weft_request *awaited)
 {
+    weft_background_relieve();
     weft_waiter waiter = {.over = over, .context = context, .awaited = awaited};
     int error = MPI_SUCCESS;
     while (!error && !over(context)) {
@@ -192,6 +205,15 @@ int weft_wait_for(weft_condition *over, const void *context, const weft_request 
     if (weft_unlikely(waiter.enrolled)) {
         weft_waiters_leave(&waiter);
     }
+    return error;
+}
+
+int weft_wait_for_descriptor(struct pollfd descriptor, weft_condition *over, const void *context)
+{
+    awaited_descriptor awaited = {.descriptor = descriptor};
+    weft_list_append(&weft_worker.descriptors, &awaited.link);
+    const int error = weft_wait_for(over, context, &(weft_request){.kind = WEFT_REQUEST_OUTSIDE});
+    weft_list_remove(&weft_worker.descriptors, &awaited.link);
     return error;
 }
 

@@ -19,6 +19,9 @@ typedef bool weft_condition(const void *context);
  * deadlock. Fails only when a rank has been lost. */
 int weft_wait_for(weft_condition *over, const void *context, const weft_request *awaited);
 
+/* The same for a wait that something outside the job ends, by making a descriptor ready. */
+int weft_wait_for_descriptor(struct pollfd descriptor, weft_condition *over, const void *context);
+
 /* Waits for the buffered sends on a communicator, and the requests that were freed while active. */
 int weft_comm_drain(weft_comm *comm);
 
@@ -27,6 +30,7 @@ void weft_wait_until(weft_request *request, size_t parts);
 
 static inline void weft_wait(weft_request *request)
 {
+    weft_background_relieve();
     if (!weft_request_complete(request)) {
         weft_wait_until(request, 0);
     }

@@ -53,8 +53,7 @@ void weft_waiters_release(void)
 void weft_waiters_park(const weft_waiter *waiter, int64_t nanoseconds)
 {
     parked_thread self = {.waiter = waiter, .bell = PTHREAD_COND_INITIALIZER};
-    const int64_t end = weft_now() + nanoseconds;
-    const struct timespec deadline = {end / WEFT_SECOND, end % WEFT_SECOND};
+    const struct timespec deadline = weft_timespec(weft_now() + nanoseconds);
     weft_list_append(&weft_worker.parked, &self.link);
     weft_worker.waiters_awake--;
     pthread_cond_clockwait(&self.bell, &weft_mutex, WEFT_CLOCK, &deadline);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "engine/am.h"
+#include "engine/background.h"
 #include "runtime/runtime.h"
 
 /* A receiver's budget for eager data is shared among all who might send to it. */
@@ -15,12 +16,19 @@ weft_worker_state weft_worker;
 
 static void hold(void *request)
 {
-    ((weft_request *)request)->pending++;
+    weft_background_disarm();
+    weft_worker.under_way++;
+    if (request) {
+        ((weft_request *)request)->pending++;
+    }
 }
 
 static void release(void *request)
 {
-    weft_request_part_done(request);
+    weft_worker.under_way--;
+    if (request) {
+        weft_request_part_done(request);
+    }
 }
 
 int weft_worker_admit(int job, int size)
@@ -36,6 +44,8 @@ int weft_worker_admit(int job, int size)
 int weft_worker_start(void)
 {
     WEFT_TRY(weft_worker_admit(WEFT_OWN_JOB, weft_here.size));
+    weft_worker.under_way = 0;
+    weft_background_start();
     weft_am_start();
     WEFT_TRY(weft_transport_start((weft_ownership){hold, release}));
     weft_loader_started();
@@ -44,6 +54,7 @@ int weft_worker_start(void)
 
 void weft_worker_stop(void (*free_queued)(void))
 {
+    weft_background_stop();
     weft_transport_stop();
     weft_am_stop();
     free_queued();

@@ -6,6 +6,10 @@
 #include "base/table.h"
 #include "transport/transport.h"
 
+#include <fenv.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
 /* Takes a later packet of an active message (am.h). It returns what a handler does. */
 typedef bool weft_am_sink(void *context, weft_process from, const void *payload, size_t length);
 
@@ -46,15 +50,39 @@ typedef struct {
     size_t unexpected_bytes;
 } weft_match_queues;
 
+/* The state of background.h. Its atomics are used without the lock. */
+typedef struct {
+    atomic_bool will_come; /* The thread will look for work, without another call for it. */
+    bool armed;            /* It sleeps until there is some. */
+    bool serving;          /* It is in a turn, though a task may have let go of the lock. */
+    int64_t
+        left_at;  /* when a call that started long work returned; 0 once the program has waited */
+    int overlaps; /* above 0 while the program is overlapping */
+    femode_t arithmetic; /* the program's rounding mode and the like, which reductions follow */
+
+    int timer;
+    int64_t due;
+    _Atomic int64_t patience;
+    pthread_t thread;
+    atomic_bool running;
+    atomic_bool stopping; /* or it is not to start */
+    atomic_bool exiting;
+} weft_background_state;
+
 typedef struct {
     /* Set once a rank has been lost. From then on nothing moves, since calls have returned and
      * their buffers may be gone, and no request is freed, since queues may still hold it. */
     bool failed;
 
+    /* Incomplete requests, and whatever else needs progress to be made. */
+    size_t under_way;
+    weft_background_state background;
+
     /* Requests (request.h) */
     weft_link *spare; /* freed ones, the latest first */
     size_t spare_count;
     weft_list ready;          /* those whose tasks can go on */
+    weft_list postponed;      /* the same, but not on the background thread */
     int64_t filling_detached; /* detached receives that have matched, and are incomplete */
 
     /* Waiting (wait.h, timer.h, waiters.h) */
@@ -63,6 +91,7 @@ typedef struct {
     const struct weft_waiter *watcher; /* the waiting thread that makes progress */
     int waiters_awake;
     weft_list parked;
+    weft_list descriptors; /* that threads wait for */
     const struct weft_idle_hooks *idle_hooks;
     uint64_t activity; /* counts the packets that have come and the waits that have become idle */
 

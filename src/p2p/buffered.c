@@ -189,6 +189,7 @@ static int send_through(weft_send_buffer *buffer, weft_comm *comm, const weft_bu
         weft_request_free(remove_entry(buffer, message));
         return error;
     }
+    weft_background_expect(data->bytes);
     message->task.resume = on_sent;
     send->pending++;
     weft_request_suspend(send, &message->task);

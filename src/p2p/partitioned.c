@@ -158,6 +158,7 @@ static int start(weft_persistent *persistent, weft_request **made)
     const int tag = self->rank == MPI_PROC_NULL ? MPI_ANY_TAG : self->ours.tag;
     WEFT_TRY(weft_request_new(self->kind, persistent->comm, &self->data, self->rank, tag, made));
     persistent->active = *made;
+    weft_background_expect(sends(self) ? 0 : self->data.bytes);
     if (sends(self)) {
         self->unready = self->ours.partitions;
         memset(self->pieces, 0, self->ours.partitions * sizeof *self->pieces);
@@ -334,6 +335,7 @@ int weft_partitions_ready(weft_partitioned *send, const int *list, int first, in
     /* The buffer was located when the request was made, and has been filled since. */
     WEFT_TRY(send->data.device ? weft_devices_catch_up() : MPI_SUCCESS);
     WEFT_TRY(mark_all(send, list, first, count));
+    weft_background_expect(count * partition_bytes(&send->ours));
     if (!send->greetings && count > 0) {
         for (int i = 0; i < count; i++) {
             send_piece(send, list ? list[i] : first + i);

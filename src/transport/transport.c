@@ -19,7 +19,6 @@
 enum {
     SPINS = 4096,
     SPINS_WITH_NETWORK = 128, /* whose poll may be a system call */
-    LONGEST_SLEEP_WITH_NETWORK = WEFT_MILLISECOND,
 };
 
 static bool quiescent;
@@ -309,16 +308,19 @@ unsigned weft_transport_spins(void)
     return weft_host.crowded ? 0 : polls_network() ? SPINS_WITH_NETWORK : SPINS;
 }
 
-void weft_transport_prepare_sleep(void)
+void weft_transport_prepare_sleep(weft_wait_set *set)
 {
-    weft_shm_prepare_sleep();
+    weft_shm_prepare_sleep(set);
 }
 
-void weft_transport_sleep(int64_t nanoseconds)
+void weft_transport_arm(weft_wait_set *set)
 {
-    /* The network cannot ring the doorbell, so a rank that uses it only naps. */
-    weft_shm_sleep(polls_network() ? (int64_t)weft_min(nanoseconds / 8, LONGEST_SLEEP_WITH_NETWORK)
-                                   : nanoseconds);
+    if (polls_network()) {
+        weft_ucx_arm(set);
+    }
+    if (weft_shuffling() || weft_ucx_device_busy()) {
+        weft_wait_set_limit(set, WEFT_MILLISECOND); /* Nothing ends a refusal that was drawn. */
+    }
 }
 
 void weft_transport_wake(void)

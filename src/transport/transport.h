@@ -1,6 +1,7 @@
 /* Moving packets to a peer. Packets from one process to another arrive once and in order. */
 #pragma once
 
+#include "base/wait_set.h"
 #include "buffer/buffer.h"
 #include "object/group.h"
 
@@ -24,7 +25,7 @@ enum {
 };
 
 /* A transport may go on working after a call has returned, with the call's buffer still in use. It
- * then holds the call's `owner`, unless that is NULL, and releases it when it has finished. */
+ * then holds the call's `owner`, which may be NULL, and releases it when it has finished. */
 typedef struct {
     void (*hold)(void *owner);
     void (*release)(void *owner);
@@ -136,10 +137,10 @@ bool weft_transport_crowded(void);
 /* How many empty polls in a row are worth making before the core is offered to others. */
 unsigned weft_transport_spins(void);
 
-/* To sleep: prepare, look for work once more, and then sleep, without the lock. The sleep ends when
- * a packet arrives or a refused one has room. It can, rarely, miss either, so it has a limit. */
-void weft_transport_prepare_sleep(void);
-void weft_transport_sleep(int64_t nanoseconds);
+/* To sleep: prepare, poll and send once more, arm, and then sleep on `set` without the lock. The
+ * sleep ends when a packet arrives, a refused one has room, or an operation ends. */
+void weft_transport_prepare_sleep(weft_wait_set *set);
+void weft_transport_arm(weft_wait_set *set);
 
-/* Ends the sleep of this process's other threads. */
+/* Ends this process's sleep, once it has been prepared. Any thread may call it. */
 void weft_transport_wake(void);

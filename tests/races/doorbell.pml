@@ -1,9 +1,10 @@
-/* src/transport/shm/send.c and shm_poll.c, for spin: watching, the doorbell, and sleep. Two writers
- * fill a ring each, and wait for room in it. Their reader watches at most one of the rings.
+/* src/transport/shm/send.c, poll.c and wakeup.c, for spin: watching, the doorbell, and sleep. Two
+ * writers fill a ring each, and wait for room in it. Their reader watches at most one of the rings.
  *
  * Where stores are seen at once, no wake-up is lost, so a sleep needs no time limit. With
  * LATE_STORES, the two stores that have no fence behind them are overtaken by later loads. Then a
- * wake-up can be missed, and with TIME_LIMIT it is made up for when the sleep ends.
+ * wake-up can be missed, and with SECOND_LOOK a rank that has just changed a flag that its peer
+ * reads sleeps only until such stores have landed.
  * Defining a FAULT_ name takes one safeguard away, and then spin must find an error. */
 #define WRITERS 2
 #define READER WRITERS
@@ -15,11 +16,11 @@
 byte published[WRITERS], consumed[WRITERS];
 bool watched[WRITERS], writer_asleep[WRITERS];
 byte rung;
-bool asleep[WRITERS + 1], in_futex[WRITERS + 1];
+bool asleep[WRITERS + 1], datagram[WRITERS + 1];
 
 /* Each rank's own view of its counter, which the other sees once the store has landed. */
 byte written[WRITERS], taken[WRITERS];
-bool expired[WRITERS + 1]; /* a sleep has run out, and the rank has found nothing since */
+bool second_look[WRITERS + 1];
 
 inline land(seen, own)
 {
@@ -47,31 +48,33 @@ inline wake(who)
 {
     if
     :: atomic { asleep[who] -> asleep[who] = false };
-        in_futex[who] = false
+        datagram[who] = true
     :: else
     fi
 }
 
-/* A limit runs out only when nothing else can happen. Several may, but never one twice in vain. */
-inline sleep(who)
+inline say_asleep(who)
 {
-    in_futex[who] = asleep[who];
-    if
-    :: !in_futex[who]
-#ifdef TIME_LIMIT
-    :: atomic {
-        timeout && !expired[who] -> expired[who] = true;
-        in_futex[who] = false
-    }
+#ifdef FAULT_LATE_DRAIN
+    asleep[who] = true;
+    datagram[who] = false
+#else
+    datagram[who] = false;
+    asleep[who] = true
 #endif
-    fi
 }
 
-inline some_progress()
+#define LANDED (published[0] == written[0] && published[1] == written[1] && \
+                consumed[0] == taken[0] && consumed[1] == taken[1])
+
+inline sleep(who)
 {
-    expired[0] = false;
-    expired[1] = false;
-    expired[READER] = false
+    if
+    :: datagram[who]
+#ifdef SECOND_LOOK
+    :: atomic { second_look[who] && LANDED -> second_look[who] = false }
+#endif
+    fi
 }
 
 #define HAS_ROOM(me) (written[me] - consumed[me] < ROOM)
@@ -81,7 +84,7 @@ proctype writer(byte me)
     do
     :: written[me] == RECORDS -> break
     :: written[me] < RECORDS && HAS_ROOM(me) ->
-        atomic { written[me]++; land(published[me], written[me]); some_progress() }
+        atomic { written[me]++; land(published[me], written[me]) }
         if
         :: !watched[me] ->
             atomic { published[me] = written[me]; rung = rung | 1 << me } /* a fence */
@@ -89,9 +92,10 @@ proctype writer(byte me)
         :: else
         fi
     :: else ->
-        atomic { published[me] = written[me]; asleep[me] = true }
+        published[me] = written[me];
+        say_asleep(me);
 #ifndef FAULT_WRITER_UNANNOUNCED
-        writer_asleep[me] = true;
+        atomic { second_look[me] = second_look[me] || !writer_asleep[me]; writer_asleep[me] = true }
 #endif
         if
         :: HAS_ROOM(me)
@@ -106,9 +110,11 @@ inline drain(ring)
 {
     do
     :: HAS_RECORD(ring) ->
-        atomic { taken[ring]++; land(consumed[ring], taken[ring]); found = true; some_progress() }
+        atomic { taken[ring]++; land(consumed[ring], taken[ring]); found = true }
         if
-        :: writer_asleep[ring] -> writer_asleep[ring] = false; wake(ring)
+        :: writer_asleep[ring] ->
+            atomic { consumed[ring] = taken[ring]; writer_asleep[ring] = false } /* a fence */
+            wake(ring)
         :: else
         fi
     :: else -> break
@@ -162,15 +168,17 @@ proctype reader()
         :: found -> sleepy = false
         :: !found && sleepy ->
 #ifdef FAULT_LATE_ANNOUNCEMENT
-            asleep[READER] = true;
+            say_asleep(READER);
 #endif
             sleep(READER);
             sleepy = false
         :: !found && !sleepy ->
 #ifndef FAULT_LATE_ANNOUNCEMENT
-            atomic { consumed[0] = taken[0]; consumed[1] = taken[1]; asleep[READER] = true }
+            atomic { consumed[0] = taken[0]; consumed[1] = taken[1] }
+            say_asleep(READER);
 #endif
             for (index : 0 .. WRITERS - 1) {
+                second_look[READER] = second_look[READER] || watched[index];
                 unwatched[index] = unwatched[index] || watched[index];
                 watched[index] = false
             }

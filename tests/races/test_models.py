@@ -1,4 +1,4 @@
-"""spin searches every interleaving of the shared-memory protocols' models."""
+"""spin searches every interleaving of the models of the rings, the wake-ups and the lock."""
 
 import re
 import subprocess
@@ -31,8 +31,12 @@ class Models(unittest.TestCase):
     def test_no_wake_up_is_lost_where_stores_are_seen_at_once(self):
         self.assertEqual(errors_in("doorbell.pml"), 0)
 
-    def test_a_late_store_costs_at_most_the_rest_of_a_sleep(self):
-        self.assertEqual(errors_in("doorbell.pml", "LATE_STORES", "TIME_LIMIT"), 0)
+    def test_a_late_store_is_found_by_the_second_look(self):
+        self.assertEqual(errors_in("doorbell.pml", "LATE_STORES", "SECOND_LOOK"), 0)
+
+    def test_the_lock_excludes_and_no_hand_over_is_lost(self):
+        self.assertEqual(errors_in("background.pml"), 0)
+        self.assertEqual(errors_in("background.pml", "SECOND_THREAD"), 0)
 
     def test_each_safeguard_is_needed(self):
         for fault in (
@@ -42,8 +46,14 @@ class Models(unittest.TestCase):
             ("ring.pml", "FAULT_EARLY_CONSUME"),
             ("doorbell.pml", "FAULT_WRITER_UNANNOUNCED"),
             ("doorbell.pml", "FAULT_LATE_ANNOUNCEMENT"),
+            ("doorbell.pml", "FAULT_LATE_DRAIN"),
             ("doorbell.pml", "LATE_STORES"),
-            ("doorbell.pml", "LATE_STORES", "TIME_LIMIT", "FAULT_NO_SWEEP"),
+            ("doorbell.pml", "LATE_STORES", "SECOND_LOOK", "FAULT_NO_SWEEP"),
+            ("background.pml", "FAULT_NO_MEMBARRIER"),
+            ("background.pml", "FAULT_STAYS_ARMED"),
+            ("background.pml", "FAULT_LATE_PROMISE"),
+            ("background.pml", "FAULT_EARLY_LOOK"),
+            ("background.pml", "FAULT_ONE_TRY"),
         ):
             with self.subTest(fault):
                 self.assertGreater(errors_in(*fault), 0)

@@ -15,7 +15,7 @@ int weft_leave_site(weft_fortran_site site, int error)
 {
     if (site.defers) {
         deferred_error = error;
-        weft_unlock();
+        weft_unlock_and_return();
         return error;
     }
     return weft_leave(error ? weft_object_find((uintptr_t)site.owner) : NULL, error);
@@ -40,6 +40,6 @@ weft_fortran_partners weft_fortran_partners_in(MPI_Comm handle)
         partners.sources = comm->neighbors ? weft_count_sources(comm) : 0;
         partners.destinations = comm->neighbors ? weft_count_destinations(comm) : 0;
     }
-    weft_unlock();
+    weft_unlock_and_return();
     return partners;
 }

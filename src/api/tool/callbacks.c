@@ -102,8 +102,9 @@ static void tell_of_dropped(weft_registration *registration, void *data)
 static void deliver(weft_registration *registration, const weft_event *event)
 {
     const callback chosen = callback_for(registration, REQUIRED);
-    if (!chosen.function) {
-        registration->dropped += registration->callbacks[0].function != NULL;
+    /* The background thread stands still for a registration, but may be finishing a turn. */
+    if (!chosen.function || weft_in_background) {
+        registration->dropped += chosen.function || registration->callbacks[0].function;
         return;
     }
     tell_of_dropped(registration, chosen.data);
@@ -128,6 +129,7 @@ static weft_link *finish_if_due(weft_registration *registration)
     weft_link *next = registration->object.link.next;
     weft_tool_object_free(&registrations[registration->happening], &registration->object);
     weft_tool_interest(-1);
+    weft_poke(&weft_tool_callbacks, weft_tool_callbacks - 1);
     return next;
 }
 
@@ -172,6 +174,7 @@ int weft_api_t_event_handle_alloc(int index, MPI_T_event_registration *handle)
     made->happening = index;
     made->handle = weft_handle_fromint(made->object.handle);
     weft_tool_interest(1);
+    weft_poke(&weft_tool_callbacks, weft_tool_callbacks + 1);
     *handle = made->handle;
     return MPI_SUCCESS;
 }

@@ -38,7 +38,7 @@ static bool is_over(const void *context)
 int weft_wire_wait(const weft_wire *wire, short events)
 {
     const awaited wanted = {wire, events};
-    WEFT_TRY(weft_wait_for(is_over, &wanted, &(weft_request){.kind = WEFT_REQUEST_OUTSIDE}));
+    WEFT_TRY(weft_wait_for_descriptor((struct pollfd){wire->socket, events, 0}, is_over, &wanted));
     return is_ready(&wanted) ? MPI_SUCCESS : reason_to_stop(wire);
 }
 

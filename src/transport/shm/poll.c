@@ -1,13 +1,8 @@
-/* Finds the packets that local ranks have written to this one, and sleeps when there are none. */
+/* Finds the packets that local ranks have written to this one. */
 #include "transport/shm/shm.h"
 
 #include "base/clock.h"
 #include "runtime/runtime.h"
-
-#include <limits.h>
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 enum {
     MOST_WATCHED = 16,
@@ -15,6 +10,10 @@ enum {
     BATCH = 16,             /* records from one watched ring in one poll */
     EVICTION_INTERVAL = 32, /* doorbells between changes to a full set of watched rings */
     SWEEP_INTERVAL = 256,   /* polls between looks at a ring that was once watched */
+
+    /* A peer stores a record, or its place in a ring, and then reads our flag with no fence
+     * between. So each can miss the other's store, but only for as long as that is on its way. */
+    SECOND_LOOK = 200 * WEFT_MICROSECOND,
 };
 
 static weft_channel *watched[MOST_WATCHED];
@@ -22,6 +21,7 @@ static int watched_count;
 static unsigned doorbells;
 static unsigned polls;
 static bool sweep_all;
+static int64_t second_look;
 
 void weft_shm_poll_start(void)
 {
@@ -31,13 +31,6 @@ void weft_shm_poll_start(void)
 static weft_doorbell *own_doorbell(void)
 {
     return weft_channels[weft_here.local_rank].doorbell;
-}
-
-WEFT_NOINLINE void weft_shm_wake(weft_doorbell *doorbell)
-{
-    if (atomic_load(&doorbell->asleep) && atomic_exchange(&doorbell->asleep, false)) {
-        syscall(SYS_futex, &doorbell->asleep, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
-    }
 }
 
 /* A payload's own lines come while the envelope is being matched. If it has none, that time serves
@@ -73,10 +66,10 @@ void weft_shm_pass(weft_channel *channel, size_t length)
 {
     weft_ring_consume(&channel->in, length);
 
-    /* Relaxed, and with no fence: a writer that we miss wakes by itself. */
+    /* Relaxed, and with no fence: a writer that we miss takes a second look. */
     _Atomic bool *writer_asleep = &channel->in.control->writer_asleep;
     if (weft_unlikely(atomic_load_explicit(writer_asleep, memory_order_relaxed))) {
-        atomic_store_explicit(writer_asleep, false, memory_order_relaxed);
+        atomic_store(writer_asleep, false);
         weft_shm_wake(channel->doorbell);
     }
 }
@@ -192,10 +185,10 @@ bool weft_shm_poll(weft_deliver *deliver)
     return found;
 }
 
-void weft_shm_prepare_sleep(void)
+void weft_shm_prepare_sleep(weft_wait_set *set)
 {
-    /* Sequentially consistent: pairs with ring_doorbell. */
-    atomic_store(&own_doorbell()->asleep, true);
+    weft_shm_say_asleep(own_doorbell(), set);
+    bool changed = watched_count > 0;
     while (watched_count > 0) {
         set_watched(watched[--watched_count], false);
     }
@@ -204,13 +197,12 @@ void weft_shm_prepare_sleep(void)
         if (weft_channels[rank].stalled) {
             weft_channels[rank].stalled = false;
             /* Sequentially consistent: comes before our next look for room. */
-            atomic_store(&weft_channels[rank].out.control->writer_asleep, true);
+            changed |= !atomic_exchange(&weft_channels[rank].out.control->writer_asleep, true);
         }
     }
-}
-
-void weft_shm_sleep(int64_t nanoseconds)
-{
-    const struct timespec limit = {nanoseconds / WEFT_SECOND, nanoseconds % WEFT_SECOND};
-    syscall(SYS_futex, &own_doorbell()->asleep, FUTEX_WAIT, true, &limit, NULL, 0);
+    const int64_t now = weft_now();
+    second_look = changed ? now + SECOND_LOOK : second_look;
+    if (second_look > now) {
+        weft_wait_set_limit(set, second_look - now);
+    }
 }

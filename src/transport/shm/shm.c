@@ -87,10 +87,11 @@ int weft_shm_start(void *area)
     weft_shm_identify(&own->identity);
     weft_shm_poll_start();
     weft_shm_pieces_start();
-    return MPI_SUCCESS;
+    return weft_shm_wakeup_open(own);
 }
 
 void weft_shm_stop(void)
 {
+    weft_shm_wakeup_close();
     free(weft_channels);
 }

@@ -41,7 +41,8 @@ typedef struct {
 } weft_identity;
 
 typedef struct {
-    _Alignas(2 * WEFT_CACHE_LINE) _Atomic uint32_t asleep; /* a futex, which only wakers clear */
+    _Alignas(2 * WEFT_CACHE_LINE) atomic_bool asleep; /* Only a waker clears it. */
+    uint64_t socket_name;                             /* where a waker sends a datagram */
     weft_identity identity;
     _Alignas(2 *
              WEFT_CACHE_LINE) _Atomic uint64_t rung[WEFT_MOST_LOCAL_RANKS / 64]; /* a bit a rank */
@@ -125,12 +126,17 @@ bool weft_shm_fetch_device(weft_channel *channel, const void *payload, const wef
 bool weft_shm_poll(weft_deliver *deliver);
 const weft_header *weft_shm_peek(weft_channel *channel, const void **payload, size_t *length);
 void weft_shm_pass(weft_channel *channel, size_t length);
-void weft_shm_prepare_sleep(void);
-void weft_shm_sleep(int64_t nanoseconds);
+void weft_shm_prepare_sleep(weft_wait_set *set);
 
 /* shm_poll.c */
 void weft_shm_poll_start(void);
-void weft_shm_wake(weft_doorbell *doorbell);
+
+/* wakeup.c. weft_shm_wake ends a rank's sleep, after a sequentially consistent store that the rank
+ * looks at once it has said that it sleeps. */
+int weft_shm_wakeup_open(weft_doorbell *own);
+void weft_shm_wakeup_close(void);
+void weft_shm_say_asleep(weft_doorbell *own, weft_wait_set *set);
+WEFT_NOINLINE void weft_shm_wake(weft_doorbell *doorbell);
 
 /* shm_send.c: reserves a record with no payload of its own, or gives NULL; and publishes it. */
 weft_record *weft_shm_reserve(weft_channel *channel);

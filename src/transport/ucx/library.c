@@ -166,9 +166,10 @@ static int open_port(weft_ucx_worker *port, uint64_t features, int peers,
                      ucp_am_recv_callback_t on_message)
 {
     const weft_thread_traits traits = weft_helpers_begin();
-    const int error = start(port, features | UCP_FEATURE_AM, peers);
+    const int error = start(port, features | UCP_FEATURE_AM | UCP_FEATURE_WAKEUP, peers);
     weft_helpers_end(&traits);
     WEFT_TRY(error);
+    WEFT_TRY(weft_ucx_worker_check(weft_ucx.ucp_worker_get_efd(port->worker, &port->events)));
     const ucp_am_handler_param_t handler = {
         .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB,
         .id = WEFT_MESSAGE_ID,
@@ -252,6 +253,15 @@ void weft_ucx_worker_close(weft_ucx_worker *port)
         weft_ucx_stop_listening();
     }
     *port = (weft_ucx_worker){0};
+}
+
+void weft_ucx_worker_arm(const weft_ucx_worker *port, weft_wait_set *set)
+{
+    if (port->worker && weft_ucx.ucp_worker_arm(port->worker) == UCS_OK) {
+        weft_wait_set_add(set, port->events, POLLIN);
+    } else if (port->worker) {
+        weft_wait_set_limit(set, 0); /* An event has come since the poll. */
+    }
 }
 
 ucp_mem_h weft_ucx_worker_register(const weft_ucx_worker *port, const void *base, size_t bytes)

@@ -1,7 +1,7 @@
 /* UCX, loaded only when a job needs it. One build works with every UCX from 1.13 on. */
 #pragma once
 
-#include "base/base.h"
+#include "base/wait_set.h"
 
 #include <limits.h>
 #include <ucp/api/ucp.h>
@@ -50,9 +50,11 @@
     X(ucp_rkey_pack)              \
     X(ucp_tag_recv_nbx)           \
     X(ucp_tag_send_nbx)           \
+    X(ucp_worker_arm)             \
     X(ucp_worker_create)          \
     X(ucp_worker_destroy)         \
     X(ucp_worker_get_address)     \
+    X(ucp_worker_get_efd)         \
     X(ucp_worker_progress)        \
     X(ucp_worker_release_address) \
     X(ucp_worker_set_am_recv_handler)
@@ -80,6 +82,7 @@ typedef struct {
     ucp_mem_h probed;  /* probe.c's */
     ucp_context_h context;
     ucp_worker_h worker;
+    int events; /* the descriptor that an armed worker makes readable */
     ucp_address_t *address;
     size_t address_bytes;
 } weft_ucx_worker;
@@ -101,6 +104,10 @@ int weft_ucx_worker_open_for_jobs(weft_ucx_worker *port, bool on_loopback,
 /* Opens a port that has no key, and takes tagged messages in CUDA memory too. Another port must be
  * open, and a CUDA context current. Fails if this UCX cannot do that. */
 int weft_ucx_worker_open_for_cuda(weft_ucx_worker *port, ucp_am_recv_callback_t on_message);
+
+/* Has the next event of a worker, if it is open, end a sleep on `set`. Its last poll must have
+ * found nothing. */
+void weft_ucx_worker_arm(const weft_ucx_worker *port, weft_wait_set *set);
 
 /* The error, if any, for a status that UCX gave while a port was being set up. */
 int weft_ucx_worker_check(ucs_status_t status);

@@ -116,9 +116,6 @@ static void finish(operation *op, ucs_status_t status)
         if (op->unpacks) {
             weft_buffer_write(&op->data, 0, op->length, op->packed);
         }
-        if (op->owner) {
-            owners.release(op->owner);
-        }
     } else if (op->peer.job == WEFT_OWN_JOB && (op->is_packet || op->label.signal) && !op->owner) {
         weft_farewell_lose(op->peer.rank, status);
     } else if (op->peer.job == WEFT_OWN_JOB) {
@@ -126,6 +123,7 @@ static void finish(operation *op, ucs_status_t status)
     } else if (!weft_ucx_failed_here(status)) {
         weft_jobs_lose(op->peer, op->owner != NULL);
     }
+    owners.release(status == UCS_OK ? op->owner : NULL);
     free(op);
 }
 
@@ -147,9 +145,7 @@ static operation *begin(weft_process peer, bool is_packet, size_t packed_bytes, 
     *op = (operation){.peer = peer, .is_packet = is_packet, .owner = owner};
     remote_of(peer)->unfinished += is_packet;
     unfinished += peer.job == WEFT_OWN_JOB;
-    if (owner) {
-        owners.hold(owner);
-    }
+    owners.hold(owner);
     return op;
 }
 
@@ -504,6 +500,12 @@ bool weft_ucx_poll(weft_deliver *deliver)
     delivering = NULL;
     weft_jobs_tend();
     return deliver_arrivals(deliver) || found;
+}
+
+void weft_ucx_arm(weft_wait_set *set)
+{
+    weft_ucx_worker_arm(&port, set);
+    weft_ucx_worker_arm(&near_port, set);
 }
 
 uint32_t weft_ucx_in_transit(void)

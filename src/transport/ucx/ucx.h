@@ -23,6 +23,7 @@ bool weft_ucx_offer(weft_process to, const weft_header *header, const weft_buffe
                     void *owner);
 bool weft_ucx_fetch(weft_process from, weft_offer offer, const weft_buffer *into, void *owner);
 WEFT_NOINLINE bool weft_ucx_poll(weft_deliver *deliver);
+void weft_ucx_arm(weft_wait_set *set);
 
 /* Summed over the job, modulo 2^32, this is 0 only if UCX has nothing left to do within the job,
  * but to hold the offers that have not been answered. */

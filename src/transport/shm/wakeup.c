@@ -1,0 +1,76 @@
+/* Wakes a local rank with a datagram. Unlike a futex, its socket can be slept on together with
+ * UCX's descriptors, and unlike an eventfd it needs no descriptor for each peer. */
+#include "transport/shm/shm.h"
+
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "base/random.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+static int own_socket = -1;
+
+static int new_socket(void)
+{
+    return weft_descriptor_raised(socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+}
+
+/* In the abstract namespace, so that it leaves no file. */
+static struct sockaddr_un address_of(const weft_doorbell *doorbell)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    sprintf(address.sun_path + 1, "weft-wakeup-%016" PRIx64, doorbell->socket_name);
+    return address;
+}
+
+int weft_shm_wakeup_open(weft_doorbell *own)
+{
+    own->socket_name = weft_random();
+    const struct sockaddr_un address = address_of(own);
+    own_socket = new_socket();
+    if (own_socket < 0 || bind(own_socket, (struct sockaddr *)&address, sizeof address) != 0) {
+        return weft_fail(MPI_ERR_OTHER,
+                         "cannot open the socket by which ranks wake each other: %s. Check the "
+                         "limit on open files (ulimit -n).",
+                         strerror(errno));
+    }
+    return MPI_SUCCESS;
+}
+
+void weft_shm_wakeup_close(void)
+{
+    close(own_socket);
+    own_socket = -1;
+}
+
+/* Earlier datagrams are taken first, since one that comes after the flag must end the sleep. */
+void weft_shm_say_asleep(weft_doorbell *own, weft_wait_set *set)
+{
+    while (recv(own_socket, NULL, 0, 0) >= 0) {
+    }
+    atomic_store(&own->asleep, true);
+    weft_wait_set_add(set, own_socket, POLLIN);
+}
+
+static bool is_full(int from, const struct sockaddr_un *to)
+{
+    return sendto(from, "", 0, 0, (const struct sockaddr *)to, sizeof *to) < 0 && errno == EAGAIN;
+}
+
+void weft_shm_wake(weft_doorbell *doorbell)
+{
+    if (!atomic_load(&doorbell->asleep) || !atomic_exchange(&doorbell->asleep, false)) {
+        return;
+    }
+    /* A datagram counts against its sender's socket until it is taken, and a few hundred fill that.
+     */
+    const struct sockaddr_un address = address_of(doorbell);
+    if (is_full(own_socket, &address)) {
+        const int spare = new_socket();
+        is_full(spare, &address);
+        close(spare);
+    }
+}
