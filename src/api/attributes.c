@@ -152,20 +152,20 @@ static int copy_value(weft_attributes from, attribute *copy, int *keep)
     return weft_callback_error(code, "copy callback of the key %d", key->number);
 }
 
-/* Deletes the copies of an object that will get no handle. Their callbacks are lent one. */
+/* Deletes the copies of an object that will get no handle. Their callbacks get a temporary one. */
 static void discard(weft_kind kind, void *object, weft_list *list)
 {
-    uint32_t loan = 0;
-    const bool lent = weft_handle_new(kind, object, &loan) == MPI_SUCCESS;
+    uint32_t temporary = 0;
+    const bool has_handle = weft_handle_new(kind, object, &temporary) == MPI_SUCCESS;
     while (list->last) {
         attribute *last = attribute_at(list->last);
-        if (lent) {
-            run_delete_callback((weft_attributes){kind, (void *)(uintptr_t)loan, list}, last);
+        if (has_handle) {
+            run_delete_callback((weft_attributes){kind, (void *)(uintptr_t)temporary, list}, last);
         }
         forget(list, last);
     }
-    if (lent) {
-        weft_handle_free(loan);
+    if (has_handle) {
+        weft_handle_free(temporary);
     }
 }
 

@@ -8,6 +8,7 @@
 int weft_attach_buffer(weft_send_buffer **attached, void *address, int64_t size);
 int weft_detach_buffer(weft_send_buffer **attached, void *address, int64_t *size);
 
-/* These flush the buffer of `comm` or else of `session`. If both are NULL, it is the process's. */
+/* A flush is of the buffer of `comm` or else of `session`. If both are NULL, it is the process's.
+ */
 int weft_flush_buffer(weft_comm *comm, const weft_session *session);
 int weft_iflush_buffer(weft_comm *comm, const weft_session *session, weft_request **request);

@@ -40,7 +40,7 @@ int weft_check_errorcode(int code);
 int weft_check_errhandler(const char *name, MPI_Errhandler handle, weft_errhandler **handler);
 int weft_check_errhandler_for(weft_kind kind, MPI_Errhandler handle, weft_errhandler **handler);
 
-/* Each makes an array that the caller frees. */
+/* Checking indices or datatypes makes an array of them, which the caller frees. */
 int weft_check_indices(const char *name, const int *indices, int64_t count, int64_t **wide);
 int weft_check_datatypes(const char *name, const MPI_Datatype *handles, int64_t count,
                          weft_datatype ***types);

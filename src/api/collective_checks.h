@@ -15,7 +15,7 @@ static inline bool weft_is_root(int root, const weft_comm *comm)
     return root == (comm->local ? MPI_ROOT : comm->rank);
 }
 
-/* How many blocks a buffer has. The table names one of these. */
+/* How many blocks a buffer has. The table of functions names the count that applies. */
 
 static inline int weft_count_peers(const weft_comm *comm)
 {
@@ -50,7 +50,7 @@ static inline weft_buffer weft_own_elements(weft_buffer all, int64_t count, cons
     return all;
 }
 
-/* The same for a list of blocks, which may be NULL. */
+/* This rank's block in a list of blocks, which may be NULL. */
 static inline weft_buffer weft_own_entry(const weft_buffer *list, const weft_comm *comm)
 {
     return list && !comm->local ? list[comm->rank] : (weft_buffer){0};
@@ -83,8 +83,8 @@ static inline void weft_room_free(weft_room *room)
     }
 }
 
-/* Each makes a list of `count` buffers. The first has displacements in extents of its one type,
- * and the second has them in bytes. */
+/* Make a list of `count` buffers. Varied blocks have displacements in extents of their one type,
+ * and typed blocks have them in bytes. */
 int weft_check_varied(const char *name, const void *address, weft_numbers counts,
                       weft_numbers displacements, const char *type_name, MPI_Datatype handle,
                       int count, weft_room *list);

@@ -7,5 +7,5 @@
  * MPI_DATATYPE_NULL. */
 int weft_give_predefined(weft_datatype *type, MPI_Datatype *handle);
 
-/* The same for any type. A derived one is given as a new one, which the program frees. */
+/* Stores any type's handle. A derived one is given as a new one, which the program frees. */
 int weft_give_type(weft_datatype *type, MPI_Datatype *given);

@@ -25,7 +25,7 @@ void weft_blame_file(weft_file *file)
     }
 }
 
-/* These are only kept and reported. The rest are in weft_file_hints. */
+/* Hints that are only kept and reported. Those that Weft acts on are in weft_file_hints. */
 static const weft_hint kept_hints[] = {
     {"mpi_assert_memory_alloc_kinds", NULL, weft_are_memory_kinds},
     {0},

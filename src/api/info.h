@@ -3,7 +3,7 @@
 
 #include "object/info.h"
 
-/* The first makes NULL of MPI_INFO_NULL, and the second refuses it. */
+/* weft_check_info makes NULL of MPI_INFO_NULL, and weft_check_info_object refuses it. */
 int weft_check_info(const char *name, MPI_Info handle, weft_info **info);
 int weft_check_info_object(const char *name, MPI_Info handle, weft_info **info);
 

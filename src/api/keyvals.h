@@ -30,6 +30,6 @@ int weft_keyval_new(weft_kind kind, void (*copy)(void), void (*delete)(void), in
                     void *extra_state);
 int weft_check_keyval(weft_kind kind, int number, weft_keyval **key);
 
-/* The first ends the program's reference, and the second an attribute's. */
+/* Freeing ends the program's reference to a key, and releasing ends an attribute's. */
 int weft_keyval_free(weft_kind kind, int *number);
 void weft_keyval_release(weft_keyval *key);

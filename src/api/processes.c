@@ -53,9 +53,10 @@ typedef struct {
     char **const *arguments;
     const int *processes;
     const MPI_Info *infos;
-} order;
+} spawn_arguments;
 
-static int check_program(const order *wanted, int index, weft_program *program, int *total)
+static int check_program(const spawn_arguments *wanted, int index, weft_program *program,
+                         int *total)
 {
     *program = (weft_program){
         .command = wanted->commands[index],
@@ -76,7 +77,7 @@ static int check_program(const order *wanted, int index, weft_program *program, 
 }
 
 /* Makes an array that the caller frees, and counts the processes. */
-static int check_order(const order *wanted, weft_program **programs, int *total)
+static int check_programs(const spawn_arguments *wanted, weft_program **programs, int *total)
 {
     if (wanted->count < 1) {
         return weft_fail(MPI_ERR_ARG, "count is %d. Pass 1 or more commands.", wanted->count);
@@ -99,12 +100,14 @@ static int broadcast_total(int *total, int root, weft_comm *comm)
     return weft_plan_finish(&plan);
 }
 
-static int spawn(const order *wanted, int root, weft_comm *comm, weft_comm **made, int *codes)
+static int spawn(const spawn_arguments *wanted, int root, weft_comm *comm, weft_comm **made,
+                 int *codes)
 {
     WEFT_TRY(weft_check_intracomm(comm));
     weft_program *programs = NULL;
     int total = 0;
-    const int refusal = comm->rank == root ? check_order(wanted, &programs, &total) : MPI_SUCCESS;
+    const int refusal =
+        comm->rank == root ? check_programs(wanted, &programs, &total) : MPI_SUCCESS;
     total = refusal ? 0 : total;
     int error = broadcast_total(&total, root, comm);
     error = error ? error : weft_comm_spawn(programs, wanted->count, refusal, root, comm, made);
@@ -118,14 +121,16 @@ static int spawn(const order *wanted, int root, weft_comm *comm, weft_comm **mad
 int weft_api_comm_spawn(const char *command, char *arguments[], int processes, MPI_Info info,
                         int root, weft_comm *comm, weft_comm **made, int codes[])
 {
-    return spawn(&(order){1, &command, &arguments, &processes, &info}, root, comm, made, codes);
+    return spawn(&(spawn_arguments){1, &command, &arguments, &processes, &info}, root, comm, made,
+                 codes);
 }
 
 int weft_api_comm_spawn_multiple(int count, char *commands[], char **arguments[],
                                  const int processes[], const MPI_Info infos[], int root,
                                  weft_comm *comm, weft_comm **made, int codes[])
 {
-    const order wanted = {count, (const char *const *)commands, arguments, processes, infos};
+    const spawn_arguments wanted = {count, (const char *const *)commands, arguments, processes,
+                                    infos};
     return spawn(&wanted, root, comm, made, codes);
 }
 

@@ -20,8 +20,8 @@ typedef struct {
 } touch_log;
 
 struct weft_accesses {
-    weft_origin *origins; /* the calls that have made accesses, and */
-    weft_witness *callers;
+    weft_origin *origins;  /* the calls that have made accesses */
+    weft_witness *callers; /* the same calls, in the form that is sent */
     size_t caller_count;
     touch_log logs[]; /* for each target */
 };

@@ -7,7 +7,7 @@
 #include "p2p/p2p.h"
 #include "rma/window.h"
 
-/* This alone is called in any case, before the library may start, and without the lock. */
+/* Called even without --check, before the library may start, and without the lock. */
 void weft_checks_install(void);
 
 /* For weft_call_site_from, which the checks call themselves: a second call in a short path's cold
@@ -25,12 +25,12 @@ WEFT_COLD void weft_checked_receive(const void *caller, weft_request *receive, b
 WEFT_COLD void weft_checked_exchange(const void *caller, weft_request *receive, weft_buffer sent,
                                      int dest, bool handed_over);
 
-/* watch.c. Either may be given any request. */
+/* watch.c. Its functions may be given any request. */
 
 /* The program learns that a request is complete, so what it has sent must be as it was. */
 WEFT_COLD void weft_watch_end(const weft_request *request);
 
-/* The program will not learn that. */
+/* The program has freed a request, and will not learn when it is complete. */
 WEFT_COLD void weft_watch_drop(const weft_request *request);
 
 /* collectives.c */
@@ -74,7 +74,8 @@ typedef struct {
 /* Begins a new plan with steps in which the ranks compare their calls, and wait for each other. */
 WEFT_COLD void weft_checked_collective(weft_plan *plan, const weft_collective *collective);
 
-/* The same for a blocking call that is collective, but is no row of collectives.txt. */
+/* Compares the ranks' calls, for a blocking one that is collective but is no row of
+ * collectives.txt. */
 WEFT_COLD int weft_checked_together(weft_comm *comm);
 
 /* accesses.c */
@@ -83,7 +84,7 @@ WEFT_COLD int weft_checked_together(weft_comm *comm);
 WEFT_COLD void weft_checked_access(const void *caller, weft_window *window, int rank,
                                    const weft_buffer *target, const weft_op *op, bool writes);
 
-/* Each is called before the work of its namesake. */
+/* Called before the work of MPI_Win_flush, MPI_Win_fence and so on. An unlock counts as a flush. */
 WEFT_COLD int weft_checked_flush(weft_window *window, int rank);
 WEFT_COLD int weft_checked_flush_all(weft_window *window);
 WEFT_COLD int weft_checked_fence(weft_window *window);

@@ -1,5 +1,5 @@
 /* Collectives. Each rank's plan begins by sending a statement of its call, under the collective's
- * own tag, so calls that differ in kind or form still meet.
+ * own tag, so calls that differ in kind or form still match.
  *
  * Statements go round a ring, which is enough where every block is alike. If blocks may differ, or
  * there are two groups, each rank that will send a block then states that to its receiver. */
@@ -77,7 +77,7 @@ static statement state(const occasion *now, const char *verb, weft_buffer block)
     return made;
 }
 
-/* A large-count twin matches its namesake. */
+/* A large-count call, such as MPI_Bcast_c, matches the plain one. */
 static size_t stem_length(const char *call)
 {
     const size_t length = strlen(call);
@@ -161,7 +161,7 @@ static weft_buffer bytes_of(statement *stated)
     return weft_bytes(stated, sizeof *stated);
 }
 
-static void meet_in_ring(const occasion *now, weft_buffer block)
+static void compare_in_ring(const occasion *now, weft_buffer block)
 {
     weft_plan *plan = now->plan;
     comparison *pair = weft_check_room(plan, 1, sizeof *pair);
@@ -174,7 +174,7 @@ static void meet_in_ring(const occasion *now, weft_buffer block)
     }
 }
 
-static void meet_other_group(const occasion *now)
+static void compare_with_other_group(const occasion *now)
 {
     weft_plan *plan = now->plan;
     const weft_peers remote = weft_remote_group(plan);
@@ -281,7 +281,7 @@ static void compare_on_one_group(const occasion *now)
     if (!among_neighbors) {
         compare_own_block(now);
     }
-    meet_in_ring(now, alike ? block_for(side, 0) : (weft_buffer){0});
+    compare_in_ring(now, alike ? block_for(side, 0) : (weft_buffer){0});
     if (!alike) {
         (among_neighbors ? compare_with_neighbors : compare_blocks)(now);
         weft_barrier_dissemination(now->plan);
@@ -290,7 +290,7 @@ static void compare_on_one_group(const occasion *now)
 
 static void compare_on_two_groups(const occasion *now)
 {
-    meet_other_group(now);
+    compare_with_other_group(now);
     /* Each group cuts a reduce-scatter's vector in its own way. */
     if (now->call->flow != WEFT_FLOW_SHARES) {
         compare_blocks(now);

@@ -3,7 +3,7 @@
 
 #include "base/base.h"
 
-/* A touch's kind is one of these, or else the handle of its accumulate's predefined operation. */
+/* A touch's kind is a put or a get, or else the handle of its accumulate's predefined operation. */
 enum {
     WEFT_TOUCH_PUT,
     WEFT_TOUCH_GET,

@@ -31,7 +31,7 @@ static void install(void)
         .stop = stop,
         .send = weft_messages_send,
         .matched = weft_messages_matched,
-        .idle = weft_standstill_idle,
+        .idle = weft_deadlock_idle,
         .linger = weft_messages_linger,
         .operate = weft_operate_guarded,
     };

@@ -8,7 +8,7 @@
 
 /* The topics of notes. */
 enum {
-    WEFT_TOPIC_QUESTION = WEFT_CHECK_TOPICS, /* these three are standstill.c's */
+    WEFT_TOPIC_QUESTION = WEFT_CHECK_TOPICS, /* QUESTION, ANSWER and STUCK are deadlock.c's */
     WEFT_TOPIC_ANSWER,
     WEFT_TOPIC_STUCK,
     WEFT_TOPIC_STOPPING,
@@ -89,8 +89,8 @@ void weft_watch_collective(weft_plan *plan, const weft_collective *call, weft_or
 void weft_operate_guarded(weft_user_call *call, const weft_reduction *reduction,
                           const weft_buffer *in, const weft_buffer *inout, size_t count);
 
-/* standstill.c */
-void weft_standstill_idle(int64_t nanoseconds);
+/* deadlock.c */
+void weft_deadlock_idle(int64_t nanoseconds);
 
 /* leftovers.c. It is collective over the job. */
 int weft_leftovers_report(weft_comm *job);

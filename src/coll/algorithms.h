@@ -115,7 +115,8 @@ void weft_allgather_ring_step(weft_plan *plan, weft_buffer mine, weft_blocks all
 void weft_allgatherv_doubling(weft_plan *plan, weft_buffer mine, weft_blocks all);
 void weft_allgatherv_ring(weft_plan *plan, weft_buffer mine, weft_blocks all, size_t segment);
 
-/* `outgoing` may be `incoming`. The second trades with the remote group, if there is one. */
+/* `outgoing` may be `incoming`. The pairwise one exchanges with the remote group, if there is one.
+ */
 void weft_alltoall_bruck(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming);
 void weft_alltoall_pairwise(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming);
 
@@ -145,8 +146,9 @@ void weft_scan_doubling(weft_plan *plan, weft_buffer data, weft_buffer result, b
 void weft_scan_direct(weft_plan *plan, weft_buffer data, weft_buffer result, bool inclusive,
                       size_t segment);
 
-/* The rest are for a plan that has a map. On a host they use what coll.c would choose there.
- * Their `units` are the map's, or its hosts if the operation is exact. */
+/* The algorithms by hosts and by units are for a plan that has a map. On a host they use what
+ * coll.c would choose there. Their `units` are the map's, or its hosts if the operation is exact.
+ */
 
 void weft_barrier_hosts(weft_plan *plan);
 void weft_bcast_hosts(weft_plan *plan, weft_buffer data, int root,

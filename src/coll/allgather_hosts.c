@@ -27,9 +27,9 @@ static void sort_blocks(weft_plan *plan, const weft_host_map *map, weft_blocks a
     }
 }
 
-/* Allgather by hosts: each leader gathers its host's blocks side by side, the leaders trade those,
- * and each sorts the whole and broadcasts it on its host. Each byte enters each other host once.
- * Cost: a gather among k ranks, an allgather among h, and a broadcast among k. */
+/* Allgather by hosts: each leader gathers its host's blocks side by side, the leaders exchange
+ * those, and each sorts the whole and broadcasts it on its host. Each byte enters each other host
+ * once. Cost: a gather among k ranks, an allgather among h, and a broadcast among k. */
 WEFT_NOINLINE void weft_allgather_hosts(weft_plan *plan, weft_buffer mine, weft_blocks all,
                                         weft_allgather_algorithm *between_hosts)
 {

@@ -23,7 +23,7 @@ static int rank_with(const weft_plan *plan, const weft_partition *subtrees, int 
     return subtrees ? subtrees->part_of[leaf] : leaf;
 }
 
-/* Recursive-doubling allreduce: at each step two sibling subtrees trade their values, and both
+/* Recursive-doubling allreduce: at each step two sibling subtrees exchange their values, and both
  * combine them. Best for short data.
  * Cost: log p * (latency + n / bandwidth), and about twice that if siblings differ in size. */
 void weft_allreduce_doubling(weft_plan *plan, const weft_partition *subtrees, weft_buffer data,

@@ -18,7 +18,7 @@ static weft_buffer room_for_any(weft_plan *plan, weft_blocks all)
 }
 
 /* An empty block takes no message, so a sparse exchange costs only what it moves. */
-static inline void trade(weft_plan *plan, weft_buffer out, weft_buffer in, int peer)
+static inline void exchange(weft_plan *plan, weft_buffer out, weft_buffer in, int peer)
 {
     if (out.bytes > 0) {
         weft_plan_send(plan, out, peer);
@@ -28,9 +28,9 @@ static inline void trade(weft_plan *plan, weft_buffer out, weft_buffer in, int p
     }
 }
 
-/* Pairwise alltoall: at step s, the ranks whose sum is s trade blocks. Best for few ranks or long
- * blocks, and the only way if no rank knows all their lengths.
- * Cost: (p - 1) * (latency + block / bandwidth). */
+/* Pairwise alltoall: at step s, the ranks whose sum is s exchange blocks. Best for few ranks or
+ * long blocks, and the only way if no rank knows all their lengths. Cost: (p - 1) * (latency +
+ * block / bandwidth). */
 void weft_alltoall_pairwise(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming)
 {
     const weft_peers peers = plan->inter ? weft_remote_group(plan) : weft_own_group(plan);
@@ -47,7 +47,7 @@ void weft_alltoall_pairwise(weft_plan *plan, weft_blocks outgoing, weft_blocks i
                 weft_plan_copy(plan, saved, out);
                 out = weft_slice(saved, 0, out.bytes);
             }
-            trade(plan, out, weft_block(incoming, other), peer);
+            exchange(plan, out, weft_block(incoming, other), peer);
         }
         if (in_place || (step + 1) % WEFT_PEERS_AT_ONCE == 0) {
             weft_plan_wait(plan);

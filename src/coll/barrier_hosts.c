@@ -1,7 +1,7 @@
 #include "coll/algorithms.h"
 
-/* Barrier by hosts: ranks report to their host's leader, the leaders meet, and each lets its host
- * go. Cost: log h steps between hosts, and 2 * log k on a host. */
+/* Barrier by hosts: ranks report to their host's leader, the leaders synchronise, and each lets its
+ * host go. Cost: log h steps between hosts, and 2 * log k on a host. */
 WEFT_NOINLINE void weft_barrier_hosts(weft_plan *plan)
 {
     const weft_team host = weft_team_within(&plan->map->hosts, plan->rank);

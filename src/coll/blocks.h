@@ -4,7 +4,7 @@
 #include "buffer/buffer.h"
 
 /* The blocks are cut from `whole`, and the first `longer` have one unit more than the rest, unless
- * one of the three arrays is there. */
+ * `starts`, `bounds` or `list` is set. */
 typedef struct {
     weft_buffer whole;
     size_t unit;

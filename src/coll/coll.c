@@ -22,7 +22,7 @@ typedef struct {
     int never_up_to;
 } rule;
 
-/* On one host. */
+/* The rules on one host. */
 static const rule bcast_rule = {.least = 256 * 1024, .each = 16 * 1024, .never_up_to = 2};
 static const rule gather_rule = {.each = 2048, .always_up_to = 8}; /* and scatter */
 static const rule allgatherv_rule = {.each = 8192, .always_up_to = 3};
@@ -33,8 +33,9 @@ static const rule allreduce_rule = {.least = 16 * 1024, .each = 2048};
 static const rule reduce_scatter_rule = {.each = 256};
 static const rule scan_rule = {.least = 256 * 1024, .each = 16 * 1024, .never_up_to = 8};
 
-/* Between hosts, where each host counts as one rank. These are where the simulator's times cross.
- * The ring allgather never wins there, but keeps to neighbours, so it is used once it is close. */
+/* Between hosts, where each host counts as one rank. The limits are where the simulator's times
+ * cross. The ring allgather never wins there, but keeps to neighbours, so it is used once it is
+ * close. */
 static const rule bcast_hosts_rule = {.least = 128 * 1024, .each = 4096, .never_up_to = 2};
 static const rule allgather_hosts_rule = {.each = 1024 * 1024};
 static const rule reduce_hosts_rule = {.least = 512 * 1024, .each = 8192, .never_up_to = 2};

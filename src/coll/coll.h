@@ -8,7 +8,7 @@
 #include "coll/blocks.h"
 #include "coll/plan.h"
 
-/* On an intercommunicator, these work within the own group. */
+/* Collectives within one group. On an intercommunicator, that is the own group. */
 
 void weft_barrier(weft_plan *plan);
 void weft_bcast(weft_plan *plan, weft_buffer data, int root);
@@ -31,17 +31,17 @@ void weft_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result);
 /* Combines the ranks up to this one, or if it is not `inclusive`, those below it. */
 void weft_scan(weft_plan *plan, weft_buffer data, weft_buffer result, bool inclusive);
 
-/* These are not for an intercommunicator. */
+/* Collectives for an intracommunicator only. */
 
 /* `outgoing` may be `incoming`. */
 void weft_alltoall(weft_plan *plan, weft_buffer outgoing, weft_buffer incoming);
 
-/* Each has a block for each neighbour, but for the `outgoing` that is `shared` by all. */
+/* Both buffers have a block for each neighbour, unless one `outgoing` is `shared` by all. */
 void weft_neighbor_exchange(weft_plan *plan, const weft_neighbors *neighbors, weft_blocks outgoing,
                             bool shared, weft_blocks incoming);
 
-/* These are for an intercommunicator alone. A root is MPI_ROOT, MPI_PROC_NULL or a remote rank, and
- * `all` has the remote group's blocks. */
+/* Collectives between the groups of an intercommunicator. A root is MPI_ROOT, MPI_PROC_NULL or a
+ * remote rank, and `all` has the remote group's blocks. */
 
 void weft_inter_barrier(weft_plan *plan);
 void weft_inter_bcast(weft_plan *plan, weft_buffer data, int root);

@@ -15,8 +15,8 @@ static int remote(const weft_plan *plan, int rank)
     return weft_remote_group(plan).first + rank;
 }
 
-/* Every rank waits for what its group has done so far, and the leaders then trade. */
-static void trade(weft_plan *plan, weft_buffer ours, weft_buffer theirs)
+/* Every rank waits for what its group has done so far, and the leaders then exchange. */
+static void exchange(weft_plan *plan, weft_buffer ours, weft_buffer theirs)
 {
     weft_plan_wait(plan);
     if (leads(plan)) {
@@ -55,7 +55,7 @@ WEFT_NOINLINE void weft_inter_barrier(weft_plan *plan)
 {
     const weft_buffer nothing = weft_bytes(NULL, 0);
     weft_gather_binomial(plan, nothing, nothing, 0);
-    trade(plan, nothing, nothing);
+    exchange(plan, nothing, nothing);
     weft_bcast_binomial(plan, nothing, 0);
 }
 
@@ -127,7 +127,7 @@ WEFT_NOINLINE void weft_inter_scatter(weft_plan *plan, weft_buffer all, weft_buf
 
 WEFT_NOINLINE void weft_inter_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all)
 {
-    trade(plan, gather_to_leader(plan, mine), all);
+    exchange(plan, gather_to_leader(plan, mine), all);
     weft_bcast(plan, all, 0);
 }
 
@@ -175,7 +175,7 @@ WEFT_NOINLINE void weft_inter_reduce(weft_plan *plan, weft_buffer data, weft_buf
 
 WEFT_NOINLINE void weft_inter_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result)
 {
-    trade(plan, reduce_to_leader(plan, data), result);
+    exchange(plan, reduce_to_leader(plan, data), result);
     weft_bcast(plan, result, 0);
 }
 
@@ -183,7 +183,7 @@ WEFT_NOINLINE void weft_inter_reduce_scatter(weft_plan *plan, weft_blocks data, 
 {
     weft_blocks theirs = data;
     theirs.whole = leads(plan) ? weft_plan_packed(plan, data.whole.bytes, data.whole) : absent;
-    trade(plan, reduce_to_leader(plan, data.whole), theirs.whole);
+    exchange(plan, reduce_to_leader(plan, data.whole), theirs.whole);
     if (data.bounds) {
         weft_scatter_direct(plan, theirs, result, 0);
     } else {

@@ -47,7 +47,8 @@ typedef struct {
 
     weft_request *request; /* the parent of its transfers, which holds its tag and its error */
     bool broken;           /* memory ran out, so the verbs do nothing */
-    bool plain; /* the short path: none of the next three has held, nor has it seen an error */
+    bool plain; /* the short path: it is not recording or `inter`, has not been narrowed, and has no
+                   error */
     bool recording;
     bool narrowed;
     bool inter;

@@ -76,7 +76,7 @@ static void scan_segment(weft_plan *plan, rooms *r, weft_buffer data, weft_buffe
     weft_plan_wait(plan);
 }
 
-/* Recursive-doubling scan, a segment at a time: at each step two sibling subtrees trade their
+/* Recursive-doubling scan, a segment at a time: at each step two sibling subtrees exchange their
  * totals, and the ranks of the right one put the left's before their result. Best for short data.
  * Cost: log p * (latency + n / bandwidth). */
 void weft_scan_doubling(weft_plan *plan, weft_buffer data, weft_buffer result, bool inclusive,

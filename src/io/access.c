@@ -4,7 +4,7 @@
 #include "io/shared.h"
 
 /* Checks the call against the file's mode and view, and finds how much it is to move. */
-static int measure(weft_access *access, int how)
+static int find_length(weft_access *access, int how)
 {
     const weft_file *file = access->file;
     const weft_view *view = &file->view;
@@ -74,13 +74,13 @@ int weft_access_begin(int how, weft_file *file, int64_t etypes, weft_buffer data
                               &request));
     weft_started_access made = {.request = request};
     weft_access access = {file, weft_stream_of(data, file->view.form, how & WEFT_WRITE), 0, 0, 0};
-    access.error = refusal ? refusal : measure(&access, how);
+    access.error = refusal ? refusal : find_length(&access, how);
     weft_keep_first(&access.error, place(&access, how, etypes, &made));
     refusal = access.error;
     if (how & WEFT_ALL) {
-        weft_keep_first(&refusal, weft_access_together(&access, request));
+        weft_keep_first(&refusal, weft_access_collective(&access, request));
     } else {
-        weft_keep_first(&access.error, refusal ? MPI_SUCCESS : weft_access_alone(&access));
+        weft_keep_first(&access.error, refusal ? MPI_SUCCESS : weft_access_independent(&access));
         weft_access_end(&access, request);
     }
     if (refusal) {

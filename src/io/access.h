@@ -30,7 +30,7 @@ void weft_access_rewind(weft_file *file, const weft_started_access *started);
 int weft_access_start(int how, weft_file *file, int64_t etypes, weft_buffer data,
                       weft_request **made, int refusal);
 
-/* The rest is for this folder. */
+/* For this folder alone. */
 
 /* One rank's read or write, as far as it has come. */
 typedef struct {
@@ -52,8 +52,9 @@ static inline int weft_access_pass(weft_access *access, size_t bytes)
 /* Leaves the outcome in the request, and ends its last part. */
 void weft_access_end(weft_access *access, weft_request *request);
 
-/* Does all of it with this rank's own system calls. */
-int weft_access_alone(weft_access *access);
+/* Does all of an access with this rank's own system calls. */
+int weft_access_independent(weft_access *access);
 
-/* Does it with the other ranks, after the file's earlier collective accesses, and ends it. */
-int weft_access_together(const weft_access *access, weft_request *request);
+/* Does an access with the other ranks, after the file's earlier collective accesses, and ends it.
+ */
+int weft_access_collective(const weft_access *access, weft_request *request);

@@ -254,7 +254,7 @@ int weft_disk_sync(weft_disk *disk)
 void weft_disk_revalidate(weft_disk *disk)
 {
     revalidate_size(disk);
-    /* The client would notice a change only by the file's times, which may be too coarse. */
+    /* The client would summary a change only by the file's times, which may be too coarse. */
     if (disk->incoherent && !disk->direct) {
         (void)CALL_SYSTEM(posix_fadvise(disk->descriptor, 0, 0, POSIX_FADV_DONTNEED));
     }

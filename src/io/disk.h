@@ -60,8 +60,10 @@ int weft_disk_sync(weft_disk *disk);
 /* Makes later reads see what other hosts have written and synchronised. */
 void weft_disk_revalidate(weft_disk *disk);
 
-/* Both give the first `size` bytes their space. The first only asks the file system to. */
+/* Asks the file system to give the first `size` bytes their space. */
 int weft_disk_reserve(weft_disk *disk, int64_t size, bool *supported);
+
+/* Gives the first `size` bytes their space, by writing zeros if the file system cannot. */
 int weft_disk_allocate(weft_disk *disk, int64_t size);
 
 /* Waits until no other rank or thread has locked the bytes [start, end), unless neither is

@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "io/agreement.h"
-#include "io/exchange.h"
 #include "io/locks.h"
 #include "io/shared.h"
+#include "io/two_phase.h"
 
 #include <inttypes.h>
 
@@ -152,8 +152,8 @@ int weft_file_take_hints(weft_file *file, weft_file_hints given, int refusal)
     hints->nodes = values[1] ? values[1] : hints->nodes;
     hints->buffering = values[2] ? values[2] : hints->buffering;
     if (values[0] || values[1]) {
-        weft_exchange_free(file->exchange);
-        file->exchange = NULL;
+        weft_two_phase_free(file->two_phase);
+        file->two_phase = NULL;
     }
     return MPI_SUCCESS;
 }

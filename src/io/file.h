@@ -53,12 +53,12 @@ typedef struct weft_file {
     weft_file_hints hints; /* the same on every rank */
 
     struct weft_collective_access *latest; /* of those that are under way */
-    struct weft_exchange *exchange;        /* made for the first that needs it */
+    struct weft_two_phase *two_phase;      /* made for the first access that needs it */
     weft_started_access split;             /* the split collective that has begun, and its kind */
     int split_how;
 } weft_file;
 
-/* These are collective. A rank passes any error that it has found in the arguments as `refusal`. */
+/* Collective calls. A rank passes any error that it has found in the arguments as `refusal`. */
 
 int weft_file_open(weft_comm *comm, const char *path, int amode, weft_file **made, int refusal);
 
@@ -75,7 +75,7 @@ int weft_file_set_view(weft_file *file, int64_t displacement, weft_datatype *ety
 /* Where ranks give different values, the greatest holds. */
 int weft_file_take_hints(weft_file *file, weft_file_hints given, int refusal);
 
-/* The rest are local. */
+/* Local calls. */
 
 void weft_file_free(weft_file *file);
 
@@ -83,7 +83,7 @@ void weft_file_free(weft_file *file);
 size_t weft_file_window_size(const weft_file *file);
 int weft_file_aggregators(const weft_file *file);
 
-/* Check that the file's mode allows a call. */
+/* Both check that the file's mode allows a call. */
 int weft_file_check_direction(const weft_file *file, bool writing);
 int weft_file_check_seekable(const weft_file *file);
 

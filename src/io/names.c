@@ -12,7 +12,7 @@
 
 const char *weft_name_without_prefix(const char *name)
 {
-    /* ROMIO too takes these only in lower case. */
+    /* ROMIO too takes the prefixes only in lower case. */
     static const char *const prefixes[] = {
         "daos:",  "gpfs:",    "ime:",    "lustre:", "nfs:", "panfs:",
         "pvfs2:", "quobyte:", "testfs:", "ufs:",    "xfs:"};

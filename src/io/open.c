@@ -2,9 +2,9 @@
 #include "base/error.h"
 #include "comm/create.h"
 #include "io/agreement.h"
-#include "io/exchange.h"
 #include "io/names.h"
 #include "io/shared.h"
+#include "io/two_phase.h"
 #include "runtime/runtime.h"
 #include "transport/ucx/jobs.h"
 
@@ -151,7 +151,7 @@ void weft_file_free(weft_file *file)
     }
     weft_disk_close(&file->disk);
     weft_disk_close(&file->shared.disk);
-    weft_exchange_free(file->exchange);
+    weft_two_phase_free(file->two_phase);
     weft_view_free(&file->view);
     weft_comm_outlive_owner(file->comm);
     weft_comm_release(file->comm);

@@ -92,18 +92,18 @@ static int call_converter(const weft_representation *form, weft_converter conver
     const int64_t first = weft_elements_in(data->type, data->offset);
     const int64_t count = weft_elements_in(data->type, data->offset + data->bytes) - first;
     /* The program may have freed its own handle since it began a nonblocking call. */
-    uint32_t lent = 0;
+    uint32_t temporary = 0;
     WEFT_TRY(data->type->handle ? MPI_SUCCESS
-                                : weft_handle_new(WEFT_KIND_DATATYPE, data->type, &lent));
-    MPI_Datatype type = lent ? (MPI_Datatype)(uintptr_t)lent : data->type->handle;
+                                : weft_handle_new(WEFT_KIND_DATATYPE, data->type, &temporary));
+    MPI_Datatype type = temporary ? (MPI_Datatype)(uintptr_t)temporary : data->type->handle;
     const char *call = weft_callback_begin();
     const int code =
         converter.function
             ? converter.function(data->base, type, (int)count, stored, first, form->state)
             : converter.function_c(data->base, type, count, stored, first, form->state);
     weft_callback_end(call);
-    if (lent) {
-        weft_handle_free(lent);
+    if (temporary) {
+        weft_handle_free(temporary);
     }
     if (code != MPI_SUCCESS) {
         return weft_fail(MPI_ERR_CONVERSION,

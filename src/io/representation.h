@@ -3,7 +3,8 @@
 
 #include "buffer/buffer.h"
 
-/* At most one of the two is set. With neither, data is copied as it is. */
+/* A conversion callback, in its plain or its large form. At most one is set. With neither, data is
+ * copied as it is. */
 typedef struct {
     MPI_Datarep_conversion_function *function;
     MPI_Datarep_conversion_function_c *function_c;

@@ -17,7 +17,7 @@ int weft_shared_close(weft_file *file);
 /* Moves it on by `etypes`, which may be 0, and says where it was. */
 int weft_shared_advance(weft_file *file, int64_t etypes, int64_t *place);
 
-/* Collective. */
+/* Finding and seeking are collective. */
 int weft_shared_find(weft_file *file, int64_t *place);
 int weft_shared_seek(weft_file *file, int64_t offset, int whence);
 

@@ -30,8 +30,8 @@ static int add_stretch(void *context, const weft_datatype *basic, size_t count)
     return taken < count || sum->stored >= sum->wanted ? ENOUGH : MPI_SUCCESS;
 }
 
-/* Measures from `start` towards `end`, which are bytes of the data between elements. */
-static int measure(const weft_datatype *type, size_t start, size_t end, batch *sum)
+/* Adds elements from `start` towards `end`, which are bytes of the data between elements. */
+static int fill_batch(const weft_datatype *type, size_t start, size_t end, batch *sum)
 {
     if (sum->form->kind == WEFT_NATIVE) {
         sum->bytes = weft_min(sum->wanted, end - start);
@@ -52,7 +52,7 @@ int weft_stream_length(const weft_stream *stream, size_t *length)
     }
     if (stream->form->kind != WEFT_EXTERNAL32) {
         one.stored = 0;
-        WEFT_TRY(measure(type, 0, type->size, &one));
+        WEFT_TRY(fill_batch(type, 0, type->size, &one));
     }
     if (__builtin_mul_overflow(stream->data.bytes / type->size, one.stored, length)) {
         *length = SIZE_MAX;
@@ -85,7 +85,7 @@ static int convert(weft_stream *stream, const batch *next, char *place)
 static int fill_stage(weft_stream *stream, size_t lacking)
 {
     batch next = {stream->form, lacking, .no_fewer = true};
-    WEFT_TRY(measure(stream->data.type, stream->done, stream->data.bytes, &next));
+    WEFT_TRY(fill_batch(stream->data.type, stream->done, stream->data.bytes, &next));
     WEFT_TRY(make_room(stream, weft_max(next.stored, lacking)));
     WEFT_TRY(convert(stream, &next, stream->stage + stream->held));
     stream->held += next.stored;
@@ -121,7 +121,7 @@ int weft_stream_pass(weft_stream *stream, size_t bytes)
     } else {
         stream->held += bytes;
         batch next = {stream->form, stream->held, .no_fewer = false};
-        WEFT_TRY(measure(stream->data.type, stream->done, stream->data.bytes, &next));
+        WEFT_TRY(fill_batch(stream->data.type, stream->done, stream->data.bytes, &next));
         WEFT_TRY(convert(stream, &next, stream->stage));
         drop(stream, next.stored);
     }

@@ -17,8 +17,8 @@ typedef struct {
 
 typedef struct {
     int64_t displacement;
-    weft_datatype *etype; /* these two are as the program gave them */
-    weft_datatype *filetype;
+    weft_datatype *etype;    /* as the program gave it */
+    weft_datatype *filetype; /* as the program gave it */
     const weft_representation *form;
     weft_datatype *tile; /* the filetype as it is stored */
     size_t etype_bytes;  /* as it is stored, and at least 1 */

@@ -34,7 +34,7 @@ int weft_group_of_range(weft_process first, int size, weft_group **made);
 int weft_group_of_processes(const weft_process *members, int size, weft_group **made);
 int weft_group_of_ranks(const weft_group *from, const int *ranks, int size, weft_group **made);
 
-/* In the standard's orders. */
+/* Set operations, whose members come in the standard's orders. */
 int weft_group_union(const weft_group *a, const weft_group *b, weft_group **made);
 int weft_group_intersection(const weft_group *a, const weft_group *b, weft_group **made);
 int weft_group_difference(const weft_group *a, const weft_group *b, weft_group **made);

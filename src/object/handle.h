@@ -86,13 +86,13 @@ static inline void *weft_handle_object(uintptr_t handle, weft_kind kind)
     return weft_handle_find(&weft_handles, handle, kind);
 }
 
-/* The same for lasting handles, of which none is predefined. */
+/* Lasting handles, of which none is predefined. */
 int weft_lasting_new(weft_kind kind, void *object, uint32_t *handle);
 void weft_lasting_free(uintptr_t handle);
 void weft_lasting_set(uint32_t handle, void *object);
 void *weft_lasting_object(uintptr_t handle, weft_kind kind);
 
-/* Every handle fits an int, so these need no table. */
+/* Every handle fits an int, so converting one needs no table. */
 static inline int weft_handle_toint(const void *handle)
 {
     return (int)(intptr_t)handle;

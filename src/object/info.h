@@ -23,7 +23,7 @@ int weft_info_deliver(weft_info **made, int error);
 int weft_info_set(weft_info *info, const char *key, const char *value);
 int weft_info_set_number(weft_info *info, const char *key, size_t number);
 
-/* Each returns whether there is such a key. */
+/* Getting and deleting return whether there is such a key. */
 bool weft_info_get(const weft_info *info, const char *key, weft_info_value value);
 bool weft_info_key_at(const weft_info *info, int place, weft_info_key key);
 bool weft_info_delete(weft_info *info, const char *key);

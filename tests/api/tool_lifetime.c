@@ -21,7 +21,7 @@ static void expect(bool holds, const char *text, int line)
     }
 }
 
-static MPI_T_cvar_handle control(const char *name)
+static MPI_T_cvar_handle cvar_named(const char *name)
 {
     int index;
     int count;
@@ -35,14 +35,14 @@ static MPI_T_cvar_handle control(const char *name)
 static unsigned long long number_in(const char *name)
 {
     unsigned long long number;
-    MUST(MPI_T_cvar_read(control(name), &number));
+    MUST(MPI_T_cvar_read(cvar_named(name), &number));
     return number;
 }
 
 static bool has_text(const char *name, const char *expected)
 {
     char text[ROOM];
-    MUST(MPI_T_cvar_read(control(name), text));
+    MUST(MPI_T_cvar_read(cvar_named(name), text));
     return strcmp(text, expected) == 0;
 }
 
@@ -54,7 +54,7 @@ static void it_is_open_until_the_last_finalize(void)
     EXPECT(MPI_T_init_thread(-5, &provided) == MPI_T_ERR_INVALID);
     MUST(MPI_T_init_thread(MPI_THREAD_SINGLE, &provided));
     MUST(MPI_T_init_thread(MPI_THREAD_SINGLE, &provided));
-    MPI_T_cvar_handle left_over = control("WEFT_STORES");
+    MPI_T_cvar_handle left_over = cvar_named("WEFT_STORES");
     MUST(MPI_T_finalize());
     MUST(MPI_T_cvar_get_num(&count));
     MUST(MPI_T_finalize());
@@ -153,18 +153,18 @@ static void settings_are_read_and_changed_before_the_start(void)
     EXPECT(number_in("WEFT_EAGER_LIMIT") == 3072);
     EXPECT(has_text("WEFT_STORES", "streaming"));
     EXPECT(has_text("WEFT_RANK", "0") || has_text("WEFT_RANK", "1"));
-    EXPECT(MPI_T_cvar_write(control("WEFT_RANK"), "5") == MPI_T_ERR_CVAR_SET_NEVER);
+    EXPECT(MPI_T_cvar_write(cvar_named("WEFT_RANK"), "5") == MPI_T_ERR_CVAR_SET_NEVER);
 
-    EXPECT(MPI_T_cvar_write(control("WEFT_TRANSPORT"), "pigeon") == MPI_T_ERR_INVALID);
-    EXPECT(MPI_T_cvar_write(control("WEFT_TRANSPORT"), " ") == MPI_T_ERR_INVALID);
-    EXPECT(MPI_T_cvar_write(control("WEFT_SEGMENT"), &(unsigned long long){0}) ==
+    EXPECT(MPI_T_cvar_write(cvar_named("WEFT_TRANSPORT"), "pigeon") == MPI_T_ERR_INVALID);
+    EXPECT(MPI_T_cvar_write(cvar_named("WEFT_TRANSPORT"), " ") == MPI_T_ERR_INVALID);
+    EXPECT(MPI_T_cvar_write(cvar_named("WEFT_SEGMENT"), &(unsigned long long){0}) ==
            MPI_T_ERR_INVALID);
-    EXPECT(MPI_T_cvar_write(control("WEFT_SEGMENT"), NULL) == MPI_T_ERR_INVALID);
+    EXPECT(MPI_T_cvar_write(cvar_named("WEFT_SEGMENT"), NULL) == MPI_T_ERR_INVALID);
     EXPECT(has_text("WEFT_TRANSPORT", "auto"));
 
     setenv("UCX_NET_DEVICES", "lo", true);
-    MUST(MPI_T_cvar_write(control("WEFT_TRANSPORT"), "ucx"));
-    MUST(MPI_T_cvar_write(control("WEFT_EAGER_LIMIT"), &(unsigned long long){5000}));
+    MUST(MPI_T_cvar_write(cvar_named("WEFT_TRANSPORT"), "ucx"));
+    MUST(MPI_T_cvar_write(cvar_named("WEFT_EAGER_LIMIT"), &(unsigned long long){5000}));
 }
 
 static void numbers_can_be_written_unless_their_scope_says_otherwise(void)
@@ -180,7 +180,7 @@ static void numbers_can_be_written_unless_their_scope_says_otherwise(void)
             MPI_T_cvar_get_info(index, name, &length, NULL, &type, NULL, NULL, NULL, NULL, &scope));
         if (type == MPI_UNSIGNED_LONG_LONG) {
             const unsigned long long value = number_in(name);
-            EXPECT(MPI_T_cvar_write(control(name), &value) ==
+            EXPECT(MPI_T_cvar_write(cvar_named(name), &value) ==
                    (scope == MPI_T_SCOPE_READONLY ? MPI_T_ERR_CVAR_SET_NEVER : MPI_SUCCESS));
         }
     }
@@ -207,7 +207,7 @@ int main(void)
     MPI_Init(NULL, NULL);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     EXPECT(number_in("WEFT_EAGER_LIMIT") == 5000);
-    EXPECT(MPI_T_cvar_write(control("WEFT_TRANSPORT"), "auto") == MPI_T_ERR_CVAR_SET_NEVER);
+    EXPECT(MPI_T_cvar_write(cvar_named("WEFT_TRANSPORT"), "auto") == MPI_T_ERR_CVAR_SET_NEVER);
     numbers_can_be_written_unless_their_scope_says_otherwise();
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Finalize();

@@ -12,7 +12,7 @@ int thread_level = MPI_THREAD_MULTIPLE;
 
 static MPI_T_pvar_session session;
 
-static MPI_T_pvar_handle measure(const char *name, int kind)
+static MPI_T_pvar_handle pvar_named(const char *name, int kind)
 {
     int index;
     int count;
@@ -52,10 +52,10 @@ static void send_to_self(int ints, int tag)
 
 static void the_queues_have_their_lengths(void)
 {
-    MPI_T_pvar_handle posted = measure("posted_receives", MPI_T_PVAR_CLASS_LEVEL);
-    MPI_T_pvar_handle held = measure("unexpected_messages", MPI_T_PVAR_CLASS_LEVEL);
-    MPI_T_pvar_handle bytes = measure("unexpected_bytes", MPI_T_PVAR_CLASS_LEVEL);
-    MPI_T_pvar_handle most = measure("most_unexpected_messages", MPI_T_PVAR_CLASS_HIGHWATERMARK);
+    MPI_T_pvar_handle posted = pvar_named("posted_receives", MPI_T_PVAR_CLASS_LEVEL);
+    MPI_T_pvar_handle held = pvar_named("unexpected_messages", MPI_T_PVAR_CLASS_LEVEL);
+    MPI_T_pvar_handle bytes = pvar_named("unexpected_bytes", MPI_T_PVAR_CLASS_LEVEL);
+    MPI_T_pvar_handle most = pvar_named("most_unexpected_messages", MPI_T_PVAR_CLASS_HIGHWATERMARK);
     MUST(MPI_T_pvar_start(session, MPI_T_PVAR_ALL_HANDLES));
 
     int data[4] = {0};
@@ -90,8 +90,8 @@ static void the_queues_have_their_lengths(void)
 
 static void each_handle_counts_while_it_is_started(void)
 {
-    MPI_T_pvar_handle first = measure("shm_messages_sent", MPI_T_PVAR_CLASS_COUNTER);
-    MPI_T_pvar_handle second = measure("shm_messages_sent", MPI_T_PVAR_CLASS_COUNTER);
+    MPI_T_pvar_handle first = pvar_named("shm_messages_sent", MPI_T_PVAR_CLASS_COUNTER);
+    MPI_T_pvar_handle second = pvar_named("shm_messages_sent", MPI_T_PVAR_CLASS_COUNTER);
     send_to_self(1, 0);
     MUST(MPI_T_pvar_start(session, first));
     send_to_self(1, 0);
@@ -123,10 +123,10 @@ static void each_handle_counts_while_it_is_started(void)
 /* A barrier's messages are empty, so they do not disturb these counts. */
 static void bytes_are_counted_for_the_transport_that_moves_them(void)
 {
-    MPI_T_pvar_handle counts[] = {measure("shm_bytes_sent", MPI_T_PVAR_CLASS_AGGREGATE),
-                                  measure("shm_bytes_arrived", MPI_T_PVAR_CLASS_AGGREGATE),
-                                  measure("ucx_bytes_sent", MPI_T_PVAR_CLASS_AGGREGATE),
-                                  measure("ucx_bytes_arrived", MPI_T_PVAR_CLASS_AGGREGATE)};
+    MPI_T_pvar_handle counts[] = {pvar_named("shm_bytes_sent", MPI_T_PVAR_CLASS_AGGREGATE),
+                                  pvar_named("shm_bytes_arrived", MPI_T_PVAR_CLASS_AGGREGATE),
+                                  pvar_named("ucx_bytes_sent", MPI_T_PVAR_CLASS_AGGREGATE),
+                                  pvar_named("ucx_bytes_arrived", MPI_T_PVAR_CLASS_AGGREGATE)};
     MUST(MPI_T_pvar_start(session, MPI_T_PVAR_ALL_HANDLES));
     MPI_Barrier(MPI_COMM_WORLD);
     const int previous = (rank + size - 1) % size;
@@ -165,9 +165,9 @@ static void expect_last_algorithm(MPI_T_pvar_handle last, const char *expected)
 
 static void a_control_variable_changes_the_algorithm(void)
 {
-    MPI_T_pvar_handle last = measure("last_algorithm", MPI_T_PVAR_CLASS_STATE);
-    MPI_T_pvar_handle rings = measure("chose_allreduce_ring", MPI_T_PVAR_CLASS_COUNTER);
-    MPI_T_pvar_handle doublings = measure("chose_allreduce_doubling", MPI_T_PVAR_CLASS_COUNTER);
+    MPI_T_pvar_handle last = pvar_named("last_algorithm", MPI_T_PVAR_CLASS_STATE);
+    MPI_T_pvar_handle rings = pvar_named("chose_allreduce_ring", MPI_T_PVAR_CLASS_COUNTER);
+    MPI_T_pvar_handle doublings = pvar_named("chose_allreduce_doubling", MPI_T_PVAR_CLASS_COUNTER);
     MUST(MPI_T_pvar_start(session, MPI_T_PVAR_ALL_HANDLES));
     expect_last_algorithm(last, "none");
     int sum = 1;
@@ -328,7 +328,7 @@ static void *come_and_go(void *unused)
 {
     (void)unused;
     static record seen[300];
-    MPI_T_pvar_handle posted = measure("posted_receives", MPI_T_PVAR_CLASS_LEVEL);
+    MPI_T_pvar_handle posted = pvar_named("posted_receives", MPI_T_PVAR_CLASS_LEVEL);
     for (size_t round = 0; round < sizeof seen / sizeof *seen; round++) {
         MPI_T_event_registration made =
             watch("message_sent", MPI_T_CB_REQUIRE_THREAD_SAFE, &seen[round]);
@@ -346,7 +346,7 @@ static void *come_and_go(void *unused)
 
 static void a_tools_thread_comes_and_goes_while_messages_flow(void)
 {
-    MPI_T_pvar_handle count = measure("shm_messages_arrived", MPI_T_PVAR_CLASS_COUNTER);
+    MPI_T_pvar_handle count = pvar_named("shm_messages_arrived", MPI_T_PVAR_CLASS_COUNTER);
     MUST(MPI_T_pvar_start(session, count));
     pthread_t thread;
     pthread_create(&thread, NULL, come_and_go, NULL);

@@ -10,7 +10,7 @@ static void shuffle(int *order, int count, uint64_t *seed)
     }
 }
 
-static void meet(arena *a, const int *peers, int count)
+static void join_groups(arena *a, const int *peers, int count)
 {
     a->other_size = count;
     a->in_degree = count;
@@ -35,9 +35,9 @@ static void split(arena *a, arena_kind kind)
     a->inter = kind == TWO_GROUPS && size > 1;
     a->second = a->inter && second;
     if (second == a->inter) {
-        meet(a, order, cut);
+        join_groups(a, order, cut);
     } else {
-        meet(a, order + cut, size - cut);
+        join_groups(a, order + cut, size - cut);
     }
     if (a->inter) {
         MPI_Comm own = a->comm;

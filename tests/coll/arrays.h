@@ -8,12 +8,12 @@ typedef enum {
     ONE,
     EQUAL,
     VARIED, /* in any order, on both sides of the address, with room between */
-    TYPED,  /* the same, and each has its own type */
+    TYPED,  /* as VARIED, and each has its own type */
 } shape;
 
 typedef struct {
     int blocks;
-    int lengths[MOST_NEIGHBORS]; /* in ints, as are the next two */
+    int lengths[MOST_NEIGHBORS]; /* in ints, as are `starts` and `strides` */
     int starts[MOST_NEIGHBORS];
     int strides[MOST_NEIGHBORS];
     size_t bytes;
@@ -36,7 +36,7 @@ typedef struct {
 void lay_out(array *a, shape s, uint64_t *own_seed);
 void free_types(array *a);
 
-/* These change the image. */
+/* Functions that change the image. */
 void clear_image(array *a);
 void draw_block(array *a, int block, uint64_t key);
 

@@ -18,7 +18,7 @@ static int ceiling_log(int count)
     return bits;
 }
 
-/* These run the same way wherever the ranks are. */
+/* Some collectives run the same way wherever the ranks are. */
 static bool ignores_hosts(const trial *t)
 {
     return t->collective == GATHER || t->collective == SCATTER || t->collective == ALLGATHERV ||

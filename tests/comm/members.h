@@ -53,7 +53,7 @@ static inline members in_order(int count)
     return list;
 }
 
-/* The same, shuffled three times in four. */
+/* The numbers below `count`, shuffled three times in four. */
 static inline members in_any_order(int count, uint64_t *seed)
 {
     members list = in_order(count);

@@ -5,8 +5,8 @@
 #include <mpi-ext.h>
 #include <string.h>
 
-static char deleted[32]; /* the first letter of each value, in order */
-static int verdict;      /* what the callbacks return */
+static char deleted[32];    /* the first letter of each value, in order */
+static int callback_result; /* what the callbacks return */
 
 static int next_letter(MPI_Comm comm, int key, void *state, void *value, void *copy, int *keep)
 {
@@ -14,7 +14,7 @@ static int next_letter(MPI_Comm comm, int key, void *state, void *value, void *c
     MPI_Comm_get_attr(comm, key, &found, keep);
     EXPECT(*keep && found == value && state == deleted);
     *(char **)copy = found + 1;
-    return verdict;
+    return callback_result;
 }
 
 static int log_deletion(MPI_Comm comm, int key, void *value, void *state)
@@ -24,7 +24,7 @@ static int log_deletion(MPI_Comm comm, int key, void *value, void *state)
     MPI_Comm_get_attr(comm, key, &found, &flag);
     EXPECT(flag && found == value);
     strncat(state, value, 1);
-    return *found == 'f' ? verdict : MPI_SUCCESS;
+    return *found == 'f' ? callback_result : MPI_SUCCESS;
 }
 
 static int key_with(MPI_Comm_copy_attr_function *copy)
@@ -80,14 +80,14 @@ static void a_callback_that_fails_fails_its_call(void)
     MPI_Comm_dup(WORLD, &comm);
     MPI_Comm_set_attr(comm, keys[0], "d");
     MPI_Comm_set_attr(comm, keys[1], "f");
-    verdict = MPI_ERR_IO;
+    callback_result = MPI_ERR_IO;
     EXPECT_ERROR(MPI_Comm_dup(comm, &copy), MPI_ERR_IO, "copy callback");
     EXPECT(copy == MPI_COMM_NULL);
     expect_deleted("d");
-    verdict = -5;
+    callback_result = -5;
     EXPECT_ERROR(MPI_Comm_set_attr(comm, keys[1], "g"), MPI_ERR_OTHER, "returned -5");
     EXPECT_ERROR(MPI_Comm_free(&comm), MPI_ERR_OTHER, "delete callback");
-    verdict = MPI_SUCCESS;
+    callback_result = MPI_SUCCESS;
     MPI_Comm_free(&comm);
     expect_deleted("fffd");
     MPI_Comm_free_keyval(&keys[0]);

@@ -62,7 +62,7 @@ typedef struct {
     (writing ? MPI_File_##before##write##after(__VA_ARGS__) \
              : MPI_File_##before##read##after(__VA_ARGS__))
 
-/* The same, with the arguments of the data, in the plain form or the large one. */
+/* Calls EITHER in the plain form or the large one. */
 #define ACCESS(before, after, ...) \
     (large ? EITHER(before, after##_c, __VA_ARGS__) : EITHER(before, after, __VA_ARGS__))
 

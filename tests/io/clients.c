@@ -29,7 +29,7 @@ static long pretended_type; /* of every file system, or 0 */
 static int lock_calls;
 static bool asked_for_direct;
 
-/* The library finds these before the C library's. */
+/* Stand-ins for system calls, which the library finds before the C library's. */
 
 int fallocate(int fd, int mode, off_t offset, off_t len)
 {
@@ -181,12 +181,12 @@ static void no_write_harms_its_neighbours(void)
 /* The view has every other int, so an independent read goes through the sieve. */
 static void expect_ints(MPI_File file, int count, int value)
 {
-    for (int together = 0; together < 2; together++) {
+    for (int collective = 0; collective < 2; collective++) {
         int found[8];
         MPI_Status status;
         memset(found, -1, sizeof found);
-        OK((together ? MPI_File_read_at_all : MPI_File_read_at)(file, 0, found, 8, MPI_INT,
-                                                                &status));
+        OK((collective ? MPI_File_read_at_all : MPI_File_read_at)(file, 0, found, 8, MPI_INT,
+                                                                  &status));
         EXPECT_EQUAL(count_of(&status, MPI_INT), count);
         for (int i = 0; i < 8; i++) {
             EXPECT_EQUAL(found[i], i < count ? value : -1);

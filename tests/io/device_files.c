@@ -9,14 +9,14 @@ enum {
 };
 
 /* Writes from a block, checks the file from the host, and reads into another block. */
-static void round_trip(MPI_File file, memory_kind kind, int stride, bool together)
+static void round_trip(MPI_File file, memory_kind kind, int stride, bool collective)
 {
     const size_t bytes = COUNT * sizeof(double) * stride;
     MPI_Datatype type = strided_doubles(COUNT, stride);
     const block out = patterned_block(kind, bytes, rank + kind + stride + 1);
     const block in = patterned_block(kind, bytes, 0);
-    OK((together ? MPI_File_write_at_all : MPI_File_write_at)(file, 0, out.data, 1, type,
-                                                              MPI_STATUS_IGNORE));
+    OK((collective ? MPI_File_write_at_all : MPI_File_write_at)(file, 0, out.data, 1, type,
+                                                                MPI_STATUS_IGNORE));
     char *stored = allocate(COUNT * sizeof(double));
     OK(MPI_File_read_at(file, 0, stored, COUNT, MPI_DOUBLE, MPI_STATUS_IGNORE));
     const char *written = contents(out);
@@ -26,7 +26,8 @@ static void round_trip(MPI_File file, memory_kind kind, int stride, bool togethe
         memcpy(expected + i * stride, stored + i, sizeof(double));
     }
     MPI_Request request;
-    OK((together ? MPI_File_iread_at_all : MPI_File_iread_at)(file, 0, in.data, 1, type, &request));
+    OK((collective ? MPI_File_iread_at_all : MPI_File_iread_at)(file, 0, in.data, 1, type,
+                                                                &request));
     OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
     EXPECT(memcmp(contents(in), expected, bytes) == 0);
     free_block(in);

@@ -101,7 +101,7 @@ static ssize_t move(long call, int descriptor, uintptr_t data, size_t bytes, off
     return syscall(call, descriptor, data, allowed, position);
 }
 
-/* The library finds these before the C library's. */
+/* Stand-ins for system calls, which the library finds before the C library's. */
 
 ssize_t pread(int fd, void *buf, size_t nbytes, off_t offset)
 {

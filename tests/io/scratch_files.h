@@ -14,7 +14,7 @@
 /* A path in the folder, the same on every rank. */
 extern char path[];
 
-/* Both are collective. The folder must be empty when it is removed. */
+/* Making and removing the folder are collective. The folder must be empty when it is removed. */
 void make_folder(void);
 void remove_folder(void);
 

@@ -242,7 +242,7 @@ int weft_api_t_pvar_handle_free(weft_pvar *pvar, MPI_T_pvar_handle *handle)
     return MPI_SUCCESS;
 }
 
-/* These three leave a continuous variable as it is. */
+/* Starting, stopping and resetting leave a continuous variable as it is. */
 
 static void start(weft_pvar *pvar)
 {

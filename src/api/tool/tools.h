@@ -54,14 +54,14 @@ static inline int weft_check_tool_index(int index, int limit)
     return index >= 0 && index < limit ? MPI_SUCCESS : MPI_T_ERR_INVALID_INDEX;
 }
 
-/* tool_controls.c */
+/* cvars.c */
 
 typedef struct weft_cvar weft_cvar;
 
 int weft_check_cvar(const char *name, MPI_T_cvar_handle handle, weft_cvar **cvar);
 void weft_cvars_stop(void);
 
-/* tool_measures.c */
+/* pvars.c */
 
 typedef struct weft_pvar weft_pvar;
 
@@ -77,7 +77,7 @@ int weft_check_pvar(const weft_tool_object *session, MPI_T_pvar_handle handle, w
 weft_observer weft_pvars_update;
 void weft_pvars_stop(void);
 
-/* tool_events.c */
+/* events.c */
 
 typedef struct weft_event {
     weft_event_kind happening;
@@ -89,7 +89,7 @@ enum {
     WEFT_SOURCES = 1
 };
 
-/* tool_callbacks.c */
+/* callbacks.c */
 
 typedef struct weft_registration weft_registration;
 
@@ -102,7 +102,7 @@ int weft_check_safety(MPI_T_cb_safety safety);
 weft_observer weft_registrations_call;
 void weft_registrations_stop(void);
 
-/* tool_categories.c */
+/* categories.c */
 
 enum {
     WEFT_CATEGORIES = 4

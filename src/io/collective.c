@@ -5,15 +5,16 @@
 #include "base/error.h"
 #include "coll/coll.h"
 #include "comm/agreement.h"
-#include "io/exchange.h"
+#include "io/two_phase.h"
 
 #include <stdlib.h>
 
 enum {
-    /* If every rank's runs are this long, to trade them would only add a copy. */
+    /* If every rank's runs are this long, to aggregate them would only add a copy. */
     LONG_RUN = 256 * 1024,
     /* One host's ranks read through one page cache, which makes the large requests for them. So
-     * they trade only short runs, of which a sieve would read more than this many times as much. */
+     * they aggregate only short runs, of which a sieve would read more than this many times as
+     * much. */
     LONG_CACHED_RUN = 8 * 1024,
     MOST_SIEVED = 2,
 };
@@ -21,7 +22,7 @@ enum {
 /* What the ranks take the greatest of before they begin. */
 enum {
     HAS_FAILED,
-    WANTS_TO_TRADE,
+    WANTS_TO_AGGREGATE,
     MINUS_FIRST,
     PROPOSALS
 };
@@ -40,7 +41,7 @@ struct weft_collective_access {
     weft_failure failure;
 };
 
-static stage offer;
+static stage describe;
 
 static void explain(collective *work, weft_plan *plan)
 {
@@ -54,39 +55,39 @@ static void vote(collective *work, weft_plan *plan)
     work->next = explain;
 }
 
-static void trade(collective *work, weft_plan *plan)
+static void move(collective *work, weft_plan *plan)
 {
-    work->first = weft_exchange_trade(plan, work->access.file->exchange);
-    work->next = work->first == WEFT_FINISHED ? vote : offer;
+    work->first = weft_two_phase_move(plan, work->access.file->two_phase);
+    work->next = work->first == WEFT_FINISHED ? vote : describe;
 }
 
-static void offer(collective *work, weft_plan *plan)
+static void describe(collective *work, weft_plan *plan)
 {
-    weft_exchange_offer(plan, work->access.file->exchange, work->first);
-    work->next = trade;
+    weft_two_phase_describe(plan, work->access.file->two_phase, work->first);
+    work->next = move;
 }
 
 static void choose(collective *work, weft_plan *plan)
 {
     const bool goes_on = !work->proposals[HAS_FAILED];
     work->first = -work->proposals[MINUS_FIRST];
-    if (goes_on && work->proposals[WANTS_TO_TRADE] && work->first != WEFT_FINISHED) {
-        offer(work, plan);
+    if (goes_on && work->proposals[WANTS_TO_AGGREGATE] && work->first != WEFT_FINISHED) {
+        describe(work, plan);
         return;
     }
     if (goes_on) {
-        weft_keep_first(&work->access.error, weft_access_alone(&work->access));
+        weft_keep_first(&work->access.error, weft_access_independent(&work->access));
     }
     vote(work, plan);
 }
 
 /* An atomic access holds one lock over all of a rank's data, so each rank moves its own. */
-static bool may_trade(const weft_file *file)
+static bool may_aggregate(const weft_file *file)
 {
     return file->comm->size > 1 && !file->atomic && file->hints.buffering != WEFT_BUFFERING_OFF;
 }
 
-static bool wants_to_trade(const weft_access *access)
+static bool wants_to_aggregate(const weft_access *access)
 {
     const weft_file *file = access->file;
     const weft_view *view = &file->view;
@@ -106,9 +107,9 @@ static void propose(collective *work, weft_plan *plan)
 {
     weft_access *access = &work->access;
     int64_t first = WEFT_FINISHED;
-    if (!access->error && may_trade(access->file)) {
-        access->error = weft_exchange_begin(access, &first);
-        work->proposals[WANTS_TO_TRADE] = wants_to_trade(access);
+    if (!access->error && may_aggregate(access->file)) {
+        access->error = weft_two_phase_begin(access, &first);
+        work->proposals[WANTS_TO_AGGREGATE] = wants_to_aggregate(access);
     }
     work->proposals[HAS_FAILED] = access->error != MPI_SUCCESS;
     work->proposals[MINUS_FIRST] = -first;
@@ -121,8 +122,8 @@ static void finish(collective *work)
     weft_file *file = work->access.file;
     if (work->request->error) {
         /* A plan that broke off may have left marks on the window. */
-        weft_exchange_free(file->exchange);
-        file->exchange = NULL;
+        weft_two_phase_free(file->two_phase);
+        file->two_phase = NULL;
     } else if (!work->access.error) {
         work->access.error = weft_failure_error(&work->failure, weft_object_noun(&file->object));
     }
@@ -155,7 +156,7 @@ static void resume(weft_task *task)
     }
 }
 
-int weft_access_together(const weft_access *access, weft_request *request)
+int weft_access_collective(const weft_access *access, weft_request *request)
 {
     collective *work = malloc(sizeof *work);
     if (!work) {

@@ -37,9 +37,9 @@ static tally own_tally(void)
 
 static void report(weft_comm *job)
 {
-    const weft_wait_state *notice = weft_idle_wait_state();
+    const weft_wait_state *state = weft_idle_wait_state();
     weft_digest digest = {.examples = 3};
-    for (const weft_description *wait = notice->remarks; wait < notice->remarks + notice->count;
+    for (const weft_description *wait = state->remarks; wait < state->remarks + state->count;
          wait++) {
         if (wait->topic == WEFT_STATE) {
             weft_witness witness = weft_witness_of((weft_origin){wait->call, NULL},
@@ -64,7 +64,8 @@ static void answer(weft_comm *job)
     if (note) {
         read_note(note, NULL);
         tally own = own_tally();
-        own.in_transit += weft_transport_is_network(weft_group_member(job->group, 0)); /* this */
+        own.in_transit +=
+            weft_transport_is_network(weft_group_member(job->group, 0)); /* the answer */
         weft_insist(weft_note_send(job, 0, WEFT_TOPIC_ANSWER, &own, sizeof own));
     } else if ((note = weft_note_find(job, 0, WEFT_TOPIC_STUCK))) {
         read_note(note, NULL);
@@ -86,12 +87,12 @@ static void ask(weft_comm *job, int64_t idle)
     bool due = idle > DEFERENCE_SECONDS * (int64_t)WEFT_SECOND;
     if (asking && answers == job->size - 1) {
         const uint64_t activity = sum.activity + own_tally().activity;
-        const bool settled = (uint32_t)(sum.in_transit + own_tally().in_transit) == 0;
-        if (settled && activity == earlier) {
+        const bool quiet = (uint32_t)(sum.in_transit + own_tally().in_transit) == 0;
+        if (quiet && activity == earlier) {
             weft_insist(weft_job_tell_all(job, WEFT_TOPIC_STUCK));
             report(job);
         }
-        due = settled && !earlier;
+        due = quiet && !earlier;
         earlier = due ? activity : 0;
         asking = false;
     }
@@ -103,7 +104,7 @@ static void ask(weft_comm *job, int64_t idle)
     }
 }
 
-void weft_standstill_idle(int64_t nanoseconds)
+void weft_deadlock_idle(int64_t nanoseconds)
 {
     weft_comm *job = weft_check_job;
     if (!job || !weft_idle_wait_state()->stuck) {

@@ -4,7 +4,7 @@
  * that are not its own. A read takes runs that lie close together in one call, gaps and all. */
 #include "base/error.h"
 #include "io/access.h"
-#include "io/combs.h"
+#include "io/strided.h"
 
 #include <stdlib.h>
 
@@ -13,7 +13,7 @@ enum {
     SIEVE_BYTES = 256 * 1024,
     GAP_WORTH_A_CALL = 2048, /* the bytes that the system copies in the time of one call */
     DIRECT_STAGE_BYTES = 8 * 1024 * 1024, /* keeps several of a client's requests under way */
-    COMBS_AT_ONCE = 512,
+    ENTRIES_AT_ONCE = 512,
 };
 
 /* Some of the view, and the memory that stands for it. */
@@ -24,21 +24,22 @@ typedef struct {
     char *sieve; /* made when it is first needed */
     int64_t start;
     weft_cut cut;
-    weft_comb combs[COMBS_AT_ONCE];
+    weft_strided entries[ENTRIES_AT_ONCE];
 } stretch;
 
 static int move_each_run(const stretch *part, size_t *moved)
 {
     *moved = 0;
-    for (const weft_comb *comb = part->combs; comb < part->combs + part->cut.combs; comb++) {
-        for (int64_t run = 0; run < comb->count; run++) {
-            const int64_t position = part->start + comb->start + run * comb->stride;
+    for (const weft_strided *entry = part->entries; entry < part->entries + part->cut.entries;
+         entry++) {
+        for (int64_t run = 0; run < entry->count; run++) {
+            const int64_t position = part->start + entry->start + run * entry->stride;
             char *memory = part->memory + *moved;
-            size_t done = comb->length;
+            size_t done = entry->length;
             WEFT_TRY(part->writing ? weft_disk_write(part->disk, position, done, memory)
                                    : weft_disk_read(part->disk, position, done, memory, &done));
             *moved += done;
-            if (done < comb->length) {
+            if (done < entry->length) {
                 return MPI_SUCCESS;
             }
         }
@@ -56,7 +57,7 @@ static int read_through_sieve(stretch *part, size_t *moved)
     if (done < part->cut.high) {
         return move_each_run(part, moved);
     }
-    weft_combs_gather(part->combs, part->cut.combs, part->sieve, part->memory);
+    weft_strided_gather(part->entries, part->cut.entries, part->sieve, part->memory);
     *moved = part->cut.bytes;
     return MPI_SUCCESS;
 }
@@ -72,8 +73,8 @@ static int move_range(const weft_view *view, size_t offset, size_t bytes, stretc
         const weft_positions window = {next.start,
                                        next.start + (may_sieve ? SIEVE_BYTES : WEFT_WIDEST_WINDOW)};
         part->start = next.start;
-        part->cut = weft_combs_cut(view, offset + *total, bytes - *total, window, part->combs,
-                                   COMBS_AT_ONCE);
+        part->cut = weft_strided_cut(view, offset + *total, bytes - *total, window, part->entries,
+                                     ENTRIES_AT_ONCE);
         const size_t gap = part->disk->direct ? SIEVE_BYTES : GAP_WORTH_A_CALL;
         const bool sieves = may_sieve && part->cut.high / gap < part->cut.runs - 1;
         size_t moved;
@@ -107,7 +108,7 @@ static int move_all(weft_access *access, stretch *part)
     return MPI_SUCCESS;
 }
 
-int weft_access_alone(weft_access *access)
+int weft_access_independent(weft_access *access)
 {
     weft_file *file = access->file;
     const bool locks = file->atomic && access->left > 0 && !(file->amode & MPI_MODE_RDONLY);
@@ -116,7 +117,7 @@ int weft_access_alone(weft_access *access)
         span = weft_view_span(&file->view, access->offset, access->left);
         WEFT_TRY(weft_disk_lock(&file->disk, span.start, span.end, access->stream.writing));
     }
-    stretch part; /* not zeroed, for the length of its combs */
+    stretch part; /* not zeroed, for the length of its entries */
     part.disk = &file->disk;
     part.writing = access->stream.writing;
     part.sieve = NULL;
