@@ -117,8 +117,8 @@ function(weft_script_test name)
         "TEST_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")
 endfunction()
 
-foreach(folder base runtime datatype op kernels buffer check transport p2p coll comm cuda rma io api
-               launcher cluster processes strain races fuzz examples scripts)
+foreach(folder base runtime datatype op kernels buffer check transport engine p2p coll comm cuda rma
+               io api launcher cluster processes strain races fuzz examples scripts)
     add_subdirectory(${folder})
 endforeach()
 # These build programs as users do, and such a program cannot load a library with sanitizers.

@@ -46,10 +46,11 @@ static void give_bias(void)
 }
 
 /* After the barrier, the biased thread has either shown that it holds the lock, or will see that it
- * may not. Returns whether it holds it. */
+ * may not. Returns whether it holds it. If it seems to, its unlock may be on the way, and so the
+ * barrier is made again. */
 static bool revoke_bias(void)
 {
-    if (!weft_bias_revoked) {
+    if (!weft_bias_revoked || weft_bias_held) {
         weft_bias_revoked = true;
         membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
     }

@@ -10,7 +10,7 @@ weft_thread_traits weft_helpers_begin(void)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before.blocked);
     prctl(PR_GET_NAME, before.name);
-    prctl(PR_SET_NAME, WEFT_HELPER_NAME);
+    prctl(PR_SET_NAME, WEFT_THREAD_PREFIX "helper");
     return before;
 }
 

@@ -5,7 +5,8 @@
 
 #include <signal.h>
 
-#define WEFT_HELPER_NAME "weft-helper"
+/* How the name of each of them begins. */
+#define WEFT_THREAD_PREFIX "weft-"
 
 typedef struct {
     char name[16];

@@ -69,7 +69,7 @@ static bool needs_waking(pid_t thread)
 /* UCX's thread names itself, but is known by having no signal that it could take. */
 static bool is_helper(const weft_kernel_file *status)
 {
-    return strstr(status->text, "Name:\t" WEFT_HELPER_NAME "\n") ||
+    return strstr(status->text, "Name:\t" WEFT_THREAD_PREFIX) ||
            (strstr(status->text, "Name:\tasync\n") &&
             strstr(status->text, "SigBlk:\tfffffffe7ffb"));
 }

@@ -84,6 +84,7 @@ static void *run(void *unused)
 {
     weft_in_background = true;
     weft_call = "progress in the background";
+    pthread_setname_np(pthread_self(), WEFT_THREAD_PREFIX "progress");
     weft_helper_take_faults();
     const weft_wait_set timer_alone = {{{self->timer, POLLIN, 0}}, 1, WEFT_NO_LIMIT};
     for (weft_wait_set wakers = timer_alone;;) {

@@ -62,6 +62,44 @@ START_TEST(a_second_thread_waits_for_the_biased_one)
     ck_assert_int_eq(counter, ROUNDS);
 }
 
+static atomic_bool counted;
+
+static void *borrow(void *turns)
+{
+    weft_in_background = true;
+    while (!counted) {
+        if (weft_lock_try()) {
+            counter = counter + 1;
+            ++*(long *)turns;
+            weft_unlock();
+        }
+        usleep(20);
+    }
+    return NULL;
+}
+
+START_TEST(the_background_thread_is_excluded_and_gives_the_bias_back)
+{
+    weft_lock();
+    weft_unlock();
+    long turns = 0;
+    long rounds = 0;
+    pthread_t thread;
+    pthread_create(&thread, NULL, borrow, &turns);
+    for (bool enough = false; !enough; rounds += ROUNDS) {
+        count(NULL);
+        usleep(100);
+        weft_lock();
+        enough = turns >= 100;
+        weft_unlock();
+    }
+    counted = true;
+    pthread_join(thread, NULL);
+    weft_lock();
+    ck_assert_int_eq(counter, rounds + turns);
+    ck_assert(weft_has_bias && !weft_threaded() && !weft_bias_revoked);
+}
+
 static void *lock_for_good(void *unused)
 {
     weft_lock();
@@ -87,5 +125,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, one_thread_keeps_the_bias);
     tcase_add_loop_test(tests, threads_that_come_late_are_excluded, 0, 20);
     tcase_add_test(tests, a_second_thread_waits_for_the_biased_one);
+    tcase_add_test(tests, the_background_thread_is_excluded_and_gives_the_bias_back);
     tcase_add_test(tests, a_forked_child_does_not_wait_for_a_thread_that_it_lacks);
 }

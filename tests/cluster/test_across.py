@@ -10,6 +10,7 @@ from handed_off import run
 from launch import BUILD, MPIRUN
 
 PROGRAMS = [
+    "engine/background",
     "p2p/messages",
     "p2p/matching",
     "p2p/layouts",

@@ -50,6 +50,7 @@ class Models(unittest.TestCase):
             ("doorbell.pml", "LATE_STORES"),
             ("doorbell.pml", "LATE_STORES", "SECOND_LOOK", "FAULT_NO_SWEEP"),
             ("background.pml", "FAULT_NO_MEMBARRIER"),
+            ("background.pml", "FAULT_ONE_MEMBARRIER"),
             ("background.pml", "FAULT_STAYS_ARMED"),
             ("background.pml", "FAULT_LATE_PROMISE"),
             ("background.pml", "FAULT_EARLY_LOOK"),
