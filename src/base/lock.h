@@ -24,8 +24,8 @@ extern WEFT_QUICK_THREAD_LOCAL bool weft_in_background;
 /* Whether this thread holds the lock without the mutex, whenever it holds it. */
 extern WEFT_QUICK_THREAD_LOCAL bool weft_has_bias;
 
-/* Clearing `weft_bias_held` publishes what the biased thread has done under the lock. The other two
- * change only under the mutex, and order nothing. */
+/* Clearing `weft_bias_held` publishes what the biased thread has done under the lock.
+ * `weft_bias_revoked` and `weft_lock_shared` change only under the mutex, and order nothing. */
 extern atomic_bool weft_bias_held;
 extern atomic_bool weft_bias_revoked;
 extern atomic_bool weft_lock_shared;
@@ -72,7 +72,8 @@ bool weft_lock_is_wanted(void);
 /* Wakes the thread that is in weft_unlock_to_sleep, if there is one. */
 void weft_disturb(void);
 
-/* Between these, a callback of the program's runs without the lock, so that it may block. */
+/* Between weft_callback_begin and weft_callback_end, a callback of the program's runs without the
+ * lock, so that it may block. */
 static inline const char *weft_callback_begin(void)
 {
     assert(!weft_in_background);

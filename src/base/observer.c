@@ -23,11 +23,11 @@ void weft_observe_always(void)
     weft_poke(&weft_observed, true);
 }
 
-void weft_report(weft_event_kind happening, const void *facts)
+void weft_report(weft_event_kind kind, const void *facts)
 {
     weft_observer *observer = atomic_load_explicit(&present, memory_order_relaxed);
     if (observer) {
-        observer(happening, facts);
+        observer(kind, facts);
     }
 }
 

@@ -7,11 +7,11 @@
 #include "base/base.h"
 
 typedef enum {
-    WEFT_MESSAGE_SENT, /* these have weft_message_facts */
+    WEFT_MESSAGE_SENT, /* The events of messages have weft_message_facts. */
     WEFT_MESSAGE_ARRIVED,
     WEFT_MESSAGE_UNEXPECTED,
     WEFT_MESSAGE_RELEASED,
-    WEFT_ALGORITHM_CHOSEN, /* and this has weft_choice_facts */
+    WEFT_ALGORITHM_CHOSEN, /* It has weft_choice_facts. */
     WEFT_EVENT_KINDS,
 } weft_event_kind;
 
@@ -29,7 +29,7 @@ typedef struct {
     int ranks;
 } weft_choice_facts;
 
-typedef void weft_observer(weft_event_kind happening, const void *facts);
+typedef void weft_observer(weft_event_kind kind, const void *facts);
 
 /* Any thread may call this at any time. NULL ends the reports. */
 void weft_observe(weft_observer *observer);
@@ -43,7 +43,7 @@ extern size_t weft_observed;
 /* How many callbacks a tool may have registered for reports. Read it with weft_peek. */
 extern size_t weft_tool_callbacks;
 
-void weft_report(weft_event_kind happening, const void *facts);
+void weft_report(weft_event_kind kind, const void *facts);
 
 /* A tool's thread reads and writes a few of the library's words without its lock. Nothing is
  * ordered by them, and an aligned word is never seen in halves, so the library itself uses plain

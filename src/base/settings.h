@@ -40,7 +40,7 @@ enum {
     WEFT_PORTS_NETWORK,
 };
 
-/* These number the bits of their setting. */
+/* Each topic numbers a bit of WEFT_TRACE. */
 typedef enum {
     WEFT_TRACE_NONE,
     WEFT_TRACE_PACK,
@@ -104,8 +104,9 @@ typedef struct {
 int weft_setting_count(void);
 const weft_setting *weft_setting_at(int index);
 
-/* These four are for tools, and need the lasting lock. Until the settings are loaded they give
- * what would be. Only a setting with a `value` has a number, and only one with `words` a text. */
+/* weft_setting_number, _text, _may_change and _change are for tools, and need the lasting lock.
+ * Until the settings are loaded they give what would be. Only a setting with a `value` has a
+ * number, and only one with `words` a text. */
 int weft_setting_number(const weft_setting *row, size_t *value);
 int weft_setting_text(const weft_setting *row, char *text, size_t room);
 bool weft_setting_may_change(const weft_setting *row);

@@ -39,8 +39,8 @@ static void report(weft_comm *job)
 {
     const weft_wait_state *state = weft_idle_wait_state();
     weft_digest digest = {.examples = 3};
-    for (const weft_description *wait = state->remarks; wait < state->remarks + state->count;
-         wait++) {
+    for (const weft_description *wait = state->descriptions;
+         wait < state->descriptions + state->count; wait++) {
         if (wait->topic == WEFT_STATE) {
             weft_witness witness = weft_witness_of((weft_origin){wait->call, NULL},
                                                    weft_plain(wait->wordings[WEFT_EXACT].text));

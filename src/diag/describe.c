@@ -12,28 +12,28 @@ enum {
     MOST_THREADS = 6,
     MOST_MESSAGES = 2,
     MOST_OTHERS = 3,
-    MOST_COMPARED = 1000, /* of a communicator's held messages */
+    MOST_COMPARED = 1000, /* of a communicator's unexpected messages */
 };
 _Static_assert(MOST_THREADS + MOST_MESSAGES + MOST_OTHERS < WEFT_MOST_DESCRIPTIONS,
                "and one to spare");
 
 /* Words */
 
-static weft_description *add(weft_wait_state *notice, weft_topic topic, const char *text)
+static weft_description *add(weft_wait_state *wait_state, weft_topic topic, const char *text)
 {
-    weft_description *remark = &notice->remarks[notice->count++];
-    memset(remark, 0, sizeof *remark);
-    remark->topic = topic;
+    weft_description *description = &wait_state->descriptions[wait_state->count++];
+    memset(description, 0, sizeof *description);
+    description->topic = topic;
     for (int wording = 0; wording < WEFT_WORDINGS; wording++) {
-        remark->wordings[wording] = weft_phrase_of("%s", text);
+        description->wordings[wording] = weft_phrase_of("%s", text);
     }
-    return remark;
+    return description;
 }
 
-void weft_description_add(weft_wait_state *notice, weft_topic topic, const char *text)
+void weft_description_add(weft_wait_state *wait_state, weft_topic topic, const char *text)
 {
-    if (notice->count < WEFT_MOST_DESCRIPTIONS) {
-        add(notice, topic, text);
+    if (wait_state->count < WEFT_MOST_DESCRIPTIONS) {
+        add(wait_state, topic, text);
     }
 }
 
@@ -81,19 +81,20 @@ static bool has_own_tag(const weft_comm *comm, int tag)
 }
 
 /* `verb` ends in the word that a rank follows. */
-static weft_description *add_envelope(weft_wait_state *notice, weft_topic topic, const char *verb,
-                                      const weft_comm *comm, int rank, int tag)
+static weft_description *add_envelope(weft_wait_state *wait_state, weft_topic topic,
+                                      const char *verb, const weft_comm *comm, int rank, int tag)
 {
     const weft_phrase tagged = !has_own_tag(comm, tag) ? weft_phrase_of(" of")
                                : tag == MPI_ANY_TAG    ? weft_phrase_of(", with any tag, on")
                                                        : weft_phrase_of(", with tag %d, on", tag);
-    weft_description *remark = add(notice, topic, weft_phrase_of("%s various ranks", verb).text);
+    weft_description *description =
+        add(wait_state, topic, weft_phrase_of("%s various ranks", verb).text);
     const weft_phrase peers[] = {exact_peer(comm, rank), relative_peer(comm, rank)};
     for (int wording = WEFT_EXACT; wording <= WEFT_RELATIVE; wording++) {
-        remark->wordings[wording] = weft_phrase_of("%s %s%s %s", verb, peers[wording].text,
-                                                   tagged.text, weft_comm_text(comm).text);
+        description->wordings[wording] = weft_phrase_of("%s %s%s %s", verb, peers[wording].text,
+                                                        tagged.text, weft_comm_text(comm).text);
     }
-    return remark;
+    return description;
 }
 
 /* Transfers that wait for their other side */
@@ -159,44 +160,44 @@ static const char *collective_of(const weft_request *transfer)
     return NULL;
 }
 
-static weft_description *add_collective(weft_wait_state *notice, const weft_comm *comm,
+static weft_description *add_collective(weft_wait_state *wait_state, const weft_comm *comm,
                                         const char *call)
 {
     const weft_phrase verb = weft_phrase_of("waits%s%s for the other ranks of",
                                             call ? " in its " : "", call ? call : "");
-    weft_description *remark =
-        add(notice, WEFT_STATE, weft_phrase_of("%s %s", verb.text, weft_comm_text(comm).text).text);
-    remark->wordings[WEFT_VAGUE] = weft_phrase_of("%s various communicators", verb.text);
-    return remark;
+    weft_description *description = add(
+        wait_state, WEFT_STATE, weft_phrase_of("%s %s", verb.text, weft_comm_text(comm).text).text);
+    description->wordings[WEFT_VAGUE] = weft_phrase_of("%s various communicators", verb.text);
+    return description;
 }
 
-static weft_description *add_wait(weft_wait_state *notice, const weft_idler *idler,
+static weft_description *add_wait(weft_wait_state *wait_state, const weft_idler *idler,
                                   const weft_request *subject)
 {
     const weft_request *awaited = idler->awaited;
     if (awaited->kind == WEFT_REQUEST_GENERALIZED) {
-        return add(notice, WEFT_STATE, "waits for MPI_Grequest_complete");
+        return add(wait_state, WEFT_STATE, "waits for MPI_Grequest_complete");
     }
     if (awaited->kind == WEFT_REQUEST_FLUSH) {
-        return add(notice, WEFT_STATE, "waits for its buffered or freed transfers to end");
+        return add(wait_state, WEFT_STATE, "waits for its buffered or freed transfers to end");
     }
     if (awaited->kind == WEFT_REQUEST_OUTSIDE) {
-        return add(notice, WEFT_STATE, "waits for the other side");
+        return add(wait_state, WEFT_STATE, "waits for the other side");
     }
     if (awaited->kind == WEFT_REQUEST_LOCK) {
-        return add_envelope(notice, WEFT_STATE, "waits for the lock on", awaited->comm,
+        return add_envelope(wait_state, WEFT_STATE, "waits for the lock on", awaited->comm,
                             awaited->rank, 0);
     }
     if (!subject || (weft_is_internal_tag(subject->tag) && subject != awaited)) {
         const bool named = subject && awaited->kind != WEFT_REQUEST_FILE;
-        return add_collective(notice, awaited->comm, named ? collective_of(subject) : NULL);
+        return add_collective(wait_state, awaited->comm, named ? collective_of(subject) : NULL);
     }
     const bool own = has_own_tag(subject->comm, subject->tag);
     const bool sends = own && subject->kind == WEFT_REQUEST_SEND;
-    notice->sending |= sends && transfer_of(subject) == subject &&
-                       strncmp(idler->call, "MPI_Ssend", strlen("MPI_Ssend")) != 0;
+    wait_state->sending |= sends && transfer_of(subject) == subject &&
+                           strncmp(idler->call, "MPI_Ssend", strlen("MPI_Ssend")) != 0;
     const char *verb = sends ? "waits to send to" : own ? "waits to receive from" : "waits for";
-    return add_envelope(notice, WEFT_STATE, verb, subject->comm, subject->rank, subject->tag);
+    return add_envelope(wait_state, WEFT_STATE, verb, subject->comm, subject->rank, subject->tag);
 }
 
 /* Near misses and other transfers */
@@ -208,7 +209,7 @@ typedef struct {
 } miss;
 
 typedef struct {
-    weft_wait_state *notice;
+    weft_wait_state *wait_state;
     const weft_request *subjects[MOST_THREADS + MOST_OTHERS];
     int count;
     int most;
@@ -231,7 +232,7 @@ static void add_other(const weft_request *transfer, void *context)
         }
     }
     state->subjects[state->count++] = transfer;
-    add_envelope(state->notice, WEFT_ASIDE,
+    add_envelope(state->wait_state, WEFT_ASIDE,
                  transfer->kind == WEFT_REQUEST_SEND ? "has also started a send to"
                                                      : "has also started a receive from",
                  transfer->comm, transfer->rank, transfer->tag);
@@ -295,29 +296,29 @@ static void add_misses(const survey *state)
     }
     for (const miss *one = best; one < best + MOST_MESSAGES && one->message; one++) {
         const weft_envelope envelope = one->message->entry.envelope;
-        add_envelope(state->notice, WEFT_NEAR_MISS, one->difference, one->message->comm,
+        add_envelope(state->wait_state, WEFT_NEAR_MISS, one->difference, one->message->comm,
                      envelope.source, envelope.tag);
     }
 }
 
-void weft_describe_waits(weft_wait_state *notice, const weft_idler *first)
+void weft_describe_waits(weft_wait_state *wait_state, const weft_idler *first)
 {
-    survey state = {.notice = notice};
-    notice->count = 0;
-    notice->sending = false;
-    for (const weft_link *link = &first->link; link && notice->count < MOST_THREADS;
+    survey state = {.wait_state = wait_state};
+    wait_state->count = 0;
+    wait_state->sending = false;
+    for (const weft_link *link = &first->link; link && wait_state->count < MOST_THREADS;
          link = link->next) {
         const weft_idler *idler = weft_container_of(link, weft_idler, link);
         const weft_request *subject = subject_of(idler->awaited);
-        weft_description *remark = add_wait(notice, idler, subject);
-        snprintf(remark->call, sizeof remark->call, "%s", idler->call);
+        weft_description *description = add_wait(wait_state, idler, subject);
+        snprintf(description->call, sizeof description->call, "%s", idler->call);
         if (strcmp(idler->call, "exit") != 0) { /* whose caller is the C library */
-            remark->location = weft_call_site_locate(idler->site);
+            description->location = weft_call_site_locate(idler->site);
         }
         state.subjects[state.count] = subject;
         state.count += subject != NULL;
     }
-    notice->unbuffered = weft_settings.check;
+    wait_state->unbuffered = weft_settings.check;
     state.most = state.count + MOST_OTHERS;
     each_transfer(add_other, &state);
     add_misses(&state);

@@ -25,13 +25,13 @@ enum {
 };
 
 static int file = -1;
-static weft_wait_state notice;
+static weft_wait_state wait_state;
 static weft_list idlers;
-static int described; /* remarks that hold until a thread begins or ceases to be idle */
+static int described; /* descriptions that hold until a thread begins or ceases to be idle */
 static int64_t idle_since;
 static bool has_told; /* of this time of idleness, for WEFT_WHERE_AFTER */
 
-/* Shared with the signal's handler. They order nothing. */
+/* `can_answer` and `asked` are shared with the signal's handler, and order nothing. */
 static atomic_bool can_answer;
 static atomic_bool asked;
 static weft_phrase introduction;
@@ -81,9 +81,9 @@ static void tell(void)
     if (!out) {
         return;
     }
-    for (int index = 0; index < notice.count; index++) {
+    for (int index = 0; index < wait_state.count; index++) {
         fputs(introduction.text, out);
-        weft_description_print(out, &notice.remarks[index], WEFT_EXACT);
+        weft_description_print(out, &wait_state.descriptions[index], WEFT_EXACT);
     }
     fclose(out);
     (void)!write(STDERR_FILENO, text, length);
@@ -113,10 +113,10 @@ static void end_idling(weft_idler *idler)
         tell();
     }
     described = 0;
-    if (notice.count > 0) {
-        notice.count = 0;
-        notice.stuck = false;
-        weft_wait_state_write(file, &notice);
+    if (wait_state.count > 0) {
+        wait_state.count = 0;
+        wait_state.stuck = false;
+        weft_wait_state_write(file, &wait_state);
     }
 }
 
@@ -140,7 +140,7 @@ static bool awaits(weft_request_kind kind)
 
 /* What could end this rank's waits, besides the other ranks of its job. NULL if nothing could.
  * Other threads count at every thread level, since any of them may open a session. */
-static const char *hope(void)
+static const char *reason_not_to_be_stuck(void)
 {
     static weft_threads_trail trail;
     if (awaits(WEFT_REQUEST_OUTSIDE) || weft_jobs_connected) {
@@ -166,11 +166,11 @@ static const char *hope(void)
 
 static void describe(void)
 {
-    idle_since = notice.count > 0 ? idle_since : weft_now() - LOOK_INTERVAL;
+    idle_since = wait_state.count > 0 ? idle_since : weft_now() - LOOK_INTERVAL;
     has_told = false;
-    weft_describe_waits(&notice, idler_at(idlers.first));
-    described = notice.count;
-    notice.spell++;
+    weft_describe_waits(&wait_state, idler_at(idlers.first));
+    described = wait_state.count;
+    wait_state.idle_period++;
 }
 
 static void look(void)
@@ -184,17 +184,17 @@ static void look(void)
     if (!described) {
         describe();
     }
-    const char *reason = hope();
-    notice.count = described;
+    const char *reason = reason_not_to_be_stuck();
+    wait_state.count = described;
     if (reason) {
-        weft_description_add(&notice, WEFT_ASIDE, reason);
+        weft_description_add(&wait_state, WEFT_ASIDE, reason);
     }
-    const uint32_t earlier = notice.in_transit;
-    notice.in_transit = weft_ucx_in_transit();
-    notice.stuck = !reason && weft_settings.find_deadlocks;
-    notice.spell += !notice.stuck || notice.in_transit != earlier;
-    notice.looks++;
-    weft_wait_state_write(file, &notice);
+    const uint32_t earlier = wait_state.in_transit;
+    wait_state.in_transit = weft_ucx_in_transit();
+    wait_state.stuck = !reason && weft_settings.find_deadlocks;
+    wait_state.idle_period += !wait_state.stuck || wait_state.in_transit != earlier;
+    wait_state.looks++;
+    weft_wait_state_write(file, &wait_state);
 
     can_answer = true;
     const int64_t patience = (int64_t)weft_settings.where_after * WEFT_SECOND;
@@ -207,7 +207,7 @@ static void look(void)
 
 const weft_wait_state *weft_idle_wait_state(void)
 {
-    return &notice;
+    return &wait_state;
 }
 
 void weft_idle_open(void)
@@ -222,18 +222,18 @@ void weft_idle_open(void)
         sigaction(taken_signal, &action, &earlier_action);
     }
     const char *job = weft_runtime_job_name();
-    notice.job = *job ? weft_hash_text(job) : (uint64_t)getpid();
-    notice.rank = weft_here.rank;
-    notice.size = weft_here.size;
-    notice.starting = true;
+    wait_state.job = *job ? weft_hash_text(job) : (uint64_t)getpid();
+    wait_state.rank = weft_here.rank;
+    wait_state.size = weft_here.size;
+    wait_state.starting = true;
     file = weft_wait_state_create();
-    weft_wait_state_write(file, &notice);
+    weft_wait_state_write(file, &wait_state);
 }
 
 void weft_idle_ready(void)
 {
-    notice.starting = false;
-    weft_wait_state_write(file, &notice);
+    wait_state.starting = false;
+    weft_wait_state_write(file, &wait_state);
 }
 
 void weft_idle_close(void)

@@ -1,5 +1,5 @@
-/* Keeps this rank's notice (diag/wait_state.h) true. It is a courtesy, so nothing here fails. Every
- * function is called with the lock. */
+/* Keeps this rank's wait state (diag/wait_state.h) true. It is a courtesy, so nothing here fails.
+ * Every function is called with the lock. */
 #pragma once
 
 #include "diag/wait_state.h"
@@ -16,10 +16,10 @@ typedef struct weft_idler {
     pid_t thread;
 } weft_idler;
 
-/* Before the transports start, when they have, and before they stop. */
+/* Open before the transports start, say "ready" when they have, and close before they stop. */
 void weft_idle_open(void);
 void weft_idle_ready(void);
 void weft_idle_close(void);
 
-/* The notice, as of the last look. */
+/* The wait state, as of the last look. */
 const weft_wait_state *weft_idle_wait_state(void);

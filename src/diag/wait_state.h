@@ -1,4 +1,4 @@
-/* A rank's notice: what it waits for, where other processes can read it.
+/* A rank's wait state: what it waits for, where other processes can read it.
  *
  * It is an anonymous file, which a rank holds open while MPI runs and which readers find under
  * /proc/PID/fd. So reading it needs no launcher, and nothing of the rank. diag/idle.h writes it. */
@@ -17,7 +17,7 @@
     "that needs buffering stops here, though it may pass without --check. Post the receive "   \
     "first, or use MPI_Isend or MPI_Sendrecv."
 
-/* So that many ranks can share a line, each remark is worded in several ways. */
+/* So that many ranks can share a line, each description is worded in several ways. */
 typedef enum {
     WEFT_EXACT,    /* "waits to receive from rank 8, with tag 7, on MPI_COMM_WORLD" */
     WEFT_RELATIVE, /* "waits to receive from its own rank + 1, with tag 7, on MPI_COMM_WORLD" */
@@ -34,8 +34,8 @@ typedef enum {
 
 typedef struct {
     weft_topic topic;
-    char call[48]; /* these two may be empty */
-    weft_location location;
+    char call[48];          /* or empty */
+    weft_location location; /* or with an empty file */
     weft_phrase wordings[WEFT_WORDINGS];
 } weft_description;
 
@@ -50,10 +50,10 @@ typedef struct {
     int size;
 
     /* A rank is *stuck* while nothing but another rank of its job can make it act. For as long as
-     * `spell` stays the same it has been so, and has sent nothing. Meanwhile `looks` counts the
-     * times that it has taken all that had come for it, and found nothing. */
+     * `idle_period` stays the same it has been so, and has sent nothing. Meanwhile `looks` counts
+     * the times that it has taken all that had come for it, and found nothing. */
     bool stuck;
-    uint64_t spell;
+    uint64_t idle_period;
     uint64_t looks;
     uint32_t in_transit; /* summed over the job, what the network still has to finish */
 
@@ -61,21 +61,21 @@ typedef struct {
     bool sending;    /* it waits in a send that other libraries might buffer */
     bool unbuffered; /* it runs with --check */
     int count;       /* 0 unless it is idle in a wait */
-    weft_description remarks[WEFT_MOST_DESCRIPTIONS];
+    weft_description descriptions[WEFT_MOST_DESCRIPTIONS];
 } weft_wait_state;
 
 /* Returns the file, or -1. */
 int weft_wait_state_create(void);
-void weft_wait_state_write(int file, weft_wait_state *notice);
+void weft_wait_state_write(int file, weft_wait_state *wait_state);
 
-/* The descriptor under which a process holds a notice, or -1. */
+/* The descriptor under which a process holds a wait state, or -1. */
 int weft_wait_state_find(pid_t process);
 
-/* Fails if that descriptor is no longer a notice. */
-bool weft_wait_state_read(pid_t process, int descriptor, weft_wait_state *notice);
+/* Fails if that descriptor is no longer a wait state. */
+bool weft_wait_state_read(pid_t process, int descriptor, weft_wait_state *wait_state);
 
 /* The signal that WEFT_WHERE_SIGNAL names, or 0. */
 int weft_where_signal(void);
 
 /* Prints a line, "MPI_Recv at solver.c:42 waits to ...", as plain text. */
-void weft_description_print(FILE *out, const weft_description *remark, weft_wording wording);
+void weft_description_print(FILE *out, const weft_description *description, weft_wording wording);

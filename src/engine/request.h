@@ -35,7 +35,7 @@ typedef enum {
     WEFT_REQUEST_GENERALIZED,
     WEFT_REQUEST_FILE,
 
-    /* These only describe a wait, to weft_wait_for. */
+    /* The kinds below only describe a wait, to weft_wait_for. */
     WEFT_REQUEST_LOCK,    /* on `rank`'s part of a window */
     WEFT_REQUEST_OUTSIDE, /* for what does not come from the job's ranks as a packet */
 } weft_request_kind;
@@ -78,7 +78,7 @@ int weft_request_new(weft_request_kind kind, weft_comm *comm, const weft_buffer 
                      int tag, weft_request **made);
 void weft_request_free(weft_request *request);
 
-/* The same, with no data, rank or tag. */
+/* As weft_request_new, with no data, rank or tag. */
 int weft_request_new_empty(weft_request_kind kind, weft_comm *comm, weft_request **made);
 
 /* Stands in for the communicator of a request that has none. */
@@ -115,7 +115,8 @@ static inline void weft_request_suspend(weft_request *request, weft_task *task)
 /* Has `task`, which is the request's only part, resumed at the next turn of progress. */
 void weft_request_schedule(weft_request *request, weft_task *task);
 
-/* The same, but not on the background thread, for a task that is to run a callback. */
+/* As weft_request_schedule, but not on the background thread. It is for a task that is to run a
+ * callback. */
 void weft_request_postpone(weft_request *request, weft_task *task);
 
 /* Resumes the tasks that can go on. Returns whether there were any. */

@@ -11,7 +11,7 @@
 
 enum {
     YIELD_FOR = 5 * WEFT_MILLISECOND,
-    NOTICE_AFTER = 100 * WEFT_MILLISECOND,
+    PUBLISH_AFTER = 100 * WEFT_MILLISECOND,
     LONGEST_SLEEP = 250 * WEFT_MILLISECOND,
     TESTS_A_CHECK = 4,
 
@@ -96,7 +96,7 @@ static void end_idleness(weft_waiter *waiter)
 
 static void publish_if_due(weft_waiter *waiter, int64_t idle)
 {
-    if (idle > NOTICE_AFTER && !waiter->idler) {
+    if (idle > PUBLISH_AFTER && !waiter->idler) {
         waiter->idler = weft_worker.idle_hooks->begin(waiter->awaited);
     }
 }
@@ -149,7 +149,7 @@ static int stand_by(weft_waiter *waiter)
     }
     WEFT_TRY(check_peers());
     publish_if_due(waiter, waited);
-    weft_waiters_park(waiter, sleep_after(waited + NOTICE_AFTER));
+    weft_waiters_park(waiter, sleep_after(waited + PUBLISH_AFTER));
     return MPI_SUCCESS;
 }
 

@@ -12,12 +12,12 @@ typedef struct weft_waiter {
     weft_condition *over;
     const void *context;
     const weft_request *awaited;
-    unsigned polls; /* these three tell how long nothing has moved */
-    int64_t idle_since;
-    struct weft_idler *idler;
-    bool counted;     /* in weft_worker.activity */
-    unsigned turns;   /* that moved something */
-    int64_t enrolled; /* when, or 0 */
+    unsigned polls;           /* since anything moved */
+    int64_t idle_since;       /* when it ceased to spin, or 0 */
+    struct weft_idler *idler; /* set once it has been idle for long enough to say so */
+    bool counted;             /* in weft_worker.activity */
+    unsigned turns;           /* that moved something */
+    int64_t enrolled;         /* when, or 0 */
 } weft_waiter;
 
 /* Counts a waiter in, if it is not yet. Returns whether it is the watcher. */

@@ -121,8 +121,8 @@ static bool is_proved(deadlock_watch *watch, const job_exit_status *outcome)
         if (!read_wait_state(watch, rank, &state) || !state.stuck) {
             return false;
         }
-        same &= known->idle_period == state.spell;
-        known->idle_period = state.spell;
+        same &= known->idle_period == state.idle_period;
+        known->idle_period = state.idle_period;
         known->looks = was_suspected ? known->looks : state.looks;
         looked &= state.looks >= known->looks + LOOKS;
         in_transit += state.in_transit;

@@ -207,7 +207,7 @@ void where_print(FILE *out, const found_rank *ranks, size_t count, const char *a
             *end++ = (entry){rank, next->state.starting ? &starting : &busy, false};
         }
         for (int index = 0; index < next->state.count; index++) {
-            *end++ = (entry){rank, &next->state.remarks[index], false};
+            *end++ = (entry){rank, &next->state.descriptions[index], false};
         }
         if (next++->process.stopped) {
             *end++ = (entry){rank, &stopped, false};
