@@ -6,6 +6,7 @@
 #include "api/hints.h"
 #include "api/processes.h"
 #include "api/work.h"
+#include "base/plain.h"
 #include "comm/exchange.h"
 #include "p2p/buffered.h"
 #include "p2p/p2p.h"
@@ -136,7 +137,9 @@ int weft_api_comm_split_type(weft_comm *old, int type, int key, weft_info *info,
 int weft_api_comm_create_group(weft_comm *old, weft_group *group, int tag, weft_comm **made)
 {
     WEFT_TRY(weft_check_intracomm(old));
-    return weft_comm_create_group(old, group, weft_swap_key_of("group %d", tag).text, made);
+    const weft_phrase digits = weft_phrase_of("%d", tag);
+    return weft_comm_create_group(old, group, (weft_swap_key){WEFT_SWAP_FOR_INTRACOMM, digits.text},
+                                  made);
 }
 
 static int check_bridge(MPI_Comm handle, int remote_leader, int tag, weft_comm **bridge)
@@ -154,8 +157,9 @@ int weft_api_intercomm_create(weft_comm *old, int leader, MPI_Comm peer_comm, in
     weft_comm *bridge = NULL;
     const int refusal =
         old->rank == leader ? check_bridge(peer_comm, remote_leader, tag, &bridge) : MPI_SUCCESS;
-    const weft_swap_key key = weft_swap_key_of("groups %d", tag);
-    return weft_intercomm_create(old, leader, bridge, remote_leader, key.text, refusal, made);
+    const weft_phrase digits = weft_phrase_of("%d", tag);
+    const weft_swap_key key = {WEFT_SWAP_FOR_INTERCOMM, digits.text};
+    return weft_intercomm_create(old, leader, bridge, remote_leader, key, refusal, made);
 }
 
 int weft_api_intercomm_merge(weft_comm *old, int high, weft_comm **made)

@@ -51,7 +51,7 @@ int weft_api_init_thread(int required, int *provided)
     WEFT_TRY(weft_world_open(&weft_world, required));
     weft_lock();
     int error = predefine_handles();
-    error = error ? error : weft_parent_meet();
+    error = error ? error : weft_parent_connect();
     weft_unlock_and_return();
     WEFT_TRY(error);
     main_thread = pthread_self();
@@ -79,7 +79,7 @@ static int prepare_to_finalize(void)
     WEFT_TRY(weft_send_buffer_detach(&weft_world.self->send_buffer));
     WEFT_TRY(weft_send_buffer_detach(&weft_world.job->send_buffer));
     WEFT_TRY(weft_send_buffer_detach(&weft_process_buffer));
-    WEFT_TRY(weft_checking() ? weft_checked_together(weft_world.job) : MPI_SUCCESS);
+    WEFT_TRY(weft_checking() ? weft_checked_same_call(weft_world.job) : MPI_SUCCESS);
     weft_handle_predefine((uintptr_t)MPI_COMM_WORLD, WEFT_KIND_NONE, NULL);
     weft_handle_predefine((uintptr_t)MPI_COMM_SELF, WEFT_KIND_NONE, NULL);
     return MPI_SUCCESS;

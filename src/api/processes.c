@@ -17,9 +17,9 @@
 
 static weft_comm *parent;
 
-int weft_parent_meet(void)
+int weft_parent_connect(void)
 {
-    WEFT_TRY(weft_comm_meet_parents(weft_world.job, &parent));
+    WEFT_TRY(weft_comm_connect_to_parents(weft_world.job, &parent));
     if (!parent) {
         return MPI_SUCCESS;
     }

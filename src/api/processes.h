@@ -3,8 +3,8 @@
 
 #include "object/communicator.h"
 
-/* In MPI_Init, which they are waiting for, meets the parents of a job that has some. */
-int weft_parent_meet(void);
+/* In MPI_Init, which they are waiting for, connects to the parents of a job that has some. */
+int weft_parent_connect(void);
 
 /* Is told of each communicator that the program frees. */
 void weft_parent_forget(const weft_comm *comm);

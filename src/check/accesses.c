@@ -214,7 +214,7 @@ int weft_checked_fence(weft_window *window)
         return MPI_SUCCESS;
     }
     int awaited;
-    WEFT_TRY(weft_checked_together(window->comm));
+    WEFT_TRY(weft_checked_same_call(window->comm));
     WEFT_TRY(count_logs(window, &awaited));
     WEFT_TRY(weft_checked_complete(window));
     touch_log all = {0};
@@ -227,7 +227,7 @@ int weft_checked_fence(weft_window *window)
 
 int weft_checked_window_free(weft_window *window)
 {
-    WEFT_TRY(weft_checked_together(window->comm));
+    WEFT_TRY(weft_checked_same_call(window->comm));
     struct weft_accesses *own = window->accesses;
     if (own) {
         for (int rank = 0; rank < window->comm->size; rank++) {

@@ -76,7 +76,7 @@ WEFT_COLD void weft_checked_collective(weft_plan *plan, const weft_collective *c
 
 /* Compares the ranks' calls, for a blocking one that is collective but is no row of
  * collectives.txt. */
-WEFT_COLD int weft_checked_together(weft_comm *comm);
+WEFT_COLD int weft_checked_same_call(weft_comm *comm);
 
 /* accesses.c */
 

@@ -308,7 +308,7 @@ void weft_checked_collective(weft_plan *plan, const weft_collective *collective)
     weft_plan_wait(plan);
 }
 
-int weft_checked_together(weft_comm *comm)
+int weft_checked_same_call(weft_comm *comm)
 {
     if (!weft_is_within_job(comm)) {
         return MPI_SUCCESS;

@@ -1,8 +1,8 @@
 /* Grids, whose ranks run fastest along the last dimension. */
 #include "comm/topologies.h"
 
+#include "comm/construct.h"
 #include "comm/create.h"
-#include "comm/draft.h"
 
 void weft_cart_coordinates(const weft_topology *topology, int rank, int *coordinates)
 {

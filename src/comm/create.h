@@ -2,10 +2,11 @@
  * intercommunicator unless it says otherwise. A rank that is left out gets NULL. */
 #pragma once
 
+#include "comm/exchange.h"
 #include "engine/request.h"
-#include "object/communicator.h"
 
-/* A duplicate has the topology too. The second kind can be used once its request completes. */
+/* A duplicate has the topology too. One from weft_comm_idup can be used once its request completes.
+ */
 int weft_comm_dup(weft_comm *old, weft_comm **made);
 int weft_comm_idup(weft_comm *old, weft_comm **made, weft_request **request);
 
@@ -17,17 +18,18 @@ int weft_comm_split_type(weft_comm *old, int type, int key, weft_info *info, wef
 
 int weft_comm_create(weft_comm *old, weft_group *group, weft_comm **made);
 
-/* Is collective over `group` alone. `old` is an intracommunicator. `key` is as in weft_swap. */
-int weft_comm_create_group(weft_comm *old, weft_group *group, const char *key, weft_comm **made);
+/* Is collective over `group` alone. `old` is an intracommunicator. */
+int weft_comm_create_group(weft_comm *old, weft_group *group, weft_swap_key key, weft_comm **made);
 
 /* Only the leader reads `bridge`, `remote_leader` and `key`. It passes any fault that it has found
  * in them as `refusal`, so that its whole group fails with it. */
 int weft_intercomm_create(weft_comm *old, int leader, weft_comm *bridge, int remote_leader,
-                          const char *key, int refusal, weft_comm **made);
+                          weft_swap_key key, int refusal, weft_comm **made);
 int weft_intercomm_merge(weft_comm *old, bool high, weft_comm **made);
 
-/* These need no old communicator, and are collective over their groups. Calls that are under way at
- * once must have different tags. Only the leader reads `remote`, `remote_leader` and `refusal`. */
+/* The constructors from groups need no old communicator, and are collective over their groups.
+ * Calls that are under way at once must have different tags. Only the leader reads `remote`,
+ * `remote_leader` and `refusal`. */
 int weft_comm_from_group(weft_group *group, const char *tag, weft_comm **made);
 int weft_intercomm_from_groups(weft_group *group, int leader, const weft_group *remote,
                                int remote_leader, const char *tag, int refusal, weft_comm **made);

@@ -2,13 +2,13 @@
 
 #include "base/error.h"
 #include "coll/coll.h"
-#include "comm/draft.h"
+#include "comm/construct.h"
 
 /* Makes a copy that lacks only its peers' contexts. */
 static int begin_copy(const weft_comm *old, weft_comm **made)
 {
     weft_comm *comm;
-    WEFT_TRY(weft_draft_begin(old, old->local != NULL, &comm));
+    WEFT_TRY(weft_construct_begin(old, old->local != NULL, &comm));
     int error = WEFT_ALLOCATE(comm->contexts, old->peers->size);
     if (!error && comm->local) {
         comm->peers = weft_group_retain(old->peers);
@@ -19,7 +19,7 @@ static int begin_copy(const weft_comm *old, weft_comm **made)
         return error;
     }
     comm->group = weft_group_retain(old->group);
-    weft_draft_place(comm);
+    weft_construct_find_rank(comm);
     if (old->topology) {
         comm->topology = old->topology;
         comm->topology->references++;
@@ -63,14 +63,14 @@ int weft_comm_dup(weft_comm *old, weft_comm **made)
         weft_comm_release(comm);
         return error;
     }
-    weft_draft_drop_equal_contexts(comm);
+    weft_construct_drop_equal_contexts(comm);
     *made = comm;
     return MPI_SUCCESS;
 }
 
 static int end_copy(void *comm, int error)
 {
-    weft_draft_drop_equal_contexts(comm);
+    weft_construct_drop_equal_contexts(comm);
     weft_comm_release(comm);
     return error;
 }

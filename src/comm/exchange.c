@@ -8,8 +8,6 @@
 #include "runtime/runtime.h"
 #include "transport/transport.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,27 +30,28 @@ int weft_gather_from_all(weft_comm *comm, const void *mine, size_t bytes, void *
     return weft_plan_finish(&plan);
 }
 
-weft_swap_key weft_swap_key_of(const char *format, ...)
+/* A swap's note is a byte for its key's purpose, the key's tag with its terminator, and then the
+ * data. */
+static size_t length_of_key(weft_swap_key key)
 {
-    weft_swap_key key;
-    va_list values;
-    va_start(values, format);
-    vsnprintf(key.text, sizeof key.text, format, values);
-    va_end(values);
-    return key;
+    return 1 + strlen(key.tag) + 1;
 }
 
-/* A swap's note is its key, with the terminator, and then the data. */
+static bool has_key(const char *data, weft_swap_key key)
+{
+    return data[0] == (char)key.purpose && strcmp(data + 1, key.tag) == 0;
+}
+
 typedef struct {
     weft_comm *comm;
     int source;
-    const char *key;
+    weft_swap_key key;
 } wanted_note;
 
 static weft_message *find_note(const wanted_note *wanted)
 {
     weft_message *note = weft_note_find(wanted->comm, wanted->source, WEFT_TOPIC_SWAP);
-    while (note && strcmp(note->data, wanted->key) != 0) {
+    while (note && !has_key(note->data, wanted->key)) {
         note = weft_note_after(note);
     }
     return note;
@@ -71,7 +70,7 @@ static int receive(const wanted_note *wanted, void *in, size_t bytes)
                                   .tag = weft_internal_tag(WEFT_TAGS_CONTROL, WEFT_TOPIC_SWAP)};
     WEFT_TRY(weft_wait_for(has_come, wanted, &awaited));
     weft_message *note = find_note(wanted);
-    const size_t key_bytes = strlen(wanted->key) + 1;
+    const size_t key_bytes = length_of_key(wanted->key);
     const bool fits = note->size == key_bytes + bytes;
     if (fits) {
         weft_move(in, note->data + key_bytes, bytes);
@@ -86,13 +85,14 @@ static int receive(const wanted_note *wanted, void *in, size_t bytes)
                             wanted->source, weft_comm_name(wanted->comm));
 }
 
-int weft_swap(weft_comm *comm, const char *key, const void *out, size_t out_bytes, int to, void *in,
-              size_t in_bytes, int from)
+int weft_swap(weft_comm *comm, weft_swap_key key, const void *out, size_t out_bytes, int to,
+              void *in, size_t in_bytes, int from)
 {
-    const size_t key_bytes = strlen(key) + 1;
+    const size_t key_bytes = length_of_key(key);
     char *note;
     WEFT_TRY(WEFT_ALLOCATE(note, key_bytes + out_bytes));
-    weft_move(mempcpy(note, key, key_bytes), out, out_bytes);
+    note[0] = (char)key.purpose;
+    weft_move(mempcpy(note + 1, key.tag, key_bytes - 1), out, out_bytes);
     weft_request *send;
     weft_transport_count_duty(weft_this_process(), weft_group_member(comm->peers, to), 1);
     int error = weft_note_start(comm, to, WEFT_TOPIC_SWAP, note, key_bytes + out_bytes, &send);

@@ -1,4 +1,4 @@
-/* How the members of a communicator that is being made tell each other things. */
+/* How the members of a communicator that is being made exchange what they know. */
 #pragma once
 
 #include "object/communicator.h"
@@ -7,15 +7,18 @@
  * caller frees it, even after an error. */
 int weft_gather_from_all(weft_comm *comm, const void *mine, size_t bytes, void **all);
 
-/* Tells apart the calls that threads make at once on one communicator. It has the kind of call and
- * the whole of the program's tag, which would not fit into a message's. */
+/* Tells apart the calls that threads make at once on one communicator. It holds the whole of the
+ * program's tag, which may be a string and would not fit into a message's. */
 typedef struct {
-    char text[MPI_MAX_STRINGTAG_LEN + 32];
+    enum {
+        WEFT_SWAP_FOR_INTRACOMM,
+        WEFT_SWAP_FOR_INTERCOMM,
+        WEFT_SWAP_FOR_GRAPH,
+    } purpose;
+    const char *tag;
 } weft_swap_key;
-
-weft_swap_key weft_swap_key_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Sends to one peer and receives from another, where no receive of the program's can match. Only a
  * swap with an equal key takes what is sent. */
-int weft_swap(weft_comm *comm, const char *key, const void *out, size_t out_bytes, int to, void *in,
-              size_t in_bytes, int from);
+int weft_swap(weft_comm *comm, weft_swap_key key, const void *out, size_t out_bytes, int to,
+              void *in, size_t in_bytes, int from);

@@ -1,4 +1,4 @@
-/* Communicators that are made from groups alone, by way of the job's meeting place. */
+/* Communicators that are made from groups alone, by way of the job's own communicator. */
 #include "comm/create.h"
 
 #include "base/error.h"
@@ -26,17 +26,17 @@ static int check_reachable(const weft_group *group)
 int weft_comm_from_group(weft_group *group, const char *tag, weft_comm **made)
 {
     WEFT_TRY(check_reachable(group));
-    const weft_swap_key key = weft_swap_key_of("group %s", tag);
-    return weft_comm_create_group(weft_meeting_place, group, key.text, made);
+    const weft_swap_key key = {WEFT_SWAP_FOR_INTRACOMM, tag};
+    return weft_comm_create_group(weft_meeting_place, group, key, made);
 }
 
 int weft_intercomm_from_groups(weft_group *group, int leader, const weft_group *remote,
                                int remote_leader, const char *tag, int refusal, weft_comm **made)
 {
     WEFT_TRY(check_reachable(group));
-    const weft_swap_key key = weft_swap_key_of("groups %s", tag);
+    const weft_swap_key key = {WEFT_SWAP_FOR_INTERCOMM, tag};
     weft_comm *local;
-    WEFT_TRY(weft_comm_create_group(weft_meeting_place, group, key.text, &local));
+    WEFT_TRY(weft_comm_create_group(weft_meeting_place, group, key, &local));
     if (!local) {
         return MPI_SUCCESS;
     }
@@ -46,7 +46,7 @@ int weft_intercomm_from_groups(weft_group *group, int leader, const weft_group *
         other = weft_group_member(remote, remote_leader).rank;
     }
     const int error =
-        weft_intercomm_create(local, leader, weft_meeting_place, other, key.text, refusal, made);
+        weft_intercomm_create(local, leader, weft_meeting_place, other, key, refusal, made);
     weft_comm_release(local);
     return error;
 }

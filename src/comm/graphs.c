@@ -2,8 +2,8 @@
 #include "comm/topologies.h"
 
 #include "base/error.h"
+#include "comm/construct.h"
 #include "comm/create.h"
-#include "comm/draft.h"
 #include "comm/exchange.h"
 
 #include <stdlib.h>
@@ -58,6 +58,8 @@ int weft_dist_graph_adjacent(weft_comm *old, weft_edges in, weft_edges out, bool
     return weft_attach_topology(topology, error, made);
 }
 
+static const weft_swap_key graph_key = {WEFT_SWAP_FOR_GRAPH, ""};
+
 /* An edge as one of its two ends sees it. */
 typedef struct {
     int end;
@@ -99,14 +101,15 @@ static int pass_on(half_edges *held, weft_comm *comm, int64_t step)
     const size_t leaving = held->count - staying;
     size_t arriving = 0;
     WEFT_TRY(
-        weft_swap(comm, "graph", &leaving, sizeof leaving, to, &arriving, sizeof arriving, from));
+        weft_swap(comm, graph_key, &leaving, sizeof leaving, to, &arriving, sizeof arriving, from));
     half_edges next;
     WEFT_TRY(half_edges_new(&next, staying + arriving));
     for (size_t i = 0; i < staying; i++) {
         next.halves[i] = held->halves[i];
     }
-    const int error = weft_swap(comm, "graph", held->halves + staying, leaving * sizeof(half_edge),
-                                to, next.halves + staying, arriving * sizeof(half_edge), from);
+    const int error =
+        weft_swap(comm, graph_key, held->halves + staying, leaving * sizeof(half_edge), to,
+                  next.halves + staying, arriving * sizeof(half_edge), from);
     free(held->halves);
     *held = next;
     return error;

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/settings.h"
-#include "comm/draft.h"
+#include "comm/construct.h"
 #include "comm/dynamic/handshake.h"
 #include "comm/exchange.h"
 #include "runtime/runtime.h"
@@ -12,9 +12,10 @@
 #include <stdlib.h>
 
 int weft_intercomm_create(weft_comm *old, int leader, weft_comm *bridge, int remote_leader,
-                          const char *key, int refusal, weft_comm **made)
+                          weft_swap_key key, int refusal, weft_comm **made)
 {
-    return weft_meet(&(weft_meeting){old, leader, refusal, NULL, bridge, remote_leader, key}, made);
+    return weft_shake_hands(
+        &(weft_handshake){old, leader, refusal, NULL, bridge, remote_leader, key}, made);
 }
 
 /* What each rank tells the others in a merger. */
@@ -23,8 +24,8 @@ typedef struct {
     int rank; /* in that job */
     uint32_t context;
     size_t high;
-    size_t segment; /* These two are settings. */
-    size_t collectives;
+    size_t segment;     /* WEFT_SEGMENT */
+    size_t collectives; /* WEFT_COLLECTIVES */
 } member;
 
 /* If both groups ask for the same end, the one whose rank 0 is the lower process comes first. */
@@ -48,34 +49,34 @@ static int check_settings(const member *own, const member *remote)
 }
 
 /* `members` has the own group of `old`, and then the remote one. */
-static int unite(const weft_comm *old, const member *members, weft_comm *draft)
+static int unite(const weft_comm *old, const member *members, weft_comm *newcomm)
 {
     WEFT_TRY(check_settings(members, members + old->size));
     const int count = old->size + old->peers->size;
     const int first = comes_first(members, members + old->size) ? 0 : old->size;
-    WEFT_TRY(WEFT_ALLOCATE(draft->contexts, count));
+    WEFT_TRY(WEFT_ALLOCATE(newcomm->contexts, count));
     for (int rank = 0; rank < count; rank++) {
-        draft->contexts[rank] = members[((size_t)first + rank) % count].context;
+        newcomm->contexts[rank] = members[((size_t)first + rank) % count].context;
     }
-    return first == 0 ? weft_group_union(old->group, old->peers, &draft->group)
-                      : weft_group_union(old->peers, old->group, &draft->group);
+    return first == 0 ? weft_group_union(old->group, old->peers, &newcomm->group)
+                      : weft_group_union(old->peers, old->group, &newcomm->group);
 }
 
 int weft_intercomm_merge(weft_comm *old, bool high, weft_comm **made)
 {
-    weft_comm *draft;
-    WEFT_TRY(weft_draft_begin(old, false, &draft));
+    weft_comm *newcomm;
+    WEFT_TRY(weft_construct_begin(old, false, &newcomm));
     const member mine = {
         .job = weft_job_name(WEFT_OWN_JOB),
         .rank = weft_here.rank,
-        .context = draft->context,
+        .context = newcomm->context,
         .high = high,
         .segment = weft_settings.segment,
         .collectives = weft_settings.collectives,
     };
     void *all;
     int error = weft_gather_from_all(old, &mine, sizeof mine, &all);
-    error = error ? error : unite(old, all, draft);
+    error = error ? error : unite(old, all, newcomm);
     free(all);
-    return weft_draft_deliver(draft, error, made);
+    return weft_construct_finish(newcomm, error, made);
 }

@@ -2,7 +2,7 @@
 #include "comm/create.h"
 
 #include "base/error.h"
-#include "comm/draft.h"
+#include "comm/construct.h"
 #include "comm/exchange.h"
 #include "runtime/runtime.h"
 
@@ -76,7 +76,7 @@ static int admit_color(const weft_comm *old, candidate *all, int64_t color, weft
 int weft_comm_split(weft_comm *old, int64_t color, int key, weft_comm **made)
 {
     weft_comm *comm;
-    WEFT_TRY(weft_draft_begin(old, old->local != NULL, &comm));
+    WEFT_TRY(weft_construct_begin(old, old->local != NULL, &comm));
     const weft_comm *own = comm->local ? comm->local : comm;
     const candidate mine = {color, key, old->rank, comm->context, own->context};
     void *all;
@@ -85,7 +85,7 @@ int weft_comm_split(weft_comm *old, int64_t color, int key, weft_comm **made)
         error = admit_color(old, all, color, comm);
     }
     free(all);
-    return weft_draft_deliver(comm, error, made);
+    return weft_construct_finish(comm, error, made);
 }
 
 static int check_subgroup(const weft_group *group, const weft_comm *old)
@@ -125,8 +125,9 @@ static int rank_in(const weft_comm *old, const weft_group *group, int64_t place)
 }
 
 /* Bruck's allgather: `known` begins with this member's context, and doubles with those of the
- * members after it. */
-static int gather_contexts_among(weft_comm *old, int place, const char *key, weft_comm *comm)
+ * members after it. The allgathers of src/coll cannot serve, since the members have no
+ * communicator of their own yet, and threads tell their calls apart by the key alone. */
+static int gather_contexts_among(weft_comm *old, int place, weft_swap_key key, weft_comm *comm)
 {
     const int64_t size = comm->group->size;
     WEFT_TRY(WEFT_ALLOCATE(comm->contexts, size));
@@ -146,7 +147,7 @@ static int gather_contexts_among(weft_comm *old, int place, const char *key, wef
     return error;
 }
 
-int weft_comm_create_group(weft_comm *old, weft_group *group, const char *key, weft_comm **made)
+int weft_comm_create_group(weft_comm *old, weft_group *group, weft_swap_key key, weft_comm **made)
 {
     WEFT_TRY(check_subgroup(group, old));
     const int place = weft_group_rank_of(group, weft_this_process());
@@ -155,7 +156,7 @@ int weft_comm_create_group(weft_comm *old, weft_group *group, const char *key, w
         return MPI_SUCCESS;
     }
     weft_comm *comm;
-    WEFT_TRY(weft_draft_begin(old, false, &comm));
+    WEFT_TRY(weft_construct_begin(old, false, &comm));
     comm->group = weft_group_retain(group);
-    return weft_draft_deliver(comm, gather_contexts_among(old, place, key, comm), made);
+    return weft_construct_finish(comm, gather_contexts_among(old, place, key, comm), made);
 }

@@ -7,7 +7,7 @@ void *weft_binding_allocate(weft_binding *call, size_t bytes)
 {
     void *memory = call->error ? NULL : calloc(1, weft_max(bytes, 1));
     if (!memory && !call->error) {
-        call->error = weft_fortran_no_memory(call->site, bytes);
+        call->error = weft_fortran_no_memory(call->entry, bytes);
     }
     return memory;
 }

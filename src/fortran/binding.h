@@ -18,7 +18,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(void *) == 8,
 
 /* One call. Once a conversion has failed, and raised its error, the others do nothing. */
 typedef struct {
-    weft_fortran_site site;
+    weft_fortran_entry entry;
     bool is_bound; /* The procedure is BIND(C), which decides the form of descriptors. */
     int error;
     weft_section_copies *copies;

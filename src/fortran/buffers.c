@@ -48,7 +48,7 @@ void *weft_whole_address(weft_binding *call, const char *name, const void *descr
 {
     weft_described described;
     if (describe(call, name, descriptor, &described)) {
-        call->error = weft_fortran_refuse_section(call->site, &described.section);
+        call->error = weft_fortran_refuse_section(call->entry, &described.section);
     }
     return described.section.base;
 }
@@ -60,7 +60,7 @@ weft_fortran_data weft_retyped(weft_binding *call, const char *name, const void 
     const bool gaps = describe(call, name, descriptor, &described);
     weft_fortran_data data = {described.section.base, count, weft_handle_fromint(type)};
     if (gaps) {
-        call->error = weft_fortran_retype(call->site, &described.section, partitions, &data);
+        call->error = weft_fortran_retype(call->entry, &described.section, partitions, &data);
     }
     return data;
 }
@@ -78,7 +78,7 @@ void *weft_copied(weft_binding *call, const char *name, const void *descriptor, 
     if (!describe(call, name, descriptor, &described)) {
         return described.section.base;
     }
-    call->error = weft_fortran_copy_in(call->site, &described.section, written, &call->latest_copy,
+    call->error = weft_fortran_copy_in(call->entry, &described.section, written, &call->latest_copy,
                                        &call->copies);
     return call->latest_copy;
 }
@@ -86,13 +86,13 @@ void *weft_copied(weft_binding *call, const char *name, const void *descriptor, 
 void weft_check_block(weft_binding *call, MPI_Count place, bool in_bytes, MPI_Count count, int type)
 {
     const weft_fortran_block block = {place, in_bytes, count, weft_handle_fromint(type)};
-    call->error = weft_fortran_check_block(call->site, call->copies, block);
+    call->error = weft_fortran_check_block(call->entry, call->copies, block);
 }
 
 void weft_copies_back(weft_binding *call, MPI_Request request)
 {
     if (call->copies) {
-        const int error = weft_fortran_copy_out(call->site, call->copies,
+        const int error = weft_fortran_copy_out(call->entry, call->copies,
                                                 call->error ? MPI_REQUEST_NULL : request);
         call->error = call->error ? call->error : error;
         call->copies = NULL;

@@ -99,23 +99,24 @@ static int copy_in(const weft_section *section, bool written, void **address,
     return MPI_SUCCESS;
 }
 
-int weft_fortran_copy_in(weft_fortran_site site, const weft_section *section, bool written,
+int weft_fortran_copy_in(weft_fortran_entry entry, const weft_section *section, bool written,
                          void **address, weft_section_copies **copies)
 {
-    int error = weft_enter(site.name);
+    int error = weft_enter(entry.name);
     if (!error && !*copies && !(*copies = calloc(1, sizeof **copies))) {
         error = weft_fail_memory(sizeof **copies);
     }
-    return weft_leave_site(site, error ? error : copy_in(section, written, address, *copies));
+    return weft_leave_fortran(entry, error ? error : copy_in(section, written, address, *copies));
 }
 
-int weft_fortran_check_block(weft_fortran_site site, const weft_section_copies *copies,
+int weft_fortran_check_block(weft_fortran_entry entry, const weft_section_copies *copies,
                              weft_fortran_block block)
 {
     const section_copy *copy = &copies->each[copies->count - 1];
     const ptrdiff_t bytes = (ptrdiff_t)copy->section.bytes;
-    const int error = weft_enter(site.name);
-    return weft_leave_site(site, error ? error : weft_section_check_fit(copy->name, bytes, block));
+    const int error = weft_enter(entry.name);
+    return weft_leave_fortran(entry,
+                              error ? error : weft_section_check_fit(copy->name, bytes, block));
 }
 
 /* Ends one use of the copies, which is their last unless the call is persistent. */
@@ -170,12 +171,13 @@ static void destroy(weft_persistent *self)
     free_copies(copies);
 }
 
-int weft_fortran_copy_out(weft_fortran_site site, weft_section_copies *copies, MPI_Request request)
+int weft_fortran_copy_out(weft_fortran_entry entry, weft_section_copies *copies,
+                          MPI_Request request)
 {
-    weft_enter_anytime(site.name);
+    weft_enter_anytime(entry.name);
     weft_lock();
     if (request == MPI_REQUEST_NULL) {
-        return weft_leave_site(site, finish(copies));
+        return weft_leave_fortran(entry, finish(copies));
     }
     if ((copies->inner = weft_persistent_of(request))) {
         copies->persistent = *copies->inner;
@@ -185,5 +187,5 @@ int weft_fortran_copy_out(weft_fortran_site site, weft_section_copies *copies, M
     } else {
         weft_handle_set((uintptr_t)request, follow(copies, weft_request_of(request)));
     }
-    return weft_leave_site(site, MPI_SUCCESS);
+    return weft_leave_fortran(entry, MPI_SUCCESS);
 }

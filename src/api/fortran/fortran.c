@@ -11,21 +11,21 @@ int weft_take_deferred_error(void)
     return error;
 }
 
-int weft_leave_site(weft_fortran_site site, int error)
+int weft_leave_fortran(weft_fortran_entry entry, int error)
 {
-    if (site.defers) {
+    if (entry.defers) {
         deferred_error = error;
         weft_unlock_and_return();
         return error;
     }
-    return weft_leave(error ? weft_object_find((uintptr_t)site.owner) : NULL, error);
+    return weft_leave(error ? weft_object_find((uintptr_t)entry.owner) : NULL, error);
 }
 
-int weft_fortran_no_memory(weft_fortran_site site, size_t bytes)
+int weft_fortran_no_memory(weft_fortran_entry entry, size_t bytes)
 {
-    weft_enter_anytime(site.name);
+    weft_enter_anytime(entry.name);
     weft_lock();
-    return weft_leave_site(site, weft_fail_memory(bytes));
+    return weft_leave_fortran(entry, weft_fail_memory(bytes));
 }
 
 weft_fortran_partners weft_fortran_partners_in(MPI_Comm handle)

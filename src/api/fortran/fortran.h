@@ -16,10 +16,10 @@ typedef struct {
     /* An error is left for C's function, which the binding calls all the same, and which tells the
      * other ranks before it calls the handler. */
     bool defers;
-} weft_fortran_site;
+} weft_fortran_entry;
 
 /* Reports that the binding could not have this much memory. */
-int weft_fortran_no_memory(weft_fortran_site site, size_t bytes);
+int weft_fortran_no_memory(weft_fortran_entry entry, size_t bytes);
 
 /* How many blocks a collective's buffers have. Where the call will fail, these are 0. */
 typedef struct {
@@ -75,19 +75,19 @@ typedef struct {
 } weft_fortran_data;
 
 /* Reports that this call cannot take a section with gaps. */
-int weft_fortran_refuse_section(weft_fortran_site site, const weft_section *section);
+int weft_fortran_refuse_section(weft_fortran_entry entry, const weft_section *section);
 
 /* Replaces the count and the type with 1 and a type that finds the same data in the section, which
  * the caller frees. Leaves alone what is empty, or what the call itself will refuse. The count is
  * that of one of the partitions. */
-int weft_fortran_retype(weft_fortran_site site, const weft_section *section, int partitions,
+int weft_fortran_retype(weft_fortran_entry entry, const weft_section *section, int partitions,
                         weft_fortran_data *data);
 
 /* A collective divides its buffers in ways that no one type can follow, so it works on copies. */
 typedef struct weft_section_copies weft_section_copies;
 
 /* Adds a copy to a call's copies, which begin as NULL, and gives its address. */
-int weft_fortran_copy_in(weft_fortran_site site, const weft_section *section, bool written,
+int weft_fortran_copy_in(weft_fortran_entry entry, const weft_section *section, bool written,
                          void **address, weft_section_copies **copies);
 
 /* `count` of `type`, `place` bytes or else extents from a buffer's start. */
@@ -99,11 +99,12 @@ typedef struct {
 } weft_fortran_block;
 
 /* Checks that a block lies within the latest copy. */
-int weft_fortran_check_block(weft_fortran_site site, const weft_section_copies *copies,
+int weft_fortran_check_block(weft_fortran_entry entry, const weft_section_copies *copies,
                              weft_fortran_block block);
 
 /* Gives the sections what has been written to their copies, and frees those: now if the request is
  * null, and otherwise as a part of it. A persistent request renews the copies at each start. */
-int weft_fortran_copy_out(weft_fortran_site site, weft_section_copies *copies, MPI_Request request);
+int weft_fortran_copy_out(weft_fortran_entry entry, weft_section_copies *copies,
+                          MPI_Request request);
 
 #pragma GCC visibility pop

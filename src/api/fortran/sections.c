@@ -261,20 +261,21 @@ static int retype(const void *owner, const weft_section *section, int partitions
     return MPI_SUCCESS;
 }
 
-int weft_fortran_retype(weft_fortran_site site, const weft_section *section, int partitions,
+int weft_fortran_retype(weft_fortran_entry entry, const weft_section *section, int partitions,
                         weft_fortran_data *data)
 {
-    const int error = weft_enter(site.name);
-    return weft_leave_site(site, error ? error : retype(site.owner, section, partitions, data));
+    const int error = weft_enter(entry.name);
+    return weft_leave_fortran(entry,
+                              error ? error : retype(entry.owner, section, partitions, data));
 }
 
-int weft_fortran_refuse_section(weft_fortran_site site, const weft_section *section)
+int weft_fortran_refuse_section(weft_fortran_entry entry, const weft_section *section)
 {
-    int error = weft_enter(site.name);
+    int error = weft_enter(entry.name);
     if (!error) {
         error = weft_fail(MPI_ERR_BUFFER,
                           "%s is an array section with gaps. Pass a contiguous array to this call.",
                           section->name);
     }
-    return weft_leave_site(site, error);
+    return weft_leave_fortran(entry, error);
 }

@@ -5,7 +5,7 @@
 #include "datatype/datatype.h"
 
 /* Leaves a function of fortran.h. */
-int weft_leave_site(weft_fortran_site site, int error);
+int weft_leave_fortran(weft_fortran_entry entry, int error);
 
 ptrdiff_t weft_section_bytes(const weft_section *section);
 

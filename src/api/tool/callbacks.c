@@ -19,7 +19,7 @@ typedef struct {
 struct weft_registration {
     weft_tool_object object; /* whose handle is 0 once it has been freed */
     MPI_T_event_registration handle;
-    weft_event_kind happening;
+    weft_event_kind kind;
     callback callbacks[weft_length_of(safeties)];
     MPI_T_event_dropped_cb_function *on_dropped;
     MPI_Count dropped;
@@ -127,16 +127,16 @@ static weft_link *finish_if_due(weft_registration *registration)
         end_call(registration);
     }
     weft_link *next = registration->object.link.next;
-    weft_tool_object_free(&registrations[registration->happening], &registration->object);
+    weft_tool_object_free(&registrations[registration->kind], &registration->object);
     weft_tool_interest(-1);
     weft_poke(&weft_tool_callbacks, weft_tool_callbacks - 1);
     return next;
 }
 
-void weft_registrations_call(weft_event_kind happening, const void *facts)
+void weft_registrations_call(weft_event_kind kind, const void *facts)
 {
-    weft_link *link = registrations[happening].first;
-    const weft_event event = {happening, facts, link ? weft_now() : 0};
+    weft_link *link = registrations[kind].first;
+    const weft_event event = {kind, facts, link ? weft_now() : 0};
     delivered = &event;
     for (; link; link = finish_if_due(registration_at(link))) {
         if (registration_at(link)->object.handle) {
@@ -157,8 +157,8 @@ static weft_link *retire(weft_registration *registration)
 
 void weft_registrations_stop(void)
 {
-    for (int happening = 0; happening < WEFT_EVENT_KINDS; happening++) {
-        for (weft_link *link = registrations[happening].first; link;) {
+    for (int kind = 0; kind < WEFT_EVENT_KINDS; kind++) {
+        for (weft_link *link = registrations[kind].first; link;) {
             link = retire(registration_at(link));
         }
     }
@@ -171,7 +171,7 @@ int weft_api_t_event_handle_alloc(int index, MPI_T_event_registration *handle)
     if (!made) {
         return MPI_T_ERR_OUT_OF_HANDLES;
     }
-    made->happening = index;
+    made->kind = index;
     made->handle = weft_handle_fromint(made->object.handle);
     weft_tool_interest(1);
     weft_poke(&weft_tool_callbacks, weft_tool_callbacks + 1);

@@ -118,7 +118,7 @@ int weft_api_t_event_get_index(const char *name, int *found)
 
 int weft_api_t_event_read(const weft_event *event, int index, void *value)
 {
-    const layout *facts = kinds[event->happening].layout;
+    const layout *facts = kinds[event->kind].layout;
     WEFT_TRY(weft_check_tool_index(index, facts->names->count));
     const field wanted = facts->fields[index];
     memcpy(value, (const char *)event->facts + wanted.displacement, wanted.size);
@@ -127,6 +127,6 @@ int weft_api_t_event_read(const weft_event *event, int index, void *value)
 
 int weft_api_t_event_copy(const weft_event *event, void *values)
 {
-    memcpy(values, event->facts, kinds[event->happening].layout->size);
+    memcpy(values, event->facts, kinds[event->kind].layout->size);
     return MPI_SUCCESS;
 }

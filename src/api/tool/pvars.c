@@ -107,15 +107,15 @@ static void count_message(int messages, int bytes, const weft_message_facts *fac
     feed(transport + bytes, facts->bytes);
 }
 
-void weft_pvars_update(weft_event_kind happening, const void *facts)
+void weft_pvars_update(weft_event_kind kind, const void *facts)
 {
-    if (happening == WEFT_MESSAGE_SENT) {
+    if (kind == WEFT_MESSAGE_SENT) {
         count_message(MESSAGES_SENT, BYTES_SENT, facts);
-    } else if (happening == WEFT_MESSAGE_ARRIVED) {
+    } else if (kind == WEFT_MESSAGE_ARRIVED) {
         count_message(MESSAGES_ARRIVED, BYTES_ARRIVED, facts);
-    } else if (happening == WEFT_MESSAGE_UNEXPECTED) {
+    } else if (kind == WEFT_MESSAGE_UNEXPECTED) {
         feed(MOST_HELD, weft_worker.match.unexpected_length);
-    } else if (happening == WEFT_ALGORITHM_CHOSEN) {
+    } else if (kind == WEFT_ALGORITHM_CHOSEN) {
         const int algorithm = ((const weft_choice_facts *)facts)->algorithm;
         feed(LAST_ALGORITHM, algorithm);
         feed(LAST_ALGORITHM + algorithm, 1);

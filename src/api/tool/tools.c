@@ -66,11 +66,11 @@ void weft_tool_object_free(weft_list *list, weft_tool_object *object)
     free(object);
 }
 
-static void observe(weft_event_kind happening, const void *facts)
+static void observe(weft_event_kind kind, const void *facts)
 {
     weft_lasting_lock();
-    weft_pvars_update(happening, facts);
-    weft_registrations_call(happening, facts);
+    weft_pvars_update(kind, facts);
+    weft_registrations_call(kind, facts);
     weft_lasting_unlock();
 }
 

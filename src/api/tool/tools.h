@@ -80,7 +80,7 @@ void weft_pvars_stop(void);
 /* events.c */
 
 typedef struct weft_event {
-    weft_event_kind happening;
+    weft_event_kind kind;
     const void *facts;
     int64_t time;
 } weft_event;

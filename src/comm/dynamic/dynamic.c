@@ -26,19 +26,21 @@ int weft_open_port(const weft_info *info, weft_port_name name)
                               ports_are_for_other_hosts(), name);
 }
 
-/* Closes the wire afterwards. */
-static int meet_on(weft_wire *wire, int refusal, int root, weft_comm *comm, weft_comm **made)
+/* Closes the connection afterwards. */
+static int shake_hands_on(weft_socket *connection, int refusal, int root, weft_comm *comm,
+                          weft_comm **made)
 {
-    wire->deadline = 0;
-    const int error = weft_meet(&(weft_meeting){comm, root, refusal, .wire = wire}, made);
-    if (wire->socket >= 0) {
-        close(wire->socket);
+    connection->deadline = 0;
+    const int error =
+        weft_shake_hands(&(weft_handshake){comm, root, refusal, .connection = connection}, made);
+    if (connection->descriptor >= 0) {
+        close(connection->descriptor);
     }
     return error;
 }
 
 /* `seconds` serves if the info says nothing. 0 is for ever. */
-static int set_deadline(weft_wire *wire, const weft_info *info, double seconds)
+static int set_deadline(weft_socket *connection, const weft_info *info, double seconds)
 {
     weft_info_value text;
     if (weft_info_get(info, "timeout", text)) {
@@ -51,37 +53,37 @@ static int set_deadline(weft_wire *wire, const weft_info *info, double seconds)
                              text);
         }
     }
-    wire->deadline = seconds > 0 ? weft_now() + (int64_t)(seconds * WEFT_SECOND) : 0;
+    connection->deadline = seconds > 0 ? weft_now() + (int64_t)(seconds * WEFT_SECOND) : 0;
     return MPI_SUCCESS;
 }
 
 int weft_comm_accept(const char *port, const weft_info *info, int refusal, int root,
                      weft_comm *comm, weft_comm **made)
 {
-    weft_wire wire = {.socket = -1, .error_class = MPI_ERR_PORT};
+    weft_socket connection = {.descriptor = -1, .error_class = MPI_ERR_PORT};
     if (comm->rank == root) {
-        refusal = refusal ? refusal : set_deadline(&wire, info, 0);
-        refusal = refusal ? refusal : weft_listener_accept(port, &wire);
+        refusal = refusal ? refusal : set_deadline(&connection, info, 0);
+        refusal = refusal ? refusal : weft_listener_accept(port, &connection);
     }
-    return meet_on(&wire, refusal, root, comm, made);
+    return shake_hands_on(&connection, refusal, root, comm, made);
 }
 
 int weft_comm_connect(const char *port, const weft_info *info, int refusal, int root,
                       weft_comm *comm, weft_comm **made)
 {
-    weft_wire wire = {.socket = -1, .error_class = MPI_ERR_PORT};
+    weft_socket connection = {.descriptor = -1, .error_class = MPI_ERR_PORT};
     if (comm->rank == root) {
         const double seconds = (double)weft_settings.connect_timeout;
-        refusal = refusal ? refusal : set_deadline(&wire, info, seconds);
-        refusal = refusal ? refusal : weft_listener_call(port, &wire);
+        refusal = refusal ? refusal : set_deadline(&connection, info, seconds);
+        refusal = refusal ? refusal : weft_listener_call(port, &connection);
     }
-    return meet_on(&wire, refusal, root, comm, made);
+    return shake_hands_on(&connection, refusal, root, comm, made);
 }
 
 int weft_comm_join(int socket, weft_comm *self, weft_comm **made)
 {
-    const weft_wire wire = {.socket = socket, .error_class = MPI_ERR_OTHER};
-    return weft_meet(&(weft_meeting){self, .wire = &wire}, made);
+    const weft_socket connection = {.descriptor = socket, .error_class = MPI_ERR_OTHER};
+    return weft_shake_hands(&(weft_handshake){self, .connection = &connection}, made);
 }
 
 static int have_children_ended(const void *job)
@@ -89,9 +91,9 @@ static int have_children_ended(const void *job)
     return weft_spawn_check(job);
 }
 
-static int await_children(const char *port, const weft_spawned *job, weft_wire *wire)
+static int await_children(const char *port, const weft_spawned *job, weft_socket *connection)
 {
-    weft_wire waiting = *wire;
+    weft_socket waiting = *connection;
     waiting.interruption = have_children_ended;
     waiting.context = job;
     const int error = weft_listener_accept(port, &waiting);
@@ -99,22 +101,22 @@ static int await_children(const char *port, const weft_spawned *job, weft_wire *
         weft_spawn_settle(job->name);
         return error;
     }
-    wire->socket = waiting.socket;
+    connection->descriptor = waiting.descriptor;
     weft_launched_name name;
-    WEFT_TRY(weft_wire_swap(wire, NULL, 0, name, sizeof name));
+    WEFT_TRY(weft_socket_swap(connection, NULL, 0, name, sizeof name));
     return weft_spawn_settle(name);
 }
 
-static int call_parents(const char *port, weft_wire *wire)
+static int call_parents(const char *port, weft_socket *connection)
 {
     weft_launched_name name = "";
     snprintf(name, sizeof name, "%s", weft_runtime_job_name());
-    WEFT_TRY(weft_listener_call(port, wire));
-    return weft_wire_swap(wire, name, sizeof name, NULL, 0);
+    WEFT_TRY(weft_listener_call(port, connection));
+    return weft_socket_swap(connection, name, sizeof name, NULL, 0);
 }
 
 /* Starts the children, and waits until they call. */
-static int start_children(const weft_program *programs, int count, weft_wire *wire)
+static int start_children(const weft_program *programs, int count, weft_socket *connection)
 {
     weft_port_name port;
     const bool elsewhere =
@@ -125,7 +127,7 @@ static int start_children(const weft_program *programs, int count, weft_wire *wi
 
     weft_spawned job;
     int error = weft_spawn_ask(programs, count, variable, &job);
-    error = error ? error : await_children(port, &job, wire);
+    error = error ? error : await_children(port, &job, connection);
     weft_listener_close(port);
     return error;
 }
@@ -133,14 +135,14 @@ static int start_children(const weft_program *programs, int count, weft_wire *wi
 int weft_comm_spawn(const weft_program *programs, int count, int refusal, int root, weft_comm *comm,
                     weft_comm **made)
 {
-    weft_wire wire = {.socket = -1, .error_class = MPI_ERR_SPAWN};
+    weft_socket connection = {.descriptor = -1, .error_class = MPI_ERR_SPAWN};
     if (comm->rank == root && !refusal) {
-        refusal = start_children(programs, count, &wire);
+        refusal = start_children(programs, count, &connection);
     }
-    return meet_on(&wire, refusal, root, comm, made);
+    return shake_hands_on(&connection, refusal, root, comm, made);
 }
 
-int weft_comm_meet_parents(weft_comm *job, weft_comm **made)
+int weft_comm_connect_to_parents(weft_comm *job, weft_comm **made)
 {
     *made = NULL;
     /* The programs that a spawned rank runs inherit the variable too. */
@@ -148,7 +150,7 @@ int weft_comm_meet_parents(weft_comm *job, weft_comm **made)
     if (!port || !weft_runtime_is_spawned()) {
         return MPI_SUCCESS;
     }
-    weft_wire wire = {.socket = -1, .error_class = MPI_ERR_SPAWN};
-    const int refusal = job->rank == 0 ? call_parents(port, &wire) : MPI_SUCCESS;
-    return meet_on(&wire, refusal, 0, job, made);
+    weft_socket connection = {.descriptor = -1, .error_class = MPI_ERR_SPAWN};
+    const int refusal = job->rank == 0 ? call_parents(port, &connection) : MPI_SUCCESS;
+    return shake_hands_on(&connection, refusal, 0, job, made);
 }

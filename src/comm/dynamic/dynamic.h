@@ -1,5 +1,5 @@
-/* Communicators with processes that this one was not started with. Each is a meeting (meeting.h)
- * over a socket: spawned children call a port that their parent opens for them.
+/* Communicators with processes that this one was not started with. Each is a handshake
+ * (handshake.h) over a socket: spawned children call a port that their parent opens for them.
  *
  * Calls with a `root` are collective over `comm`. Only the root reads the other arguments, and it
  * passes any fault that it has found in them as `refusal`. */
@@ -21,5 +21,6 @@ int weft_comm_join(int socket, weft_comm *self, weft_comm **made);
 int weft_comm_spawn(const weft_program *programs, int count, int refusal, int root, weft_comm *comm,
                     weft_comm **made);
 
-/* Is collective over the job. Makes NULL unless it was spawned and has not yet met its parents. */
-int weft_comm_meet_parents(weft_comm *job, weft_comm **made);
+/* Is collective over the job. Makes NULL unless it was spawned and has not yet connected to its
+ * parents. */
+int weft_comm_connect_to_parents(weft_comm *job, weft_comm **made);

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "coll/coll.h"
 #include "comm/agreement.h"
-#include "comm/draft.h"
+#include "comm/construct.h"
 #include "comm/exchange.h"
 #include "p2p/p2p.h"
 #include "transport/ucx/jobs.h"
@@ -19,51 +19,51 @@ typedef struct {
 } opening;
 
 typedef struct {
-    weft_process_id passport;
+    weft_process_id id;
     uint32_t context;
     uint32_t local_context;
 } member;
 
-static int swap(const weft_meeting *meeting, const void *out, size_t out_bytes, void *in,
+static int swap(const weft_handshake *handshake, const void *out, size_t out_bytes, void *in,
                 size_t in_bytes)
 {
-    WEFT_TRY(meeting->refusal);
-    if (meeting->wire) {
-        return weft_wire_swap(meeting->wire, out, out_bytes, in, in_bytes);
+    WEFT_TRY(handshake->refusal);
+    if (handshake->connection) {
+        return weft_socket_swap(handshake->connection, out, out_bytes, in, in_bytes);
     }
-    return weft_swap(meeting->bridge, meeting->key, out, out_bytes, meeting->remote_leader, in,
-                     in_bytes, meeting->remote_leader);
+    return weft_swap(handshake->bridge, handshake->key, out, out_bytes, handshake->remote_leader,
+                     in, in_bytes, handshake->remote_leader);
 }
 
 /* The leaders swap `out` for `in`, and each gives its group what it got, or else its error. */
-static int relay(const weft_meeting *meeting, const void *out, size_t out_bytes, void *in,
+static int relay(const weft_handshake *handshake, const void *out, size_t out_bytes, void *in,
                  size_t in_bytes)
 {
-    const bool leads = meeting->comm->rank == meeting->leader;
-    const int error = leads ? swap(meeting, out, out_bytes, in, in_bytes) : MPI_SUCCESS;
-    WEFT_TRY(weft_agree(meeting->comm, error));
+    const bool leads = handshake->comm->rank == handshake->leader;
+    const int error = leads ? swap(handshake, out, out_bytes, in, in_bytes) : MPI_SUCCESS;
+    WEFT_TRY(weft_agree(handshake->comm, error));
     weft_plan plan;
-    WEFT_TRY(weft_plan_begin(&plan, meeting->comm));
-    weft_bcast(&plan, weft_bytes(in, in_bytes), meeting->leader);
+    WEFT_TRY(weft_plan_begin(&plan, handshake->comm));
+    weft_bcast(&plan, weft_bytes(in, in_bytes), handshake->leader);
     return weft_plan_finish(&plan);
 }
 
 /* Fails on every rank of both groups if any has an error. */
-static int agree_with_remote(const weft_meeting *meeting, int error)
+static int agree_with_remote(const weft_handshake *handshake, int error)
 {
     weft_failure ours;
     weft_failure theirs = {0};
-    WEFT_TRY(weft_failure_find(meeting->comm, error, &ours));
-    WEFT_TRY(relay(meeting, &ours, sizeof ours, &theirs, sizeof theirs));
+    WEFT_TRY(weft_failure_find(handshake->comm, error, &ours));
+    WEFT_TRY(relay(handshake, &ours, sizeof ours, &theirs, sizeof theirs));
     WEFT_TRY(error ? error : weft_failure_error(&ours, "the local group"));
     return weft_failure_error(&theirs, "the remote group");
 }
 
-static int learn_remote_size(const weft_meeting *meeting, int *size)
+static int learn_remote_size(const weft_handshake *handshake, int *size)
 {
-    const opening ours = {"Weft " WEFT_VERSION, meeting->comm->size};
+    const opening ours = {"Weft " WEFT_VERSION, handshake->comm->size};
     opening theirs = {0};
-    WEFT_TRY(relay(meeting, &ours, sizeof ours, &theirs, sizeof theirs));
+    WEFT_TRY(relay(handshake, &ours, sizeof ours, &theirs, sizeof theirs));
     if (memcmp(ours.library, theirs.library, sizeof ours.library) != 0 || theirs.size < 1) {
         return weft_fail(MPI_ERR_OTHER,
                          "the other side does not answer as %s does. Use that library on both "
@@ -74,152 +74,156 @@ static int learn_remote_size(const weft_meeting *meeting, int *size)
     return MPI_SUCCESS;
 }
 
-/* As weft_gather_from_all, for both sides of a meeting. */
-static int gather(const weft_meeting *meeting, int remote_size, const void *mine, size_t bytes,
+/* As weft_gather_from_all, for both sides of a handshake. */
+static int gather(const weft_handshake *handshake, int remote_size, const void *mine, size_t bytes,
                   void **all)
 {
-    const size_t own = meeting->comm->size * bytes;
+    const size_t own = handshake->comm->size * bytes;
     const size_t remote = remote_size * bytes;
-    WEFT_TRY(weft_gather_from_all(meeting->comm, mine, bytes, all));
+    WEFT_TRY(weft_gather_from_all(handshake->comm, mine, bytes, all));
     char *both = realloc(*all, own + remote);
     if (!both) {
         return weft_fail_memory(own + remote);
     }
     *all = both;
-    return relay(meeting, both, own, both + own, remote);
+    return relay(handshake, both, own, both + own, remote);
 }
 
-static int admit(const member *remote, int count, weft_comm *draft)
+static int admit(const member *remote, int count, weft_comm *newcomm)
 {
-    WEFT_TRY(WEFT_ALLOCATE(draft->contexts, count));
+    WEFT_TRY(WEFT_ALLOCATE(newcomm->contexts, count));
     weft_process *processes;
     WEFT_TRY(WEFT_ALLOCATE(processes, count));
     int error = MPI_SUCCESS;
     for (int rank = 0; rank < count && !error; rank++) {
-        draft->contexts[rank] = remote[rank].context;
-        error = weft_jobs_admit(&remote[rank].passport, &processes[rank]);
-        error =
-            error ? error : weft_worker_admit(processes[rank].job, remote[rank].passport.job_size);
+        newcomm->contexts[rank] = remote[rank].context;
+        error = weft_jobs_admit(&remote[rank].id, &processes[rank]);
+        error = error ? error : weft_worker_admit(processes[rank].job, remote[rank].id.job_size);
     }
-    error = error ? error : weft_group_of_processes(processes, count, &draft->peers);
+    error = error ? error : weft_group_of_processes(processes, count, &newcomm->peers);
     free(processes);
     return error;
 }
 
-/* Gives the draft its groups and contexts. */
-static int enrol(weft_comm *old, const member *members, int remote_size, weft_comm *draft)
+/* Gives the new communicator its groups and contexts. */
+static int enrol(weft_comm *old, const member *members, int remote_size, weft_comm *newcomm)
 {
-    WEFT_TRY(admit(members + old->size, remote_size, draft));
-    const int shared = weft_group_overlap(old->group, draft->peers);
+    WEFT_TRY(admit(members + old->size, remote_size, newcomm));
+    const int shared = weft_group_overlap(old->group, newcomm->peers);
     if (shared > 0) {
         return weft_fail(MPI_ERR_COMM,
                          "the two groups have %d processes in common. Join groups that have none.",
                          shared);
     }
-    WEFT_TRY(WEFT_ALLOCATE(draft->local->contexts, old->size));
+    WEFT_TRY(WEFT_ALLOCATE(newcomm->local->contexts, old->size));
     for (int rank = 0; rank < old->size; rank++) {
-        draft->local->contexts[rank] = members[rank].local_context;
+        newcomm->local->contexts[rank] = members[rank].local_context;
     }
-    draft->group = weft_group_retain(old->group);
-    draft->peers->session = old->group->session;
+    newcomm->group = weft_group_retain(old->group);
+    newcomm->peers->session = old->group->session;
     return MPI_SUCCESS;
 }
 
 static bool are_of_one_job(const member *members, size_t count)
 {
     for (size_t index = 1; index < count; index++) {
-        if (members[index].passport.job != members[0].passport.job) {
+        if (members[index].id.job != members[0].id.job) {
             return false;
         }
     }
     return true;
 }
 
-/* Raises `*bytes` to the room that the longest card of both groups needs. */
-static int agree_on_room(const weft_meeting *meeting, int remote_size, size_t *bytes)
+/* Raises `*bytes` to the room that the longest address of both groups needs. */
+static int agree_on_room(const weft_handshake *handshake, int remote_size, size_t *bytes)
 {
     void *all;
-    const int error = gather(meeting, remote_size, bytes, sizeof *bytes, &all);
+    const int error = gather(handshake, remote_size, bytes, sizeof *bytes, &all);
     const size_t *lengths = all;
-    for (int index = 0; !error && index < meeting->comm->size + remote_size; index++) {
+    for (int index = 0; !error && index < handshake->comm->size + remote_size; index++) {
         *bytes = weft_max(*bytes, weft_round_up(lengths[index], alignof(max_align_t)));
     }
     free(all);
     return error;
 }
 
-static int take_cards(const weft_group *group, const char *cards, size_t bytes_each)
+static int take_addresses(const weft_group *group, const char *addresses, size_t bytes_each)
 {
     for (int rank = 0; rank < group->size; rank++) {
-        WEFT_TRY(weft_jobs_address_take(weft_group_member(group, rank), cards + rank * bytes_each));
+        WEFT_TRY(
+            weft_jobs_address_take(weft_group_member(group, rank), addresses + rank * bytes_each));
     }
     return MPI_SUCCESS;
 }
 
-static int deal_cards(const weft_meeting *meeting, weft_comm *draft, const void *card, size_t bytes,
-                      size_t room)
+static int exchange_addresses(const weft_handshake *handshake, weft_comm *newcomm,
+                              const void *address, size_t bytes, size_t room)
 {
     char *padded;
     WEFT_TRY(WEFT_ALLOCATE(padded, room));
-    void *cards;
-    int error = gather(meeting, draft->peers->size, memcpy(padded, card, bytes), room, &cards);
-    error = error ? error : take_cards(draft->group, cards, room);
-    error =
-        error ? error : take_cards(draft->peers, (char *)cards + draft->group->size * room, room);
-    free(cards);
+    void *addresses;
+    int error =
+        gather(handshake, newcomm->peers->size, memcpy(padded, address, bytes), room, &addresses);
+    error = error ? error : take_addresses(newcomm->group, addresses, room);
+    error = error ? error
+                  : take_addresses(newcomm->peers, (char *)addresses + newcomm->group->size * room,
+                                   room);
+    free(addresses);
     free(padded);
     return error;
 }
 
 /* Nobody leaves before every greeting has been answered. So no answer waits for a process that has
  * gone off to compute, and none ends unaware that it is watched. */
-static int greet(weft_comm *draft)
+static int greet(weft_comm *newcomm)
 {
-    weft_jobs_greet(draft->peers);
-    weft_jobs_greet(draft->group);
+    weft_jobs_greet(newcomm->peers);
+    weft_jobs_greet(newcomm->group);
     WEFT_TRY(weft_p2p_await_jobs());
-    weft_draft_place(draft);
+    weft_construct_find_rank(newcomm);
     weft_plan plan;
-    WEFT_TRY(weft_plan_begin(&plan, draft));
+    WEFT_TRY(weft_plan_begin(&plan, newcomm));
     weft_inter_barrier(&plan);
     return weft_plan_finish(&plan);
 }
 
-/* A rank that could not fill in its draft passes that `failure`. */
-static int introduce(const weft_meeting *meeting, int remote_size, int failure, weft_comm *draft)
+/* A rank that could not fill in its new communicator passes that `failure`. */
+static int introduce(const weft_handshake *handshake, int remote_size, int failure,
+                     weft_comm *newcomm)
 {
-    void *card = NULL;
+    void *address = NULL;
     size_t bytes = 0;
-    failure = failure ? failure : weft_jobs_address_new(draft->group, draft->peers, &card, &bytes);
+    failure =
+        failure ? failure : weft_jobs_address_new(newcomm->group, newcomm->peers, &address, &bytes);
     size_t room = bytes;
-    int error = agree_with_remote(meeting, failure);
+    int error = agree_with_remote(handshake, failure);
     weft_keep_first(&error, failure);
-    error = error ? error : agree_on_room(meeting, remote_size, &room);
-    error = error ? error : deal_cards(meeting, draft, card, bytes, room);
-    free(card);
-    return error ? error : greet(draft);
+    error = error ? error : agree_on_room(handshake, remote_size, &room);
+    error = error ? error : exchange_addresses(handshake, newcomm, address, bytes, room);
+    free(address);
+    return error ? error : greet(newcomm);
 }
 
-static int fill_in(const weft_meeting *meeting, weft_comm *draft)
+static int fill_in(const weft_handshake *handshake, weft_comm *newcomm)
 {
     int remote_size;
-    WEFT_TRY(learn_remote_size(meeting, &remote_size));
-    const member mine = {weft_own_process_id(), draft->context, draft->local->context};
+    WEFT_TRY(learn_remote_size(handshake, &remote_size));
+    const member mine = {weft_own_process_id(), newcomm->context, newcomm->local->context};
     void *members;
-    int error = gather(meeting, remote_size, &mine, sizeof mine, &members);
+    int error = gather(handshake, remote_size, &mine, sizeof mine, &members);
     if (!error) {
-        error = enrol(meeting->comm, members, remote_size, draft);
-        if (!are_of_one_job(members, (size_t)meeting->comm->size + remote_size)) {
-            error = introduce(meeting, remote_size, error, draft);
+        error = enrol(handshake->comm, members, remote_size, newcomm);
+        if (!are_of_one_job(members, (size_t)handshake->comm->size + remote_size)) {
+            error = introduce(handshake, remote_size, error, newcomm);
         }
     }
     free(members);
     return error;
 }
 
-int weft_meet(const weft_meeting *meeting, weft_comm **made)
+int weft_shake_hands(const weft_handshake *handshake, weft_comm **made)
 {
-    weft_comm *draft;
-    WEFT_TRY(weft_draft_begin(meeting->comm, true, &draft));
-    return weft_draft_deliver(draft, fill_in(meeting, draft), made);
+    weft_comm *newcomm;
+    WEFT_TRY(weft_construct_begin(handshake->comm, true, &newcomm));
+    return weft_construct_finish(newcomm, fill_in(handshake, newcomm), made);
 }

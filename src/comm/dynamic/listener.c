@@ -175,34 +175,34 @@ void weft_listeners_stop(void)
 /* A caller may have given up while it waited, so it confirms that it has heard the reply. */
 static bool is_genuine(const listener *port, int caller)
 {
-    weft_wire wire = {.socket = caller, .error_class = MPI_ERR_PORT};
-    wire.deadline = weft_now() + (int64_t)PROOF_SECONDS * WEFT_SECOND;
+    weft_socket connection = {.descriptor = caller, .error_class = MPI_ERR_PORT};
+    connection.deadline = weft_now() + (int64_t)PROOF_SECONDS * WEFT_SECOND;
     uint64_t password = 0;
-    if (weft_wire_swap(&wire, NULL, 0, &password, sizeof password) != MPI_SUCCESS ||
+    if (weft_socket_swap(&connection, NULL, 0, &password, sizeof password) != MPI_SUCCESS ||
         password != port->details.password) {
         return false;
     }
-    wire.deadline = 0;
+    connection.deadline = 0;
     char confirmation;
-    return weft_wire_swap(&wire, &port->details.reply, sizeof port->details.reply, &confirmation,
-                          1) == MPI_SUCCESS;
+    return weft_socket_swap(&connection, &port->details.reply, sizeof port->details.reply,
+                            &confirmation, 1) == MPI_SUCCESS;
 }
 
-static int await_caller(const listener *port, weft_wire *wire)
+static int await_caller(const listener *port, weft_socket *connection)
 {
-    weft_wire listening = *wire;
-    listening.socket = port->socket;
+    weft_socket listening = *connection;
+    listening.descriptor = port->socket;
     for (;;) {
-        WEFT_TRY(weft_wire_wait(&listening, POLLIN));
+        WEFT_TRY(weft_socket_wait(&listening, POLLIN));
         const int caller = accept4(port->socket, NULL, NULL, SOCK_CLOEXEC);
         if (caller >= 0 && is_genuine(port, caller)) {
-            wire->socket = caller;
+            connection->descriptor = caller;
             return MPI_SUCCESS;
         }
         if (caller >= 0) {
             close(caller);
         } else if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
-            return weft_fail(wire->error_class,
+            return weft_fail(connection->error_class,
                              "cannot accept on port %s: %s. Keep it open, and check ulimit -n.",
                              port->details.number,
                              errno == EINVAL ? "it has been closed" : strerror(errno));
@@ -210,29 +210,32 @@ static int await_caller(const listener *port, weft_wire *wire)
     }
 }
 
-int weft_listener_accept(const char *name, weft_wire *wire)
+int weft_listener_accept(const char *name, weft_socket *connection)
 {
     listener *port;
     WEFT_TRY(find(name, &port));
     port->references++;
-    const int error = await_caller(port, wire);
+    const int error = await_caller(port, connection);
     release(port);
     return error;
 }
 
-static int connect_to(const struct addrinfo *address, const port_details *details, weft_wire *wire)
+static int connect_to(const struct addrinfo *address, const port_details *details,
+                      weft_socket *connection)
 {
-    wire->socket = new_socket(address);
+    connection->descriptor = new_socket(address);
     int problem = 0;
-    if (wire->socket < 0 || connect(wire->socket, address->ai_addr, address->ai_addrlen) != 0) {
+    if (connection->descriptor < 0 ||
+        connect(connection->descriptor, address->ai_addr, address->ai_addrlen) != 0) {
         problem = errno;
     }
     if (problem == EINPROGRESS) {
-        WEFT_TRY(weft_wire_wait(wire, POLLOUT));
-        getsockopt(wire->socket, SOL_SOCKET, SO_ERROR, &problem, &(socklen_t){sizeof problem});
+        WEFT_TRY(weft_socket_wait(connection, POLLOUT));
+        getsockopt(connection->descriptor, SOL_SOCKET, SO_ERROR, &problem,
+                   &(socklen_t){sizeof problem});
     }
     if (problem) {
-        return weft_fail(wire->error_class,
+        return weft_fail(connection->error_class,
                          "cannot reach port %s on %s: %s. Check that it is still open, and any "
                          "firewall.",
                          details->number, details->host, strerror(problem));
@@ -241,38 +244,38 @@ static int connect_to(const struct addrinfo *address, const port_details *detail
 }
 
 /* Tries each address that the host has. */
-static int dial(const port_details *details, weft_wire *wire)
+static int dial(const port_details *details, weft_socket *connection)
 {
     struct addrinfo *found;
-    WEFT_TRY(resolve(details->address, details->number, wire->error_class, &found));
-    int error = connect_to(found, details, wire);
+    WEFT_TRY(resolve(details->address, details->number, connection->error_class, &found));
+    int error = connect_to(found, details, connection);
     for (const struct addrinfo *next = found->ai_next; error && next; next = next->ai_next) {
-        close(wire->socket);
-        error = connect_to(next, details, wire);
+        close(connection->descriptor);
+        error = connect_to(next, details, connection);
     }
     freeaddrinfo(found);
     return error;
 }
 
-int weft_listener_call(const char *name, weft_wire *wire)
+int weft_listener_call(const char *name, weft_socket *connection)
 {
     port_details details;
     WEFT_TRY(read_name(name, &details));
     if (strcmp(details.address, LOOPBACK) == 0 && strcmp(details.host, weft_host_name()) != 0) {
-        return weft_fail(wire->error_class,
+        return weft_fail(connection->error_class,
                          "the port is open only to its own host, %s. Start the job that opens it "
                          "with WEFT_PORTS=network, or give MPI_Open_port the key \"ip_address\".",
                          details.host);
     }
-    WEFT_TRY(dial(&details, wire));
+    WEFT_TRY(dial(&details, connection));
     uint64_t reply = 0;
-    WEFT_TRY(
-        weft_wire_swap(wire, &details.password, sizeof details.password, &reply, sizeof reply));
+    WEFT_TRY(weft_socket_swap(connection, &details.password, sizeof details.password, &reply,
+                              sizeof reply));
     if (reply != details.reply) {
-        return weft_fail(wire->error_class,
+        return weft_fail(connection->error_class,
                          "port %s on %s now belongs to another program. Pass the name of a port "
                          "that is still open.",
                          details.number, details.host);
     }
-    return weft_wire_swap(wire, "", 1, NULL, 0);
+    return weft_socket_swap(connection, "", 1, NULL, 0);
 }

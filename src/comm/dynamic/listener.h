@@ -13,6 +13,7 @@ int weft_listener_open(const char *address, const char *number, bool for_other_h
 int weft_listener_close(const char *name);
 void weft_listeners_stop(void);
 
-/* Each gives a wire its socket, which the caller closes. The wire says how long to wait. */
-int weft_listener_accept(const char *name, weft_wire *wire);
-int weft_listener_call(const char *name, weft_wire *wire);
+/* Accepting and calling give a connection its descriptor, which the caller closes. The connection
+ * says how long to wait. */
+int weft_listener_accept(const char *name, weft_socket *connection);
+int weft_listener_call(const char *name, weft_socket *connection);

@@ -10,43 +10,44 @@
 #include <sys/socket.h>
 
 typedef struct {
-    const weft_wire *wire;
+    const weft_socket *connection;
     short events;
 } awaited;
 
 static bool is_ready(const awaited *wanted)
 {
-    return poll(&(struct pollfd){wanted->wire->socket, wanted->events, 0}, 1, 0) > 0;
+    return poll(&(struct pollfd){wanted->connection->descriptor, wanted->events, 0}, 1, 0) > 0;
 }
 
-static int reason_to_stop(const weft_wire *wire)
+static int reason_to_stop(const weft_socket *connection)
 {
-    if (wire->deadline && weft_now() >= wire->deadline) {
-        return weft_fail(wire->error_class,
+    if (connection->deadline && weft_now() >= connection->deadline) {
+        return weft_fail(connection->error_class,
                          "the other side has not come in time. Check that it calls MPI_Comm_accept "
                          "or MPI_Comm_connect, or give more seconds in the info key \"timeout\".");
     }
-    return wire->interruption ? wire->interruption(wire->context) : MPI_SUCCESS;
+    return connection->interruption ? connection->interruption(connection->context) : MPI_SUCCESS;
 }
 
 static bool is_over(const void *context)
 {
     const awaited *wanted = context;
-    return is_ready(wanted) || reason_to_stop(wanted->wire) != MPI_SUCCESS;
+    return is_ready(wanted) || reason_to_stop(wanted->connection) != MPI_SUCCESS;
 }
 
-int weft_wire_wait(const weft_wire *wire, short events)
+int weft_socket_wait(const weft_socket *connection, short events)
 {
-    const awaited wanted = {wire, events};
-    WEFT_TRY(weft_wait_for_descriptor((struct pollfd){wire->socket, events, 0}, is_over, &wanted));
-    return is_ready(&wanted) ? MPI_SUCCESS : reason_to_stop(wire);
+    const awaited wanted = {connection, events};
+    WEFT_TRY(weft_wait_for_descriptor((struct pollfd){connection->descriptor, events, 0}, is_over,
+                                      &wanted));
+    return is_ready(&wanted) ? MPI_SUCCESS : reason_to_stop(connection);
 }
 
 /* Takes what send or recv returned. */
-static int count_moved(const weft_wire *wire, ssize_t result, size_t *moved)
+static int count_moved(const weft_socket *connection, ssize_t result, size_t *moved)
 {
     if (result == 0 || (result < 0 && errno != EAGAIN && errno != EINTR)) {
-        return weft_fail(wire->error_class,
+        return weft_fail(connection->error_class,
                          "the connection to the other side has failed: %s. Check that its process "
                          "still runs, and has not closed its port or socket.",
                          result == 0 ? "it was closed" : strerror(errno));
@@ -55,23 +56,23 @@ static int count_moved(const weft_wire *wire, ssize_t result, size_t *moved)
     return MPI_SUCCESS;
 }
 
-int weft_wire_swap(const weft_wire *wire, const void *out, size_t out_bytes, void *in,
-                   size_t in_bytes)
+int weft_socket_swap(const weft_socket *connection, const void *out, size_t out_bytes, void *in,
+                     size_t in_bytes)
 {
     size_t sent = 0;
     size_t received = 0;
     while (sent < out_bytes || received < in_bytes) {
         const int events = (sent < out_bytes ? POLLOUT : 0) | (received < in_bytes ? POLLIN : 0);
-        WEFT_TRY(weft_wire_wait(wire, (short)events));
+        WEFT_TRY(weft_socket_wait(connection, (short)events));
         if (sent < out_bytes) {
-            const ssize_t result = send(wire->socket, (const char *)out + sent, out_bytes - sent,
-                                        MSG_DONTWAIT | MSG_NOSIGNAL);
-            WEFT_TRY(count_moved(wire, result, &sent));
+            const ssize_t result = send(connection->descriptor, (const char *)out + sent,
+                                        out_bytes - sent, MSG_DONTWAIT | MSG_NOSIGNAL);
+            WEFT_TRY(count_moved(connection, result, &sent));
         }
         if (received < in_bytes) {
-            const ssize_t result =
-                recv(wire->socket, (char *)in + received, in_bytes - received, MSG_DONTWAIT);
-            WEFT_TRY(count_moved(wire, result, &received));
+            const ssize_t result = recv(connection->descriptor, (char *)in + received,
+                                        in_bytes - received, MSG_DONTWAIT);
+            WEFT_TRY(count_moved(connection, result, &received));
         }
     }
     return MPI_SUCCESS;

@@ -39,9 +39,9 @@ def body(procedure: Procedure, prefix: str) -> list[str]:
     owners = [a.name for a in converted if a.name in OWNERS and a.intent != "out"]
     owner = f"weft_handle_fromint(*{owners[0]})" if owners else "NULL"
     bound = str(procedure.is_bound).lower()
-    site = f'"{procedure.c_name}", {owner}, .defers = {str(procedure.agrees).lower()}'
+    entry = f'"{procedure.c_name}", {owner}, .defers = {str(procedure.agrees).lower()}'
     return [
-        f"weft_binding call = {{{{{site}}}, .is_bound = {bound}}};",
+        f"weft_binding call = {{{{{entry}}}, .is_bound = {bound}}};",
         *(fill(a.before, a) for a in converted if a.before),
         f"{'' if procedure.agrees else 'if (!call.error) '}call.error = {call};",
         *(fill(a.after, a) for a in converted if a.after),
