@@ -125,7 +125,7 @@ int weft_api_win_detach(weft_window *window, const void *base)
 static int64_t reachable_size(const weft_window *window, int rank)
 {
     const weft_target *target = &window->targets[rank];
-    return target->guard || rank == window->comm->rank ? target->size : 0;
+    return target->update_lock || rank == window->comm->rank ? target->size : 0;
 }
 
 int weft_api_win_shared_query(weft_window *window, int rank, MPI_Aint *size, MPI_Aint *unit,
@@ -143,7 +143,7 @@ int weft_api_win_shared_query(weft_window *window, int rank, MPI_Aint *size, MPI
     }
     *size = reachable_size(window, rank);
     *unit = window->targets[rank].unit;
-    *base = *size || window->targets[rank].guard ? (void *)window->targets[rank].base : NULL;
+    *base = *size || window->targets[rank].update_lock ? (void *)window->targets[rank].base : NULL;
     return MPI_SUCCESS;
 }
 

@@ -1,6 +1,9 @@
 #include "engine/am.h"
 
 #include "base/error.h"
+#include "runtime/runtime.h"
+
+#include <stdlib.h>
 
 static bool deliver_more(weft_process from, const weft_header *header, const void *payload,
                          size_t length)
@@ -31,6 +34,42 @@ bool weft_am_deliver(weft_process from, const weft_header *header, const void *p
 {
     weft_worker.activity++;
     return weft_worker.handlers[header->kind](from, header, payload, length);
+}
+
+typedef struct {
+    weft_header header;
+    size_t arrived;
+    char data[];
+} partial_message;
+
+static bool add_packet(void *context, weft_process from, const void *payload, size_t length)
+{
+    partial_message *message = context;
+    weft_move(message->data + message->arrived, payload, length);
+    message->arrived += length;
+    if (message->arrived < message->header.size) {
+        return false;
+    }
+    const bool awaited = weft_worker.handlers[message->header.kind](
+        from, &message->header, message->data, message->arrived);
+    free(message);
+    return awaited;
+}
+
+bool weft_am_reassemble(weft_process from, const weft_header *header, const void *payload,
+                        size_t length)
+{
+    if (length == header->size) {
+        return false;
+    }
+    partial_message *message = malloc(sizeof *message + header->size);
+    if (!message) {
+        weft_runtime_die(weft_fail_memory(header->size)); /* There is no call to give it to. */
+    }
+    *message = (partial_message){*header, length};
+    weft_move(message->data, payload, length);
+    weft_am_set_sink(from, add_packet, message);
+    return true;
 }
 
 /* A request is out of its list while its sender runs, since that may free it. */

@@ -21,6 +21,16 @@ typedef enum {
     WEFT_AM_FAILED,
     WEFT_AM_CANCEL,
     WEFT_AM_CANCELLED,
+
+    /* rma/protocol.h */
+    WEFT_AM_RMA_ACCESS,
+    WEFT_AM_RMA_LOCK_SHARED,
+    WEFT_AM_RMA_LOCK_EXCLUSIVE,
+    WEFT_AM_RMA_UNLOCK,
+    WEFT_AM_RMA_FLUSH,
+    WEFT_AM_RMA_REPLY,
+    WEFT_AM_RMA_ERROR,
+
     WEFT_AM_CREDIT = WEFT_DISPENSABLE_PACKET,
 } weft_am_kind;
 
@@ -39,6 +49,11 @@ static inline void weft_am_set_sink(weft_process from, weft_am_sink *sink, void 
     peer->sink = sink;
     peer->sink_context = context;
 }
+
+/* For a handler that needs all of a message at once, whose length is its header's `size`. Returns
+ * true if this packet has only a part. The handler is then called again, with the whole. */
+bool weft_am_reassemble(weft_process from, const weft_header *header, const void *payload,
+                        size_t length);
 
 /* Sends a message in one packet, if it is short and can leave at once. Returns whether it has. */
 static inline bool weft_am_send_now(weft_process to, const weft_header *header,

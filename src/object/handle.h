@@ -25,6 +25,7 @@ typedef enum {
     WEFT_KIND_FILE,
     WEFT_KIND_CONTEXT,
     WEFT_KIND_TRANSFER,
+    WEFT_KIND_RMA_OPERATION,
     WEFT_KIND_INFO, /* from here on they are lasting */
     WEFT_KIND_ERRHANDLER,
     WEFT_KIND_CVAR,

@@ -29,24 +29,19 @@ void weft_trace_acceptance(int source, size_t bytes, const char *how)
     weft_trace(WEFT_TRACE_MESSAGES, "accepts %zu bytes from rank %d, and %s", bytes, source, how);
 }
 
-static void report(weft_event_kind happening, const weft_comm *comm, weft_process other,
-                   weft_message_facts facts)
+void weft_report_message(weft_event_kind event, const weft_comm *comm, weft_process other, int peer,
+                         int tag, size_t bytes)
 {
-    facts.communicator = weft_handle_toint(comm ? weft_comm_known_as(comm)->handle : MPI_COMM_NULL);
-    facts.networked = weft_transport_is_network(other);
-    weft_report(happening, &facts);
-}
-
-static weft_message_facts facts_of(int peer, int tag, size_t bytes)
-{
-    return (weft_message_facts){.peer = peer, .tag = tag, .bytes = (MPI_Count)bytes};
+    const void *handle = comm ? weft_comm_known_as(comm)->handle : MPI_COMM_NULL;
+    weft_report(event, &(weft_message_facts){weft_handle_toint(handle), peer, tag,
+                                             weft_transport_is_network(other), (MPI_Count)bytes});
 }
 
 void weft_report_send(const weft_request *send)
 {
     if (send->rank != MPI_PROC_NULL) {
-        report(WEFT_MESSAGE_SENT, send->comm, weft_other_side(send),
-               facts_of(send->rank, send->tag, send->buffer.bytes));
+        weft_report_message(WEFT_MESSAGE_SENT, send->comm, weft_other_side(send), send->rank,
+                            send->tag, send->buffer.bytes);
     }
 }
 
@@ -55,12 +50,13 @@ void weft_report_arrival(weft_process from, const weft_header *header)
     const weft_comm *comm = weft_handle_object(header->context, WEFT_KIND_CONTEXT);
     trace("hears from", comm, from, header->source, header->tag, header->size,
           header->kind == WEFT_AM_EAGER);
-    report(WEFT_MESSAGE_ARRIVED, comm, from, facts_of(header->source, header->tag, header->size));
+    weft_report_message(WEFT_MESSAGE_ARRIVED, comm, from, header->source, header->tag,
+                        header->size);
 }
 
 void weft_report_unexpected(weft_event_kind happening, const weft_message *message)
 {
     const weft_envelope envelope = message->entry.envelope;
-    report(happening, message->comm, message->from,
-           facts_of(envelope.source, envelope.tag, message->size));
+    weft_report_message(happening, message->comm, message->from, envelope.source, envelope.tag,
+                        message->size);
 }

@@ -1,7 +1,7 @@
 /* Checks an access against its window and its epoch, and sends it on its way. */
 #include "base/error.h"
 #include "rma/epochs.h"
-#include "rma/line.h"
+#include "rma/origin.h"
 #include "rma/regions.h"
 
 #include <inttypes.h>
@@ -64,7 +64,7 @@ static inline int place(const weft_window *window, int rank, int64_t displacemen
 
 int weft_window_locate(const weft_window *window, weft_buffer *target, weft_span span)
 {
-    if (window->guards.own) {
+    if (window->update_locks.own) {
         return MPI_SUCCESS;
     }
     if (window->flavor == MPI_WIN_FLAVOR_DYNAMIC) {
@@ -74,16 +74,6 @@ int weft_window_locate(const weft_window *window, weft_buffer *target, weft_span
     WEFT_TRY(weft_buffer_locate(&first));
     target->device = first.device;
     return MPI_SUCCESS;
-}
-
-WEFT_NOINLINE static int access_unmapped(weft_window *window, int rank, weft_update update,
-                                         weft_span span, weft_request *request)
-{
-    if (rank != window->comm->rank) {
-        return weft_line_access(window, rank, &update, span, request);
-    }
-    WEFT_TRY(weft_window_locate(window, &update.target, span));
-    return weft_update_apply(&update, NULL, NULL);
 }
 
 int weft_window_access(weft_window *window, int rank, int64_t displacement, weft_update *update,
@@ -99,9 +89,9 @@ int weft_window_access(weft_window *window, int rank, int64_t displacement, weft
     }
     weft_span span;
     WEFT_TRY(place(window, rank, displacement, &update->target, &span));
-    window->stored |= !target->guard || (!update->atomic && update->data.bytes > 0);
-    if (weft_unlikely(!target->guard)) {
-        return access_unmapped(window, rank, *update, span, request);
+    window->stored |= !target->update_lock || (!update->atomic && update->data.bytes > 0);
+    if (weft_unlikely(!target->direct || update->target.bytes >= WEFT_LONG_WORK)) {
+        return weft_endpoint_access(window, rank, *update, span, request);
     }
-    return weft_update_apply(update, &window->guards, target->guard);
+    return weft_update_apply(update, &window->update_locks, target->update_lock);
 }

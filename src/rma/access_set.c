@@ -43,12 +43,12 @@ static int make_room(weft_span_set *set)
     return MPI_SUCCESS;
 }
 
-int weft_access_set_add(weft_access_set *accesses, weft_touch touch)
+int weft_access_set_add(weft_access_set *accesses, weft_footprint footprint)
 {
-    weft_span_set *set = touch.writes ? &accesses->written : &accesses->read;
+    weft_span_set *set = footprint.writes ? &accesses->written : &accesses->read;
     WEFT_TRY(make_room(set));
     weft_span *spans = set->spans;
-    weft_span joined = touch.span;
+    weft_span joined = footprint.span;
     const size_t first = first_reaching(set, joined.low);
     size_t after = first;
     for (; after < set->count && spans[after].low <= joined.high; after++) {
@@ -68,10 +68,10 @@ static bool overlaps(const weft_span_set *set, weft_span span)
     return first < set->count && set->spans[first].low < span.high;
 }
 
-bool weft_access_set_conflicts(const weft_access_set *accesses, weft_touch touch)
+bool weft_access_set_conflicts(const weft_access_set *accesses, weft_footprint footprint)
 {
-    return overlaps(&accesses->written, touch.span) ||
-           (touch.writes && overlaps(&accesses->read, touch.span));
+    return overlaps(&accesses->written, footprint.span) ||
+           (footprint.writes && overlaps(&accesses->read, footprint.span));
 }
 
 void weft_access_set_free(const weft_access_set *accesses)

@@ -10,11 +10,11 @@
 typedef struct {
     weft_span span;
     bool writes;
-} weft_touch;
+} weft_footprint;
 
-static inline weft_touch weft_touch_of(const void *base, weft_span span, bool writes)
+static inline weft_footprint weft_footprint_of(const void *base, weft_span span, bool writes)
 {
-    return (weft_touch){{(intptr_t)base + span.low, (intptr_t)base + span.high}, writes};
+    return (weft_footprint){{(intptr_t)base + span.low, (intptr_t)base + span.high}, writes};
 }
 
 /* One that would need more spans than this becomes a single span, which covers the gaps too. */
@@ -33,10 +33,10 @@ typedef struct {
     weft_span_set written;
 } weft_access_set;
 
-int weft_access_set_add(weft_access_set *accesses, weft_touch touch);
+int weft_access_set_add(weft_access_set *accesses, weft_footprint footprint);
 
 /* Whether an access has a byte in common with one of the set's, and either of them writes. */
-bool weft_access_set_conflicts(const weft_access_set *accesses, weft_touch touch);
+bool weft_access_set_conflicts(const weft_access_set *accesses, weft_footprint footprint);
 
 static inline bool weft_access_set_is_empty(const weft_access_set *accesses)
 {

@@ -3,8 +3,9 @@
 #include "base/error.h"
 #include "coll/coll.h"
 #include "p2p/p2p.h"
-#include "rma/line.h"
 #include "rma/locks.h"
+#include "rma/origin.h"
+#include "rma/protocol.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -49,7 +50,7 @@ int weft_window_admit(weft_window *window, int rank)
                                      : "Call MPI_Win_fence, MPI_Win_start or MPI_Win_lock first.");
 }
 
-int weft_window_meet(weft_window *window)
+int weft_window_barrier(weft_window *window)
 {
     weft_plan plan;
     WEFT_TRY(weft_plan_begin(&plan, window->comm));
@@ -62,8 +63,8 @@ int weft_window_fence(weft_window *window, bool last)
     WEFT_TRY(weft_window_check_closed(window, WEFT_ANY_EPOCH & ~WEFT_FENCE));
     window->fenced = !last;
     window->unfenced = false;
-    int first = weft_lines_flush(window, true);
-    weft_keep_first(&first, weft_window_meet(window));
+    int first = weft_endpoints_flush(window, true);
+    weft_keep_first(&first, weft_window_barrier(window));
     return first;
 }
 
@@ -139,7 +140,7 @@ int weft_window_complete(weft_window *window)
                          "first.",
                          weft_object_name(&window->object));
     }
-    int first = weft_lines_flush(window, true);
+    int first = weft_endpoints_flush(window, true);
     weft_keep_first(&first, turn_started(window, false));
     free(window->started);
     window->started = NULL;

@@ -20,7 +20,7 @@ int weft_window_check_closed(const weft_window *window, int kinds);
 WEFT_NOINLINE int weft_window_admit(weft_window *window, int rank);
 
 /* Waits for every rank of the window. */
-int weft_window_meet(weft_window *window);
+int weft_window_barrier(weft_window *window);
 
 int weft_window_fence(weft_window *window, bool last);
 

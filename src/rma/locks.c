@@ -1,49 +1,47 @@
 #include "rma/locks.h"
 
 #include "base/error.h"
-#include "p2p/p2p.h"
+#include "engine/wait.h"
 #include "rma/epochs.h"
-#include "rma/line.h"
+#include "rma/origin.h"
 #include "rma/shared_locks.h"
 
-/* Where no other rank needs this one's help with the window. */
+/* How often a flush makes progress, where no other rank needs this one's help with the window. */
 enum {
     CALLS_A_PROGRESS = 32
 };
 
-static int ask_agent(weft_window *window, int rank, bool exclusive)
+static int ask_target(weft_window *window, int rank, bool exclusive)
 {
-    WEFT_TRY(weft_line_order(window, rank, exclusive ? WEFT_LOCK_EXCLUSIVE : WEFT_LOCK_SHARED));
+    WEFT_TRY(weft_endpoint_synchronize(
+        window, rank, exclusive ? WEFT_AM_RMA_LOCK_EXCLUSIVE : WEFT_AM_RMA_LOCK_SHARED));
     window->targets[rank].taken = true;
     return MPI_SUCCESS;
 }
 
-static int confirm(weft_window *window, int rank)
-{
-    WEFT_TRY(weft_line_order(window, rank, WEFT_CONFIRM));
-    return weft_line_wait(window, rank);
-}
-
 static int take(weft_window *window, int rank, bool exclusive)
 {
-    if (window->agent) {
-        WEFT_TRY(ask_agent(window, rank, exclusive));
-        return confirm(window, rank);
+    if (window->serving) {
+        WEFT_TRY(ask_target(window, rank, exclusive));
+        return weft_endpoint_flush(window, rank, false);
     }
     return weft_shared_locks_take(window, rank, rank + 1, exclusive);
 }
 
-/* Where there is an agent, the caller then waits for the line. */
+/* If the target grants the lock, the caller must then wait for its endpoint. */
 static int give_back(weft_window *window, int rank)
 {
     weft_target *target = &window->targets[rank];
     const bool taken = target->taken;
     target->open = false;
     target->taken = false;
-    if (window->agent) {
-        return weft_line_order(window, rank, taken ? WEFT_UNLOCK : WEFT_CONFIRM);
+    if (window->serving) {
+        return weft_endpoint_synchronize(window, rank,
+                                         taken ? WEFT_AM_RMA_UNLOCK : WEFT_AM_RMA_FLUSH);
     }
-    return taken ? weft_shared_lock_release(window, rank) : MPI_SUCCESS;
+    int first = target->direct ? MPI_SUCCESS : weft_endpoint_flush(window, rank, false);
+    weft_keep_first(&first, taken ? weft_shared_lock_release(window, rank) : MPI_SUCCESS);
+    return first;
 }
 
 WEFT_COLD static int not_locked(int rank)
@@ -85,8 +83,9 @@ int weft_window_unlock(weft_window *window, int rank)
     }
     window->targets[rank].locked = false;
     window->locks--;
+    weft_background_relieve();
     WEFT_TRY(give_back(window, rank));
-    WEFT_TRY(weft_line_wait(window, rank));
+    WEFT_TRY(window->serving ? weft_endpoint_flush(window, rank, false) : MPI_SUCCESS);
     return weft_window_sync(window);
 }
 
@@ -104,8 +103,8 @@ int weft_window_lock_all(weft_window *window, bool unchecked)
     WEFT_TRY(weft_window_check_closed(window, WEFT_FENCE | WEFT_START | WEFT_LOCK | WEFT_LOCK_ALL));
     if (!unchecked) {
         /* The program's own loads and stores need the lock too. */
-        WEFT_TRY(window->agent ? take(window, window->comm->rank, false)
-                               : weft_shared_locks_take(window, 0, window->comm->size, false));
+        WEFT_TRY(window->serving ? take(window, window->comm->rank, false)
+                                 : weft_shared_locks_take(window, 0, window->comm->size, false));
     }
     for (int rank = 0; rank < window->comm->size; rank++) {
         window->targets[rank].open = unchecked || window->targets[rank].taken;
@@ -118,9 +117,9 @@ int weft_window_lock_all(weft_window *window, bool unchecked)
 int weft_window_lock_late(weft_window *window, int rank)
 {
     weft_target *target = &window->targets[rank];
-    WEFT_TRY(target->taken ? MPI_SUCCESS : ask_agent(window, rank, false));
-    /* An access on the line waits behind the lock by itself. */
-    WEFT_TRY(target->guard ? confirm(window, rank) : MPI_SUCCESS);
+    WEFT_TRY(target->taken ? MPI_SUCCESS : ask_target(window, rank, false));
+    /* Accesses queue behind the lock, but those to mapped memory would all be slower for it. */
+    WEFT_TRY(target->update_lock ? weft_endpoint_flush(window, rank, false) : MPI_SUCCESS);
     target->open = true;
     return MPI_SUCCESS;
 }
@@ -132,8 +131,9 @@ int weft_window_unlock_all(weft_window *window)
                                            "MPI_Win_lock_all first, or use MPI_Win_unlock.");
     }
     window->all_locked = false;
+    weft_background_relieve();
     WEFT_TRY(give_back_all(window));
-    WEFT_TRY(weft_lines_flush(window, false));
+    WEFT_TRY(weft_endpoints_flush(window, false));
     return weft_window_sync(window);
 }
 
@@ -144,7 +144,8 @@ WEFT_NOINLINE static int make_progress(void)
 
 static int keep_moving(weft_window *window)
 {
-    return window->agent || ++window->calls % CALLS_A_PROGRESS == 0 ? make_progress() : MPI_SUCCESS;
+    return window->serving || ++window->calls % CALLS_A_PROGRESS == 0 ? make_progress()
+                                                                      : MPI_SUCCESS;
 }
 
 int weft_window_flush(weft_window *window, int rank, bool remotely)
@@ -156,9 +157,9 @@ int weft_window_flush(weft_window *window, int rank, bool remotely)
     if (weft_unlikely(!target->locked && !window->all_locked)) {
         return not_locked(rank);
     }
-    if (weft_unlikely(target->line)) {
-        WEFT_TRY(remotely ? confirm(window, rank) : weft_line_wait(window, rank));
-    }
+    weft_background_relieve();
+    WEFT_TRY(weft_likely(target->direct) ? MPI_SUCCESS
+                                         : weft_endpoint_flush(window, rank, remotely));
     /* A program may flush a shared window to complete stores of its own. */
     const bool needs_fence = window->stored || window->flavor == MPI_WIN_FLAVOR_SHARED;
     return needs_fence ? weft_window_sync(window) : keep_moving(window);
@@ -170,7 +171,7 @@ int weft_window_flush_all(weft_window *window, bool remotely)
         return weft_fail(MPI_ERR_RMA_SYNC, "this rank has no lock on the window. Call MPI_Win_lock "
                                            "or MPI_Win_lock_all first.");
     }
-    WEFT_TRY(weft_lines_flush(window, remotely));
+    WEFT_TRY(weft_endpoints_flush(window, remotely));
     return weft_window_sync(window);
 }
 

@@ -1,90 +1,65 @@
-/* What lines and agents say to each other, as messages on the window's communicator.
+/* The active messages between an origin (origin.c) and a target (target.c).
  *
- *   origin                                     target
- *   GREETING, once                       ->    starts a server for this origin
- *   COMMAND, perhaps with its data       ->    which does them in order
- *   DATA: a layout, then each piece      ->
- *                                        <-    REPLY: each piece of the result, or a verdict
+ *   ACCESS (descriptor, layout, data) ->   <- REPLY (result), if the origin asks for one
+ *   LOCK_SHARED or LOCK_EXCLUSIVE ->   <- REPLY, once the lock is granted
+ *   FLUSH or UNLOCK ->   <- REPLY
+ *   <- ERROR (text), for the first access that has failed since the last REPLY
  *
- * So the matching engine queues the commands, and credit bounds them. */
+ * The target does each access as it arrives, so a reply speaks for all earlier ones. Only a put or
+ * get whose data follows by rendezvous goes on after later accesses have begun.
+ *
+ * A header's `context` and `source` name the window and the sender, as in a tagged message. Its
+ * `transfer` names the origin's operation, or is 0 for a lock and where no reply is wanted. */
 #pragma once
 
+#include "engine/am.h"
 #include "rma/window.h"
 
 enum {
-    WEFT_TAG_GREETING,
-    WEFT_TAG_COMMAND,
-    WEFT_TAG_DATA,
-    WEFT_TAG_REPLY,
-    WEFT_TAG_POST, /* these two are epochs.c's */
+    WEFT_TAG_PUT,
+    WEFT_TAG_GET,
+    WEFT_TAG_POST,
     WEFT_TAG_COMPLETE,
 };
 
-typedef enum {
-    WEFT_ACCESS,
-    WEFT_SWAP_IF_EQUAL, /* its data is followed by what it expects */
-    WEFT_LOCK_SHARED,   /* later commands wait until the lock is granted */
-    WEFT_LOCK_EXCLUSIVE,
-    WEFT_CONFIRM, /* these two get a verdict, once all earlier commands are done */
-    WEFT_UNLOCK,
-    WEFT_FAREWELL,
-} weft_order;
-
+/* The start of an ACCESS. */
 typedef struct {
-    uint8_t order;
-    bool fetches;
-    uint16_t op;      /* a predefined handle, or 0 if it is not atomic */
-    uint16_t element; /* likewise */
-    uint16_t brief;   /* 0, or 1 + the bytes that are enclosed in place of `given` and the rest */
     uint64_t base;
     uint64_t bytes;
-    uint64_t given;        /* bytes of data */
-    uint64_t layout_bytes; /* or 0 if the target is one run, at `base` */
+    uint16_t op;      /* a predefined handle, or 0 if the access is not atomic */
+    uint16_t element; /* a predefined handle, if it is atomic */
+    bool fetches;
+    bool compares; /* the data is followed by the value that it expects */
+    bool by_rendezvous;
+
+    /* Set if the target is one whole run. The members below are then not sent, so that a word of
+     * data fits into the header's cache line. */
+    bool is_brief;
+    uint64_t whole_bytes;  /* of the program's access, of which this may be one piece */
+    uint64_t offset;       /* of that piece */
+    uint64_t layout_bytes; /* or 0 if the target is one run */
     weft_span span;
-} weft_command;
+} weft_rma_descriptor;
 
-enum {
-    WEFT_MOST_ENCLOSED = 1024 - sizeof(weft_command)
-};
-
-typedef struct {
-    weft_command command;
-    char enclosed[WEFT_MOST_ENCLOSED];
-} weft_letter;
-
-/* Whether the data is in the letter, and the access is one piece. */
-static inline bool weft_command_encloses(const weft_command *command)
+static inline size_t weft_rma_descriptor_bytes(bool is_brief)
 {
-    return command->given > 0 && command->bytes <= WEFT_MOST_ENCLOSED;
+    return is_brief ? offsetof(weft_rma_descriptor, whole_bytes) : sizeof(weft_rma_descriptor);
 }
 
-/* A word for one run fits a transport's first cache line, once the letter is rid of what can be
- * worked out. Returns its new length. */
-static inline size_t weft_letter_shorten(weft_letter *letter, size_t length)
+static inline bool weft_rma_is_lock(weft_am_kind kind)
 {
-    weft_command *command = &letter->command;
-    const size_t enclosed = length - sizeof *command;
-    if (command->layout_bytes || command->given != enclosed || enclosed > sizeof command->given) {
-        return length;
-    }
-    command->brief = 1 + enclosed;
-    memcpy(&command->given, letter->enclosed, enclosed);
-    return offsetof(weft_command, given) + enclosed;
+    return kind == WEFT_AM_RMA_LOCK_SHARED || kind == WEFT_AM_RMA_LOCK_EXCLUSIVE;
 }
 
-static inline void weft_letter_restore(weft_letter *letter)
-{
-    weft_command *command = &letter->command;
-    if (command->brief) {
-        memcpy(letter->enclosed, &command->given, sizeof command->given);
-        command->given = command->brief - 1;
-        command->layout_bytes = 0;
-        command->span = (weft_span){0, (int64_t)command->bytes};
-    }
-}
+/* For want of memory, where there is no call to give the error to. */
+void weft_rma_insist(int error);
 
-/* The first access that has failed since the last verdict. If none has, the message is empty. */
-typedef struct {
-    int error_class;
-    char text[252];
-} weft_verdict;
+/* As weft_am_send, to a rank of a window. It fills in the header's `context`, `source` and `size`.
+ */
+void weft_rma_send(const weft_window *window, int rank, weft_header header, const weft_buffer *data,
+                   weft_request *parent);
+
+/* For a handler. Gives the window that a message is for, or NULL if the packet has only a part of
+ * the message. The handler is then called again, with the whole. */
+weft_window *weft_rma_receive(weft_process from, const weft_header *header, const void *payload,
+                              size_t length);

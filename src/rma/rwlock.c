@@ -31,7 +31,7 @@ static int begin(weft_rwlock *lock, weft_rwlock_caller caller, change *begun)
     int word;
     while (atomic_load_explicit(&lock->word, memory_order_relaxed) & WEFT_RWLOCK_BUSY ||
            (word = atomic_fetch_or(&lock->word, WEFT_RWLOCK_BUSY)) & WEFT_RWLOCK_BUSY) {
-        WEFT_TRY(weft_hesitate(&turns));
+        WEFT_TRY(weft_back_off(&turns));
     }
     *begun = (change){lock, caller, .holders = word & ~WEFT_RWLOCK_QUEUED};
     return MPI_SUCCESS;

@@ -42,7 +42,7 @@ typedef struct {
 } weft_rwlock_claim;
 
 /* All zeros is a free one. */
-typedef struct {
+typedef struct weft_rwlock {
     _Atomic int word;
     int passers; /* claims that have `passed` */
     weft_rwlock_queue writers;

@@ -1,4 +1,4 @@
-/* The locks of a window that every rank maps. They are in its annex, so an origin takes them
+/* The locks of a window that every rank maps. They are in its segment, so an origin takes them
  * itself.
  */
 #pragma once

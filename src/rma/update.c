@@ -7,8 +7,7 @@
 #include <sched.h>
 
 enum {
-    PIECE = 256 * 1024,
-    SPINS = 256,
+    SPINS = 256
 };
 
 int weft_update_prepare(weft_update *update)
@@ -35,7 +34,8 @@ weft_update weft_update_slice(const weft_update *whole, size_t offset, size_t by
 
 size_t weft_update_piece(const weft_update *update)
 {
-    return update->atomic ? PIECE - PIECE % update->element->size : update->target.bytes;
+    return update->atomic ? WEFT_UPDATE_PIECE - WEFT_UPDATE_PIECE % update->element->size
+                          : update->target.bytes;
 }
 
 /* One element, by one instruction */
@@ -104,23 +104,24 @@ static void instruct(const weft_update *update)
 
 /* Returns false if a long update is in the way. The stores here and the exchange in `hold` each
  * come before their side's loads, so at least one side sees the other. */
-static bool try_instruction(const weft_update *update, const weft_guards *guards, weft_guard *guard)
+static bool try_instruction(const weft_update *update, const weft_update_locks *locks,
+                            weft_update_lock *lock)
 {
-    if (!atomic_load(&guard->instructed)) {
-        atomic_store(&guard->instructed, true);
+    if (!atomic_load(&lock->atomics_used)) {
+        atomic_store(&lock->atomics_used, true);
     }
-    atomic_store(&guards->own->visiting, (int)(guard - guards->all) + 1);
-    const bool free = !atomic_load(&guard->held);
+    atomic_store(&locks->own->atomic_target, (int)(lock - locks->all) + 1);
+    const bool free = !atomic_load(&lock->held);
     if (free) {
         instruct(update);
     }
-    atomic_store_explicit(&guards->own->visiting, 0, memory_order_release);
+    atomic_store_explicit(&locks->own->atomic_target, 0, memory_order_release);
     return free;
 }
 
 /* Any number of elements */
 
-int weft_hesitate(unsigned *turns)
+int weft_back_off(unsigned *turns)
 {
     if (++*turns <= SPINS) {
         return MPI_SUCCESS;
@@ -129,16 +130,16 @@ int weft_hesitate(unsigned *turns)
     return weft_transport_check();
 }
 
-static int hold(const weft_guards *guards, weft_guard *guard)
+static int hold(const weft_update_locks *locks, weft_update_lock *lock)
 {
     unsigned turns = 0;
-    while (atomic_load_explicit(&guard->held, memory_order_relaxed) ||
-           atomic_exchange(&guard->held, true)) {
-        WEFT_TRY(weft_hesitate(&turns));
+    while (atomic_load_explicit(&lock->held, memory_order_relaxed) ||
+           atomic_exchange(&lock->held, true)) {
+        WEFT_TRY(weft_back_off(&turns));
     }
-    for (int i = 0; i < guards->count && atomic_load(&guard->instructed); i++) {
-        while (atomic_load(&guards->all[i].visiting) == guard - guards->all + 1) {
-            WEFT_TRY(weft_hesitate(&turns));
+    for (int i = 0; i < locks->count && atomic_load(&lock->atomics_used); i++) {
+        while (atomic_load(&locks->all[i].atomic_target) == lock - locks->all + 1) {
+            WEFT_TRY(weft_back_off(&turns));
         }
     }
     return MPI_SUCCESS;
@@ -210,16 +211,17 @@ static int update_alone(const weft_update *update)
                                     : weft_buffer_copy(&update->target, &update->data);
 }
 
-int weft_update_atomically(const weft_update *update, const weft_guards *guards, weft_guard *guard)
+int weft_update_atomically(const weft_update *update, const weft_update_locks *locks,
+                           weft_update_lock *lock)
 {
-    if (!guard) {
+    if (!lock) {
         return update_alone(update);
     }
-    if (suits_instruction(update) && try_instruction(update, guards, guard)) {
+    if (suits_instruction(update) && try_instruction(update, locks, lock)) {
         return MPI_SUCCESS;
     }
-    WEFT_TRY(hold(guards, guard));
+    WEFT_TRY(hold(locks, lock));
     const int error = update_alone(update);
-    atomic_store(&guard->held, false); /* after the stores above, and before any later load */
+    atomic_store(&lock->held, false); /* after the stores above, and before any later load */
     return error;
 }

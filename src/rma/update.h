@@ -5,28 +5,34 @@
 
 #include <stdatomic.h>
 
-/* What the ranks that map one rank's memory share about it. It starts as zeros.
+/* An atomic update of any length is done in pieces. With its header, one still fits a packet of the
+ * network's. */
+enum {
+    WEFT_UPDATE_PIECE = 255 * 1024
+};
+
+/* Keeps the updates of one rank's memory atomic, among the ranks that map it. It starts as zeros.
  *
  * An update of one element is one atomic instruction, and a longer one is vector code under `held`.
  * So that the two never meet, each side says what it is about to do and then looks at the other. */
 typedef struct {
     _Alignas(WEFT_CACHE_LINE) _Atomic bool held;
-    _Atomic bool instructed; /* an instruction has been used on this memory */
-    /* Whose memory this guard's own rank is using an instruction on, counted from 1. */
-    _Alignas(WEFT_CACHE_LINE) _Atomic int visiting;
-} weft_guard;
+    _Atomic bool atomics_used; /* an instruction has been used on this memory */
+    /* Whose memory this lock's own rank is using an instruction on, counted from 1. */
+    _Alignas(WEFT_CACHE_LINE) _Atomic int atomic_target;
+} weft_update_lock;
 
-/* The guards of a window's ranks on this host. */
+/* The update locks of a window's ranks on this host. */
 typedef struct {
-    weft_guard *all;
+    weft_update_lock *all;
     int count;
-    weft_guard *own;
-} weft_guards;
+    weft_update_lock *own;
+} weft_update_locks;
 
 /* One turn of a wait for another rank to leave a short critical section. That rank needs nothing
  * from this one, except perhaps its core. But it may die, and then this fails. `turns` starts at 0.
  */
-int weft_hesitate(unsigned *turns);
+int weft_back_off(unsigned *turns);
 
 /* Puts and gets are MPI_REPLACE and MPI_NO_OP that are not atomic. */
 typedef struct {
@@ -35,7 +41,7 @@ typedef struct {
     weft_buffer result; /* gets what the target held. It is as long, or empty. */
     bool atomic;
 
-    /* These are for an atomic update. */
+    /* For an atomic update */
     const weft_op *op;
     weft_datatype *element;
     weft_reduction reduction; /* has a kernel unless it replaces or only reads */
@@ -51,17 +57,18 @@ weft_update weft_update_slice(const weft_update *whole, size_t offset, size_t by
 /* How many bytes of an update are staged at a time. */
 size_t weft_update_piece(const weft_update *update);
 
-/* `guard` is the target's, or NULL if no other process maps that. It needs no fence afterwards. */
-int weft_update_atomically(const weft_update *update, const weft_guards *guards, weft_guard *guard);
+/* `lock` is the target's, or NULL if no other process maps that. It needs no fence afterwards. */
+int weft_update_atomically(const weft_update *update, const weft_update_locks *locks,
+                           weft_update_lock *lock);
 
-static inline int weft_update_apply(const weft_update *update, const weft_guards *guards,
-                                    weft_guard *guard)
+static inline int weft_update_apply(const weft_update *update, const weft_update_locks *locks,
+                                    weft_update_lock *lock)
 {
     if (update->atomic) {
-        /* Others see its stores after earlier ones and before later ones, as line.h promises too.
+        /* Others see its stores after earlier ones and before later ones, as origin.h promises too.
          * On x86 these fences are no instructions. */
         atomic_thread_fence(memory_order_release);
-        const int error = weft_update_atomically(update, guards, guard);
+        const int error = weft_update_atomically(update, locks, lock);
         atomic_thread_fence(memory_order_release);
         return error;
     }

@@ -6,23 +6,23 @@
 #include "comm/agreement.h"
 #include "comm/create.h"
 #include "comm/exchange.h"
-#include "rma/agent.h"
 #include "rma/epochs.h"
-#include "rma/line.h"
+#include "rma/origin.h"
 #include "rma/regions.h"
 #include "rma/rwlock.h"
+#include "rma/target.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-/* What each rank tells the others, in each round of the making. */
+/* What each rank tells the others, in each round of creation. */
 typedef struct {
     uint64_t base;
     int64_t size;
     int64_t unit;
     uint64_t alignment;
-    uint64_t place; /* of the annex that it has reserved */
-    uint64_t key_bytes;
+    uint64_t place; /* of the segment that it has reserved */
+    uint64_t rkey_bytes;
     int32_t apart;
     int32_t failed;
 } record;
@@ -32,22 +32,22 @@ typedef struct {
     weft_comm *comm;
     record own;
     record *all;
-} site;
+} creation;
 
 /* Gathers every rank's record. Fails on all ranks if any has an error. */
-static int confer(site *work, int error)
+static int exchange(creation *state, int error)
 {
-    work->own.failed = error != MPI_SUCCESS;
-    free(work->all);
+    state->own.failed = error != MPI_SUCCESS;
+    free(state->all);
     void *all;
-    const int gathering = weft_gather_from_all(work->comm, &work->own, sizeof work->own, &all);
-    work->all = all;
+    const int gathering = weft_gather_from_all(state->comm, &state->own, sizeof state->own, &all);
+    state->all = all;
     WEFT_TRY(gathering);
     bool any_failed = false;
-    for (int rank = 0; rank < work->comm->size; rank++) {
-        any_failed |= work->all[rank].failed;
+    for (int rank = 0; rank < state->comm->size; rank++) {
+        any_failed |= state->all[rank].failed;
     }
-    weft_keep_first(&error, any_failed ? weft_agree(work->comm, error) : MPI_SUCCESS);
+    weft_keep_first(&error, any_failed ? weft_agree(state->comm, error) : MPI_SUCCESS);
     return error;
 }
 
@@ -71,107 +71,109 @@ static int check_shared(const weft_window *window)
     return MPI_SUCCESS;
 }
 
-/* The annex holds the guards, the locks if every rank maps it, and then the parts. */
+/* The segment holds the update locks, the locks if every rank maps it, and then the parts. */
 typedef struct {
     int first;           /* rank, which reserves it */
-    size_t header_bytes; /* of the guards and the locks */
+    size_t header_bytes; /* of the update locks and the locks */
     size_t alignment;
     bool apart;
-} annex_plan;
+} segment_plan;
 
-/* Gives each mapped target its offset in the annex as its base. */
-static annex_plan lay_out(const site *work)
+/* Gives each mapped target its offset in the segment as its base. */
+static segment_plan lay_out(const creation *state)
 {
-    weft_window *window = work->window;
-    annex_plan plan = {.first = -1, .alignment = getpagesize(), .apart = true};
-    for (int rank = 0; rank < work->comm->size; rank++) {
+    weft_window *window = state->window;
+    segment_plan plan = {.first = -1, .alignment = getpagesize(), .apart = true};
+    for (int rank = 0; rank < state->comm->size; rank++) {
         if (is_mapped(window, rank)) {
-            plan.first = window->guards.count++ ? plan.first : rank;
-            plan.alignment = weft_max(plan.alignment, work->all[rank].alignment);
-            plan.apart &= work->all[rank].apart;
+            plan.first = window->update_locks.count++ ? plan.first : rank;
+            plan.alignment = weft_max(plan.alignment, state->all[rank].alignment);
+            plan.apart &= state->all[rank].apart;
         }
     }
-    const int mapped = window->guards.count;
-    window->rwlock_bytes = mapped == work->comm->size ? weft_rwlock_bytes(mapped) : 0;
-    plan.header_bytes = mapped * (sizeof(weft_guard) + window->rwlock_bytes);
+    const int mapped = window->update_locks.count;
+    window->rwlock_bytes = mapped == state->comm->size ? weft_rwlock_bytes(mapped) : 0;
+    plan.header_bytes = mapped * (sizeof(weft_update_lock) + window->rwlock_bytes);
     size_t end = weft_round_up(plan.header_bytes, plan.alignment);
-    for (int rank = 0; rank < work->comm->size; rank++) {
+    for (int rank = 0; rank < state->comm->size; rank++) {
         if (is_mapped(window, rank)) {
             window->targets[rank].base = plan.apart ? weft_round_up(end, plan.alignment) : end;
             /* No host has so much, and the bound keeps the sum from overflowing. */
-            end = weft_min(window->targets[rank].base + work->all[rank].size, INT64_MAX / 2);
+            end = weft_min(window->targets[rank].base + state->all[rank].size, INT64_MAX / 2);
         }
     }
-    window->annex.bytes = weft_round_up(end, getpagesize());
+    window->segment.bytes = weft_round_up(end, getpagesize());
     return plan;
 }
 
-static int map_annex(weft_window *window, annex_plan plan)
+static int map_segment(weft_window *window, segment_plan plan)
 {
     const weft_target *own = weft_own_target(window);
-    WEFT_TRY(weft_window_segment_map(&window->annex, plan.alignment));
-    WEFT_TRY(weft_window_segment_fill(&window->annex, 0, window->reserved ? plan.header_bytes : 0));
-    WEFT_TRY(weft_window_segment_fill(&window->annex, own->base, own->size));
-    weft_guard *next = window->guards.all = (weft_guard *)window->annex.address;
+    WEFT_TRY(weft_window_segment_map(&window->segment, plan.alignment));
+    WEFT_TRY(
+        weft_window_segment_fill(&window->segment, 0, window->reserved ? plan.header_bytes : 0));
+    WEFT_TRY(weft_window_segment_fill(&window->segment, own->base, own->size));
+    weft_update_lock *next = window->update_locks.all = (weft_update_lock *)window->segment.address;
     for (int rank = 0; rank < window->comm->size; rank++) {
         if (is_mapped(window, rank)) {
             weft_target *target = &window->targets[rank];
             const bool nowhere = plan.apart && target->size == 0;
-            target->base = nowhere ? 0 : (uintptr_t)window->annex.address + target->base;
-            target->guard = next++;
+            target->base = nowhere ? 0 : (uintptr_t)window->segment.address + target->base;
+            target->update_lock = next++;
+            target->direct = true;
         }
     }
-    window->guards.own = own->guard;
+    window->update_locks.own = own->update_lock;
     window->rwlocks = (char *)next;
     return MPI_SUCCESS;
 }
 
-static int allocate(site *work)
+static int allocate(creation *state)
 {
-    weft_window *window = work->window;
-    const annex_plan plan = lay_out(work);
+    weft_window *window = state->window;
+    const segment_plan plan = lay_out(state);
     int error = window->flavor == MPI_WIN_FLAVOR_SHARED ? check_shared(window) : MPI_SUCCESS;
-    if (!error && plan.first == work->comm->rank) {
-        error = weft_window_segment_reserve(&window->annex);
+    if (!error && plan.first == state->comm->rank) {
+        error = weft_window_segment_reserve(&window->segment);
         window->reserved = !error;
-        work->own.place = window->annex.place;
+        state->own.place = window->segment.place;
     }
-    WEFT_TRY(confer(work, error));
-    window->annex.place = work->all[plan.first].place;
-    error = map_annex(window, plan);
-    work->own.base = weft_own_target(window)->base;
-    return confer(work, error);
+    WEFT_TRY(exchange(state, error));
+    window->segment.place = state->all[plan.first].place;
+    error = map_segment(window, plan);
+    state->own.base = weft_own_target(window)->base;
+    return exchange(state, error);
 }
 
-static int share_keys(site *work)
+static int share_rkeys(creation *state)
 {
-    weft_window *window = work->window;
-    for (int rank = 0; rank < work->comm->size; rank++) {
-        window->targets[rank].exposed = work->all[rank].key_bytes > 0;
-        window->key_bytes = weft_max(window->key_bytes, work->all[rank].key_bytes);
+    weft_window *window = state->window;
+    for (int rank = 0; rank < state->comm->size; rank++) {
+        window->targets[rank].has_rkey = state->all[rank].rkey_bytes > 0;
+        window->rkey_bytes = weft_max(window->rkey_bytes, state->all[rank].rkey_bytes);
     }
-    if (window->key_bytes == 0) {
+    if (window->rkey_bytes == 0) {
         return MPI_SUCCESS;
     }
-    char own[window->key_bytes];
+    char own[window->rkey_bytes];
     memset(own, 0, sizeof own);
-    weft_move(own, window->exposure.key, window->exposure.key_bytes);
-    return weft_gather_from_all(work->comm, own, sizeof own, (void **)&window->keys);
+    weft_move(own, window->registration.packed_rkey, window->registration.rkey_bytes);
+    return weft_gather_from_all(state->comm, own, sizeof own, (void **)&window->rkeys);
 }
 
 /* For a window that not every rank maps. */
-static int open_to_others(site *work)
+static int open_to_others(creation *state)
 {
-    weft_window *window = work->window;
+    weft_window *window = state->window;
     const weft_target *own = weft_own_target(window);
     weft_buffer memory = weft_bytes((void *)own->base, own->size);
     int error = weft_window_locate(window, &memory, (weft_span){0, own->size});
     if (!error && !memory.device) {
-        window->exposure = weft_expose(memory.base, memory.bytes);
-        work->own.key_bytes = window->exposure.key_bytes;
+        window->registration = weft_rdma_register(memory.base, memory.bytes);
+        state->own.rkey_bytes = window->registration.rkey_bytes;
     }
-    WEFT_TRY(confer(work, error ? error : weft_agent_start(window)));
-    return share_keys(work);
+    WEFT_TRY(exchange(state, error ? error : weft_target_start(window)));
+    return share_rkeys(state);
 }
 
 static int begin(weft_comm *comm, int flavor, weft_window **made)
@@ -189,40 +191,40 @@ static int begin(weft_comm *comm, int flavor, weft_window **made)
     return MPI_SUCCESS;
 }
 
-static int build(site *work, weft_window_plan plan)
+static int build(creation *state, weft_window_plan plan)
 {
-    const int error = begin(work->comm, plan.flavor, &work->window);
-    WEFT_TRY(confer(work, error ? error : plan.refusal));
-    weft_window *window = work->window;
-    for (int rank = 0; rank < work->comm->size; rank++) {
-        window->targets[rank].size = work->all[rank].size;
-        window->targets[rank].unit = work->all[rank].unit;
+    const int error = begin(state->comm, plan.flavor, &state->window);
+    WEFT_TRY(exchange(state, error ? error : plan.refusal));
+    weft_window *window = state->window;
+    for (int rank = 0; rank < state->comm->size; rank++) {
+        window->targets[rank].size = state->all[rank].size;
+        window->targets[rank].unit = state->all[rank].unit;
     }
     window->unit = plan.unit > INT32_MAX ? MPI_UNDEFINED : (int)plan.unit;
     if (plan.flavor == MPI_WIN_FLAVOR_ALLOCATE || plan.flavor == MPI_WIN_FLAVOR_SHARED) {
-        WEFT_TRY(allocate(work));
+        WEFT_TRY(allocate(state));
     }
-    for (int rank = 0; rank < work->comm->size; rank++) {
-        if (!window->targets[rank].guard) {
-            window->targets[rank].base = work->all[rank].base;
+    for (int rank = 0; rank < state->comm->size; rank++) {
+        if (!window->targets[rank].update_lock) {
+            window->targets[rank].base = state->all[rank].base;
         }
     }
-    const bool all_mapped = window->guards.count == work->comm->size;
-    return all_mapped ? MPI_SUCCESS : open_to_others(work);
+    const bool all_mapped = window->update_locks.count == state->comm->size;
+    return all_mapped ? MPI_SUCCESS : open_to_others(state);
 }
 
 /* Once no rank makes any more accesses. */
-static int dismantle(weft_window *window)
+static int destroy(weft_window *window)
 {
     /* If a rank has been lost, transfers may still point into the window, so it stays. */
-    WEFT_TRY(weft_lines_close(window));
-    WEFT_TRY(weft_agent_stop(window));
+    WEFT_TRY(weft_target_stop(window));
+    weft_endpoints_free(window);
     weft_regions_free(window);
-    weft_unexpose(&window->exposure);
-    free(window->keys);
-    weft_window_segment_unmap(&window->annex);
+    weft_rdma_deregister(&window->registration);
+    free(window->rkeys);
+    weft_window_segment_unmap(&window->segment);
     if (window->reserved) {
-        weft_window_segment_release(&window->annex);
+        weft_window_segment_release(&window->segment);
     }
     weft_comm_outlive_owner(window->comm);
     free(window);
@@ -231,28 +233,28 @@ static int dismantle(weft_window *window)
 
 int weft_window_new(weft_comm *comm, weft_window_plan plan, weft_window **made)
 {
-    site work = {.own = {(uintptr_t)plan.base, plan.size, plan.unit, plan.alignment,
-                         .apart = plan.apart || plan.flavor != MPI_WIN_FLAVOR_SHARED}};
-    WEFT_TRY(weft_comm_dup(comm, &work.comm));
+    creation state = {.own = {(uintptr_t)plan.base, plan.size, plan.unit, plan.alignment,
+                              .apart = plan.apart || plan.flavor != MPI_WIN_FLAVOR_SHARED}};
+    WEFT_TRY(weft_comm_dup(comm, &state.comm));
 
-    const int error = build(&work, plan);
-    free(work.all);
+    const int error = build(&state, plan);
+    free(state.all);
     if (!error) {
-        *made = work.window;
+        *made = state.window;
         return MPI_SUCCESS;
     }
-    if (work.window) {
-        dismantle(work.window);
+    if (state.window) {
+        destroy(state.window);
     }
-    weft_comm_release(work.comm);
+    weft_comm_release(state.comm);
     return error;
 }
 
 int weft_window_free(weft_window *window)
 {
     weft_comm *comm = window->comm;
-    WEFT_TRY(weft_window_meet(window));
-    WEFT_TRY(dismantle(window));
+    WEFT_TRY(weft_window_barrier(window));
+    WEFT_TRY(destroy(window));
     weft_comm_release(comm);
     return MPI_SUCCESS;
 }

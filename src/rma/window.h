@@ -1,28 +1,29 @@
 /* Windows: memory that other ranks read and write.
  *
  * Weft allocates a window in memory that the ranks of a host all map, and then an access is a copy
- * or an instruction (update.h). Any other access travels on a line (line.h) to the target's agent
- * (agent.h), which does it in the target's progress loop. A window that every rank maps has no
- * agent.
- */
+ * or an atomic instruction (update.h). Any other access goes through an endpoint (origin.h), by
+ * RDMA or as active messages to the target's handlers (target.h). */
 #pragma once
 
 #include "engine/request.h"
+#include "engine/timer.h"
 #include "rma/update.h"
+#include "transport/rdma.h"
 #include "transport/shm/window_segment.h"
-#include "transport/ucx/rma.h"
 
 /* One rank's part of a window, as this process sees it. */
 typedef struct {
-    bool open;    /* to accesses, with no further ado */
-    bool taken;   /* its lock has been asked for, which MPI_MODE_NOCHECK spares */
-    bool locked;  /* by MPI_Win_lock */
-    bool exposed; /* it has a key */
+    bool open;   /* an epoch covers it, and an access needs no lock first */
+    bool direct; /* it is mapped, and its endpoint has no operation that an access must follow */
+    bool taken;  /* its lock has been asked for, which MPI_MODE_NOCHECK spares */
+    bool locked; /* by MPI_Win_lock */
+    bool has_rkey;
+    bool refused; /* it has been told of a failed access since this rank last replied to it */
     int64_t size;
     int64_t unit;
-    uintptr_t base;         /* in this process if it has a guard, and otherwise in its owner */
-    weft_guard *guard;      /* NULL unless this process maps it */
-    struct weft_line *line; /* NULL until one is needed */
+    uintptr_t base;                /* in this process if it is mapped, and otherwise in its owner */
+    weft_update_lock *update_lock; /* NULL unless this process maps it */
+    struct weft_endpoint *endpoint; /* NULL until one is needed */
 } weft_target;
 
 typedef struct weft_window {
@@ -33,20 +34,25 @@ typedef struct weft_window {
     int flavor;
     int unit; /* this rank's, as its attribute gives it */
 
-    weft_window_segment annex;
-    weft_guards guards;
+    weft_window_segment segment;
+    bool reserved; /* this rank has reserved the segment */
+    weft_update_locks update_locks;
     char *rwlocks;       /* every rank's, if all map the window: see shared_locks.h */
     size_t rwlock_bytes; /* from one to the next */
     void *regions;       /* of a dynamic window: see regions.h */
     size_t empty_regions;
 
-    struct weft_agent *agent;
-    weft_list lines;
-    weft_exposure exposure;
-    char *keys;       /* every rank's, if any has one */
-    size_t key_bytes; /* from one to the next */
-    bool reserved;    /* this rank has reserved the annex */
-    bool stored;      /* there have been plain stores since the processor's last fence */
+    /* The target's side, unless every rank maps the window. `serving` is the parent of its
+     * transfers. It is never complete, so the background thread serves the window too. */
+    weft_request *serving;
+    struct weft_rwlock *own_lock;
+    weft_timer lock_timer;
+    weft_rdma_region registration;
+
+    weft_list endpoints;
+    char *rkeys;       /* every rank's, packed, if any has one */
+    size_t rkey_bytes; /* from one to the next */
+    bool stored;       /* there have been plain stores since the processor's last fence */
 
     /* Epochs */
     bool fenced;   /* a fence has opened one, */

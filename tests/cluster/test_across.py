@@ -22,6 +22,7 @@ PROGRAMS = [
     "rma/random_epochs",
     "rma/contention",
     "rma/order",
+    "rma/passive",
 ]
 COLLECTIVES = [name for name in PROGRAMS if name.startswith("coll/")]
 SRUN = ["srun", "--mpi=pmix", "--overcommit", "--time=2", "-N2"]

@@ -234,7 +234,7 @@ static void flood(const window *win)
     EXPECT_EQUAL(first_of(win, 0), 3000 * win->size);
 }
 
-static void more_accesses_than_a_line_holds_all_arrive(void)
+static void more_accesses_than_an_endpoint_holds_all_arrive(void)
 {
     for_each_flavor(flood);
 }
@@ -283,7 +283,7 @@ void run_cases(void)
     RUN(threads_share_an_epoch);
     RUN(each_thread_keeps_its_order);
     RUN(threads_wait_for_different_locks_at_once);
-    RUN(more_accesses_than_a_line_holds_all_arrive);
+    RUN(more_accesses_than_an_endpoint_holds_all_arrive);
     RUN(a_target_that_only_syncs_is_reached);
     RUN(an_allocated_window_on_one_host_needs_nothing_of_its_target);
 }

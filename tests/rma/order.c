@@ -23,7 +23,7 @@ typedef enum {
     KINDS,
 } kind;
 
-static const int counts[] = {1, 300, MOST_WORDS}; /* in a command, eager, and by rendezvous */
+static const int counts[] = {1, 300, MOST_WORDS}; /* in one packet, in several, and by rendezvous */
 static window win;
 static int target;
 static int stamp; /* the value that was written last */
@@ -200,7 +200,7 @@ static void watch_ways(void)
         return;
     }
     note("flavor %d", win.flavor);
-    start(PUT, 0, 2); /* The first access greets the target. */
+    start(PUT, 0, 2); /* The first access makes the endpoint. */
     EXPECT(!sends_messages(PUT, 2));
     EXPECT(!sends_messages(PUT, 2));
     EXPECT(!sends_messages(GET, 0));

@@ -187,6 +187,33 @@ static void an_access_out_of_range_writes_nothing(void)
     MPI_Type_free(&backwards);
 }
 
+/* The first piece of the accumulate is within the window, and so is all but a word of the get. */
+static void a_long_access_that_ends_out_of_range_does_nothing(void)
+{
+    enum {
+        WORDS = 1 << 17
+    };
+    int *many = allocate((WORDS + 1) * sizeof *many);
+    fill_pattern(many, (WORDS + 1) * sizeof *many, 1);
+    window win = open_window(MPI_WIN_FLAVOR_DYNAMIC, WORDS * sizeof(int));
+    MPI_Win_set_errhandler(win.win, MPI_ERRORS_RETURN);
+    const int to = (win.rank + 1) % win.size;
+    const MPI_Aint at = win.starts[to];
+    MPI_Win_lock_all(0, win.win);
+    for (int round = 0; round < 2; round++) {
+        expect_out_of_range(&win, to,
+                            MPI_Get(many, WORDS + 1, MPI_INT, to, at, WORDS + 1, MPI_INT, win.win));
+    }
+    expect_out_of_range(
+        &win, to,
+        MPI_Accumulate(many, WORDS + 1, MPI_INT, to, at, WORDS + 1, MPI_INT, MPI_SUM, win.win));
+    EXPECT(has_pattern(many, (WORDS + 1) * sizeof *many, 1));
+    MPI_Get(many, 1, MPI_INT, to, at, 1, MPI_INT, win.win);
+    EXPECT_EQUAL(MPI_Win_unlock_all(win.win), MPI_SUCCESS);
+    EXPECT_EQUAL(many[0], 0);
+    close_window(&win);
+}
+
 static void one_access_may_span_attached_regions_but_not_their_gaps(void)
 {
     int memory[5] = {0};
@@ -409,6 +436,7 @@ void run_cases(void)
     RUN(allocated_memory_is_aligned_as_asked);
     RUN(pairs_with_gaps_are_reduced_and_their_gaps_kept);
     RUN(an_access_out_of_range_writes_nothing);
+    RUN(a_long_access_that_ends_out_of_range_does_nothing);
     RUN(one_access_may_span_attached_regions_but_not_their_gaps);
     RUN(every_access_takes_a_null_peer);
     RUN(a_window_outlasts_its_communicator);

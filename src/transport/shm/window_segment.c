@@ -18,9 +18,9 @@ enum {
     FILLED_AT_ONCE = 2 * 1024 * 1024
 };
 
-static off_t offset_of(const weft_window_segment *annex)
+static off_t offset_of(const weft_window_segment *segment)
 {
-    return (off_t)(weft_round_up(weft_host.bytes, getpagesize()) + annex->place);
+    return (off_t)(weft_round_up(weft_host.bytes, getpagesize()) + segment->place);
 }
 
 static int fail(const char *call, size_t bytes)
@@ -41,7 +41,7 @@ void weft_window_segment_wake(weft_process process)
     weft_shm_wake(weft_channels[weft_here.local_ranks[process.rank]].doorbell);
 }
 
-/* The board's free list is under a lock on one byte of the file, which the kernel drops if its
+/* The free list is under a lock on one byte of the file, which the kernel drops if its
  * holder dies. The byte is past those that health.c locks. */
 static bool lock_free_list(short type)
 {
@@ -49,49 +49,49 @@ static bool lock_free_list(short type)
     return TEMP_FAILURE_RETRY(fcntl(weft_host.file, F_SETLKW, &lock)) == 0;
 }
 
-int weft_window_segment_reserve(weft_window_segment *annex)
+int weft_window_segment_reserve(weft_window_segment *segment)
 {
     /* Asked for more than there is, the kernel would kill a process sooner than refuse. */
     const size_t available = weft_memory_available();
-    if (annex->bytes > available) {
+    if (segment->bytes > available) {
         return weft_fail(MPI_ERR_NO_MEM,
                          "the ranks on %s ask for %zu MiB together, but the job can have only %zu "
                          "MiB more there. Ask for less, or use more hosts.",
-                         weft_host_name(), annex->bytes >> 20, available >> 20);
+                         weft_host_name(), segment->bytes >> 20, available >> 20);
     }
     if (!lock_free_list(F_WRLCK)) {
-        return fail("fcntl", annex->bytes);
+        return fail("fcntl", segment->bytes);
     }
-    annex->place = weft_free_list_take(&weft_host.control->annex_space, annex->bytes);
+    segment->place = weft_free_list_take(&weft_host.control->annex_space, segment->bytes);
     lock_free_list(F_UNLCK);
-    const int error = weft_segment_check_length(offset_of(annex) + annex->bytes);
+    const int error = weft_segment_check_length(offset_of(segment) + segment->bytes);
     if (error) {
-        weft_window_segment_release(annex);
+        weft_window_segment_release(segment);
     }
     return error;
 }
 
-int weft_window_segment_map(weft_window_segment *annex, size_t alignment)
+int weft_window_segment_map(weft_window_segment *segment, size_t alignment)
 {
-    const size_t room = annex->bytes + alignment;
+    const size_t room = segment->bytes + alignment;
     void *mapping = mmap(NULL, room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping == MAP_FAILED) {
         return fail("mmap", room);
     }
-    annex->mapping = mapping;
-    annex->mapped = room;
-    annex->address = (char *)weft_round_up((uintptr_t)mapping, alignment);
-    if (mmap(annex->address, annex->bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-             weft_host.file, offset_of(annex)) == MAP_FAILED) {
-        return fail("mmap", annex->bytes);
+    segment->mapping = mapping;
+    segment->mapped = room;
+    segment->address = (char *)weft_round_up((uintptr_t)mapping, alignment);
+    if (mmap(segment->address, segment->bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+             weft_host.file, offset_of(segment)) == MAP_FAILED) {
+        return fail("mmap", segment->bytes);
     }
     return MPI_SUCCESS;
 }
 
-int weft_window_segment_fill(const weft_window_segment *annex, size_t offset, size_t bytes)
+int weft_window_segment_fill(const weft_window_segment *segment, size_t offset, size_t bytes)
 {
     for (size_t done = 0; done < bytes; done += FILLED_AT_ONCE) {
-        const off_t start = offset_of(annex) + (off_t)(offset + done);
+        const off_t start = offset_of(segment) + (off_t)(offset + done);
         const off_t length = (off_t)weft_min(bytes - done, FILLED_AT_ONCE);
         if (TEMP_FAILURE_RETRY(fallocate(weft_host.file, 0, start, length)) != 0) {
             return fail("fallocate", bytes);
@@ -100,21 +100,22 @@ int weft_window_segment_fill(const weft_window_segment *annex, size_t offset, si
     return MPI_SUCCESS;
 }
 
-void weft_window_segment_unmap(const weft_window_segment *annex)
+void weft_window_segment_unmap(const weft_window_segment *segment)
 {
-    if (annex->mapping) {
-        munmap(annex->mapping, annex->mapped);
+    if (segment->mapping) {
+        munmap(segment->mapping, segment->mapped);
     }
 }
 
-void weft_window_segment_release(const weft_window_segment *annex)
+void weft_window_segment_release(const weft_window_segment *segment)
 {
     const int punched =
         TEMP_FAILURE_RETRY(fallocate(weft_host.file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                                     offset_of(annex), (off_t)annex->bytes));
-    /* A range that still has its contents stays reserved, since an annex must start as zeros. */
+                                     offset_of(segment), (off_t)segment->bytes));
+    /* A range that still has its contents stays reserved, since a window segment must start as
+     * zeros. */
     if (punched == 0 && lock_free_list(F_WRLCK)) {
-        weft_free_list_give(&weft_host.control->annex_space, annex->place, annex->bytes);
+        weft_free_list_give(&weft_host.control->annex_space, segment->place, segment->bytes);
         lock_free_list(F_UNLCK);
     }
 }

@@ -1,7 +1,8 @@
-/* Annexes: more memory for some of a host's ranks to share. Each is a further range of the
- * segment's file, so it needs no name and no descriptor of its own.
+/* Window segments: more memory for some of a host's ranks to share. Each is a further range of the
+ * host's shared file, so it needs no name and no descriptor of its own.
  *
- * One rank reserves an annex and tells the others its place. Each maps it, and fills its own part.
+ * One rank reserves a window segment and tells the others its place. Each maps it, and fills its
+ * own part.
  */
 #pragma once
 
@@ -15,23 +16,24 @@ typedef struct {
     size_t mapped;
 } weft_window_segment;
 
-/* Whether a process can map this one's annexes. */
+/* Whether a process can map this one's window segments. */
 bool weft_window_segment_reaches(weft_process process);
 
 /* Ends such a process's sleep, after a sequentially consistent store that it waits for. */
 void weft_window_segment_wake(weft_process process);
 
-/* Gives an annex of `bytes` its place. Fails if the host or the job cannot have so much memory. */
-int weft_window_segment_reserve(weft_window_segment *annex);
+/* Gives a window segment of `bytes` its place. Fails if the host or the job cannot have so much
+ * memory. */
+int weft_window_segment_reserve(weft_window_segment *segment);
 
 /* `alignment` is a power of two. The memory starts as zeros. */
-int weft_window_segment_map(weft_window_segment *annex, size_t alignment);
+int weft_window_segment_map(weft_window_segment *segment, size_t alignment);
 
 /* Gives a part its pages now, near this process, so that no later access can fail. */
-int weft_window_segment_fill(const weft_window_segment *annex, size_t offset, size_t bytes);
+int weft_window_segment_fill(const weft_window_segment *segment, size_t offset, size_t bytes);
 
-/* Does nothing to an annex that is not mapped. */
-void weft_window_segment_unmap(const weft_window_segment *annex);
+/* Does nothing to a window segment that is not mapped. */
+void weft_window_segment_unmap(const weft_window_segment *segment);
 
-/* For the rank that reserved it, once no other uses it. Any later annex may have its place. */
-void weft_window_segment_release(const weft_window_segment *annex);
+/* For the rank that reserved it, once no other uses it. Any later one may have its place. */
+void weft_window_segment_release(const weft_window_segment *segment);

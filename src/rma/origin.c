@@ -1,0 +1,540 @@
+/* RDMA has no order of its own, and neither has a rendezvous. So an endpoint keeps the set of such
+ * *unordered* accesses, and an operation that must not overtake one waits at the head of the queue
+ * until all of them are done. */
+#include "rma/origin.h"
+
+#include "base/error.h"
+#include "base/settings.h"
+#include "datatype/layout.h"
+#include "p2p/p2p.h"
+#include "rma/access_set.h"
+#include "rma/protocol.h"
+
+#include <stdlib.h>
+
+enum {
+    /* The bounds on the memory that one endpoint takes, at both ends. */
+    MOST_OPERATIONS = 1024,
+    MOST_EAGER_BYTES = 2 * WEFT_UPDATE_PIECE,
+
+    /* A longer put or get within a host, or of device memory, is worth a rendezvous. */
+    LONGEST_COPIED = 8 * 1024,
+};
+
+typedef enum {
+    NOT_STARTED,
+    BY_COPY,
+    BY_RDMA,
+    BY_EAGER_MESSAGE,
+    BY_RENDEZVOUS,
+} route;
+
+typedef struct {
+    weft_task task;
+    weft_link link;
+    struct weft_endpoint *endpoint;
+    weft_am_kind opcode;
+    route route;            /* once it has started */
+    uint32_t handle;        /* which its reply names, or 0 */
+    weft_request *request;  /* whose other parts are its transfers and its reply */
+    weft_request *reported; /* the program's request that it is a part of, or NULL */
+
+    /* An access, or one piece of it. For any other opcode its buffers are empty. */
+    weft_update update;
+    weft_span span; /* of the whole access */
+    size_t whole_bytes;
+    __int128_t expected;
+} operation;
+
+typedef struct weft_endpoint {
+    weft_link link;
+    weft_window *window;
+    int rank;
+    int error;
+    size_t operations;  /* that are incomplete */
+    weft_list queue;    /* of those that have not started */
+    operation *locking; /* whose lock has not been granted */
+
+    size_t eager_bytes; /* of the incomplete accesses that go by eager messages */
+    size_t replies_due;
+    bool unflushed; /* a write has been sent since the last message that gets a reply */
+
+    weft_access_set unordered;
+    size_t unordered_operations;
+
+    weft_rkey *rkey;      /* NULL unless RDMA reaches the target */
+    bool rdma_unflushed;  /* a put has started since RDMA's last flush did */
+    weft_access_set sent; /* by messages, and perhaps not done. It is kept only beside an rkey. */
+} weft_endpoint;
+
+static void advance(weft_endpoint *endpoint);
+
+static bool writes(const operation *op)
+{
+    return op->update.data.bytes > 0;
+}
+
+static weft_footprint footprint_of(const operation *op)
+{
+    return weft_footprint_of(op->update.target.base, op->span, writes(op));
+}
+
+/* The origin's side of a put or a get. */
+static const weft_buffer *own_buffer(const operation *op)
+{
+    return writes(op) ? &op->update.data : &op->update.result;
+}
+
+/* Starting */
+
+static void send_message(operation *op, const weft_buffer *message, bool wants_reply)
+{
+    weft_endpoint *endpoint = op->endpoint;
+    if (wants_reply) {
+        weft_rma_insist(weft_handle_new(WEFT_KIND_RMA_OPERATION, op, &op->handle));
+        op->request->pending++;
+        endpoint->replies_due++;
+        endpoint->unflushed = false;
+    }
+    const weft_header header = {.transfer = op->handle, .kind = op->opcode};
+    weft_rma_send(endpoint->window, endpoint->rank, header, message, op->request);
+}
+
+static weft_rma_descriptor describe(const operation *op)
+{
+    const weft_update *update = &op->update;
+    const weft_datatype *type = update->target.type;
+    weft_rma_descriptor descriptor = {
+        .base = (uintptr_t)update->target.base,
+        .bytes = update->target.bytes,
+        .op = update->atomic ? weft_handle_toint(update->op->handle) : 0,
+        .element = update->atomic ? weft_handle_toint(update->element->handle) : 0,
+        .fetches = update->result.bytes > 0,
+        .compares = update->expected != NULL,
+        .by_rendezvous = op->route == BY_RENDEZVOUS,
+        .whole_bytes = op->whole_bytes,
+        .offset = update->target.offset,
+        .span = op->span,
+    };
+    if (type->dense || (type->single_run && op->whole_bytes <= type->size)) {
+        descriptor.base += type->true_lb;
+        descriptor.span = (weft_span){0, (int64_t)op->whole_bytes};
+        descriptor.is_brief = update->target.bytes == op->whole_bytes;
+    } else {
+        descriptor.layout_bytes = type->layout->bytes;
+    }
+    return descriptor;
+}
+
+static int send_access(operation *op)
+{
+    const weft_rma_descriptor descriptor = describe(op);
+    const weft_buffer data =
+        weft_slice(op->update.data, 0, descriptor.by_rendezvous ? 0 : SIZE_MAX);
+    const weft_buffer parts[] = {
+        weft_bytes(&descriptor, weft_rma_descriptor_bytes(descriptor.is_brief)),
+        weft_bytes(op->update.target.type->layout, descriptor.layout_bytes),
+        data,
+        weft_bytes(&op->expected, descriptor.compares ? data.bytes : 0),
+    };
+    weft_buffer message =
+        weft_bytes(NULL, parts[0].bytes + parts[1].bytes + parts[2].bytes + parts[3].bytes);
+    WEFT_TRY(weft_scratch_new(&op->request->scratch, &message, &message));
+    for (size_t index = 0, filled = 0; filled < message.bytes; filled += parts[index++].bytes) {
+        const weft_buffer room = weft_slice(message, filled, parts[index].bytes);
+        WEFT_TRY(room.bytes ? weft_buffer_copy(&room, &parts[index]) : MPI_SUCCESS);
+    }
+    op->endpoint->unflushed = true;
+    send_message(op, &message, descriptor.fetches || descriptor.by_rendezvous);
+    return MPI_SUCCESS;
+}
+
+static void start_rendezvous(const operation *op)
+{
+    const bool puts = writes(op);
+    weft_request *transfer;
+    weft_rma_insist(weft_request_new(puts ? WEFT_REQUEST_SEND : WEFT_REQUEST_RECEIVE,
+                                     op->request->comm, own_buffer(op), op->endpoint->rank,
+                                     puts ? WEFT_TAG_PUT : WEFT_TAG_GET, &transfer));
+    weft_request_adopt(op->request, transfer);
+    if (puts) {
+        weft_send_start(transfer, WEFT_SEND_SYNCHRONOUS);
+    } else {
+        weft_receive_start(transfer);
+    }
+}
+
+static bool is_unordered(const operation *op)
+{
+    return op->route == BY_RDMA || op->route == BY_RENDEZVOUS;
+}
+
+static int start_access(operation *op)
+{
+    weft_endpoint *endpoint = op->endpoint;
+    const weft_window *window = endpoint->window;
+    if (op->route == BY_COPY) {
+        return weft_update_apply(&op->update, &window->update_locks,
+                                 window->targets[endpoint->rank].update_lock);
+    }
+    WEFT_TRY(is_unordered(op) ? weft_access_set_add(&endpoint->unordered, footprint_of(op))
+                              : MPI_SUCCESS);
+    if (op->route == BY_RDMA) {
+        endpoint->rdma_unflushed |= writes(op);
+        (writes(op) ? weft_rdma_put : weft_rdma_get)(
+            endpoint->rkey, (uintptr_t)weft_dense_address(&op->update.target, 0),
+            weft_dense_address(own_buffer(op), 0), op->whole_bytes, op->request);
+        return MPI_SUCCESS;
+    }
+    WEFT_TRY(endpoint->rkey ? weft_access_set_add(&endpoint->sent, footprint_of(op)) : MPI_SUCCESS);
+    WEFT_TRY(send_access(op));
+    if (op->route == BY_RENDEZVOUS) {
+        start_rendezvous(op);
+    }
+    return MPI_SUCCESS;
+}
+
+static void start(operation *op, route way)
+{
+    weft_endpoint *endpoint = op->endpoint;
+    op->route = way;
+    endpoint->unordered_operations += is_unordered(op);
+    endpoint->eager_bytes += way == BY_EAGER_MESSAGE ? op->update.target.bytes : 0;
+    if (op->opcode == WEFT_AM_RMA_ACCESS) {
+        weft_request_set_error(op->request, start_access(op));
+    } else if (weft_rma_is_lock(op->opcode)) {
+        endpoint->locking = op;
+        op->request->pending++;
+        send_message(op, NULL, false);
+    } else if (op->opcode == WEFT_AM_RMA_UNLOCK || endpoint->unflushed) {
+        send_message(op, NULL, true);
+    }
+}
+
+/* Order */
+
+static void forget_finished(weft_endpoint *endpoint)
+{
+    if (endpoint->unordered_operations == 0 && !endpoint->rdma_unflushed) {
+        weft_access_set_clear(&endpoint->unordered);
+    }
+    if (endpoint->replies_due == 0 && !endpoint->unflushed) {
+        weft_access_set_clear(&endpoint->sent);
+    }
+}
+
+static bool is_local(const weft_window *window, int rank)
+{
+    return window->targets[rank].update_lock || rank == window->comm->rank;
+}
+
+/* RDMA could overtake messages, so an access that must follow one is a message too. */
+static bool may_use_rdma(const operation *op)
+{
+    const weft_endpoint *endpoint = op->endpoint;
+    return endpoint->rkey && weft_is_plain_memory(own_buffer(op)) &&
+           weft_is_plain_memory(&op->update.target) &&
+           !(writes(op) && endpoint->sent.written.count > 0) &&
+           !weft_access_set_conflicts(&endpoint->sent, footprint_of(op));
+}
+
+static route choose_route(const operation *op)
+{
+    const weft_endpoint *endpoint = op->endpoint;
+    const weft_update *update = &op->update;
+    if (op->opcode == WEFT_AM_RMA_ACCESS && is_local(endpoint->window, endpoint->rank)) {
+        return BY_COPY;
+    }
+    if (op->opcode != WEFT_AM_RMA_ACCESS || update->atomic) {
+        return BY_EAGER_MESSAGE;
+    }
+    if (may_use_rdma(op)) {
+        return BY_RDMA;
+    }
+    const weft_process to = weft_group_member(endpoint->window->comm->group, endpoint->rank);
+    const bool is_cheap = weft_transport_is_network(to) && !own_buffer(op)->device;
+    const size_t most =
+        weft_min(is_cheap ? WEFT_UPDATE_PIECE : LONGEST_COPIED, weft_settings.eager_limit);
+    return op->whole_bytes > most ? BY_RENDEZVOUS : BY_EAGER_MESSAGE;
+}
+
+/* An eager write may be a flag for the accesses before it, so it passes none. */
+static bool must_follow_unordered(const operation *op, route way)
+{
+    const weft_endpoint *endpoint = op->endpoint;
+    if (op->opcode == WEFT_AM_RMA_FLUSH) {
+        return endpoint->rdma_unflushed;
+    }
+    if (op->opcode != WEFT_AM_RMA_ACCESS || (way == BY_EAGER_MESSAGE && writes(op))) {
+        return !weft_access_set_is_empty(&endpoint->unordered);
+    }
+    return weft_access_set_conflicts(&endpoint->unordered, footprint_of(op));
+}
+
+/* The life of an operation */
+
+static void each_type(const weft_update *update, void (*change)(weft_datatype *type))
+{
+    change(update->target.type);
+    change(update->data.type);
+    change(update->result.type);
+}
+
+static void complete(operation *op)
+{
+    weft_endpoint *endpoint = op->endpoint;
+    weft_keep_first(op->reported ? &op->reported->error : &endpoint->error, op->request->error);
+    if (op->reported) {
+        weft_request_part_done(op->reported);
+    }
+    if (op->handle) {
+        weft_handle_free(op->handle);
+        endpoint->replies_due--;
+    }
+    endpoint->operations--;
+    endpoint->unordered_operations -= is_unordered(op);
+    endpoint->eager_bytes -= op->route == BY_EAGER_MESSAGE ? op->update.target.bytes : 0;
+    endpoint->locking = endpoint->locking == op ? NULL : endpoint->locking;
+    each_type(&op->update, weft_datatype_release);
+    weft_request_free(op->request);
+    free(op);
+}
+
+static void resume(weft_task *task)
+{
+    operation *op = weft_container_of(task, operation, task);
+    weft_endpoint *endpoint = op->endpoint;
+    if (op->route != NOT_STARTED) {
+        complete(op);
+    }
+    advance(endpoint);
+}
+
+/* Returns whether the operation has parts to wait for. If so, its task is resumed after them. */
+static bool suspend(operation *op)
+{
+    if (op->request->pending > 1) {
+        weft_request_suspend(op->request, &op->task);
+    }
+    return op->request->pending > 1;
+}
+
+/* Starts operations from the head of the queue, until one must wait. Whatever it waits for is a
+ * part of some operation, whose task calls this again. */
+static void advance(weft_endpoint *endpoint)
+{
+    while (endpoint->queue.first && !endpoint->locking) {
+        operation *op = weft_container_of(endpoint->queue.first, operation, link);
+        if (op->request->task) {
+            return;
+        }
+        forget_finished(endpoint);
+        const route way = choose_route(op);
+        const bool is_behind = must_follow_unordered(op, way);
+        if (is_behind && endpoint->rdma_unflushed) {
+            endpoint->rdma_unflushed = false;
+            weft_rdma_flush(endpoint->rkey, op->request);
+            suspend(op);
+            continue;
+        }
+        if (is_behind || (way == BY_EAGER_MESSAGE && endpoint->eager_bytes >= MOST_EAGER_BYTES)) {
+            return;
+        }
+        weft_list_pop(&endpoint->queue);
+        start(op, way);
+        if (!suspend(op)) {
+            complete(op);
+        }
+    }
+}
+
+/* Puts a copy of an operation into its endpoint's queue. With `later`, a task starts it. */
+static int enqueue(const operation *wanted, bool later)
+{
+    weft_endpoint *endpoint = wanted->endpoint;
+    weft_request *request;
+    WEFT_TRY(weft_request_new_empty(WEFT_REQUEST_PARENT, endpoint->window->comm, &request));
+    operation *op = malloc(sizeof *op);
+    if (!op) {
+        weft_request_free(request);
+        return weft_fail_memory(sizeof *op);
+    }
+    *op = *wanted;
+    op->task.resume = resume;
+    op->request = request;
+    if (op->update.expected) {
+        op->update.expected = memcpy(&op->expected, op->update.expected, op->whole_bytes);
+    }
+    each_type(&op->update, weft_datatype_retain);
+    if (op->reported) {
+        op->reported->pending++;
+    }
+    endpoint->operations++;
+    endpoint->window->targets[endpoint->rank].direct = false;
+    weft_list_append(&endpoint->queue, &op->link);
+    if (later) {
+        weft_request_schedule(request, &op->task);
+    }
+    advance(endpoint);
+    return MPI_SUCCESS;
+}
+
+/* Takes a REPLY or an ERROR. */
+static bool on_reply(weft_process from, const weft_header *header, const void *payload,
+                     size_t length)
+{
+    weft_window *window = weft_rma_receive(from, header, payload, length);
+    if (!window) {
+        return false;
+    }
+    weft_endpoint *endpoint = window->targets[header->source].endpoint;
+    if (header->kind == WEFT_AM_RMA_ERROR) {
+        weft_keep_first(&endpoint->error,
+                        weft_fail(header->tag, "an earlier access to rank %d failed there: %.*s",
+                                  endpoint->rank, (int)length, (const char *)payload));
+        return false;
+    }
+    const operation *op = header->transfer
+                              ? weft_handle_object(header->transfer, WEFT_KIND_RMA_OPERATION)
+                              : endpoint->locking;
+    if (length > 0) {
+        const weft_buffer result = weft_bytes(payload, length);
+        weft_request_set_error(op->request, weft_buffer_copy(&op->update.result, &result));
+    }
+    weft_request_part_done(op->request);
+    return true;
+}
+
+/* Endpoints */
+
+static int open_endpoint(weft_window *window, int rank)
+{
+    weft_target *target = &window->targets[rank];
+    if (target->endpoint) {
+        return MPI_SUCCESS;
+    }
+    WEFT_TRY(WEFT_ALLOCATE(target->endpoint, 1));
+    weft_am_set_handler(WEFT_AM_RMA_REPLY, on_reply);
+    weft_am_set_handler(WEFT_AM_RMA_ERROR, on_reply);
+    target->endpoint->window = window;
+    target->endpoint->rank = rank;
+    if (target->has_rkey) {
+        target->endpoint->rkey = weft_rkey_unpack(weft_group_member(window->comm->group, rank),
+                                                  window->rkeys + rank * window->rkey_bytes);
+    }
+    weft_list_append(&window->endpoints, &target->endpoint->link);
+    return MPI_SUCCESS;
+}
+
+static bool has_room(const void *endpoint)
+{
+    return ((const weft_endpoint *)endpoint)->operations <= MOST_OPERATIONS / 2;
+}
+
+static bool is_idle(const void *endpoint)
+{
+    return ((const weft_endpoint *)endpoint)->operations == 0;
+}
+
+static int await(const weft_endpoint *endpoint, weft_condition *over)
+{
+    const weft_request described = {.kind =
+                                        endpoint->locking ? WEFT_REQUEST_LOCK : WEFT_REQUEST_SEND,
+                                    .comm = endpoint->window->comm,
+                                    .rank = endpoint->rank};
+    return weft_wait_for(over, endpoint, &described);
+}
+
+/* An atomic access is cut into pieces, each of which carries the layout. So that this cannot take
+ * quadratic time, a piece is no shorter than that. */
+static size_t piece_of(const weft_update *update)
+{
+    const size_t piece = weft_update_piece(update);
+    const weft_datatype *type = update->target.type;
+    return type->dense ? piece : piece * (1 + weft_min(type->layout->bytes, 1 << 30) / piece);
+}
+
+int weft_endpoint_access(weft_window *window, int rank, weft_update update, weft_span span,
+                         weft_request *request)
+{
+    weft_target *target = &window->targets[rank];
+    const size_t bytes = update.target.bytes;
+    WEFT_TRY(rank == window->comm->rank ? weft_window_locate(window, &update.target, span)
+                                        : MPI_SUCCESS);
+    bool later = weft_background_expect(bytes);
+    if (!later && is_local(window, rank) && (!target->endpoint || is_idle(target->endpoint))) {
+        return weft_update_apply(&update, &window->update_locks, target->update_lock);
+    }
+    WEFT_TRY(open_endpoint(window, rank));
+    if (!request && target->endpoint->operations > MOST_OPERATIONS) {
+        WEFT_TRY(await(target->endpoint, has_room));
+    }
+    operation op = {.endpoint = target->endpoint,
+                    .opcode = WEFT_AM_RMA_ACCESS,
+                    .reported = request,
+                    .span = span,
+                    .whole_bytes = bytes};
+    for (size_t done = 0; done < bytes; done += op.update.target.bytes, later = false) {
+        op.update = weft_update_slice(&update, done, piece_of(&update));
+        WEFT_TRY(enqueue(&op, later));
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_endpoint_synchronize(weft_window *window, int rank, weft_am_kind opcode)
+{
+    const weft_endpoint *endpoint = window->targets[rank].endpoint;
+    if (opcode == WEFT_AM_RMA_FLUSH &&
+        !(endpoint && (endpoint->queue.first || endpoint->unflushed || endpoint->rdma_unflushed))) {
+        return MPI_SUCCESS;
+    }
+    WEFT_TRY(open_endpoint(window, rank));
+    const weft_buffer none = weft_bytes(NULL, 0);
+    const operation op = {
+        .endpoint = window->targets[rank].endpoint, .opcode = opcode, .update = {none, none, none}};
+    return enqueue(&op, false);
+}
+
+int weft_endpoint_flush(weft_window *window, int rank, bool remotely)
+{
+    weft_target *target = &window->targets[rank];
+    if (!target->endpoint) {
+        return MPI_SUCCESS;
+    }
+    WEFT_TRY(remotely ? weft_endpoint_synchronize(window, rank, WEFT_AM_RMA_FLUSH) : MPI_SUCCESS);
+    WEFT_TRY(await(target->endpoint, is_idle));
+    target->direct = target->update_lock != NULL;
+    const int error = target->endpoint->error;
+    target->endpoint->error = MPI_SUCCESS;
+    return error;
+}
+
+static int rank_at(weft_link *link)
+{
+    return weft_container_of(link, weft_endpoint, link)->rank;
+}
+
+int weft_endpoints_flush(weft_window *window, bool remotely)
+{
+    weft_background_relieve();
+    int first = MPI_SUCCESS;
+    for (weft_link *link = window->endpoints.first; link && remotely; link = link->next) {
+        weft_keep_first(&first,
+                        weft_endpoint_synchronize(window, rank_at(link), WEFT_AM_RMA_FLUSH));
+    }
+    for (weft_link *link = window->endpoints.first; link; link = link->next) {
+        weft_keep_first(&first, weft_endpoint_flush(window, rank_at(link), false));
+    }
+    return first;
+}
+
+void weft_endpoints_free(weft_window *window)
+{
+    for (weft_link *link; (link = weft_list_pop(&window->endpoints));) {
+        weft_endpoint *endpoint = weft_container_of(link, weft_endpoint, link);
+        weft_rkey_free(endpoint->rkey);
+        weft_access_set_free(&endpoint->unordered);
+        weft_access_set_free(&endpoint->sent);
+        free(endpoint);
+    }
+}

@@ -1,0 +1,230 @@
+#include "rma/target.h"
+
+#include "base/error.h"
+#include "p2p/p2p.h"
+#include "rma/protocol.h"
+#include "rma/rwlock.h"
+
+#include <stdlib.h>
+
+/* A put whose data is coming by rendezvous. */
+typedef struct {
+    weft_task task;
+    weft_window *window;
+    weft_request *request;
+    weft_header header;
+    bool is_refused;
+} long_put;
+
+/* `result` may be NULL. */
+static void reply(weft_window *window, int origin, uint32_t operation, const weft_buffer *result,
+                  weft_request *parent)
+{
+    const weft_header header = {.transfer = operation, .kind = WEFT_AM_RMA_REPLY};
+    window->targets[origin].refused = false;
+    weft_rma_send(window, origin, header, result, parent);
+}
+
+/* Accesses */
+
+static void report(weft_window *window, int origin, int error)
+{
+    if (error && !window->targets[origin].refused) {
+        const char *message = weft_error_message(error);
+        const weft_buffer text = weft_bytes(message, strlen(message));
+        const weft_header header = {.tag = weft_error_class(error), .kind = WEFT_AM_RMA_ERROR};
+        weft_rma_send(window, origin, header, &text, NULL);
+        window->targets[origin].refused = true;
+    }
+}
+
+static weft_request *new_part(const weft_window *window)
+{
+    weft_request *made;
+    weft_rma_insist(weft_request_new_empty(WEFT_REQUEST_PARENT, window->comm, &made));
+    weft_request_adopt(window->serving, made);
+    return made;
+}
+
+static void finish_long_put(weft_task *task)
+{
+    long_put *put = weft_container_of(task, long_put, task);
+    weft_window *window = put->window;
+    report(window, put->header.source, put->is_refused ? MPI_SUCCESS : put->request->error);
+    reply(window, put->header.source, put->header.transfer, NULL, NULL);
+    weft_request_part_done(put->request);
+    free(put);
+}
+
+/* The transfer of an access that has been refused still takes place, with an empty `target`. */
+static void start_rendezvous(weft_window *window, const weft_header *header,
+                             const weft_buffer *target, bool gets)
+{
+    weft_request *transfer;
+    weft_rma_insist(weft_request_new(gets ? WEFT_REQUEST_SEND : WEFT_REQUEST_RECEIVE, window->comm,
+                                     target, header->source, gets ? WEFT_TAG_GET : WEFT_TAG_PUT,
+                                     &transfer));
+    if (gets) {
+        weft_request_adopt(window->serving, transfer);
+        weft_send_start(transfer, WEFT_SEND_SYNCHRONOUS);
+        reply(window, header->source, header->transfer, NULL, NULL);
+        return;
+    }
+    long_put *put;
+    weft_rma_insist(WEFT_ALLOCATE(put, 1));
+    *put = (long_put){{finish_long_put}, window, new_part(window), *header, target->bytes == 0};
+    weft_request_adopt(put->request, transfer);
+    weft_request_suspend(put->request, &put->task);
+    weft_receive_start(transfer);
+}
+
+static int apply(const weft_window *window, const weft_rma_descriptor *descriptor,
+                 weft_update *update)
+{
+    if (descriptor->compares) {
+        update->data.bytes /= 2;
+        update->expected = weft_dense_address(&update->data, update->data.bytes);
+    }
+    update->atomic = descriptor->op != 0;
+    if (update->atomic) {
+        update->op = weft_op_predefined(weft_handle_fromint(descriptor->op));
+        update->element = weft_datatype_predefined(weft_handle_fromint(descriptor->element));
+        WEFT_TRY(weft_update_prepare(update));
+    }
+    return weft_update_apply(update, &window->update_locks, window->update_locks.own);
+}
+
+/* The result is a copy, since later accesses may change the window before all of it has left. */
+static void fetch(weft_window *window, const weft_header *header,
+                  const weft_rma_descriptor *descriptor, weft_update *update)
+{
+    weft_request *request = new_part(window);
+    update->result.bytes = update->target.bytes;
+    weft_rma_insist(weft_scratch_new(&request->scratch, &update->result, &update->result));
+    const int error = update->target.bytes ? apply(window, descriptor, update) : MPI_SUCCESS;
+    report(window, header->source, error);
+    reply(window, header->source, header->transfer, error ? NULL : &update->result, request);
+    weft_request_part_done(request);
+}
+
+/* Gives the whole target of the program's access, with a type that the caller releases. Returns
+ * where the message's data begins. */
+static const char *unpack(const char *message, weft_rma_descriptor *descriptor, weft_buffer *whole)
+{
+    memcpy(descriptor, message, weft_rma_descriptor_bytes(true));
+    if (descriptor->is_brief) {
+        descriptor->whole_bytes = descriptor->bytes;
+        descriptor->span.high = (int64_t)descriptor->bytes;
+    } else {
+        memcpy(descriptor, message, sizeof *descriptor);
+    }
+    message += weft_rma_descriptor_bytes(descriptor->is_brief);
+    *whole = weft_bytes((void *)descriptor->base, descriptor->whole_bytes);
+    if (descriptor->layout_bytes) {
+        weft_rma_insist(weft_datatype_of_layout(descriptor->layout_bytes, &whole->type));
+        memcpy(whole->type->layout, message, descriptor->layout_bytes);
+    } else {
+        weft_datatype_retain(whole->type);
+    }
+    return message + descriptor->layout_bytes;
+}
+
+/* The whole of the program's access is checked with each piece, so that all or none are done. */
+static bool on_access(weft_process from, const weft_header *header, const void *payload,
+                      size_t length)
+{
+    weft_window *window = weft_rma_receive(from, header, payload, length);
+    if (!window) {
+        return false;
+    }
+    weft_rma_descriptor descriptor = {0};
+    weft_buffer whole;
+    const char *data = unpack(payload, &descriptor, &whole);
+    const int error = weft_window_locate(window, &whole, descriptor.span);
+    report(window, header->source, error);
+    weft_update update = {.target =
+                              weft_slice(whole, descriptor.offset, error ? 0 : descriptor.bytes),
+                          .data = weft_bytes(data, (const char *)payload + length - data),
+                          .result = weft_bytes(NULL, 0)};
+    if (descriptor.by_rendezvous) {
+        start_rendezvous(window, header, &update.target, descriptor.fetches);
+    } else if (descriptor.fetches) {
+        fetch(window, header, &descriptor, &update);
+    } else if (!error) {
+        report(window, header->source, apply(window, &descriptor, &update));
+    }
+    weft_datatype_release(whole.type);
+    return false;
+}
+
+/* The lock */
+
+static void grant(void *window, int origin)
+{
+    reply(window, origin, 0, NULL, NULL);
+}
+
+static weft_rwlock_caller caller_for(weft_window *window)
+{
+    return (weft_rwlock_caller){weft_now(), grant, window};
+}
+
+static void meet_deadline(weft_timer *timer)
+{
+    weft_window *window = weft_container_of(timer, weft_window, lock_timer);
+    weft_rma_insist(weft_rwlock_expire(window->own_lock, caller_for(window)));
+}
+
+static void set_timer(weft_window *window)
+{
+    weft_timer_stop(&window->lock_timer);
+    if (window->own_lock->deadline) {
+        weft_timer_start(&window->lock_timer, window->own_lock->deadline);
+    }
+}
+
+/* Takes a lock, an unlock or a flush. */
+static bool on_synchronize(weft_process from, const weft_header *header, const void *payload,
+                           size_t length)
+{
+    weft_window *window = weft_rma_receive(from, header, payload, length);
+    weft_rwlock *lock = window->own_lock;
+    const bool exclusive = header->kind == WEFT_AM_RMA_LOCK_EXCLUSIVE;
+    if (weft_rma_is_lock(header->kind) && !weft_rwlock_try(lock, exclusive)) {
+        weft_rma_insist(weft_rwlock_request(lock, header->source, exclusive, caller_for(window)));
+        set_timer(window);
+        return false;
+    }
+    if (header->kind == WEFT_AM_RMA_UNLOCK && !weft_rwlock_try_release(lock)) {
+        weft_rma_insist(weft_rwlock_release(lock, header->source, caller_for(window)));
+        set_timer(window);
+    }
+    reply(window, header->source, header->transfer, NULL, NULL);
+    return false;
+}
+
+int weft_target_start(weft_window *window)
+{
+    weft_am_set_handler(WEFT_AM_RMA_ACCESS, on_access);
+    for (weft_am_kind kind = WEFT_AM_RMA_LOCK_SHARED; kind <= WEFT_AM_RMA_FLUSH; kind++) {
+        weft_am_set_handler(kind, on_synchronize);
+    }
+    window->lock_timer.expire = meet_deadline;
+    const size_t bytes = weft_rwlock_bytes(window->comm->size);
+    if (!(window->own_lock = calloc(1, bytes))) {
+        return weft_fail_memory(bytes);
+    }
+    return weft_request_new_empty(WEFT_REQUEST_PARENT, window->comm, &window->serving);
+}
+
+/* An origin may have all of a get before this rank has heard that it has. */
+int weft_target_stop(weft_window *window)
+{
+    if (window->serving) {
+        weft_wait_until(window->serving, 1);
+        WEFT_TRY(weft_worker.failed ? window->serving->error : MPI_SUCCESS);
+        weft_request_free(window->serving);
+    }
+    free(window->own_lock);
+    return MPI_SUCCESS;
+}
