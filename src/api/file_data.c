@@ -36,7 +36,7 @@ int weft_file_begin_at(int how, weft_file *file, int64_t offset, weft_buffer dat
                       "the nonblocking calls.",
                       file->disk.path);
     }
-    WEFT_TRY(weft_access_begin(how, file, offset, data, &file->split, refusal));
+    WEFT_TRY(weft_access_begin(how | WEFT_NONBLOCKING, file, offset, data, &file->split, refusal));
     file->split_how = how;
     return MPI_SUCCESS;
 }

@@ -4,6 +4,7 @@
 #include "api/names.h"
 #include "api/processes.h"
 #include "api/work.h"
+#include "io/file.h"
 #include "object/handle.h"
 #include "p2p/buffered.h"
 #include "runtime/runtime.h"
@@ -75,6 +76,7 @@ static int delete_predefined_attributes(void)
 static int prepare_to_finalize(void)
 {
     WEFT_TRY(delete_predefined_attributes());
+    WEFT_TRY(weft_files_finish());
     WEFT_TRY(weft_parent_leave());
     WEFT_TRY(weft_send_buffer_detach(&weft_world.self->send_buffer));
     WEFT_TRY(weft_send_buffer_detach(&weft_world.job->send_buffer));

@@ -142,7 +142,9 @@ int weft_api_request_free(MPI_Request *handle)
     if (request && weft_checking()) {
         weft_watch_drop(request);
     }
-    const bool under_way = request && !weft_request_complete(request);
+    /* A file's accesses are left to go on by themselves, since closing the file ends them. */
+    const bool under_way =
+        request && !weft_request_complete(request) && request->kind != WEFT_REQUEST_FILE;
     if (request) {
         weft_request_detach(request);
     }

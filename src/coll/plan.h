@@ -80,6 +80,9 @@ int weft_plan_finish(weft_plan *plan);
 int weft_plan_record(weft_comm *comm, weft_plan **made);
 weft_request *weft_plan_launch(weft_plan *plan);
 
+/* Launches a plan as a part of longer work, which has chosen where it runs. It begins at once. */
+void weft_plan_launch_for(weft_request *parent, weft_plan *plan);
+
 static inline void weft_plan_then(weft_plan *recorded, weft_epilogue *epilogue, void *argument)
 {
     recorded->epilogue = epilogue;

@@ -146,6 +146,13 @@ weft_request *weft_plan_launch(weft_plan *plan)
     return request;
 }
 
+void weft_plan_launch_for(weft_request *parent, weft_plan *plan)
+{
+    weft_request_adopt(parent, plan->request);
+    plan->task.resume = resume_once;
+    resume_once(&plan->task);
+}
+
 static void resume_kept(weft_task *task)
 {
     weft_plan *plan = weft_container_of(task, weft_plan, task);

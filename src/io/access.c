@@ -1,6 +1,7 @@
 #include "io/access.h"
 
 #include "base/error.h"
+#include "base/settings.h"
 #include "io/shared.h"
 
 /* Checks the call against the file's mode and view, and finds how much it is to move. */
@@ -57,12 +58,40 @@ void weft_access_rewind(weft_file *file, const weft_started_access *started)
     }
 }
 
-void weft_access_end(weft_access *access, weft_request *request)
+void weft_access_end(weft_access *access)
 {
+    weft_file *file = access->file;
+    weft_request *request = access->request;
+    if (file->last_independent == access) {
+        file->last_independent = NULL;
+    }
+    if (file->last_collective == access) {
+        file->last_collective = NULL;
+    }
+    if (access->next_independent) {
+        weft_request_part_done(access->next_independent);
+    }
+    if (access->next_collective) {
+        weft_request_part_done(access->next_collective);
+    }
     weft_request_set_error(request, access->error);
     request->length = request->error ? 0 : access->stream.done;
     weft_stream_close(&access->stream);
     weft_request_part_done(request);
+}
+
+/* Whether a nonblocking access is left to the progress loop. That costs a program which waits at
+ * once next to nothing, so it does not depend on whether the program has lately been overlapping. A
+ * registered representation's callbacks would keep the background thread from it. */
+static bool is_left_for_later(const weft_access *access)
+{
+    if (access->error || access->left < WEFT_LONG_WORK ||
+        access->stream.form->kind == WEFT_REGISTERED ||
+        weft_settings.progress == WEFT_PROGRESS_OFF) {
+        return false;
+    }
+    weft_background_expect(access->left);
+    return true;
 }
 
 int weft_access_begin(int how, weft_file *file, int64_t etypes, weft_buffer data,
@@ -73,16 +102,14 @@ int weft_access_begin(int how, weft_file *file, int64_t etypes, weft_buffer data
     WEFT_TRY(weft_request_new(WEFT_REQUEST_FILE, file->comm, &data, MPI_ANY_SOURCE, MPI_ANY_TAG,
                               &request));
     weft_started_access made = {.request = request};
-    weft_access access = {file, weft_stream_of(data, file->view.form, how & WEFT_WRITE), 0, 0, 0};
+    weft_access access = {file, request,
+                          .stream = weft_stream_of(data, file->view.form, how & WEFT_WRITE)};
     access.error = refusal ? refusal : find_length(&access, how);
     weft_keep_first(&access.error, place(&access, how, etypes, &made));
+    access.in_slices = how & WEFT_NONBLOCKING && is_left_for_later(&access);
     refusal = access.error;
-    if (how & WEFT_ALL) {
-        weft_keep_first(&refusal, weft_access_collective(&access, request));
-    } else {
-        weft_keep_first(&access.error, refusal ? MPI_SUCCESS : weft_access_independent(&access));
-        weft_access_end(&access, request);
-    }
+    weft_keep_first(&refusal, how & WEFT_ALL ? weft_access_collective(&access)
+                                             : weft_access_independent(&access));
     if (refusal) {
         weft_access_rewind(file, &made);
         weft_request_detach(request);
@@ -96,7 +123,7 @@ int weft_access_start(int how, weft_file *file, int64_t etypes, weft_buffer data
                       weft_request **made, int refusal)
 {
     weft_started_access started;
-    WEFT_TRY(weft_access_begin(how, file, etypes, data, &started, refusal));
+    WEFT_TRY(weft_access_begin(how | WEFT_NONBLOCKING, file, etypes, data, &started, refusal));
     *made = started.request;
     return MPI_SUCCESS;
 }

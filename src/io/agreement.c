@@ -4,9 +4,10 @@
 #include "comm/agreement.h"
 #include "p2p/p2p.h"
 
-static bool is_idle(const void *file)
+static bool is_idle(const void *context)
 {
-    return !((const weft_file *)file)->latest;
+    const weft_file *file = context;
+    return !file->last_independent && !file->last_collective;
 }
 
 int weft_file_drain(weft_file *file)

@@ -1,5 +1,5 @@
-/* The blocking collective steps of the calls on a file. Each first waits for the file's collective
- * accesses. */
+/* The blocking collective steps of the calls on a file. Each first waits for the file's accesses.
+ */
 #pragma once
 
 #include "coll/coll.h"

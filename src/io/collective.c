@@ -1,7 +1,9 @@
 /* A collective access, as a chain of recorded plans that the progress loop plays.
  *
  * Each stage decides from what the plan before it brought, so every rank goes through the same
- * ones. A file's accesses take turns, which keeps their plans in one order too. */
+ * ones. A file's accesses take turns, which keeps their plans in one order too.
+ *
+ * A representation's callbacks run only in the stages, and never among a plan's steps. */
 #include "base/error.h"
 #include "coll/coll.h"
 #include "comm/agreement.h"
@@ -27,15 +29,13 @@ enum {
     PROPOSALS
 };
 
-typedef struct weft_collective_access collective;
+typedef struct collective collective;
 typedef void stage(collective *work, weft_plan *plan);
 
-struct weft_collective_access {
+struct collective {
     weft_access access;
-    weft_request *request;
-    weft_task task;
     stage *next;
-    collective *follower; /* which has a part that waits for this one */
+    bool moves_own; /* this rank is to move its own data before the next stage */
     int64_t proposals[PROPOSALS];
     int64_t first; /* the position at which the next round begins */
     weft_failure failure;
@@ -55,10 +55,16 @@ static void vote(collective *work, weft_plan *plan)
     work->next = explain;
 }
 
+static void end_round(collective *work, weft_plan *plan)
+{
+    weft_two_phase_end_round(work->access.file->two_phase);
+    (work->first == WEFT_FINISHED ? vote : describe)(work, plan);
+}
+
 static void move(collective *work, weft_plan *plan)
 {
     work->first = weft_two_phase_move(plan, work->access.file->two_phase);
-    work->next = work->first == WEFT_FINISHED ? vote : describe;
+    work->next = end_round;
 }
 
 static void describe(collective *work, weft_plan *plan)
@@ -75,10 +81,8 @@ static void choose(collective *work, weft_plan *plan)
         describe(work, plan);
         return;
     }
-    if (goes_on) {
-        weft_keep_first(&work->access.error, weft_access_independent(&work->access));
-    }
-    vote(work, plan);
+    work->moves_own = goes_on;
+    work->next = vote;
 }
 
 /* An atomic access holds one lock over all of a rank's data, so each rank moves its own. */
@@ -119,35 +123,46 @@ static void propose(collective *work, weft_plan *plan)
 
 static void finish(collective *work)
 {
-    weft_file *file = work->access.file;
-    if (work->request->error) {
+    weft_access *access = &work->access;
+    weft_file *file = access->file;
+    if (access->request->error) {
         /* A plan that broke off may have left marks on the window. */
         weft_two_phase_free(file->two_phase);
         file->two_phase = NULL;
-    } else if (!work->access.error) {
-        work->access.error = weft_failure_error(&work->failure, weft_object_noun(&file->object));
+    } else if (!access->error) {
+        access->error = weft_failure_error(&work->failure, weft_object_noun(&file->object));
     }
-    if (work->follower) {
-        weft_request_part_done(work->follower->request);
-    } else {
-        file->latest = NULL;
-    }
-    weft_access_end(&work->access, work->request);
+    weft_access_end(access);
     free(work);
+}
+
+static void play_stage(collective *work)
+{
+    weft_request *request = work->access.request;
+    weft_plan *plan;
+    request->error = weft_plan_record(request->comm, &plan);
+    if (!request->error) {
+        work->next(work, plan);
+        weft_plan_launch_for(request, plan);
+    }
 }
 
 static void resume(weft_task *task)
 {
-    collective *work = weft_container_of(task, collective, task);
-    weft_request *request = work->request;
+    collective *work = weft_container_of(task, collective, access.task);
+    weft_access *access = &work->access;
+    weft_request *request = access->request;
+    if (weft_in_background && access->stream.form->kind == WEFT_REGISTERED) {
+        weft_request_postpone(request, task);
+        return;
+    }
     while (request->pending == 1 && work->next && !request->error) {
-        weft_plan *plan;
-        request->error = weft_plan_record(request->comm, &plan);
-        if (!request->error) {
-            weft_request_adopt(request, plan->request);
-            work->next(work, plan);
-            weft_plan_launch(plan);
+        if (work->moves_own && !weft_access_move(access)) {
+            weft_request_schedule(request, task);
+            return;
         }
+        work->moves_own = false;
+        play_stage(work);
     }
     if (request->pending > 1) {
         weft_request_suspend(request, task);
@@ -156,20 +171,33 @@ static void resume(weft_task *task)
     }
 }
 
-int weft_access_collective(const weft_access *access, weft_request *request)
+/* If an earlier collective access already comes after `earlier`, so does this one, through that. */
+static void come_after(weft_access *earlier, weft_request *request)
+{
+    if (earlier && !earlier->next_collective) {
+        earlier->next_collective = request;
+        request->pending++;
+    }
+}
+
+int weft_access_collective(weft_access *access)
 {
     collective *work = malloc(sizeof *work);
     if (!work) {
-        weft_request_part_done(request);
+        weft_access_end(access);
         return weft_fail_memory(sizeof *work);
     }
-    *work = (collective){.access = *access, .request = request, .task = {resume}, .next = propose};
+    *work = (collective){.access = *access, .next = propose};
+    weft_task *task = &work->access.task;
+    task->resume = resume;
     weft_file *file = access->file;
-    if (file->latest) {
-        file->latest->follower = work;
-        request->pending++;
+    come_after(file->last_independent, access->request);
+    come_after(file->last_collective, access->request);
+    file->last_collective = &work->access;
+    if (access->in_slices && access->request->pending == 1) {
+        weft_request_schedule(access->request, task);
+    } else {
+        resume(task);
     }
-    file->latest = work;
-    resume(&work->task);
     return MPI_SUCCESS;
 }

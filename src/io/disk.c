@@ -42,15 +42,31 @@ static const struct {
     {0, MPI_ERR_IO, "Check the file system."},
 };
 
+static WEFT_QUICK_THREAD_LOCAL int depth; /* of weft_disk_calls_begin */
+
+void weft_disk_calls_begin(void)
+{
+    if (depth++ == 0) {
+        weft_unlock();
+    }
+}
+
+void weft_disk_calls_end(void)
+{
+    if (--depth == 0) {
+        weft_lock();
+    }
+}
+
 static int64_t after_system(int64_t result)
 {
     result = result < 0 ? -errno : result;
-    weft_lock();
+    weft_disk_calls_end();
     return result;
 }
 
 /* What a system call gives, or minus its errno. */
-#define CALL_SYSTEM(call) (weft_unlock(), after_system(TEMP_FAILURE_RETRY(call)))
+#define CALL_SYSTEM(call) (weft_disk_calls_begin(), after_system(TEMP_FAILURE_RETRY(call)))
 
 int weft_disk_error(int number, const char *action, const char *path)
 {
@@ -206,7 +222,8 @@ int weft_disk_write(weft_disk *disk, int64_t position, size_t bytes, const void 
     for (size_t done = 0; done < bytes; done += result) {
         result = CALL_SYSTEM(
             pwrite(disk->descriptor, (const char *)from + done, bytes - done, position + done));
-        disk->dirty = true;
+        /* Release: a thread that clears the flag and then flushes the file covers this write. */
+        atomic_store_explicit(&disk->dirty, true, memory_order_release);
         WEFT_TRY(outcome(result == 0 ? -ENOSPC : result, "write to", disk->path));
     }
     return MPI_SUCCESS;
@@ -242,10 +259,11 @@ int weft_disk_reserve(weft_disk *disk, int64_t size, bool *supported)
 int weft_disk_sync(weft_disk *disk)
 {
     int64_t result = 0;
-    if (disk->dirty) {
-        disk->dirty = false;
+    if (atomic_exchange(&disk->dirty, false)) {
         result = CALL_SYSTEM(fsync(disk->descriptor));
-        disk->dirty |= result < 0;
+    }
+    if (result < 0) {
+        disk->dirty = true;
     }
     /* EINVAL comes from a device such as /dev/null, which keeps nothing. */
     return outcome(result == -EINVAL ? 0 : result, "flush", disk->path);

@@ -9,6 +9,7 @@
 #include "base/base.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 /* Who else may have a file open. */
 typedef enum {
@@ -24,7 +25,7 @@ typedef struct {
     weft_disk_users users; /* set before it is opened */
     bool incoherent;       /* this host's cache of it may be out of date */
     bool direct;           /* each read and write goes to the server, at any alignment */
-    bool dirty;            /* this rank has changed it since it last synchronised it */
+    atomic_bool dirty;     /* this rank has changed it since it last synchronised it */
     pthread_mutex_t turn;  /* the system's locks do not tell one rank's threads apart */
 } weft_disk;
 
@@ -33,6 +34,12 @@ static inline weft_disk weft_disk_named(const char *path)
 {
     return (weft_disk){.descriptor = -1, .path = path, .turn = PTHREAD_MUTEX_INITIALIZER};
 }
+
+/* From begin to end the library's lock stays free, and only reads and writes may be made. Taking it
+ * back after each of many short ones would make this thread and one that waits for it take turns.
+ */
+void weft_disk_calls_begin(void);
+void weft_disk_calls_end(void);
 
 /* The error for an errno that stopped an `action`, such as "write to". */
 int weft_disk_error(int number, const char *action, const char *path);

@@ -1,6 +1,7 @@
 #include "io/file.h"
 
 #include "base/error.h"
+#include "engine/wait.h"
 #include "io/agreement.h"
 #include "io/locks.h"
 #include "io/shared.h"
@@ -36,6 +37,31 @@ int weft_file_check_seekable(const weft_file *file)
     return MPI_SUCCESS;
 }
 
+static bool has_no_independent(const void *file)
+{
+    return !((const weft_file *)file)->last_independent;
+}
+
+static int finish_independent(weft_file *file)
+{
+    return weft_wait_for(has_no_independent, file, &(weft_request){.kind = WEFT_REQUEST_OUTSIDE});
+}
+
+int weft_files_finish(void)
+{
+    for (uint32_t index = 0; index < weft_handles.used; index++) {
+        weft_file *file = weft_handle_object(weft_handles.slots[index].handle, WEFT_KIND_FILE);
+        WEFT_TRY(file ? finish_independent(file) : MPI_SUCCESS);
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_file_size(weft_file *file, int64_t *size)
+{
+    WEFT_TRY(finish_independent(file));
+    return weft_disk_size(&file->disk, size);
+}
+
 int weft_file_seek_from(weft_file *file, int64_t current, int64_t offset, int whence,
                         int64_t *place)
 {
@@ -43,7 +69,7 @@ int weft_file_seek_from(weft_file *file, int64_t current, int64_t offset, int wh
     int64_t from = whence == MPI_SEEK_CUR ? current : 0;
     if (whence == MPI_SEEK_END) {
         int64_t size;
-        WEFT_TRY(weft_disk_size(&file->disk, &size));
+        WEFT_TRY(weft_file_size(file, &size));
         from = weft_view_end(&file->view, size);
     } else if (whence != MPI_SEEK_SET && whence != MPI_SEEK_CUR) {
         return weft_fail(MPI_ERR_ARG,

@@ -1,6 +1,6 @@
 /* Open files, and the calls on them that move no data.
  *
- * A collective call first waits for the file's collective accesses. If it fails on any rank, it
+ * A collective call first waits for the file's accesses. If it fails on any rank, it
  * fails on all, with one class. */
 #pragma once
 
@@ -52,9 +52,12 @@ typedef struct weft_file {
     bool atomic;
     weft_file_hints hints; /* the same on every rank */
 
-    struct weft_collective_access *latest; /* of those that are under way */
-    struct weft_two_phase *two_phase;      /* made for the first access that needs it */
-    weft_started_access split;             /* the split collective that has begun, and its kind */
+    /* The latest access of each kind that is still under way, or NULL (access.h). */
+    struct weft_access *last_independent;
+    struct weft_access *last_collective;
+
+    struct weft_two_phase *two_phase; /* made for the first access that needs it */
+    weft_started_access split;        /* the split collective that has begun, and its kind */
     int split_how;
 } weft_file;
 
@@ -78,6 +81,12 @@ int weft_file_take_hints(weft_file *file, weft_file_hints given, int refusal);
 /* Local calls. */
 
 void weft_file_free(weft_file *file);
+
+/* Its size, once this rank's independent accesses have ended. */
+int weft_file_size(weft_file *file, int64_t *size);
+
+/* Waits for the independent accesses to every open file, whose requests may have been freed. */
+int weft_files_finish(void);
 
 /* The size of a collective access's windows, and how many ranks hold one. */
 size_t weft_file_window_size(const weft_file *file);

@@ -11,7 +11,8 @@
 enum {
     STAGE_BYTES = 1024 * 1024,
     SIEVE_BYTES = 256 * 1024,
-    GAP_WORTH_A_CALL = 2048, /* the bytes that the system copies in the time of one call */
+    GAP_WORTH_A_CALL = 2048,       /* the bytes that the system copies in the time of one call */
+    SLICE_BYTES = 8 * 1024 * 1024, /* after which other work gets a turn */
     DIRECT_STAGE_BYTES = 8 * 1024 * 1024, /* keeps several of a client's requests under way */
     ENTRIES_AT_ONCE = 512,
 };
@@ -86,7 +87,8 @@ static int move_range(const weft_view *view, size_t offset, size_t bytes, stretc
     return MPI_SUCCESS;
 }
 
-static int move_all(weft_access *access, stretch *part)
+/* Moves the next `most` bytes, or a little more, or all that is left. */
+static int move_bytes(weft_access *access, size_t most, stretch *part)
 {
     weft_stream *stream = &access->stream;
     /* A direct call cannot use memory that a driver has mapped, and one that meets the end of the
@@ -95,20 +97,26 @@ static int move_all(weft_access *access, stretch *part)
     stream->staged |= direct || !weft_is_plain_memory(&stream->data);
     /* What is read passes through the sieve and the stage, which should both stay in the cache. */
     const size_t stage = direct ? DIRECT_STAGE_BYTES : stream->writing ? STAGE_BYTES : SIEVE_BYTES;
-    while (access->left > 0) {
-        const size_t bytes = weft_min(access->left, stream->staged ? stage : SIZE_MAX);
+    for (size_t done = 0; access->left > 0 && done < most;) {
+        const size_t bytes = weft_min(access->left, stream->staged ? stage : most);
         weft_buffer memory;
         size_t moved;
         WEFT_TRY(weft_stream_next(stream, bytes, &memory));
         part->memory = weft_dense_address(&memory, 0);
-        WEFT_TRY(move_range(&access->file->view, access->offset, bytes, part, &moved));
+        weft_disk_calls_begin();
+        const int error = move_range(&access->file->view, access->offset, bytes, part, &moved);
+        weft_disk_calls_end();
+        WEFT_TRY(error);
+        done += bytes;
         WEFT_TRY(weft_access_pass(access, moved));
         access->left = moved < bytes ? 0 : access->left;
     }
     return MPI_SUCCESS;
 }
 
-int weft_access_independent(weft_access *access)
+/* A lock on the file is never kept from one turn of progress to the next, which might be long in
+ * coming, or on another thread. So an atomic access is one slice. */
+static int move_slice(weft_access *access)
 {
     weft_file *file = access->file;
     const bool locks = file->atomic && access->left > 0 && !(file->amode & MPI_MODE_RDONLY);
@@ -121,10 +129,56 @@ int weft_access_independent(weft_access *access)
     part.disk = &file->disk;
     part.writing = access->stream.writing;
     part.sieve = NULL;
-    const int error = move_all(access, &part);
+    const int error =
+        move_bytes(access, access->in_slices && !locks ? SLICE_BYTES : SIZE_MAX, &part);
     free(part.sieve);
     if (locks) {
         weft_disk_unlock(&file->disk, span.start, span.end);
     }
     return error;
+}
+
+bool weft_access_move(weft_access *access)
+{
+    weft_keep_first(&access->error, access->error ? MPI_SUCCESS : move_slice(access));
+    return access->error || access->left == 0;
+}
+
+static void resume(weft_task *task)
+{
+    weft_access *access = weft_container_of(task, weft_access, task);
+    if (weft_access_move(access)) {
+        weft_access_end(access);
+        free(access);
+    } else {
+        weft_request_schedule(access->request, task);
+    }
+}
+
+/* The view changes only when no access is under way, and none with a registered representation is
+ * in slices. So none with one is ever queued, and the task runs no callback of the program's. */
+int weft_access_independent(weft_access *access)
+{
+    weft_access *earlier = access->file->last_independent;
+    if (access->error || (!earlier && !access->in_slices)) {
+        weft_access_move(access);
+        weft_access_end(access);
+        return MPI_SUCCESS;
+    }
+    weft_access *queued = malloc(sizeof *queued);
+    if (!queued) {
+        weft_access_end(access);
+        return weft_fail_memory(sizeof *queued);
+    }
+    *queued = *access;
+    queued->task.resume = resume;
+    queued->file->last_independent = queued;
+    if (earlier) {
+        earlier->next_independent = queued->request;
+        queued->request->pending++;
+        weft_request_suspend(queued->request, &queued->task);
+    } else {
+        weft_request_schedule(queued->request, &queued->task);
+    }
+    return MPI_SUCCESS;
 }

@@ -146,6 +146,9 @@ static int complete(weft_file *file, const char *path, int refusal)
 
 void weft_file_free(weft_file *file)
 {
+    if (file->last_independent || file->last_collective) {
+        return; /* A rank has been lost, and another thread may still be in a system call. */
+    }
     if (file->split.request) {
         weft_request_detach(file->split.request);
     }

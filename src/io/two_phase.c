@@ -227,12 +227,14 @@ static void write_window(void *argument, int rank)
     (void)rank;
     const weft_two_phase *state = argument;
     weft_access *access = state->access;
+    weft_disk_calls_begin();
     for (size_t from = state->low; from < state->high && !access->error;) {
         const size_t to = weft_marks_find(state->marks, from, state->high, false);
         weft_keep_first(&access->error, weft_disk_write(&access->file->disk, state->start + from,
                                                         to - from, state->window + from));
         from = weft_marks_find(state->marks, to, state->high, true);
     }
+    weft_disk_calls_end();
     const size_t first = state->low / 64;
     memset(state->marks + first, 0, (state->high / 64 + 1 - first) * sizeof(uint64_t));
 }
@@ -253,13 +255,6 @@ static void read_window(void *argument, int rank)
                                   "writing, and let no other program change it.",
                                   disk->path);
     }
-}
-
-static void end_round(void *argument, int rank)
-{
-    (void)rank;
-    const weft_two_phase *state = argument;
-    weft_keep_first(&state->access->error, weft_access_pass(state->access, state->part.bytes));
 }
 
 /* One step of a round: this rank deals with aggregator `to`, and serves rank `from`. */
@@ -325,6 +320,7 @@ int64_t weft_two_phase_move(weft_plan *plan, weft_two_phase *state)
 {
     const int64_t needed = read_summaries(state);
     if (needed == FAILED) {
+        state->part.bytes = 0;
         return WEFT_FINISHED;
     }
     const bool writing = state->access->stream.writing;
@@ -340,6 +336,10 @@ int64_t weft_two_phase_move(weft_plan *plan, weft_two_phase *state)
     if (writing && state->high > 0) {
         weft_plan_call(plan, write_window, state, 0);
     }
-    weft_plan_call(plan, end_round, state, 0);
     return needed;
+}
+
+void weft_two_phase_end_round(weft_two_phase *state)
+{
+    weft_keep_first(&state->access->error, weft_access_pass(state->access, state->part.bytes));
 }

@@ -30,5 +30,8 @@ void weft_two_phase_describe(weft_plan *plan, weft_two_phase *state, int64_t fir
  * WEFT_FINISHED if there is nothing left or some rank has failed. */
 int64_t weft_two_phase_move(weft_plan *plan, weft_two_phase *state);
 
+/* Once the data has moved, moves the access on, and converts what the round has read. */
+void weft_two_phase_end_round(weft_two_phase *state);
+
 /* Accepts NULL. */
 void weft_two_phase_free(weft_two_phase *state);
