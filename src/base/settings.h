@@ -1,5 +1,5 @@
 /* The WEFT_* settings. One table, in settings.c, gives the parser, the names that get no
- * warning, `mpirun --help`, weft-info, the control variables and docs/settings.md. */
+ * warning, `mpirun --help`, weft-info, the control variables and docs/reference/settings.md. */
 #pragma once
 
 #include "base/base.h"

@@ -90,7 +90,7 @@ class Spawning(unittest.TestCase):
             "names_come_and_go",
         ]
         # Each has a job of its own: when one case's children end, PRRTE can drop a request of
-        # the next case (docs/processes.md).
+        # the next case (docs/reference/processes.md).
         for case in cases:
             with self.subTest(case):
                 self.assert_lines(mpirun(*BOTH, BUILD / "tests/processes/families", case), [])

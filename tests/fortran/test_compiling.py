@@ -207,7 +207,7 @@ class Compiling(BuildTest):
                 self.assertEqual(printed.split(), ["3", "3", "T"] * 3)
 
     def test_mpif_h_may_be_seen_through_several_modules(self) -> None:
-        """These are the forms that docs/fortran.md gives."""
+        """These are the forms that docs/reference/fortran.md gives."""
         self.write("modules.f90", MODULES)
         self.output(MPIFORT, "-c", "modules.f90")
         for modules, call in (

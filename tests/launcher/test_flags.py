@@ -90,9 +90,9 @@ class Flags(JobTest):
         self.assertIn("WEFT_EAGER_LIMIT", settings)
         names = re.findall(r"(?:^  |, )(-[-\w]+)", flags, re.MULTILINE)
         self.assertIn("-np", names)
-        docs = Path(__file__).parents[2] / "docs"
+        docs = Path(__file__).parents[2] / "docs/reference"
         for name in names:
-            self.assertRegex((docs / "running.md").read_text(), f"`{name}[ `]")
+            self.assertRegex((docs / "mpirun.md").read_text(), f"`{name}[ `]")
         self.assertIn(settings.partition("\n")[2], (docs / "settings.md").read_text())
 
     def test_ranks_that_outnumber_the_processors_get_one_thread_each(self) -> None:

@@ -1,4 +1,5 @@
-/* The operations on one element, written from the standard and from docs/datatypes.md. */
+/* The operations on one element, written from the standard and from docs/reference/reductions.md.
+ */
 #pragma once
 
 #include "base/base.h"

@@ -395,7 +395,8 @@ void run_cases(void)
     MPI_Comm_get_parent(&parent);
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_set_errhandler(SELF, MPI_ERRORS_RETURN);
-    RUN(names_come_and_go); /* before any child can end: see the limits in docs/processes.md */
+    /* It must run before any child can end: see the limits in docs/reference/processes.md. */
+    RUN(names_come_and_go);
     MPI_Comm_set_errhandler(SELF, MPI_ERRORS_ARE_FATAL);
     RUN(messages_reach_children);
     RUN(a_family_shares_windows_and_files);
