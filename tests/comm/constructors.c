@@ -241,6 +241,8 @@ static void wrong_arguments_leave_no_rank_waiting(void)
     int count;
     EXPECT_ERROR(MPI_Intercomm_create(WORLD, size, WORLD, 0, 0, &made), MPI_ERR_RANK, "local_lead");
     EXPECT_ERROR(MPI_Intercomm_create(WORLD, 0, WORLD, size, 0, &made), MPI_ERR_RANK, "leader");
+    EXPECT_ERROR(MPI_Intercomm_create(WORLD, 0, WORLD, 0, -5, &made), MPI_ERR_TAG,
+                 rank == 0 ? "tag is -5" : "on rank 0 of the communicator: tag is -5");
     EXPECT_ERROR(MPI_Intercomm_create(WORLD, 0, WORLD, 0, 0, &made), MPI_ERR_COMM, "in common");
     EXPECT_ERROR(MPI_Intercomm_merge(WORLD, 0, &made), MPI_ERR_COMM, "no remote group");
     EXPECT_ERROR(MPI_Comm_remote_size(WORLD, &count), MPI_ERR_COMM, "MPI_COMM_WORLD");

@@ -75,6 +75,16 @@ static bool file_holds(const char *expected, size_t bytes)
     return holds;
 }
 
+/* The library is still filling `found`, which a correct program would not look at. */
+__attribute__((no_sanitize_thread)) static bool has_become(const volatile char *found,
+                                                           const char *expected, size_t bytes)
+{
+    while (bytes > 0 && found[bytes - 1] == expected[bytes - 1]) {
+        bytes--;
+    }
+    return bytes == 0;
+}
+
 static void expect_count(MPI_Request *request, int bytes)
 {
     MPI_Status status;
@@ -98,7 +108,7 @@ static void independent_accesses_end_outside_mpi(void)
         OK(MPI_File_iwrite_at(file, 0, data + atomic, bytes, MPI_BYTE, &requests[0]));
         AWAIT(file_holds(data + atomic, bytes));
         OK(MPI_File_iread_at(file, 0, back, SEVERAL_SLICES, MPI_BYTE, &requests[1]));
-        AWAIT(memcmp(back, data + atomic, bytes) == 0);
+        AWAIT(has_become(back, data + atomic, bytes));
         EXPECT_EQUAL(calls_by_program, 0);
         expect_count(&requests[0], bytes);
         expect_count(&requests[1], SEVERAL_SLICES);
@@ -149,7 +159,7 @@ static void write_and_read_collectively(int run, bool split)
 
     OK(split ? MPI_File_read_all_begin(file, back, bytes, MPI_BYTE)
              : MPI_File_iread_all(file, back, bytes, MPI_BYTE, &request));
-    AWAIT(memcmp(back, own, bytes) == 0);
+    AWAIT(has_become(back, own, bytes));
     OK(split ? MPI_File_read_all_end(file, back, IGNORE) : MPI_Wait(&request, IGNORE));
     watch = NULL;
     MPI_Type_free(&dealt);

@@ -3,9 +3,12 @@
 #include "io/scratch_files.h"
 
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
 enum {
     COUNT = 40 * 1000,
+    LIMIT_SECONDS = 30,
 };
 
 /* Writes from a block, checks the file from the host, and reads into another block. */
@@ -52,9 +55,30 @@ static void files_take_device_buffers(void)
     OK(MPI_File_close(&file));
 }
 
+static void device_data_is_written_outside_mpi(void)
+{
+    const size_t bytes = COUNT * sizeof(double);
+    MPI_File file = open_scratch();
+    const block out = patterned_block(DEVICE_MEMORY, bytes, 1);
+    const char *written = contents(out);
+    char *stored = allocate(size * bytes);
+    MPI_Request request;
+    OK(MPI_File_iwrite_at(file, rank * bytes, out.data, COUNT, MPI_DOUBLE, &request));
+    const time_t limit = time(NULL) + LIMIT_SECONDS;
+    while (read_plainly(stored, size * bytes) < (rank + 1) * bytes ||
+           memcmp(stored + rank * bytes, written, bytes) != 0) {
+        EXPECT(time(NULL) < limit);
+        usleep(1000);
+    }
+    OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    free_block(out);
+    OK(MPI_File_close(&file));
+}
+
 void run_cases(void)
 {
     make_folder();
     RUN(files_take_device_buffers);
+    RUN(device_data_is_written_outside_mpi);
     remove_folder();
 }

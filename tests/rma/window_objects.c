@@ -399,6 +399,9 @@ static void an_allocation_that_cannot_be_met_fails_on_every_rank(void)
         EXPECT_ERROR(MPI_Win_allocate_shared(bytes, 1, MPI_INFO_NULL, comm, &base, &win),
                      MPI_ERR_NO_MEM, "Ask for less");
     }
+    EXPECT_ERROR(MPI_Win_create(rank == 1 ? (void *)(UINTPTR_MAX - 1) : &base, 8, 1, MPI_INFO_NULL,
+                                comm, &win),
+                 MPI_ERR_SIZE, rank == 1 ? "past the end" : "on rank 1 of the window: 8 bytes");
     EXPECT_ERROR(MPI_Win_allocate(8, 0, MPI_INFO_NULL, comm, &base, &win), MPI_ERR_DISP, "is 0");
     EXPECT_EQUAL(MPI_Win_allocate(8, 1, MPI_INFO_NULL, comm, &base, &win), MPI_SUCCESS);
     MPI_Errhandler handler;
