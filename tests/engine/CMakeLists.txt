@@ -7,3 +7,5 @@ weft_ranks_test(background RANKS 2 WITH WEFT_PROGRESS=off CASES no_thread_is_sta
 
 weft_ranks_program(waking)
 weft_ranks_test(waking RANKS 2)
+
+weft_script_test(ending)

@@ -31,6 +31,16 @@ static void print_program(void)
     printf("%d runs program %d\n", rank, is_set ? *number : -1);
 }
 
+/* Leaves a long collective under way, and returns once that is likely to be in the middle. */
+static void leave_under_way(void)
+{
+    static double values[4 << 20];
+    static MPI_Request request;
+    MPI_Iallreduce(MPI_IN_PLACE, values, sizeof values / sizeof *values, MPI_DOUBLE, MPI_SUM,
+                   MPI_COMM_WORLD, &request);
+    usleep(5000);
+}
+
 static bool is_step(const char *word, const char *name)
 {
     return strcspn(word, "=") == strlen(name) && strncmp(word, name, strlen(name)) == 0;
@@ -50,6 +60,8 @@ static void take_step(const char *word)
         atexit(finalize);
     } else if (is_step(word, "barrier")) {
         MPI_Barrier(MPI_COMM_WORLD);
+    } else if (is_step(word, "under-way")) {
+        leave_under_way();
     } else if (is_step(word, "abort")) {
         MPI_Abort(MPI_COMM_WORLD, number);
     } else if (is_step(word, "place")) {

@@ -1,5 +1,6 @@
 weft_unit_test(ring)
 weft_unit_test(free_list)
+weft_unit_test(wakeup)
 
 weft_ranks_program(footprint)
 if(NOT CMAKE_C_FLAGS MATCHES -fsanitize)

@@ -43,6 +43,7 @@ typedef struct {
 typedef struct {
     _Alignas(2 * WEFT_CACHE_LINE) atomic_bool asleep; /* Only a waker clears it. */
     uint64_t socket_name;                             /* where a waker sends a datagram */
+    uint32_t password;                                /* which that must hold */
     weft_identity identity;
     _Alignas(2 *
              WEFT_CACHE_LINE) _Atomic uint64_t rung[WEFT_MOST_LOCAL_RANKS / 64]; /* a bit a rank */

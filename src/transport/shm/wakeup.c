@@ -6,7 +6,9 @@
 #include "base/error.h"
 #include "base/random.h"
 
+#include <arpa/inet.h>
 #include <inttypes.h>
+#include <linux/filter.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -26,11 +28,26 @@ static struct sockaddr_un address_of(const weft_doorbell *doorbell)
     return address;
 }
 
+/* Any user can see the socket's name, so the kernel is told to drop what lacks the password. */
+static void require_password(uint32_t password)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ntohl(password), 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, sizeof password),
+        BPF_STMT(BPF_RET | BPF_K, 0),
+    };
+    const struct sock_fprog filter = {weft_length_of(steps), steps};
+    setsockopt(own_socket, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter);
+}
+
 int weft_shm_wakeup_open(weft_doorbell *own)
 {
     own->socket_name = weft_random();
+    own->password = (uint32_t)weft_random();
     const struct sockaddr_un address = address_of(own);
     own_socket = new_socket();
+    require_password(own->password);
     if (own_socket < 0 || bind(own_socket, (struct sockaddr *)&address, sizeof address) != 0) {
         return weft_fail(MPI_ERR_OTHER,
                          "cannot open the socket by which ranks wake each other: %s. Check the "
@@ -55,9 +72,13 @@ void weft_shm_say_asleep(weft_doorbell *own, weft_wait_set *set)
     weft_wait_set_add(set, own_socket, POLLIN);
 }
 
-static bool is_full(int from, const struct sockaddr_un *to)
+/* Returns false if the socket `from` is full. */
+static bool send_datagram(int from, const weft_doorbell *to)
 {
-    return sendto(from, "", 0, 0, (const struct sockaddr *)to, sizeof *to) < 0 && errno == EAGAIN;
+    const struct sockaddr_un address = address_of(to);
+    return sendto(from, &to->password, sizeof to->password, 0, (const struct sockaddr *)&address,
+                  sizeof address) >= 0 ||
+           errno != EAGAIN;
 }
 
 void weft_shm_wake(weft_doorbell *doorbell)
@@ -65,12 +86,10 @@ void weft_shm_wake(weft_doorbell *doorbell)
     if (!atomic_load(&doorbell->asleep) || !atomic_exchange(&doorbell->asleep, false)) {
         return;
     }
-    /* A datagram counts against its sender's socket until it is taken, and a few hundred fill that.
-     */
-    const struct sockaddr_un address = address_of(doorbell);
-    if (is_full(own_socket, &address)) {
+    /* A datagram counts against its sender's socket until it is taken. A few hundred fill that. */
+    if (!send_datagram(own_socket, doorbell)) {
         const int spare = new_socket();
-        is_full(spare, &address);
+        send_datagram(spare, doorbell);
         close(spare);
     }
 }
