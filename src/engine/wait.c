@@ -6,6 +6,7 @@
 #include "engine/progress.h"
 #include "engine/waiters.h"
 #include "object/checker.h"
+#include "transport/shuffle.h"
 
 #include <sched.h>
 
@@ -35,6 +36,10 @@ WEFT_NOINLINE bool weft_progress_arm(weft_wait_set *set)
     weft_transport_arm(set);
     if (weft_device_works > 0) {
         weft_wait_set_limit(set, 50 * WEFT_MICROSECOND);
+    }
+    if (weft_shuffling() && weft_worker.busy_peers.first) {
+        weft_wait_set_limit(set,
+                            WEFT_MILLISECOND); /* No peer ends a refusal that was drawn by lot. */
     }
     if (weft_worker.timers.first) {
         weft_wait_set_limit(set, weft_worker.earliest_timer - weft_now());

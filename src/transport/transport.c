@@ -318,8 +318,8 @@ void weft_transport_arm(weft_wait_set *set)
     if (polls_network()) {
         weft_ucx_arm(set);
     }
-    if (weft_shuffling() || weft_ucx_device_busy()) {
-        weft_wait_set_limit(set, WEFT_MILLISECOND); /* Nothing ends a refusal that was drawn. */
+    if (weft_ucx_device_busy()) {
+        weft_wait_set_limit(set, WEFT_MILLISECOND);
     }
 }
 
