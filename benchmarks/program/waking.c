@@ -32,9 +32,20 @@ static double choose_end_of_wait(void)
     return start + wait_seconds + most_extra_seconds * fmod(start * 1e4, 1);
 }
 
+/* The waker sends nothing more until the waiter has returned, since any message could wake that. */
+static void let_waiter_return(const row_state *state)
+{
+    if (state->rank == WAITER) {
+        MPI_Send(NULL, 0, MPI_BYTE, WAKER, 0, MPI_COMM_WORLD);
+    } else {
+        MPI_Recv(NULL, 0, MPI_BYTE, WAITER, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+}
+
 /* Each rank gives the instant that it saw, and 0 for the other. Returns when the wait was ended. */
 static double record(row_state *state, double ended, double returned)
 {
+    let_waiter_return(state);
     ended = greatest(ended);
     state->own_sample.seconds = greatest(returned) - ended;
     return ended;
@@ -74,6 +85,7 @@ static void message_step(row_state *state)
     } else {
         receive_time(state, WAKER);
     }
+    let_waiter_return(state);
     state->own_sample.seconds = greatest(state->own_sample.seconds);
 }
 
