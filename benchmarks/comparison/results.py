@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 # Its rows are named for a row of another group, a colon and a way, and only Weft starts them.
 WITHOUT_MPI = "bare"
-# In these groups two ranks have a core each, so the distance between them can be measured.
+# The groups in which two ranks have a core each, so the distance between them can be measured.
 PAIRED_GROUPS = (
     "messages",
     "threads",
@@ -16,7 +16,7 @@ PAIRED_GROUPS = (
     "files",
     "network",
 )
-# In these, that many ranks share the two cores.
+# The groups in which ranks share the two cores, and how many ranks each has.
 CROWDED_RANKS = {"crowded": 8, "crowded-files": 8, "crowded-network": 4}
 NETWORK_GROUPS = ("network", "crowded-network", "overlap-network", "waking-network")
 # The overlap and waking groups have goals of their own, so they give no ratio to the best peer.

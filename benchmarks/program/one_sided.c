@@ -113,7 +113,7 @@ static void fence_step(row_state *state)
     MPI_Win_fence(0, win);
 }
 
-/* These end the row. */
+/* Checking the result, and freeing the window */
 
 static bool free_window(bool correct)
 {

@@ -1,5 +1,6 @@
 /* Message rates at MPI_THREAD_MULTIPLE, between two ranks. Each of a row's `size` threads on rank 0
- * streams words to its twin on rank 1. A rank's threads share its core. Times are for one message.
+ * streams words to the same thread on rank 1. A rank's threads share its core. Times are for one
+ * message.
  */
 #include "rows.h"
 #include "support.h"
@@ -17,7 +18,7 @@ typedef struct {
     const row_state *state;
     int tag;
     pthread_t thread;
-} lane;
+} stream;
 
 static void prepare_words(row_state *state)
 {
@@ -28,7 +29,7 @@ static void prepare_words(row_state *state)
 
 static void *stream_words(void *argument)
 {
-    const lane *own = argument;
+    const stream *own = argument;
     const row_state *state = own->state;
     const uint64_t *input = state->input;
     uint64_t *output = state->output;
@@ -46,15 +47,15 @@ static void *stream_words(void *argument)
 
 static void streams_step(row_state *state)
 {
-    lane lanes[MOST_THREADS];
+    stream each[MOST_THREADS];
     for (int tag = 0; tag < state->size; tag++) {
-        lanes[tag] = (lane){.state = state, .tag = tag};
-        if (pthread_create(&lanes[tag].thread, NULL, stream_words, &lanes[tag]) != 0) {
+        each[tag] = (stream){.state = state, .tag = tag};
+        if (pthread_create(&each[tag].thread, NULL, stream_words, &each[tag]) != 0) {
             fail("cannot start a thread");
         }
     }
     for (int tag = 0; tag < state->size; tag++) {
-        pthread_join(lanes[tag].thread, NULL);
+        pthread_join(each[tag].thread, NULL);
     }
     MPI_Barrier(MPI_COMM_WORLD);
 }

@@ -16,9 +16,9 @@ typedef struct {
  * caller frees the list. */
 process_record *descendants_list(pid_t root, size_t *count);
 
-/* Sends the signal to each of them, parents before their children. Returns how many of this
+/* Sends the signal to each descendant, parents before their children. Returns how many of this
  * process's own children took it. */
 int descendants_signal(int signal_number);
 
-/* Kills and reaps them, until none is left but those that this user may not signal. */
+/* Kills and reaps the descendants, until none is left but those that this user may not signal. */
 void descendants_kill(void);
