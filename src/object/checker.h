@@ -20,7 +20,7 @@ typedef struct {
     /* Starts a send of the program's. Its buffer may be a packed copy of `data`. */
     void (*send)(struct weft_request *send, const struct weft_buffer *data);
 
-    /* A receive has met an announcement, and has the message's rank, tag and length. */
+    /* A receive has matched an RTS, and has the message's rank, tag and length. */
     void (*matched)(const struct weft_request *receive, uint32_t transfer);
 
     /* After weft_idle_look, when nothing has moved for so many nanoseconds. */
