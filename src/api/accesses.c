@@ -112,9 +112,9 @@ static inline int get(weft_buffer result, int rank, MPI_Aint displacement, weft_
 }
 
 /* With MPI_NO_OP, the checks have left `data` without a type. */
-static inline int accumulate(weft_buffer data, weft_buffer result, int rank, MPI_Aint displacement,
-                             weft_buffer target, const weft_op *op, weft_window *window,
-                             weft_request *request)
+__attribute__((always_inline)) static inline int
+accumulate(weft_buffer data, weft_buffer result, int rank, MPI_Aint displacement,
+           weft_buffer target, const weft_op *op, weft_window *window, weft_request *request)
 {
     weft_update update;
     WEFT_TRY(describe(data.type ? data : none_of(result), result, target, &update));
@@ -195,7 +195,7 @@ int weft_api_compare_and_swap(weft_buffer data, weft_buffer expected, weft_buffe
     return access_window(window, rank, displacement, &update, NULL);
 }
 
-/* With requests. Each makes one, starts its access as a part of it, and hands it over. */
+/* The calls with requests. Each makes one, starts its access as a part of it, and hands it over. */
 
 static int begin(weft_window *window, weft_request **request)
 {

@@ -17,14 +17,14 @@ static inline weft_footprint weft_footprint_of(const void *base, weft_span span,
     return (weft_footprint){{(intptr_t)base + span.low, (intptr_t)base + span.high}, writes};
 }
 
-/* One that would need more spans than this becomes a single span, which covers the gaps too. */
+/* A set that would need more spans than this becomes a single span, which covers the gaps too. */
 enum {
     WEFT_MOST_SPANS = 1024
 };
 
 typedef struct {
     weft_span *spans; /* in order, with gaps between them */
-    size_t count;     /* Setting it to 0 empties the set. */
+    size_t count;
     size_t capacity;
 } weft_span_set;
 

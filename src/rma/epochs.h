@@ -27,6 +27,7 @@ int weft_window_fence(weft_window *window, bool last);
 int weft_window_start(weft_window *window, const weft_group *group);
 int weft_window_complete(weft_window *window);
 
-/* MPI_Win_wait, or without `wait` MPI_Win_test. */
 int weft_window_post(weft_window *window, const weft_group *group);
+
+/* MPI_Win_wait, or without `wait` MPI_Win_test. */
 int weft_window_end_exposure(weft_window *window, bool wait, int *ended);

@@ -1,6 +1,6 @@
 /* The active messages between an origin (origin.c) and a target (target.c).
  *
- *   ACCESS (descriptor, layout, data) ->   <- REPLY (result), if the origin asks for one
+ *   ACCESS (descriptor, layout, data) ->   <- REPLY (result), if it fetches or is by rendezvous
  *   LOCK_SHARED or LOCK_EXCLUSIVE ->   <- REPLY, once the lock is granted
  *   FLUSH or UNLOCK ->   <- REPLY
  *   <- ERROR (text), for the first access that has failed since the last REPLY
@@ -15,10 +15,11 @@
 #include "engine/am.h"
 #include "rma/window.h"
 
+/* The tags on a window's private communicator. */
 enum {
-    WEFT_TAG_PUT,
+    WEFT_TAG_PUT, /* the data of a put by rendezvous */
     WEFT_TAG_GET,
-    WEFT_TAG_POST,
+    WEFT_TAG_POST, /* the empty messages of MPI_Win_post and MPI_Win_complete */
     WEFT_TAG_COMPLETE,
 };
 
@@ -54,8 +55,7 @@ static inline bool weft_rma_is_lock(weft_am_kind kind)
 /* For want of memory, where there is no call to give the error to. */
 void weft_rma_insist(int error);
 
-/* As weft_am_send, to a rank of a window. It fills in the header's `context`, `source` and `size`.
- */
+/* As weft_am_send, to a window's rank. It fills in the header's `context`, `source` and `size`. */
 void weft_rma_send(const weft_window *window, int rank, weft_header header, const weft_buffer *data,
                    weft_request *parent);
 

@@ -1,6 +1,4 @@
-/* The locks of a window that every rank maps. They are in its segment, so an origin takes them
- * itself.
- */
+/* The locks of a window that every rank maps. An origin takes them itself, in shared memory. */
 #pragma once
 
 #include "rma/rwlock.h"

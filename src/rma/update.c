@@ -40,7 +40,7 @@ size_t weft_update_piece(const weft_update *update)
 
 /* One element, by one instruction */
 
-/* The orders are the strongest, as they cost nothing more beside a locked instruction. */
+/* The memory orders are the strongest, as they cost nothing more beside a locked instruction. */
 #define DEFINE_INSTRUCTION(name, word)                                                      \
     static void name(const weft_update *update, void *address, bool adds)                   \
     {                                                                                       \
@@ -77,11 +77,12 @@ static bool suits_instruction(const weft_update *update)
 {
     const size_t bytes = update->target.bytes;
     return bytes == update->element->size && bytes <= sizeof(uint64_t) && update->element->dense &&
-           update->target.type->dense && !update->data.device && !update->result.device &&
+           weft_is_plain_memory(&update->target) && !update->data.device &&
+           !update->result.device &&
            ((uintptr_t)weft_dense_address(&update->target, 0) & (bytes - 1)) == 0;
 }
 
-static void instruct(const weft_update *update)
+__attribute__((always_inline)) static inline void instruct(const weft_update *update)
 {
     void *address = weft_dense_address(&update->target, 0);
     const bool adds =
@@ -107,6 +108,10 @@ static void instruct(const weft_update *update)
 static bool try_instruction(const weft_update *update, const weft_update_locks *locks,
                             weft_update_lock *lock)
 {
+    if (weft_unlikely(!lock)) {
+        instruct(update); /* The program may be watching the word while a handler runs. */
+        return true;
+    }
     if (!atomic_load(&lock->atomics_used)) {
         atomic_store(&lock->atomics_used, true);
     }
@@ -214,11 +219,11 @@ static int update_alone(const weft_update *update)
 int weft_update_atomically(const weft_update *update, const weft_update_locks *locks,
                            weft_update_lock *lock)
 {
-    if (!lock) {
-        return update_alone(update);
-    }
     if (suits_instruction(update) && try_instruction(update, locks, lock)) {
         return MPI_SUCCESS;
+    }
+    if (!lock) {
+        return update_alone(update);
     }
     WEFT_TRY(hold(locks, lock));
     const int error = update_alone(update);

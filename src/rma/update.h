@@ -1,12 +1,11 @@
-/* What an access does to window memory that this process can reach. */
+/* What an access does to window memory that this process can address. */
 #pragma once
 
 #include "buffer/reduce.h"
 
 #include <stdatomic.h>
 
-/* An atomic update of any length is done in pieces. With its header, one still fits a packet of the
- * network's. */
+/* A long atomic update is done in pieces. One fits a network packet, with its descriptor. */
 enum {
     WEFT_UPDATE_PIECE = 255 * 1024
 };

@@ -71,10 +71,10 @@ static int check_shared(const weft_window *window)
     return MPI_SUCCESS;
 }
 
-/* The segment holds the update locks, the locks if every rank maps it, and then the parts. */
+/* The segment holds the update locks, the rwlocks if every rank maps it, and then the parts. */
 typedef struct {
     int first;           /* rank, which reserves it */
-    size_t header_bytes; /* of the update locks and the locks */
+    size_t header_bytes; /* of all those locks */
     size_t alignment;
     bool apart;
 } segment_plan;

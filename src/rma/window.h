@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct weft_window {
     weft_object object;
-    weft_comm *comm; /* private, for its collectives */
+    weft_comm *comm; /* private, for its collectives and messages */
     weft_target *targets;
     struct weft_accesses *accesses; /* what src/check keeps about it */
     int flavor;
@@ -55,13 +55,13 @@ typedef struct weft_window {
     bool stored;       /* there have been plain stores since the processor's last fence */
 
     /* Epochs */
-    bool fenced;   /* a fence has opened one, */
-    bool unfenced; /* and accesses have been made since */
+    bool fenced;   /* a fence has opened an epoch */
+    bool unfenced; /* accesses have been made in that epoch */
     int locks;     /* from MPI_Win_lock */
     bool all_locked;
-    int *started; /* the ranks in its group, or NULL */
+    int *started; /* the ranks in MPI_Win_start's group, or NULL */
     int started_count;
-    weft_request *posted; /* completes when the origins have */
+    weft_request *posted; /* the parent of MPI_Win_post's messages, or NULL */
     unsigned calls;       /* counts towards the next progress */
 } weft_window;
 
@@ -76,7 +76,7 @@ typedef struct {
     int refusal;      /* a fault that this rank has found, so that all fail with it */
 } weft_window_plan;
 
-/* Both are collective. If making it fails on one rank, it fails on all. */
+/* Making and freeing are collective. If making a window fails on one rank, it fails on all. */
 int weft_window_new(weft_comm *comm, weft_window_plan plan, weft_window **made);
 int weft_window_free(weft_window *window);
 

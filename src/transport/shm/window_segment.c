@@ -41,8 +41,8 @@ void weft_window_segment_wake(weft_process process)
     weft_shm_wake(weft_channels[weft_here.local_ranks[process.rank]].doorbell);
 }
 
-/* The free list is under a lock on one byte of the file, which the kernel drops if its
- * holder dies. The byte is past those that health.c locks. */
+/* The free list is under a lock on one byte of the file, which the kernel drops if its holder dies.
+ * The byte is past those that liveness/health.c locks. */
 static bool lock_free_list(short type)
 {
     const struct flock lock = {.l_type = type, .l_start = WEFT_MOST_LOCAL_RANKS, .l_len = 1};
@@ -112,8 +112,7 @@ void weft_window_segment_release(const weft_window_segment *segment)
     const int punched =
         TEMP_FAILURE_RETRY(fallocate(weft_host.file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                                      offset_of(segment), (off_t)segment->bytes));
-    /* A range that still has its contents stays reserved, since a window segment must start as
-     * zeros. */
+    /* A range that still has its contents stays reserved, since a window must start as zeros. */
     if (punched == 0 && lock_free_list(F_WRLCK)) {
         weft_free_list_give(&weft_host.control->annex_space, segment->place, segment->bytes);
         lock_free_list(F_UNLCK);

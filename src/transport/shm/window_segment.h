@@ -1,9 +1,7 @@
 /* Window segments: more memory for some of a host's ranks to share. Each is a further range of the
  * host's shared file, so it needs no name and no descriptor of its own.
  *
- * One rank reserves a window segment and tells the others its place. Each maps it, and fills its
- * own part.
- */
+ * One rank reserves one and tells the others its place. Each maps it, and fills its own part. */
 #pragma once
 
 #include "object/group.h"
@@ -19,11 +17,10 @@ typedef struct {
 /* Whether a process can map this one's window segments. */
 bool weft_window_segment_reaches(weft_process process);
 
-/* Ends such a process's sleep, after a sequentially consistent store that it waits for. */
+/* Ends a local process's sleep, after a sequentially consistent store that it waits for. */
 void weft_window_segment_wake(weft_process process);
 
-/* Gives a window segment of `bytes` its place. Fails if the host or the job cannot have so much
- * memory. */
+/* Finds a place for its `bytes`. Fails if the host or the job cannot have so much memory. */
 int weft_window_segment_reserve(weft_window_segment *segment);
 
 /* `alignment` is a power of two. The memory starts as zeros. */
