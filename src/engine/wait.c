@@ -51,6 +51,13 @@ WEFT_NOINLINE bool weft_progress_arm(weft_wait_set *set)
     return true;
 }
 
+static void yield(void)
+{
+    weft_unlock();
+    sched_yield();
+    weft_lock();
+}
+
 static int check_peers(void)
 {
     if (weft_checking()) {
@@ -58,14 +65,12 @@ static int check_peers(void)
     }
     const int error = weft_transport_check();
     weft_worker.failed |= error != MPI_SUCCESS;
+    /* A call that fails gives its buffer back, which the background thread may be reading a file
+     * to. */
+    while (error && weft_worker.background.serving) {
+        yield();
+    }
     return error;
-}
-
-static void yield(void)
-{
-    weft_unlock();
-    sched_yield();
-    weft_lock();
 }
 
 int weft_progress_once(void)
