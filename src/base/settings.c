@@ -20,7 +20,7 @@ static const weft_setting table[] = {
     {"WEFT_SEGMENT", &weft_settings.segment, "64K", .least = 1, .most = 1 << 30,
      .help = "How much of a long reduction is combined at a time; 4 times that across hosts. The "
              "same on every rank.",
-     .initial_with_gpus = "8M", .live = true},
+     .initial_with_gpus = "8M", .value_with_gpus = &weft_settings.segment_with_gpus, .live = true},
     {"WEFT_COLLECTIVES", &weft_settings.collectives, "auto", .words = "auto|short|long",
      .help = "Forces the algorithms for short or for long data. The same on every rank.",
      .live = true},
@@ -193,6 +193,9 @@ static int load(bool gpus)
     WEFT_HOLD_LASTING_LOCK();
     for (const weft_setting *row = table; row < table + weft_length_of(table) && !error; row++) {
         error = row->value ? find(row, gpus, row->value) : MPI_SUCCESS;
+        if (!error && row->value_with_gpus) {
+            error = find(row, true, row->value_with_gpus);
+        }
     }
     loaded = !error;
     return error;
@@ -259,6 +262,9 @@ int weft_setting_change(const weft_setting *row, const char *text)
     changes[row - table].is_set = true;
     changes[row - table].value = value;
     weft_poke(row->value, value);
+    if (row->value_with_gpus) {
+        weft_poke(row->value_with_gpus, value);
+    }
     return MPI_SUCCESS;
 }
 

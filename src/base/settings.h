@@ -53,6 +53,7 @@ typedef enum {
 typedef struct {
     size_t eager_limit;
     size_t segment;
+    size_t segment_with_gpus; /* for a group with a member on a host that has them */
     size_t collectives;
     size_t stores;
     size_t transport;
@@ -74,7 +75,7 @@ extern weft_setting_values weft_settings;
  * not take. */
 int weft_settings_load(void);
 
-/* Loads them again, with the defaults for a job that has GPUs. */
+/* Loads them again, with the defaults for a host that has GPUs. */
 int weft_settings_load_for_gpus(void);
 
 typedef enum {
@@ -94,6 +95,7 @@ typedef struct {
     size_t most;
     const char *help;
     const char *initial_with_gpus; /* if that differs */
+    size_t *value_with_gpus;       /* what `value` would then be */
     weft_setting_unit unit;
     bool local;   /* ranks may differ in it */
     bool live;    /* it may change while the library runs */

@@ -1,5 +1,8 @@
 #include "base/threads.h"
 
+#include "base/error.h"
+
+#include <string.h>
 #include <sys/prctl.h>
 
 /* A new thread takes the name and the signal mask of the one that starts it. */
@@ -18,6 +21,18 @@ void weft_helpers_end(const weft_thread_traits *before)
 {
     prctl(PR_SET_NAME, before->name);
     pthread_sigmask(SIG_SETMASK, &before->blocked, NULL);
+}
+
+int weft_helper_start(pthread_t *thread, void *(*run)(void *))
+{
+    const weft_thread_traits traits = weft_helpers_begin();
+    const int problem = pthread_create(thread, NULL, run, NULL);
+    weft_helpers_end(&traits);
+    if (problem) {
+        return weft_fail(MPI_ERR_OTHER, "cannot start a thread: %s. Raise ulimit -u.",
+                         strerror(problem));
+    }
+    return MPI_SUCCESS;
 }
 
 void weft_helper_take_faults(void)

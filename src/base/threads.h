@@ -3,6 +3,7 @@
 
 #include "base/base.h"
 
+#include <pthread.h>
 #include <signal.h>
 
 /* How the name of each of them begins. */
@@ -17,6 +18,9 @@ typedef struct {
  * signals, and must never call MPI nor wake a thread of the program's that is outside it. */
 weft_thread_traits weft_helpers_begin(void);
 void weft_helpers_end(const weft_thread_traits *before);
+
+/* Starts one of the library's own threads. */
+int weft_helper_start(pthread_t *thread, void *(*run)(void *));
 
 /* Lets one of the library's threads take the signals that its own faults raise. Were they blocked,
  * a fault would end the process without the program's handler. */

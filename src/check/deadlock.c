@@ -6,6 +6,7 @@
  * ranks, so they begin only once mpirun has had its time. */
 #include "base/clock.h"
 #include "check/parts.h"
+#include "comm/join.h"
 #include "diag/idle.h"
 #include "transport/transport.h"
 
@@ -107,7 +108,7 @@ static void ask(weft_comm *job, int64_t idle)
 void weft_deadlock_idle(int64_t nanoseconds)
 {
     weft_comm *job = weft_check_job;
-    if (!job || !weft_idle_wait_state()->stuck) {
+    if (!job || !weft_job_has_joined() || !weft_idle_wait_state()->stuck) {
         return;
     }
     if (job->rank == 0) {

@@ -13,11 +13,11 @@ static void start(weft_comm *job)
     weft_shadow_start();
 }
 
-static int stop(void)
+static int stop(weft_comm *among)
 {
     weft_comm *job = weft_check_job;
     weft_check_job = NULL;
-    WEFT_TRY(weft_leftovers_report(job));
+    WEFT_TRY(weft_leftovers_report(among ? among : job));
     weft_watches_stop();
     weft_shadow_stop();
     weft_comm_release(job);

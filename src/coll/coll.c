@@ -70,10 +70,16 @@ static size_t traced(size_t segment)
     return segment;
 }
 
+/* Hosts differ in the default, and all ranks of a collective need the same. */
+static size_t segment_setting(const weft_plan *plan)
+{
+    return plan->gpus ? weft_settings.segment_with_gpus : weft_settings.segment;
+}
+
 static size_t segment_for(const weft_plan *plan, weft_buffer data)
 {
     const size_t element = data.type->size;
-    const size_t segment = weft_settings.segment * (plan->map ? NETWORK_SEGMENTS : 1);
+    const size_t segment = segment_setting(plan) * (plan->map ? NETWORK_SEGMENTS : 1);
     if (!may_cut(plan, data) || data.bytes <= segment) {
         return data.bytes;
     }
@@ -178,7 +184,7 @@ void weft_allgatherv(weft_plan *plan, weft_buffer mine, weft_blocks all)
 {
     if (is_long(plan->size, weft_total_of_blocks(all, plan->size), allgatherv_rule)) {
         /* Between two ranks no block is passed on, so nothing is gained by cutting it. */
-        const size_t segment = plan->size > 2 ? weft_settings.segment * NETWORK_SEGMENTS : SIZE_MAX;
+        const size_t segment = plan->size > 2 ? segment_setting(plan) * NETWORK_SEGMENTS : SIZE_MAX;
         WEFT_CHOOSE(allgatherv_ring, plan, mine, all, traced(segment));
     } else {
         WEFT_CHOOSE(allgatherv_doubling, plan, mine, all);

@@ -300,6 +300,7 @@ WEFT_COLD static int survey(weft_group *group)
     WEFT_TRY(WEFT_ALLOCATE(hosts, group->size));
     for (int rank = 0; rank < group->size; rank++) {
         hosts[rank] = weft_transport_host_of(weft_group_member(group, rank));
+        group->gpus |= weft_transport_has_gpus(weft_group_member(group, rank));
     }
     const int error = weft_host_map_new(hosts, group->size, &group->map);
     group->on_one_host = !error && !group->map;
@@ -312,11 +313,13 @@ static int begin(weft_plan *plan, weft_comm *comm, uint32_t number)
     plan->rank = comm->rank;
     plan->size = comm->size;
     plan->map = NULL;
+    plan->gpus = false;
     plan->crowded = weft_transport_crowded();
     if (weft_unlikely(!comm->group->on_one_host)) {
         WEFT_TRY(comm->group->map ? MPI_SUCCESS : survey(comm->group));
         plan->map = comm->group->map;
         plan->crowded = plan->crowded && !plan->map;
+        plan->gpus = comm->group->gpus;
     }
     plan->broken = false;
     plan->scratch = NULL;

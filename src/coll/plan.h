@@ -43,6 +43,7 @@ typedef struct {
     int size;
     const weft_host_map *map; /* NULL if its ranks share a host, and while it is narrowed */
     bool crowded;             /* its ranks share one host, and too few cores there */
+    bool gpus;                /* it spans hosts, and one of them has GPUs */
     weft_reduction reduction;
 
     weft_request *request; /* the parent of its transfers, which holds its tag and its error */

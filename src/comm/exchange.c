@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "coll/coll.h"
+#include "comm/join.h"
+#include "comm/session.h"
 #include "engine/tags.h"
 #include "p2p/notes.h"
 #include "p2p/p2p.h"
@@ -75,7 +77,7 @@ static int receive(const wanted_note *wanted, void *in, size_t bytes)
     if (fits) {
         weft_move(in, note->data + key_bytes, bytes);
     }
-    weft_transport_count_duty(note->from, weft_this_process(), -1);
+    weft_transport_expect(note->from, weft_this_process(), -1);
     weft_note_discard(note);
     return fits ? MPI_SUCCESS
                 : weft_fail(MPI_ERR_NOT_SAME,
@@ -88,13 +90,16 @@ static int receive(const wanted_note *wanted, void *in, size_t bytes)
 int weft_swap(weft_comm *comm, weft_swap_key key, const void *out, size_t out_bytes, int to,
               void *in, size_t in_bytes, int from)
 {
+    if (comm == weft_meeting_place) {
+        WEFT_TRY(weft_await_start(to));
+    }
     const size_t key_bytes = length_of_key(key);
     char *note;
     WEFT_TRY(WEFT_ALLOCATE(note, key_bytes + out_bytes));
     note[0] = (char)key.purpose;
     weft_move(mempcpy(note + 1, key.tag, key_bytes - 1), out, out_bytes);
     weft_request *send;
-    weft_transport_count_duty(weft_this_process(), weft_group_member(comm->peers, to), 1);
+    weft_transport_expect(weft_this_process(), weft_group_member(comm->peers, to), 1);
     int error = weft_note_start(comm, to, WEFT_TOPIC_SWAP, note, key_bytes + out_bytes, &send);
     if (!error) {
         error = receive(&(wanted_note){comm, from, key}, in, in_bytes);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "comm/exchange.h"
+#include "comm/join.h"
 #include "comm/session.h"
 #include "object/handle.h"
 #include "runtime/runtime.h"
@@ -27,6 +28,7 @@ int weft_comm_from_group(weft_group *group, const char *tag, weft_comm **made)
 {
     WEFT_TRY(check_reachable(group));
     const weft_swap_key key = {WEFT_SWAP_FOR_INTRACOMM, tag};
+    WEFT_TRY(weft_await_group(group));
     return weft_comm_create_group(weft_meeting_place, group, key, made);
 }
 
@@ -36,6 +38,7 @@ int weft_intercomm_from_groups(weft_group *group, int leader, const weft_group *
     WEFT_TRY(check_reachable(group));
     const weft_swap_key key = {WEFT_SWAP_FOR_INTERCOMM, tag};
     weft_comm *local;
+    WEFT_TRY(weft_await_group(group));
     WEFT_TRY(weft_comm_create_group(weft_meeting_place, group, key, &local));
     if (!local) {
         return MPI_SUCCESS;

@@ -24,7 +24,9 @@ typedef struct {
     int rank; /* in that job */
     uint32_t context;
     size_t high;
-    size_t segment;     /* WEFT_SEGMENT */
+    size_t segment; /* WEFT_SEGMENT, whose default depends on `gpus` */
+    size_t segment_with_gpus;
+    size_t gpus;
     size_t collectives; /* WEFT_COLLECTIVES */
 } member;
 
@@ -39,13 +41,15 @@ static bool comes_first(const member *own, const member *remote)
 
 static int check_settings(const member *own, const member *remote)
 {
-    if (own->segment == remote->segment && own->collectives == remote->collectives) {
+    const bool same_segment = own->segment_with_gpus == remote->segment_with_gpus &&
+                              (own->segment == remote->segment || own->gpus != remote->gpus);
+    if (same_segment && own->collectives == remote->collectives) {
         return MPI_SUCCESS;
     }
     return weft_fail(MPI_ERR_OTHER,
                      "the two groups differ in %s, so their collectives would not match. Give it "
                      "one value in both jobs.",
-                     own->segment != remote->segment ? "WEFT_SEGMENT" : "WEFT_COLLECTIVES");
+                     same_segment ? "WEFT_COLLECTIVES" : "WEFT_SEGMENT");
 }
 
 /* `members` has the own group of `old`, and then the remote one. */
@@ -72,6 +76,8 @@ int weft_intercomm_merge(weft_comm *old, bool high, weft_comm **made)
         .context = newcomm->context,
         .high = high,
         .segment = weft_settings.segment,
+        .segment_with_gpus = weft_settings.segment_with_gpus,
+        .gpus = weft_transport_has_gpus(weft_this_process()),
         .collectives = weft_settings.collectives,
     };
     void *all;

@@ -5,6 +5,7 @@
 #include "base/trace.h"
 #include "coll/coll.h"
 #include "comm/dynamic/listener.h"
+#include "comm/join.h"
 #include "cuda/loader.h"
 #include "diag/idle.h"
 #include "object/handle.h"
@@ -60,7 +61,7 @@ static void predefine_handles(void)
     }
 }
 
-static int start(void)
+static int start(bool for_world)
 {
     weft_loader_starting();
     WEFT_TRY(weft_runtime_start());
@@ -88,17 +89,13 @@ static int start(void)
     }
     weft_idle_open();
     WEFT_TRY(weft_p2p_start());
-    weft_idle_ready();
-    return MPI_SUCCESS;
+    return weft_join_start(for_world);
 }
 
 /* What stops one rank from starting usually stops them all. Rank 0 gets time to say so and to end
  * the job, so that the user reads it once. */
-static int start_or_defer(void)
+static int defer_to_first_rank(int error)
 {
-    weft_lock();
-    const int error = start();
-    weft_unlock();
     if (error && weft_here.rank > 0) {
         sleep(DEFERENCE_SECONDS);
     }
@@ -130,17 +127,31 @@ static int finish_together(void)
     WEFT_TRY(weft_send_buffer_detach(&weft_process_buffer));
     WEFT_TRY(settle());
     if (weft_checking()) {
-        WEFT_TRY(weft_checker.stop());
+        WEFT_TRY(weft_checker.stop(NULL));
         WEFT_TRY(settle());
     }
     return MPI_SUCCESS;
 }
 
+/* Other ranks may have ended, or may never start, so --check looks only at this one. */
+static int finish_alone(void)
+{
+    if (!weft_checking()) {
+        return MPI_SUCCESS;
+    }
+    weft_comm *alone;
+    WEFT_TRY(make_range(weft_here.rank, 1, &alone));
+    const int error = weft_checker.stop(alone);
+    weft_comm_release(alone);
+    return error;
+}
+
 static int stop(void)
 {
     weft_listeners_stop();
-    WEFT_TRY(weft_transport_is_quiescent() ? MPI_SUCCESS : finish_together());
+    WEFT_TRY(weft_transport_is_quiescent() ? finish_alone() : finish_together());
     WEFT_TRY(weft_p2p_part_from_jobs());
+    weft_join_stop();
     weft_idle_close();
     weft_p2p_stop();
     weft_comm_release(whole_job);
@@ -183,7 +194,10 @@ static int ensure_started(bool keep)
     static int failure;
     pthread_mutex_lock(&lifetime);
     if (!starter && !failure) {
-        failure = start_or_defer();
+        weft_lock();
+        failure = start(!keep);
+        weft_unlock();
+        defer_to_first_rank(failure);
         starter = failure ? 0 : getpid();
     }
     const int error = failure;
@@ -215,7 +229,7 @@ static int quiesce(void)
 }
 
 /* If it fails, nothing has been closed. --check compares what every rank has left unfinished, so
- * its ranks stay until they have all come to exit. */
+ * the ranks of a job that has joined stay until they have all come to exit. */
 static int leave(void)
 {
     weft_running = --users > 0;
@@ -223,7 +237,7 @@ static int leave(void)
         return MPI_SUCCESS;
     }
     exit_hooked = exit_hooked || atexit(stop_at_exit) == 0;
-    const int error = weft_checking() ? MPI_SUCCESS : quiesce();
+    const int error = weft_checking() && weft_job_has_joined() ? MPI_SUCCESS : quiesce();
     if (error) {
         weft_running = true;
         users++;
@@ -247,12 +261,13 @@ static int drain(uint32_t session)
     return MPI_SUCCESS;
 }
 
-/* Each rank asks that of the next one on its host, which may have had a session and then ended. */
-static void count_duty_to_open_world(void)
+/* The job may have joined long ago, and a rank may have ended since. So each rank expects the next
+ * one on its host. */
+static void expect_neighbour_in_world(void)
 {
     const int next = weft_here.local_members[(weft_here.local_rank + 1) % weft_here.local_size];
-    weft_transport_count_duty(weft_this_process(), (weft_process){WEFT_OWN_JOB, next}, 1);
-    weft_transport_count_duty(weft_this_process(), weft_this_process(), -1);
+    weft_transport_expect(weft_this_process(), (weft_process){WEFT_OWN_JOB, next}, 1);
+    weft_transport_expect(weft_this_process(), weft_this_process(), -1);
 }
 
 int weft_world_open(weft_world_model *world, int thread_level)
@@ -261,12 +276,13 @@ int weft_world_open(weft_world_model *world, int thread_level)
     weft_lock();
     enter();
     weft_runtime_connect();
-    count_duty_to_open_world();
+    expect_neighbour_in_world();
     world->thread_level = thread_level;
     world->job = whole_job;
-    const int error = make_range(weft_here.rank, 1, &world->self);
+    int error = weft_join_job();
+    error = error ? error : make_range(weft_here.rank, 1, &world->self);
     weft_unlock_and_return();
-    return error;
+    return defer_to_first_rank(error);
 }
 
 /* The ranks learn whether any of them has opened a session. */

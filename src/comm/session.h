@@ -1,7 +1,8 @@
 /* The library's lifetime. It runs while MPI_Init's world or any session is open.
  *
- * Starting and stopping are collective over the job, but ranks open and close their sessions when
- * they like. So once any rank has opened one, the library stops only when its process exits.
+ * Starting is local (comm/join.h). MPI_Finalize stops the library on all ranks together, but ranks
+ * open and close their sessions when they like. So once any rank has opened one, the library stops
+ * only when its process exits.
  * A process may also end without its exit handlers, so whenever it has nothing open it is quiescent
  * (transport/transport.h). */
 #pragma once
@@ -28,8 +29,7 @@ bool weft_is_forked(void);
 int weft_world_open(weft_world_model *world, int thread_level);
 int weft_world_close(weft_world_model *world);
 
-/* Any thread may call this, without the lock. It waits for other ranks only to start the library.
- */
+/* Any thread may call this, without the lock. It waits for no other rank. */
 int weft_session_open(weft_session **made);
 
 /* Waits for the session's buffered sends and freed requests, and then frees it. */

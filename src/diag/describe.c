@@ -181,6 +181,12 @@ static weft_description *add_wait(weft_wait_state *wait_state, const weft_idler 
     if (awaited->kind == WEFT_REQUEST_FLUSH) {
         return add(wait_state, WEFT_STATE, "waits for its buffered or freed transfers to end");
     }
+    if (awaited->kind == WEFT_REQUEST_START) {
+        return add(wait_state, WEFT_STATE,
+                   awaited->rank < 0
+                       ? "waits for every rank of the job"
+                       : weft_phrase_of("waits for rank %d to start MPI", awaited->rank).text);
+    }
     if (awaited->kind == WEFT_REQUEST_OUTSIDE) {
         return add(wait_state, WEFT_STATE, "waits for the other side");
     }

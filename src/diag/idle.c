@@ -8,6 +8,7 @@
 #include "engine/timer.h"
 #include "engine/waiters.h"
 #include "runtime/runtime.h"
+#include "transport/host.h"
 #include "transport/liveness/health.h"
 #include "transport/ucx/device.h"
 #include "transport/ucx/jobs.h"
@@ -129,13 +130,14 @@ static bool is_idler(pid_t thread)
     return idler;
 }
 
-static bool awaits(weft_request_kind kind)
+/* What some idle thread waits for, if it is of this kind. */
+static const weft_request *awaits(weft_request_kind kind)
 {
     const weft_idler *idler = idler_at(idlers.first);
     while (idler && idler->awaited->kind != kind) {
         idler = idler_at(idler->link.next);
     }
-    return idler;
+    return idler ? idler->awaited : NULL;
 }
 
 /* What could end this rank's waits, besides the other ranks of its job. NULL if nothing could.
@@ -145,6 +147,10 @@ static const char *reason_not_to_be_stuck(void)
     static weft_threads_trail trail;
     if (awaits(WEFT_REQUEST_OUTSIDE) || weft_jobs_connected) {
         return "a process of another job could still act";
+    }
+    const weft_request *start = awaits(WEFT_REQUEST_START);
+    if (start && (start->rank >= 0 || weft_host.control->started < weft_here.size)) {
+        return "a rank may have yet to start MPI";
     }
     if (weft_health_failure()) {
         return "a rank has been lost, which is about to end the wait";
@@ -225,14 +231,7 @@ void weft_idle_open(void)
     wait_state.job = *job ? weft_hash_text(job) : (uint64_t)getpid();
     wait_state.rank = weft_here.rank;
     wait_state.size = weft_here.size;
-    wait_state.starting = true;
     file = weft_wait_state_create();
-    weft_wait_state_write(file, &wait_state);
-}
-
-void weft_idle_ready(void)
-{
-    wait_state.starting = false;
     weft_wait_state_write(file, &wait_state);
 }
 

@@ -16,9 +16,8 @@ typedef struct weft_idler {
     pid_t thread;
 } weft_idler;
 
-/* Open before the transports start, say "ready" when they have, and close before they stop. */
+/* Open before the transports start, and close before they stop. */
 void weft_idle_open(void);
-void weft_idle_ready(void);
 void weft_idle_close(void);
 
 /* The wait state, as of the last look. */

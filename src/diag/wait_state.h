@@ -57,7 +57,6 @@ typedef struct {
     uint64_t looks;
     uint32_t in_transit; /* summed over the job, what the network still has to finish */
 
-    bool starting;
     bool sending;    /* it waits in a send that other libraries might buffer */
     bool unbuffered; /* it runs with --check */
     int count;       /* 0 unless it is idle in a wait */

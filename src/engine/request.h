@@ -37,6 +37,7 @@ typedef enum {
 
     /* The kinds below only describe a wait, to weft_wait_for. */
     WEFT_REQUEST_LOCK,    /* on `rank`'s part of a window */
+    WEFT_REQUEST_START,   /* of MPI by `rank`, or with a negative one for the job to join */
     WEFT_REQUEST_OUTSIDE, /* for what does not come from the job's ranks as a packet */
 } weft_request_kind;
 

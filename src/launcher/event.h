@@ -9,6 +9,7 @@ typedef enum {
     EVENT_INITIALIZED,
     EVENT_FINALIZED,
     EVENT_ABORTED,        /* value: the code */
+    EVENT_AWAITS,         /* value: a rank that is to start MPI, or -1 if all are to join */
     EVENT_DISCONNECTED,   /* without having finalized */
     EVENT_SERVER_CRASHED, /* with no rank */
     EVENT_SPAWN,          /* with no rank; value: a request for spawned_jobs_start */

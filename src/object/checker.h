@@ -13,9 +13,10 @@ typedef void weft_user_call(const struct weft_reduction *reduction, const struct
                             const struct weft_buffer *inout, size_t count);
 
 typedef struct {
-    /* The library starts, and stops once no message is under way. `job` is for the checks alone. */
+    /* The library starts, and stops once no message is under way. `job` is for the checks alone.
+     * What is left is reported `among` some ranks, or with NULL for the whole job. */
     void (*start)(weft_comm *job);
-    int (*stop)(void);
+    int (*stop)(weft_comm *among);
 
     /* Starts a send of the program's. Its buffer may be a packed copy of `data`. */
     void (*send)(struct weft_request *send, const struct weft_buffer *data);

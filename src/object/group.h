@@ -21,8 +21,9 @@ typedef struct {
     bool listed;
     uint32_t session; /* the handle of the one that it is derived from, or 0 for the world */
 
-    /* What src/coll finds at the first collective. Until then neither is set. */
+    /* What src/coll finds at the first collective. Until then none is set. */
     bool on_one_host;
+    bool gpus; /* on the host of any member */
     struct weft_host_map *map;
 
     int *sorted;            /* if `listed`: its ranks, in the order of their processes */

@@ -48,3 +48,8 @@ void weft_monitor_abort(int code)
 {
     tell(WEFT_MONITOR_ABORTED, code);
 }
+
+bool weft_monitor_tell_awaited(int rank)
+{
+    return tell(WEFT_MONITOR_AWAITS, rank) >= 0;
+}

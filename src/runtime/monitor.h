@@ -1,6 +1,6 @@
 /* When mpirun gives a job to srun or prterun, the PMIx server is theirs, and they do not tell
- * mpirun what a rank has done with it. So the rank also tells its monitor (launcher/remote/monitor.h). A
- * process that has no monitor tells nobody. */
+ * mpirun what a rank has done with it. So the rank also tells its monitor
+ * (launcher/remote/monitor.h). A process that has no monitor tells nobody. */
 #pragma once
 
 #include "base/base.h"
@@ -19,13 +19,14 @@ typedef enum {
     WEFT_MONITOR_JOINED,
     WEFT_MONITOR_LEFT,
     WEFT_MONITOR_ABORTED,
+    WEFT_MONITOR_AWAITS,
 } weft_monitor_news;
 
 /* Each has a connection of its own. Once the monitor has passed it on, it answers with an int: the
  * number of this rank's program in `a : b`. */
 typedef struct {
     weft_monitor_news news;
-    int code; /* of an abort */
+    int code; /* of an abort, or the rank that is awaited */
 } weft_monitor_message;
 
 /* Says that this process has joined the PMIx job of that name. Returns the answer, or -1. */
@@ -33,3 +34,6 @@ int weft_monitor_join(const char *job);
 
 void weft_monitor_leave(void);
 void weft_monitor_abort(int code);
+
+/* As weft_runtime_tell_awaited. Returns whether there is a monitor. */
+bool weft_monitor_tell_awaited(int rank);

@@ -1,6 +1,7 @@
 #include "runtime/runtime.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/lock.h"
 #include "base/plain.h"
 #include "base/threads.h"
@@ -20,13 +21,39 @@ enum {
 
 weft_place weft_here = {.rank = -1};
 
-static pmix_proc_t self;
-static int starts;
-static bool joined; /* from the start until the stop, if there is a launcher */
-static bool connected;
-static int program_number = -1;
-/* The sentry's thread may look an address up while another thread connects or disconnects. */
-static pthread_mutex_t connection = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+    pmix_proc_t self;
+    bool has_launcher; /* from the start until the stop */
+    int starts;        /* of the library, by this rank's present and earlier programs */
+
+    /* The heartbeat's thread may look an address up while another thread connects or disconnects.
+     */
+    pthread_mutex_t lock;
+    bool connected;
+
+    /* Each is -1 until it is known. */
+    int program_number;
+    int universe_size;
+    int allocated_hosts;
+} client = {.lock = PTHREAD_MUTEX_INITIALIZER,
+            .program_number = -1,
+            .universe_size = -1,
+            .allocated_hosts = -1};
+
+struct weft_runtime_call {
+    atomic_int status;  /* Orders nothing. */
+    atomic_int holders; /* the caller, and PMIx until it has answered */
+    void (*wake)(void);
+    pmix_proc_t process; /* PMIx reads a probe's process and key after the call has returned. */
+    weft_phrase key;
+};
+
+static pmix_proc_t process_of(pmix_rank_t rank)
+{
+    pmix_proc_t process = client.self;
+    process.rank = rank;
+    return process;
+}
 
 static int check(pmix_status_t status, const char *what)
 {
@@ -43,8 +70,7 @@ static int check(pmix_status_t status, const char *what)
 static pmix_status_t get(pmix_rank_t rank, const char *key, pmix_data_type_t type,
                          pmix_value_t **value)
 {
-    pmix_proc_t process = self;
-    process.rank = rank;
+    const pmix_proc_t process = process_of(rank);
     const pmix_status_t status = PMIx_Get(&process, key, NULL, 0, value);
     return status == PMIX_SUCCESS && (*value)->type != type ? PMIX_ERR_TYPE_MISMATCH : status;
 }
@@ -102,28 +128,28 @@ static int start_alone(void)
     return be_alone();
 }
 
-/* With the connection's lock. Without its variables, PMIx would start as a job of its own. */
+/* With the client's lock. Without its variables, PMIx would start as a job of its own. */
 static pmix_status_t connect_if_needed(void)
 {
-    if (connected || !joined || !getenv("PMIX_NAMESPACE")) {
-        return connected ? PMIX_SUCCESS : PMIX_ERR_UNREACH;
+    if (client.connected || !client.has_launcher || !getenv("PMIX_NAMESPACE")) {
+        return client.connected ? PMIX_SUCCESS : PMIX_ERR_UNREACH;
     }
     const weft_thread_traits traits = weft_helpers_begin();
-    const pmix_status_t status = PMIx_Init(&self, NULL, 0);
+    const pmix_status_t status = PMIx_Init(&client.self, NULL, 0);
     weft_helpers_end(&traits);
-    connected = status == PMIX_SUCCESS;
-    if (connected) {
+    client.connected = status == PMIX_SUCCESS;
+    if (client.connected) {
         /* To srun and prterun, all the programs of `mpirun a : b` are one. */
-        program_number = weft_monitor_join(self.nspace);
+        client.program_number = weft_monitor_join(client.self.nspace);
     }
     return status;
 }
 
 bool weft_runtime_connect(void)
 {
-    pthread_mutex_lock(&connection);
+    pthread_mutex_lock(&client.lock);
     const pmix_status_t status = connect_if_needed();
-    pthread_mutex_unlock(&connection);
+    pthread_mutex_unlock(&client.lock);
     return status == PMIX_SUCCESS;
 }
 
@@ -131,8 +157,7 @@ int weft_runtime_start(void)
 {
     const char *job = getenv("PMIX_NAMESPACE");
     const char *rank = getenv("PMIX_RANK");
-    self = (pmix_proc_t){0};
-    starts++;
+    client.self = (pmix_proc_t){0};
     if (!job) {
         return start_alone();
     }
@@ -143,36 +168,40 @@ int weft_runtime_start(void)
     if (files >= 0 && files < FEWEST_FILES) {
         return weft_fail(MPI_ERR_OTHER, "only %ld files may be open. Raise ulimit -n.", files);
     }
-    joined = true;
-    WEFT_TRY(check(connect_if_needed(), "reach the launcher")); /* There is no sentry yet. */
+    client.has_launcher = true;
+    WEFT_TRY(check(connect_if_needed(), "reach the launcher")); /* No other thread can yet. */
 
     pmix_value_t *value;
     WEFT_TRY(
         check(get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32, &value), "learn the job's size"));
-    weft_here = (weft_place){.rank = (int)self.rank, .size = (int)value->data.uint32};
+    weft_here = (weft_place){.rank = (int)client.self.rank, .size = (int)value->data.uint32};
     PMIX_VALUE_RELEASE(value);
 
     WEFT_TRY(check(get(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS, PMIX_STRING, &value),
                    "learn which ranks share this host"));
     const int error = place(value->data.string);
     PMIX_VALUE_RELEASE(value);
+    /* The server keeps what was published, even by an earlier program that was this rank. */
+    do {
+        client.starts++;
+    } while (!error && weft_here.size > 1 && weft_runtime_has_announced(weft_here.rank));
     return error;
 }
 
 void weft_runtime_disconnect(void)
 {
-    pthread_mutex_lock(&connection);
-    if (connected) {
+    pthread_mutex_lock(&client.lock);
+    if (client.connected) {
         PMIx_Finalize(NULL, 0);
         weft_monitor_leave();
-        connected = false;
+        client.connected = false;
     }
-    pthread_mutex_unlock(&connection);
+    pthread_mutex_unlock(&client.lock);
 }
 
 void weft_runtime_stop(void)
 {
-    joined = false;
+    client.has_launcher = false;
     free(weft_here.local_members);
     free(weft_here.local_ranks);
     weft_here = (weft_place){.rank = weft_here.rank};
@@ -180,13 +209,17 @@ void weft_runtime_stop(void)
 
 const char *weft_runtime_job_name(void)
 {
-    return self.nspace;
+    return client.self.nspace;
 }
 
-/* A server may go on giving what was published under a key before the library last stopped. */
+uint64_t weft_runtime_start_name(void)
+{
+    return weft_hash_text(client.self.nspace) + 2 * (uint64_t)client.starts;
+}
+
 static weft_phrase key_for_this_start(const char *key)
 {
-    return weft_phrase_of("%s.%d", key, starts);
+    return weft_phrase_of("%s.%d", key, client.starts);
 }
 
 int weft_runtime_publish(const char *key, const void *value, size_t length)
@@ -196,22 +229,24 @@ int weft_runtime_publish(const char *key, const void *value, size_t length)
                  "publish this rank's address");
 }
 
-int weft_runtime_exchange(void)
+int weft_runtime_commit(void)
 {
-    const pmix_info_t collect = {.key = PMIX_COLLECT_DATA, .value = {PMIX_BOOL, {.flag = true}}};
-    WEFT_TRY(check(PMIx_Commit(), "publish this rank's address"));
-    return check(PMIx_Fence(NULL, 0, &collect, 1), "meet the other ranks");
+    return check(PMIx_Commit(), "publish this rank's address");
 }
 
+/* A server answers all who are waiting with one reply, which may be older than this question. */
 int weft_runtime_lookup(int rank, const char *key, void **value, size_t *length)
 {
     pmix_value_t *found;
-    pthread_mutex_lock(&connection);
+    pthread_mutex_lock(&client.lock);
     pmix_status_t status = connect_if_needed();
     if (status == PMIX_SUCCESS) {
         status = get(rank, key_for_this_start(key).text, PMIX_BYTE_OBJECT, &found);
     }
-    pthread_mutex_unlock(&connection);
+    if (status == PMIX_ERR_NOT_FOUND) {
+        status = get(rank, key_for_this_start(key).text, PMIX_BYTE_OBJECT, &found);
+    }
+    pthread_mutex_unlock(&client.lock);
     WEFT_TRY(check(status, "learn another rank's address"));
     *value = found->data.bo.bytes;
     *length = found->data.bo.size;
@@ -220,46 +255,129 @@ int weft_runtime_lookup(int rank, const char *key, void **value, size_t *length)
     return MPI_SUCCESS;
 }
 
-/* Runs on PMIx's thread. */
-static void on_met(pmix_status_t status, void *outcome)
+/* Without the scope, Slurm's server does not find what an earlier client committed as this rank. */
+bool weft_runtime_has_announced(int rank)
 {
-    *(atomic_int *)outcome = status; /* Orders nothing. */
+    const pmix_info_t now[] = {
+        {.key = PMIX_IMMEDIATE, .value = {PMIX_BOOL, {.flag = true}}},
+        {.key = PMIX_DATA_SCOPE, .value = {PMIX_SCOPE, {.scope = PMIX_GLOBAL}}},
+    };
+    const pmix_proc_t process = process_of(rank);
+    pmix_value_t *value = NULL; /* PMIx 4.2 may give none with a scope, though the key is there. */
+    pthread_mutex_lock(&client.lock);
+    const bool found = connect_if_needed() == PMIX_SUCCESS &&
+                       PMIx_Get(&process, key_for_this_start(WEFT_RANK_KEY).text, now,
+                                weft_length_of(now), &value) == PMIX_SUCCESS;
+    pthread_mutex_unlock(&client.lock);
+    if (found && value) {
+        PMIX_VALUE_RELEASE(value);
+    }
+    return found;
 }
 
-int weft_runtime_meet(int (*meanwhile)(void))
+static int call_new(void (*wake)(void), weft_runtime_call **call)
 {
-    static atomic_int outcome;
-    outcome = PMIX_OPERATION_IN_PROGRESS;
-    const pmix_status_t status = PMIx_Fence_nb(NULL, 0, NULL, 0, on_met, &outcome);
+    WEFT_TRY(check(weft_runtime_connect() ? PMIX_SUCCESS : PMIX_ERR_UNREACH, "reach the launcher"));
+    WEFT_TRY(WEFT_ALLOCATE(*call, 1));
+    (*call)->status = PMIX_OPERATION_IN_PROGRESS;
+    (*call)->holders = 2;
+    (*call)->wake = wake;
+    return MPI_SUCCESS;
+}
+
+static void call_release(weft_runtime_call *call)
+{
+    if (--call->holders == 0) {
+        free(call);
+    }
+}
+
+/* Runs on PMIx's thread, unless the call has ended at once. */
+static void on_answer(pmix_status_t status, void *context)
+{
+    weft_runtime_call *call = context;
+    call->status = status == PMIX_OPERATION_SUCCEEDED ? PMIX_SUCCESS : status;
+    call->wake();
+    call_release(call);
+}
+
+static void on_value(pmix_status_t status, pmix_value_t *value, void *call)
+{
+    (void)value;
+    on_answer(status, call);
+}
+
+int weft_runtime_fence(bool collect, void (*wake)(void), weft_runtime_call **call)
+{
+    const pmix_info_t data = {.key = PMIX_COLLECT_DATA, .value = {PMIX_BOOL, {.flag = collect}}};
+    WEFT_TRY(call_new(wake, call));
+    const pmix_status_t status = PMIx_Fence_nb(NULL, 0, &data, 1, on_answer, *call);
     if (status != PMIX_SUCCESS) {
-        outcome = status == PMIX_OPERATION_SUCCEEDED ? PMIX_SUCCESS : status;
+        on_answer(status, *call);
     }
-    while (outcome == PMIX_OPERATION_IN_PROGRESS) {
-        WEFT_TRY(meanwhile());
+    return MPI_SUCCESS;
+}
+
+int weft_runtime_probe(int rank, void (*wake)(void), weft_runtime_call **call)
+{
+    WEFT_TRY(call_new(wake, call));
+    weft_runtime_call *probe = *call;
+    probe->process = process_of(rank);
+    probe->key = key_for_this_start(WEFT_RANK_KEY);
+    const pmix_status_t status =
+        PMIx_Get_nb(&probe->process, probe->key.text, NULL, 0, on_value, probe);
+    if (status != PMIX_SUCCESS) {
+        on_answer(status, probe);
     }
-    return check(outcome, "meet the other ranks");
+    return MPI_SUCCESS;
+}
+
+bool weft_runtime_call_is_over(const void *call)
+{
+    return ((const weft_runtime_call *)call)->status != PMIX_OPERATION_IN_PROGRESS;
+}
+
+int weft_runtime_call_end(weft_runtime_call *call, int wait_error, bool *found)
+{
+    const pmix_status_t status = call->status;
+    call_release(call);
+    WEFT_TRY(wait_error);
+    if (found) {
+        *found = status == PMIX_SUCCESS;
+    }
+    const bool too_early = found && (status == PMIX_ERR_NOT_FOUND || status == PMIX_ERR_TIMEOUT);
+    return too_early ? MPI_SUCCESS : check(status, "meet the other ranks");
+}
+
+bool weft_runtime_tell_awaited(int rank)
+{
+    const pmix_proc_t target =
+        process_of(rank == WEFT_EVERY_RANK ? PMIX_RANK_WILDCARD : (pmix_rank_t)rank);
+    const pmix_info_t directive = {.key = WEFT_AWAITED_KEY, .value = {PMIX_BOOL, {.flag = true}}};
+    return weft_monitor_tell_awaited(rank) ||
+           (weft_runtime_connect() &&
+            PMIx_Job_control(&target, 1, &directive, 1, NULL, NULL) == PMIX_SUCCESS);
 }
 
 /* Asks for a value that a launcher need not give. The caller releases it. */
 static bool get_optional(pmix_rank_t rank, const char *key, pmix_value_t **value)
 {
     const pmix_info_t optional = {.key = PMIX_OPTIONAL, .value = {PMIX_BOOL, {.flag = true}}};
-    pmix_proc_t process = self;
-    process.rank = rank;
+    const pmix_proc_t process = process_of(rank);
     return weft_runtime_connect() && PMIx_Get(&process, key, &optional, 1, value) == PMIX_SUCCESS;
 }
 
 bool weft_runtime_is_spawned(void)
 {
     pmix_value_t *parent;
-    const bool spawned = get_optional(self.rank, PMIX_PARENT_ID, &parent);
+    const bool spawned = get_optional(client.self.rank, PMIX_PARENT_ID, &parent);
     if (spawned) {
         PMIX_VALUE_RELEASE(parent);
     }
     return spawned;
 }
 
-/* Asks for such a number, unless `known` has it already. */
+/* Asks for a number that a launcher need not give, unless `known` has it already. */
 static const int *optional_number(pmix_rank_t rank, const char *key, int *known)
 {
     pmix_value_t *value;
@@ -275,22 +393,22 @@ static const int *optional_number(pmix_rank_t rank, const char *key, int *known)
 
 const int *weft_runtime_program_number(void)
 {
-    return optional_number(self.rank, PMIX_APPNUM, &program_number);
+    return optional_number(client.self.rank, PMIX_APPNUM, &client.program_number);
 }
 
 const int *weft_runtime_universe_size(void)
 {
-    static int size = -1;
     const char *given = getenv("MPIEXEC_UNIVERSE_SIZE");
     const long wanted = given ? strtol(given, NULL, 10) : 0;
-    size = size < 0 && wanted > 0 && wanted <= INT32_MAX ? (int)wanted : size;
-    return optional_number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE, &size);
+    if (client.universe_size < 0 && wanted > 0 && wanted <= INT32_MAX) {
+        client.universe_size = (int)wanted;
+    }
+    return optional_number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE, &client.universe_size);
 }
 
 const int *weft_runtime_allocated_hosts(void)
 {
-    static int count = -1;
-    return optional_number(PMIX_RANK_WILDCARD, PMIX_NUM_ALLOCATED_NODES, &count);
+    return optional_number(PMIX_RANK_WILDCARD, PMIX_NUM_ALLOCATED_NODES, &client.allocated_hosts);
 }
 
 void weft_runtime_introduction(char *text, size_t room)
@@ -307,14 +425,14 @@ void weft_runtime_abort(int code)
 {
     fflush(stdout);
     fflush(stderr);
-    if (joined) {
+    if (client.has_launcher) {
         /* The launcher may be out of reach, and this process has to end anyway. */
         signal(SIGALRM, SIG_DFL);
         alarm(ABORT_SECONDS);
-    }
-    if (joined && (connected || weft_runtime_connect())) {
-        weft_monitor_abort(code);
-        PMIx_Abort(code, "", NULL, 0);
+        if (client.connected || weft_runtime_connect()) {
+            weft_monitor_abort(code);
+            PMIx_Abort(code, "", NULL, 0);
+        }
     }
     /* A status keeps only eight bits, and a failure must not look like success. */
     _exit(code != 0 && code % 256 == 0 ? EXIT_FAILURE : code);

@@ -1,4 +1,4 @@
-/* Who and where this process is, and its line to the launcher (PMIx). */
+/* Who and where this process is, and its connection to the launcher (PMIx). */
 #pragma once
 
 #include "object/group.h"
@@ -19,7 +19,13 @@ static inline weft_process weft_this_process(void)
     return (weft_process){WEFT_OWN_JOB, weft_here.rank};
 }
 
-/* Joins the job. A program that no launcher started is a job of one rank. */
+static inline bool weft_spans_hosts(void)
+{
+    return weft_here.local_size < weft_here.size;
+}
+
+/* Learns this process's place, and waits for no other rank. A program that no launcher started is a
+ * job of one rank. */
 int weft_runtime_start(void);
 
 /* While a process is disconnected, its launcher takes it to have finished MPI. The functions here
@@ -36,14 +42,45 @@ const char *weft_runtime_job_name(void);
 /* Whether another job has asked the launcher for this one. */
 bool weft_runtime_is_spawned(void);
 
-/* Each rank publishes what it has, all call weft_runtime_exchange, and then any may look up.
- * Only for jobs of more than one rank. The caller frees what it has looked up. */
+/* A number that the ranks of a job share, and that differs each time they start the library. */
+uint64_t weft_runtime_start_name(void);
+
+/* Each rank of a job with several *announces* itself as it starts: it publishes under this key. */
+#define WEFT_RANK_KEY "weft.rank"
+
+/* What a rank has published and then committed, any rank may look up. The caller frees what it has
+ * looked up. Only for jobs of more than one rank. */
 int weft_runtime_publish(const char *key, const void *value, size_t length);
-int weft_runtime_exchange(void);
+int weft_runtime_commit(void);
 int weft_runtime_lookup(int rank, const char *key, void **value, size_t *length);
 
-/* Waits for every rank to call this, calling `meanwhile` over and over. Gives up if that fails. */
-int weft_runtime_meet(int (*meanwhile)(void));
+/* Whether a rank of this host has announced itself. It does not wait. */
+bool weft_runtime_has_announced(int rank);
+
+/* A call that the launcher answers later. PMIx's thread then calls its `wake`. */
+typedef struct weft_runtime_call weft_runtime_call;
+
+/* A fence is over when every rank has begun it. With `collect`, look-ups then stay on this host. */
+int weft_runtime_fence(bool collect, void (*wake)(void), weft_runtime_call **call);
+
+/* A probe is over when a rank has announced itself, or whenever the launcher tires of waiting. */
+int weft_runtime_probe(int rank, void (*wake)(void), weft_runtime_call **call);
+
+bool weft_runtime_call_is_over(const void *call);
+
+/* Frees a call, and returns the first of `wait_error` and its own. A probe sets `found`. */
+int weft_runtime_call_end(weft_runtime_call *call, int wait_error, bool *found);
+
+enum {
+    WEFT_EVERY_RANK = -1
+};
+
+/* The directive of PMIx_Job_control by which a rank tells mpirun that it waits for the target. */
+#define WEFT_AWAITED_KEY "weft.awaited"
+
+/* Tells the launcher that this rank still waits for another to start MPI, or for WEFT_EVERY_RANK to
+ * join. Returns whether the launcher understands. */
+bool weft_runtime_tell_awaited(int rank);
 
 /* Which of the job's programs this is, how many ranks the launcher has room for, and on how many
  * hosts. Each is NULL if the launcher does not say. */

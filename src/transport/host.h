@@ -1,4 +1,5 @@
-/* What the ranks of one host know together: the first pages of their segment. */
+/* What the ranks of one host know together: the node control block, at the start of their segment.
+ */
 #pragma once
 
 #include "base/base.h"
@@ -11,23 +12,37 @@ enum {
     WEFT_PROCESSOR_WORDS = 1024, /* for eight times as many processors as Linux can be built for */
 };
 
+/* Where a rank runs. */
 typedef struct {
-    /* Each rank raises `counted` once it has written its part, and reads the rest only when all
-     * have. The other atomics order nothing. */
-    _Atomic int counted;
-    _Atomic int processors;
-    _Atomic unsigned long allowed[WEFT_PROCESSOR_WORDS]; /* a bit for each processor */
+    unsigned first_rank : 30; /* the lowest of its job on that host */
+    unsigned gpus : 1;        /* whether that host expects to use one */
+    unsigned known : 1;
+} weft_host_info;
 
-    _Atomic uint64_t failure; /* these four are health.c's */
-    _Atomic int64_t next_roll_call;
-    _Atomic bool present[WEFT_MOST_LOCAL_RANKS];
-    _Atomic int duties[WEFT_MOST_LOCAL_RANKS];
+typedef struct {
+    /* The rank that makes the segment writes the plain fields before it serves it. */
+    uint64_t job_name; /* never 0 */
+    weft_host_info own;
 
-    weft_free_list annex_space; /* annex.c's: of the file past the segment */
+    /* A rank raises `joined` after it has counted its processors and published its address, and
+     * `mapped` is set after all of `hosts`. The other atomics order nothing. */
+    atomic_int joined;
+    atomic_bool mapped;
+    atomic_bool served; /* by a rank that stays until all have joined */
+    atomic_int started;
+    atomic_int crowding; /* 0 until it is decided, and then 1 + whether the host is crowded */
+    atomic_int processors;
+    atomic_ulong allowed[WEFT_PROCESSOR_WORDS]; /* a bit for each processor */
 
-    uint64_t job_name; /* random, and never 0 */
-    bool gpus;         /* whether the first rank of any host expects to use one */
-    int first_ranks[]; /* for each rank of the job, the lowest rank on its host */
+    /* For liveness/health.c */
+    _Atomic uint64_t failure;
+    _Atomic int64_t next_check;
+    atomic_char states[WEFT_MOST_LOCAL_RANKS];
+    atomic_int expected[WEFT_MOST_LOCAL_RANKS];
+
+    weft_free_list annex_space; /* for shared window segments, in the file past the segment */
+
+    _Atomic weft_host_info hosts[]; /* by rank in the job, for the ranks of other hosts */
 } weft_host_control;
 
 typedef struct {
@@ -40,13 +55,26 @@ typedef struct {
 
 extern weft_host_state weft_host;
 
-/* Before the runtime's exchange, and after it. Both are collective over the job. */
-int weft_host_publish(void);
-int weft_host_join(size_t area_bytes);
+/* Neither waits for another rank to start or to stop. */
+int weft_host_attach(size_t area_bytes);
+void weft_host_detach(void);
 
-/* Waits until all of the host's ranks are ready. Only then is the board complete for every one. */
-int weft_host_assemble(void);
-void weft_host_leave(void);
+/* Lets other ranks find this one, once its transports have started. `joining` promises that it
+ * stays until all of the host's ranks have started. */
+int weft_host_announce(bool joining);
+
+/* Decides for good whether the host is crowded, by the ranks that have started, unless another rank
+ * has. Call it before the first collective with another rank. */
+void weft_host_decide_crowding(void);
+
+/* Ends the sleep of every rank of the host. Any thread may call it. */
+void weft_host_wake_all(void);
+
+/* Where a rank of this job runs. That is known for the members of every communicator. */
+weft_host_info weft_host_of(int rank);
+
+/* Asks the launcher where a rank that has started runs, unless that is known. */
+int weft_host_look_up(int rank);
 
 /* The name of the host of a rank of this job. */
 void weft_host_name_of(int rank, char name[MPI_MAX_PROCESSOR_NAME]);

@@ -14,8 +14,6 @@
 #include "transport/ucx/jobs.h"
 #include "transport/ucx/ucx.h"
 
-#include <unistd.h>
-
 enum {
     SPINS = 4096,
     SPINS_WITH_NETWORK = 128, /* whose poll may be a system call */
@@ -24,11 +22,6 @@ enum {
 static bool quiescent;
 static bool networked;
 static bool forced; /* to use the network within this host too */
-
-static bool keeps_sentry(void)
-{
-    return weft_here.local_size < weft_here.size && weft_here.local_rank == 0;
-}
 
 /* NULL for a process that is reached through UCX. */
 static inline weft_channel *channel_to(weft_process process)
@@ -45,70 +38,36 @@ static inline bool polls_network(void)
     return networked | weft_jobs_connected;
 }
 
-static int introduce_ourselves(void)
-{
-    WEFT_TRY(weft_host_publish());
-    if (networked) {
-        WEFT_TRY(weft_ucx_open());
-    }
-    if (keeps_sentry()) {
-        WEFT_TRY(weft_heartbeat_open());
-    }
-    return weft_runtime_exchange();
-}
-
 int weft_transport_start(weft_ownership ownership)
 {
+    if (weft_here.local_size > WEFT_MOST_LOCAL_RANKS) {
+        return weft_fail(MPI_ERR_OTHER, "this host has %d ranks. Start at most %d on each host.",
+                         weft_here.local_size, WEFT_MOST_LOCAL_RANKS);
+    }
     forced = weft_settings.transport == WEFT_TRANSPORT_UCX && weft_here.size > 1;
-    networked = forced || weft_here.local_size < weft_here.size;
+    networked = forced || weft_spans_hosts();
+    quiescent = false;
     weft_shuffle_start();
     weft_ucx_start(ownership);
-    if (weft_here.size > 1) {
-        WEFT_TRY(introduce_ourselves());
-    }
-    WEFT_TRY(weft_host_join(weft_shm_bytes()));
+    WEFT_TRY(networked ? weft_ucx_open() : MPI_SUCCESS);
+    WEFT_TRY(weft_host_attach(weft_shm_bytes()));
     WEFT_TRY(weft_shm_start(weft_host.area));
-    if (keeps_sentry()) {
-        WEFT_TRY(weft_heartbeat_start());
-    }
-    WEFT_TRY(weft_host_assemble());
-    return weft_host.control->gpus ? weft_settings_load_for_gpus() : MPI_SUCCESS;
+    return weft_host.control->own.gpus ? weft_settings_load_for_gpus() : MPI_SUCCESS;
 }
 
-static bool discard(weft_process from, const weft_header *header, const void *payload,
-                    size_t length)
+bool weft_transport_needs_fence(void)
 {
-    (void)from;
-    (void)header;
-    (void)payload;
-    (void)length;
-    return false;
-}
-
-static int keep_network_going(void)
-{
-    if (!weft_ucx_poll(discard)) {
-        usleep(100);
-    }
-    return weft_health_check();
+    return networked && !quiescent;
 }
 
 void weft_transport_stop(void)
 {
-    if (networked && !quiescent) {
-        /* A connection may be closed only when both ends have finished with it. This process has
-         * done its part, so it closes whether or not the others all come. */
-        weft_heartbeat_hush();
-        weft_runtime_meet(keep_network_going);
-    }
-    quiescent = false;
     weft_ucx_device_close();
     weft_ucx_close();
-    if (keeps_sentry()) {
-        weft_heartbeat_stop();
-    }
+    weft_heartbeat_stop();
+    weft_runtime_disconnect(); /* PMIx's thread may be waking this process until then. */
     weft_shm_stop();
-    weft_host_leave();
+    weft_host_detach();
 }
 
 void weft_transport_say_farewell(void)
@@ -117,22 +76,20 @@ void weft_transport_say_farewell(void)
     if (networked) {
         weft_farewell_say();
     }
-    if (keeps_sentry()) {
-        weft_heartbeat_excuse(true);
-    }
+    weft_heartbeat_set_quiescent(true);
 }
 
 bool weft_transport_is_answered(void)
 {
     return weft_jobs_have_answered() && weft_farewell_is_answered() &&
-           (!keeps_sentry() || weft_heartbeat_is_acknowledged());
+           weft_heartbeat_is_acknowledged();
 }
 
 void weft_transport_quiesce(void)
 {
     quiescent = true;
     weft_jobs_disconnect();
-    weft_health_excuse();
+    weft_health_set_quiescent(true);
     weft_runtime_disconnect();
 }
 
@@ -143,13 +100,9 @@ bool weft_transport_is_quiescent(void)
 
 void weft_transport_resume(void)
 {
-    if (quiescent) {
-        weft_health_arrive();
-        quiescent = false;
-    }
-    if (keeps_sentry()) {
-        weft_heartbeat_excuse(false);
-    }
+    quiescent = false;
+    weft_health_set_quiescent(false);
+    weft_heartbeat_set_quiescent(false);
 }
 
 static int local_rank_of(weft_process process)
@@ -157,10 +110,10 @@ static int local_rank_of(weft_process process)
     return process.job == WEFT_OWN_JOB ? weft_here.local_ranks[process.rank] : -1;
 }
 
-void weft_transport_count_duty(weft_process asker, weft_process owner, int change)
+void weft_transport_expect(weft_process waiter, weft_process expected, int change)
 {
-    if (local_rank_of(asker) >= 0 && local_rank_of(owner) >= 0) {
-        weft_host.control->duties[local_rank_of(owner)] += change;
+    if (local_rank_of(waiter) >= 0 && local_rank_of(expected) >= 0) {
+        weft_host.control->expected[local_rank_of(expected)] += change;
     }
 }
 
@@ -294,8 +247,14 @@ bool weft_transport_is_network(weft_process process)
 
 int weft_transport_host_of(weft_process process)
 {
-    return process.job == WEFT_OWN_JOB ? weft_host.control->first_ranks[process.rank]
+    return process.job == WEFT_OWN_JOB ? weft_host_of(process.rank).first_rank
                                        : weft_jobs_host(process);
+}
+
+bool weft_transport_has_gpus(weft_process process)
+{
+    return process.job == WEFT_OWN_JOB ? weft_host_of(process.rank).gpus
+                                       : weft_jobs_has_gpus(process);
 }
 
 bool weft_transport_crowded(void)

@@ -31,9 +31,10 @@ typedef struct {
     void (*release)(void *owner);
 } weft_ownership;
 
-/* Both are collective over the job, unless this process is quiescent. Stop only once no rank has
- * anything left to send. */
+/* Neither waits for another rank. Stop only once no rank has anything left to send to this one, and
+ * after a fence of the whole job if one is needed. */
 int weft_transport_start(weft_ownership ownership);
+bool weft_transport_needs_fence(void);
 void weft_transport_stop(void);
 
 /* A *quiescent* process may end at any moment, in any way, and neither the other ranks nor its
@@ -48,8 +49,8 @@ void weft_transport_resume(void);
 
 /* A process that another has begun a collective call with must resume and do its part, so its end
  * is a failure even while it is quiescent. Across hosts, the broken connection shows that. On one,
- * the asker counts 1, and the owner of the duty counts -1 when it has done it. */
-void weft_transport_count_duty(weft_process asker, weft_process owner, int change);
+ * the waiter counts 1, and the expected process counts -1 when it has done its part. */
+void weft_transport_expect(weft_process waiter, weft_process expected, int change);
 
 /* A packet's data is in host memory. Only an offer may be of a device's. */
 
@@ -130,6 +131,9 @@ bool weft_transport_is_network(weft_process process);
 /* A number that processes share if they share memory, which those of different jobs never do. For
  * this job it is the lowest rank on the host, so all its ranks get the same answer. */
 int weft_transport_host_of(weft_process process);
+
+/* Whether the host of a process expects to use a GPU. */
+bool weft_transport_has_gpus(weft_process process);
 
 /* Whether this host has more ranks than processors for them. Its ranks all get the same answer. */
 bool weft_transport_crowded(void);

@@ -1,5 +1,6 @@
-/* Sessions before, after and without the world model. The argument chooses the story, and each rank
- * that reaches its end says so. */
+/* Sessions before, after and without the world model. The first argument chooses the story, and
+ * each rank that reaches its end says so. The second is an empty folder, which some stories need.
+ */
 #include "support/random.h"
 
 #include <dlfcn.h>
@@ -10,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -426,6 +428,209 @@ static void reopen_without_an_environment(void)
     meet_everybody("second");
 }
 
+static const char *folder;
+
+static int rank_outside_mpi(void)
+{
+    const char *rank = getenv("PMIX_RANK");
+    return rank ? (int)strtol(rank, NULL, 10) : 0;
+}
+
+/* Ranks that are outside MPI order their steps by files. */
+static const char *path_of(const char *name)
+{
+    static _Thread_local char path[4096];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return path;
+}
+
+static void post(const char *step)
+{
+    EXPECT(mkdir(path_of(step), S_IRWXU) == 0);
+}
+
+static void await(const char *step)
+{
+    while (access(path_of(step), F_OK) != 0) {
+        usleep(10000);
+    }
+}
+
+static MPI_Comm self_of(life own)
+{
+    MPI_Group group;
+    MPI_Comm self;
+    MPI_Group_from_session_pset(own.session, "mpi://SELF", &group);
+    MPI_Comm_create_from_group(group, "self", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &self);
+    MPI_Group_free(&group);
+    return self;
+}
+
+static void use_self(void)
+{
+    const life own = begin();
+    MPI_Comm self = self_of(own);
+    exchange_numbers(self, 2);
+    exchange_long_messages(self);
+
+    int *exposed;
+    MPI_Win window;
+    MPI_Win_allocate(sizeof(int), sizeof(int), MPI_INFO_NULL, self, &exposed, &window);
+    MPI_Win_fence(0, window);
+    MPI_Put(&(int){41}, 1, MPI_INT, 0, 0, 1, MPI_INT, window);
+    MPI_Win_fence(0, window);
+    MPI_File file;
+    MPI_File_open(self, path_of("file"), MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
+    MPI_File_write_at_all(file, 0, exposed, 1, MPI_INT, MPI_STATUS_IGNORE);
+    int back = 0;
+    MPI_File_read_at(file, 0, &back, 1, MPI_INT, MPI_STATUS_IGNORE);
+    EXPECT(back == 41);
+    MPI_File_close(&file);
+    MPI_Win_free(&window);
+    MPI_Comm_free(&self);
+    end(own);
+}
+
+static void use_mpi_on_one_rank(void)
+{
+    if (rank_outside_mpi() == 0) {
+        use_self();
+    }
+}
+
+static void follow_the_world_on_one_rank(void)
+{
+    use_world();
+    MPI_Finalize();
+    use_mpi_on_one_rank();
+}
+
+static void start_after_the_first_has_closed(void)
+{
+    if (rank_outside_mpi() == 0) {
+        use_self();
+        post("closed");
+    }
+    await("closed");
+    meet_everybody("late");
+}
+
+/* The sleep lets the other rank begin to wait. */
+static void meet_without_the_first(void)
+{
+    if (rank_outside_mpi() > 0) {
+        usleep(rank_outside_mpi() == 1 ? 300000 : 0);
+        const life own = begin();
+        meet(own, ~1U, "rest");
+        end(own);
+    }
+}
+
+/* The launcher still has the addresses from before MPI_Finalize. */
+static void follow_the_world_without_the_first(void)
+{
+    use_world();
+    MPI_Finalize();
+    meet_without_the_first();
+}
+
+/* Rank 0 makes its host's shared memory and goes. Rank 2 starts while rank 1 is outside MPI. */
+static void start_one_after_another(void)
+{
+    const int rank = rank_outside_mpi();
+    static const char *const steps[] = {"first", "second", "gone", "third"};
+    if (rank > 0) {
+        await(rank == 1 ? steps[0] : steps[2]);
+    }
+    const life own = begin();
+    post(steps[rank == 2 ? 3 : rank]);
+    if (rank == 0 && own.size > 1) {
+        await(steps[1]);
+        end(own);
+        execlp("sh", "sh", "-c", "mkdir \"$0\"; echo the end", path_of(steps[2]), NULL);
+    }
+    if (rank > 0) {
+        await(steps[3]);
+        meet(own, ~1U, "rest");
+    }
+    end(own);
+}
+
+static void *use_self_late(void *unused)
+{
+    usleep(200000);
+    use_self();
+    post("used");
+    return unused;
+}
+
+/* While rank 0 waits in MPI_Init, its second thread and the other ranks open and close sessions. */
+static void open_sessions_during_init(void)
+{
+    pthread_t thread;
+    const bool first = rank_outside_mpi() == 0;
+    if (first) {
+        pthread_create(&thread, NULL, use_self_late, NULL);
+    } else {
+        await("used");
+        end(begin());
+    }
+    use_world();
+    if (first) {
+        pthread_join(thread, NULL);
+    }
+    MPI_Finalize();
+}
+
+static void wait_for_the_first_in_a_pair(void)
+{
+    if (rank_outside_mpi() == 1) {
+        meet(begin(), 3, "never");
+    }
+}
+
+static void wait_for_the_first_after_the_world(void)
+{
+    use_world();
+    MPI_Finalize();
+    wait_for_the_first_in_a_pair();
+}
+
+static void wait_for_one_that_has_gone(void)
+{
+    if (rank_outside_mpi() == 0) {
+        end(begin());
+        execlp("mkdir", "mkdir", path_of("gone"), NULL);
+    }
+    await("gone");
+    wait_for_the_first_in_a_pair();
+}
+
+static void deadlock_alone(void)
+{
+    if (rank_outside_mpi() == 0) {
+        MPI_Recv(NULL, 0, MPI_INT, 0, 0, self_of(begin()), MPI_STATUS_IGNORE);
+    }
+}
+
+static void leave_a_request_alone(void)
+{
+    static MPI_Request request;
+    if (rank_outside_mpi() == 0) {
+        const life own = begin();
+        MPI_Irecv(NULL, 0, MPI_INT, 0, 0, self_of(own), &request);
+        end(own);
+    }
+}
+
+static void die_alone(void)
+{
+    if (rank_outside_mpi() == 0) {
+        begin();
+        _exit(EXIT_SUCCESS);
+    }
+}
+
 static void leave_one_open(void)
 {
     meet_everybody("closed");
@@ -469,10 +674,24 @@ int main(int argc, char **argv)
         {"abort", abort_between_sessions},
         {"early", end_before_a_session},
         {"early-world", end_before_the_world},
+        {"only", use_mpi_on_one_rank},
+        {"only-after", follow_the_world_on_one_rank},
+        {"late", start_after_the_first_has_closed},
+        {"rest", meet_without_the_first},
+        {"rest-after", follow_the_world_without_the_first},
+        {"relay", start_one_after_another},
+        {"during", open_sessions_during_init},
+        {"never", wait_for_the_first_in_a_pair},
+        {"never-after", wait_for_the_first_after_the_world},
+        {"gone", wait_for_one_that_has_gone},
+        {"only-deadlock", deadlock_alone},
+        {"only-request", leave_a_request_alone},
+        {"only-_exit", die_alone},
         {"open", leave_one_open},
         {"no-world", use_the_world_in_a_session},
         {"closed", use_a_closed_library},
     };
+    folder = argc > 2 ? argv[2] : ".";
     for (size_t i = 0; argc > 1 && i < sizeof stories / sizeof *stories; i++) {
         if (strcmp(argv[1], stories[i].name) == 0) {
             stories[i].tell();

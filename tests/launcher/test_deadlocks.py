@@ -186,7 +186,8 @@ class Deadlocks(JobTest):
         late = shell(f"[ $WEFT_RANK = 1 ] && sleep 600; exec '{HANGS}' ring")
         status, errors = self.finish(self.hangs("--timeout", 2, *late))
         self.assertEqual(status, 124)
-        self.assert_has(errors, ["0, 2: starts MPI", "rank 1: has not started MPI", "timed out"])
+        waiting = ["0, 2: MPI_Init", "waits for every rank"]
+        self.assert_has(errors, [*waiting, "rank 1: has not started MPI", "timed out"])
 
     def test_each_rank_can_print_its_own_state(self) -> None:
         own = f"weft: rank {{}} on {socket.gethostname()}: {{}}\n"

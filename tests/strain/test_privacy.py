@@ -114,8 +114,11 @@ class Privacy(JobTest):
         )
 
         # Rank 0 offers the segment while it waits for rank 1.
-        self.wait_until(lambda: listeners(job, "-x"))
-        name = listeners(job, "-x")[0].removeprefix("@")
+        def offers():
+            return [name for name in listeners(job, "-x") if "segment" in name]
+
+        self.wait_until(offers)
+        name = offers()[0].removeprefix("@")
         asker = self.start_command(*stranger, "/usr/bin/python3", "-c", ASK_FOR_SEGMENT, name)
         self.read_until(asker.stdout, "connected\n")
         (self.folder / "go").write_text("\n")

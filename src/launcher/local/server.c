@@ -6,6 +6,7 @@
 #include "launcher/local/process.h"
 #include "launcher/local/spawned_jobs.h"
 #include "launcher/quit.h"
+#include "runtime/runtime.h"
 
 #include <inttypes.h>
 #include <pmix.h>
@@ -76,6 +77,19 @@ static pmix_status_t on_abort(const pmix_proc_t *process, void *object, int code
     (void)target_count;
     event_post(EVENT_ABORTED, (int)process->rank, code);
     done(PMIX_SUCCESS, context);
+    return PMIX_SUCCESS;
+}
+
+static pmix_status_t on_job_control(const pmix_proc_t *process, const pmix_proc_t *targets,
+                                    size_t target_count, const pmix_info_t *directives,
+                                    size_t count, pmix_info_cbfunc_t done, void *context)
+{
+    if (target_count != 1 || count == 0 || !PMIX_CHECK_KEY(directives, WEFT_AWAITED_KEY)) {
+        return PMIX_ERR_NOT_SUPPORTED;
+    }
+    event_post(EVENT_AWAITS, (int)process->rank,
+               PMIX_RANK_IS_VALID(targets->rank) ? (int)targets->rank : WEFT_EVERY_RANK);
+    done(PMIX_SUCCESS, NULL, 0, context, NULL, NULL);
     return PMIX_SUCCESS;
 }
 
@@ -168,6 +182,7 @@ static void start_threads(const job_description *job, hwloc_topology_t topology)
         .client_connected = on_connect,
         .client_finalized = on_finalize,
         .abort = on_abort,
+        .job_control = on_job_control,
         .tool_connected = on_tool,
     };
     const int names = names_serve(&module, job->origin == ORIGIN_SPAWNED ? NAMES_DESCRIPTOR : -1);

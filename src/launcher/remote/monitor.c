@@ -30,6 +30,7 @@ typedef struct {
     int listener;
     int lifeline[2];
     bool under_prterun;
+    bool spawned; /* Its rank is not one of mpirun's job. */
     bool asked_to_end;
     bool has_reported;
     weft_monitor_news latest; /* what the rank has last reported, if it has */
@@ -68,14 +69,17 @@ static void read_rank_message(rank_monitor *self)
         [WEFT_MONITOR_JOINED] = EVENT_INITIALIZED,
         [WEFT_MONITOR_LEFT] = EVENT_FINALIZED,
         [WEFT_MONITOR_ABORTED] = EVENT_ABORTED,
+        [WEFT_MONITOR_AWAITS] = EVENT_AWAITS,
     };
     const int connection = accept4(self->listener, NULL, NULL, SOCK_CLOEXEC);
     weft_monitor_message message;
     if (is_own_user(connection) && read(connection, &message, sizeof message) == sizeof message &&
         message.news < weft_length_of(events)) {
         self->has_reported = true;
-        self->latest = message.news;
-        event_line_send(events[message.news], self->rank, message.code);
+        self->latest = message.news == WEFT_MONITOR_AWAITS ? self->latest : message.news;
+        if (!self->spawned) {
+            event_line_send(events[message.news], self->rank, message.code);
+        }
         send(connection, &self->program, sizeof self->program, MSG_NOSIGNAL);
     }
     close(connection);
@@ -173,12 +177,17 @@ static int wait_for_rank(rank_monitor *self)
     return ending;
 }
 
+static int status_of(const rank_monitor *self, int ending)
+{
+    const bool is_in_mpi = self->has_reported && self->latest == WEFT_MONITOR_JOINED;
+    return ending == 0 && is_in_mpi ? STATUS_FAILED : child_exit_status(ending);
+}
+
 /* The other launcher ends the whole job if the monitor fails. */
 static _Noreturn void conclude(const rank_monitor *self, int ending)
 {
-    const bool is_in_mpi = self->has_reported && self->latest == WEFT_MONITOR_JOINED;
     const bool has_finalized = self->has_reported && self->latest == WEFT_MONITOR_LEFT;
-    const int status = ending == 0 && is_in_mpi ? STATUS_FAILED : child_exit_status(ending);
+    const int status = status_of(self, ending);
     /* A rank that the other launcher has ended is no cause of the job's failure. */
     if (status != 0 && self->asked_to_end) {
         _exit(status);
@@ -203,14 +212,20 @@ void monitor_start(int rank, int program, bool under_prterun)
 
 void monitor_start_spawned(int rank)
 {
-    rank_monitor self = {.rank = rank, .listener = -1, .under_prterun = true};
+    rank_monitor self = {
+        .rank = rank,
+        .program = -1,
+        .listener = listen_for_rank(),
+        .under_prterun = true,
+        .spawned = true,
+    };
     const int job = (int)(job_number() & INT32_MAX);
     event_line_send(EVENT_SPAWNED_STARTED, rank, job);
     if (fork_rank(&self)) {
-        const int ending = wait_for_rank(&self);
-        if (ending == 0) {
+        const int status = status_of(&self, wait_for_rank(&self));
+        if (status == 0) {
             event_line_send(EVENT_SPAWNED_SUCCEEDED, rank, job);
         }
-        _exit(child_exit_status(ending));
+        _exit(status);
     }
 }

@@ -107,6 +107,8 @@ command_line prterun_command(const job_layout *layout)
     add_program(&command);
     /* It would otherwise cut each name at its first dot. Ranks bind themselves. */
     command_add_flags(&command, "--prtemca prte_keep_fqdn_hostnames 1");
+    /* A rank need not use MPI. The monitors tell when one ends inside it. */
+    command_add_flags(&command, "--prtemca prte_allowed_exit_without_sync 1");
     command_add_flags(&command, "--allow-run-as-root --bind-to none -n");
     command_add(&command, "%d", layout->size);
     add_hosts(&command, layout);

@@ -79,10 +79,10 @@ static bool read_wait_state(deadlock_watch *watch, int rank, weft_wait_state *st
     return known->process;
 }
 
-static bool have_all_started(const deadlock_watch *watch, const job_exit_status *outcome)
+static bool have_all_started_or_ended(const deadlock_watch *watch, const job_exit_status *outcome)
 {
     for (int rank = 0; rank < watch->size; rank++) {
-        if (outcome->phases[rank] == PHASE_OUTSIDE_MPI) {
+        if (outcome->phases[rank] == PHASE_OUTSIDE_MPI && !outcome->ended[rank]) {
             return false;
         }
     }
@@ -113,7 +113,8 @@ static bool is_proved(deadlock_watch *watch, const job_exit_status *outcome)
     uint32_t in_transit = 0;
     for (int rank = 0; rank < watch->size; rank++) {
         rank_watch *known = &watch->ranks[rank];
-        if (outcome->phases[rank] == PHASE_FINALIZED) {
+        if (outcome->phases[rank] == PHASE_FINALIZED ||
+            outcome->phases[rank] == PHASE_OUTSIDE_MPI) {
             same &= known->idle_period == 0;
             known->idle_period = 0;
             continue;
@@ -171,7 +172,7 @@ void deadlock_check(deadlock_watch *watch, job_exit_status *outcome)
     if (clock_now() < watch->next_round) {
         return;
     }
-    if (have_all_started(watch, outcome) && is_proved(watch, outcome)) {
+    if (have_all_started_or_ended(watch, outcome) && is_proved(watch, outcome)) {
         report(watch, outcome);
     }
     watch->next_round = clock_now() + ROUND_MILLISECONDS;

@@ -1,6 +1,7 @@
 #include "launcher/report/exit_status.h"
 
 #include "base/plain.h"
+#include "launcher/clock.h"
 #include "launcher/quit.h"
 
 #include <errno.h>
@@ -9,9 +10,19 @@
 #include <string.h>
 #include <sys/wait.h>
 
+enum {
+    MISSED_MILLISECONDS = 2500
+};
+
 job_exit_status exit_status_new(int size)
 {
-    return (job_exit_status){.phases = allocate(size, sizeof(rank_phase)), .absent_rank = -1};
+    return (job_exit_status){
+        .size = size,
+        .phases = allocate(size, sizeof(rank_phase)),
+        .ended = allocate(size, sizeof(bool)),
+        .failed_rank = -1,
+        .missed_since = NEVER,
+    };
 }
 
 /* Returns whether this is now the cause. */
@@ -73,19 +84,43 @@ static void check_missing_finalize(job_exit_status *outcome, int rank, int statu
               rank, status, describe_signal(status - STATUS_SIGNAL).text);
 }
 
-/* MPI_Init waits for every rank, so it does not matter which of the two came first. */
-static void check_missing_init(job_exit_status *outcome)
+/* It does not matter which came first, the failure or another rank's start. */
+static void check_early_failure(job_exit_status *outcome)
 {
-    if (outcome->uses_mpi && outcome->absent_rank >= 0) {
-        set_cause(outcome, CAUSE_LEFT, outcome->absent_status,
-                  "rank %d exited with status %d without calling MPI_Init, in which other "
-                  "ranks wait for it. Call it on every rank or on none.",
-                  outcome->absent_rank, outcome->absent_status);
+    if (outcome->uses_mpi && outcome->failed_rank >= 0) {
+        set_cause(outcome, CAUSE_LEFT, outcome->failed_status,
+                  "rank %d exited with status %d without calling MPI_Init, which ends the job.",
+                  outcome->failed_rank, outcome->failed_status);
+    }
+}
+
+/* A rank says every second that it still waits. One such event may be older than the end of a rank
+ * that has done its part since, so a rank that has used MPI is blamed only after several. By then
+ * the ranks of its own host have had the time to return errors. */
+static void check_awaited(job_exit_status *outcome, int waiter, int rank)
+{
+    if (!outcome->ended[rank]) {
+        return;
+    }
+    if (outcome->phases[rank] == PHASE_OUTSIDE_MPI) {
+        set_cause(outcome, CAUSE_LEFT, 0,
+                  "rank %d exited with status 0 without calling MPI_Init or MPI_Session_init, and "
+                  "rank %d waits for it. Start MPI on every rank that a collective call needs.",
+                  rank, waiter);
+        return;
+    }
+    outcome->missed_since = clock_earlier(outcome->missed_since, clock_now());
+    if (clock_now() - outcome->missed_since > MISSED_MILLISECONDS) {
+        set_cause(outcome, CAUSE_LEFT, 0,
+                  "rank %d has finished MPI and ended, but rank %d waits for it in a collective "
+                  "call. Make that call on every rank that it needs.",
+                  rank, waiter);
     }
 }
 
 void exit_status_record_rank_end(job_exit_status *outcome, int rank, int wait_status)
 {
+    outcome->ended[rank] = true;
     const rank_phase phase = outcome->phases[rank];
     if (phase == PHASE_ABORTED) {
         return;
@@ -107,10 +142,10 @@ void exit_status_record_rank_end(job_exit_status *outcome, int rank, int wait_st
         set_cause(outcome, CAUSE_OUTSIDE_MPI, status,
                   "rank %d exited with status %d, which ends the job.", rank, status);
     }
-    if (phase == PHASE_OUTSIDE_MPI && outcome->absent_rank < 0) {
-        outcome->absent_rank = rank;
-        outcome->absent_status = status;
-        check_missing_init(outcome);
+    if (status != 0 && phase == PHASE_OUTSIDE_MPI && outcome->failed_rank < 0) {
+        outcome->failed_rank = rank;
+        outcome->failed_status = status;
+        check_early_failure(outcome);
     }
 }
 
@@ -129,7 +164,13 @@ void exit_status_record_event(job_exit_status *outcome, job_event event)
     if (event.kind == EVENT_INITIALIZED) {
         *phase = PHASE_INITIALIZED;
         outcome->uses_mpi = true;
-        check_missing_init(outcome);
+        check_early_failure(outcome);
+    } else if (event.kind == EVENT_AWAITS) {
+        for (int rank = 0; rank < outcome->size; rank++) {
+            if (event.value < 0 || event.value == rank) {
+                check_awaited(outcome, event.rank, rank);
+            }
+        }
     } else if (event.kind == EVENT_FINALIZED) {
         *phase = PHASE_FINALIZED;
     } else if (event.kind == EVENT_ABORTED) {

@@ -31,10 +31,13 @@ typedef struct {
     int status;
     char *message; /* whole lines, or NULL */
 
+    int size;
     rank_phase *phases;
+    bool *ended; /* for each rank */
     bool uses_mpi;
-    int absent_rank; /* the first that exited without calling MPI_Init, or -1 */
-    int absent_status;
+    int failed_rank; /* the first that failed without having started MPI, or -1 */
+    int failed_status;
+    int64_t missed_since; /* when a rank first waited for one that had finished MPI and ended */
 } job_exit_status;
 
 job_exit_status exit_status_new(int size);

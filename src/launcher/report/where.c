@@ -188,8 +188,6 @@ static weft_description plain_description(weft_topic topic, const char *text)
 void where_print(FILE *out, const found_rank *ranks, size_t count, const char *absent)
 {
     const weft_description missing = plain_description(WEFT_STATE, absent);
-    const weft_description starting =
-        plain_description(WEFT_STATE, "starts MPI, which needs every rank");
     const weft_description busy = plain_description(WEFT_STATE, WEFT_NOT_WAITING);
     const weft_description stopped =
         plain_description(WEFT_ASIDE, "is stopped, by a signal or a debugger");
@@ -204,7 +202,7 @@ void where_print(FILE *out, const found_rank *ranks, size_t count, const char *a
             continue;
         }
         if (next->state.count == 0) {
-            *end++ = (entry){rank, next->state.starting ? &starting : &busy, false};
+            *end++ = (entry){rank, &busy, false};
         }
         for (int index = 0; index < next->state.count; index++) {
             *end++ = (entry){rank, &next->state.descriptions[index], false};

@@ -1,25 +1,29 @@
 #include "transport/liveness/health.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "runtime/runtime.h"
 #include "transport/host.h"
 #include "transport/ucx/pinning.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <unistd.h>
 
 enum {
-    ROLL_CALL_INTERVAL = 500 * WEFT_MILLISECOND,
-    /* For the launcher to end the job with the true status, and for the news to reach other hosts
-     * before our own ranks begin to exit. */
-    GRACE = WEFT_SECOND,
+    CHECK_INTERVAL = 500 * WEFT_MILLISECOND
 };
 
-/* Whoever sets the cause goes on to set the mishap, so a mishap shows that the cause is there. */
-static const char *_Atomic own_cause;
-static _Atomic weft_failure_kind own_mishap;
+/* A rank's entry in the control block's `states`. */
+enum {
+    NOT_STARTED,
+    ACTIVE,
+    QUIESCENT,
+};
+
+static struct {
+    /* Whoever sets the cause goes on to set the kind, so a kind shows that the cause is there. */
+    const char *_Atomic own_cause;
+    _Atomic weft_failure_kind own_kind;
+    int64_t noticed; /* when a wait first saw the host's failure */
+} health;
 
 /* A lock on one byte of the segment's file. A child does not inherit it. */
 static struct flock lock_of(int local_rank)
@@ -27,106 +31,124 @@ static struct flock lock_of(int local_rank)
     return (struct flock){.l_type = F_WRLCK, .l_start = local_rank, .l_len = 1};
 }
 
-void weft_health_arrive(void)
+int weft_health_start(void)
+{
+    if (weft_health_has_started(weft_here.local_rank)) {
+        return weft_fail(MPI_ERR_OTHER, "an earlier program has been this rank, and other ranks "
+                                        "still run it. Start each program with its own mpirun.");
+    }
+    weft_host.control->next_check = weft_now() + CHECK_INTERVAL;
+    weft_health_set_quiescent(false);
+    return MPI_SUCCESS;
+}
+
+void weft_health_stop(void)
+{
+    health.own_kind = 0;
+    health.own_cause = NULL;
+    weft_health_set_quiescent(true);
+}
+
+void weft_health_set_quiescent(bool quiescent)
 {
     const struct flock lock = lock_of(weft_here.local_rank);
-    weft_host.control->present[weft_here.local_rank] = fcntl(weft_host.file, F_SETLK, &lock) == 0;
-}
-
-void weft_health_excuse(void)
-{
-    weft_host.control->present[weft_here.local_rank] = false;
-}
-
-void weft_health_depart(void)
-{
-    own_mishap = 0;
-    own_cause = NULL;
-    weft_health_excuse();
-    const struct flock all = {.l_type = F_RDLCK, .l_len = weft_here.local_size};
-    fcntl(weft_host.file, F_SETLK, &(struct flock){.l_type = F_UNLCK});
-    TEMP_FAILURE_RETRY(fcntl(weft_host.file, F_SETLKW, &all));
+    const bool watched = !quiescent && fcntl(weft_host.file, F_SETLK, &lock) == 0;
+    weft_host.control->states[weft_here.local_rank] = watched ? ACTIVE : QUIESCENT;
 }
 
 void weft_health_report(weft_failure failure)
 {
-    weft_failure none = 0;
-    atomic_compare_exchange_strong(&weft_host.control->failure, &none, failure);
+    if (atomic_compare_exchange_strong(&weft_host.control->failure, &(weft_failure){0}, failure)) {
+        weft_host_wake_all();
+    }
 }
 
-void weft_health_fail_here(weft_failure_kind mishap, const char *cause)
+void weft_health_fail_here(weft_failure_kind kind, const char *cause)
 {
-    const char *none = NULL;
-    if (atomic_compare_exchange_strong(&own_cause, &none, cause)) {
-        own_mishap = mishap;
+    if (atomic_compare_exchange_strong(&health.own_cause, &(const char *){NULL}, cause)) {
+        health.own_kind = kind;
     }
 }
 
 bool weft_health_has_failed_here(void)
 {
-    return own_cause != NULL;
+    return health.own_cause != NULL;
+}
+
+bool weft_health_has_started(int local_rank)
+{
+    return weft_host.control->states[local_rank] != NOT_STARTED;
 }
 
 static bool is_needed(int local_rank)
 {
-    return weft_host.control->present[local_rank] || weft_host.control->duties[local_rank] > 0;
+    const weft_host_control *control = weft_host.control;
+    const int joined = control->joined;
+    return control->states[local_rank] == ACTIVE || control->expected[local_rank] > 0 ||
+           (joined > 0 && joined < weft_here.local_size);
 }
 
+/* A rank that has announced itself without coming to this segment had an earlier one, which ended
+ * with it. A rank may start or stop while it is tested, so its state is read on both sides. */
 bool weft_health_has_died(int local_rank)
 {
+    if (local_rank == weft_here.local_rank || !is_needed(local_rank)) {
+        return false;
+    }
+    if (!weft_health_has_started(local_rank)) {
+        return weft_runtime_has_announced(weft_here.local_members[local_rank]) &&
+               !weft_health_has_started(local_rank);
+    }
     struct flock lock = lock_of(local_rank);
-    /* A rank may arrive or depart while its lock is tested, so it must be needed on both sides. */
-    return local_rank != weft_here.local_rank && is_needed(local_rank) &&
-           fcntl(weft_host.file, F_GETLK, &lock) == 0 && lock.l_type != F_WRLCK &&
+    return fcntl(weft_host.file, F_GETLK, &lock) == 0 && lock.l_type == F_UNLCK &&
            is_needed(local_rank);
 }
 
-static void call_roll(void)
+static void check_local_ranks(void)
 {
     for (int rank = 0; rank < weft_here.local_size; rank++) {
         if (weft_health_has_died(rank)) {
-            const weft_failure_kind mishap =
-                weft_host.control->present[rank] ? WEFT_DIED : WEFT_LEFT_EARLY;
-            weft_health_report(weft_failure_of(weft_here.local_members[rank], mishap));
+            const bool active = weft_host.control->states[rank] == ACTIVE;
+            weft_health_report(weft_failure_of(weft_here.local_members[rank],
+                                               active ? WEFT_DIED : WEFT_LEFT_EARLY));
         }
     }
 }
 
 weft_failure weft_health_failure(void)
 {
-    weft_host_control *board = weft_host.control;
-    if (own_mishap) {
-        weft_health_report(weft_failure_of(weft_here.rank, own_mishap));
+    weft_host_control *control = weft_host.control;
+    if (health.own_kind) {
+        weft_health_report(weft_failure_of(weft_here.rank, health.own_kind));
     }
     const int64_t now = weft_now();
-    int64_t due = board->next_roll_call;
+    int64_t due = control->next_check;
     if (now >= due &&
-        atomic_compare_exchange_strong(&board->next_roll_call, &due, now + ROLL_CALL_INTERVAL)) {
-        call_roll();
+        atomic_compare_exchange_strong(&control->next_check, &due, now + CHECK_INTERVAL)) {
+        check_local_ranks();
     }
-    return board->failure;
+    return control->failure;
 }
 
 int weft_health_own_failure(void)
 {
-    if (own_mishap == WEFT_OUT_OF_LOCKED_MEMORY) {
+    if (health.own_kind == WEFT_OUT_OF_LOCKED_MEMORY) {
         return weft_pinning_failure();
     }
     return weft_fail(MPI_ERR_OTHER,
                      "UCX has failed in this process: %s. The job cannot go on. Look for UCX's own "
                      "message, and check this rank's buffers, its limits and its network card.",
-                     own_cause);
+                     health.own_cause);
 }
 
 int weft_health_check(void)
 {
-    static int64_t noticed;
     const weft_failure failure = weft_health_failure();
-    if (own_mishap) {
+    if (health.own_kind) {
         return weft_health_own_failure();
     }
-    noticed = failure && !noticed ? weft_now() : noticed;
-    if (!failure || weft_now() - noticed < GRACE) {
+    health.noticed = failure && !health.noticed ? weft_now() : health.noticed;
+    if (!failure || weft_now() - health.noticed < WEFT_FAILURE_GRACE) {
         return MPI_SUCCESS;
     }
     const int rank = (int)(uint32_t)failure;

@@ -1,102 +1,47 @@
-/* The first rank makes a memfd and passes it over a socket in the abstract namespace. Unlike
+/* The rank that can bind an abstract socket of an agreed name makes a memfd. Those that connect get
+ * the memfd and the listening socket too, so that the name lasts as long as any of them. Unlike
  * /proc/PID/fd, that works between processes which may not inspect each other. */
 #include "transport/shm/segment.h"
 
+#include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/local_socket.h"
+#include "base/threads.h"
 #include "runtime/runtime.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
 
-#define ADDRESS_KEY "weft.segment"
+enum {
+    MEMORY,
+    LISTENER,
+    CONNECT_SECONDS = 60,
+};
 
-static int listener = -1;
-
-/* A message of one byte with room for one descriptor. */
-typedef struct {
-    struct msghdr message;
-    struct iovec vector;
-    char byte;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-} parcel;
-
-static void prepare(parcel *p)
-{
-    *p = (parcel){.vector = {&p->byte, 1}};
-    p->message.msg_iov = &p->vector;
-    p->message.msg_iovlen = 1;
-    p->message.msg_control = p->control;
-    p->message.msg_controllen = sizeof p->control;
-}
+static struct {
+    int files[2];
+    int stop; /* an eventfd that ends the thread, or -1 if there is no thread */
+    pthread_t thread;
+} server = {.files = {-1, -1}, .stop = -1};
 
 static int fail(const char *call)
 {
-    if (errno == ECONNREFUSED || errno == ECONNRESET) {
-        return weft_fail(
-            MPI_ERR_PROC_ABORTED,
-            "rank %d, which sets up this host's shared memory, does not answer. If it "
-            "has not died, run this host's ranks as one user in one network namespace.",
-            weft_here.local_members[0]);
+    if (errno == ECONNREFUSED || errno == EACCES) {
+        return weft_fail(MPI_ERR_OTHER,
+                         "the process that holds this host's shared memory does not answer, or is "
+                         "another user's. Run this host's ranks as one user.");
     }
     return weft_fail(MPI_ERR_OTHER,
                      "cannot set up shared memory: %s: %s. Check the limits on open files and "
                      "memory (ulimit -n, -v).",
                      call, strerror(errno));
-}
-
-static bool is_our_user(int connection)
-{
-    struct ucred peer;
-    socklen_t length = sizeof peer;
-    return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 &&
-           peer.uid == geteuid();
-}
-
-int weft_segment_offer(void)
-{
-    if (weft_here.local_rank != 0 || weft_here.local_size == 1) {
-        return MPI_SUCCESS;
-    }
-    /* Binding to an empty address makes the kernel choose a free name. */
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    socklen_t length = sizeof address;
-    listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (listener < 0 || bind(listener, (struct sockaddr *)&address, sizeof(sa_family_t)) != 0 ||
-        listen(listener, SOMAXCONN) != 0 ||
-        getsockname(listener, (struct sockaddr *)&address, &length) != 0) {
-        return fail("socket");
-    }
-    return weft_runtime_publish(ADDRESS_KEY, &address, length);
-}
-
-static int hand_out(int memory)
-{
-    parcel p;
-    prepare(&p);
-    struct cmsghdr *rights = CMSG_FIRSTHDR(&p.message);
-    rights->cmsg_len = CMSG_LEN(sizeof memory);
-    rights->cmsg_level = SOL_SOCKET;
-    rights->cmsg_type = SCM_RIGHTS;
-    memcpy(CMSG_DATA(rights), &memory, sizeof memory);
-
-    for (int served = 1; served < weft_here.local_size;) {
-        const int connection = TEMP_FAILURE_RETRY(accept4(listener, NULL, NULL, SOCK_CLOEXEC));
-        if (connection < 0) {
-            return fail("accept");
-        }
-        if (is_our_user(connection)) {
-            served += TEMP_FAILURE_RETRY(sendmsg(connection, &p.message, MSG_NOSIGNAL)) == 1;
-        }
-        close(connection);
-    }
-    return MPI_SUCCESS;
 }
 
 int weft_segment_check_length(size_t bytes)
@@ -111,67 +56,90 @@ int weft_segment_check_length(size_t bytes)
     return MPI_SUCCESS;
 }
 
-static int create(size_t bytes, int *memory)
+static int create(size_t bytes)
 {
     WEFT_TRY(weft_segment_check_length(bytes));
-    *memory = memfd_create("weft", MFD_CLOEXEC);
-    if (*memory < 0 || ftruncate(*memory, (off_t)bytes) != 0) {
+    server.files[MEMORY] = weft_descriptor_raised(memfd_create("weft", MFD_CLOEXEC));
+    if (server.files[MEMORY] < 0 || ftruncate(server.files[MEMORY], (off_t)bytes) != 0) {
         return fail("memfd_create");
     }
-    return hand_out(*memory);
-}
-
-static int fetch_through(int connection, const void *address, size_t length, int *memory)
-{
-    if (TEMP_FAILURE_RETRY(connect(connection, address, length)) != 0) {
-        return fail("connect");
-    }
-    parcel p;
-    prepare(&p);
-    errno = ECONNREFUSED; /* unless a call says otherwise */
-    if (!is_our_user(connection) ||
-        TEMP_FAILURE_RETRY(recvmsg(connection, &p.message, MSG_CMSG_CLOEXEC)) != 1) {
-        return fail("recvmsg");
-    }
-    if (!CMSG_FIRSTHDR(&p.message)) {
-        errno = EMFILE;
-        return fail("recvmsg");
-    }
-    memcpy(memory, CMSG_DATA(CMSG_FIRSTHDR(&p.message)), sizeof *memory);
     return MPI_SUCCESS;
 }
 
-static int fetch(int *memory)
+/* A connection is refused while the first rank is about to listen, and reset if the last one ends.
+ */
+static int create_or_fetch(size_t bytes)
 {
-    void *address;
-    size_t length;
-    WEFT_TRY(weft_runtime_lookup(weft_here.local_members[0], ADDRESS_KEY, &address, &length));
-    const int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    int error = MPI_SUCCESS;
-    if (connection < 0) {
-        error = fail("socket");
-    } else {
-        error = fetch_through(connection, address, length, memory);
-        close(connection);
+    char name[64];
+    snprintf(name, sizeof name, "weft-segment-%016" PRIx64 "-%d", weft_runtime_start_name(),
+             weft_here.local_members[0]);
+    const int64_t deadline = weft_now() + (int64_t)CONNECT_SECONDS * WEFT_SECOND;
+    while ((server.files[LISTENER] = weft_socket_listen(name)) < 0) {
+        if (errno != EADDRINUSE) {
+            return fail("socket");
+        }
+        if (weft_socket_fetch_files(name, server.files)) {
+            return MPI_SUCCESS;
+        }
+        if (errno != ECONNRESET && (errno != ECONNREFUSED || weft_now() > deadline)) {
+            return fail("recvmsg");
+        }
+        usleep(100);
     }
-    free(address);
-    return error;
+    return create(bytes);
+}
+
+static void close_listener(void)
+{
+    if (server.files[LISTENER] >= 0) {
+        close(server.files[LISTENER]);
+        server.files[LISTENER] = -1;
+    }
 }
 
 int weft_segment_map(size_t bytes, void **address, int *file)
 {
-    int error = weft_here.local_rank == 0 ? create(bytes, file) : fetch(file);
+    int error = weft_here.local_size > 1 ? create_or_fetch(bytes) : create(bytes);
     if (!error) {
-        *file = weft_descriptor_raised(*file);
+        *file = server.files[MEMORY];
         *address = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, *file, 0);
         error = *address == MAP_FAILED ? fail("mmap") : MPI_SUCCESS;
     }
-    if (!error) {
+    if (error) {
+        close_listener();
+    } else {
         madvise(*address, bytes, MADV_DONTDUMP); /* A core dump would touch every page. */
     }
-    if (listener >= 0) {
-        close(listener);
-        listener = -1;
-    }
     return error;
+}
+
+static void *serve(void *unused)
+{
+    (void)unused;
+    struct pollfd awaited[] = {{server.stop, POLLIN, 0}, {server.files[LISTENER], POLLIN, 0}};
+    while (!awaited[0].revents) {
+        weft_socket_give_files(server.files[LISTENER], server.files);
+        poll(awaited, weft_length_of(awaited), -1);
+    }
+    return NULL;
+}
+
+int weft_segment_serve(void)
+{
+    /* A child would keep the name after this rank has ended, and answer nobody. */
+    static bool hooked;
+    hooked = hooked || pthread_atfork(NULL, NULL, close_listener) == 0;
+    server.stop = weft_descriptor_raised(eventfd(0, EFD_CLOEXEC));
+    return server.stop < 0 ? fail("eventfd") : weft_helper_start(&server.thread, serve);
+}
+
+void weft_segment_stop_serving(void)
+{
+    if (server.stop >= 0) {
+        eventfd_write(server.stop, 1);
+        pthread_join(server.thread, NULL);
+        close(server.stop);
+        server.stop = -1;
+    }
+    close_listener();
 }

@@ -83,7 +83,9 @@ static ucs_status_t on_news(void *unused, const void *header, size_t header_leng
     if (header_length == sizeof news) {
         memcpy(&news, header, sizeof news);
         hushed |= news.failure != 0; /* The sender is telling the others. */
-        weft_health_report(news.failure);
+        if (news.failure) {
+            weft_health_report(news.failure);
+        }
         next_phase = weft_max(next_phase, news.phase);
         acknowledged_phase = weft_max(acknowledged_phase, news.acknowledged);
     }
@@ -109,7 +111,7 @@ static void on_previous_broken(void *rank, ucp_ep_h endpoint, ucs_status_t statu
 
 static bool is_other_host(int rank)
 {
-    return weft_host.control->first_ranks[rank] == rank && rank != weft_here.rank;
+    return weft_host_of(rank).first_rank == rank && rank != weft_here.rank;
 }
 
 static void tell_everyone(weft_failure failure)
@@ -199,7 +201,8 @@ int weft_heartbeat_open(void)
     WEFT_TRY(weft_ucx_worker_open(&port, "weft.sentry", 2, on_news));
     weft_probe_target own;
     WEFT_TRY(weft_probe_allow(&port, &own));
-    return weft_runtime_publish(TARGET_KEY, &own, sizeof own);
+    WEFT_TRY(weft_runtime_publish(TARGET_KEY, &own, sizeof own));
+    return weft_runtime_commit();
 }
 
 static int find_target(int rank)
@@ -238,9 +241,9 @@ int weft_heartbeat_start(void)
     return MPI_SUCCESS;
 }
 
-void weft_heartbeat_excuse(bool may_end)
+void weft_heartbeat_set_quiescent(bool may_end)
 {
-    if (own_phase % 2 != may_end) {
+    if (port.worker && own_phase % 2 != may_end) {
         own_phase++;
         phase_began = weft_now();
         sem_post(&wake);
@@ -251,17 +254,20 @@ void weft_heartbeat_excuse(bool may_end)
  * one that has called exec, whose new program has inherited UCX's sockets. */
 bool weft_heartbeat_is_acknowledged(void)
 {
-    return own_phase % 2 == 0 || acknowledged_phase >= own_phase ||
+    return !port.worker || own_phase % 2 == 0 || acknowledged_phase >= own_phase ||
            weft_now() - phase_began > ACKNOWLEDGEMENT_WAIT;
 }
 
-void weft_heartbeat_hush(void)
+void weft_heartbeat_mute(void)
 {
     hushed = true;
 }
 
 void weft_heartbeat_stop(void)
 {
+    if (!port.worker) {
+        return;
+    }
     stopping = true;
     sem_post(&wake);
     pthread_join(thread, NULL);

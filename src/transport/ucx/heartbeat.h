@@ -14,9 +14,9 @@ int weft_heartbeat_start(void);
 
 /* Tells the sentry that watches this one whether this process may end. Until that is acknowledged,
  * it may not. */
-void weft_heartbeat_excuse(bool may_end);
+void weft_heartbeat_set_quiescent(bool may_end);
 bool weft_heartbeat_is_acknowledged(void);
 
 /* From now on other hosts may close, so failures are not passed on. */
-void weft_heartbeat_hush(void);
+void weft_heartbeat_mute(void);
 void weft_heartbeat_stop(void);

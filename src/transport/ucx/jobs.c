@@ -28,7 +28,7 @@ typedef struct {
 typedef struct guest {
     weft_ucx_peer remote;
     weft_process process;
-    int host;
+    weft_host_info host;
     bool awaited;  /* owes an answer */
     bool finished; /* has said farewell */
     bool broken;
@@ -68,7 +68,12 @@ weft_ucx_peer *weft_jobs_peer_of(weft_process process)
 
 int weft_jobs_host(weft_process process)
 {
-    return weft_here.size + jobs[process.job]->first_host + guest_of(process)->host;
+    return weft_here.size + jobs[process.job]->first_host + guest_of(process)->host.first_rank;
+}
+
+bool weft_jobs_has_gpus(weft_process process)
+{
+    return guest_of(process)->host.gpus;
 }
 
 uint64_t weft_job_name(int job)
@@ -78,8 +83,12 @@ uint64_t weft_job_name(int job)
 
 weft_process_id weft_own_process_id(void)
 {
-    return (weft_process_id){weft_job_name(WEFT_OWN_JOB), weft_machine(), weft_here.size,
-                             weft_here.rank, weft_host.control->first_ranks[weft_here.rank]};
+    return (weft_process_id){weft_job_name(WEFT_OWN_JOB),
+                             weft_machine(),
+                             weft_here.size,
+                             weft_here.rank,
+                             weft_host.control->own,
+                             0};
 }
 
 /* -1 for a job that has not been met. The latest are the likeliest. */
@@ -124,10 +133,13 @@ int weft_jobs_admit(const weft_process_id *passport, weft_process *process)
     if (process->job != WEFT_OWN_JOB) {
         guest *met = guest_of(*process);
         met->process = *process;
-        met->host = (int)passport->host;
+        met->host = passport->host;
         /* One of the two may have said farewell, and then opened a new session. */
         met->finished = met->finished && met->remote.gone;
         met->remote.near = passport->machine == weft_machine();
+    } else if (process->rank != weft_here.rank) {
+        weft_host.control->hosts[process->rank] = passport->host;
+        weft_host_decide_crowding();
     }
     return MPI_SUCCESS;
 }

@@ -8,6 +8,7 @@
  * matters for as long as some communicator has a member of that job. */
 #pragma once
 
+#include "transport/host.h"
 #include "transport/transport.h"
 
 /* Who a process is, in terms that every job shares. */
@@ -16,7 +17,8 @@ typedef struct {
     uint64_t machine; /* equal for processes that share a loopback interface */
     int32_t job_size;
     int32_t rank;
-    int64_t host; /* the lowest rank of its job on its host */
+    weft_host_info host;
+    int32_t unused; /* in place of padding, which would be sent unset */
 } weft_process_id;
 
 weft_process_id weft_own_process_id(void);
@@ -57,6 +59,7 @@ void weft_jobs_stop(void);
 /* These two do for guests what their namesakes in transport.h do. */
 int weft_jobs_check(void);
 int weft_jobs_host(weft_process process);
+bool weft_jobs_has_gpus(weft_process process);
 
 /* Does what could not be done inside UCX's calls. */
 void weft_jobs_tend(void);
