@@ -1,6 +1,6 @@
 #include "buffer/buffer.h"
 
-#include "buffer/device_copy.h"
+#include "buffer/pipeline.h"
 
 /* Small enough to stay in the first-level cache between its writing and its reading. */
 enum {
@@ -43,7 +43,7 @@ int weft_buffer_copy(const weft_buffer *to, const weft_buffer *from)
         return MPI_SUCCESS;
     }
     if (weft_unlikely(to->device || from->device)) {
-        return weft_copy_with_device(to, from);
+        return weft_pipeline_copy(to, from, NULL, NULL);
     }
     if (from->type->dense) {
         weft_buffer_write(to, 0, from->bytes, weft_dense_address(from, 0));

@@ -71,14 +71,19 @@ static inline bool weft_is_plain_memory(const weft_buffer *buffer)
     return buffer->type->dense && !buffer->device;
 }
 
+/* Whether another process or a network card can reach the data where it is, on a device. */
+static inline bool weft_is_exportable(const weft_buffer *buffer)
+{
+    return buffer->device && buffer->type->dense &&
+           weft_device_can_export(weft_dense_address(buffer, 0), buffer->bytes);
+}
+
 static inline weft_run_walk weft_buffer_runs(const weft_buffer *buffer)
 {
     return weft_walk_runs(buffer->type->layout, buffer->base, buffer->offset, buffer->bytes);
 }
 
-/* The next three are for buffers in host memory. */
-
-/* Copies bytes [offset, offset + length) of a buffer to `out`. */
+/* Copies bytes [offset, offset + length) of a buffer in host memory to `out`. */
 static inline void weft_buffer_read(const weft_buffer *from, size_t offset, size_t length,
                                     void *out)
 {
@@ -89,7 +94,7 @@ static inline void weft_buffer_read(const weft_buffer *from, size_t offset, size
     }
 }
 
-/* Fills bytes [offset, offset + length) of a buffer from `in`. */
+/* Fills bytes [offset, offset + length) of a buffer in host memory from `in`. */
 static inline void weft_buffer_write(const weft_buffer *to, size_t offset, size_t length,
                                      const void *in)
 {

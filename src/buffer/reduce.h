@@ -7,7 +7,7 @@
 
 /* An operation as it applies to one type. It outlives the operation's handle. */
 typedef struct weft_reduction {
-    weft_kernel *kernel; /* or, for a user's operation, one of the two below */
+    weft_kernel *kernel; /* A user's operation has `function` or `function_c` instead. */
     MPI_User_function *function;
     MPI_User_function_c *function_c;
     weft_operation operation; /* the kernel's, for a device */
@@ -23,6 +23,13 @@ static inline int weft_reduction_of(const weft_op *op, const weft_datatype *type
 {
     *made = (weft_reduction){NULL, op->function, op->function_c, op->operation};
     return op->name ? weft_op_kernel(op, type, &made->kernel) : MPI_SUCCESS;
+}
+
+/* The base address of one of a buffer's elements. */
+static inline void *weft_element(const weft_buffer *buffer, size_t index)
+{
+    const weft_datatype *type = buffer->type;
+    return (void *)((uintptr_t)buffer->base + (buffer->offset / type->size + index) * type->extent);
 }
 
 /* out = left op right. `out` may be `right`. It may be `left` if the reduction has a kernel. Each

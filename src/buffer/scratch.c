@@ -11,7 +11,7 @@ enum {
 
 struct weft_scratch {
     weft_scratch *next;
-    weft_loan *loan; /* if the memory is not `data` */
+    weft_pool_block *block; /* if the memory is not `data` */
     size_t capacity;
     _Alignas(WEFT_CACHE_LINE) char data[];
 };
@@ -31,18 +31,18 @@ static weft_scratch *obtain(size_t bytes)
     const size_t capacity = weft_round_up(bytes, WEFT_CACHE_LINE);
     weft_scratch *fresh = aligned_alloc(WEFT_CACHE_LINE, sizeof *fresh + capacity);
     if (fresh) {
-        fresh->loan = NULL;
+        fresh->block = NULL;
         fresh->capacity = capacity;
     }
     return fresh;
 }
 
-WEFT_NOINLINE int weft_scratch_borrow(weft_scratch **chain, weft_device *device, bool pinned,
-                                      size_t bytes, weft_buffer *made)
+WEFT_NOINLINE int weft_scratch_from_pool(weft_scratch **chain, weft_device *device, bool pinned,
+                                         size_t bytes, weft_buffer *made)
 {
     weft_scratch *scratch = aligned_alloc(WEFT_CACHE_LINE, sizeof *scratch);
     void *address;
-    const int error = scratch ? weft_device_borrow(device, pinned, bytes, &scratch->loan, &address)
+    const int error = scratch ? weft_pool_get(device, pinned, bytes, &scratch->block, &address)
                               : weft_fail_memory(sizeof *scratch);
     if (error) {
         free(scratch);
@@ -80,10 +80,11 @@ WEFT_NOINLINE int weft_scratch_new(weft_scratch **chain, const weft_buffer *like
     low &= -(ptrdiff_t)WEFT_CACHE_LINE; /* so that the base is aligned, as the user's is */
 
     /* If the device is full, the host's memory serves, more slowly. */
-    weft_buffer lent;
+    weft_buffer pooled;
     if (weft_unlikely(like->device) && bytes > WEFT_SHORT_FOR_DEVICE &&
-        weft_scratch_borrow(chain, like->device, false, high - low, &lent) == MPI_SUCCESS) {
-        *made = (weft_buffer){(void *)((uintptr_t)lent.base - low), type, 0, bytes, lent.device};
+        weft_scratch_from_pool(chain, like->device, false, high - low, &pooled) == MPI_SUCCESS) {
+        *made =
+            (weft_buffer){(void *)((uintptr_t)pooled.base - low), type, 0, bytes, pooled.device};
         return MPI_SUCCESS;
     }
     weft_scratch *scratch = obtain(high - low);
@@ -96,9 +97,9 @@ WEFT_NOINLINE int weft_scratch_new(weft_scratch **chain, const weft_buffer *like
     return MPI_SUCCESS;
 }
 
-WEFT_NOINLINE static void give_back(weft_scratch *scratch)
+WEFT_NOINLINE static void return_to_pool(weft_scratch *scratch)
 {
-    weft_device_give_back(scratch->loan);
+    weft_pool_put(scratch->block);
     free(scratch);
 }
 
@@ -106,8 +107,8 @@ void weft_scratch_free(weft_scratch *chain)
 {
     while (chain) {
         weft_scratch *next = chain->next;
-        if (weft_unlikely(chain->loan)) {
-            give_back(chain);
+        if (weft_unlikely(chain->block)) {
+            return_to_pool(chain);
         } else if (kept_count < MOST_KEPT && chain->capacity <= LARGEST_KEPT) {
             kept[kept_count++] = chain;
         } else {

@@ -21,8 +21,8 @@ int weft_scratch_new(weft_scratch **chain, const weft_buffer *like, weft_buffer 
 void weft_elements_span(const weft_datatype *type, size_t count, ptrdiff_t *low, ptrdiff_t *high);
 
 /* Adds plain bytes that are on a device, or else `pinned` on the host. */
-int weft_scratch_borrow(weft_scratch **chain, weft_device *device, bool pinned, size_t bytes,
-                        weft_buffer *made);
+int weft_scratch_from_pool(weft_scratch **chain, weft_device *device, bool pinned, size_t bytes,
+                           weft_buffer *made);
 
 void weft_scratch_free(weft_scratch *chain);
 

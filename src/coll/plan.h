@@ -69,6 +69,11 @@ typedef struct {
     size_t played;
     size_t bytes; /* that its steps move */
     weft_task task;
+    enum {
+        WEFT_DEVICE_IDLE,
+        WEFT_DEVICE_STARTING,
+        WEFT_DEVICE_AWAITED, /* The end of the step resumes the task. */
+    } device_step;
     weft_epilogue *epilogue;
     void *argument;
 } weft_plan;

@@ -67,6 +67,41 @@ static void wait_for_program(weft_plan *plan)
                                                                                    &plan->task);
 }
 
+static bool computes_on_device(const weft_step *step)
+{
+    return (step->verb == WEFT_COPY || step->verb == WEFT_REDUCE) &&
+           (step->out.device || step->left.device || (step->right.type && step->right.device));
+}
+
+static void on_device_step_done(void *owner, int error)
+{
+    weft_plan *plan = owner;
+    const bool awaited = plan->device_step == WEFT_DEVICE_AWAITED;
+    plan->device_step = WEFT_DEVICE_IDLE;
+    weft_plan_fail(plan, error);
+    if (awaited) {
+        plan->played++;
+        plan->task.resume(&plan->task);
+    }
+}
+
+/* Returns whether the step has ended. Later steps need its result, but not the plan's transfers. */
+WEFT_NOINLINE static bool start_on_device(weft_plan *plan, const weft_step *step)
+{
+    plan->device_step = WEFT_DEVICE_STARTING;
+    if (step->verb == WEFT_COPY) {
+        weft_pipeline_copy(&step->out, &step->left, on_device_step_done, plan);
+    } else {
+        weft_pipeline_reduce(&plan->reduction, &step->out, &step->left, &step->right,
+                             on_device_step_done, plan);
+    }
+    if (plan->device_step == WEFT_DEVICE_IDLE) {
+        return true;
+    }
+    plan->device_step = WEFT_DEVICE_AWAITED;
+    return false;
+}
+
 /* Plays steps until one has to wait. Returns whether all are done. */
 static bool play(weft_plan *plan)
 {
@@ -76,7 +111,11 @@ static bool play(weft_plan *plan)
             wait_for_program(plan);
             return false;
         }
-        if (step->verb != WEFT_WAIT) {
+        if (weft_unlikely(computes_on_device(step)) && !plan->request->error) {
+            if (!start_on_device(plan, step)) {
+                return false;
+            }
+        } else if (step->verb != WEFT_WAIT) {
             weft_plan_run(plan, step);
         } else if (weft_plan_has_transfers(plan)) {
             break;

@@ -2,7 +2,7 @@
 #include "cuda/device.h"
 
 const struct link_map *weft_last_library = &(struct link_map){0};
-size_t weft_device_works;
+size_t weft_device_ops_pending;
 
 bool weft_gpu_expected(void)
 {
@@ -51,11 +51,12 @@ __attribute__((used)) static void unreachable(void)
 ABSENT(weft_device_enter);
 ABSENT(weft_device_leave);
 ABSENT(weft_device_can_reduce);
-ABSENT(weft_device_run);
 ABSENT(weft_device_start);
 ABSENT(weft_devices_poll);
-ABSENT(weft_device_borrow);
-ABSENT(weft_device_give_back);
+ABSENT(weft_devices_await);
+ABSENT(weft_devices_arm);
+ABSENT(weft_pool_get);
+ABSENT(weft_pool_put);
 ABSENT(weft_device_can_export);
 ABSENT(weft_device_export);
 ABSENT(weft_device_import);

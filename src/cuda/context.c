@@ -46,20 +46,40 @@ int weft_device_check(weft_device *device)
                      "memory before cudaDeviceReset or cuCtxDestroy.");
 }
 
+/* While any thread captures a graph, allocating, querying and waiting would break that capture,
+ * unless the calling thread is in relaxed mode. */
+static _Thread_local struct {
+    int depth;
+    CUstreamCaptureMode mode; /* to be restored */
+} entered;
+
+static int push_context(CUcontext context)
+{
+    WEFT_TRY(WEFT_CUDA(cuCtxPushCurrent, context));
+    if (entered.depth++ == 0) {
+        entered.mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+        weft_cuda.cuThreadExchangeStreamCaptureMode(&entered.mode);
+    }
+    return MPI_SUCCESS;
+}
+
 int weft_device_enter(weft_device *device)
 {
     WEFT_TRY(weft_device_check(device));
-    return WEFT_CUDA(cuCtxPushCurrent, device->context);
+    return push_context(device->context);
 }
 
 void weft_device_leave(void)
 {
+    if (--entered.depth == 0) {
+        weft_cuda.cuThreadExchangeStreamCaptureMode(&entered.mode);
+    }
     CUcontext ours;
     weft_cuda.cuCtxPopCurrent(&ours);
 }
 
 /* The streams are non-blocking, so they never wait for the application's kernels. */
-static int furnish(weft_device *device)
+static int create_resources(weft_device *device)
 {
     WEFT_TRY(WEFT_CUDA(cuMemAlloc, &device->witness, 1));
     weft_allocation witness;
@@ -68,20 +88,22 @@ static int furnish(weft_device *device)
     device->witness_id = witness.id;
     WEFT_TRY(WEFT_CUDA(cuCtxGetDevice, &device->unit));
     WEFT_TRY(WEFT_CUDA(cuDeviceTotalMem, &device->total_bytes, device->unit));
-    for (int lane = 0; lane < WEFT_LANES; lane++) {
-        WEFT_TRY(WEFT_CUDA(cuStreamCreate, &device->streams[lane], CU_STREAM_NON_BLOCKING));
+    for (int direction = 0; direction < WEFT_DIRECTIONS; direction++) {
+        WEFT_TRY(
+            WEFT_CUDA(cuStreamCreate, &device->streams[direction].handle, CU_STREAM_NON_BLOCKING));
     }
     return WEFT_CUDA(cuEventCreate, &device->marker, CU_EVENT_DISABLE_TIMING);
 }
 
 /* Undoes as much as was done. */
-static void unfurnish(const weft_device *device)
+static void destroy_resources(const weft_device *device)
 {
     if (device->marker) {
         weft_cuda.cuEventDestroy(device->marker);
     }
-    for (int lane = 0; lane < WEFT_LANES && device->streams[lane]; lane++) {
-        weft_cuda.cuStreamDestroy(device->streams[lane]);
+    for (int direction = 0; direction < WEFT_DIRECTIONS && device->streams[direction].handle;
+         direction++) {
+        weft_cuda.cuStreamDestroy(device->streams[direction].handle);
     }
     if (device->witness) {
         weft_cuda.cuMemFree(device->witness);
@@ -93,11 +115,11 @@ static int add_device(CUcontext context, weft_device **made)
     weft_device *device;
     WEFT_TRY(WEFT_ALLOCATE(device, 1));
     *device = (weft_device){.next = weft_devices, .context = context};
-    int error = WEFT_CUDA(cuCtxPushCurrent, context);
+    int error = push_context(context);
     if (!error) {
-        error = furnish(device);
+        error = create_resources(device);
         if (error) {
-            unfurnish(device);
+            destroy_resources(device);
         }
         weft_device_leave();
     }
@@ -122,15 +144,15 @@ int weft_device_of_context(CUcontext context, weft_device **device)
 static void free_device(weft_device *device)
 {
     device->dead = !weft_device_is_alive(device) || weft_device_enter(device) != MPI_SUCCESS;
-    for (int lane = 0; lane < WEFT_LANES && !device->dead; lane++) {
-        weft_cuda.cuStreamSynchronize(device->streams[lane]);
+    for (int direction = 0; direction < WEFT_DIRECTIONS && !device->dead; direction++) {
+        weft_cuda.cuStreamSynchronize(device->streams[direction].handle);
     }
-    weft_works_free(device);
+    weft_device_ops_free(device);
     weft_mappings_free(device);
-    weft_stocks_free(device);
+    weft_pools_free(device);
     weft_kernels_free(device->kernels, !device->dead);
     if (!device->dead) {
-        unfurnish(device);
+        destroy_resources(device);
         weft_device_leave();
     }
     if (device->retained) {
@@ -146,4 +168,5 @@ void weft_devices_stop(void)
         weft_devices = device->next;
         free_device(device);
     }
+    weft_device_wakeup_close();
 }

@@ -23,7 +23,13 @@ CUresult weft_allocation_at(const void *address, weft_allocation *found);
 typedef struct {
     weft_list idle; /* the longest idle first */
     size_t bytes;
-} weft_stock;
+} weft_pool;
+
+typedef struct {
+    CUstream handle;
+    CUstream waker; /* made when a thread first sleeps on this stream (operations.c) */
+    weft_list ops;  /* oldest first */
+} weft_stream;
 
 struct weft_device {
     weft_device *next;
@@ -39,12 +45,11 @@ struct weft_device {
     unsigned long long witness_id;
 
     CUevent marker; /* of the application's default stream */
-    CUstream streams[WEFT_LANES];
-    weft_list works[WEFT_LANES]; /* oldest first */
-    weft_list spare_works;
+    weft_stream streams[WEFT_DIRECTIONS];
+    weft_list spare_ops;
     weft_kernels *kernels;
-    weft_stock stocks[2]; /* of device memory, and of pinned */
-    weft_list mappings;   /* the least recently used first */
+    weft_pool pools[2]; /* of device memory, and of pinned */
+    weft_list mappings; /* the least recently used first */
     size_t mapping_count;
     size_t mapped_bytes;
     size_t total_bytes;
@@ -55,11 +60,16 @@ extern weft_device *weft_devices;
 /* Finds the record of a live context, or makes it. */
 int weft_device_of_context(CUcontext context, weft_device **device);
 
-/* Once the context has been reset or destroyed, the first is false and the second fails. */
+/* False once the context has been reset or destroyed. */
 bool weft_device_is_alive(weft_device *device);
+
+/* Fails unless the device is alive. */
 int weft_device_check(weft_device *device);
 
 /* Each frees its file's part of a device. Unless that is dead, its context is current and idle. */
-void weft_works_free(weft_device *device);
-void weft_stocks_free(weft_device *device);
+void weft_device_ops_free(weft_device *device);
+void weft_pools_free(weft_device *device);
 void weft_mappings_free(weft_device *device);
+
+/* Closes what wakes a sleeper, once every device has been freed. */
+void weft_device_wakeup_close(void);

@@ -25,6 +25,7 @@
     X(cuIpcCloseMemHandle)       \
     X(cuIpcGetMemHandle)         \
     X(cuIpcOpenMemHandle)        \
+    X(cuLaunchHostFunc)          \
     X(cuLaunchKernel)            \
     X(cuMemAlloc)                \
     X(cuMemFree)                 \
@@ -39,7 +40,9 @@
     X(cuPointerSetAttribute)     \
     X(cuStreamCreate)            \
     X(cuStreamDestroy)           \
-    X(cuStreamSynchronize)
+    X(cuStreamSynchronize)       \
+    X(cuStreamWaitEvent)         \
+    X(cuThreadExchangeStreamCaptureMode)
 
 #define WEFT_CUDA_POINTER(name) __typeof__(name) *(name);
 typedef struct {

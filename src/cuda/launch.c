@@ -103,9 +103,9 @@ static bool describe_nest(const weft_layout *layout, weft_nest_copy *nest)
     return true;
 }
 
-static weft_range range_of(const weft_work *copy, size_t grain)
+static weft_range range_of(const weft_device_op *copy, size_t grain)
 {
-    const bool packing = copy->kind == WEFT_WORK_PACK;
+    const bool packing = copy->kind == WEFT_DEVICE_PACK;
     const uintptr_t base = (uintptr_t)(packing ? copy->from : copy->to);
     const uintptr_t packed = (uintptr_t)(packing ? copy->to : copy->from);
     const uintptr_t memory = base + (size_t)copy->type->layout->origin;
@@ -118,7 +118,7 @@ static weft_range range_of(const weft_work *copy, size_t grain)
                         .packing = packing};
 }
 
-static int launch_copy(weft_kernels *kernels, CUstream stream, const weft_work *copy)
+static int launch_copy(weft_kernels *kernels, CUstream stream, const weft_device_op *copy)
 {
     const weft_layout *layout = copy->type->layout;
     weft_nest_copy nest = {0};
@@ -161,31 +161,31 @@ static chunk_pattern pattern_of(weft_number number)
     }
 }
 
-static int launch_reduction(const weft_kernels *kernels, CUstream stream, const weft_work *work)
+static int launch_reduction(const weft_kernels *kernels, CUstream stream, const weft_device_op *op)
 {
-    const weft_number number = work->type->number;
+    const weft_number number = op->type->number;
     const chunk_pattern pattern = pattern_of(number);
-    const uintptr_t grain = (uintptr_t)work->to | (uintptr_t)work->from | (uintptr_t)work->right;
+    const uintptr_t grain = (uintptr_t)op->to | (uintptr_t)op->from | (uintptr_t)op->right;
     weft_device_reduction reduction = {
-        .out = work->to,
-        .left = work->from,
-        .right = work->right,
-        .bytes = work->length * weft_device_extent(number),
+        .out = op->to,
+        .left = op->from,
+        .right = op->right,
+        .bytes = op->length * weft_device_extent(number),
         .data = pattern.data,
         .width = width_for(pattern.width | grain),
         .number = number,
-        .operation = work->operation,
+        .operation = op->operation,
     };
     const size_t chunks = divide_up(reduction.bytes, WEFT_WIDEST_WORD);
     return launch(kernels, REDUCE, stream, chunks, &reduction);
 }
 
-int weft_launch(weft_kernels **kernels, CUstream stream, const weft_work *work)
+int weft_launch(weft_kernels **kernels, CUstream stream, const weft_device_op *op)
 {
-    if (work->length == 0) {
+    if (op->length == 0) {
         return MPI_SUCCESS;
     }
     WEFT_TRY(*kernels ? MPI_SUCCESS : load(kernels));
-    return work->kind == WEFT_WORK_REDUCE ? launch_reduction(*kernels, stream, work)
-                                          : launch_copy(*kernels, stream, work);
+    return op->kind == WEFT_DEVICE_REDUCE ? launch_reduction(*kernels, stream, op)
+                                          : launch_copy(*kernels, stream, op);
 }

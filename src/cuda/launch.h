@@ -1,7 +1,8 @@
 /* Launching the kernels that are embedded in the library.
  *
- * A launch needs the context of `kernels` to be current, and only queues work on `stream`. Every
- * address must be one that the context's device can reach: its own memory, mapped or pinned. */
+ * A launch needs the context of `kernels` to be current, and only queues the kernel on `stream`.
+ * Every address must be one that the context's device can reach: its own memory, mapped or pinned.
+ */
 #pragma once
 
 #include "cuda/device.h"
@@ -11,7 +12,7 @@
 typedef struct weft_kernels weft_kernels;
 
 /* Packs, unpacks or reduces, with the host's results. The type may be freed once that has ended. */
-int weft_launch(weft_kernels **kernels, CUstream stream, const weft_work *work);
+int weft_launch(weft_kernels **kernels, CUstream stream, const weft_device_op *op);
 
 /* Makes no driver call unless the context is `alive`, and then it must be current and idle. */
 void weft_kernels_free(weft_kernels *kernels, bool alive);

@@ -1,4 +1,4 @@
-/* Finds the device of an application's address, and orders Weft's work after copies to it. */
+/* Finds the device of an application's address, and orders Weft's operations after copies to it. */
 #include "base/trace.h"
 #include "cuda/context.h"
 

@@ -161,7 +161,7 @@ static const char *reason_not_to_be_stuck(void)
     if (weft_worker.timers.first) {
         return "a request for a window's lock is about to pass another";
     }
-    if (weft_device_works > 0 || weft_ucx_device_busy()) {
+    if (weft_device_ops_pending > 0 || weft_ucx_device_busy()) {
         return "a GPU copy is under way";
     }
     if (weft_worker.waiters_awake > 1 || !weft_threads_dormant(is_idler, &trail)) {

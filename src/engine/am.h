@@ -15,8 +15,12 @@ typedef enum {
 
     /* p2p/protocol.h */
     WEFT_AM_EAGER,
+    WEFT_AM_SINGLE_COPY,
+
+    /* p2p/rendezvous.h */
     WEFT_AM_RTS,
     WEFT_AM_CTS,
+    WEFT_AM_FIN,
     WEFT_AM_DATA,
     WEFT_AM_FAILED,
     WEFT_AM_CANCEL,
@@ -31,6 +35,7 @@ typedef enum {
     WEFT_AM_RMA_REPLY,
     WEFT_AM_RMA_ERROR,
 
+    /* p2p/protocol.h */
     WEFT_AM_CREDIT = WEFT_DISPENSABLE_PACKET,
 } weft_am_kind;
 
@@ -75,6 +80,12 @@ void weft_am_enqueue_bulk(weft_process to, weft_request *request, weft_sender *s
 
 /* The sender for a request's `header` and all of its buffer. It ends one part of the request. */
 weft_sender weft_am_send_buffer;
+
+/* Whether that sender has sent a packet of the request's. */
+static inline bool weft_am_has_begun(const weft_request *request)
+{
+    return request->header.kind == WEFT_AM_MORE;
+}
 
 /* Gives each packet that has arrived to its handler. */
 weft_deliver weft_am_deliver;

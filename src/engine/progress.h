@@ -14,7 +14,7 @@ static inline bool weft_progress(void)
     }
     weft_background_disarm();
     bool moved = weft_transport_poll(weft_am_deliver);
-    moved |= weft_unlikely(weft_device_works > 0) && weft_devices_poll();
+    moved |= weft_unlikely(weft_device_ops_pending > 0) && weft_devices_poll();
     moved |= weft_unlikely(weft_worker.timers.first) && weft_timers_run();
     moved |= weft_am_push();
     moved |= weft_requests_resume();

@@ -27,6 +27,7 @@ int weft_request_new(weft_request_kind kind, weft_comm *comm, const weft_buffer 
     request->kind = kind;
     request->matched = false;
     request->cancelled = false;
+    request->state = 0;
     request->detached = false;
     request->parent = NULL;
     request->task = NULL;
@@ -38,7 +39,8 @@ int weft_request_new(weft_request_kind kind, weft_comm *comm, const weft_buffer 
     request->length = 0;
     request->moved = 0;
     request->scratch = NULL;
-    request->segment = NULL;
+    request->pipeline = NULL;
+    request->holds = 0;
     weft_comm_retain(comm);
     weft_datatype_retain(buffer->type);
     *made = request;
@@ -118,6 +120,12 @@ void weft_request_part_done(weft_request *request)
     if (request->task && request->pending == 1) {
         weft_list_append(&weft_worker.ready, &request->link);
     }
+}
+
+void weft_request_end_part(void *request, int error)
+{
+    weft_request_set_error(request, error);
+    weft_request_part_done(request);
 }
 
 void weft_request_schedule(weft_request *request, weft_task *task)

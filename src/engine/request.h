@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/origin.h"
-#include "buffer/reduce.h"
+#include "buffer/pipeline.h"
 #include "buffer/scratch.h"
 #include "engine/background.h"
 #include "object/communicator.h"
@@ -47,7 +47,7 @@ struct weft_request {
     weft_request_kind kind;
     bool matched; /* a receive that has met its message */
     bool cancelled;
-    bool fetchable;       /* a send whose device data is to be offered */
+    uint8_t state;        /* of a send: a weft_send_state (p2p/protocol.h) */
     bool detached;        /* nobody will ask about it, so it is freed when complete */
     weft_request *parent; /* which is told when it completes; it is detached too */
     weft_task *task;      /* unless it is running or about to */
@@ -58,13 +58,22 @@ struct weft_request {
     int tag;
     size_t length; /* bytes that will be moved */
     size_t moved;
-    weft_scratch *scratch; /* freed with the request */
-    weft_request *segment; /* of device data: see staging.h */
+    weft_scratch *scratch;   /* freed with the request */
+    weft_pipeline *pipeline; /* while its device data goes through the host */
+    size_t holds;      /* those of its parts that are a transport's, which is using its data */
+    weft_process peer; /* of a send that needs its request, or of a rendezvous */
 
     weft_link link;      /* in a peer's queue, or the ready or free list */
     weft_sender *sender; /* while it is in a peer's queue */
     weft_header header;  /* of the next packet that it sends */
-    weft_entry entry;    /* among the posted receives */
+    union {
+        weft_entry entry; /* among the posted receives */
+        struct {
+            int64_t deadline;
+            uint64_t activity;
+            int renewals;
+        } single_copy; /* of an eager send (p2p/send.c) */
+    };
     uint64_t age;
     union {
         struct weft_callbacks *callbacks; /* of a generalised request: src/api keeps them */
@@ -105,6 +114,18 @@ void weft_request_part_done(weft_request *request);
 static inline void weft_request_set_error(weft_request *request, int error)
 {
     request->error = request->error ? request->error : error;
+}
+
+/* Ends one part, with its error. It is a weft_done. */
+void weft_request_end_part(void *request, int error);
+
+static inline void weft_request_close_pipeline(weft_request *request)
+{
+    weft_pipeline *pipeline = request->pipeline;
+    request->pipeline = NULL;
+    if (pipeline) {
+        weft_pipeline_close(pipeline);
+    }
 }
 
 /* Has `task` resumed once the request's other parts, of which there must be some, are done. */

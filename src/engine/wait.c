@@ -34,8 +34,8 @@ WEFT_NOINLINE bool weft_progress_arm(weft_wait_set *set)
         return false;
     }
     weft_transport_arm(set);
-    if (weft_device_works > 0) {
-        weft_wait_set_limit(set, 50 * WEFT_MICROSECOND);
+    if (weft_device_ops_pending > 0) {
+        weft_devices_arm(set);
     }
     if (weft_shuffling() && weft_worker.busy_peers.first) {
         weft_wait_set_limit(set,

@@ -20,6 +20,7 @@ static void hold(void *request)
     weft_worker.under_way++;
     if (request) {
         ((weft_request *)request)->pending++;
+        ((weft_request *)request)->holds++;
     }
 }
 
@@ -27,6 +28,7 @@ static void release(void *request)
 {
     weft_worker.under_way--;
     if (request) {
+        ((weft_request *)request)->holds--;
         weft_request_part_done(request);
     }
 }

@@ -24,11 +24,6 @@ void weft_trace_protocol(const weft_request *send)
           send->header.kind == WEFT_AM_EAGER);
 }
 
-void weft_trace_acceptance(int source, size_t bytes, const char *how)
-{
-    weft_trace(WEFT_TRACE_MESSAGES, "accepts %zu bytes from rank %d, and %s", bytes, source, how);
-}
-
 void weft_report_message(weft_event_kind event, const weft_comm *comm, weft_process other, int peer,
                          int tag, size_t bytes)
 {
@@ -49,14 +44,14 @@ void weft_report_arrival(weft_process from, const weft_header *header)
 {
     const weft_comm *comm = weft_handle_object(header->context, WEFT_KIND_CONTEXT);
     trace("hears from", comm, from, header->source, header->tag, header->size,
-          header->kind == WEFT_AM_EAGER);
+          header->kind != WEFT_AM_RTS);
     weft_report_message(WEFT_MESSAGE_ARRIVED, comm, from, header->source, header->tag,
                         header->size);
 }
 
-void weft_report_unexpected(weft_event_kind happening, const weft_message *message)
+void weft_report_unexpected(weft_event_kind event, const weft_message *message)
 {
     const weft_envelope envelope = message->entry.envelope;
-    weft_report_message(happening, message->comm, message->from, envelope.source, envelope.tag,
+    weft_report_message(event, message->comm, message->from, envelope.source, envelope.tag,
                         message->size);
 }

@@ -8,8 +8,7 @@ WEFT_COLD void weft_report_message(weft_event_kind event, const weft_comm *comm,
                                    int peer, int tag, size_t bytes);
 WEFT_COLD void weft_report_send(const weft_request *send);
 WEFT_COLD void weft_report_arrival(weft_process from, const weft_header *header);
-WEFT_COLD void weft_report_unexpected(weft_event_kind happening, const weft_message *message);
+WEFT_COLD void weft_report_unexpected(weft_event_kind event, const weft_message *message);
 
-/* For a send whose protocol has been chosen, and for a receive that has met an announcement. */
+/* For a send whose protocol has been chosen. */
 WEFT_COLD void weft_trace_protocol(const weft_request *send);
-WEFT_COLD void weft_trace_acceptance(int source, size_t bytes, const char *how);

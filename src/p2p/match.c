@@ -1,6 +1,7 @@
 /* A posted receive is filed under its own pattern, wildcards and all, so a message has at most four
- * places to look. A held message is filed under its envelope, and listed by age for wildcards.
- * One that a wildcard passes over is filed under its three patterns too, so that none does again.
+ * places to look. An unexpected message is filed under its envelope, and listed by age for
+ * wildcards. One that a wildcard passes over is filed under its three patterns too, so that none
+ * does again.
  */
 #include "p2p/match.h"
 
@@ -182,13 +183,13 @@ weft_request *weft_match_take_posted(weft_envelope envelope)
     return request_of(weft_table_take(&queues->posted, place));
 }
 
-static void account_for(const weft_message *message, weft_event_kind happening)
+static void account_for(const weft_message *message, weft_event_kind event)
 {
-    const size_t change = happening == WEFT_MESSAGE_UNEXPECTED ? 1 : -1;
+    const size_t change = event == WEFT_MESSAGE_UNEXPECTED ? 1 : -1;
     queues->unexpected_length += change;
     queues->unexpected_bytes += message->eager ? change * message->size : 0;
     if (weft_unlikely(weft_observed)) {
-        weft_report_unexpected(happening, message);
+        weft_report_unexpected(event, message);
     }
 }
 

@@ -16,7 +16,7 @@ typedef struct {
     bool eager;
     uint32_t transfer; /* of a rendezvous */
     size_t size;
-    size_t arrived; /* bytes of `data`: an eager message's own, or an offer */
+    size_t arrived; /* bytes of `data`: an eager message's own, or a descriptor */
     _Alignas(max_align_t) char data[];
 } weft_message;
 
@@ -37,20 +37,20 @@ weft_request *weft_match_take_posted(weft_envelope envelope);
 /* Keeps a message, allocated with malloc, until a receive takes it. */
 void weft_match_add_unexpected(weft_message *message, weft_envelope envelope);
 
-/* The oldest held message that a receive of `source` and `tag` would take, or NULL. */
+/* The oldest unexpected message that a receive of `source` and `tag` would take, or NULL. */
 weft_message *weft_match_find_unexpected(const weft_comm *comm, int source, int tag);
 
 /* The same, without wildcards, among the messages whose communicator was freed before they came. */
 weft_message *weft_match_find_orphan(int source, int tag);
 
-/* `visit` must neither hold nor release a message. */
+/* `visit` must neither add nor release a message. */
 void weft_match_each_unexpected(void (*visit)(const weft_message *message, void *context),
                                 void *context);
 
-/* The held announcement of a transfer, or NULL. */
+/* The unexpected RTS of a transfer, or NULL. */
 weft_message *weft_match_find_rts(weft_process from, weft_envelope envelope, uint32_t transfer);
 
-/* Removes a held message, so that nothing else matches it. It keeps its communicator alive, and an
- * eager one goes on filling, until it is freed. */
+/* Removes an unexpected message, so that nothing else matches it. It keeps its communicator alive,
+ * and an eager one goes on filling, until it is freed. */
 void weft_match_release(weft_message *message);
 void weft_message_free(weft_message *message);

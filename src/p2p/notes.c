@@ -14,7 +14,7 @@ static void start(weft_request *send)
 {
     weft_peer_of(weft_other_side(send))->spent += weft_eager_cost(send->buffer.bytes);
     send->length = send->buffer.bytes;
-    weft_set_header(send, WEFT_AM_EAGER, 0);
+    send->header = weft_header_of(WEFT_AM_EAGER, send->comm, send->rank, send->tag, send->length);
     weft_am_enqueue(weft_other_side(send), send, weft_am_send_buffer);
 }
 

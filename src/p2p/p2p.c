@@ -62,13 +62,10 @@ int weft_p2p_say_farewell(void)
 int weft_p2p_start(void)
 {
     weft_match_start();
+    weft_rendezvous_start();
     weft_am_set_handler(WEFT_AM_EAGER, weft_on_envelope);
+    weft_am_set_handler(WEFT_AM_SINGLE_COPY, weft_on_envelope);
     weft_am_set_handler(WEFT_AM_RTS, weft_on_envelope);
-    weft_am_set_handler(WEFT_AM_CTS, weft_on_cts);
-    weft_am_set_handler(WEFT_AM_DATA, weft_on_data);
-    weft_am_set_handler(WEFT_AM_FAILED, weft_on_failed);
-    weft_am_set_handler(WEFT_AM_CANCEL, weft_on_cancel);
-    weft_am_set_handler(WEFT_AM_CANCELLED, weft_on_cancelled);
     weft_am_set_handler(WEFT_AM_CREDIT, weft_on_credit);
     return weft_worker_start();
 }

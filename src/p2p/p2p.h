@@ -76,5 +76,6 @@ void weft_receive_claimed(weft_request *receive, weft_message *message);
 int weft_send_for(weft_request *parent, const weft_buffer *data, bool from_copy, int rank, int tag);
 
 /* Takes back a send or a receive, if it has not been matched and its data has not left. It is then
- * `cancelled` when it completes, which for an announced send takes an answer from its peer. */
+ * `cancelled` when it completes, which for a send whose RTS has left takes an answer from its peer.
+ */
 int weft_cancel(weft_request *request);

@@ -1,19 +1,22 @@
-/* The protocol between two processes, for this folder's own files.
+/* Tagged messages between two processes, for this folder's own files.
  *
- *   eager        EAGER (envelope, data) ->   MORE (data) -> ...
- *   rendezvous   RTS (envelope) ->   <- CTS   DATA -> ...
- *   cancelled    RTS ->   CANCEL ->   <- CANCELLED, unless a CTS is due
+ *   eager          EAGER (envelope, data) ->   MORE (data) -> ...
+ *   single copy    SINGLE_COPY (envelope, revocable descriptor) ->   MORE -> ... unless it is got
+ *   rendezvous     RTS (envelope, descriptor) ->   and then as in rendezvous.h
  *
- * An envelope with none of its data may lend it for a moment, and no MORE follows if it is taken.
- * An announcement may offer the data for fetching. CTS says how many bytes are still wanted.
- * A sender whose device fails sends FAILED in place of the rest of its DATA.
- *
- * Eager messages are bought with credit, which comes back (CREDIT) once they have been received.
- * A sender with none announces instead, so envelopes always flow and only data ever waits. */
+ * Eager messages of both forms are bought with credit, which comes back (CREDIT) once they have
+ * been received. A sender with none sends an RTS, so envelopes always flow and only data waits. */
 #pragma once
 
-#include "engine/am.h"
-#include "p2p/notes.h"
+#include "p2p/match.h"
+#include "p2p/rendezvous.h"
+
+typedef enum {
+    WEFT_SEND_COMMITTED, /* It has not started, or can no longer be cancelled. */
+    WEFT_SEND_COPYING,   /* It is queued, behind a copy of its device data. */
+    WEFT_SEND_QUEUED,    /* It may be in its peer's queue still, with no packet sent. */
+    WEFT_SEND_AWAITING,  /* Its RTS has left, and has not been answered. */
+} weft_send_state;
 
 static inline weft_process weft_other_side(const weft_request *request)
 {
@@ -26,46 +29,40 @@ static inline size_t weft_eager_cost(size_t size)
     return sizeof(weft_message) + size;
 }
 
-static inline bool weft_is_device_offer(size_t payload_length)
-{
-    return payload_length > sizeof(weft_offer);
-}
-
-/* The offer for the host's memory that is an announcement's payload, or 0. */
-static inline weft_offer weft_offer_in(const void *payload, size_t length)
-{
-    weft_offer offer = 0;
-    if (length == sizeof offer) {
-        memcpy(&offer, payload, sizeof offer);
-    }
-    return offer;
-}
-
 static inline weft_header weft_header_of(int kind, const weft_comm *comm, int rank, int tag,
                                          size_t size)
 {
     return (weft_header){weft_comm_context_at(comm, rank), comm->rank, tag, 0, kind, size};
 }
 
-/* Sets the header of a send's envelope, or of a receive's answer to an RTS. */
-static inline void weft_set_header(weft_request *request, weft_am_kind kind, uint32_t transfer)
+/* Whether the data may go from the sender's memory straight into a receive's buffer. */
+static inline bool weft_may_get(const weft_request *receive)
 {
-    request->header =
-        weft_header_of(kind, request->comm, request->rank, request->tag, request->length);
-    request->header.transfer = transfer;
+    return receive->length <= receive->buffer.bytes && !receive->combiner.kernel;
+}
+
+WEFT_NOINLINE void weft_store_on_device(weft_request *receive, size_t offset, size_t length,
+                                        const void *data);
+
+/* Stores the next bytes of a message, except those that do not fit. Returns whether it is whole. */
+static inline bool weft_store(weft_request *receive, const void *data, size_t length)
+{
+    const size_t offset = weft_min(receive->moved, receive->buffer.bytes);
+    const size_t fitting = weft_min(length, receive->buffer.bytes - offset);
+    if (receive->combiner.kernel) {
+        weft_buffer_combine(&receive->combiner, &receive->buffer, offset, fitting, data);
+    } else if (weft_unlikely(receive->buffer.device)) {
+        weft_store_on_device(receive, offset, fitting, data);
+    } else {
+        weft_buffer_write(&receive->buffer, offset, fitting, data);
+    }
+    receive->moved += length;
+    return receive->moved == receive->length;
 }
 
 /* Gives back the credit of an eager message, in batches. */
 void weft_refund(weft_process process, size_t size);
 
-weft_sender weft_send_rts;
-weft_sender weft_send_cts;
-
 /* The handlers of the active messages. */
 weft_deliver weft_on_envelope;
-weft_deliver weft_on_cts;
-weft_deliver weft_on_data;
-weft_deliver weft_on_failed;
-weft_deliver weft_on_cancel;
-weft_deliver weft_on_cancelled;
 weft_deliver weft_on_credit;

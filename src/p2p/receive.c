@@ -1,4 +1,5 @@
-/* Everything that arrives from a peer. */
+/* Starts receives, and gives each envelope that arrives to its receive or to the unexpected queue.
+ */
 #include "p2p/p2p.h"
 
 #include "base/error.h"
@@ -7,7 +8,6 @@
 #include "object/checker.h"
 #include "p2p/events.h"
 #include "p2p/protocol.h"
-#include "p2p/staging.h"
 #include "runtime/runtime.h"
 
 #include <stdlib.h>
@@ -73,20 +73,19 @@ static inline void pair(weft_request *receive, weft_envelope envelope, size_t si
     }
 }
 
-/* Stores the next bytes of a message, except those that do not fit. Returns whether it is whole. */
-static inline bool store(weft_request *receive, const void *data, size_t length)
+void weft_store_on_device(weft_request *receive, size_t offset, size_t length, const void *data)
 {
-    const size_t offset = weft_min(receive->moved, receive->buffer.bytes);
-    const size_t fitting = weft_min(length, receive->buffer.bytes - offset);
-    if (receive->combiner.kernel) {
-        weft_buffer_combine(&receive->combiner, &receive->buffer, offset, fitting, data);
-    } else if (weft_unlikely(receive->buffer.device)) {
-        weft_stage_store(receive, offset, fitting, data);
-    } else {
-        weft_buffer_write(&receive->buffer, offset, fitting, data);
+    const weft_buffer into = weft_slice(receive->buffer, 0, receive->length);
+    if (offset == 0 && length > 0) {
+        receive->pending++;
+        receive->pipeline = weft_pipeline_open(&into, NULL, weft_request_end_part, receive);
     }
-    receive->moved += length;
-    return receive->moved == receive->length;
+    if (receive->pipeline) {
+        weft_pipeline_write(receive->pipeline, data, length);
+    }
+    if (offset + length == into.bytes) {
+        weft_request_close_pipeline(receive);
+    }
 }
 
 WEFT_NOINLINE static void send_credit(weft_process to, weft_peer *peer)
@@ -117,7 +116,7 @@ bool weft_on_credit(weft_process from, const weft_header *header, const void *pa
 static bool store_eager(void *context, weft_process from, const void *data, size_t length)
 {
     weft_request *receive = context;
-    if (!store(receive, data, length)) {
+    if (!weft_store(receive, data, length)) {
         weft_am_set_sink(from, store_eager, receive);
         return false;
     }
@@ -126,65 +125,30 @@ static bool store_eager(void *context, weft_process from, const void *data, size
     return true;
 }
 
-static void on_fetched(void *owner, int error)
+static void on_got_eager(void *owner, int error)
 {
     weft_request *receive = owner;
-    weft_request_set_error(receive, error);
-    receive->moved = receive->length;
-    weft_am_enqueue(weft_other_side(receive), receive, weft_send_cts);
+    weft_refund(weft_other_side(receive), receive->length);
+    weft_request_end_part(receive, error);
 }
 
-static bool is_fetchable(const weft_request *receive)
-{
-    return receive->length <= receive->buffer.bytes && !receive->combiner.kernel;
-}
-
-/* For an eager message that has come with none of its data. Returns whether it now has it all. */
-WEFT_NOINLINE static bool borrow(weft_process from, weft_request *receive)
+/* Returns whether the receive has completed. If not, its data follows in packets. */
+WEFT_NOINLINE static bool get_eager(weft_request *receive, weft_process from,
+                                    const void *descriptor)
 {
     const weft_buffer into = weft_slice(receive->buffer, 0, receive->length);
-    if (!weft_transport_borrow(from, is_fetchable(receive) && !into.device ? &into : NULL,
-                               weft_worker.long_sends > 0)) {
-        weft_am_set_sink(from, store_eager, receive);
-        return false;
-    }
-    receive->moved = receive->length;
-    weft_refund(from, receive->length);
-    weft_request_part_done(receive);
-    return true;
+    weft_am_set_sink(from, store_eager, receive);
+    return weft_transport_get(from, descriptor, weft_may_get(receive) ? &into : NULL,
+                              weft_worker.long_sends > 0, on_got_eager, receive);
 }
 
-/* Answers an announcement, whose payload is an offer of either kind, or nothing. */
-WEFT_NOINLINE static void accept(weft_request *receive, uint32_t transfer, const void *payload,
-                                 size_t length)
+WEFT_NOINLINE static void answer_rts(weft_request *receive, uint32_t transfer,
+                                     const void *descriptor, size_t length)
 {
     if (weft_checking()) {
         weft_checker.matched(receive, transfer);
     }
-    const weft_process from = weft_other_side(receive);
-    const int source = receive->rank; /* A fetch that ends at once may free the receive. */
-    const bool fetchable = is_fetchable(receive);
-    receive->length = weft_min(receive->length, receive->buffer.bytes);
-    weft_set_header(receive, WEFT_AM_CTS, transfer);
-    const weft_buffer into = weft_slice(receive->buffer, 0, receive->length);
-
-    const weft_offer offer = weft_offer_in(payload, length);
-    if (weft_is_device_offer(length) && fetchable &&
-        weft_transport_fetch_device(from, payload, &into, on_fetched, receive)) {
-        if (weft_unlikely(weft_observed)) {
-            weft_trace_acceptance(source, into.bytes, "fetches them from that rank's GPU");
-        }
-        return;
-    }
-    if (offer && weft_transport_fetch(from, offer, fetchable && !into.device ? &into : NULL,
-                                      weft_worker.long_sends > 0, receive)) {
-        receive->moved = receive->length;
-    }
-    if (weft_unlikely(weft_observed)) {
-        weft_trace_acceptance(source, into.bytes,
-                              receive->moved ? "fetches them" : "asks for them in packets");
-    }
-    weft_am_enqueue(weft_other_side(receive), receive, weft_send_cts);
+    weft_rendezvous_receive(receive, weft_other_side(receive), transfer, descriptor, length);
 }
 
 static bool store_unexpected(void *context, weft_process from, const void *data, size_t length)
@@ -199,7 +163,7 @@ static bool store_unexpected(void *context, weft_process from, const void *data,
 WEFT_NOINLINE static void keep_unexpected(weft_process from, const weft_header *header,
                                           const void *data, size_t length)
 {
-    const bool eager = header->kind == WEFT_AM_EAGER;
+    const bool eager = header->kind != WEFT_AM_RTS;
     const size_t bytes = sizeof(weft_message) + (eager ? header->size : length);
     weft_message *message = malloc(bytes);
     if (!message) {
@@ -210,7 +174,7 @@ WEFT_NOINLINE static void keep_unexpected(weft_process from, const weft_header *
     message->transfer = header->transfer;
     message->size = header->size;
     message->arrived = 0;
-    store_unexpected(message, from, data, length);
+    store_unexpected(message, from, data, header->kind == WEFT_AM_SINGLE_COPY ? 0 : length);
     weft_match_add_unexpected(message,
                               (weft_envelope){header->context, header->source, header->tag});
     weft_am_set_sink(from, store_unexpected, message);
@@ -231,44 +195,13 @@ WEFT_FLATTEN bool weft_on_envelope(weft_process from, const weft_header *header,
     }
     pair(receive, envelope, header->size);
     if (weft_likely(header->kind == WEFT_AM_EAGER)) {
-        return weft_unlikely(length == 0 && header->size > 0)
-                   ? borrow(from, receive)
-                   : store_eager(receive, from, payload, length);
+        return store_eager(receive, from, payload, length);
     }
-    accept(receive, header->transfer, payload, length);
-    return true;
-}
-
-bool weft_on_data(weft_process from, const weft_header *header, const void *payload, size_t length)
-{
-    (void)header;
-    weft_peer *peer = weft_peer_of(from);
-    weft_request *receive = weft_request_at(peer->receiving.first);
-    if (!store(receive, payload, length)) {
-        return false;
+    if (header->kind == WEFT_AM_SINGLE_COPY) {
+        return get_eager(receive, from, payload);
     }
-    weft_list_remove(&peer->receiving, &receive->link);
-    weft_request_part_done(receive);
+    answer_rts(receive, header->transfer, payload, length);
     return true;
-}
-
-bool weft_on_failed(weft_process from, const weft_header *header, const void *payload,
-                    size_t length)
-{
-    (void)header;
-    (void)payload;
-    (void)length;
-    weft_peer *peer = weft_peer_of(from);
-    weft_request *receive = weft_request_at(peer->receiving.first);
-    weft_request_set_error(receive,
-                           weft_fail(MPI_ERR_OTHER,
-                                     "rank %d could not read the message from its GPU, so it "
-                                     "is incomplete. That rank's own error gives the reason.",
-                                     receive->rank));
-    weft_stage_drop(receive);
-    weft_list_remove(&peer->receiving, &receive->link);
-    weft_request_part_done(receive);
-    return false;
 }
 
 /* Another thread, an older receive, or a message that came before might have a prior claim. And
@@ -312,12 +245,12 @@ void weft_receive_claimed(weft_request *receive, weft_message *message)
     if (message->eager) {
         store_eager(receive, weft_other_side(receive), message->data, message->arrived);
     } else {
-        accept(receive, message->transfer, message->data, message->arrived);
+        answer_rts(receive, message->transfer, message->data, message->arrived);
     }
     weft_message_free(message);
 }
 
-WEFT_NOINLINE static void receive_held(weft_request *receive, weft_message *message)
+WEFT_NOINLINE static void receive_unexpected(weft_request *receive, weft_message *message)
 {
     weft_match_release(message);
     weft_receive_claimed(receive, message);
@@ -332,7 +265,7 @@ void weft_receive_start(weft_request *receive)
     }
     weft_message *message = weft_match_find_unexpected(receive->comm, receive->rank, receive->tag);
     if (message) {
-        receive_held(receive, message);
+        receive_unexpected(receive, message);
     } else {
         weft_match_post(receive);
     }

@@ -1,40 +1,116 @@
-/* The packets of a rendezvous. */
-#include "p2p/protocol.h"
+#include "p2p/rendezvous.h"
 
+#include "base/error.h"
+#include "base/trace.h"
 #include "object/handle.h"
-#include "p2p/staging.h"
+#include "p2p/p2p.h"
+#include "p2p/protocol.h"
+#include "runtime/runtime.h"
+
+#include <stdlib.h>
 
 /* So that two ranks which exchange long messages take turns at writing and reading. */
 enum {
     DATA_A_TURN = 1024 * 1024
 };
 
-static bool send_descriptor(weft_request *send, weft_process to)
+/* The sender */
+
+int weft_rendezvous_open(weft_request *send, weft_process to)
 {
-    if (!send->buffer.device) {
-        return weft_transport_offer(to, &send->header, &send->buffer, send);
-    }
-    return send->fetchable ? weft_transport_offer_device(to, &send->header, &send->buffer)
-                           : weft_am_send_header(to, &send->header, send);
+    send->peer = to;
+    return weft_handle_new(WEFT_KIND_TRANSFER, send, &send->header.transfer);
 }
 
-weft_sending weft_send_rts(weft_request *send, weft_process to)
+weft_sending weft_rendezvous_send(weft_request *send, weft_process to)
 {
-    if (!send_descriptor(send, to)) {
+    const weft_descriptor_type type = send->error
+                                          ? WEFT_DESCRIPTOR_NONE
+                                          : weft_transport_descriptor_for(to, &send->buffer, false);
+    if (!weft_transport_describe(to, &send->header, type, &send->buffer, send)) {
         return WEFT_SENT_NOTHING;
     }
-    send->header.kind = WEFT_AM_CANCEL;
+    send->state = WEFT_SEND_AWAITING;
     weft_worker.long_sends++;
     return WEFT_SENT_ALL;
 }
 
-weft_sending weft_send_cts(weft_request *receive, weft_process to)
+static weft_sending finish_send(weft_request *send)
 {
-    receive->header.size = receive->length - receive->moved;
+    weft_request_close_pipeline(send);
+    weft_worker.long_sends--;
+    weft_request_part_done(send);
+    return WEFT_SENT_ALL;
+}
+
+/* Sends one packet of device data, if it has reached the host. Reading on lets the pipeline use
+ * earlier chunks again, so the transport must have finished with those. */
+static bool send_from_device(weft_request *send, weft_process to)
+{
+    if (send->moved == 0 && !send->pipeline) {
+        send->pending++;
+        send->pipeline = weft_pipeline_open(NULL, &send->buffer, weft_request_end_part, send);
+    }
+    if (send->holds > 0 || send->error) {
+        return false;
+    }
+    weft_buffer chunk;
+    size_t within;
+    send->error = weft_pipeline_read(send->pipeline, send->moved, &chunk, &within);
+    if (send->error || chunk.bytes == 0) {
+        return false;
+    }
+    const ptrdiff_t taken = weft_transport_send(to, &send->header, &chunk, within, send);
+    send->moved += taken == WEFT_NO_ROOM ? 0 : taken;
+    return taken != WEFT_NO_ROOM;
+}
+
+static weft_sending send_data(weft_request *send, weft_process to)
+{
+    const size_t before = send->moved;
+    while (send->moved < send->length && send->moved - before < DATA_A_TURN && !send->error &&
+           (send->buffer.device ? send_from_device(send, to)
+                                : weft_am_send_packet(to, &send->header, send))) {
+    }
+    if (send->error && send->moved < send->length &&
+        weft_am_send_header(to, &(weft_header){.kind = WEFT_AM_FAILED}, send)) {
+        send->moved = send->length;
+    }
+    if (send->moved == send->length && !(send->pipeline && send->holds > 0)) {
+        return finish_send(send);
+    }
+    return send->moved > before ? WEFT_SENT_SOME : WEFT_SENT_NOTHING;
+}
+
+/* The handler of CTS, FIN and CANCELLED. */
+static bool on_answer(weft_process from, const weft_header *header, const void *payload,
+                      size_t length)
+{
+    (void)payload;
+    (void)length;
+    weft_request *send = weft_handle_object(header->transfer, WEFT_KIND_TRANSFER);
+    weft_handle_free(header->transfer);
+    send->state = WEFT_SEND_COMMITTED;
+    send->cancelled = header->kind == WEFT_AM_CANCELLED;
+    weft_peer_of(from)->outstanding -= send->cancelled;
+    send->length = send->buffer.bytes = header->size;
+    if (header->kind == WEFT_AM_CTS) {
+        send->header.kind = WEFT_AM_DATA;
+        weft_am_enqueue_bulk(from, send, send_data);
+    } else {
+        finish_send(send);
+    }
+    return false;
+}
+
+/* The receiver */
+
+static weft_sending send_answer(weft_request *receive, weft_process to)
+{
     if (!weft_am_send_header(to, &receive->header, receive)) {
         return WEFT_SENT_NOTHING;
     }
-    if (receive->moved < receive->length) {
+    if (receive->header.kind == WEFT_AM_CTS) {
         weft_list_append(&weft_peer_of(to)->receiving, &receive->link);
     } else {
         weft_request_part_done(receive);
@@ -42,38 +118,178 @@ weft_sending weft_send_cts(weft_request *receive, weft_process to)
     return WEFT_SENT_ALL;
 }
 
-static void finish_long_send(weft_request *send)
+static void answer(weft_request *receive, size_t wanted)
 {
-    weft_worker.long_sends--;
-    weft_request_part_done(send);
+    receive->header.kind = wanted > 0 ? WEFT_AM_CTS : WEFT_AM_FIN;
+    receive->header.size = wanted;
+    weft_am_enqueue(receive->peer, receive, send_answer);
 }
 
-static weft_sending send_data(weft_request *send, weft_process to)
+static void on_got(void *receive, int error)
 {
-    const size_t before = send->moved;
-    while (send->moved - before < DATA_A_TURN &&
-           (send->buffer.device ? weft_stage_send : weft_am_send_packet)(to, &send->header, send)) {
-        if (send->moved == send->length) {
-            finish_long_send(send);
-            return WEFT_SENT_ALL;
-        }
+    weft_request_set_error(receive, error);
+    answer(receive, 0);
+}
+
+static void get_or_ask(weft_request *receive, const void *descriptor)
+{
+    const bool may_get = weft_may_get(receive);
+    const int source = receive->rank; /* A get that ends at once may free the receive. */
+    receive->length = weft_min(receive->length, receive->buffer.bytes);
+    const weft_buffer into = weft_slice(receive->buffer, 0, receive->length);
+    const bool gets = weft_transport_get(receive->peer, descriptor, may_get ? &into : NULL,
+                                         weft_worker.long_sends > 0, on_got, receive);
+    if (weft_tracing(WEFT_TRACE_MESSAGES)) {
+        weft_trace(WEFT_TRACE_MESSAGES, "accepts %zu bytes from rank %d, and %s", into.bytes,
+                   source,
+                   !gets         ? "asks for them in packets"
+                   : into.device ? "fetches them from that rank's GPU"
+                                 : "fetches them");
     }
-    return send->moved > before ? WEFT_SENT_SOME : WEFT_SENT_NOTHING;
+    if (!gets) {
+        answer(receive, into.bytes);
+    }
 }
 
-bool weft_on_cts(weft_process from, const weft_header *header, const void *payload, size_t length)
+/* A get that has been left to the background thread. It has a request of its own, since the
+ * receive may have other parts, and a task already. */
+typedef struct {
+    weft_task task;
+    weft_request *request;
+    weft_request *receive;
+    char descriptor[];
+} deferred_get;
+
+static void resume_get(weft_task *task)
+{
+    deferred_get *get = weft_container_of(task, deferred_get, task);
+    get_or_ask(get->receive, get->descriptor);
+    weft_request_free(get->request);
+    free(get);
+}
+
+static bool defer_get(weft_request *receive, const void *descriptor, size_t bytes)
+{
+    deferred_get *get = malloc(sizeof *get + bytes);
+    if (!get || weft_request_new_empty(WEFT_REQUEST_PARENT, receive->comm, &get->request)) {
+        free(get);
+        return false;
+    }
+    get->task.resume = resume_get;
+    get->receive = receive;
+    memcpy(get->descriptor, descriptor, bytes);
+    weft_request_schedule(get->request, &get->task);
+    return true;
+}
+
+void weft_rendezvous_receive(weft_request *receive, weft_process from, uint32_t transfer,
+                             const void *descriptor, size_t descriptor_bytes)
+{
+    receive->peer = from;
+    receive->header = (weft_header){.transfer = transfer};
+    if (!weft_overlapping() || receive->length < WEFT_LONG_WORK ||
+        !defer_get(receive, descriptor, descriptor_bytes)) {
+        get_or_ask(receive, descriptor);
+    }
+}
+
+/* The handler of DATA and FAILED, which are for the receive that sent the oldest CTS. */
+static bool on_data(weft_process from, const weft_header *header, const void *payload,
+                    size_t length)
+{
+    weft_list *receiving = &weft_peer_of(from)->receiving;
+    weft_request *receive = weft_request_at(receiving->first);
+    if (weft_unlikely(header->kind == WEFT_AM_FAILED)) {
+        weft_request_set_error(receive,
+                               weft_fail(MPI_ERR_OTHER,
+                                         "rank %d could not read the message from its GPU, so it "
+                                         "is incomplete. That rank's own error gives the reason.",
+                                         receive->rank));
+        weft_request_close_pipeline(receive);
+    } else if (!weft_store(receive, payload, length)) {
+        return false;
+    }
+    weft_list_pop(receiving);
+    weft_request_part_done(receive);
+    return true;
+}
+
+/* Cancelling */
+
+/* A cancellation, and its answer too, is outstanding until it has arrived. */
+static int send_outstanding(weft_process to, weft_header header, weft_am_kind kind)
+{
+    header.kind = kind;
+    header.size = 0;
+    WEFT_TRY(weft_am_send(to, &header, NULL, NULL));
+    weft_peer_of(to)->outstanding++;
+    return MPI_SUCCESS;
+}
+
+/* Takes a send out of its peer's queue, from which none of it has left. */
+static void withdraw(weft_request *send)
+{
+    weft_peer *peer = weft_peer_of(send->peer);
+    weft_list_remove(&peer->queue, &send->link);
+    if (send->header.kind == WEFT_AM_EAGER) {
+        peer->spent -= weft_eager_cost(send->length);
+    } else {
+        weft_handle_free(send->header.transfer);
+    }
+    peer->outstanding--;
+}
+
+int weft_cancel(weft_request *request)
+{
+    if (weft_request_complete(request) || request->cancelled || weft_worker.failed) {
+        return MPI_SUCCESS;
+    }
+    if (request->state == WEFT_SEND_AWAITING) {
+        WEFT_TRY(send_outstanding(request->peer, request->header, WEFT_AM_CANCEL));
+        request->state = WEFT_SEND_COMMITTED;
+        return MPI_SUCCESS;
+    }
+    if (request->state != WEFT_SEND_COMMITTED && !weft_am_has_begun(request)) {
+        withdraw(request);
+    } else if (request->kind != WEFT_REQUEST_SEND && !request->matched &&
+               request->rank != MPI_PROC_NULL) {
+        weft_match_unpost(request);
+    } else {
+        return MPI_SUCCESS;
+    }
+    request->cancelled = true;
+    weft_request_part_done(request);
+    return MPI_SUCCESS;
+}
+
+/* A message that is no longer unexpected has been matched, and its FIN or CTS is the answer. */
+static bool on_cancel(weft_process from, const weft_header *header, const void *payload,
+                      size_t length)
 {
     (void)payload;
     (void)length;
-    weft_request *send = weft_handle_object(header->transfer, WEFT_KIND_TRANSFER);
-    weft_handle_free(header->transfer);
-    send->header.kind = WEFT_AM_DATA;
-    send->length = header->size;
-    send->buffer.bytes = header->size;
-    if (send->length == 0) {
-        finish_long_send(send);
-    } else {
-        weft_am_enqueue_bulk(from, send, send_data);
+    weft_peer_of(from)->outstanding--;
+    const weft_envelope envelope = {header->context, header->source, header->tag};
+    weft_message *message = weft_match_find_rts(from, envelope, header->transfer);
+    if (!message) {
+        return false;
+    }
+    weft_match_release(message);
+    weft_transport_get(from, message->data, NULL, false, NULL, NULL);
+    weft_message_free(message);
+    const int error = send_outstanding(from, *header, WEFT_AM_CANCELLED);
+    if (error) {
+        weft_runtime_die(error); /* There is no call to give the error to. */
     }
     return false;
+}
+
+void weft_rendezvous_start(void)
+{
+    weft_am_set_handler(WEFT_AM_CTS, on_answer);
+    weft_am_set_handler(WEFT_AM_FIN, on_answer);
+    weft_am_set_handler(WEFT_AM_CANCELLED, on_answer);
+    weft_am_set_handler(WEFT_AM_DATA, on_data);
+    weft_am_set_handler(WEFT_AM_FAILED, on_data);
+    weft_am_set_handler(WEFT_AM_CANCEL, on_cancel);
 }

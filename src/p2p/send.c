@@ -3,10 +3,19 @@
 
 #include "base/error.h"
 #include "base/settings.h"
-#include "object/handle.h"
 #include "p2p/events.h"
+#include "p2p/notes.h"
 #include "p2p/protocol.h"
-#include "p2p/staging.h"
+#include "runtime/runtime.h"
+
+enum {
+    LONGEST_HOST_COPY = 256 * 1024,
+    LONGEST_DEVICE_COPY = 64 * 1024 * 1024,
+
+    /* A receiver has this long to come for a single copy. */
+    TERM = 2 * WEFT_MICROSECOND,
+    MOST_RENEWALS = 16,
+};
 
 static inline bool can_afford(const weft_peer *peer, weft_process to, size_t size)
 {
@@ -57,66 +66,157 @@ static bool buy_eager(weft_process to, size_t size, weft_send_mode mode)
     return true;
 }
 
-/* Lets a receiver that is waiting fetch an eager message. Returns whether it has. */
-static bool lend(weft_request *send, weft_process to)
+/* The sender of an eager message whose revocable descriptor has left. A receiver that is still
+ * sending to us will come soon, so what arrives renews its term. */
+static weft_sending await_single_copy(weft_request *send, weft_process to)
 {
-    if (weft_peer_of(to)->queue.first || weft_worker.failed) {
-        return false;
+    const int64_t now = weft_now();
+    if (send->single_copy.activity != weft_worker.activity &&
+        send->single_copy.renewals++ <= MOST_RENEWALS) {
+        send->single_copy.activity = weft_worker.activity;
+        send->single_copy.deadline = now + TERM;
     }
-    weft_worker.long_sends++;
-    const weft_lending loan =
-        weft_transport_lend(to, &send->header, &send->buffer, weft_am_deliver);
+    const weft_get_state state = weft_transport_get_state(to, now > send->single_copy.deadline);
+    if (state == WEFT_GET_AWAITED || state == WEFT_GET_BEGUN) {
+        return state == WEFT_GET_AWAITED ? WEFT_SENT_SOME : WEFT_SENT_NOTHING;
+    }
     weft_worker.long_sends--;
-    send->header.kind = loan == WEFT_NOT_LENT ? WEFT_AM_EAGER : WEFT_AM_MORE;
-    return loan == WEFT_TAKEN;
+    if (state == WEFT_GET_DONE) {
+        weft_request_part_done(send);
+        return WEFT_SENT_ALL;
+    }
+    send->sender = weft_am_send_buffer;
+    return weft_am_send_buffer(send, to);
 }
 
-/* `note` is NULL, or goes ahead of the announcement. */
+/* Lets a receiver that is waiting get an eager message. Returns whether its envelope has left. */
+static bool try_single_copy(weft_request *send, weft_process to)
+{
+    weft_header header = send->header;
+    header.kind = WEFT_AM_SINGLE_COPY;
+    if (weft_peer_of(to)->queue.first || !weft_transport_descriptor_for(to, &send->buffer, true) ||
+        !weft_transport_describe(to, &header, WEFT_DESCRIPTOR_REVOCABLE, &send->buffer, send)) {
+        return false;
+    }
+    send->header.kind = WEFT_AM_MORE;
+    send->single_copy.activity = weft_worker.activity - 1; /* which begins the first term */
+    send->single_copy.renewals = 0;
+    weft_worker.long_sends++;
+    weft_am_enqueue(to, send, await_single_copy);
+    return true;
+}
+
+static void on_copied(void *owner, int error)
+{
+    weft_request *send = owner;
+    send->state = WEFT_SEND_QUEUED;
+    weft_request_end_part(send, error);
+}
+
+/* Finds room for a copy of device data, where that is the quicker to send: on the device in a form
+ * that the receiver can get, or on the host if it is short. Returns whether it has. */
+static bool find_copy(weft_request *send, weft_buffer *copy)
+{
+    const weft_buffer *data = &send->buffer;
+    if (data->bytes > WEFT_SHORT_FOR_DEVICE &&
+        weft_transport_reaches_device(send->peer, data->device)) {
+        if (weft_is_exportable(data)) {
+            return false;
+        }
+        if (data->bytes <= LONGEST_DEVICE_COPY &&
+            !weft_scratch_from_pool(&send->scratch, data->device, false, data->bytes, copy)) {
+            return true;
+        }
+    }
+    *copy = weft_bytes(NULL, data->bytes);
+    return data->bytes <= LONGEST_HOST_COPY && !weft_scratch_new(&send->scratch, copy, copy);
+}
+
+WEFT_NOINLINE static void copy_from_device(weft_request *send, weft_send_mode mode)
+{
+    weft_buffer copy;
+    if (!find_copy(send, &copy)) {
+        return;
+    }
+    const weft_buffer data = send->buffer;
+    send->buffer = copy;
+    weft_datatype_retain(copy.type);
+    if (mode == WEFT_SEND_BLOCKING) {
+        weft_request_set_error(send, weft_buffer_copy(&copy, &data));
+    } else {
+        send->state = WEFT_SEND_COPYING;
+        send->pending++;
+        weft_pipeline_copy(&copy, &data, on_copied, send);
+    }
+    weft_datatype_release(data.type);
+}
+
+/* The sender of a message that keeps its place in the queue while its device data is copied. Only
+ * a rendezvous can tell the receiver that the copy has failed. */
+static weft_sending send_when_copied(weft_request *send, weft_process to)
+{
+    if (send->state == WEFT_SEND_COPYING) {
+        return WEFT_SENT_NOTHING;
+    }
+    if (send->error && send->header.kind == WEFT_AM_EAGER) {
+        weft_peer_of(to)->spent -= weft_eager_cost(send->length);
+        send->header.kind = WEFT_AM_RTS;
+        const int error = weft_rendezvous_open(send, to);
+        if (error) {
+            weft_runtime_die(error); /* The receiver would wait for ever. */
+        }
+    }
+    send->sender = send->header.kind == WEFT_AM_RTS ? weft_rendezvous_send : weft_am_send_buffer;
+    return send->sender(send, to);
+}
+
+/* `note` is NULL, or goes ahead of the RTS. */
+WEFT_NOINLINE static int open_rendezvous(weft_request *send, const void *note, size_t bytes)
+{
+    send->header.kind = WEFT_AM_RTS;
+    WEFT_TRY(weft_rendezvous_open(send, send->peer));
+    return note ? weft_note_send(send->comm, send->rank, send->header.transfer, note, bytes)
+                : MPI_SUCCESS;
+}
+
 __attribute__((always_inline)) static inline void start(weft_request *send, weft_send_mode mode,
                                                         const void *note, size_t bytes)
 {
     const bool observed = weft_observed;
-    send->header.kind = WEFT_AM_MORE; /* until there is something to cancel */
     if (weft_unlikely(observed)) {
         weft_report_send(send);
     }
+    bool may_be_eager = mode != WEFT_SEND_SYNCHRONOUS;
     if (weft_unlikely(send->buffer.device) && send->rank != MPI_PROC_NULL) {
-        send->fetchable = weft_stage_prepare(send, weft_other_side(send));
+        send->peer = weft_other_side(send);
+        copy_from_device(send, mode);
+        may_be_eager = may_be_eager && !send->buffer.device && !send->error;
     }
-    const bool may_be_eager = mode != WEFT_SEND_SYNCHRONOUS && !send->buffer.device;
+    const bool copying = send->state == WEFT_SEND_COPYING;
     if (send->rank == MPI_PROC_NULL ||
-        (may_be_eager && !observed &&
+        (may_be_eager && !observed && !copying &&
          send_short(send->comm, &send->buffer, send->rank, send->tag))) {
         weft_request_part_done(send);
         return;
     }
+    const weft_process to = send->peer = weft_other_side(send);
     send->length = send->buffer.bytes;
-    if (may_be_eager && buy_eager(weft_other_side(send), send->length, mode)) {
-        weft_set_header(send, WEFT_AM_EAGER, 0);
-    } else {
-        uint32_t transfer = 0;
-        int error = weft_handle_new(WEFT_KIND_TRANSFER, send, &transfer);
-        weft_set_header(send, WEFT_AM_RTS, transfer);
-        if (note && !error) {
-            error = weft_note_send(send->comm, send->rank, transfer, note, bytes);
-        }
-        if (error) {
-            weft_request_set_error(send, error);
-            weft_request_part_done(send);
-            return;
-        }
+    send->header = weft_header_of(WEFT_AM_EAGER, send->comm, send->rank, send->tag, send->length);
+    const bool eager = may_be_eager && buy_eager(to, send->length, mode);
+    const int error = eager ? MPI_SUCCESS : open_rendezvous(send, note, bytes);
+    if (error) {
+        weft_request_end_part(send, error);
+        return;
     }
     if (weft_unlikely(observed)) {
         weft_trace_protocol(send);
     }
-    const weft_process to = weft_other_side(send);
     weft_peer_of(to)->outstanding += send->tag >= 0;
-    if (send->header.kind == WEFT_AM_RTS) {
-        weft_am_enqueue(to, send, weft_send_rts);
-    } else if (mode == WEFT_SEND_BLOCKING && lend(send, to)) {
-        weft_request_part_done(send);
-    } else {
-        weft_am_enqueue(to, send, weft_am_send_buffer);
+    if (copying) {
+        weft_am_enqueue(to, send, send_when_copied);
+    } else if (!eager || mode != WEFT_SEND_BLOCKING || !try_single_copy(send, to)) {
+        send->state = WEFT_SEND_QUEUED;
+        weft_am_enqueue(to, send, eager ? weft_am_send_buffer : weft_rendezvous_send);
     }
 }
 

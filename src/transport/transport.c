@@ -150,58 +150,75 @@ ptrdiff_t weft_transport_send(weft_process to, const weft_header *header, const 
                             : send_packet(to, header, data, offset, owner);
 }
 
-bool weft_transport_offer(weft_process to, const weft_header *header, const weft_buffer *data,
-                          void *owner)
-{
-    weft_channel *channel = channel_to(to);
-    return channel ? weft_shm_offer(channel, header, data)
-                   : weft_ucx_offer(to, header, data, owner);
-}
-
-bool weft_transport_fetch(weft_process from, weft_offer offer, const weft_buffer *into,
-                          bool sending, void *owner)
-{
-    weft_channel *channel = channel_to(from);
-    return channel ? weft_shm_fetch(channel, offer, into, sending)
-                   : weft_ucx_fetch(from, offer, into, owner);
-}
-
-weft_lending weft_transport_lend(weft_process to, const weft_header *header,
-                                 const weft_buffer *data, weft_deliver *deliver)
-{
-    weft_channel *channel = channel_to(to);
-    return channel ? weft_shm_lend(channel, header, data, deliver) : WEFT_NOT_LENT;
-}
-
-bool weft_transport_borrow(weft_process from, const weft_buffer *into, bool sending)
-{
-    weft_channel *channel = channel_to(from);
-    return channel && weft_shm_borrow(channel, into, sending);
-}
-
-bool weft_transport_may_fetch_device(weft_process to, weft_device *device)
+bool weft_transport_reaches_device(weft_process to, weft_device *device)
 {
     return weft_settings.gpu_path != WEFT_GPU_PATH_STAGED && to.job == WEFT_OWN_JOB &&
            (channel_to(to) || weft_ucx_device_open(device));
 }
 
-bool weft_transport_offer_device(weft_process to, const weft_header *header,
-                                 const weft_buffer *data)
+weft_descriptor_type weft_transport_descriptor_for(weft_process to, const weft_buffer *data,
+                                                   bool revocable)
 {
     weft_channel *channel = channel_to(to);
-    return channel ? weft_shm_offer_device(channel, header, data)
-                   : weft_ucx_offer_device(to.rank, header, data);
+    if (revocable) {
+        const bool tries = channel && weft_shm_may_revoke(channel, data);
+        return tries ? WEFT_DESCRIPTOR_REVOCABLE : WEFT_DESCRIPTOR_NONE;
+    }
+    if (weft_is_plain_memory(data)) {
+        return channel ? WEFT_DESCRIPTOR_ADDRESS : WEFT_DESCRIPTOR_UCX;
+    }
+    if (weft_is_exportable(data) && weft_transport_reaches_device(to, data->device)) {
+        return channel ? WEFT_DESCRIPTOR_CUDA_IPC : WEFT_DESCRIPTOR_CUDA_UCX;
+    }
+    return WEFT_DESCRIPTOR_NONE;
 }
 
-bool weft_transport_fetch_device(weft_process from, const void *payload, const weft_buffer *into,
-                                 weft_done *done, void *owner)
+bool weft_transport_describe(weft_process to, const weft_header *header, weft_descriptor_type type,
+                             const weft_buffer *data, void *owner)
 {
-    if (!into->device || !weft_transport_may_fetch_device(from, into->device)) {
+    weft_channel *channel = channel_to(to);
+    const weft_descriptor descriptor = {type, type ? (uintptr_t)weft_dense_address(data, 0) : 0};
+    switch (type) {
+    case WEFT_DESCRIPTOR_REVOCABLE:
+        return weft_shm_describe_revocable(channel, header, descriptor);
+    case WEFT_DESCRIPTOR_CUDA_IPC:
+        return weft_shm_describe_device(channel, header, descriptor, data->device);
+    case WEFT_DESCRIPTOR_CUDA_UCX:
+        return weft_ucx_describe_device(to, header, descriptor, owner);
+    default:
+        return channel ? weft_shm_send_bytes(channel, header, &descriptor, sizeof descriptor)
+                       : weft_ucx_describe(to, header, type ? data : NULL, owner);
+    }
+}
+
+bool weft_transport_get(weft_process from, const void *descriptor, const weft_buffer *into,
+                        bool sending, weft_done *done, void *owner)
+{
+    weft_channel *channel = channel_to(from);
+    weft_descriptor head;
+    memcpy(&head, descriptor, sizeof head);
+    const bool on_device = into && into->device;
+    const weft_buffer *plain = into && weft_is_plain_memory(into) ? into : NULL;
+    switch (head.type) {
+    case WEFT_DESCRIPTOR_ADDRESS:
+    case WEFT_DESCRIPTOR_REVOCABLE:
+        return weft_shm_get(channel, head, plain, sending, done, owner);
+    case WEFT_DESCRIPTOR_UCX:
+        return weft_ucx_get(from, head, plain, done, owner);
+    case WEFT_DESCRIPTOR_CUDA_IPC:
+        return on_device && weft_transport_reaches_device(from, into->device) &&
+               weft_shm_get_device(channel, descriptor, into, done, owner);
+    case WEFT_DESCRIPTOR_CUDA_UCX:
+        return on_device && weft_transport_reaches_device(from, into->device) &&
+               weft_ucx_get_device(from.rank, descriptor, into, done, owner);
+    default:
         return false;
     }
-    weft_channel *channel = channel_to(from);
-    return channel ? weft_shm_fetch_device(channel, payload, into, done, owner)
-                   : weft_ucx_fetch_device(from.rank, payload, into, done, owner);
+}
+
+weft_get_state weft_transport_get_state(weft_process to, bool revoke)
+{
+    return weft_shm_get_state(channel_to(to), revoke);
 }
 
 WEFT_NOINLINE static bool poll_network(weft_deliver *deliver)
@@ -229,9 +246,9 @@ void weft_transport_pass(weft_process from, size_t length)
 
 size_t weft_transport_eager_limit(weft_process to, bool busy)
 {
-    /* On a host, a busy rank may be spared the copy if it offers the data instead. */
-    const bool may_be_fetched = channel_to(to) && (busy || weft_host.crowded);
-    return weft_settings.eager_limit / (may_be_fetched ? 4 : 1);
+    /* On a host, a busy rank may be spared the copy if the receiver gets the data instead. */
+    const bool may_be_got = channel_to(to) && (busy || weft_host.crowded);
+    return weft_settings.eager_limit / (may_be_got ? 4 : 1);
 }
 
 int weft_transport_check(void)
@@ -276,9 +293,7 @@ void weft_transport_arm(weft_wait_set *set)
 {
     if (polls_network()) {
         weft_ucx_arm(set);
-    }
-    if (weft_ucx_device_busy()) {
-        weft_wait_set_limit(set, WEFT_MILLISECOND);
+        weft_ucx_device_arm(set);
     }
 }
 

@@ -52,7 +52,7 @@ void weft_transport_resume(void);
  * the waiter counts 1, and the expected process counts -1 when it has done its part. */
 void weft_transport_expect(weft_process waiter, weft_process expected, int change);
 
-/* A packet's data is in host memory. Only an offer may be of a device's. */
+/* A packet's data is in host memory. Only a descriptor may be of a device's. */
 
 /* Sends one packet with all of `data`, which is at most WEFT_SHORT_PACKET bytes, if that can be
  * finished at once. Returns whether it could. */
@@ -63,51 +63,57 @@ bool weft_transport_send_now(weft_process to, const weft_header *header, const w
 ptrdiff_t weft_transport_send(weft_process to, const weft_header *header, const weft_buffer *data,
                               size_t offset, void *owner);
 
-/* A sender's leave for the receiver to fetch a whole message by itself. 0 is none. */
-typedef uint64_t weft_offer;
+/* A descriptor tells a receiver how to get a whole message from its sender's memory. It is a
+ * packet's payload, where it may be unaligned, and some types have more bytes behind it. */
+typedef enum {
+    WEFT_DESCRIPTOR_NONE,      /* The data can only come in packets. */
+    WEFT_DESCRIPTOR_ADDRESS,   /* for process_vm_readv */
+    WEFT_DESCRIPTOR_REVOCABLE, /* the same, but only while its packet is being delivered */
+    WEFT_DESCRIPTOR_UCX,       /* UCX's own rendezvous */
+    WEFT_DESCRIPTOR_CUDA_IPC,
+    WEFT_DESCRIPTOR_CUDA_UCX,
+} weft_descriptor_type;
 
-/* Sends one packet that may offer `data`: if it does, it arrives with a weft_offer as its payload.
- * Returns whether there was room. */
-bool weft_transport_offer(weft_process to, const weft_header *header, const weft_buffer *data,
-                          void *owner);
+typedef struct {
+    uint64_t type;
+    uint64_t address;
+} weft_descriptor;
 
-/* Answers an offer, which must be done once. Fetches the whole message to `into`, unless that is
- * NULL or packets promise to be quicker, and returns whether it does. `sending` says that this
+/* Whether a peer may be able to get dense, exportable memory of a device. */
+bool weft_transport_reaches_device(weft_process to, weft_device *device);
+
+/* The type of descriptor that suits `data`, which may be on a device. With `revocable`, it is
+ * WEFT_DESCRIPTOR_REVOCABLE or none. */
+weft_descriptor_type weft_transport_descriptor_for(weft_process to, const weft_buffer *data,
+                                                   bool revocable);
+
+/* Sends one packet with a descriptor of `data`, and returns whether there was room. If the memory
+ * cannot be registered or exported after all, the descriptor is of no type. */
+bool weft_transport_describe(weft_process to, const weft_header *header, weft_descriptor_type type,
+                             const weft_buffer *data, void *owner);
+
+/* Starts to get the whole message to `into`, unless that is NULL, or packets are the only way or
+ * the quicker one. Returns whether it has, and then calls `done` when the get is over, perhaps at
+ * once. Every descriptor but a revocable one must be given to this once. `sending` says that this
  * process has long messages of its own under way. */
-bool weft_transport_fetch(weft_process from, weft_offer offer, const weft_buffer *into,
-                          bool sending, void *owner);
+bool weft_transport_get(weft_process from, const void *descriptor, const weft_buffer *into,
+                        bool sending, weft_done *done, void *owner);
 
-/* Whether a peer may be able to fetch device memory, which must then be dense and exportable. */
-bool weft_transport_may_fetch_device(weft_process to, weft_device *device);
+typedef enum {
+    WEFT_GET_AWAITED, /* The receiver has not come. */
+    WEFT_GET_BEGUN,   /* It is reading. Its end is room for a packet, to a sleeper. */
+    WEFT_GET_DONE,
+    WEFT_GET_NEVER, /* It has declined, or the descriptor has been revoked. */
+} weft_get_state;
 
-/* As weft_transport_offer, for such memory. The payload is longer than a weft_offer. */
-bool weft_transport_offer_device(weft_process to, const weft_header *header,
-                                 const weft_buffer *data);
-
-/* Answers such an offer, if it likes. Returns whether it fetches the whole message, and then calls
- * `done` when that is over, which may be at once. */
-bool weft_transport_fetch_device(weft_process from, const void *payload, const weft_buffer *into,
-                                 weft_done *done, void *owner);
+/* What has become of the revocable descriptor that a peer was last sent. With `revoke`, a receiver
+ * that has not come is too late. Once the get is done or will never be, ask no more. */
+weft_get_state weft_transport_get_state(weft_process to, bool revoke);
 
 /* Takes one packet, which is valid during the call. Returns true if somebody may have been waiting
  * for it, so that the packets behind it had better stay where they are for now. */
 typedef bool weft_deliver(weft_process from, const weft_header *header, const void *payload,
                           size_t length);
-
-typedef enum {
-    WEFT_NOT_LENT, /* nothing has been sent */
-    WEFT_RETURNED, /* a packet has, with the header and no payload, and the data must follow */
-    WEFT_TAKEN,    /* the same, but the receiver has fetched the data */
-} weft_lending;
-
-/* May offer `data` for a few microseconds, delivering packets meanwhile. Unlike an offer, a loan
- * never leaves its sender waiting for a receiver that is elsewhere. */
-weft_lending weft_transport_lend(weft_process to, const weft_header *header,
-                                 const weft_buffer *data, weft_deliver *deliver);
-
-/* While a packet is being delivered: fetches the data that was lent with it, if any still is and
- * that promises to be quick. Returns whether it has. The last two are as for an offer. */
-bool weft_transport_borrow(weft_process from, const weft_buffer *into, bool sending);
 
 /* Delivers some of the packets that have arrived. Returns whether anything happened. */
 bool weft_transport_poll(weft_deliver *deliver);

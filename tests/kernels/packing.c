@@ -62,14 +62,14 @@ static void check_range(const weft_datatype *type, const int64_t *displacements,
     device_copy(memory, before, span);
     device_copy(packed, bytes, length + MARGIN);
 
-    weft_work work = {WEFT_WORK_PACK,   packed + start,   device_base,
-                      .offset = offset, .length = length, .type = type};
-    require_success(weft_launch(&kernels, stream, &work));
+    weft_device_op op = {WEFT_DEVICE_PACK, packed + start,   device_base,
+                         .offset = offset, .length = length, .type = type};
+    require_success(weft_launch(&kernels, stream, &op));
     device_copy(memory, after, span);
-    work.kind = WEFT_WORK_UNPACK;
-    work.to = device_base;
-    work.from = packed + start;
-    require_success(weft_launch(&kernels, stream, &work));
+    op.kind = WEFT_DEVICE_UNPACK;
+    op.to = device_base;
+    op.from = packed + start;
+    require_success(weft_launch(&kernels, stream, &op));
 
     for (size_t i = 0; i < length; i++) {
         bytes[start + i] = after[base + displacements[i]] = before[base + displacements[i]];

@@ -68,9 +68,10 @@ static void reduce_on_device(weft_number number, weft_operation operation, void 
                              const void *left, const void *right, size_t count)
 {
     const weft_datatype type = {.number = number};
-    const weft_work work = {WEFT_WORK_REDUCE,      out, left, right, .length = count, .type = &type,
-                            .operation = operation};
-    require_success(weft_launch(&kernels, stream, &work));
+    const weft_device_op op = {
+        WEFT_DEVICE_REDUCE,    out, left, right, .length = count, .type = &type,
+        .operation = operation};
+    require_success(weft_launch(&kernels, stream, &op));
 }
 
 /* The result goes to either operand or the third buffer, and all three are compared whole. */

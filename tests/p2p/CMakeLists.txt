@@ -35,6 +35,9 @@ weft_ranks_test(modes RANKS 1 3 4)
 weft_ranks_program(buffered)
 weft_ranks_test(buffered RANKS 1 3 WITH WEFT_EAGER_LIMIT=16K)
 
+weft_ranks_program(overlap)
+weft_script_test(overlap)
+
 weft_ranks_program(corners)
 weft_ranks_test(corners RANKS 3)
 weft_ranks_test(corners RANKS 2 WITH WEFT_EAGER_LIMIT=4M)

@@ -1,6 +1,6 @@
-/* Chooses between fetching a long message and having it sent in pieces.
+/* Chooses between getting a long message and having it sent in fragments.
  *
- * Pieces are copied twice, and a fetch once, but by the kernel. Which is quicker depends on the
+ * Fragments are copied twice, and a get once, but by the kernel. Which is quicker depends on the
  * processor, on the cores' distance, and on whose cache the program next wants the data in. So a
  * way's cost is the time from the end of one message to the end of the next. Where the program's
  * own work swamps that, the choice hardly matters.
@@ -22,20 +22,20 @@ enum {
 
 static weft_costs *costs_for(weft_channel *channel, size_t bytes)
 {
-    const int doublings = __builtin_clzll(WEFT_SHORTEST_FETCH) - __builtin_clzll(bytes);
+    const int doublings = __builtin_clzll(WEFT_SHORTEST_GET) - __builtin_clzll(bytes);
     return &channel->costs[weft_min(doublings / 2, WEFT_SIZE_CLASSES - 1)];
 }
 
 /* One trial may have been disturbed, so runs grow only while trials keep losing. */
 static void conclude_trial(weft_costs *costs, size_t bytes)
 {
-    const bool tried = costs->fetching;
+    const bool tried = costs->single_copy;
     costs->on_trial = false;
-    costs->fetching = costs->cost[true] < costs->cost[false];
-    const size_t better = costs->cost[costs->fetching];
-    const size_t waste = costs->cost[!costs->fetching] - better;
+    costs->single_copy = costs->cost[true] < costs->cost[false];
+    const size_t better = costs->cost[costs->single_copy];
+    const size_t waste = costs->cost[!costs->single_copy] - better;
     const size_t longest = weft_min(MOST_BYTES_A_RUN / bytes, LONGEST_RUN);
-    const size_t most = costs->fetching == tried ? 0 : weft_min(4 * costs->run, longest);
+    const size_t most = costs->single_copy == tried ? 0 : weft_min(4 * costs->run, longest);
     costs->run =
         (int16_t)weft_max(weft_min(waste * TRIAL * PATIENCE / (better + 1), most), SHORTEST_RUN);
     costs->left = costs->run;
@@ -49,16 +49,16 @@ static void begin_run(weft_costs *costs, size_t bytes)
         conclude_trial(costs, bytes);
     } else {
         costs->on_trial = true;
-        costs->fetching = !costs->fetching && !is_first;
-        costs->cost[costs->fetching] = UNKNOWN;
+        costs->single_copy = !costs->single_copy && !is_first;
+        costs->cost[costs->single_copy] = UNKNOWN;
         costs->left = is_first ? SHORTEST_RUN : TRIAL; /* The first few find cold memory. */
     }
 }
 
-bool weft_shm_should_fetch(weft_channel *channel, size_t bytes)
+bool weft_shm_should_get(weft_channel *channel, size_t bytes)
 {
     if (weft_shuffling()) {
-        return weft_shuffle_once_in(WEFT_SHUFFLE_FETCH, 2);
+        return weft_shuffle_once_in(WEFT_SHUFFLE_GET, 2);
     }
     if (weft_transport_crowded()) {
         return true; /* The sender need not run. */
@@ -68,8 +68,8 @@ bool weft_shm_should_fetch(weft_channel *channel, size_t bytes)
         begin_run(costs, bytes);
     }
     costs->left--;
-    channel->timed_length = costs->fetching ? 0 : bytes;
-    return costs->fetching;
+    channel->timed_length = costs->single_copy ? 0 : bytes;
+    return costs->single_copy;
 }
 
 int weft_shm_skip_run(weft_channel *channel, size_t bytes)
@@ -81,34 +81,34 @@ int weft_shm_skip_run(weft_channel *channel, size_t bytes)
 }
 
 /* A cost falls at once and rises slowly, since whatever disturbs a timing makes it longer. */
-static void note_end(weft_costs *costs, size_t bytes, int eighths)
+static void time_end(weft_costs *costs, size_t bytes, int eighths)
 {
     const int64_t now = weft_now();
     if (costs->last_end) {
-        uint32_t *cost = &costs->cost[costs->fetching];
+        uint32_t *cost = &costs->cost[costs->single_copy];
         const size_t seen = weft_min(1 + (now - costs->last_end) * eighths * 128 / bytes, UNKNOWN);
         *cost = (uint32_t)weft_min(seen, *cost + *cost / 8 + 1);
-        if (!costs->on_trial && *cost > costs->cost[!costs->fetching]) {
+        if (!costs->on_trial && *cost > costs->cost[!costs->single_copy]) {
             costs->left = 0;
         }
     }
     costs->last_end = now;
 }
 
-/* A near tie goes to pieces between cores of one cache among several, where their first few are the
- * slowest. Elsewhere it goes to a fetch if the ranks exchange messages, since they gain only once
+/* A near tie goes to fragments between cores of one cache among several, where their first few are
+ * the slowest. Elsewhere it goes to a get if the ranks exchange messages, since they gain only once
  * both have changed their way. */
-void weft_shm_note_fetch(weft_channel *channel, size_t bytes, bool sending)
+void weft_shm_time_get(weft_channel *channel, size_t bytes, bool sending)
 {
     const bool near = weft_caches_are_split() && channel->farness <= 0;
-    note_end(costs_for(channel, bytes), bytes, near ? 9 : sending ? 6 : 8);
+    time_end(costs_for(channel, bytes), bytes, near ? 9 : sending ? 6 : 8);
 }
 
-void weft_shm_note_piece(weft_channel *channel, size_t bytes)
+void weft_shm_time_fragment(weft_channel *channel, size_t bytes)
 {
     channel->timed_bytes += bytes;
     if (channel->timed_bytes >= channel->timed_length) {
-        note_end(costs_for(channel, channel->timed_length), channel->timed_bytes, 8);
+        time_end(costs_for(channel, channel->timed_length), channel->timed_bytes, 8);
         channel->timed_bytes = 0;
     }
 }

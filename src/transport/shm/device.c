@@ -1,51 +1,49 @@
-/* Fetches a message straight from the device memory of a local rank, by CUDA IPC. */
+/* Gets a message straight from the device memory of a local rank, by CUDA IPC. */
 #include "transport/shm/shm.h"
 
-#include "buffer/device_copy.h"
+#include "buffer/pipeline.h"
 #include "runtime/runtime.h"
 
 typedef struct {
-    uintptr_t address;
+    weft_descriptor head;
     union {
-        weft_ipc_handle ticket;
-        weft_device *device; /* for this process itself, which cannot open its own ticket */
+        weft_ipc_handle ipc;
+        weft_device *device; /* for this process itself, which cannot open its own IPC handle */
     };
-} device_offer;
+} ipc_descriptor;
 
-_Static_assert(sizeof(device_offer) <= WEFT_SHORT_PACKET, "an offer is one short packet");
+_Static_assert(sizeof(ipc_descriptor) <= WEFT_SHORT_PACKET, "a descriptor is one short packet");
 
 static bool is_self(const weft_channel *channel)
 {
     return channel == &weft_channels[weft_here.local_rank];
 }
 
-bool weft_shm_offer_device(weft_channel *channel, const weft_header *header,
-                           const weft_buffer *data)
+bool weft_shm_describe_device(weft_channel *channel, const weft_header *header,
+                              weft_descriptor descriptor, weft_device *device)
 {
-    const void *address = weft_dense_address(data, 0);
-    device_offer offer = {.address = (uintptr_t)address};
-    weft_buffer payload = weft_bytes(&offer, sizeof offer);
+    ipc_descriptor ours = {.head = descriptor};
     if (is_self(channel)) {
-        offer.device = data->device;
-    } else if (!weft_device_export(data->device, address, &offer.ticket)) {
-        payload.bytes = 0;
+        ours.device = device;
+    } else if (!weft_device_export(device, (void *)descriptor.address, &ours.ipc)) {
+        ours.head.type = WEFT_DESCRIPTOR_NONE;
     }
-    return weft_shm_send_now(channel, header, &payload);
+    return weft_shm_send_bytes(channel, header, &ours, sizeof ours);
 }
 
-bool weft_shm_fetch_device(weft_channel *channel, const void *payload, const weft_buffer *into,
-                           weft_done *done, void *owner)
+bool weft_shm_get_device(weft_channel *channel, const void *descriptor, const weft_buffer *into,
+                         weft_done *done, void *owner)
 {
-    device_offer offer;
-    memcpy(&offer, payload, sizeof offer);
-    weft_buffer theirs = weft_bytes((void *)offer.address, into->bytes);
-    if (is_self(channel)) {
-        theirs.device = offer.device;
-        done(owner, weft_buffer_copy(into, &theirs));
-        return true;
+    ipc_descriptor theirs;
+    memcpy(&theirs, descriptor, sizeof theirs);
+    weft_buffer from = weft_bytes((void *)theirs.head.address, into->bytes);
+    from.device = is_self(channel) ? theirs.device : into->device;
+    if (!is_self(channel)) {
+        from.base = weft_device_import(into->device, (int)(channel - weft_channels), &theirs.ipc,
+                                       theirs.head.address);
     }
-    theirs.device = into->device;
-    theirs.base = weft_device_import(into->device, (int)(channel - weft_channels), &offer.ticket,
-                                     offer.address);
-    return theirs.base && weft_copy_start(into, &theirs, done, owner) == MPI_SUCCESS;
+    if (from.base) {
+        weft_pipeline_copy(into, &from, done, owner);
+    }
+    return from.base != NULL;
 }

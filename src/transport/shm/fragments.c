@@ -1,17 +1,17 @@
-/* Long payloads, which go a piece at a time in trays or in the sender's pool. */
+/* Long payloads, which go a fragment at a time in bounce buffers or in the sender's pool. */
 #include "transport/shm/shm.h"
 
 #include "base/settings.h"
 #include "runtime/runtime.h"
 
 enum {
-    USUAL_PIECE = 8192,
-    FEWEST_PIECES = 3,
-    PIECES_WHEN_NEAR = 12,
-    PIECES_WHEN_FAR = 6,
+    USUAL_FRAGMENT = 8192,
+    FEWEST_FRAGMENTS = 3,
+    FRAGMENTS_WHEN_NEAR = 12,
+    FRAGMENTS_WHEN_FAR = 6,
     SHORTEST_LAP = 256 * 1024,
     MESSAGES_A_LAP = 32,
-    FETCHED_AHEAD = 1024,
+    PREFETCHED = 1024,
 };
 
 /* A page of the pool is free once the reader has consumed the record that named it. */
@@ -21,14 +21,14 @@ static struct {
 } uses[WEFT_POOL_PAGES];
 static size_t next_page;
 static size_t touched_pages;
-static int trays_given;
+static int bounces_given;
 
-void weft_shm_pieces_start(void)
+void weft_shm_fragments_start(void)
 {
     memset(uses, 0, sizeof uses);
     next_page = 0;
     touched_pages = 0;
-    trays_given = 0;
+    bounces_given = 0;
 }
 
 static weft_channel *own_channel(void)
@@ -51,46 +51,47 @@ static bool should_stream(weft_channel *channel, size_t length)
                : weft_settings.stores == WEFT_STORES_STREAMING;
 }
 
-/* Short pieces let the reader copy one while we write the next, but each costs a cache miss. A
+/* Short fragments let the reader copy one while we write the next, but each costs a cache miss. A
  * reader that is busy writing to us, or waiting for a core, gains nothing from them. */
-static size_t piece_length(const weft_channel *channel, size_t message_bytes)
+static size_t fragment_length(const weft_channel *channel, size_t message_bytes)
 {
     if (weft_host.crowded || weft_ring_peek(&channel->in)) {
-        return WEFT_LONGEST_PIECE;
+        return WEFT_LONGEST_FRAGMENT;
     }
-    const size_t pieces = channel->farness > 0 ? PIECES_WHEN_FAR : PIECES_WHEN_NEAR;
-    const size_t piece =
-        weft_max(message_bytes / pieces, weft_min(message_bytes / FEWEST_PIECES, USUAL_PIECE));
-    return weft_min(weft_round_up(piece, WEFT_POOL_PAGE), WEFT_LONGEST_PIECE);
+    const size_t fragments = channel->farness > 0 ? FRAGMENTS_WHEN_FAR : FRAGMENTS_WHEN_NEAR;
+    const size_t fragment = weft_max(message_bytes / fragments,
+                                     weft_min(message_bytes / FEWEST_FRAGMENTS, USUAL_FRAGMENT));
+    return weft_min(weft_round_up(fragment, WEFT_POOL_PAGE), WEFT_LONGEST_FRAGMENT);
 }
 
-/* The first few peers to be sent long data are given trays, for good. */
-static bool has_tray(weft_channel *channel)
+/* The first few peers to be sent long data are given bounce buffers, for good. */
+static bool has_bounce_buffer(weft_channel *channel)
 {
-    if (channel->trays_in_hand == 0 && channel->trays_given < WEFT_BOUNCE_BUFFERS_A_PEER &&
-        trays_given < WEFT_BOUNCE_BUFFERS) {
-        channel->trays[channel->trays_in_hand++] =
-            (uint16_t)(1 + WEFT_POOL_PAGES + trays_given++ * (WEFT_BOUNCE_BUFFER / WEFT_POOL_PAGE));
-        channel->trays_given++;
+    if (channel->bounce_count == 0 && channel->bounces_given < WEFT_BOUNCE_BUFFERS_A_PEER &&
+        bounces_given < WEFT_BOUNCE_BUFFERS) {
+        channel->bounce_pages[channel->bounce_count++] =
+            (uint16_t)(1 + WEFT_POOL_PAGES +
+                       bounces_given++ * (WEFT_BOUNCE_BUFFER / WEFT_POOL_PAGE));
+        channel->bounces_given++;
     }
-    return channel->trays_in_hand > 0;
+    return channel->bounce_count > 0;
 }
 
-/* A tray is quick to fill only as far as it was last read, so unlike the pool's pieces, these are
- * the same whatever the reader is doing. */
-static ptrdiff_t send_on_tray(weft_channel *channel, const weft_header *header,
-                              const weft_buffer *data, size_t offset)
+/* A bounce buffer is quick to fill only as far as it was last read, so unlike the pool's fragments,
+ * these are the same whatever the reader is doing. */
+static ptrdiff_t send_in_bounce_buffer(weft_channel *channel, const weft_header *header,
+                                       const weft_buffer *data, size_t offset)
 {
-    const size_t pieces = weft_host.crowded ? 1 : FEWEST_PIECES;
-    const size_t piece = weft_round_up(data->bytes / pieces, WEFT_POOL_PAGE);
-    const size_t length = weft_min(data->bytes - offset, weft_min(piece, WEFT_BOUNCE_BUFFER));
+    const size_t fragments = weft_host.crowded ? 1 : FEWEST_FRAGMENTS;
+    const size_t fragment = weft_round_up(data->bytes / fragments, WEFT_POOL_PAGE);
+    const size_t length = weft_min(data->bytes - offset, weft_min(fragment, WEFT_BOUNCE_BUFFER));
     weft_record *record = weft_shm_reserve(channel);
     if (!record) {
         return WEFT_NO_ROOM;
     }
-    const size_t tray = channel->trays[--channel->trays_in_hand];
-    weft_buffer_read(data, offset, length, address_of(tray, own_channel(), channel));
-    weft_shm_publish(channel, record, header, length, tray);
+    const size_t page = channel->bounce_pages[--channel->bounce_count];
+    weft_buffer_read(data, offset, length, address_of(page, own_channel(), channel));
+    weft_shm_publish(channel, record, header, length, page);
     return (ptrdiff_t)length;
 }
 
@@ -114,7 +115,7 @@ static size_t pages_a_lap(size_t message_bytes)
     return weft_min(bytes / WEFT_POOL_PAGE, WEFT_POOL_PAGES);
 }
 
-/* Page faults that were spread over a lap would spoil the timings of shm_costs.c. */
+/* Page faults that were spread over a lap would spoil the timings of costs.c. */
 static void touch_pages(size_t lap)
 {
     for (; touched_pages < lap; touched_pages++) {
@@ -161,25 +162,25 @@ static ptrdiff_t send_in_pool(weft_channel *channel, const weft_header *header,
     return (ptrdiff_t)length;
 }
 
-WEFT_NOINLINE ptrdiff_t weft_shm_send_piece(weft_channel *channel, const weft_header *header,
-                                            const weft_buffer *data, size_t offset)
+WEFT_NOINLINE ptrdiff_t weft_shm_send_fragment(weft_channel *channel, const weft_header *header,
+                                               const weft_buffer *data, size_t offset)
 {
-    const size_t length = weft_min(data->bytes - offset, piece_length(channel, data->bytes));
+    const size_t length = weft_min(data->bytes - offset, fragment_length(channel, data->bytes));
     const bool streaming = should_stream(channel, length);
     if ((!streaming || data->bytes <= WEFT_BOUNCE_BUFFER) && !weft_under_valgrind &&
-        has_tray(channel)) {
-        return send_on_tray(channel, header, data, offset);
+        has_bounce_buffer(channel)) {
+        return send_in_bounce_buffer(channel, header, data, offset);
     }
     const weft_record *incoming = weft_ring_peek(&channel->in);
     if (incoming && incoming->page > WEFT_POOL_PAGES &&
         offset >= WEFT_BOUNCE_BUFFERS_A_PEER * WEFT_BOUNCE_BUFFER) {
-        return WEFT_NO_ROOM; /* Reading that first will leave us a tray. */
+        return WEFT_NO_ROOM; /* Reading that first will leave us a bounce buffer. */
     }
     return send_in_pool(channel, header, data, offset, length, streaming);
 }
 
-WEFT_NOINLINE bool weft_shm_take_piece(weft_channel *channel, const weft_record *record,
-                                       weft_deliver *deliver)
+WEFT_NOINLINE bool weft_shm_take_fragment(weft_channel *channel, const weft_record *record,
+                                          weft_deliver *deliver)
 {
     const size_t page = record->page;
     if (page == WEFT_CALL_FOR_HELP) {
@@ -187,15 +188,15 @@ WEFT_NOINLINE bool weft_shm_take_piece(weft_channel *channel, const weft_record 
         return false;
     }
     const char *payload = address_of(page, channel, own_channel());
-    weft_each_line(weft_fetch_line, payload, weft_min(record->length, FETCHED_AHEAD));
+    weft_each_line(weft_fetch_line, payload, weft_min(record->length, PREFETCHED));
     __builtin_prefetch(weft_ring_at(&channel->in, weft_ring_after(&channel->in, 0)));
 
     const bool awaited = deliver(channel->process, &record->header, payload, record->length);
     if (channel->timed_length > 0) {
-        weft_shm_note_piece(channel, record->length);
+        weft_shm_time_fragment(channel, record->length);
     }
     if (page > WEFT_POOL_PAGES) {
-        channel->trays[channel->trays_in_hand++] = (uint16_t)(page ^ WEFT_READERS_PAGE);
+        channel->bounce_pages[channel->bounce_count++] = (uint16_t)(page ^ WEFT_READERS_PAGE);
     }
     return awaited;
 }

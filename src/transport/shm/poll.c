@@ -80,7 +80,7 @@ static inline bool take(weft_channel *channel, weft_record *record, weft_deliver
     const size_t length = record->page ? 0 : record->length;
     bool awaited;
     if (weft_unlikely(record->page)) {
-        awaited = weft_shm_take_piece(channel, record, deliver);
+        awaited = weft_shm_take_fragment(channel, record, deliver);
     } else {
         /* Another record may be waiting behind this one. */
         weft_fetch_line((char *)weft_ring_at(&channel->in, weft_ring_after(&channel->in, length)));

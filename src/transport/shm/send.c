@@ -100,5 +100,5 @@ ptrdiff_t weft_shm_send(weft_channel *channel, const weft_header *header, const 
     if (length <= weft_min(LONGEST_IN_RING, weft_ring_most_payload(channel->out.size))) {
         return weft_shm_send_in_ring(channel, header, data, offset, length);
     }
-    return weft_shm_send_piece(channel, header, data, offset);
+    return weft_shm_send_fragment(channel, header, data, offset);
 }

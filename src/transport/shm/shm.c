@@ -16,7 +16,7 @@ _Static_assert(RINGS_BUDGET / WEFT_MOST_LOCAL_RANKS / 8 >= WEFT_SHORT_PACKET, "t
 typedef struct {
     size_t ring_size;
     size_t controls;
-    size_t fetches;
+    size_t copies;
     size_t rings;
     size_t pages;
     size_t size;
@@ -31,8 +31,8 @@ static share lay_out(size_t ranks)
     while (s.ring_size * ranks > RINGS_BUDGET) {
         s.ring_size /= 2;
     }
-    s.fetches = s.controls + ranks * sizeof(weft_ring_control);
-    s.rings = weft_round_up(s.fetches + ranks * sizeof(weft_copy_control), WEFT_POOL_PAGE);
+    s.copies = s.controls + ranks * sizeof(weft_ring_control);
+    s.rings = weft_round_up(s.copies + ranks * sizeof(weft_copy_control), WEFT_POOL_PAGE);
     s.pages = weft_round_up(s.rings + ranks * weft_ring_footprint(s.ring_size), WEFT_POOL_PAGE);
     s.size = s.pages + WEFT_POOL_PAGES * WEFT_POOL_PAGE + WEFT_BOUNCE_BUFFERS * WEFT_BOUNCE_BUFFER;
     return s;
@@ -53,9 +53,9 @@ static weft_ring ring_between(const share *s, int writer, int reader)
     };
 }
 
-static weft_copy_control *site_between(const share *s, int sender, int receiver)
+static weft_copy_control *control_between(const share *s, int sender, int receiver)
 {
-    return (weft_copy_control *)(share_of(s, receiver) + s->fetches) + sender;
+    return (weft_copy_control *)(share_of(s, receiver) + s->copies) + sender;
 }
 
 size_t weft_shm_bytes(void)
@@ -79,14 +79,14 @@ int weft_shm_start(void *area)
             .process = {WEFT_OWN_JOB, weft_here.local_members[rank]},
             .doorbell = (weft_doorbell *)share_of(&s, rank),
             .pages = share_of(&s, rank) + s.pages,
-            .fetch_in = site_between(&s, rank, weft_here.local_rank),
-            .fetch_out = site_between(&s, weft_here.local_rank, rank),
+            .get_in = control_between(&s, rank, weft_here.local_rank),
+            .get_out = control_between(&s, weft_here.local_rank, rank),
         };
     }
     weft_doorbell *own = (weft_doorbell *)share_of(&s, weft_here.local_rank);
     weft_shm_identify(&own->identity);
     weft_shm_poll_start();
-    weft_shm_pieces_start();
+    weft_shm_fragments_start();
     return weft_shm_wakeup_open(own);
 }
 

@@ -3,8 +3,9 @@
  * Each rank owns a fixed share of the host's segment: a doorbell, a ring from every local rank, and
  * pages for long payloads. The more ranks there are, the smaller the rings.
  *
- * Most of the pages are a *pool*, which only their owner writes. The rest are *trays*, which pass
- * back and forth between two ranks: whoever has read one fills it next, while it is in its cache.
+ * Most of the pages are a *pool*, which only their owner writes. The rest are *bounce buffers*,
+ * which pass back and forth between two ranks: whoever has read one fills it next, while it is in
+ * its cache.
  *
  * A rank *watches* a few rings by polling them. The writer of any other ring also rings the
  * doorbell, and wakes the rank if it sleeps. */
@@ -19,17 +20,17 @@
 enum {
     WEFT_POOL_PAGE = 4096,
     WEFT_POOL_PAGES = 512,
-    WEFT_LONGEST_PIECE = 32 * 1024,
+    WEFT_LONGEST_FRAGMENT = 32 * 1024,
     WEFT_BOUNCE_BUFFER = 16 * 1024,
     WEFT_BOUNCE_BUFFERS = 64,
     WEFT_BOUNCE_BUFFERS_A_PEER = 8,
-    WEFT_SHORTEST_FETCH = 8 * 1024,
+    WEFT_SHORTEST_GET = 8 * 1024,
     WEFT_SIZE_CLASSES = 6,
 };
 
 /* A record's `page` is 1 + the number of one of the writer's pages, unless it has one of these. */
 enum {
-    WEFT_READERS_PAGE = 1 << 14, /* with the same, for a tray that the reader owns */
+    WEFT_READERS_PAGE = 1 << 14, /* with the same, for a bounce buffer that the reader owns */
     WEFT_CALL_FOR_HELP = 1 << 15 /* alone: the record is no packet */
 };
 
@@ -49,26 +50,25 @@ typedef struct {
              WEFT_CACHE_LINE) _Atomic uint64_t rung[WEFT_MOST_LOCAL_RANKS / 64]; /* a bit a rank */
 } weft_doorbell;
 
-/* What two ranks share while one fetches a message from the other: see shm_fetch.c. */
+/* What two ranks share while one gets a message from the other's memory (single_copy.c). */
 typedef struct {
     _Alignas(2 * WEFT_CACHE_LINE) _Atomic int unclaimed; /* parts */
     _Atomic int helped;                                  /* parts that the sender is done with */
-    bool botched;                                        /* it could not write one */
+    bool help_failed;                                    /* it could not write one */
     int parts;
     size_t bytes;
     char *from;
     char *to;
-    _Atomic uint64_t loan; /* these two are shm_loan.c's */
-    const char *lent;
+    _Atomic uint64_t revocable; /* the state of a revocable descriptor (single_copy_eager.c) */
 } weft_copy_control;
 
-/* What a receiver has learnt about messages of one size from one rank: see shm_costs.c. */
+/* What a receiver has learnt about messages of one size from one rank: see costs.c. */
 typedef struct {
     int64_t last_end; /* of a message of this run, or 0 */
-    uint32_t cost[2]; /* nanoseconds a KiB, in pieces and by fetching */
+    uint32_t cost[2]; /* nanoseconds a KiB, in fragments and by a get */
     int16_t run;      /* messages in the latest that was no trial */
     int16_t left;     /* of this run */
-    bool fetching;
+    bool single_copy;
     bool on_trial;
 } weft_costs;
 
@@ -84,19 +84,21 @@ typedef struct {
     bool unwatched; /* was watched once, so a record may have come without the doorbell */
     bool stalled;   /* the last packet for it was refused */
 
-    uint16_t trays[2 * WEFT_BOUNCE_BUFFERS_A_PEER]; /* in hand, as a record to it would name them */
-    int trays_in_hand;
-    int trays_given;
+    uint16_t bounce_pages[2 * WEFT_BOUNCE_BUFFERS_A_PEER]; /* in hand, as a record to it would name
+                                                              them */
+    int bounce_count;
+    int bounces_given;
     int farness;        /* above 0 if the two cores seem to share no cache */
     size_t until_probe; /* bytes to send before `farness` is measured again */
 
-    weft_copy_control *fetch_in;
-    weft_copy_control *fetch_out;
+    weft_copy_control *get_in;
+    weft_copy_control *get_out;
     weft_costs costs[WEFT_SIZE_CLASSES];
-    size_t timed_length; /* of the messages that now come in pieces, or 0 */
-    size_t timed_bytes;  /* that have come of the latest */
-    int loans_to_skip;
-    int loans_ignored; /* in a row */
+    size_t timed_length;   /* of the messages that now come in fragments, or 0 */
+    size_t timed_bytes;    /* that have come of the latest */
+    uint64_t revocable_at; /* the position in `out` of the latest revocable descriptor */
+    int revocables_to_skip;
+    int revocables_ignored; /* in a row */
     enum {
         WEFT_UNTRIED,
         WEFT_READABLE,
@@ -111,25 +113,34 @@ size_t weft_shm_bytes(void);
 int weft_shm_start(void *area);
 void weft_shm_stop(void);
 
-/* These do what their namesakes in transport.h do. */
+/* What transport.h promises, for a peer on this host. */
 bool weft_shm_send_now(weft_channel *channel, const weft_header *header, const weft_buffer *data);
 ptrdiff_t weft_shm_send(weft_channel *channel, const weft_header *header, const weft_buffer *data,
                         size_t offset);
-bool weft_shm_offer(weft_channel *channel, const weft_header *header, const weft_buffer *data);
-bool weft_shm_fetch(weft_channel *channel, weft_offer offer, const weft_buffer *into, bool sending);
-weft_lending weft_shm_lend(weft_channel *channel, const weft_header *header,
-                           const weft_buffer *data, weft_deliver *deliver);
-bool weft_shm_borrow(weft_channel *channel, const weft_buffer *into, bool sending);
-bool weft_shm_offer_device(weft_channel *channel, const weft_header *header,
-                           const weft_buffer *data);
-bool weft_shm_fetch_device(weft_channel *channel, const void *payload, const weft_buffer *into,
-                           weft_done *done, void *owner);
+bool weft_shm_may_revoke(weft_channel *channel, const weft_buffer *data);
+bool weft_shm_describe_revocable(weft_channel *channel, const weft_header *header,
+                                 weft_descriptor descriptor);
+bool weft_shm_describe_device(weft_channel *channel, const weft_header *header,
+                              weft_descriptor descriptor, weft_device *device);
+bool weft_shm_get(weft_channel *channel, weft_descriptor descriptor, const weft_buffer *into,
+                  bool sending, weft_done *done, void *owner);
+bool weft_shm_get_device(weft_channel *channel, const void *descriptor, const weft_buffer *into,
+                         weft_done *done, void *owner);
+weft_get_state weft_shm_get_state(weft_channel *channel, bool revoke);
 bool weft_shm_poll(weft_deliver *deliver);
 const weft_header *weft_shm_peek(weft_channel *channel, const void **payload, size_t *length);
 void weft_shm_pass(weft_channel *channel, size_t length);
 void weft_shm_prepare_sleep(weft_wait_set *set);
 
-/* shm_poll.c */
+/* Sends one packet with at most WEFT_SHORT_PACKET bytes. Returns whether there was room. */
+static inline bool weft_shm_send_bytes(weft_channel *channel, const weft_header *header,
+                                       const void *payload, size_t length)
+{
+    const weft_buffer data = weft_bytes(payload, length);
+    return weft_shm_send_now(channel, header, &data);
+}
+
+/* poll.c */
 void weft_shm_poll_start(void);
 
 /* wakeup.c. weft_shm_wake ends a rank's sleep, after a sequentially consistent store that the rank
@@ -139,42 +150,40 @@ void weft_shm_wakeup_close(void);
 void weft_shm_say_asleep(weft_doorbell *own, weft_wait_set *set);
 WEFT_NOINLINE void weft_shm_wake(weft_doorbell *doorbell);
 
-/* shm_send.c: reserves a record with no payload of its own, or gives NULL; and publishes it. */
+/* send.c: reserves a record with no payload of its own, or gives NULL; and publishes it. */
 weft_record *weft_shm_reserve(weft_channel *channel);
 void weft_shm_publish(weft_channel *channel, weft_record *record, const weft_header *header,
                       size_t length, size_t page);
 ptrdiff_t weft_shm_send_in_ring(weft_channel *channel, const weft_header *header,
                                 const weft_buffer *data, size_t offset, size_t length);
 
-/* shm_pieces.c: sends a piece of a long payload, and takes a record that names a page. */
-ptrdiff_t weft_shm_send_piece(weft_channel *channel, const weft_header *header,
-                              const weft_buffer *data, size_t offset);
-bool weft_shm_take_piece(weft_channel *channel, const weft_record *record, weft_deliver *deliver);
-void weft_shm_pieces_start(void);
+/* fragments.c: sends a fragment of a long payload, and takes a record that names a page. */
+ptrdiff_t weft_shm_send_fragment(weft_channel *channel, const weft_header *header,
+                                 const weft_buffer *data, size_t offset);
+bool weft_shm_take_fragment(weft_channel *channel, const weft_record *record,
+                            weft_deliver *deliver);
+void weft_shm_fragments_start(void);
 
 /* Memcheck cannot see another process's writes, and objects to writing bytes that were never set.
  * So under valgrind no other process writes where this one does. */
 extern bool weft_under_valgrind;
 
-/* shm_fetch.c */
+/* single_copy.c */
 void weft_shm_identify(weft_identity *identity);
-bool weft_shm_can_fetch(weft_channel *channel, const weft_buffer *into);
-bool weft_shm_fetch_from(weft_channel *channel, const char *from, const weft_buffer *into,
-                         bool sending);
 void weft_shm_help(weft_channel *channel);
 
-/* One turn of a wait for a local rank that is in the middle of a copy. False once it has died:
- * until then it may touch the buffer, whatever has become of other ranks. */
-bool weft_shm_linger(const weft_channel *channel, unsigned turn);
+/* single_copy_eager.c: the receiver of a revocable descriptor claims it, unless that is too late,
+ * and then answers. It may ask to be sent no more of them for the next `skip` messages. */
+bool weft_shm_claim(weft_channel *channel);
+void weft_shm_answer(weft_channel *channel, bool got, int skip);
 
-/* shm_costs.c: whether to fetch a message; for how many more like it that is sure to be false, if
- * they are never asked about; and that a fetch has ended, or a piece of a timed message has come.
- */
-bool weft_shm_should_fetch(weft_channel *channel, size_t bytes);
+/* costs.c: whether to get a message; for how many more like it that is sure to be false, if they
+ * are never asked about; and that a get has ended, or a fragment of a timed message has come. */
+bool weft_shm_should_get(weft_channel *channel, size_t bytes);
 int weft_shm_skip_run(weft_channel *channel, size_t bytes);
-void weft_shm_note_fetch(weft_channel *channel, size_t bytes, bool sending);
-void weft_shm_note_piece(weft_channel *channel, size_t bytes);
+void weft_shm_time_get(weft_channel *channel, size_t bytes, bool sending);
+void weft_shm_time_fragment(weft_channel *channel, size_t bytes);
 
-/* shm_distance.c: whether the two cores seem to share no cache. Call it as `bytes` go to the rank:
+/* distance.c: whether the two cores seem to share no cache. Call it as `bytes` go to the rank:
  * now and then it measures again. */
 bool weft_shm_is_far(weft_channel *channel, size_t bytes);

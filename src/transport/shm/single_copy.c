@@ -1,4 +1,4 @@
-/* Fetches a long message straight from a local rank's memory, with one copy instead of two.
+/* Gets a long message straight from a local rank's memory, with one copy instead of two.
  *
  * A receiver with nothing else to do cuts the message into parts, and calls on the sender for help.
  * It reads parts from the front, and the sender, if it hears in time, writes parts from the back.
@@ -17,6 +17,7 @@ enum {
     SHORTEST_SHARED = 24 * 1024,
     LONGEST_PART = 512 * 1024,
     SPINS = 4096,
+    SKIPPED_IF_USELESS = 256, /* revocable descriptors, after one that could not be used */
 };
 
 static uint64_t proof;
@@ -61,7 +62,9 @@ static bool is_readable(weft_channel *channel)
     return channel->memory == WEFT_READABLE;
 }
 
-bool weft_shm_linger(const weft_channel *channel, unsigned turn)
+/* One turn of a wait for a local rank that is in the middle of a copy. False once it has died:
+ * until then it may touch the buffer, whatever has become of other ranks. */
+static bool await_helper(const weft_channel *channel, unsigned turn)
 {
     weft_relax();
     if (turn < SPINS) {
@@ -71,12 +74,12 @@ bool weft_shm_linger(const weft_channel *channel, unsigned turn)
     return !weft_health_has_died((int)(channel - weft_channels));
 }
 
-/* Acquires the site's description, which stays as it is until the part is done. */
-static bool claim_part(weft_copy_control *site)
+/* Acquires the control's description, which stays as it is until the part is done. */
+static bool claim_part(weft_copy_control *control)
 {
-    int unclaimed = atomic_load_explicit(&site->unclaimed, memory_order_relaxed);
+    int unclaimed = atomic_load_explicit(&control->unclaimed, memory_order_relaxed);
     while (unclaimed > 0 &&
-           !atomic_compare_exchange_weak(&site->unclaimed, &unclaimed, unclaimed - 1)) {
+           !atomic_compare_exchange_weak(&control->unclaimed, &unclaimed, unclaimed - 1)) {
     }
     return unclaimed > 0;
 }
@@ -88,18 +91,19 @@ static size_t start_of(int part, int parts, size_t bytes)
 
 void weft_shm_help(weft_channel *channel)
 {
-    weft_copy_control *site = channel->fetch_out;
-    while (!weft_under_valgrind && is_readable(channel) && claim_part(site)) {
+    weft_copy_control *control = channel->get_out;
+    while (!weft_under_valgrind && is_readable(channel) && claim_part(control)) {
         weft_shuffle_stall(4);
-        const int helped = atomic_load_explicit(&site->helped, memory_order_relaxed);
-        const size_t start = start_of(site->parts - helped - 1, site->parts, site->bytes);
-        const size_t end = start_of(site->parts - helped, site->parts, site->bytes);
-        if (!copy(process_vm_writev, channel, site->from + start, site->to + start, end - start)) {
-            site->botched = true;
+        const int helped = atomic_load_explicit(&control->helped, memory_order_relaxed);
+        const size_t start = start_of(control->parts - helped - 1, control->parts, control->bytes);
+        const size_t end = start_of(control->parts - helped, control->parts, control->bytes);
+        if (!copy(process_vm_writev, channel, control->from + start, control->to + start,
+                  end - start)) {
+            control->help_failed = true;
             channel->memory = WEFT_FORBIDDEN;
         }
         /* Release: the part, or the word that it failed, comes before the count. */
-        atomic_store_explicit(&site->helped, helped + 1, memory_order_release);
+        atomic_store_explicit(&control->helped, helped + 1, memory_order_release);
     }
 }
 
@@ -111,19 +115,19 @@ static bool read_range(weft_channel *channel, char *to, const char *from, size_t
     return channel->memory == WEFT_READABLE;
 }
 
-static bool fetch_together(weft_channel *channel, weft_record *call, char *to, const char *from,
-                           size_t bytes)
+static bool read_together(weft_channel *channel, weft_record *call, char *to, const char *from,
+                          size_t bytes)
 {
-    weft_copy_control *site = channel->fetch_in;
+    weft_copy_control *control = channel->get_in;
     const int parts = (int)weft_round_up(1 + bytes / LONGEST_PART, 2);
-    site->parts = parts;
-    site->bytes = bytes;
-    site->from = (char *)from;
-    site->to = to;
-    site->botched = false;
-    atomic_store_explicit(&site->helped, 0, memory_order_relaxed);
+    control->parts = parts;
+    control->bytes = bytes;
+    control->from = (char *)from;
+    control->to = to;
+    control->help_failed = false;
+    atomic_store_explicit(&control->helped, 0, memory_order_relaxed);
     /* Release: pairs with claim_part. The first part is ours already. */
-    atomic_store_explicit(&site->unclaimed, parts - 1, memory_order_release);
+    atomic_store_explicit(&control->unclaimed, parts - 1, memory_order_release);
     weft_shm_publish(channel, call, &(weft_header){0}, 0, WEFT_CALL_FOR_HELP);
     weft_shuffle_stall(2);
 
@@ -133,47 +137,50 @@ static bool fetch_together(weft_channel *channel, weft_record *call, char *to, c
         read = read && read_range(channel, to, from, start_of(own, parts, bytes),
                                   start_of(own + 1, parts, bytes));
         own++;
-    } while (claim_part(site));
+    } while (claim_part(control));
     /* Acquire: pairs with weft_shm_help. */
-    for (unsigned turn = 0; own + atomic_load_explicit(&site->helped, memory_order_acquire) < parts;
-         turn++) {
-        if (!weft_shm_linger(channel, turn)) {
+    for (unsigned turn = 0;
+         own + atomic_load_explicit(&control->helped, memory_order_acquire) < parts; turn++) {
+        if (!await_helper(channel, turn)) {
             return false;
         }
     }
-    return read &&
-           (!site->botched || read_range(channel, to, from, start_of(own, parts, bytes), bytes));
+    return read && (!control->help_failed ||
+                    read_range(channel, to, from, start_of(own, parts, bytes), bytes));
 }
 
-bool weft_shm_can_fetch(weft_channel *channel, const weft_buffer *into)
-{
-    return into && into->type->dense && into->bytes >= WEFT_SHORTEST_FETCH && is_readable(channel);
-}
-
-bool weft_shm_fetch_from(weft_channel *channel, const char *from, const weft_buffer *into,
+static bool read_message(weft_channel *channel, const char *from, const weft_buffer *into,
                          bool sending)
 {
     char *to = weft_dense_address(into, 0);
     const bool alone =
         sending || into->bytes < SHORTEST_SHARED || weft_transport_crowded() || weft_under_valgrind;
     weft_record *call = alone ? NULL : weft_shm_reserve(channel);
-    if (!(call ? fetch_together(channel, call, to, from, into->bytes)
+    if (!(call ? read_together(channel, call, to, from, into->bytes)
                : read_range(channel, to, from, 0, into->bytes))) {
         return false;
     }
-    weft_shm_note_fetch(channel, into->bytes, sending);
+    weft_shm_time_get(channel, into->bytes, sending);
     return true;
 }
 
-bool weft_shm_offer(weft_channel *channel, const weft_header *header, const weft_buffer *data)
+bool weft_shm_get(weft_channel *channel, weft_descriptor descriptor, const weft_buffer *into,
+                  bool sending, weft_done *done, void *owner)
 {
-    const weft_offer offer = data->type->dense ? (uintptr_t)weft_dense_address(data, 0) : 0;
-    const weft_buffer payload = weft_bytes(&offer, sizeof offer);
-    return weft_shm_send_now(channel, header, &payload);
-}
-
-bool weft_shm_fetch(weft_channel *channel, weft_offer offer, const weft_buffer *into, bool sending)
-{
-    return weft_shm_can_fetch(channel, into) && weft_shm_should_fetch(channel, into->bytes) &&
-           weft_shm_fetch_from(channel, (const char *)offer, into, sending);
+    const bool revocable = descriptor.type == WEFT_DESCRIPTOR_REVOCABLE;
+    if (revocable && !weft_shm_claim(channel)) {
+        return false;
+    }
+    const bool possible = into && into->bytes >= WEFT_SHORTEST_GET && is_readable(channel);
+    const bool declined = possible && !weft_shm_should_get(channel, into->bytes);
+    const bool got = possible && !declined &&
+                     read_message(channel, (const char *)descriptor.address, into, sending);
+    if (revocable) {
+        weft_shm_answer(channel, got,
+                        declined ? weft_shm_skip_run(channel, into->bytes) : SKIPPED_IF_USELESS);
+    }
+    if (got) {
+        done(owner, MPI_SUCCESS);
+    }
+    return got;
 }

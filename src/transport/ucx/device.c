@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/settings.h"
+#include "buffer/pipeline.h"
 #include "buffer/scratch.h"
 #include "runtime/runtime.h"
 #include "transport/ucx/errors.h"
@@ -20,22 +21,22 @@ enum {
 };
 
 typedef struct {
-    uintptr_t data;
+    weft_descriptor head;
     char address[LONGEST_ADDRESS]; /* only as long as it is */
-} device_offer;
+} cuda_descriptor;
 
 /* What the receiver asks for. */
 typedef struct {
     uintptr_t data;
     size_t bytes;
     ucp_tag_t tag;
-} order;
+} get_request;
 
-/* An order that this process has placed, or is filling. */
+/* A get of this process's, or the send that serves another's. */
 typedef struct {
     weft_link link;
-    order order;
-    ucp_ep_h customer; /* set until the data has been handed to UCX */
+    get_request wanted;
+    ucp_ep_h receiver; /* set until the data has been handed to UCX */
     void *request;     /* UCX's */
     weft_buffer into;
     weft_buffer landing; /* `into`, or else scratch to unpack from */
@@ -44,144 +45,149 @@ typedef struct {
     void *owner;
 } transfer;
 
-static bool tried;
-static weft_device *served; /* NULL unless the port is open */
-static weft_ucx_worker port;
-static ucp_ep_h *endpoints;
-static weft_list transfers;
-static ucp_tag_t orders_placed;
+static struct {
+    bool tried;
+    weft_device *served; /* NULL unless the worker is open */
+    weft_ucx_worker worker;
+    ucp_ep_h *endpoints;
+    weft_list transfers;
+    ucp_tag_t last_tag;
+    int64_t next_poll;
+} self;
 
 static const ucp_request_param_t in_cuda_memory = {
     .op_attr_mask = UCP_OP_ATTR_FIELD_MEMORY_TYPE,
     .memory_type = UCS_MEMORY_TYPE_CUDA,
 };
 
-static ucs_status_t on_order(void *unused, const void *header, size_t header_length, void *data,
-                             size_t length, const ucp_am_recv_param_t *attributes)
+static ucs_status_t on_request(void *unused, const void *header, size_t header_length, void *data,
+                               size_t length, const ucp_am_recv_param_t *attributes)
 {
     (void)unused;
     (void)data;
     (void)length;
-    transfer *sale = calloc(1, sizeof *sale);
-    if (!sale) {
-        weft_runtime_die(weft_fail_memory(sizeof *sale)); /* There is no call to give it to. */
+    transfer *reply = calloc(1, sizeof *reply);
+    if (!reply) {
+        weft_runtime_die(weft_fail_memory(sizeof *reply)); /* There is no call to give it to. */
     }
-    memcpy(&sale->order, header, weft_min(header_length, sizeof sale->order));
-    sale->customer = attributes->reply_ep;
-    weft_list_append(&transfers, &sale->link);
+    memcpy(&reply->wanted, header, weft_min(header_length, sizeof reply->wanted));
+    reply->receiver = attributes->reply_ep;
+    weft_list_append(&self.transfers, &reply->link);
     return UCS_OK;
 }
 
-static bool open_port(void)
+static bool open_worker(void)
 {
-    if (weft_ucx_worker_open_for_cuda(&port, on_order) != MPI_SUCCESS) {
+    if (weft_ucx_worker_open_for_cuda(&self.worker, on_request) != MPI_SUCCESS) {
         return false;
     }
-    if (port.address_bytes <= LONGEST_ADDRESS) {
-        endpoints = calloc(weft_here.size, sizeof(ucp_ep_h));
+    if (self.worker.address_bytes <= LONGEST_ADDRESS) {
+        self.endpoints = calloc(weft_here.size, sizeof(ucp_ep_h));
     }
-    if (!endpoints) {
-        weft_ucx_worker_close(&port);
+    if (!self.endpoints) {
+        weft_ucx_worker_close(&self.worker);
     }
-    return endpoints != NULL;
+    return self.endpoints != NULL;
 }
 
 bool weft_ucx_device_open(weft_device *device)
 {
-    if (!tried) {
-        tried = true;
+    if (!self.tried) {
+        self.tried = true;
         const bool wanted = weft_settings.gpu_path == WEFT_GPU_PATH_DIRECT || weft_has_rdma();
         if (wanted && weft_device_enter(device) == MPI_SUCCESS) {
-            served = open_port() ? device : NULL;
+            self.served = open_worker() ? device : NULL;
             weft_device_leave();
         }
     }
-    return served == device;
+    return self.served == device;
 }
 
 /* After a reset, UCX would call the driver with handles that are gone, so it is left as it is. */
 void weft_ucx_device_close(void)
 {
-    if (served && weft_device_enter(served) == MPI_SUCCESS) {
+    if (self.served && weft_device_enter(self.served) == MPI_SUCCESS) {
         for (int rank = 0; rank < weft_here.size; rank++) {
-            if (endpoints[rank]) {
-                weft_ucx_worker_disconnect(&port, endpoints[rank]);
+            if (self.endpoints[rank]) {
+                weft_ucx_worker_disconnect(&self.worker, self.endpoints[rank]);
             }
         }
-        weft_ucx_worker_close(&port);
+        weft_ucx_worker_close(&self.worker);
         weft_device_leave();
     }
-    free(endpoints);
-    endpoints = NULL;
-    served = NULL;
-    tried = false;
+    free(self.endpoints);
+    self.endpoints = NULL;
+    self.served = NULL;
+    self.tried = false;
 }
 
-bool weft_ucx_offer_device(int to, const weft_header *header, const weft_buffer *data)
+bool weft_ucx_describe_device(weft_process to, const weft_header *header,
+                              weft_descriptor descriptor, void *owner)
 {
-    device_offer offer;
-    offer.data = (uintptr_t)weft_dense_address(data, 0);
-    memcpy(offer.address, port.address, port.address_bytes);
-    return weft_ucx_send_copy((weft_process){WEFT_OWN_JOB, to}, header, &offer,
-                              offsetof(device_offer, address) + port.address_bytes);
+    cuda_descriptor ours;
+    ours.head = descriptor;
+    memcpy(ours.address, self.worker.address, self.worker.address_bytes);
+    return weft_ucx_send_copy(
+        to, header, &ours, offsetof(cuda_descriptor, address) + self.worker.address_bytes, owner);
 }
 
 /* What was asked of UCX is checked at the next poll. */
-static void place(int from, transfer *purchase)
+static void ask(int from, transfer *get)
 {
     const ucp_request_param_t with_reply = {
         .op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
         .flags = UCP_AM_SEND_FLAG_REPLY | UCP_AM_SEND_FLAG_EAGER,
     };
-    order *wanted = &purchase->order;
-    purchase->request =
-        weft_ucx.ucp_tag_recv_nbx(port.worker, weft_dense_address(&purchase->landing, 0),
+    get_request *wanted = &get->wanted;
+    get->request =
+        weft_ucx.ucp_tag_recv_nbx(self.worker.worker, weft_dense_address(&get->landing, 0),
                                   wanted->bytes, wanted->tag, UINT64_MAX, &in_cuda_memory);
-    ucs_status_ptr_t asking = weft_ucx.ucp_am_send_nbx(endpoints[from], WEFT_MESSAGE_ID, wanted,
-                                                       sizeof *wanted, NULL, 0, &with_reply);
+    ucs_status_ptr_t asking = weft_ucx.ucp_am_send_nbx(
+        self.endpoints[from], WEFT_MESSAGE_ID, wanted, sizeof *wanted, NULL, 0, &with_reply);
     if (UCS_PTR_IS_ERR(asking)) {
         weft_ucx_report(from, UCS_PTR_STATUS(asking));
     } else if (asking) {
         weft_ucx.ucp_request_free(asking);
     }
-    weft_list_append(&transfers, &purchase->link);
+    weft_list_append(&self.transfers, &get->link);
 }
 
 /* A network card writes only to dense memory that can be exported. */
-static bool find_landing(transfer *purchase)
+static bool find_landing(transfer *get)
 {
-    const weft_buffer *into = &purchase->into;
-    purchase->landing = *into;
-    return (into->type->dense &&
-            weft_device_can_export(weft_dense_address(into, 0), into->bytes)) ||
-           weft_scratch_borrow(&purchase->scratch, served, false, into->bytes,
-                               &purchase->landing) == MPI_SUCCESS;
+    const weft_buffer *into = &get->into;
+    get->landing = *into;
+    return weft_is_exportable(into) ||
+           weft_scratch_from_pool(&get->scratch, self.served, false, into->bytes, &get->landing) ==
+               MPI_SUCCESS;
 }
 
-bool weft_ucx_fetch_device(int from, const void *payload, const weft_buffer *into, weft_done *done,
-                           void *owner)
+bool weft_ucx_get_device(int from, const void *descriptor, const weft_buffer *into, weft_done *done,
+                         void *owner)
 {
-    transfer *purchase = malloc(sizeof *purchase);
-    if (!purchase || weft_device_enter(served) != MPI_SUCCESS) {
-        free(purchase);
+    transfer *get = malloc(sizeof *get);
+    if (!get || weft_device_enter(self.served) != MPI_SUCCESS) {
+        free(get);
         return false;
     }
-    *purchase = (transfer){
-        .order = {.bytes = into->bytes, .tag = ++orders_placed},
+    *get = (transfer){
+        .wanted = {.bytes = into->bytes, .tag = ++self.last_tag},
         .into = *into,
         .done = done,
         .owner = owner,
     };
-    memcpy(&purchase->order.data, payload, sizeof purchase->order.data);
-    const void *address = (const char *)payload + offsetof(device_offer, address);
+    memcpy(&get->wanted.data, (const char *)descriptor + offsetof(weft_descriptor, address),
+           sizeof get->wanted.data);
+    const void *address = (const char *)descriptor + offsetof(cuda_descriptor, address);
     const bool possible =
-        (endpoints[from] || !weft_ucx_worker_connect_to(
-                                &port, from, address, weft_farewell_on_broken, &endpoints[from])) &&
-        find_landing(purchase);
+        (self.endpoints[from] ||
+         !weft_ucx_worker_connect_to(&self.worker, from, address, weft_farewell_on_broken,
+                                     &self.endpoints[from])) &&
+        find_landing(get);
     if (possible) {
-        place(from, purchase);
+        ask(from, get);
     } else {
-        free(purchase);
+        free(get);
     }
     weft_device_leave();
     return possible;
@@ -189,11 +195,11 @@ bool weft_ucx_fetch_device(int from, const void *payload, const weft_buffer *int
 
 static ucs_status_t advance(transfer *under_way)
 {
-    const order *wanted = &under_way->order;
-    if (under_way->customer) {
-        under_way->request = weft_ucx.ucp_tag_send_nbx(under_way->customer, (void *)wanted->data,
+    const get_request *wanted = &under_way->wanted;
+    if (under_way->receiver) {
+        under_way->request = weft_ucx.ucp_tag_send_nbx(under_way->receiver, (void *)wanted->data,
                                                        wanted->bytes, wanted->tag, &in_cuda_memory);
-        under_way->customer = NULL;
+        under_way->receiver = NULL;
     }
     if (!UCS_PTR_IS_PTR(under_way->request)) {
         return UCS_PTR_STATUS(under_way->request);
@@ -213,36 +219,45 @@ static int failure_of(ucs_status_t status)
                      weft_ucx.ucs_status_string(status));
 }
 
-static void finish(transfer *over, int error)
+static void end_get(void *owner, int error)
 {
-    weft_list_remove(&transfers, &over->link);
-    if (over->done) {
-        over->done(over->owner, error ? error : weft_buffer_copy(&over->into, &over->landing));
-        weft_scratch_free(over->scratch);
-    } else if (error) {
-        weft_runtime_die(error); /* The receiver would wait for ever, and so would our send. */
-    }
-    free(over);
+    transfer *get = owner;
+    weft_scratch_free(get->scratch);
+    get->done(get->owner, error);
+    free(get);
 }
 
-/* To enter the device would slow every poll, so an idle port is looked at only now and then. */
+static void finish(transfer *over, int error)
+{
+    weft_list_remove(&self.transfers, &over->link);
+    if (!over->done && error) {
+        weft_runtime_die(error); /* The receiver would wait for ever, and so would our send. */
+    } else if (!over->done) {
+        free(over);
+    } else if (error) {
+        end_get(over, error);
+    } else {
+        weft_pipeline_copy(&over->into, &over->landing, end_get, over);
+    }
+}
+
+/* To enter the device would slow every poll, so an idle worker is looked at only now and then. */
 static bool is_due(void)
 {
-    static int64_t next;
     const int64_t now = weft_now();
-    const bool due = transfers.first || now >= next;
-    next = due ? now + IDLE_POLL_INTERVAL : next;
+    const bool due = self.transfers.first || now >= self.next_poll;
+    self.next_poll = due ? now + IDLE_POLL_INTERVAL : self.next_poll;
     return due;
 }
 
 bool weft_ucx_device_poll(void)
 {
-    if (!served || !is_due()) {
+    if (!self.served || !is_due()) {
         return false;
     }
-    const int lost = weft_device_enter(served);
-    bool moved = !lost && weft_ucx.ucp_worker_progress(port.worker) > 0;
-    for (weft_link *link = transfers.first, *next; link; link = next) {
+    const int lost = weft_device_enter(self.served);
+    bool moved = !lost && weft_ucx.ucp_worker_progress(self.worker.worker) > 0;
+    for (weft_link *link = self.transfers.first, *next; link; link = next) {
         next = link->next;
         transfer *under_way = weft_container_of(link, transfer, link);
         const ucs_status_t status = lost ? UCS_OK : advance(under_way);
@@ -252,14 +267,24 @@ bool weft_ucx_device_poll(void)
         }
     }
     if (lost) {
-        served = NULL;
+        self.served = NULL;
     } else {
         weft_device_leave();
     }
     return moved;
 }
 
+/* The last poll may have been skipped. UCX then refuses to arm, if it had anything to find. */
+void weft_ucx_device_arm(weft_wait_set *set)
+{
+    if (self.served && weft_device_enter(self.served) == MPI_SUCCESS) {
+        weft_ucx_worker_arm(&self.worker, set);
+        weft_device_leave();
+        self.next_poll = 0;
+    }
+}
+
 bool weft_ucx_device_busy(void)
 {
-    return transfers.first;
+    return self.transfers.first;
 }

@@ -16,7 +16,7 @@
 
 enum {
     LONGEST_PACKET = 256 * 1024, /* UCX_TCP_RX_SEG_SIZE has room for it */
-    SHORTEST_OFFER = 16 * 1024,
+    SHORTEST_DESCRIBED = 16 * 1024,
     LONGEST_BOUNCED = 8 * 1024, /* on RDMA, a put or get that is not worth a registration */
     MOST_UNFINISHED = 8,        /* packets for one peer, which bounds the memory that they hold */
 };
@@ -32,11 +32,12 @@ typedef struct {
     uint64_t signal;
 } label;
 
-/* A send or a fetch that UCX may finish later, and what must last until then. */
+/* A send or a get that UCX may finish later, and what must last until then. */
 typedef struct {
     weft_process peer;
     bool is_packet;
     void *owner;
+    weft_done *done; /* of a get, which tells its owner in place of holding it */
     ucp_mem_h registration;
     weft_buffer data; /* what UCX packs from, or where `packed` goes after a bounced get */
     size_t offset;    /* of the packet in `data` */
@@ -46,8 +47,8 @@ typedef struct {
     char packed[];
 } operation;
 
-/* A packet that came before its turn or its sender's card, or an offer or a signal, which cannot be
- * answered inside UCX's call. */
+/* A packet that came before its turn or its sender's address, or a descriptor or a signal, which
+ * cannot be answered inside UCX's call. */
 typedef struct {
     weft_link link;
     label label;
@@ -61,7 +62,7 @@ static ucp_datatype_t packed_by_us;
 static weft_ownership owners;
 static weft_ucx_peer *remotes;
 static weft_list arrivals;
-static uint32_t unfinished; /* operations, less the offers made, plus the offers answered */
+static uint32_t unfinished; /* operations, less the descriptors sent, plus those answered */
 static size_t unsent_signals;
 static weft_deliver *delivering; /* set while UCX may call us */
 
@@ -123,7 +124,10 @@ static void finish(operation *op, ucs_status_t status)
     } else if (!weft_ucx_failed_here(status)) {
         weft_jobs_lose(op->peer, op->owner != NULL);
     }
-    owners.release(status == UCS_OK ? op->owner : NULL);
+    if (op->done && status == UCS_OK) {
+        op->done(op->owner, MPI_SUCCESS);
+    }
+    owners.release(status == UCS_OK && !op->done ? op->owner : NULL);
     free(op);
 }
 
@@ -133,7 +137,7 @@ static void on_sent(void *request, ucs_status_t status, void *op)
     finish(op, status);
 }
 
-static void on_fetched(void *request, ucs_status_t status, size_t length, void *op)
+static void on_got(void *request, ucs_status_t status, size_t length, void *op)
 {
     (void)length;
     on_sent(request, status, op);
@@ -342,12 +346,12 @@ ptrdiff_t weft_ucx_send(weft_process to, const weft_header *header, const weft_b
 }
 
 bool weft_ucx_send_copy(weft_process to, const weft_header *header, const void *payload,
-                        size_t length)
+                        size_t length, void *owner)
 {
     if (!has_room(to)) {
         return false;
     }
-    operation *op = begin(to, true, length, NULL);
+    operation *op = begin(to, true, length, owner);
     const weft_buffer copy = weft_bytes(memcpy(op->packed, payload, length), length);
     send_packet(op, header, &copy, 0, length);
     return true;
@@ -367,18 +371,17 @@ bool weft_ucx_signals_have_left(void)
     return unsent_signals == 0;
 }
 
-/* NULL unless UCX can move the whole buffer by itself. Over TCP this pins nothing, but it keeps UCX
- * 1.18 from looking for the buffer in a cache that it does not have, when a connection fails. */
+/* NULL unless UCX can move the whole of a dense buffer by itself. Over TCP this pins nothing, but
+ * it keeps UCX 1.18 from looking for the buffer in a cache that it does not have, when a connection
+ * fails. */
 static ucp_mem_h register_whole(weft_process peer, const weft_buffer *buffer)
 {
-    return buffer->type->dense
-               ? weft_ucx_worker_register(port_to(remote_of(peer)), weft_dense_address(buffer, 0),
-                                          buffer->bytes)
-               : NULL;
+    return weft_ucx_worker_register(port_to(remote_of(peer)), weft_dense_address(buffer, 0),
+                                    buffer->bytes);
 }
 
-bool weft_ucx_offer(weft_process to, const weft_header *header, const weft_buffer *data,
-                    void *owner)
+bool weft_ucx_describe(weft_process to, const weft_header *header, const weft_buffer *data,
+                       void *owner)
 {
     if (weft_unlikely(remote_of(to)->gone)) {
         weft_jobs_lose(to, true); /* No answer will come. */
@@ -386,10 +389,11 @@ bool weft_ucx_offer(weft_process to, const weft_header *header, const weft_buffe
     if (!has_room(to)) {
         return false;
     }
-    ucp_mem_h registration = data->bytes < SHORTEST_OFFER ? NULL : register_whole(to, data);
+    ucp_mem_h registration =
+        !data || data->bytes < SHORTEST_DESCRIBED ? NULL : register_whole(to, data);
     if (!registration) {
-        const weft_buffer nothing = weft_bytes(NULL, 0);
-        return weft_ucx_send(to, header, &nothing, 0, owner) != WEFT_NO_ROOM;
+        const weft_descriptor none = {.type = WEFT_DESCRIPTOR_NONE};
+        return weft_ucx_send_copy(to, header, &none, sizeof none, owner);
     }
     unfinished -= to.job == WEFT_OWN_JOB;
     /* It stays unfinished until it is answered, so it must not use up the room for packets. */
@@ -399,9 +403,10 @@ bool weft_ucx_offer(weft_process to, const weft_header *header, const weft_buffe
     return true;
 }
 
-bool weft_ucx_fetch(weft_process from, weft_offer offer, const weft_buffer *into, void *owner)
+bool weft_ucx_get(weft_process from, weft_descriptor descriptor, const weft_buffer *into,
+                  weft_done *done, void *owner)
 {
-    void *held = (void *)(uintptr_t)offer;
+    void *held = (void *)descriptor.address;
     ucp_worker_h worker = port_to(remote_of(from))->worker;
     unfinished += from.job == WEFT_OWN_JOB;
     ucp_mem_h registration = into ? register_whole(from, into) : NULL;
@@ -409,10 +414,12 @@ bool weft_ucx_fetch(weft_process from, weft_offer offer, const weft_buffer *into
         weft_ucx.ucp_am_data_release(worker, held);
         return false;
     }
-    operation *op = begin(from, false, 0, owner);
+    operation *op = begin(from, false, 0, NULL);
+    op->done = done;
+    op->owner = owner;
     op->registration = registration;
     ucp_request_param_t parameters = parameters_of(op);
-    parameters.cb.recv_am = on_fetched;
+    parameters.cb.recv_am = on_got;
     started(op, weft_ucx.ucp_am_recv_data_nbx(worker, held, weft_dense_address(into, 0),
                                               into->bytes, &parameters));
     return true;
@@ -463,8 +470,8 @@ static ucs_status_t on_message(void *unused, const void *header, size_t header_l
         return UCS_OK;
     }
     if (attributes->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) {
-        const weft_offer offer = (uintptr_t)data;
-        keep(&theirs, &offer, sizeof offer);
+        const weft_descriptor descriptor = {WEFT_DESCRIPTOR_UCX, (uintptr_t)data};
+        keep(&theirs, &descriptor, sizeof descriptor);
         return UCS_INPROGRESS;
     }
     if (theirs.signal || weft_shuffle_once_in(WEFT_SHUFFLE_POSTPONE, 2) ||

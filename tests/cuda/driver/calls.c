@@ -1,6 +1,6 @@
 #include "calls.h"
 
-#include "contexts.h"
+#include "streams.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -20,12 +20,14 @@ enum {
 
 stand_in_counts counts;
 bool initialised;
+_Thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static function_record *functions;
 static failure failures[MOST_FAILURES];
 static int failure_count;
 static size_t failed_calls;
+static bool is_capturing;
 
 void insist(bool granted, const char *what)
 {
@@ -63,6 +65,19 @@ static CUresult planned_result(const function_record *function)
     return CUDA_SUCCESS;
 }
 
+static bool breaks_capture(const function_record *function)
+{
+    static const char *const unsafe[] = {
+        "cuMemAlloc",   "cuMemFree",          "cuMemHostAlloc", "cuMemFreeHost",
+        "cuEventQuery", "cuEventSynchronize", "cuStreamQuery",  "cuStreamSynchronize",
+    };
+    bool found = false;
+    for (size_t i = 0; i < sizeof unsafe / sizeof *unsafe && is_capturing; i++) {
+        found |= is_named(function, unsafe[i]);
+    }
+    return found && capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+}
+
 CUresult begin_call(function_record *function, call_needs needs)
 {
     pthread_mutex_lock(&lock);
@@ -76,6 +91,10 @@ CUresult begin_call(function_record *function, call_needs needs)
     }
     if (needs == NEEDS_CONTEXT) {
         TRY(context_state(current_context()));
+    }
+    if (breaks_capture(function)) {
+        counts.broken_captures++;
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     }
     return planned_result(function);
 }
@@ -111,6 +130,20 @@ void stand_in_fail(const char *function, CUresult result, size_t successes)
     pthread_mutex_lock(&lock);
     insist(failure_count < MOST_FAILURES, "hold so many failures");
     failures[failure_count++] = (failure){function, result, successes};
+    pthread_mutex_unlock(&lock);
+}
+
+void stand_in_set_capturing(bool capturing)
+{
+    pthread_mutex_lock(&lock);
+    is_capturing = capturing;
+    pthread_mutex_unlock(&lock);
+}
+
+void stand_in_set_busy(bool busy)
+{
+    pthread_mutex_lock(&lock);
+    set_busy(busy);
     pthread_mutex_unlock(&lock);
 }
 

@@ -20,6 +20,7 @@ typedef struct function_record {
 
 extern stand_in_counts counts;
 extern bool initialised;
+extern _Thread_local CUstreamCaptureMode capture_mode;
 
 /* Takes the lock, whatever it returns. end_call gives it back. */
 CUresult begin_call(function_record *function, call_needs needs);

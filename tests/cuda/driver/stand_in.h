@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cuda.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 enum {
@@ -21,6 +22,8 @@ typedef struct {
     size_t kernel_host_operands;  /* addresses of pinned memory that kernels were given */
     size_t contexts_made[STAND_IN_DEVICES];
     size_t open_mappings;
+    size_t host_functions_queued; /* that have not run */
+    size_t broken_captures;
 } stand_in_counts;
 
 stand_in_counts stand_in_count(void);
@@ -31,6 +34,14 @@ size_t stand_in_calls(const char *function);
 /* After `successes` more calls, the function gives `result` and does nothing, until stand_in_mend.
  * The name must last until then. */
 void stand_in_fail(const char *function, CUresult result, size_t successes);
+
+/* While the device is busy, queries find no work finished and host functions do not run. Once it no
+ * longer is, they run on the thread that says so. A call that waits for work still gets it. */
+void stand_in_set_busy(bool busy);
+
+/* As if a thread were capturing a graph in global mode: the calls that allocate, free, query or
+ * wait fail and break the capture, unless their thread is in relaxed mode. */
+void stand_in_set_capturing(bool capturing);
 
 /* Ends every failure, and says how many calls they have hit. */
 size_t stand_in_mend(void);

@@ -23,6 +23,7 @@ struct CUstream_st {
     work *first;
     work *last;
     int queries;
+    size_t last_host_call; /* its number */
     CUstream next;
 };
 
@@ -43,6 +44,13 @@ typedef struct {
     milestone awaited;
 } waiting;
 
+typedef struct {
+    work queued;
+    CUhostFn function;
+    void *argument;
+} host_call;
+
+static bool is_busy;
 static CUstream streams;
 static size_t last_number;
 
@@ -173,7 +181,7 @@ void drop_streams(CUcontext context)
 
 static CUresult query(milestone goal, int *queries)
 {
-    if (!is_reached(goal) && ++*queries <= UNREADY_ANSWERS) {
+    if (!is_reached(goal) && (is_busy || ++*queries <= UNREADY_ANSWERS)) {
         return CUDA_ERROR_NOT_READY;
     }
     *queries = 0;
@@ -218,6 +226,54 @@ static CUresult wait_for_event(CUstream handle, CUevent event)
     *added = (waiting){{.run = run_waiting}, event->recorded};
     queue_work(stream, &added->queued);
     return CUDA_SUCCESS;
+}
+
+/* It has the lock, so a function that called the driver, which CUDA forbids, would hang. */
+static void run_host_call(work *self, CUcontext context)
+{
+    (void)context;
+    counts.host_functions_queued--;
+    ((host_call *)self)->function(((host_call *)self)->argument);
+}
+
+void set_busy(bool busy)
+{
+    is_busy = busy;
+    for (CUstream each = streams; each && !busy; each = each->next) {
+        reach((milestone){each, each->last_host_call});
+    }
+}
+
+/* Nobody need wait for a host function, so it runs as soon as the device is not busy. */
+static CUresult call_on_host(CUstream handle, CUhostFn function, void *argument)
+{
+    CUstream stream;
+    TRY(find_stream(handle, &stream));
+    host_call *added = new_memory(sizeof *added);
+    *added = (host_call){{.run = run_host_call}, function, argument};
+    queue_work(stream, &added->queued);
+    stream->last_host_call = last_number;
+    counts.host_functions_queued++;
+    set_busy(is_busy);
+    return CUDA_SUCCESS;
+}
+
+static CUresult exchange_capture_mode(CUstreamCaptureMode *mode)
+{
+    const CUstreamCaptureMode old = capture_mode;
+    capture_mode = *mode;
+    *mode = old;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData)
+{
+    DRIVER_CALL(NEEDS_CONTEXT, call_on_host(hStream, fn, userData));
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+{
+    DRIVER_CALL(NEEDS_INIT, exchange_capture_mode(mode));
 }
 
 CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)

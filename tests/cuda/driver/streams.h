@@ -25,5 +25,8 @@ void finish_context(CUcontext context);
 void finish_blocking_calls(bool (*matters)(const work *queued, const void *subject),
                            const void *subject);
 
+/* stand_in_set_busy, with the lock held. */
+void set_busy(bool busy);
+
 /* Forgets the context's streams, and the work that they have not run. */
 void drop_streams(CUcontext context);
