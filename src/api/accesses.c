@@ -205,11 +205,10 @@ static int begin(weft_window *window, weft_request **request)
 
 static int hand_over(int error, weft_request **request)
 {
+    weft_request_part_done(*request);
     if (error) {
-        weft_request_free(*request);
+        weft_request_detach(*request); /* Some pieces of the access may have started. */
         *request = NULL;
-    } else {
-        weft_request_part_done(*request);
     }
     return error;
 }

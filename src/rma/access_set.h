@@ -43,10 +43,11 @@ static inline bool weft_access_set_is_empty(const weft_access_set *accesses)
     return accesses->read.count == 0 && accesses->written.count == 0;
 }
 
-static inline void weft_access_set_clear(weft_access_set *accesses)
+/* Forgets the reads, and the writes too if asked. */
+static inline void weft_access_set_clear(weft_access_set *accesses, bool writes_too)
 {
     accesses->read.count = 0;
-    accesses->written.count = 0;
+    accesses->written.count = writes_too ? 0 : accesses->written.count;
 }
 
 void weft_access_set_free(const weft_access_set *accesses);

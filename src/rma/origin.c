@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "datatype/layout.h"
-#include "p2p/p2p.h"
+#include "engine/wait.h"
 #include "rma/access_set.h"
 #include "rma/protocol.h"
 
@@ -66,8 +66,6 @@ typedef struct weft_endpoint {
     bool rdma_unflushed;  /* a put has started since RDMA's last flush did */
     weft_access_set sent; /* by messages, and perhaps not done. It is kept only beside an rkey. */
 } weft_endpoint;
-
-static void advance(weft_endpoint *endpoint);
 
 static bool writes(const operation *op)
 {
@@ -149,21 +147,6 @@ static int send_access(operation *op)
     return MPI_SUCCESS;
 }
 
-static void start_rendezvous(const operation *op)
-{
-    const bool puts = writes(op);
-    weft_request *transfer;
-    weft_rma_insist(weft_request_new(puts ? WEFT_REQUEST_SEND : WEFT_REQUEST_RECEIVE,
-                                     op->request->comm, own_buffer(op), op->endpoint->rank,
-                                     puts ? WEFT_TAG_PUT : WEFT_TAG_GET, &transfer));
-    weft_request_adopt(op->request, transfer);
-    if (puts) {
-        weft_send_start(transfer, WEFT_SEND_SYNCHRONOUS);
-    } else {
-        weft_receive_start(transfer);
-    }
-}
-
 static bool is_unordered(const operation *op)
 {
     return op->route == BY_RDMA || op->route == BY_RENDEZVOUS;
@@ -189,7 +172,8 @@ static int start_access(operation *op)
     WEFT_TRY(endpoint->rkey ? weft_access_set_add(&endpoint->sent, footprint_of(op)) : MPI_SUCCESS);
     WEFT_TRY(send_access(op));
     if (op->route == BY_RENDEZVOUS) {
-        start_rendezvous(op);
+        weft_rma_rendezvous(op->request, own_buffer(op), endpoint->rank, writes(op),
+                            writes(op) ? WEFT_TAG_PUT : WEFT_TAG_GET);
     }
     return MPI_SUCCESS;
 }
@@ -213,13 +197,14 @@ static void start(operation *op, route way)
 
 /* Order */
 
+/* A read is done once its operation is complete, but a write may still need a flush. */
 static void forget_finished(weft_endpoint *endpoint)
 {
-    if (endpoint->unordered_operations == 0 && !endpoint->rdma_unflushed) {
-        weft_access_set_clear(&endpoint->unordered);
+    if (endpoint->unordered_operations == 0) {
+        weft_access_set_clear(&endpoint->unordered, !endpoint->rdma_unflushed);
     }
-    if (endpoint->replies_due == 0 && !endpoint->unflushed) {
-        weft_access_set_clear(&endpoint->sent);
+    if (endpoint->replies_due == 0) {
+        weft_access_set_clear(&endpoint->sent, !endpoint->unflushed);
     }
 }
 
@@ -300,16 +285,6 @@ static void complete(operation *op)
     free(op);
 }
 
-static void resume(weft_task *task)
-{
-    operation *op = weft_container_of(task, operation, task);
-    weft_endpoint *endpoint = op->endpoint;
-    if (op->route != NOT_STARTED) {
-        complete(op);
-    }
-    advance(endpoint);
-}
-
 /* Returns whether the operation has parts to wait for. If so, its task is resumed after them. */
 static bool suspend(operation *op)
 {
@@ -346,6 +321,16 @@ static void advance(weft_endpoint *endpoint)
             complete(op);
         }
     }
+}
+
+static void resume(weft_task *task)
+{
+    operation *op = weft_container_of(task, operation, task);
+    weft_endpoint *endpoint = op->endpoint;
+    if (op->route != NOT_STARTED) {
+        complete(op);
+    }
+    advance(endpoint);
 }
 
 /* Puts a copy of an operation into its endpoint's queue. With `later`, a task starts it. */
@@ -438,15 +423,14 @@ static bool is_idle(const void *endpoint)
 
 static int await(const weft_endpoint *endpoint, weft_condition *over)
 {
-    const weft_request described = {.kind =
-                                        endpoint->locking ? WEFT_REQUEST_LOCK : WEFT_REQUEST_SEND,
-                                    .comm = endpoint->window->comm,
-                                    .rank = endpoint->rank};
+    const weft_request_kind kind = endpoint->locking ? WEFT_REQUEST_LOCK : WEFT_REQUEST_SEND;
+    const weft_request described = {
+        .kind = kind, .comm = endpoint->window->comm, .rank = endpoint->rank};
     return weft_wait_for(over, endpoint, &described);
 }
 
-/* An atomic access is cut into pieces, each of which carries the layout. So that this cannot take
- * quadratic time, a piece is no shorter than that. */
+/* An atomic access is cut into pieces, each of which carries the layout. A piece is no shorter
+ * than the layout, or the access would take quadratic time. */
 static size_t piece_of(const weft_update *update)
 {
     const size_t piece = weft_update_piece(update);
@@ -490,8 +474,9 @@ int weft_endpoint_synchronize(weft_window *window, int rank, weft_am_kind opcode
     }
     WEFT_TRY(open_endpoint(window, rank));
     const weft_buffer none = weft_bytes(NULL, 0);
-    const operation op = {
-        .endpoint = window->targets[rank].endpoint, .opcode = opcode, .update = {none, none, none}};
+    const operation op = {.endpoint = window->targets[rank].endpoint,
+                          .opcode = opcode,
+                          .update = {none, none, none, .atomic = false}};
     return enqueue(&op, false);
 }
 

@@ -1,14 +1,7 @@
 #include "rma/protocol.h"
 
 #include "p2p/events.h"
-#include "runtime/runtime.h"
-
-void weft_rma_insist(int error)
-{
-    if (error) {
-        weft_runtime_die(error);
-    }
-}
+#include "p2p/p2p.h"
 
 void weft_rma_send(const weft_window *window, int rank, weft_header header, const weft_buffer *data,
                    weft_request *parent)
@@ -22,6 +15,21 @@ void weft_rma_send(const weft_window *window, int rank, weft_header header, cons
         weft_report_message(WEFT_MESSAGE_SENT, comm, to, rank, header.kind, header.size);
     }
     weft_rma_insist(weft_am_send(to, &header, data, parent));
+}
+
+/* A synchronous send is never eager, so it does not poll for credit inside a handler. */
+void weft_rma_rendezvous(weft_request *parent, const weft_buffer *buffer, int rank, bool sends,
+                         int tag)
+{
+    weft_request *transfer;
+    weft_rma_insist(weft_request_new(sends ? WEFT_REQUEST_SEND : WEFT_REQUEST_RECEIVE, parent->comm,
+                                     buffer, rank, tag, &transfer));
+    weft_request_adopt(parent, transfer);
+    if (sends) {
+        weft_send_start(transfer, WEFT_SEND_SYNCHRONOUS);
+    } else {
+        weft_receive_start(transfer);
+    }
 }
 
 weft_window *weft_rma_receive(weft_process from, const weft_header *header, const void *payload,

@@ -14,6 +14,7 @@
 
 #include "engine/am.h"
 #include "rma/window.h"
+#include "runtime/runtime.h"
 
 /* The tags on a window's private communicator. */
 enum {
@@ -53,11 +54,20 @@ static inline bool weft_rma_is_lock(weft_am_kind kind)
 }
 
 /* For want of memory, where there is no call to give the error to. */
-void weft_rma_insist(int error);
+static inline void weft_rma_insist(int error)
+{
+    if (error) {
+        weft_runtime_die(error);
+    }
+}
 
 /* As weft_am_send, to a window's rank. It fills in the header's `context`, `source` and `size`. */
 void weft_rma_send(const weft_window *window, int rank, weft_header header, const weft_buffer *data,
                    weft_request *parent);
+
+/* Starts one side of a rendezvous, as a part of `parent`. The two sides meet by their order. */
+void weft_rma_rendezvous(weft_request *parent, const weft_buffer *buffer, int rank, bool sends,
+                         int tag);
 
 /* For a handler. Gives the window that a message is for, or NULL if the packet has only a part of
  * the message. The handler is then called again, with the whole. */

@@ -1,7 +1,7 @@
 #include "rma/target.h"
 
 #include "base/error.h"
-#include "p2p/p2p.h"
+#include "engine/wait.h"
 #include "rma/protocol.h"
 #include "rma/rwlock.h"
 
@@ -60,22 +60,16 @@ static void finish_long_put(weft_task *task)
 static void start_rendezvous(weft_window *window, const weft_header *header,
                              const weft_buffer *target, bool gets)
 {
-    weft_request *transfer;
-    weft_rma_insist(weft_request_new(gets ? WEFT_REQUEST_SEND : WEFT_REQUEST_RECEIVE, window->comm,
-                                     target, header->source, gets ? WEFT_TAG_GET : WEFT_TAG_PUT,
-                                     &transfer));
     if (gets) {
-        weft_request_adopt(window->serving, transfer);
-        weft_send_start(transfer, WEFT_SEND_SYNCHRONOUS);
+        weft_rma_rendezvous(window->serving, target, header->source, true, WEFT_TAG_GET);
         reply(window, header->source, header->transfer, NULL, NULL);
         return;
     }
     long_put *put;
     weft_rma_insist(WEFT_ALLOCATE(put, 1));
     *put = (long_put){{finish_long_put}, window, new_part(window), *header, target->bytes == 0};
-    weft_request_adopt(put->request, transfer);
-    weft_request_suspend(put->request, &put->task);
-    weft_receive_start(transfer);
+    weft_rma_rendezvous(put->request, target, header->source, false, WEFT_TAG_PUT);
+    weft_request_suspend(put->request, &put->task); /* The RTS comes after this message. */
 }
 
 static int apply(const weft_window *window, const weft_rma_descriptor *descriptor,

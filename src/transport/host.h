@@ -40,7 +40,7 @@ typedef struct {
     atomic_char states[WEFT_MOST_LOCAL_RANKS];
     atomic_int expected[WEFT_MOST_LOCAL_RANKS];
 
-    weft_free_list annex_space; /* for shared window segments, in the file past the segment */
+    weft_free_list window_space; /* for shared window segments, in the file past the segment */
 
     _Atomic weft_host_info hosts[]; /* by rank in the job, for the ranks of other hosts */
 } weft_host_control;

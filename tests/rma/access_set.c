@@ -19,7 +19,7 @@ START_TEST(conflicts_are_those_of_a_flag_for_each_byte)
     for (int round = 0; round < 100; round++) {
         bool read[BYTES] = {false};
         bool written[BYTES] = {false};
-        weft_access_set_clear(&accesses);
+        weft_access_set_clear(&accesses, true);
         for (int access = 0; access < 40; access++) {
             const int64_t length = random_between(&state, 1, access % 8 ? 4 : 30);
             const int64_t low = random_between(&state, 0, BYTES - length);

@@ -62,7 +62,7 @@ int weft_window_segment_reserve(weft_window_segment *segment)
     if (!lock_free_list(F_WRLCK)) {
         return fail("fcntl", segment->bytes);
     }
-    segment->place = weft_free_list_take(&weft_host.control->annex_space, segment->bytes);
+    segment->place = weft_free_list_take(&weft_host.control->window_space, segment->bytes);
     lock_free_list(F_UNLCK);
     const int error = weft_segment_check_length(offset_of(segment) + segment->bytes);
     if (error) {
@@ -114,7 +114,7 @@ void weft_window_segment_release(const weft_window_segment *segment)
                                      offset_of(segment), (off_t)segment->bytes));
     /* A range that still has its contents stays reserved, since a window must start as zeros. */
     if (punched == 0 && lock_free_list(F_WRLCK)) {
-        weft_free_list_give(&weft_host.control->annex_space, segment->place, segment->bytes);
+        weft_free_list_give(&weft_host.control->window_space, segment->place, segment->bytes);
         lock_free_list(F_UNLCK);
     }
 }
