@@ -133,17 +133,18 @@ static bool has_log(const weft_window *window, int rank)
     return window->accesses && window->accesses->logs[rank].count > 0;
 }
 
-/* The notes are ahead of what MPI_Win_complete sends, so they have come when the exposure ends. */
+/* The control messages are ahead of what MPI_Win_complete sends, so they have come when the
+ * exposure ends. */
 int weft_checked_complete(weft_window *window)
 {
     struct weft_accesses *own = window->accesses;
     for (int rank = 0; rank < window->comm->size; rank++) {
         if (has_log(window, rank)) {
-            WEFT_TRY(weft_note_send(window->comm, rank, WEFT_TOPIC_CALLERS, own->callers,
-                                    own->caller_count * sizeof *own->callers));
-            WEFT_TRY(weft_note_send(window->comm, rank, WEFT_TOPIC_ACCESSES,
-                                    own->logs[rank].touches,
-                                    own->logs[rank].count * sizeof(weft_touch)));
+            WEFT_TRY(weft_control_send(window->comm, rank, WEFT_TOPIC_CALLERS, own->callers,
+                                       own->caller_count * sizeof *own->callers));
+            WEFT_TRY(weft_control_send(window->comm, rank, WEFT_TOPIC_ACCESSES,
+                                       own->logs[rank].touches,
+                                       own->logs[rank].count * sizeof(weft_touch)));
             own->logs[rank].count = 0;
         }
     }
@@ -154,12 +155,12 @@ int weft_checked_complete(weft_window *window)
 static int take_logs(const weft_window *window, touch_log *all)
 {
     int count = 0;
-    for (weft_message *note;
-         (note = weft_note_find(window->comm, MPI_ANY_SOURCE, WEFT_TOPIC_ACCESSES));) {
-        for (size_t i = 0; i < note->size / sizeof(weft_touch); i++) {
-            append(all, ((const weft_touch *)note->data)[i]);
+    for (weft_message *control;
+         (control = weft_control_find(window->comm, MPI_ANY_SOURCE, WEFT_TOPIC_ACCESSES));) {
+        for (size_t i = 0; i < control->size / sizeof(weft_touch); i++) {
+            append(all, ((const weft_touch *)control->data)[i]);
         }
-        weft_note_discard(note);
+        weft_control_discard(control);
         count++;
     }
     return count;
@@ -170,17 +171,17 @@ static void judge(const weft_window *window, touch_log *all)
     weft_touch found[2];
     if (weft_find_conflict(all->touches, all->count, found)) {
         const weft_message *first =
-            weft_note_find(window->comm, found[0].origin, WEFT_TOPIC_CALLERS);
+            weft_control_find(window->comm, found[0].origin, WEFT_TOPIC_CALLERS);
         const weft_message *second =
-            weft_note_find(window->comm, found[1].origin, WEFT_TOPIC_CALLERS);
+            weft_control_find(window->comm, found[1].origin, WEFT_TOPIC_CALLERS);
         report(window, window->comm->rank, found,
                (const weft_witness *[]){(const weft_witness *)first->data,
                                         (const weft_witness *)second->data});
     }
     free(all->touches);
-    for (weft_message *note;
-         (note = weft_note_find(window->comm, MPI_ANY_SOURCE, WEFT_TOPIC_CALLERS));) {
-        weft_note_discard(note);
+    for (weft_message *control;
+         (control = weft_control_find(window->comm, MPI_ANY_SOURCE, WEFT_TOPIC_CALLERS));) {
+        weft_control_discard(control);
     }
 }
 

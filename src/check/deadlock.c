@@ -19,21 +19,21 @@ typedef struct {
     uint64_t in_transit;
 } tally;
 
-static uint64_t own_notes; /* that have come, and are no activity */
+static uint64_t own_controls; /* that have come, and are no activity */
 
-static void read_note(weft_message *note, tally *sum)
+static void read_control(weft_message *control, tally *sum)
 {
     if (sum) {
-        sum->activity += ((const tally *)note->data)->activity;
-        sum->in_transit += ((const tally *)note->data)->in_transit;
+        sum->activity += ((const tally *)control->data)->activity;
+        sum->in_transit += ((const tally *)control->data)->in_transit;
     }
-    weft_note_discard(note);
-    own_notes++;
+    weft_control_discard(control);
+    own_controls++;
 }
 
 static tally own_tally(void)
 {
-    return (tally){weft_worker.activity - own_notes, weft_idle_wait_state()->in_transit};
+    return (tally){weft_worker.activity - own_controls, weft_idle_wait_state()->in_transit};
 }
 
 static void report(weft_comm *job)
@@ -61,15 +61,15 @@ static void report(weft_comm *job)
 
 static void answer(weft_comm *job)
 {
-    weft_message *note = weft_note_find(job, 0, WEFT_TOPIC_QUESTION);
-    if (note) {
-        read_note(note, NULL);
+    weft_message *control = weft_control_find(job, 0, WEFT_TOPIC_QUESTION);
+    if (control) {
+        read_control(control, NULL);
         tally own = own_tally();
         own.in_transit +=
             weft_transport_is_network(weft_group_member(job->group, 0)); /* the answer */
-        weft_insist(weft_note_send(job, 0, WEFT_TOPIC_ANSWER, &own, sizeof own));
-    } else if ((note = weft_note_find(job, 0, WEFT_TOPIC_STUCK))) {
-        read_note(note, NULL);
+        weft_insist(weft_control_send(job, 0, WEFT_TOPIC_ANSWER, &own, sizeof own));
+    } else if ((control = weft_control_find(job, 0, WEFT_TOPIC_STUCK))) {
+        read_control(control, NULL);
         report(job);
     }
 }
@@ -81,8 +81,9 @@ static void ask(weft_comm *job, int64_t idle)
     static tally sum;
     static uint64_t earlier; /* the last round's activity, if nothing was in transit */
 
-    for (weft_message *note; (note = weft_note_find(job, MPI_ANY_SOURCE, WEFT_TOPIC_ANSWER));) {
-        read_note(note, &sum);
+    for (weft_message *control;
+         (control = weft_control_find(job, MPI_ANY_SOURCE, WEFT_TOPIC_ANSWER));) {
+        read_control(control, &sum);
         answers++;
     }
     bool due = idle > DEFERENCE_SECONDS * (int64_t)WEFT_SECOND;

@@ -40,22 +40,23 @@ void weft_digest_add(weft_digest *digest, int topic, const weft_witness *witness
 
 static int add_from(weft_digest *digest, const weft_comm *job, int rank)
 {
-    weft_message *note;
-    WEFT_TRY(weft_job_await(job, rank, WEFT_TOPIC_DIGEST, &note));
-    const weft_digest *theirs = (const weft_digest *)note->data;
+    weft_message *control;
+    WEFT_TRY(weft_job_await(job, rank, WEFT_TOPIC_DIGEST, &control));
+    const weft_digest *theirs = (const weft_digest *)control->data;
     for (int i = 0; i < theirs->used; i++) {
         add(digest, &theirs->lines[i]);
     }
     digest->omitted += theirs->omitted;
-    weft_note_discard(note);
+    weft_control_discard(control);
     return MPI_SUCCESS;
 }
 
 int weft_digest_gather(weft_digest *digest, weft_comm *job)
 {
     if (job->rank > 0) {
-        return weft_note_send(job, 0, WEFT_TOPIC_DIGEST, digest,
-                              offsetof(weft_digest, lines) + digest->used * sizeof(weft_finding));
+        return weft_control_send(job, 0, WEFT_TOPIC_DIGEST, digest,
+                                 offsetof(weft_digest, lines) +
+                                     digest->used * sizeof(weft_finding));
     }
     for (int rank = 1; rank < job->size; rank++) {
         WEFT_TRY(add_from(digest, job, rank));

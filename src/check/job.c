@@ -21,14 +21,14 @@ bool weft_is_within_job(const weft_comm *comm)
 int weft_job_tell_all(weft_comm *job, uint32_t topic)
 {
     for (int rank = 1; rank < job->size; rank++) {
-        WEFT_TRY(weft_note_send(job, rank, topic, NULL, 0));
+        WEFT_TRY(weft_control_send(job, rank, topic, NULL, 0));
     }
     return MPI_SUCCESS;
 }
 
-int weft_job_await(const weft_comm *job, int rank, uint32_t topic, weft_message **note)
+int weft_job_await(const weft_comm *job, int rank, uint32_t topic, weft_message **control)
 {
-    while (!(*note = weft_note_find(job, rank, topic))) {
+    while (!(*control = weft_control_find(job, rank, topic))) {
         WEFT_TRY(weft_progress_once());
     }
     return MPI_SUCCESS;

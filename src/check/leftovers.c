@@ -63,15 +63,15 @@ static void sort_out(const weft_handle_slot *slot, weft_digest *faults, weft_dig
     weft_digest_add(active ? faults : leaks, slot->kind, &witness);
 }
 
-/* Once a rank has this note, none that rank 0 has sent it before is still on its way. */
+/* Once a rank has this control message, none that rank 0 has sent it before is still on its way. */
 static int hear_from_first(weft_comm *job)
 {
     if (job->rank == 0) {
         return weft_job_tell_all(job, WEFT_TOPIC_STOPPING);
     }
-    weft_message *note;
-    WEFT_TRY(weft_job_await(job, 0, WEFT_TOPIC_STOPPING, &note));
-    weft_note_discard(note);
+    weft_message *control;
+    WEFT_TRY(weft_job_await(job, 0, WEFT_TOPIC_STOPPING, &control));
+    weft_control_discard(control);
     return MPI_SUCCESS;
 }
 

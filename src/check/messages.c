@@ -1,4 +1,5 @@
-/* Point-to-point messages. Every send is synchronous, and a note ahead of it says what it is. */
+/* Point-to-point messages. Every send is synchronous, and a control message ahead of it says what
+ * it is. */
 #include "base/clock.h"
 #include "check/amount.h"
 #include "check/parts.h"
@@ -12,12 +13,12 @@ enum {
 typedef struct {
     weft_amount amount;
     weft_witness witness;
-} send_note;
+} send_record;
 
 static void start_send(weft_origin origin, weft_request *send, weft_send_mode mode,
                        const weft_buffer *data)
 {
-    /* Another job may run without checks, and would keep a note for ever. */
+    /* Another job may run without checks, and would keep a control message for ever. */
     if (send->rank == MPI_PROC_NULL ||
         weft_group_member(send->comm->peers, send->rank).job != WEFT_OWN_JOB) {
         weft_send_start(send, mode);
@@ -26,8 +27,9 @@ static void start_send(weft_origin origin, weft_request *send, weft_send_mode mo
     const weft_phrase deed =
         weft_phrase_of("sends %s to rank %d of %s, with tag %d", weft_amount_text(data).text,
                        send->rank, weft_plain_name(send->comm).text, send->tag);
-    const send_note note = {weft_amount_of(data->type, data->bytes), weft_witness_of(origin, deed)};
-    weft_send_start_with_note(send, &note, sizeof note);
+    const send_record record = {weft_amount_of(data->type, data->bytes),
+                                weft_witness_of(origin, deed)};
+    weft_send_start_with_control(send, &record, sizeof record);
 }
 
 void weft_messages_send(weft_request *send, const weft_buffer *data)
@@ -66,34 +68,34 @@ void weft_checked_receive(const void *caller, weft_request *receive, bool handed
     weft_checked_exchange(caller, receive, receive->buffer, MPI_PROC_NULL, handed_over);
 }
 
-/* A send that was cancelled leaves its note behind, so the last under a transfer's name is its own.
- */
-static const send_note *note_for(const weft_comm *comm, int source, uint32_t transfer)
+/* A send that was cancelled leaves its control message behind, so the last under a transfer's name
+ * is its own. */
+static const send_record *record_for(const weft_comm *comm, int source, uint32_t transfer)
 {
-    const weft_message *oldest = weft_note_find(comm, source, transfer);
-    return oldest ? (const send_note *)weft_container_of(oldest->entry.older, weft_message, entry)
+    const weft_message *oldest = weft_control_find(comm, source, transfer);
+    return oldest ? (const send_record *)weft_container_of(oldest->entry.older, weft_message, entry)
                         ->data
                   : NULL;
 }
 
 void weft_messages_matched(const weft_request *receive, uint32_t transfer)
 {
-    const send_note *note =
-        receive->tag >= 0 ? note_for(receive->comm, receive->rank, transfer) : NULL;
-    if (!note) {
+    const send_record *record =
+        receive->tag >= 0 ? record_for(receive->comm, receive->rank, transfer) : NULL;
+    if (!record) {
         return;
     }
     const weft_buffer *into = &receive->buffer;
     if (into->bytes > 0 &&
-        !weft_amounts_agree(note->amount, weft_amount_of(into->type, receive->length))) {
+        !weft_amounts_agree(record->amount, weft_amount_of(into->type, receive->length))) {
         const weft_witness receiver = weft_witness_of(
             receive->origin, weft_phrase_of("receives it as %s", weft_amount_text(into).text));
         weft_fault(
-            "a send and its receive have different type signatures.", &note->witness, &receiver,
+            "a send and its receive have different type signatures.", &record->witness, &receiver,
             "MPI converts nothing. Give both sides the same basic types, in the same order.");
     }
-    for (weft_message *read; (read = weft_note_find(receive->comm, receive->rank, transfer));) {
-        weft_note_discard(read);
+    for (weft_message *read; (read = weft_control_find(receive->comm, receive->rank, transfer));) {
+        weft_control_discard(read);
     }
 }
 
@@ -101,10 +103,10 @@ void weft_messages_matched(const weft_request *receive, uint32_t transfer)
 static const weft_witness *sender_of(const weft_message *message)
 {
     const weft_envelope envelope = message->entry.envelope;
-    const send_note *note = envelope.tag >= 0 && !message->eager
-                                ? note_for(message->comm, envelope.source, message->transfer)
-                                : NULL;
-    return note ? &note->witness : NULL;
+    const send_record *record = envelope.tag >= 0 && !message->eager
+                                    ? record_for(message->comm, envelope.source, message->transfer)
+                                    : NULL;
+    return record ? &record->witness : NULL;
 }
 
 static void add_unreceived(const weft_message *message, void *digest)

@@ -4,9 +4,9 @@
 #include "check/check.h"
 #include "check/digest.h"
 #include "diag/describe.h"
-#include "p2p/notes.h"
+#include "p2p/control.h"
 
-/* The topics of notes. */
+/* The topics of control messages. */
 enum {
     WEFT_TOPIC_QUESTION = WEFT_CHECK_TOPICS, /* QUESTION, ANSWER and STUCK are deadlock.c's */
     WEFT_TOPIC_ANSWER,
@@ -49,11 +49,11 @@ extern weft_comm *weft_check_job;
 /* Whether all its members are of this job. Another may run without checks. */
 bool weft_is_within_job(const weft_comm *comm);
 
-/* Rank 0 sends every other an empty note. */
+/* Rank 0 sends every other an empty control message. */
 int weft_job_tell_all(weft_comm *job, uint32_t topic);
 
-/* Polls until a note has come, so it may be called from within a wait. */
-int weft_job_await(const weft_comm *job, int rank, uint32_t topic, weft_message **note);
+/* Polls until a control message has come, so it may be called from within a wait. */
+int weft_job_await(const weft_comm *job, int rank, uint32_t topic, weft_message **control);
 
 /* messages.c */
 void weft_messages_send(weft_request *send, const weft_buffer *data);

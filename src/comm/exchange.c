@@ -5,7 +5,7 @@
 #include "comm/join.h"
 #include "comm/session.h"
 #include "engine/tags.h"
-#include "p2p/notes.h"
+#include "p2p/control.h"
 #include "p2p/p2p.h"
 #include "runtime/runtime.h"
 #include "transport/transport.h"
@@ -32,8 +32,8 @@ int weft_gather_from_all(weft_comm *comm, const void *mine, size_t bytes, void *
     return weft_plan_finish(&plan);
 }
 
-/* A swap's note is a byte for its key's purpose, the key's tag with its terminator, and then the
- * data. */
+/* A swap's control message is a byte for its key's purpose, the key's tag with its terminator, and
+ * then the data. */
 static size_t length_of_key(weft_swap_key key)
 {
     return 1 + strlen(key.tag) + 1;
@@ -48,37 +48,37 @@ typedef struct {
     weft_comm *comm;
     int source;
     weft_swap_key key;
-} wanted_note;
+} wanted_control;
 
-static weft_message *find_note(const wanted_note *wanted)
+static weft_message *find_control(const wanted_control *wanted)
 {
-    weft_message *note = weft_note_find(wanted->comm, wanted->source, WEFT_TOPIC_SWAP);
-    while (note && !has_key(note->data, wanted->key)) {
-        note = weft_note_after(note);
+    weft_message *control = weft_control_find(wanted->comm, wanted->source, WEFT_TOPIC_SWAP);
+    while (control && !has_key(control->data, wanted->key)) {
+        control = weft_control_after(control);
     }
-    return note;
+    return control;
 }
 
 static bool has_come(const void *wanted)
 {
-    return find_note(wanted);
+    return find_control(wanted);
 }
 
-static int receive(const wanted_note *wanted, void *in, size_t bytes)
+static int receive(const wanted_control *wanted, void *in, size_t bytes)
 {
     const weft_request awaited = {.kind = WEFT_REQUEST_RECEIVE,
                                   .comm = wanted->comm,
                                   .rank = wanted->source,
                                   .tag = weft_internal_tag(WEFT_TAGS_CONTROL, WEFT_TOPIC_SWAP)};
     WEFT_TRY(weft_wait_for(has_come, wanted, &awaited));
-    weft_message *note = find_note(wanted);
+    weft_message *control = find_control(wanted);
     const size_t key_bytes = length_of_key(wanted->key);
-    const bool fits = note->size == key_bytes + bytes;
+    const bool fits = control->size == key_bytes + bytes;
     if (fits) {
-        weft_move(in, note->data + key_bytes, bytes);
+        weft_move(in, control->data + key_bytes, bytes);
     }
-    weft_transport_expect(note->from, weft_this_process(), -1);
-    weft_note_discard(note);
+    weft_transport_expect(control->from, weft_this_process(), -1);
+    weft_control_discard(control);
     return fits ? MPI_SUCCESS
                 : weft_fail(MPI_ERR_NOT_SAME,
                             "rank %d of %s has answered another call with the same tag. Pass the "
@@ -94,19 +94,20 @@ int weft_swap(weft_comm *comm, weft_swap_key key, const void *out, size_t out_by
         WEFT_TRY(weft_await_start(to));
     }
     const size_t key_bytes = length_of_key(key);
-    char *note;
-    WEFT_TRY(WEFT_ALLOCATE(note, key_bytes + out_bytes));
-    note[0] = (char)key.purpose;
-    weft_move(mempcpy(note + 1, key.tag, key_bytes - 1), out, out_bytes);
+    char *control;
+    WEFT_TRY(WEFT_ALLOCATE(control, key_bytes + out_bytes));
+    control[0] = (char)key.purpose;
+    weft_move(mempcpy(control + 1, key.tag, key_bytes - 1), out, out_bytes);
     weft_request *send;
     weft_transport_expect(weft_this_process(), weft_group_member(comm->peers, to), 1);
-    int error = weft_note_start(comm, to, WEFT_TOPIC_SWAP, note, key_bytes + out_bytes, &send);
+    int error =
+        weft_control_start(comm, to, WEFT_TOPIC_SWAP, control, key_bytes + out_bytes, &send);
     if (!error) {
-        error = receive(&(wanted_note){comm, from, key}, in, in_bytes);
+        error = receive(&(wanted_control){comm, from, key}, in, in_bytes);
         weft_wait(send);
         weft_keep_first(&error, send->error);
         weft_request_free(send);
     }
-    free(note);
+    free(control);
     return error;
 }

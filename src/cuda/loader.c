@@ -58,7 +58,7 @@ static const struct link_map *find_last(void)
     return last;
 }
 
-__attribute__((constructor)) static void note_last_with_weft(void)
+__attribute__((constructor)) static void record_last_with_weft(void)
 {
     last_with_weft = find_last();
 }

@@ -21,8 +21,8 @@ void *weft_driver_library(void);
 /* Whether this process is likely to use a GPU. Makes no driver call. */
 bool weft_gpu_expected(void);
 
-/* MPI's start-up goes between the first two, and what it loads is then known not to be the
- * application's. */
+/* MPI's start-up goes between weft_loader_starting and weft_loader_started, and what it loads is
+ * then known not to be the application's. */
 void weft_loader_starting(void);
 void weft_loader_started(void);
 void weft_loader_stop(void);

@@ -16,7 +16,7 @@ int64_t weft_outstanding_in_job(void);
 /* Waits for the answers to this process's greetings (transport/ucx/jobs.h). */
 int weft_p2p_await_jobs(void);
 
-/* The steps before weft_transport_quiesce. The first waits until no packet is left to send. */
+/* The steps before weft_transport_quiesce. Flushing waits until no packet is left to send. */
 int weft_p2p_flush(void);
 int weft_p2p_say_farewell(void);
 

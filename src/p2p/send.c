@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "base/settings.h"
+#include "p2p/control.h"
 #include "p2p/events.h"
-#include "p2p/notes.h"
 #include "p2p/protocol.h"
 #include "runtime/runtime.h"
 
@@ -170,17 +170,18 @@ static weft_sending send_when_copied(weft_request *send, weft_process to)
     return send->sender(send, to);
 }
 
-/* `note` is NULL, or goes ahead of the RTS. */
-WEFT_NOINLINE static int open_rendezvous(weft_request *send, const void *note, size_t bytes)
+/* `control` is NULL, or goes ahead of the RTS. */
+WEFT_NOINLINE static int open_rendezvous(weft_request *send, const void *control, size_t bytes)
 {
     send->header.kind = WEFT_AM_RTS;
     WEFT_TRY(weft_rendezvous_open(send, send->peer));
-    return note ? weft_note_send(send->comm, send->rank, send->header.transfer, note, bytes)
-                : MPI_SUCCESS;
+    return control
+               ? weft_control_send(send->comm, send->rank, send->header.transfer, control, bytes)
+               : MPI_SUCCESS;
 }
 
 __attribute__((always_inline)) static inline void start(weft_request *send, weft_send_mode mode,
-                                                        const void *note, size_t bytes)
+                                                        const void *control, size_t bytes)
 {
     const bool observed = weft_observed;
     if (weft_unlikely(observed)) {
@@ -203,7 +204,7 @@ __attribute__((always_inline)) static inline void start(weft_request *send, weft
     send->length = send->buffer.bytes;
     send->header = weft_header_of(WEFT_AM_EAGER, send->comm, send->rank, send->tag, send->length);
     const bool eager = may_be_eager && buy_eager(to, send->length, mode);
-    const int error = eager ? MPI_SUCCESS : open_rendezvous(send, note, bytes);
+    const int error = eager ? MPI_SUCCESS : open_rendezvous(send, control, bytes);
     if (error) {
         weft_request_end_part(send, error);
         return;
@@ -225,9 +226,9 @@ WEFT_NOINLINE void weft_send_start(weft_request *send, weft_send_mode mode)
     start(send, mode, NULL, 0);
 }
 
-void weft_send_start_with_note(weft_request *send, const void *note, size_t bytes)
+void weft_send_start_with_control(weft_request *send, const void *control, size_t bytes)
 {
-    start(send, WEFT_SEND_SYNCHRONOUS, note, bytes);
+    start(send, WEFT_SEND_SYNCHRONOUS, control, bytes);
 }
 
 int weft_send_for(weft_request *parent, const weft_buffer *data, bool from_copy, int rank, int tag)

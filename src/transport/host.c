@@ -106,7 +106,7 @@ void weft_host_decide_crowding(void)
 void weft_host_wake_all(void)
 {
     for (int rank = 0; rank < weft_here.local_size; rank++) {
-        weft_shm_wake(weft_channels[rank].doorbell);
+        weft_shm_wake(weft_shm.channels[rank].doorbell);
     }
 }
 

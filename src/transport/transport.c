@@ -19,23 +19,26 @@ enum {
     SPINS_WITH_NETWORK = 128, /* whose poll may be a system call */
 };
 
-static bool quiescent;
-static bool networked;
-static bool forced; /* to use the network within this host too */
+static struct {
+    bool quiescent;
+    bool networked;
+    bool forced; /* to use the network within this host too */
+} self;
 
 /* NULL for a process that is reached through UCX. */
 static inline weft_channel *channel_to(weft_process process)
 {
-    if (weft_unlikely(process.job | forced) && weft_process_order(process, weft_this_process())) {
+    if (weft_unlikely(process.job | self.forced) &&
+        weft_process_order(process, weft_this_process())) {
         return NULL;
     }
     const int local_rank = weft_here.local_ranks[process.rank];
-    return weft_likely(local_rank >= 0) ? &weft_channels[local_rank] : NULL;
+    return weft_likely(local_rank >= 0) ? &weft_shm.channels[local_rank] : NULL;
 }
 
 static inline bool polls_network(void)
 {
-    return networked | weft_jobs_connected;
+    return self.networked | weft_jobs_connected;
 }
 
 int weft_transport_start(weft_ownership ownership)
@@ -44,12 +47,12 @@ int weft_transport_start(weft_ownership ownership)
         return weft_fail(MPI_ERR_OTHER, "this host has %d ranks. Start at most %d on each host.",
                          weft_here.local_size, WEFT_MOST_LOCAL_RANKS);
     }
-    forced = weft_settings.transport == WEFT_TRANSPORT_UCX && weft_here.size > 1;
-    networked = forced || weft_spans_hosts();
-    quiescent = false;
+    self.forced = weft_settings.transport == WEFT_TRANSPORT_UCX && weft_here.size > 1;
+    self.networked = self.forced || weft_spans_hosts();
+    self.quiescent = false;
     weft_shuffle_start();
     weft_ucx_start(ownership);
-    WEFT_TRY(networked ? weft_ucx_open() : MPI_SUCCESS);
+    WEFT_TRY(self.networked ? weft_ucx_open() : MPI_SUCCESS);
     WEFT_TRY(weft_host_attach(weft_shm_bytes()));
     WEFT_TRY(weft_shm_start(weft_host.area));
     return weft_host.control->own.gpus ? weft_settings_load_for_gpus() : MPI_SUCCESS;
@@ -57,7 +60,7 @@ int weft_transport_start(weft_ownership ownership)
 
 bool weft_transport_needs_fence(void)
 {
-    return networked && !quiescent;
+    return self.networked && !self.quiescent;
 }
 
 void weft_transport_stop(void)
@@ -73,7 +76,7 @@ void weft_transport_stop(void)
 void weft_transport_say_farewell(void)
 {
     weft_jobs_say_farewell(false);
-    if (networked) {
+    if (self.networked) {
         weft_farewell_say();
     }
     weft_heartbeat_set_quiescent(true);
@@ -87,7 +90,7 @@ bool weft_transport_is_answered(void)
 
 void weft_transport_quiesce(void)
 {
-    quiescent = true;
+    self.quiescent = true;
     weft_jobs_disconnect();
     weft_health_set_quiescent(true);
     weft_runtime_disconnect();
@@ -95,12 +98,12 @@ void weft_transport_quiesce(void)
 
 bool weft_transport_is_quiescent(void)
 {
-    return quiescent;
+    return self.quiescent;
 }
 
 void weft_transport_resume(void)
 {
-    quiescent = false;
+    self.quiescent = false;
     weft_health_set_quiescent(false);
     weft_heartbeat_set_quiescent(false);
 }
@@ -241,7 +244,7 @@ const weft_header *weft_transport_peek(weft_process from, const void **payload, 
 
 void weft_transport_pass(weft_process from, size_t length)
 {
-    weft_shm_pass(&weft_channels[weft_here.local_ranks[from.rank]], length);
+    weft_shm_pass(&weft_shm.channels[weft_here.local_ranks[from.rank]], length);
 }
 
 size_t weft_transport_eager_limit(weft_process to, bool busy)
@@ -299,5 +302,5 @@ void weft_transport_arm(weft_wait_set *set)
 
 void weft_transport_wake(void)
 {
-    weft_shm_wake(weft_channels[weft_here.local_rank].doorbell);
+    weft_shm_wake(weft_shm.channels[weft_here.local_rank].doorbell);
 }

@@ -39,7 +39,7 @@ typedef struct {
     size_t successes;
     int count;
     int stride;
-} mishap;
+} failure;
 
 static int start_message(block data, MPI_Datatype type, MPI_Request *request)
 {
@@ -49,7 +49,7 @@ static int start_message(block data, MPI_Datatype type, MPI_Request *request)
 
 /* Rank 0 sends to rank 1. Either the right data arrives, or the receiver has an error; and the rank
  * whose driver failed is told what the driver said. Returns whether any rank had an error. */
-static bool survives(mishap m)
+static bool survives(failure m)
 {
     note("when %s fails on rank %d after %zu calls, with %d doubles by %d", m.call, m.failing_rank,
          m.successes, m.count, m.stride);
@@ -103,7 +103,7 @@ static void a_failure_is_an_error_and_nobody_hangs(void)
         for (int i = 0; i < 16; i++) {
             reset();
             reported |=
-                survives((mishap){calls[c], i % 2, i / 2 % 2, i / 4 % 2 ? 100000 : 4, 1 + i / 8});
+                survives((failure){calls[c], i % 2, i / 2 % 2, i / 4 % 2 ? 100000 : 4, 1 + i / 8});
             expect_passed_on(DEVICE_MEMORY, DEVICE_MEMORY, 20000);
         }
         EXPECT(reported);

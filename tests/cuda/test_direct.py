@@ -27,7 +27,7 @@ class Direct(unittest.TestCase):
         self.assertEqual((result.returncode, result.stderr), (0, ""))
 
     def test_ucx_moves_the_data(self):
-        # Its last case resets the device, after which UCX's port cannot be closed.
+        # Its last case resets the device, after which UCX's worker cannot be closed.
         self.assert_silent(self.run_with_cuda_in_ucx("direct", **LEAKY))
 
     def test_layouts_truncation_and_order_hold(self):

@@ -157,7 +157,7 @@ static void messages_match_as_in_the_model(void)
     }
 }
 
-/* Deep enough for the tables to grow many times. The second pass holds the messages instead. */
+/* Deep enough for the tables to grow many times. The second pass has the messages come first. */
 static void deep_queues_match_by_tag(void)
 {
     enum {

@@ -1,5 +1,5 @@
 /* Long messages between two ranks that are mostly waiting for each other, which is when they are
- * lent, fetched by both together, or passed on trays. */
+ * got eagerly, copied by both together, or passed in bounce buffers. */
 #include "support/ranks.h"
 
 #include <stdlib.h>

@@ -16,7 +16,7 @@ _Static_assert(sizeof(ipc_descriptor) <= WEFT_SHORT_PACKET, "a descriptor is one
 
 static bool is_self(const weft_channel *channel)
 {
-    return channel == &weft_channels[weft_here.local_rank];
+    return channel == &weft_shm.channels[weft_here.local_rank];
 }
 
 bool weft_shm_describe_device(weft_channel *channel, const weft_header *header,
@@ -39,8 +39,8 @@ bool weft_shm_get_device(weft_channel *channel, const void *descriptor, const we
     weft_buffer from = weft_bytes((void *)theirs.head.address, into->bytes);
     from.device = is_self(channel) ? theirs.device : into->device;
     if (!is_self(channel)) {
-        from.base = weft_device_import(into->device, (int)(channel - weft_channels), &theirs.ipc,
-                                       theirs.head.address);
+        from.base = weft_device_import(into->device, (int)(channel - weft_shm.channels),
+                                       &theirs.ipc, theirs.head.address);
     }
     if (from.base) {
         weft_pipeline_copy(into, &from, done, owner);

@@ -14,26 +14,9 @@ enum {
     PREFETCHED = 1024,
 };
 
-/* A page of the pool is free once the reader has consumed the record that named it. */
-static struct {
-    weft_channel *reader;
-    uint64_t position;
-} uses[WEFT_POOL_PAGES];
-static size_t next_page;
-static size_t touched_pages;
-static int bounces_given;
-
-void weft_shm_fragments_start(void)
-{
-    memset(uses, 0, sizeof uses);
-    next_page = 0;
-    touched_pages = 0;
-    bounces_given = 0;
-}
-
 static weft_channel *own_channel(void)
 {
-    return &weft_channels[weft_here.local_rank];
+    return &weft_shm.channels[weft_here.local_rank];
 }
 
 static char *address_of(size_t page, const weft_channel *writer, const weft_channel *reader)
@@ -68,10 +51,10 @@ static size_t fragment_length(const weft_channel *channel, size_t message_bytes)
 static bool has_bounce_buffer(weft_channel *channel)
 {
     if (channel->bounce_count == 0 && channel->bounces_given < WEFT_BOUNCE_BUFFERS_A_PEER &&
-        bounces_given < WEFT_BOUNCE_BUFFERS) {
+        weft_shm.bounces_given < WEFT_BOUNCE_BUFFERS) {
         channel->bounce_pages[channel->bounce_count++] =
             (uint16_t)(1 + WEFT_POOL_PAGES +
-                       bounces_given++ * (WEFT_BOUNCE_BUFFER / WEFT_POOL_PAGE));
+                       weft_shm.bounces_given++ * (WEFT_BOUNCE_BUFFER / WEFT_POOL_PAGE));
         channel->bounces_given++;
     }
     return channel->bounce_count > 0;
@@ -99,8 +82,8 @@ static ptrdiff_t send_in_bounce_buffer(weft_channel *channel, const weft_header 
 static size_t find_used_page(size_t first, size_t pages)
 {
     for (size_t page = first; page < first + pages; page++) {
-        weft_channel *reader = uses[page].reader;
-        if (reader && !weft_ring_consumed(&reader->out, (int64_t)uses[page].position)) {
+        weft_channel *reader = weft_shm.uses[page].reader;
+        if (reader && !weft_ring_consumed(&reader->out, (int64_t)weft_shm.uses[page].position)) {
             return page;
         }
     }
@@ -118,8 +101,8 @@ static size_t pages_a_lap(size_t message_bytes)
 /* Page faults that were spread over a lap would spoil the timings of costs.c. */
 static void touch_pages(size_t lap)
 {
-    for (; touched_pages < lap; touched_pages++) {
-        (void)*(volatile char *)(own_channel()->pages + touched_pages * WEFT_POOL_PAGE);
+    for (; weft_shm.touched_pages < lap; weft_shm.touched_pages++) {
+        (void)*(volatile char *)(own_channel()->pages + weft_shm.touched_pages * WEFT_POOL_PAGE);
     }
 }
 
@@ -129,14 +112,14 @@ static ptrdiff_t send_in_pool(weft_channel *channel, const weft_header *header,
     const size_t pages = weft_round_up(length, WEFT_POOL_PAGE) / WEFT_POOL_PAGE;
     const size_t lap = pages_a_lap(data->bytes);
     touch_pages(lap);
-    if (next_page + pages > WEFT_POOL_PAGES ||
-        (next_page >= lap && find_used_page(0, pages) == WEFT_POOL_PAGES)) {
-        next_page = 0;
+    if (weft_shm.next_page + pages > WEFT_POOL_PAGES ||
+        (weft_shm.next_page >= lap && find_used_page(0, pages) == WEFT_POOL_PAGES)) {
+        weft_shm.next_page = 0;
     }
-    const size_t used = find_used_page(next_page, pages);
-    if (used < WEFT_POOL_PAGES && uses[used].reader != channel) {
-        /* A third rank, which may be computing, must not hold up these two. */
-        next_page = used + 1;
+    const size_t used = find_used_page(weft_shm.next_page, pages);
+    if (used < WEFT_POOL_PAGES && weft_shm.uses[used].reader != channel) {
+        /* A third rank, which may be computing, must not hold up this pair. */
+        weft_shm.next_page = used + 1;
         return weft_shm_send_in_ring(channel, header, data, offset,
                                      weft_min(length, weft_ring_most_payload(channel->out.size)));
     }
@@ -146,7 +129,7 @@ static ptrdiff_t send_in_pool(weft_channel *channel, const weft_header *header,
         return WEFT_NO_ROOM;
     }
 
-    char *payload = address_of(1 + next_page, own_channel(), channel);
+    char *payload = address_of(1 + weft_shm.next_page, own_channel(), channel);
     if (streaming) {
         weft_buffer_stream(data, offset, length, payload);
     } else if (data->type->dense) {
@@ -154,10 +137,10 @@ static ptrdiff_t send_in_pool(weft_channel *channel, const weft_header *header,
     } else {
         weft_buffer_read(data, offset, length, payload);
     }
-    weft_shm_publish(channel, record, header, length, 1 + next_page);
-    for (size_t i = 0; i < pages; i++, next_page++) {
-        uses[next_page].reader = channel;
-        uses[next_page].position = channel->out.position;
+    weft_shm_publish(channel, record, header, length, 1 + weft_shm.next_page);
+    for (size_t i = 0; i < pages; i++, weft_shm.next_page++) {
+        weft_shm.uses[weft_shm.next_page].reader = channel;
+        weft_shm.uses[weft_shm.next_page].position = channel->out.position;
     }
     return (ptrdiff_t)length;
 }
@@ -167,7 +150,7 @@ WEFT_NOINLINE ptrdiff_t weft_shm_send_fragment(weft_channel *channel, const weft
 {
     const size_t length = weft_min(data->bytes - offset, fragment_length(channel, data->bytes));
     const bool streaming = should_stream(channel, length);
-    if ((!streaming || data->bytes <= WEFT_BOUNCE_BUFFER) && !weft_under_valgrind &&
+    if ((!streaming || data->bytes <= WEFT_BOUNCE_BUFFER) && !weft_shm.under_valgrind &&
         has_bounce_buffer(channel)) {
         return send_in_bounce_buffer(channel, header, data, offset);
     }

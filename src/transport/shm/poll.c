@@ -5,7 +5,6 @@
 #include "runtime/runtime.h"
 
 enum {
-    MOST_WATCHED = 16,
     PEEKS = 48,
     BATCH = 16,             /* records from one watched ring in one poll */
     EVICTION_INTERVAL = 32, /* doorbells between changes to a full set of watched rings */
@@ -16,21 +15,9 @@ enum {
     SECOND_LOOK = 200 * WEFT_MICROSECOND,
 };
 
-static weft_channel *watched[MOST_WATCHED];
-static int watched_count;
-static unsigned doorbells;
-static unsigned polls;
-static bool sweep_all;
-static int64_t second_look;
-
-void weft_shm_poll_start(void)
-{
-    watched_count = 0;
-}
-
 static weft_doorbell *own_doorbell(void)
 {
-    return weft_channels[weft_here.local_rank].doorbell;
+    return weft_shm.channels[weft_here.local_rank].doorbell;
 }
 
 /* A payload's own lines come while the envelope is being matched. If it has none, that time serves
@@ -91,7 +78,7 @@ static inline bool take(weft_channel *channel, weft_record *record, weft_deliver
     return awaited;
 }
 
-/* Takes all that an unwatched ring held, since nothing will announce it again. */
+/* Takes all that an unwatched ring held, since nothing will ring for it again. */
 static bool drain(weft_channel *channel, weft_deliver *deliver)
 {
     const uint64_t start = channel->in.position;
@@ -118,13 +105,14 @@ static void answer(weft_channel *channel, weft_deliver *deliver)
     }
     if (weft_shuffling() && !weft_shuffle_once_in(WEFT_SHUFFLE_POSTPONE, 8)) {
         weft_shuffle_stall(128);
-        const ptrdiff_t rank = channel - weft_channels;
+        const ptrdiff_t rank = channel - weft_shm.channels;
         atomic_fetch_or(&own_doorbell()->rung[rank / 64], (uint64_t)1 << rank % 64);
-    } else if (watched_count < (weft_shuffling() ? 1 : MOST_WATCHED)) {
-        watched[watched_count++] = channel;
+    } else if (weft_shm.watched_count < (weft_shuffling() ? 1 : WEFT_MOST_WATCHED)) {
+        weft_shm.watched[weft_shm.watched_count++] = channel;
         set_watched(channel, true);
-    } else if (++doorbells % EVICTION_INTERVAL == 0) {
-        weft_channel **place = &watched[doorbells / EVICTION_INTERVAL % watched_count];
+    } else if (++weft_shm.doorbells % EVICTION_INTERVAL == 0) {
+        weft_channel **place =
+            &weft_shm.watched[weft_shm.doorbells / EVICTION_INTERVAL % weft_shm.watched_count];
         set_watched(*place, false);
         drain(*place, deliver);
         *place = channel;
@@ -139,18 +127,20 @@ WEFT_NOINLINE static void answer_word(int word, weft_deliver *deliver)
     /* Acquires the records that were published before these bits were set. */
     uint64_t bits = atomic_exchange(&own_doorbell()->rung[word], 0);
     for (; bits; bits &= bits - 1) {
-        answer(&weft_channels[word * 64 + __builtin_ctzll(bits)], deliver);
+        answer(&weft_shm.channels[word * 64 + __builtin_ctzll(bits)], deliver);
     }
 }
 
 /* Looks for records that were published just as their ring ceased to be watched. */
 WEFT_NOINLINE static bool sweep(weft_deliver *deliver)
 {
-    const int first = sweep_all ? 0 : (int)(polls / SWEEP_INTERVAL % weft_here.local_size);
-    const int end = sweep_all ? weft_here.local_size : first + 1;
-    sweep_all = false;
+    const int first =
+        weft_shm.sweep_all ? 0 : (int)(weft_shm.polls / SWEEP_INTERVAL % weft_here.local_size);
+    const int end = weft_shm.sweep_all ? weft_here.local_size : first + 1;
+    weft_shm.sweep_all = false;
     bool found = false;
-    for (weft_channel *channel = weft_channels + first; channel < weft_channels + end; channel++) {
+    for (weft_channel *channel = weft_shm.channels + first; channel < weft_shm.channels + end;
+         channel++) {
         if (channel->unwatched && weft_ring_peek(&channel->in)) {
             answer(channel, deliver);
             found = true;
@@ -170,14 +160,14 @@ bool weft_shm_poll(weft_deliver *deliver)
             found = true;
         }
     }
-    if (weft_unlikely(++polls % SWEEP_INTERVAL == 0 || sweep_all)) {
+    if (weft_unlikely(++weft_shm.polls % SWEEP_INTERVAL == 0 || weft_shm.sweep_all)) {
         found |= sweep(deliver);
     }
-    for (int i = 0; i < watched_count; i++) {
+    for (int i = 0; i < weft_shm.watched_count; i++) {
         for (int taken = 0; taken < BATCH; taken++) {
-            weft_record *record = weft_ring_peek(&watched[i]->in);
+            weft_record *record = weft_ring_peek(&weft_shm.watched[i]->in);
             found |= record != NULL;
-            if (!record || take(watched[i], record, deliver)) {
+            if (!record || take(weft_shm.watched[i], record, deliver)) {
                 break;
             }
         }
@@ -188,21 +178,21 @@ bool weft_shm_poll(weft_deliver *deliver)
 void weft_shm_prepare_sleep(weft_wait_set *set)
 {
     weft_shm_say_asleep(own_doorbell(), set);
-    bool changed = watched_count > 0;
-    while (watched_count > 0) {
-        set_watched(watched[--watched_count], false);
+    bool changed = weft_shm.watched_count > 0;
+    while (weft_shm.watched_count > 0) {
+        set_watched(weft_shm.watched[--weft_shm.watched_count], false);
     }
-    sweep_all = true;
+    weft_shm.sweep_all = true;
     for (int rank = 0; rank < weft_here.local_size; rank++) {
-        if (weft_channels[rank].stalled) {
-            weft_channels[rank].stalled = false;
+        if (weft_shm.channels[rank].stalled) {
+            weft_shm.channels[rank].stalled = false;
             /* Sequentially consistent: comes before our next look for room. */
-            changed |= !atomic_exchange(&weft_channels[rank].out.control->writer_asleep, true);
+            changed |= !atomic_exchange(&weft_shm.channels[rank].out.control->writer_asleep, true);
         }
     }
     const int64_t now = weft_now();
-    second_look = changed ? now + SECOND_LOOK : second_look;
-    if (second_look > now) {
-        weft_wait_set_limit(set, second_look - now);
+    weft_shm.second_look = changed ? now + SECOND_LOOK : weft_shm.second_look;
+    if (weft_shm.second_look > now) {
+        weft_wait_set_limit(set, weft_shm.second_look - now);
     }
 }

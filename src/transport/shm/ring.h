@@ -1,7 +1,7 @@
 /* A ring of records in shared memory, with one writer and one reader.
  *
  * A record begins on a cache line, and a short payload shares that line with the stamp that
- * announces it, so the reader waits on the very line that brings the data. Positions count bytes
+ * publishes it, so the reader waits on the very line that brings the data. Positions count bytes
  * for ever. A record is never cut: the last of a lap runs on into slack behind the ring. */
 #pragma once
 

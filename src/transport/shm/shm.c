@@ -20,10 +20,10 @@ typedef struct {
     size_t rings;
     size_t pages;
     size_t size;
+    char *first; /* the share of local rank 0 */
 } share;
 
-weft_channel *weft_channels;
-static char *shares;
+weft_shm_state weft_shm = {.socket = -1};
 
 static share lay_out(size_t ranks)
 {
@@ -40,7 +40,7 @@ static share lay_out(size_t ranks)
 
 static char *share_of(const share *s, int rank)
 {
-    return shares + rank * s->size;
+    return s->first + rank * s->size;
 }
 
 static weft_ring ring_between(const share *s, int writer, int reader)
@@ -66,14 +66,15 @@ size_t weft_shm_bytes(void)
 int weft_shm_start(void *area)
 {
     const int ranks = weft_here.local_size;
-    const share s = lay_out(ranks);
-    shares = area;
-    weft_channels = malloc(ranks * sizeof *weft_channels);
-    if (!weft_channels) {
-        return weft_fail_memory(ranks * sizeof *weft_channels);
+    share s = lay_out(ranks);
+    s.first = area;
+    weft_shm = (weft_shm_state){.socket = -1};
+    weft_shm.channels = malloc(ranks * sizeof *weft_shm.channels);
+    if (!weft_shm.channels) {
+        return weft_fail_memory(ranks * sizeof *weft_shm.channels);
     }
     for (int rank = 0; rank < ranks; rank++) {
-        weft_channels[rank] = (weft_channel){
+        weft_shm.channels[rank] = (weft_channel){
             .in = ring_between(&s, rank, weft_here.local_rank),
             .out = ring_between(&s, weft_here.local_rank, rank),
             .process = {WEFT_OWN_JOB, weft_here.local_members[rank]},
@@ -85,13 +86,11 @@ int weft_shm_start(void *area)
     }
     weft_doorbell *own = (weft_doorbell *)share_of(&s, weft_here.local_rank);
     weft_shm_identify(&own->identity);
-    weft_shm_poll_start();
-    weft_shm_fragments_start();
     return weft_shm_wakeup_open(own);
 }
 
 void weft_shm_stop(void)
 {
     weft_shm_wakeup_close();
-    free(weft_channels);
+    free(weft_shm.channels);
 }

@@ -26,6 +26,7 @@ enum {
     WEFT_BOUNCE_BUFFERS_A_PEER = 8,
     WEFT_SHORTEST_GET = 8 * 1024,
     WEFT_SIZE_CLASSES = 6,
+    WEFT_MOST_WATCHED = 16, /* rings */
 };
 
 /* A record's `page` is 1 + the number of one of the writer's pages, unless it has one of these. */
@@ -106,7 +107,35 @@ typedef struct {
     } memory;
 } weft_channel;
 
-extern weft_channel *weft_channels; /* by local rank */
+/* All that this rank keeps about the transport. The lock guards it. */
+typedef struct {
+    weft_channel *channels; /* by local rank */
+    uint64_t proof;         /* of its weft_identity */
+    int socket;             /* where it is woken, and wakes others from (wakeup.c) */
+
+    /* Memcheck cannot see another process's writes, and objects to writing bytes that were never
+     * set. So under valgrind no other process writes where this one does. */
+    bool under_valgrind;
+
+    /* Polling (poll.c) */
+    weft_channel *watched[WEFT_MOST_WATCHED];
+    int watched_count;
+    unsigned doorbells;
+    unsigned polls;
+    bool sweep_all;
+    int64_t second_look;
+
+    /* Its pages (fragments.c) */
+    int bounces_given;
+    size_t next_page;
+    size_t touched_pages;
+    struct {
+        weft_channel *reader;
+        uint64_t position; /* The page is free once its reader has consumed this much. */
+    } uses[WEFT_POOL_PAGES];
+} weft_shm_state;
+
+extern weft_shm_state weft_shm;
 
 /* The host's ranks need this much of its segment, which starts as zeros. */
 size_t weft_shm_bytes(void);
@@ -140,9 +169,6 @@ static inline bool weft_shm_send_bytes(weft_channel *channel, const weft_header 
     return weft_shm_send_now(channel, header, &data);
 }
 
-/* poll.c */
-void weft_shm_poll_start(void);
-
 /* wakeup.c. weft_shm_wake ends a rank's sleep, after a sequentially consistent store that the rank
  * looks at once it has said that it sleeps. */
 int weft_shm_wakeup_open(weft_doorbell *own);
@@ -150,23 +176,18 @@ void weft_shm_wakeup_close(void);
 void weft_shm_say_asleep(weft_doorbell *own, weft_wait_set *set);
 WEFT_NOINLINE void weft_shm_wake(weft_doorbell *doorbell);
 
-/* send.c: reserves a record with no payload of its own, or gives NULL; and publishes it. */
+/* send.c. A reserved record has no payload of its own, and is NULL if there is no room. */
 weft_record *weft_shm_reserve(weft_channel *channel);
 void weft_shm_publish(weft_channel *channel, weft_record *record, const weft_header *header,
                       size_t length, size_t page);
 ptrdiff_t weft_shm_send_in_ring(weft_channel *channel, const weft_header *header,
                                 const weft_buffer *data, size_t offset, size_t length);
 
-/* fragments.c: sends a fragment of a long payload, and takes a record that names a page. */
+/* fragments.c. A fragment is a part of a long payload, in a page that its record names. */
 ptrdiff_t weft_shm_send_fragment(weft_channel *channel, const weft_header *header,
                                  const weft_buffer *data, size_t offset);
 bool weft_shm_take_fragment(weft_channel *channel, const weft_record *record,
                             weft_deliver *deliver);
-void weft_shm_fragments_start(void);
-
-/* Memcheck cannot see another process's writes, and objects to writing bytes that were never set.
- * So under valgrind no other process writes where this one does. */
-extern bool weft_under_valgrind;
 
 /* single_copy.c */
 void weft_shm_identify(weft_identity *identity);
@@ -177,8 +198,9 @@ void weft_shm_help(weft_channel *channel);
 bool weft_shm_claim(weft_channel *channel);
 void weft_shm_answer(weft_channel *channel, bool got, int skip);
 
-/* costs.c: whether to get a message; for how many more like it that is sure to be false, if they
- * are never asked about; and that a get has ended, or a fragment of a timed message has come. */
+/* costs.c. Once weft_shm_should_get has said no, weft_shm_skip_run gives the number of like
+ * messages for which it would too. The time functions are told as a get ends, or a fragment comes.
+ */
 bool weft_shm_should_get(weft_channel *channel, size_t bytes);
 int weft_shm_skip_run(weft_channel *channel, size_t bytes);
 void weft_shm_time_get(weft_channel *channel, size_t bytes, bool sending);

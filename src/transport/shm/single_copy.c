@@ -20,16 +20,13 @@ enum {
     SKIPPED_IF_USELESS = 256, /* revocable descriptors, after one that could not be used */
 };
 
-static uint64_t proof;
-bool weft_under_valgrind;
-
 void weft_shm_identify(weft_identity *identity)
 {
-    if (getrandom(&proof, sizeof proof, GRND_NONBLOCK) == sizeof proof) {
-        *identity = (weft_identity){getpid(), &proof, proof};
+    if (getrandom(&weft_shm.proof, sizeof weft_shm.proof, GRND_NONBLOCK) == sizeof weft_shm.proof) {
+        *identity = (weft_identity){getpid(), &weft_shm.proof, weft_shm.proof};
     }
     const char *preloaded = getenv("LD_PRELOAD");
-    weft_under_valgrind = preloaded && strstr(preloaded, "/vgpreload_");
+    weft_shm.under_valgrind = preloaded && strstr(preloaded, "/vgpreload_");
 }
 
 /* `call` is process_vm_readv or process_vm_writev. */
@@ -71,7 +68,7 @@ static bool await_helper(const weft_channel *channel, unsigned turn)
         return true;
     }
     sched_yield();
-    return !weft_health_has_died((int)(channel - weft_channels));
+    return !weft_health_has_died((int)(channel - weft_shm.channels));
 }
 
 /* Acquires the control's description, which stays as it is until the part is done. */
@@ -92,7 +89,7 @@ static size_t start_of(int part, int parts, size_t bytes)
 void weft_shm_help(weft_channel *channel)
 {
     weft_copy_control *control = channel->get_out;
-    while (!weft_under_valgrind && is_readable(channel) && claim_part(control)) {
+    while (!weft_shm.under_valgrind && is_readable(channel) && claim_part(control)) {
         weft_shuffle_stall(4);
         const int helped = atomic_load_explicit(&control->helped, memory_order_relaxed);
         const size_t start = start_of(control->parts - helped - 1, control->parts, control->bytes);
@@ -153,8 +150,8 @@ static bool read_message(weft_channel *channel, const char *from, const weft_buf
                          bool sending)
 {
     char *to = weft_dense_address(into, 0);
-    const bool alone =
-        sending || into->bytes < SHORTEST_SHARED || weft_transport_crowded() || weft_under_valgrind;
+    const bool alone = sending || into->bytes < SHORTEST_SHARED || weft_transport_crowded() ||
+                       weft_shm.under_valgrind;
     weft_record *call = alone ? NULL : weft_shm_reserve(channel);
     if (!(call ? read_together(channel, call, to, from, into->bytes)
                : read_range(channel, to, from, 0, into->bytes))) {

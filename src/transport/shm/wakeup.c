@@ -13,8 +13,6 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-static int own_socket = -1;
-
 static int new_socket(void)
 {
     return weft_descriptor_raised(socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
@@ -38,7 +36,7 @@ static void require_password(uint32_t password)
         BPF_STMT(BPF_RET | BPF_K, 0),
     };
     const struct sock_fprog filter = {weft_length_of(steps), steps};
-    setsockopt(own_socket, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter);
+    setsockopt(weft_shm.socket, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter);
 }
 
 int weft_shm_wakeup_open(weft_doorbell *own)
@@ -46,9 +44,10 @@ int weft_shm_wakeup_open(weft_doorbell *own)
     own->socket_name = weft_random();
     own->password = (uint32_t)weft_random();
     const struct sockaddr_un address = address_of(own);
-    own_socket = new_socket();
+    weft_shm.socket = new_socket();
     require_password(own->password);
-    if (own_socket < 0 || bind(own_socket, (struct sockaddr *)&address, sizeof address) != 0) {
+    if (weft_shm.socket < 0 ||
+        bind(weft_shm.socket, (struct sockaddr *)&address, sizeof address) != 0) {
         return weft_fail(MPI_ERR_OTHER,
                          "cannot open the socket by which ranks wake each other: %s. Check the "
                          "limit on open files (ulimit -n).",
@@ -59,17 +58,17 @@ int weft_shm_wakeup_open(weft_doorbell *own)
 
 void weft_shm_wakeup_close(void)
 {
-    close(own_socket);
-    own_socket = -1;
+    close(weft_shm.socket);
+    weft_shm.socket = -1;
 }
 
 /* Earlier datagrams are taken first, since one that comes after the flag must end the sleep. */
 void weft_shm_say_asleep(weft_doorbell *own, weft_wait_set *set)
 {
-    while (recv(own_socket, NULL, 0, 0) >= 0) {
+    while (recv(weft_shm.socket, NULL, 0, 0) >= 0) {
     }
     atomic_store(&own->asleep, true);
-    weft_wait_set_add(set, own_socket, POLLIN);
+    weft_wait_set_add(set, weft_shm.socket, POLLIN);
 }
 
 /* Returns false if the socket `from` is full. */
@@ -87,7 +86,7 @@ void weft_shm_wake(weft_doorbell *doorbell)
         return;
     }
     /* A datagram counts against its sender's socket until it is taken. A few hundred fill that. */
-    if (!send_datagram(own_socket, doorbell)) {
+    if (!send_datagram(weft_shm.socket, doorbell)) {
         const int spare = new_socket();
         send_datagram(spare, doorbell);
         close(spare);

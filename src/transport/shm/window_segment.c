@@ -38,7 +38,7 @@ bool weft_window_segment_reaches(weft_process process)
 
 void weft_window_segment_wake(weft_process process)
 {
-    weft_shm_wake(weft_channels[weft_here.local_ranks[process.rank]].doorbell);
+    weft_shm_wake(weft_shm.channels[weft_here.local_ranks[process.rank]].doorbell);
 }
 
 /* The free list is under a lock on one byte of the file, which the kernel drops if its holder dies.

@@ -18,6 +18,7 @@
 enum {
     LONGEST_ADDRESS = 16 * 1024,
     IDLE_POLL_INTERVAL = 2 * WEFT_MICROSECOND,
+    LONGEST_SLEEP = 250 * WEFT_MILLISECOND, /* A fault in the device's context ends no sleep. */
 };
 
 typedef struct {
@@ -281,6 +282,9 @@ void weft_ucx_device_arm(weft_wait_set *set)
         weft_ucx_worker_arm(&self.worker, set);
         weft_device_leave();
         self.next_poll = 0;
+    }
+    if (self.transfers.first) {
+        weft_wait_set_limit(set, LONGEST_SLEEP);
     }
 }
 

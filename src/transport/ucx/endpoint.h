@@ -1,4 +1,4 @@
-/* What ucx.c shares with guests.c, farewell.c and exposure.c: the state of a peer, and the signals
+/* What ucx.c shares with jobs.c, farewell.c and rdma.c: the state of a peer, and the signals
  * that processes give each other. */
 #pragma once
 
@@ -12,8 +12,8 @@ typedef struct {
     uint32_t delivered;
     uint16_t unfinished;
     uint16_t answers_due; /* to farewells, if it is of this job */
-    bool near;            /* is a guest on this machine */
-    bool gone;  /* is a guest that has finished or failed, so that nothing is sent to it */
+    bool near;            /* is of another job, on this machine */
+    bool gone;  /* is of another job and has finished or failed, so nothing is sent to it */
     bool wrote; /* a packet has gone to it since the last signal did */
     bool heard; /* a packet has come from it since the last signal did */
 } weft_ucx_peer;
@@ -24,21 +24,20 @@ typedef enum {
     WEFT_SIGNAL_FAREWELL,
     WEFT_SIGNAL_LAST_WORD, /* a farewell that wants no answer */
     WEFT_SIGNAL_ANSWER,
-    WEFT_SIGNAL_FOR_NOW =
-        8, /* added to a guest's farewell or last word: it may open a session again */
+    WEFT_SIGNAL_FOR_NOW = 8, /* added to another job's farewell or last word: it may start again */
 } weft_signal;
 
 /* ucx.c */
 
-/* Opens the port for guests on this machine, or the one for the network. */
+/* Opens the worker for other jobs on this machine, or the one for the network. */
 int weft_ucx_worker_for_jobs(bool near, weft_ucx_worker **opened);
 
-ucs_status_t weft_ucx_dial(weft_ucx_peer *guest, const void *address, ucp_err_handler_t on_broken);
+ucs_status_t weft_ucx_dial(weft_ucx_peer *peer, const void *address, ucp_err_handler_t on_broken);
 
-void weft_ucx_probe(const weft_ucx_peer *guest, const weft_probe_target *target);
+void weft_ucx_probe(const weft_ucx_peer *peer, const weft_probe_target *target);
 
 /* Drops the connection. With `wait`, it is gone when the call returns. */
-void weft_ucx_hang_up(weft_ucx_peer *guest, bool wait);
+void weft_ucx_hang_up(weft_ucx_peer *peer, bool wait);
 
 /* Sends a signal behind the packets that were sent before it. Not from inside UCX's calls. */
 void weft_ucx_signal(weft_process to, weft_signal signal);
@@ -59,12 +58,12 @@ void weft_ucx_started(const ucp_request_param_t *parameters, ucs_status_ptr_t re
 ucp_request_param_t weft_ucx_begin_access(int rank, bool puts, void **local, size_t bytes,
                                           void *owner);
 
-/* guests.c */
+/* jobs.c */
 
 weft_ucx_peer *weft_jobs_peer_of(weft_process process);
 
-/* Whether this process has the card of a rank of a named job. If so, gives its process. */
-bool weft_jobs_find(uint64_t job, int rank, weft_process *guest);
+/* Whether this process has the address of a rank of a named job. If so, gives its process. */
+bool weft_jobs_find(uint64_t job, int rank, weft_process *peer);
 
 void weft_jobs_connect(weft_process process);
 void weft_jobs_hear(weft_process process, weft_signal signal);

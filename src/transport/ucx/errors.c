@@ -48,7 +48,7 @@ static bool is_networks(int number)
            number == ENETDOWN;
 }
 
-static void note_errno(int number)
+static void record_errno(int number)
 {
     logged_errno = number;
     logged_errno_time = weft_now();
@@ -75,7 +75,7 @@ static void fail_here(ucs_status_t status)
 /* UCX tries again for ever, and logs each try. While it makes a worker, it does not even return. */
 static void on_no_buffers(void)
 {
-    note_errno(ENOMEM);
+    record_errno(ENOMEM);
     fail_here(UCS_ERR_NO_MEMORY);
     if (tries_left > 0 && --tries_left == 0) {
         weft_runtime_die(weft_health_own_failure());
@@ -105,7 +105,7 @@ static ucs_log_func_rc_t on_log(const char *file, unsigned line, const char *fun
     if (starts_with(format, "Failed to allocate memory pool")) {
         on_no_buffers();
     } else if (is_own(number) || is_pinning_limit(number) || is_networks(number)) {
-        note_errno(number);
+        record_errno(number);
     }
     errno = number;
     return failed_before ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;

@@ -8,7 +8,7 @@
 
 #include <ucs/type/status.h>
 
-/* Each port calls the first before it opens, and the second after it has closed. */
+/* Each worker listens from before it opens until after it has closed. */
 void weft_ucx_listen(void);
 void weft_ucx_stop_listening(void);
 
@@ -23,7 +23,7 @@ void weft_ucx_expect_errors(bool expected);
  * that to health.h and returns true. Any thread may call it. */
 bool weft_ucx_failed_here(ucs_status_t status);
 
-/* The same, but otherwise it reports that rank of this job as unreachable. */
+/* Reports such a status for a rank of this job, which is unreachable unless the cause is here. */
 void weft_ucx_report(int rank, ucs_status_t status);
 
 /* Whether UCX has just run into `ulimit -l`. */

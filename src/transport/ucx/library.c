@@ -31,7 +31,7 @@ static bool load_ucs(bool pins, bool starting)
 {
     static const char name[] = "libucs.so.0";
     static weft_signal_handling before;
-    weft_ucx_note_signals(&before);
+    weft_ucx_save_signals(&before);
     void *theirs = dlopen(name, RTLD_NOW | RTLD_NOLOAD);
     void *library =
         theirs || pins ? dlopen(name, RTLD_NOW) : weft_ucs_open_without_hooks(name, starting);
@@ -59,7 +59,7 @@ void weft_ucx_folder(char folder[PATH_MAX])
              ucs.dli_fname);
 }
 
-/* Only once, since the sentry's thread may be using the functions by the second port. */
+/* Only once, since the heartbeat's thread may be using the functions by the second worker. */
 static int load(bool pins, bool starting)
 {
     static bool complete;
@@ -122,21 +122,21 @@ static bool uses_rdma(ucp_context_h context)
     return found;
 }
 
-static int start(weft_ucx_worker *port, uint64_t features, int peers)
+static int start(weft_ucx_worker *self, uint64_t features, int peers)
 {
     WEFT_TRY(check_descriptors());
-    const bool may_use_rdma = !port->on_loopback && weft_has_rdma();
-    const bool pins = may_use_rdma || port->for_cuda;
-    WEFT_TRY(load(pins, port->key != NULL)); /* Only MPI's start opens a port with a key. */
+    const bool may_use_rdma = !self->on_loopback && weft_has_rdma();
+    const bool pins = may_use_rdma || self->for_cuda;
+    WEFT_TRY(load(pins, self->key != NULL)); /* Only MPI's start opens a worker with a key. */
     weft_ucx_listen();
-    port->listening = true;
+    self->listening = true;
     if (may_use_rdma) {
         weft_pinning_raise_limit();
     }
     ucp_config_t *config;
     WEFT_TRY(weft_ucx_worker_check(weft_ucx.ucp_config_read(NULL, NULL, &config)));
     weft_ucx_configure(config, pins);
-    if (port->on_loopback) {
+    if (self->on_loopback) {
         weft_ucx.ucp_config_modify(config, "TLS", "tcp");
         weft_ucx.ucp_config_modify(config, "NET_DEVICES", "lo");
     }
@@ -146,57 +146,57 @@ static int start(weft_ucx_worker *port, uint64_t features, int peers)
         .estimated_num_eps = peers,
     };
     const ucs_status_t status =
-        weft_ucx.ucp_init_version(UCP_API_MAJOR, 13, &wanted, config, &port->context);
+        weft_ucx.ucp_init_version(UCP_API_MAJOR, 13, &wanted, config, &self->context);
     weft_ucx.ucp_config_release(config);
     WEFT_TRY(weft_ucx_worker_check(status));
-    port->on_rdma = may_use_rdma && uses_rdma(port->context);
-    port->may_register = !port->on_rdma || weft_pinning_has_room();
+    self->on_rdma = may_use_rdma && uses_rdma(self->context);
+    self->may_register = !self->on_rdma || weft_pinning_has_room();
 
     const ucp_worker_params_t mode = {
         .field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
         .thread_mode = UCS_THREAD_MODE_SERIALIZED,
     };
     weft_ucx_making_worker(true);
-    const ucs_status_t made = weft_ucx.ucp_worker_create(port->context, &mode, &port->worker);
+    const ucs_status_t made = weft_ucx.ucp_worker_create(self->context, &mode, &self->worker);
     weft_ucx_making_worker(false);
     return weft_ucx_worker_check(made);
 }
 
-static int open_port(weft_ucx_worker *port, uint64_t features, int peers,
-                     ucp_am_recv_callback_t on_message)
+static int open_worker(weft_ucx_worker *self, uint64_t features, int peers,
+                       ucp_am_recv_callback_t on_message)
 {
     const weft_thread_traits traits = weft_helpers_begin();
-    const int error = start(port, features | UCP_FEATURE_AM | UCP_FEATURE_WAKEUP, peers);
+    const int error = start(self, features | UCP_FEATURE_AM | UCP_FEATURE_WAKEUP, peers);
     weft_helpers_end(&traits);
     WEFT_TRY(error);
-    WEFT_TRY(weft_ucx_worker_check(weft_ucx.ucp_worker_get_efd(port->worker, &port->events)));
+    WEFT_TRY(weft_ucx_worker_check(weft_ucx.ucp_worker_get_efd(self->worker, &self->events)));
     const ucp_am_handler_param_t handler = {
         .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB,
         .id = WEFT_MESSAGE_ID,
         .cb = on_message,
     };
     WEFT_TRY(
-        weft_ucx_worker_check(weft_ucx.ucp_worker_set_am_recv_handler(port->worker, &handler)));
+        weft_ucx_worker_check(weft_ucx.ucp_worker_set_am_recv_handler(self->worker, &handler)));
     return weft_ucx_worker_check(
-        weft_ucx.ucp_worker_get_address(port->worker, &port->address, &port->address_bytes));
+        weft_ucx.ucp_worker_get_address(self->worker, &self->address, &self->address_bytes));
 }
 
-int weft_ucx_worker_open(weft_ucx_worker *port, const char *key, int peers,
+int weft_ucx_worker_open(weft_ucx_worker *self, const char *key, int peers,
                          ucp_am_recv_callback_t on_message)
 {
-    *port = (weft_ucx_worker){.key = key};
-    WEFT_TRY(open_port(port, UCP_FEATURE_RMA, peers, on_message));
-    return weft_runtime_publish(key, port->address, port->address_bytes);
+    *self = (weft_ucx_worker){.key = key};
+    WEFT_TRY(open_worker(self, UCP_FEATURE_RMA, peers, on_message));
+    return weft_runtime_publish(key, self->address, self->address_bytes);
 }
 
-int weft_ucx_worker_open_for_jobs(weft_ucx_worker *port, bool on_loopback,
+int weft_ucx_worker_open_for_jobs(weft_ucx_worker *self, bool on_loopback,
                                   ucp_am_recv_callback_t on_message)
 {
-    *port = (weft_ucx_worker){.on_loopback = on_loopback};
+    *self = (weft_ucx_worker){.on_loopback = on_loopback};
     const int error =
-        open_port(port, on_loopback ? 0 : UCP_FEATURE_RMA, weft_here.size, on_message);
+        open_worker(self, on_loopback ? 0 : UCP_FEATURE_RMA, weft_here.size, on_message);
     if (error) {
-        weft_ucx_worker_close(port);
+        weft_ucx_worker_close(self);
     }
     return error;
 }
@@ -214,57 +214,57 @@ static int load_module(const char *name)
     return MPI_SUCCESS;
 }
 
-static int check_for_cuda(const weft_ucx_worker *port)
+static int check_for_cuda(const weft_ucx_worker *self)
 {
     ucp_context_attr_t abilities = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
-    WEFT_TRY(weft_ucx_worker_check(weft_ucx.ucp_context_query(port->context, &abilities)));
+    WEFT_TRY(weft_ucx_worker_check(weft_ucx.ucp_context_query(self->context, &abilities)));
     return weft_ucx_worker_check(
         abilities.memory_types & UCS_BIT(UCS_MEMORY_TYPE_CUDA) ? UCS_OK : UCS_ERR_UNSUPPORTED);
 }
 
-int weft_ucx_worker_open_for_cuda(weft_ucx_worker *port, ucp_am_recv_callback_t on_message)
+int weft_ucx_worker_open_for_cuda(weft_ucx_worker *self, ucp_am_recv_callback_t on_message)
 {
-    *port = (weft_ucx_worker){.for_cuda = true};
+    *self = (weft_ucx_worker){.for_cuda = true};
     WEFT_TRY(load_module("libucm_cuda"));
     WEFT_TRY(load_module("libuct_cuda"));
-    int error = open_port(port, UCP_FEATURE_TAG, weft_here.size, on_message);
-    error = error ? error : check_for_cuda(port);
+    int error = open_worker(self, UCP_FEATURE_TAG, weft_here.size, on_message);
+    error = error ? error : check_for_cuda(self);
     if (error) {
-        weft_ucx_worker_close(port);
+        weft_ucx_worker_close(self);
     }
     return error;
 }
 
-void weft_ucx_worker_close(weft_ucx_worker *port)
+void weft_ucx_worker_close(weft_ucx_worker *self)
 {
-    if (port->address) {
-        weft_ucx.ucp_worker_release_address(port->worker, port->address);
+    if (self->address) {
+        weft_ucx.ucp_worker_release_address(self->worker, self->address);
     }
-    if (port->worker) {
-        weft_ucx.ucp_worker_destroy(port->worker);
+    if (self->worker) {
+        weft_ucx.ucp_worker_destroy(self->worker);
     }
-    if (port->probed) {
-        weft_ucx.ucp_mem_unmap(port->context, port->probed); /* No probe can come any more. */
+    if (self->probed) {
+        weft_ucx.ucp_mem_unmap(self->context, self->probed); /* No probe can come any more. */
     }
-    if (port->context) {
-        weft_ucx.ucp_cleanup(port->context);
+    if (self->context) {
+        weft_ucx.ucp_cleanup(self->context);
     }
-    if (port->listening) {
+    if (self->listening) {
         weft_ucx_stop_listening();
     }
-    *port = (weft_ucx_worker){0};
+    *self = (weft_ucx_worker){0};
 }
 
-void weft_ucx_worker_arm(const weft_ucx_worker *port, weft_wait_set *set)
+void weft_ucx_worker_arm(const weft_ucx_worker *self, weft_wait_set *set)
 {
-    if (port->worker && weft_ucx.ucp_worker_arm(port->worker) == UCS_OK) {
-        weft_wait_set_add(set, port->events, POLLIN);
-    } else if (port->worker) {
+    if (self->worker && weft_ucx.ucp_worker_arm(self->worker) == UCS_OK) {
+        weft_wait_set_add(set, self->events, POLLIN);
+    } else if (self->worker) {
         weft_wait_set_limit(set, 0); /* An event has come since the poll. */
     }
 }
 
-ucp_mem_h weft_ucx_worker_register(const weft_ucx_worker *port, const void *base, size_t bytes)
+ucp_mem_h weft_ucx_worker_register(const weft_ucx_worker *self, const void *base, size_t bytes)
 {
     const ucp_mem_map_params_t memory = {
         .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
@@ -274,7 +274,7 @@ ucp_mem_h weft_ucx_worker_register(const weft_ucx_worker *port, const void *base
     ucp_mem_h registration;
     weft_ucx_expect_errors(true);
     const bool done =
-        port->may_register && weft_ucx.ucp_mem_map(port->context, &memory, &registration) == UCS_OK;
+        self->may_register && weft_ucx.ucp_mem_map(self->context, &memory, &registration) == UCS_OK;
     weft_ucx_expect_errors(false);
     return done ? registration : NULL;
 }
@@ -294,7 +294,7 @@ int weft_ucx_worker_unreachable(int rank, ucs_status_t status)
         rank, host, weft_ucx.ucs_status_string(status));
 }
 
-ucs_status_t weft_ucx_worker_dial(weft_ucx_worker *port, const void *address,
+ucs_status_t weft_ucx_worker_dial(weft_ucx_worker *self, const void *address,
                                   ucp_err_handler_t on_broken, ucp_ep_h *endpoint)
 {
     const ucp_ep_params_t parameters = {
@@ -304,29 +304,29 @@ ucs_status_t weft_ucx_worker_dial(weft_ucx_worker *port, const void *address,
         .err_mode = UCP_ERR_HANDLING_MODE_PEER,
         .err_handler = on_broken,
     };
-    return weft_ucx.ucp_ep_create(port->worker, &parameters, endpoint);
+    return weft_ucx.ucp_ep_create(self->worker, &parameters, endpoint);
 }
 
-int weft_ucx_worker_connect_to(weft_ucx_worker *port, int rank, const void *address,
+int weft_ucx_worker_connect_to(weft_ucx_worker *self, int rank, const void *address,
                                ucp_err_handler_cb_t on_broken, ucp_ep_h *endpoint)
 {
     const ucp_err_handler_t report = {on_broken, (void *)(intptr_t)rank};
-    const ucs_status_t status = weft_ucx_worker_dial(port, address, report, endpoint);
+    const ucs_status_t status = weft_ucx_worker_dial(self, address, report, endpoint);
     return status == UCS_OK ? MPI_SUCCESS : weft_ucx_worker_unreachable(rank, status);
 }
 
-int weft_ucx_worker_connect(weft_ucx_worker *port, int rank, ucp_err_handler_cb_t on_broken,
+int weft_ucx_worker_connect(weft_ucx_worker *self, int rank, ucp_err_handler_cb_t on_broken,
                             ucp_ep_h *endpoint)
 {
     void *address;
     size_t length;
-    WEFT_TRY(weft_runtime_lookup(rank, port->key, &address, &length));
-    const int error = weft_ucx_worker_connect_to(port, rank, address, on_broken, endpoint);
+    WEFT_TRY(weft_runtime_lookup(rank, self->key, &address, &length));
+    const int error = weft_ucx_worker_connect_to(self, rank, address, on_broken, endpoint);
     free(address);
     return error;
 }
 
-void weft_ucx_worker_disconnect(weft_ucx_worker *port, ucp_ep_h endpoint)
+void weft_ucx_worker_disconnect(weft_ucx_worker *self, ucp_ep_h endpoint)
 {
     /* A forced close needs nothing from the other side, which may have gone. */
     const ucp_request_param_t force = {
@@ -335,8 +335,8 @@ void weft_ucx_worker_disconnect(weft_ucx_worker *port, ucp_ep_h endpoint)
     };
     ucs_status_ptr_t closing = weft_ucx.ucp_ep_close_nbx(endpoint, &force);
     if (UCS_PTR_IS_PTR(closing)) {
-        while (port && weft_ucx.ucp_request_check_status(closing) == UCS_INPROGRESS) {
-            weft_ucx.ucp_worker_progress(port->worker);
+        while (self && weft_ucx.ucp_request_check_status(closing) == UCS_INPROGRESS) {
+            weft_ucx.ucp_worker_progress(self->worker);
         }
         weft_ucx.ucp_request_free(closing);
     }

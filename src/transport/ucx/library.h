@@ -91,44 +91,44 @@ enum {
     WEFT_MESSAGE_ID = 0
 };
 
-/* Loads UCX if need be, and publishes the port's address for the runtime's exchange. UCX chooses
+/* Loads UCX if need be, and publishes the worker's address for the runtime's exchange. UCX chooses
  * its transports by the number of `peers`. */
-int weft_ucx_worker_open(weft_ucx_worker *port, const char *key, int peers,
+int weft_ucx_worker_open(weft_ucx_worker *self, const char *key, int peers,
                          ucp_am_recv_callback_t on_message);
-void weft_ucx_worker_close(weft_ucx_worker *port);
+void weft_ucx_worker_close(weft_ucx_worker *self);
 
-/* Opens a port that has no key. `on_loopback`, it uses TCP there and nothing else. */
-int weft_ucx_worker_open_for_jobs(weft_ucx_worker *port, bool on_loopback,
+/* Opens a worker that has no key. `on_loopback`, it uses TCP there and nothing else. */
+int weft_ucx_worker_open_for_jobs(weft_ucx_worker *self, bool on_loopback,
                                   ucp_am_recv_callback_t on_message);
 
-/* Opens a port that has no key, and takes tagged messages in CUDA memory too. Another port must be
- * open, and a CUDA context current. Fails if this UCX cannot do that. */
-int weft_ucx_worker_open_for_cuda(weft_ucx_worker *port, ucp_am_recv_callback_t on_message);
+/* Opens a worker that has no key, and takes tagged messages in CUDA memory too. Another worker must
+ * be open, and a CUDA context current. Fails if this UCX cannot do that. */
+int weft_ucx_worker_open_for_cuda(weft_ucx_worker *self, ucp_am_recv_callback_t on_message);
 
 /* Has the next event of a worker, if it is open, end a sleep on `set`. Its last poll must have
  * found nothing. */
-void weft_ucx_worker_arm(const weft_ucx_worker *port, weft_wait_set *set);
+void weft_ucx_worker_arm(const weft_ucx_worker *self, weft_wait_set *set);
 
-/* The error, if any, for a status that UCX gave while a port was being set up. */
+/* The error, if any, for a status that UCX gave while a worker was being set up. */
 int weft_ucx_worker_check(ucs_status_t status);
 
 /* Registers host memory, or returns NULL. RDMA refuses memory that is read-only, some mapped files,
  * and whatever exceeds `ulimit -l`. UCX crashes if it meets those when it registers by itself. */
-ucp_mem_h weft_ucx_worker_register(const weft_ucx_worker *port, const void *base, size_t bytes);
+ucp_mem_h weft_ucx_worker_register(const weft_ucx_worker *self, const void *base, size_t bytes);
 
-/* Begins to connect to a rank's port of the same key. If the connection fails later, `on_broken` is
- * called with the rank as its pointer. */
-int weft_ucx_worker_connect(weft_ucx_worker *port, int rank, ucp_err_handler_cb_t on_broken,
+/* Begins to connect to a rank's worker of the same key. If the connection fails later, `on_broken`
+ * is called with the rank as its pointer. */
+int weft_ucx_worker_connect(weft_ucx_worker *self, int rank, ucp_err_handler_cb_t on_broken,
                             ucp_ep_h *endpoint);
-int weft_ucx_worker_connect_to(weft_ucx_worker *port, int rank, const void *address,
+int weft_ucx_worker_connect_to(weft_ucx_worker *self, int rank, const void *address,
                                ucp_err_handler_cb_t on_broken, ucp_ep_h *endpoint);
 
-/* The same for any process. */
-ucs_status_t weft_ucx_worker_dial(weft_ucx_worker *port, const void *address,
+/* Begins to connect to the worker at `address`, in any process. */
+ucs_status_t weft_ucx_worker_dial(weft_ucx_worker *self, const void *address,
                                   ucp_err_handler_t on_broken, ucp_ep_h *endpoint);
 
-/* With no port, it does not wait, and later polls finish the work. */
-void weft_ucx_worker_disconnect(weft_ucx_worker *port, ucp_ep_h endpoint);
+/* With no `self`, it does not wait, and later polls finish the work. */
+void weft_ucx_worker_disconnect(weft_ucx_worker *self, ucp_ep_h endpoint);
 
 /* The error for a rank to which no connection could be made. */
 int weft_ucx_worker_unreachable(int rank, ucs_status_t status);

@@ -44,7 +44,7 @@ static bool is_set(const char *name)
            file_sets(".", "ucx.conf", variable);
 }
 
-void weft_ucx_note_signals(weft_signal_handling *before)
+void weft_ucx_save_signals(weft_signal_handling *before)
 {
     *before = (weft_signal_handling){0};
     for (int number = 1; number < NSIG; number++) {

@@ -13,7 +13,7 @@ typedef struct {
     stack_t stack;
 } weft_signal_handling;
 
-void weft_ucx_note_signals(weft_signal_handling *before);
+void weft_ucx_save_signals(weft_signal_handling *before);
 
 /* Once, as soon as Weft has loaded libucs: undoes what that did, and sets what holds for the whole
  * process. */

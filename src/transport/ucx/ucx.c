@@ -30,7 +30,7 @@ typedef struct {
     /* Sent only to other jobs, and in signals */
     uint64_t job;
     uint64_t signal;
-} label;
+} am_header;
 
 /* A send or a get that UCX may finish later, and what must last until then. */
 typedef struct {
@@ -43,7 +43,7 @@ typedef struct {
     size_t offset;    /* of the packet in `data` */
     size_t length;
     bool unpacks;
-    label label;
+    am_header head;
     char packed[];
 } operation;
 
@@ -51,20 +51,22 @@ typedef struct {
  * cannot be answered inside UCX's call. */
 typedef struct {
     weft_link link;
-    label label;
+    am_header head;
     size_t length;
     char payload[];
 } arrival;
 
-static weft_ucx_worker port;      /* for the network */
-static weft_ucx_worker near_port; /* for guests on this machine */
-static ucp_datatype_t packed_by_us;
-static weft_ownership owners;
-static weft_ucx_peer *remotes;
-static weft_list arrivals;
-static uint32_t unfinished; /* operations, less the descriptors sent, plus those answered */
-static size_t unsent_signals;
-static weft_deliver *delivering; /* set while UCX may call us */
+static struct {
+    weft_ucx_worker network;
+    weft_ucx_worker loopback; /* for processes of other jobs on this machine */
+    ucp_datatype_t packed_by_us;
+    weft_ownership owners;
+    weft_ucx_peer *peers; /* of this job, by rank */
+    weft_list arrivals;
+    uint32_t unfinished; /* operations, less the descriptors sent, plus those answered */
+    size_t unsent_signals;
+    weft_deliver *delivering; /* set while UCX may call us */
+} self;
 
 static void *allocate(size_t bytes)
 {
@@ -75,31 +77,31 @@ static void *allocate(size_t bytes)
     return memory;
 }
 
-static inline weft_ucx_peer *remote_of(weft_process process)
+static inline weft_ucx_peer *peer_of(weft_process process)
 {
-    return process.job == WEFT_OWN_JOB ? &remotes[process.rank] : weft_jobs_peer_of(process);
+    return process.job == WEFT_OWN_JOB ? &self.peers[process.rank] : weft_jobs_peer_of(process);
 }
 
-static weft_ucx_worker *port_to(const weft_ucx_peer *peer)
+static weft_ucx_worker *worker_for(const weft_ucx_peer *peer)
 {
-    return peer->near ? &near_port : &port;
+    return peer->near ? &self.loopback : &self.network;
 }
 
 /* Returns how many of its bytes are to be sent. */
-static inline size_t address_label(label *ours, weft_process to, const weft_header *header,
-                                   uint32_t number)
+static inline size_t fill_header(am_header *ours, weft_process to, const weft_header *header,
+                                 uint32_t number)
 {
     ours->header = *header;
     ours->from = weft_here.rank;
     ours->number = number;
     if (to.job == WEFT_OWN_JOB) {
-        return ours->signal ? sizeof *ours : offsetof(label, job);
+        return ours->signal ? sizeof *ours : offsetof(am_header, job);
     }
     ours->job = weft_job_name(WEFT_OWN_JOB);
     return sizeof *ours;
 }
 
-static inline bool is_needed(const label *packet)
+static inline bool is_needed(const am_header *packet)
 {
     return !packet->signal && packet->header.kind != WEFT_DISPENSABLE_PACKET;
 }
@@ -107,17 +109,17 @@ static inline bool is_needed(const label *packet)
 /* An owner whose operation has failed is never released, so its wait ends with the failure. */
 static void finish(operation *op, ucs_status_t status)
 {
-    remote_of(op->peer)->unfinished -= op->is_packet;
-    unfinished -= op->peer.job == WEFT_OWN_JOB;
-    unsent_signals -= op->label.signal != WEFT_SIGNAL_NONE;
+    peer_of(op->peer)->unfinished -= op->is_packet;
+    self.unfinished -= op->peer.job == WEFT_OWN_JOB;
+    self.unsent_signals -= op->head.signal != WEFT_SIGNAL_NONE;
     if (op->registration) {
-        weft_ucx.ucp_mem_unmap(port_to(remote_of(op->peer))->context, op->registration);
+        weft_ucx.ucp_mem_unmap(worker_for(peer_of(op->peer))->context, op->registration);
     }
     if (status == UCS_OK) {
         if (op->unpacks) {
             weft_buffer_write(&op->data, 0, op->length, op->packed);
         }
-    } else if (op->peer.job == WEFT_OWN_JOB && (op->is_packet || op->label.signal) && !op->owner) {
+    } else if (op->peer.job == WEFT_OWN_JOB && (op->is_packet || op->head.signal) && !op->owner) {
         weft_farewell_lose(op->peer.rank, status);
     } else if (op->peer.job == WEFT_OWN_JOB) {
         weft_ucx_report(op->peer.rank, status);
@@ -127,7 +129,7 @@ static void finish(operation *op, ucs_status_t status)
     if (op->done && status == UCS_OK) {
         op->done(op->owner, MPI_SUCCESS);
     }
-    owners.release(status == UCS_OK && !op->done ? op->owner : NULL);
+    self.owners.release(status == UCS_OK && !op->done ? op->owner : NULL);
     free(op);
 }
 
@@ -147,9 +149,9 @@ static operation *begin(weft_process peer, bool is_packet, size_t packed_bytes, 
 {
     operation *op = allocate(sizeof *op + packed_bytes);
     *op = (operation){.peer = peer, .is_packet = is_packet, .owner = owner};
-    remote_of(peer)->unfinished += is_packet;
-    unfinished += peer.job == WEFT_OWN_JOB;
-    owners.hold(owner);
+    peer_of(peer)->unfinished += is_packet;
+    self.unfinished += peer.job == WEFT_OWN_JOB;
+    self.owners.hold(owner);
     return op;
 }
 
@@ -178,8 +180,8 @@ static void connect_to(weft_process to)
         weft_jobs_connect(to);
         return;
     }
-    const int error = weft_ucx_worker_connect(&port, to.rank, weft_farewell_on_broken,
-                                              &remotes[to.rank].endpoint);
+    const int error = weft_ucx_worker_connect(&self.network, to.rank, weft_farewell_on_broken,
+                                              &self.peers[to.rank].endpoint);
     if (error && !weft_health_failure()) {
         weft_runtime_die(error);
     }
@@ -188,8 +190,8 @@ static void connect_to(weft_process to)
 /* Connects if need be, but not from inside one of UCX's own calls. */
 static bool has_room(weft_process to)
 {
-    weft_ucx_peer *peer = remote_of(to);
-    if (!peer->endpoint && !peer->gone && !delivering) {
+    weft_ucx_peer *peer = peer_of(to);
+    if (!peer->endpoint && !peer->gone && !self.delivering) {
         connect_to(to);
     }
     return peer->gone || (peer->endpoint && peer->unfinished < MOST_UNFINISHED);
@@ -197,18 +199,18 @@ static bool has_room(weft_process to)
 
 weft_ucx_peer *weft_ucx_peer_of(int rank)
 {
-    return &remotes[rank];
+    return &self.peers[rank];
 }
 
 const weft_ucx_worker *weft_ucx_own_worker(void)
 {
-    return remotes ? &port : NULL;
+    return self.peers ? &self.network : NULL;
 }
 
 ucp_ep_h weft_ucx_endpoint(int rank)
 {
     has_room((weft_process){WEFT_OWN_JOB, rank});
-    return remotes[rank].endpoint;
+    return self.peers[rank].endpoint;
 }
 
 ucp_request_param_t weft_ucx_begin(int rank, void *owner)
@@ -219,9 +221,10 @@ ucp_request_param_t weft_ucx_begin(int rank, void *owner)
 ucp_request_param_t weft_ucx_begin_access(int rank, bool puts, void **local, size_t bytes,
                                           void *owner)
 {
-    const bool registers = port.on_rdma && bytes > LONGEST_BOUNCED;
-    ucp_mem_h registration = registers ? weft_ucx_worker_register(&port, *local, bytes) : NULL;
-    const bool bounces = port.on_rdma && !registration;
+    const bool registers = self.network.on_rdma && bytes > LONGEST_BOUNCED;
+    ucp_mem_h registration =
+        registers ? weft_ucx_worker_register(&self.network, *local, bytes) : NULL;
+    const bool bounces = self.network.on_rdma && !registration;
     operation *op = begin((weft_process){WEFT_OWN_JOB, rank}, false, bounces ? bytes : 0, owner);
     op->registration = registration;
     if (bounces) {
@@ -231,7 +234,7 @@ ucp_request_param_t weft_ucx_begin_access(int rank, bool puts, void **local, siz
         *local = puts ? memcpy(op->packed, *local, bytes) : op->packed;
     }
     if (bounces && registers &&
-        !(op->registration = weft_ucx_worker_register(&port, *local, bytes))) {
+        !(op->registration = weft_ucx_worker_register(&self.network, *local, bytes))) {
         weft_runtime_die(weft_pinning_is_limited() ? weft_pinning_failure()
                                                    : weft_fail_memory(bytes));
     }
@@ -272,36 +275,36 @@ static void finish_packing(void *op)
 static void send_message(operation *op, const weft_header *header, const void *payload,
                          size_t length, uint32_t protocol)
 {
-    weft_ucx_peer *peer = remote_of(op->peer);
+    weft_ucx_peer *peer = peer_of(op->peer);
     if (weft_unlikely(peer->gone)) {
         finish(op, UCS_OK);
         return;
     }
-    const size_t label_bytes = address_label(&op->label, op->peer, header, peer->sent++);
-    peer->wrote |= is_needed(&op->label);
+    const size_t header_bytes = fill_header(&op->head, op->peer, header, peer->sent++);
+    peer->wrote |= is_needed(&op->head);
     ucp_request_param_t parameters = parameters_of(op);
     parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
     parameters.flags = protocol;
     if (payload == op) {
         parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
-        parameters.datatype = packed_by_us;
+        parameters.datatype = self.packed_by_us;
     }
-    started(op, weft_ucx.ucp_am_send_nbx(peer->endpoint, WEFT_MESSAGE_ID, &op->label, label_bytes,
+    started(op, weft_ucx.ucp_am_send_nbx(peer->endpoint, WEFT_MESSAGE_ID, &op->head, header_bytes,
                                          payload, length, &parameters));
 }
 
 bool weft_ucx_send_now(weft_process to, const weft_header *header, const weft_buffer *data)
 {
-    weft_ucx_peer *peer = remote_of(to);
+    weft_ucx_peer *peer = peer_of(to);
     if (!peer->endpoint || peer->gone) {
         return false;
     }
     char payload[WEFT_SHORT_PACKET];
     weft_buffer_read(data, 0, weft_min(data->bytes, sizeof payload), payload);
-    label ours = {.signal = WEFT_SIGNAL_NONE};
-    const size_t label_bytes = address_label(&ours, to, header, peer->sent);
+    am_header ours = {.signal = WEFT_SIGNAL_NONE};
+    const size_t header_bytes = fill_header(&ours, to, header, peer->sent);
     const ucp_request_param_t at_once = {.op_attr_mask = UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL};
-    const bool sent = weft_ucx.ucp_am_send_nbx(peer->endpoint, WEFT_MESSAGE_ID, &ours, label_bytes,
+    const bool sent = weft_ucx.ucp_am_send_nbx(peer->endpoint, WEFT_MESSAGE_ID, &ours, header_bytes,
                                                payload, data->bytes, &at_once) == NULL;
     peer->sent += sent;
     peer->wrote |= sent && is_needed(&ours);
@@ -316,7 +319,7 @@ static void send_packet(operation *op, const weft_header *header, const weft_buf
     op->data = *data;
     op->offset = offset;
     op->length = length;
-    if (length > 0 && port_to(remote_of(op->peer))->on_rdma) {
+    if (length > 0 && worker_for(peer_of(op->peer))->on_rdma) {
         send_message(op, header, op, 1, UCP_AM_SEND_FLAG_EAGER);
     } else {
         send_message(op, header, weft_dense_address(data, offset), length, UCP_AM_SEND_FLAG_EAGER);
@@ -330,7 +333,7 @@ ptrdiff_t weft_ucx_send(weft_process to, const weft_header *header, const weft_b
         return WEFT_NO_ROOM;
     }
     const size_t length = weft_min(data->bytes - offset, LONGEST_PACKET);
-    const bool on_rdma = port_to(remote_of(to))->on_rdma;
+    const bool on_rdma = worker_for(peer_of(to))->on_rdma;
     if (on_rdma && offset == 0 && length <= WEFT_SHORT_PACKET &&
         weft_ucx_send_now(to, header, data)) {
         return (ptrdiff_t)length;
@@ -361,14 +364,14 @@ void weft_ucx_signal(weft_process to, weft_signal signal)
 {
     has_room(to); /* It needs the connection, but no room. */
     operation *op = begin(to, false, 0, NULL);
-    op->label.signal = signal;
-    unsent_signals++;
+    op->head.signal = signal;
+    self.unsent_signals++;
     send_message(op, &(weft_header){0}, NULL, 0, UCP_AM_SEND_FLAG_EAGER);
 }
 
 bool weft_ucx_signals_have_left(void)
 {
-    return unsent_signals == 0;
+    return self.unsent_signals == 0;
 }
 
 /* NULL unless UCX can move the whole of a dense buffer by itself. Over TCP this pins nothing, but
@@ -376,14 +379,14 @@ bool weft_ucx_signals_have_left(void)
  * fails. */
 static ucp_mem_h register_whole(weft_process peer, const weft_buffer *buffer)
 {
-    return weft_ucx_worker_register(port_to(remote_of(peer)), weft_dense_address(buffer, 0),
+    return weft_ucx_worker_register(worker_for(peer_of(peer)), weft_dense_address(buffer, 0),
                                     buffer->bytes);
 }
 
 bool weft_ucx_describe(weft_process to, const weft_header *header, const weft_buffer *data,
                        void *owner)
 {
-    if (weft_unlikely(remote_of(to)->gone)) {
+    if (weft_unlikely(peer_of(to)->gone)) {
         weft_jobs_lose(to, true); /* No answer will come. */
     }
     if (!has_room(to)) {
@@ -395,7 +398,7 @@ bool weft_ucx_describe(weft_process to, const weft_header *header, const weft_bu
         const weft_descriptor none = {.type = WEFT_DESCRIPTOR_NONE};
         return weft_ucx_send_copy(to, header, &none, sizeof none, owner);
     }
-    unfinished -= to.job == WEFT_OWN_JOB;
+    self.unfinished -= to.job == WEFT_OWN_JOB;
     /* It stays unfinished until it is answered, so it must not use up the room for packets. */
     operation *op = begin(to, false, 0, owner);
     op->registration = registration;
@@ -406,12 +409,12 @@ bool weft_ucx_describe(weft_process to, const weft_header *header, const weft_bu
 bool weft_ucx_get(weft_process from, weft_descriptor descriptor, const weft_buffer *into,
                   weft_done *done, void *owner)
 {
-    void *held = (void *)descriptor.address;
-    ucp_worker_h worker = port_to(remote_of(from))->worker;
-    unfinished += from.job == WEFT_OWN_JOB;
+    void *data = (void *)descriptor.address;
+    ucp_worker_h worker = worker_for(peer_of(from))->worker;
+    self.unfinished += from.job == WEFT_OWN_JOB;
     ucp_mem_h registration = into ? register_whole(from, into) : NULL;
     if (!registration) {
-        weft_ucx.ucp_am_data_release(worker, held);
+        weft_ucx.ucp_am_data_release(worker, data);
         return false;
     }
     operation *op = begin(from, false, 0, NULL);
@@ -420,19 +423,19 @@ bool weft_ucx_get(weft_process from, weft_descriptor descriptor, const weft_buff
     op->registration = registration;
     ucp_request_param_t parameters = parameters_of(op);
     parameters.cb.recv_am = on_got;
-    started(op, weft_ucx.ucp_am_recv_data_nbx(worker, held, weft_dense_address(into, 0),
+    started(op, weft_ucx.ucp_am_recv_data_nbx(worker, data, weft_dense_address(into, 0),
                                               into->bytes, &parameters));
     return true;
 }
 
-static bool deliver_in_turn(weft_deliver *deliver, const label *theirs, const void *payload,
+static bool deliver_in_turn(weft_deliver *deliver, const am_header *theirs, const void *payload,
                             size_t length)
 {
     weft_process from = {WEFT_OWN_JOB, theirs->from};
     if (theirs->job && !weft_jobs_find(theirs->job, theirs->from, &from)) {
         return false;
     }
-    weft_ucx_peer *peer = remote_of(from);
+    weft_ucx_peer *peer = peer_of(from);
     if (theirs->number != peer->delivered) {
         return false;
     }
@@ -448,23 +451,23 @@ static bool deliver_in_turn(weft_deliver *deliver, const label *theirs, const vo
     return true;
 }
 
-static void keep(const label *theirs, const void *payload, size_t length)
+static void keep(const am_header *theirs, const void *payload, size_t length)
 {
     arrival *kept = allocate(sizeof *kept + length);
-    kept->label = *theirs;
+    kept->head = *theirs;
     kept->length = length;
     weft_move(kept->payload, payload, length);
-    weft_list_append(&arrivals, &kept->link);
+    weft_list_append(&self.arrivals, &kept->link);
 }
 
 static ucs_status_t on_message(void *unused, const void *header, size_t header_length, void *data,
                                size_t length, const ucp_am_recv_param_t *attributes)
 {
     (void)unused;
-    label theirs = {.job = 0}; /* The header may be unaligned. */
-    if (delivering && header_length == offsetof(label, job) && remotes) {
-        memcpy(&theirs, header, offsetof(label, job));
-    } else if (delivering && header_length == sizeof theirs) {
+    am_header theirs = {.job = 0}; /* The header may be unaligned. */
+    if (self.delivering && header_length == offsetof(am_header, job) && self.peers) {
+        memcpy(&theirs, header, offsetof(am_header, job));
+    } else if (self.delivering && header_length == sizeof theirs) {
         memcpy(&theirs, header, sizeof theirs);
     } else {
         return UCS_OK;
@@ -475,7 +478,7 @@ static ucs_status_t on_message(void *unused, const void *header, size_t header_l
         return UCS_INPROGRESS;
     }
     if (theirs.signal || weft_shuffle_once_in(WEFT_SHUFFLE_POSTPONE, 2) ||
-        !deliver_in_turn(delivering, &theirs, data, length)) {
+        !deliver_in_turn(self.delivering, &theirs, data, length)) {
         keep(&theirs, data, length);
     }
     return UCS_OK;
@@ -484,14 +487,14 @@ static ucs_status_t on_message(void *unused, const void *header, size_t header_l
 static bool deliver_arrivals(weft_deliver *deliver)
 {
     bool found = false;
-    for (weft_link *link = arrivals.first, *next; link; link = next) {
+    for (weft_link *link = self.arrivals.first, *next; link; link = next) {
         next = link->next;
         arrival *kept = weft_container_of(link, arrival, link);
         /* Only the first is postponed, or a long list would be walked for each of its packets. */
         if (!found && weft_shuffle_once_in(WEFT_SHUFFLE_POSTPONE, 2)) {
             found = true;
-        } else if (deliver_in_turn(deliver, &kept->label, kept->payload, kept->length)) {
-            weft_list_remove(&arrivals, link);
+        } else if (deliver_in_turn(deliver, &kept->head, kept->payload, kept->length)) {
+            weft_list_remove(&self.arrivals, link);
             free(kept);
             found = true;
         }
@@ -501,34 +504,34 @@ static bool deliver_arrivals(weft_deliver *deliver)
 
 bool weft_ucx_poll(weft_deliver *deliver)
 {
-    delivering = deliver;
-    bool found = port.worker && weft_ucx.ucp_worker_progress(port.worker) > 0;
-    found |= near_port.worker && weft_ucx.ucp_worker_progress(near_port.worker) > 0;
-    delivering = NULL;
+    self.delivering = deliver;
+    bool found = self.network.worker && weft_ucx.ucp_worker_progress(self.network.worker) > 0;
+    found |= self.loopback.worker && weft_ucx.ucp_worker_progress(self.loopback.worker) > 0;
+    self.delivering = NULL;
     weft_jobs_tend();
     return deliver_arrivals(deliver) || found;
 }
 
 void weft_ucx_arm(weft_wait_set *set)
 {
-    weft_ucx_worker_arm(&port, set);
-    weft_ucx_worker_arm(&near_port, set);
+    weft_ucx_worker_arm(&self.network, set);
+    weft_ucx_worker_arm(&self.loopback, set);
 }
 
 uint32_t weft_ucx_in_transit(void)
 {
     uint32_t packets = 0;
-    for (int rank = 0; remotes && rank < weft_here.size; rank++) {
-        packets += remotes[rank].sent - remotes[rank].delivered;
+    for (int rank = 0; self.peers && rank < weft_here.size; rank++) {
+        packets += self.peers[rank].sent - self.peers[rank].delivered;
     }
-    return unfinished + packets;
+    return self.unfinished + packets;
 }
 
 void weft_ucx_start(weft_ownership ownership)
 {
-    owners = ownership;
-    unfinished = 0;
-    unsent_signals = 0;
+    self.owners = ownership;
+    self.unfinished = 0;
+    self.unsent_signals = 0;
 }
 
 static int make_datatype(void)
@@ -539,61 +542,59 @@ static int make_datatype(void)
         .pack = pack,
         .finish = finish_packing,
     };
-    return packed_by_us ? MPI_SUCCESS
-                        : weft_ucx_worker_check(
-                              weft_ucx.ucp_dt_create_generic(&packing, NULL, &packed_by_us));
+    return self.packed_by_us ? MPI_SUCCESS
+                             : weft_ucx_worker_check(weft_ucx.ucp_dt_create_generic(
+                                   &packing, NULL, &self.packed_by_us));
 }
 
 int weft_ucx_open(void)
 {
-    WEFT_TRY(WEFT_ALLOCATE(remotes, weft_here.size));
-    WEFT_TRY(weft_ucx_worker_open(&port, "weft.ucx", weft_here.size, on_message));
+    WEFT_TRY(WEFT_ALLOCATE(self.peers, weft_here.size));
+    WEFT_TRY(weft_ucx_worker_open(&self.network, "weft.ucx", weft_here.size, on_message));
     return make_datatype();
 }
 
 int weft_ucx_worker_for_jobs(bool near, weft_ucx_worker **opened)
 {
-    weft_ucx_worker *wanted = *opened = near ? &near_port : &port;
+    weft_ucx_worker *wanted = *opened = near ? &self.loopback : &self.network;
     WEFT_TRY(wanted->worker ? MPI_SUCCESS
                             : weft_ucx_worker_open_for_jobs(wanted, near, on_message));
     return make_datatype();
 }
 
-void weft_ucx_probe(const weft_ucx_peer *guest, const weft_probe_target *target)
+void weft_ucx_probe(const weft_ucx_peer *peer, const weft_probe_target *target)
 {
-    weft_probe(port_to(guest), guest->endpoint, target);
+    weft_probe(worker_for(peer), peer->endpoint, target);
 }
 
-ucs_status_t weft_ucx_dial(weft_ucx_peer *guest, const void *address, ucp_err_handler_t on_broken)
+ucs_status_t weft_ucx_dial(weft_ucx_peer *peer, const void *address, ucp_err_handler_t on_broken)
 {
-    return weft_ucx_worker_dial(port_to(guest), address, on_broken, &guest->endpoint);
+    return weft_ucx_worker_dial(worker_for(peer), address, on_broken, &peer->endpoint);
 }
 
-void weft_ucx_hang_up(weft_ucx_peer *guest, bool wait)
+void weft_ucx_hang_up(weft_ucx_peer *peer, bool wait)
 {
-    if (guest->endpoint) {
-        weft_ucx_worker_disconnect(wait ? port_to(guest) : NULL, guest->endpoint);
-        guest->endpoint = NULL;
+    if (peer->endpoint) {
+        weft_ucx_worker_disconnect(wait ? worker_for(peer) : NULL, peer->endpoint);
+        peer->endpoint = NULL;
     }
 }
 
 void weft_ucx_close(void)
 {
-    for (int rank = 0; remotes && rank < weft_here.size; rank++) {
-        weft_ucx_hang_up(&remotes[rank], true);
+    for (int rank = 0; self.peers && rank < weft_here.size; rank++) {
+        weft_ucx_hang_up(&self.peers[rank], true);
     }
     weft_jobs_stop();
-    weft_ucx_worker_close(&port);
-    weft_ucx_worker_close(&near_port);
-    if (packed_by_us) {
-        weft_ucx.ucp_dt_destroy(packed_by_us);
-        packed_by_us = 0;
+    weft_ucx_worker_close(&self.network);
+    weft_ucx_worker_close(&self.loopback);
+    if (self.packed_by_us) {
+        weft_ucx.ucp_dt_destroy(self.packed_by_us);
+        self.packed_by_us = 0;
     }
-    while (arrivals.first) {
-        weft_link *link = arrivals.first;
-        weft_list_remove(&arrivals, link);
-        free(weft_container_of(link, arrival, link));
+    while (self.arrivals.first) {
+        free(weft_container_of(weft_list_pop(&self.arrivals), arrival, link));
     }
-    free(remotes);
-    remotes = NULL;
+    free(self.peers);
+    self.peers = NULL;
 }

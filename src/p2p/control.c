@@ -1,4 +1,4 @@
-#include "p2p/notes.h"
+#include "p2p/control.h"
 
 #include "engine/tags.h"
 #include "object/handle.h"
@@ -18,8 +18,8 @@ static void start(weft_request *send)
     weft_am_enqueue(weft_other_side(send), send, weft_am_send_buffer);
 }
 
-int weft_note_start(weft_comm *comm, int rank, uint32_t topic, const void *data, size_t bytes,
-                    weft_request **send)
+int weft_control_start(weft_comm *comm, int rank, uint32_t topic, const void *data, size_t bytes,
+                       weft_request **send)
 {
     const weft_buffer text = weft_bytes(data, bytes);
     WEFT_TRY(weft_request_new(WEFT_REQUEST_SEND, comm, &text, rank, tag_of(topic), send));
@@ -27,7 +27,7 @@ int weft_note_start(weft_comm *comm, int rank, uint32_t topic, const void *data,
     return MPI_SUCCESS;
 }
 
-int weft_note_send(weft_comm *comm, int rank, uint32_t topic, const void *data, size_t bytes)
+int weft_control_send(weft_comm *comm, int rank, uint32_t topic, const void *data, size_t bytes)
 {
     const weft_buffer text = weft_bytes(data, bytes);
     weft_request *send;
@@ -42,26 +42,26 @@ int weft_note_send(weft_comm *comm, int rank, uint32_t topic, const void *data, 
     return MPI_SUCCESS;
 }
 
-static weft_message *if_whole(weft_message *note)
+static weft_message *if_whole(weft_message *control)
 {
-    return note && note->arrived == note->size ? note : NULL;
+    return control && control->arrived == control->size ? control : NULL;
 }
 
-weft_message *weft_note_find(const weft_comm *comm, int source, uint32_t topic)
+weft_message *weft_control_find(const weft_comm *comm, int source, uint32_t topic)
 {
     return if_whole(comm ? weft_match_find_unexpected(comm, source, tag_of(topic))
                          : weft_match_find_orphan(source, tag_of(topic)));
 }
 
-weft_message *weft_note_after(const weft_message *note)
+weft_message *weft_control_after(const weft_message *control)
 {
-    weft_entry *next = note->entry.younger;
+    weft_entry *next = control->entry.younger;
     return next ? if_whole(weft_container_of(next, weft_message, entry)) : NULL;
 }
 
-void weft_note_discard(weft_message *note)
+void weft_control_discard(weft_message *control)
 {
-    weft_match_release(note);
-    weft_refund(note->from, note->size);
-    weft_message_free(note);
+    weft_match_release(control);
+    weft_refund(control->from, control->size);
+    weft_message_free(control);
 }
