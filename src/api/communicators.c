@@ -10,7 +10,7 @@
 #include "comm/exchange.h"
 #include "p2p/buffered.h"
 #include "p2p/p2p.h"
-#include "transport/ucx/jobs.h"
+#include "transport/jobs.h"
 
 /* The standard's assertions. Weft keeps and reports them, but is no faster for them. */
 static const weft_hint hints[] = {

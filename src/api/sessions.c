@@ -62,7 +62,8 @@ static int find_level(const weft_info *info, const thread_level **level)
                      levels->name);
 }
 
-static int furnish(weft_session *session, const thread_level *level, weft_errhandler *handler)
+static int set_up_session(weft_session *session, const thread_level *level,
+                          weft_errhandler *handler)
 {
     weft_object_set_errhandler(&session->object, handler);
     WEFT_TRY(weft_info_new(&session->object.hints));
@@ -79,7 +80,7 @@ int weft_api_session_init(weft_info *info, weft_errhandler *handler, MPI_Session
     weft_checks_install();
     WEFT_TRY(weft_session_open(&session));
     weft_lock();
-    const int error = furnish(session, level, handler);
+    const int error = set_up_session(session, level, handler);
     *handle = error ? MPI_SESSION_NULL : (MPI_Session)session->object.handle;
     if (error) {
         weft_session_close(session);
@@ -137,7 +138,7 @@ static int check_stringtag(const char *tag)
                                   length, MPI_MAX_STRINGTAG_LEN));
 }
 
-static int furnish_comm(const weft_info *info, weft_errhandler *handler, weft_comm **made)
+static int set_up_comm(const weft_info *info, weft_errhandler *handler, weft_comm **made)
 {
     if (*made) {
         weft_object_set_errhandler(&(*made)->object, handler);
@@ -150,7 +151,7 @@ int weft_api_comm_create_from_group(weft_group *group, const char *tag, weft_inf
 {
     WEFT_TRY(check_stringtag(tag));
     WEFT_TRY(weft_comm_from_group(group, tag, made));
-    return furnish_comm(info, handler, made);
+    return set_up_comm(info, handler, made);
 }
 
 static int check_leader(const char *name, int leader, const weft_group *group)
@@ -181,5 +182,5 @@ int weft_api_intercomm_create_from_groups(weft_group *group, int leader, MPI_Gro
     const bool leads = weft_group_rank_of(group, weft_this_process()) == leader;
     const int refusal = leads ? check_remote(remote_group, remote_leader, &remote) : MPI_SUCCESS;
     WEFT_TRY(weft_intercomm_from_groups(group, leader, remote, remote_leader, tag, refusal, made));
-    return furnish_comm(info, handler, made);
+    return set_up_comm(info, handler, made);
 }

@@ -90,7 +90,7 @@ static int receive(const wanted_control *wanted, void *in, size_t bytes)
 int weft_swap(weft_comm *comm, weft_swap_key key, const void *out, size_t out_bytes, int to,
               void *in, size_t in_bytes, int from)
 {
-    if (comm == weft_meeting_place) {
+    if (comm == weft_job_comm) {
         WEFT_TRY(weft_await_start(to));
     }
     const size_t key_bytes = length_of_key(key);

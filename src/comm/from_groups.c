@@ -14,7 +14,7 @@ static int check_reachable(const weft_group *group)
         return weft_fail(MPI_ERR_SESSION, "the group's session has been finalised. Make the group "
                                           "again, from a session that is open.");
     }
-    const int strangers = group->size - weft_group_overlap(group, weft_meeting_place->group);
+    const int strangers = group->size - weft_group_overlap(group, weft_job_comm->group);
     if (strangers > 0) {
         return weft_fail(MPI_ERR_UNSUPPORTED_OPERATION,
                          "%d of the group's %d members are in another job. Call "
@@ -29,7 +29,7 @@ int weft_comm_from_group(weft_group *group, const char *tag, weft_comm **made)
     WEFT_TRY(check_reachable(group));
     const weft_swap_key key = {WEFT_SWAP_FOR_INTRACOMM, tag};
     WEFT_TRY(weft_await_group(group));
-    return weft_comm_create_group(weft_meeting_place, group, key, made);
+    return weft_comm_create_group(weft_job_comm, group, key, made);
 }
 
 int weft_intercomm_from_groups(weft_group *group, int leader, const weft_group *remote,
@@ -39,7 +39,7 @@ int weft_intercomm_from_groups(weft_group *group, int leader, const weft_group *
     const weft_swap_key key = {WEFT_SWAP_FOR_INTERCOMM, tag};
     weft_comm *local;
     WEFT_TRY(weft_await_group(group));
-    WEFT_TRY(weft_comm_create_group(weft_meeting_place, group, key, &local));
+    WEFT_TRY(weft_comm_create_group(weft_job_comm, group, key, &local));
     if (!local) {
         return MPI_SUCCESS;
     }
@@ -49,7 +49,7 @@ int weft_intercomm_from_groups(weft_group *group, int leader, const weft_group *
         other = weft_group_member(remote, remote_leader).rank;
     }
     const int error =
-        weft_intercomm_create(local, leader, weft_meeting_place, other, key, refusal, made);
+        weft_intercomm_create(local, leader, weft_job_comm, other, key, refusal, made);
     weft_comm_release(local);
     return error;
 }

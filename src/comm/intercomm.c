@@ -7,7 +7,7 @@
 #include "comm/dynamic/handshake.h"
 #include "comm/exchange.h"
 #include "runtime/runtime.h"
-#include "transport/ucx/jobs.h"
+#include "transport/jobs.h"
 
 #include <stdlib.h>
 

@@ -7,8 +7,8 @@
 #include "runtime/runtime.h"
 #include "transport/host.h"
 #include "transport/liveness/health.h"
+#include "transport/liveness/heartbeat.h"
 #include "transport/shm/segment.h"
-#include "transport/ucx/heartbeat.h"
 
 #include <stdio.h>
 

@@ -26,20 +26,25 @@ enum {
 };
 
 bool weft_running;
-weft_comm *weft_meeting_place;
-static weft_comm *whole_job;
-static weft_comm *way_out; /* where ranks meet to finish, which no call of the program's matches */
-static int users;          /* the open sessions, and the world */
-static unsigned openings;  /* how often one has been opened */
-static bool exit_hooked;
+weft_comm *weft_job_comm;
+
+static struct {
+    weft_comm *world;
+    weft_comm *finishing; /* the whole job, in a context that no call of the program's matches */
+    int users;            /* the open sessions, and the world */
+    unsigned openings;    /* how often a session or the world has been opened */
+    bool exit_hooked;
+
+    /* Held to start the library, and to decide whether to stop it. It comes before the lock. */
+    pthread_mutex_t mutex;
+    pid_t starter;    /* 0 while it is stopped */
+    int start_error;  /* A start that has failed leaves things half done, so it is not tried again.
+                       */
+    atomic_bool kept; /* until exit. Setting it publishes the start. */
+} library = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 /* The owner of the job's private communicators, which messages name. */
 static weft_object the_job = {.kind = WEFT_KIND_COMM, .handle = MPI_COMM_NULL, .name = "the job"};
-
-/* Held to start the library, and to decide whether to stop it. It comes before the lock. */
-static pthread_mutex_t lifetime = PTHREAD_MUTEX_INITIALIZER;
-static pid_t starter;    /* 0 while it is stopped */
-static atomic_bool kept; /* until exit. Setting it publishes the start. */
 
 static int make_range(int first, int size, weft_comm **made)
 {
@@ -77,11 +82,11 @@ static int start(bool for_world)
     weft_ops_start();
     predefine_handles();
     /* Their contexts are every process's first handles, so they agree on them without a word. */
-    WEFT_TRY(make_range(0, weft_here.size, &whole_job));
-    WEFT_TRY(make_range(0, weft_here.size, &weft_meeting_place));
-    weft_meeting_place->owner = &the_job;
-    WEFT_TRY(make_range(0, weft_here.size, &way_out));
-    way_out->owner = &the_job;
+    WEFT_TRY(make_range(0, weft_here.size, &library.world));
+    WEFT_TRY(make_range(0, weft_here.size, &weft_job_comm));
+    weft_job_comm->owner = &the_job;
+    WEFT_TRY(make_range(0, weft_here.size, &library.finishing));
+    library.finishing->owner = &the_job;
     if (weft_checking()) {
         weft_comm *job;
         WEFT_TRY(make_range(0, weft_here.size, &job));
@@ -105,18 +110,18 @@ static int defer_to_first_rank(int error)
 static int add_up(int64_t *value)
 {
     weft_plan plan;
-    WEFT_TRY(weft_plan_begin(&plan, way_out));
+    WEFT_TRY(weft_plan_begin(&plan, library.finishing));
     weft_allreduce_numbers(&plan, MPI_SUM, value, 1);
     return weft_plan_finish(&plan);
 }
 
 /* Nobody leaves while another may still need its part in a transfer, even one whose requests have
  * both been freed. */
-static int settle(void)
+static int wait_for_outstanding(void)
 {
-    for (int64_t unsettled = 1; unsettled != 0;) {
-        unsettled = weft_outstanding_in_job();
-        WEFT_TRY(add_up(&unsettled));
+    for (int64_t outstanding = 1; outstanding != 0;) {
+        outstanding = weft_outstanding_in_job();
+        WEFT_TRY(add_up(&outstanding));
         weft_progress_while_moving(1);
     }
     return MPI_SUCCESS;
@@ -125,10 +130,10 @@ static int settle(void)
 static int finish_together(void)
 {
     WEFT_TRY(weft_send_buffer_detach(&weft_process_buffer));
-    WEFT_TRY(settle());
+    WEFT_TRY(wait_for_outstanding());
     if (weft_checking()) {
         WEFT_TRY(weft_checker.stop(NULL));
-        WEFT_TRY(settle());
+        WEFT_TRY(wait_for_outstanding());
     }
     return MPI_SUCCESS;
 }
@@ -154,27 +159,27 @@ static int stop(void)
     weft_join_stop();
     weft_idle_close();
     weft_p2p_stop();
-    weft_comm_release(whole_job);
-    weft_comm_release(way_out);
-    weft_comm_release(weft_meeting_place);
+    weft_comm_release(library.world);
+    weft_comm_release(library.finishing);
+    weft_comm_release(weft_job_comm);
     weft_scratch_stop();
     weft_handles_stop();
     weft_spawn_stop();
     weft_runtime_stop();
-    starter = 0;
-    kept = false;
+    library.starter = 0;
+    library.kept = false;
     return MPI_SUCCESS;
 }
 
 bool weft_is_forked(void)
 {
-    return starter != getpid();
+    return library.starter != getpid();
 }
 
 /* A process that exits with something open, or a child of it, leaves without a word. */
 static void stop_at_exit(void)
 {
-    exit_hooked = false;
+    library.exit_hooked = false;
     if (weft_running || weft_is_forked()) {
         return;
     }
@@ -188,21 +193,19 @@ static void stop_at_exit(void)
     }
 }
 
-/* A start that has failed leaves things half done, so it is not tried again. */
 static int ensure_started(bool keep)
 {
-    static int failure;
-    pthread_mutex_lock(&lifetime);
-    if (!starter && !failure) {
+    pthread_mutex_lock(&library.mutex);
+    if (!library.starter && !library.start_error) {
         weft_lock();
-        failure = start(!keep);
+        library.start_error = start(!keep);
         weft_unlock();
-        defer_to_first_rank(failure);
-        starter = failure ? 0 : getpid();
+        defer_to_first_rank(library.start_error);
+        library.starter = library.start_error ? 0 : getpid();
     }
-    const int error = failure;
-    kept |= keep && !error;
-    pthread_mutex_unlock(&lifetime);
+    const int error = library.start_error;
+    library.kept |= keep && !error;
+    pthread_mutex_unlock(&library.mutex);
     return error;
 }
 
@@ -210,18 +213,18 @@ static void enter(void)
 {
     weft_transport_resume();
     weft_running = true;
-    users++;
-    openings++;
+    library.users++;
+    library.openings++;
 }
 
 /* Each wait lets go of the lock. If another thread opens a session meanwhile, this is left to the
  * closing of that one. */
 static int quiesce(void)
 {
-    const unsigned before = openings;
+    const unsigned before = library.openings;
     WEFT_TRY(weft_p2p_flush());
-    WEFT_TRY(openings == before ? weft_p2p_say_farewell() : MPI_SUCCESS);
-    if (openings == before) {
+    WEFT_TRY(library.openings == before ? weft_p2p_say_farewell() : MPI_SUCCESS);
+    if (library.openings == before) {
         weft_transport_quiesce();
         weft_spawn_stop();
     }
@@ -232,15 +235,15 @@ static int quiesce(void)
  * the ranks of a job that has joined stay until they have all come to exit. */
 static int leave(void)
 {
-    weft_running = --users > 0;
-    if (weft_running || !kept) {
+    weft_running = --library.users > 0;
+    if (weft_running || !library.kept) {
         return MPI_SUCCESS;
     }
-    exit_hooked = exit_hooked || atexit(stop_at_exit) == 0;
+    library.exit_hooked = library.exit_hooked || atexit(stop_at_exit) == 0;
     const int error = weft_checking() && weft_job_has_joined() ? MPI_SUCCESS : quiesce();
     if (error) {
         weft_running = true;
-        users++;
+        library.users++;
     }
     return error;
 }
@@ -278,7 +281,7 @@ int weft_world_open(weft_world_model *world, int thread_level)
     weft_runtime_connect();
     expect_neighbour_in_world();
     world->thread_level = thread_level;
-    world->job = whole_job;
+    world->job = library.world;
     int error = weft_join_job();
     error = error ? error : make_range(weft_here.rank, 1, &world->self);
     weft_unlock_and_return();
@@ -288,7 +291,7 @@ int weft_world_open(weft_world_model *world, int thread_level)
 /* The ranks learn whether any of them has opened a session. */
 static int agree_on_keeping(bool *keep)
 {
-    int64_t keepers = kept;
+    int64_t keepers = library.kept;
     WEFT_TRY(add_up(&keepers));
     *keep = keepers > 0;
     return MPI_SUCCESS;
@@ -298,14 +301,14 @@ static int agree_on_keeping(bool *keep)
 static int stop_unless_kept(bool *keep)
 {
     weft_unlock();
-    pthread_mutex_lock(&lifetime);
+    pthread_mutex_lock(&library.mutex);
     weft_lock();
     int error = agree_on_keeping(keep);
     if (!error && !*keep) {
         leave();
         error = stop();
     }
-    pthread_mutex_unlock(&lifetime);
+    pthread_mutex_unlock(&library.mutex);
     return error;
 }
 
@@ -317,7 +320,7 @@ static int leave_world(void)
     WEFT_TRY(agree_on_keeping(&keep));
     WEFT_TRY(keep ? MPI_SUCCESS : stop_unless_kept(&keep));
     if (keep) {
-        kept = true;
+        library.kept = true;
         WEFT_TRY(drain(0));
         WEFT_TRY(leave());
     }
@@ -351,12 +354,12 @@ static int make_session(weft_session **made)
 
 int weft_session_open(weft_session **made)
 {
-    WEFT_TRY(kept ? MPI_SUCCESS : ensure_started(true));
+    WEFT_TRY(library.kept ? MPI_SUCCESS : ensure_started(true));
     weft_lock();
     enter();
     /* A launcher that knows of the session is the first to notice a rank that ends inside it. But
      * PMIx leaks 150 KB with each connection, and the other ranks notice too. */
-    if (openings <= ANNOUNCED_SESSIONS) {
+    if (library.openings <= ANNOUNCED_SESSIONS) {
         weft_runtime_connect();
     }
     const int error = make_session(made);

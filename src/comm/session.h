@@ -20,7 +20,7 @@ typedef struct {
 extern bool weft_running;
 
 /* The whole job, for ranks that have no other communicator in common. */
-extern weft_comm *weft_meeting_place;
+extern weft_comm *weft_job_comm;
 
 /* Whether this is a child that a rank has forked, which has no part in the job. */
 bool weft_is_forked(void);

@@ -6,7 +6,7 @@
 #include "comm/session.h"
 #include "runtime/hardware.h"
 #include "runtime/runtime.h"
-#include "transport/ucx/jobs.h"
+#include "transport/jobs.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -9,9 +9,9 @@
 #include "engine/waiters.h"
 #include "runtime/runtime.h"
 #include "transport/host.h"
+#include "transport/jobs.h"
 #include "transport/liveness/health.h"
 #include "transport/ucx/device.h"
-#include "transport/ucx/jobs.h"
 #include "transport/ucx/ucx.h"
 
 #include <errno.h>

@@ -6,7 +6,7 @@
 #include "io/shared.h"
 #include "io/two_phase.h"
 #include "runtime/runtime.h"
-#include "transport/ucx/jobs.h"
+#include "transport/jobs.h"
 
 #include <errno.h>
 #include <fcntl.h>

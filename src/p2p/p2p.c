@@ -2,7 +2,8 @@
 
 #include "p2p/p2p.h"
 #include "runtime/runtime.h"
-#include "transport/ucx/jobs.h"
+#include "transport/jobs.h"
+#include "transport/liveness/farewell.h"
 
 int64_t weft_outstanding_in_job(void)
 {
@@ -16,7 +17,7 @@ int64_t weft_outstanding_in_job(void)
 static bool have_answered(const void *unused)
 {
     (void)unused;
-    return weft_jobs_have_answered();
+    return weft_farewell_is_answered();
 }
 
 static bool is_idle(const void *unused)

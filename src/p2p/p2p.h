@@ -13,7 +13,7 @@ void weft_p2p_stop(void);
  * whose envelope has not arrived, and those that are still filling a detached receive. */
 int64_t weft_outstanding_in_job(void);
 
-/* Waits for the answers to this process's greetings (transport/ucx/jobs.h). */
+/* Waits for the answers to this process's greetings (transport/jobs.h). */
 int weft_p2p_await_jobs(void);
 
 /* The steps before weft_transport_quiesce. Flushing waits until no packet is left to send. */

@@ -18,31 +18,42 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static pid_t launcher;
-static pid_t adopted; /* this process, unless it is a fork of that one */
-static int lifeline = -1;
-static bool is_tool;
+static struct {
+    pid_t launcher;
+    pid_t adopted; /* this process, unless it is a fork of that one */
+    int socket;    /* the launcher's stdin */
+    bool is_tool;
+} self = {.socket = -1};
 
-/* Its children's output is not left to appear after the program has ended. */
-WEFT_AT_UNLOAD static void outwait_launcher(void)
+/* The output of the launcher's children must not appear after the program has ended. */
+WEFT_AT_UNLOAD static void wait_for_launcher(void)
 {
-    if (adopted == getpid()) {
-        shutdown(lifeline, SHUT_RDWR);
-        close(lifeline);
-        TEMP_FAILURE_RETRY(waitpid(launcher, NULL, 0));
-        adopted = 0;
+    if (self.adopted == getpid()) {
+        shutdown(self.socket, SHUT_RDWR);
+        close(self.socket);
+        TEMP_FAILURE_RETRY(waitpid(self.launcher, NULL, 0));
+        self.adopted = 0;
     }
 }
 
-/* The one that was installed with this library, or else, for a static link, the one on PATH. */
-static void find_mpirun(char path[PATH_MAX])
+/* The file that this code was loaded from, or "". */
+static const char *own_file(void)
 {
     Dl_info library = {0};
-    dladdr(&launcher, &library);
-    const char *slash = library.dli_fname ? strrchr(library.dli_fname, '/') : NULL;
-    const bool is_shared = slash && strstr(slash, "libmpi_abi");
-    snprintf(path, PATH_MAX, "%.*s%s", is_shared ? (int)(slash - library.dli_fname) : 0,
-             is_shared ? library.dli_fname : "", is_shared ? "/../bin/mpirun" : "mpirun");
+    dladdr(&self, &library);
+    return library.dli_fname ? library.dli_fname : "";
+}
+
+/* The mpirun that was installed with this library, or else, for a static link, the one on PATH. */
+static void find_mpirun(char path[PATH_MAX])
+{
+    const char *library = own_file();
+    const char *slash = strrchr(library, '/');
+    if (slash && strstr(slash, "libmpi_abi")) {
+        snprintf(path, PATH_MAX, "%.*s/../bin/mpirun", (int)(slash - library), library);
+    } else {
+        snprintf(path, PATH_MAX, "mpirun");
+    }
 }
 
 static int start_mpirun(int error_class)
@@ -56,7 +67,8 @@ static int start_mpirun(int error_class)
         posix_spawn_file_actions_init(&actions);
         problem = posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
         char *words[] = {path, "--adopt", NULL};
-        problem = problem ? problem : posix_spawnp(&launcher, path, &actions, NULL, words, environ);
+        problem =
+            problem ? problem : posix_spawnp(&self.launcher, path, &actions, NULL, words, environ);
         posix_spawn_file_actions_destroy(&actions);
         close(ends[1]);
         if (problem) {
@@ -69,8 +81,8 @@ static int start_mpirun(int error_class)
                          "%s. Start the program with mpirun.",
                          path, strerror(problem));
     }
-    lifeline = ends[0];
-    adopted = getpid();
+    self.socket = ends[0];
+    self.adopted = getpid();
     return MPI_SUCCESS;
 }
 
@@ -82,7 +94,7 @@ static pmix_status_t become_tool(void)
     char address[1024] = ""; /* and then the name, each with its terminator */
     size_t length = 0;
     for (ssize_t more = 1; more > 0; length += more > 0 ? more : 0) {
-        more = TEMP_FAILURE_RETRY(read(lifeline, address + length, sizeof address - 2 - length));
+        more = TEMP_FAILURE_RETRY(read(self.socket, address + length, sizeof address - 2 - length));
     }
     pmix_info_t server[] = {
         {.key = PMIX_SERVER_URI, .value = {PMIX_STRING, {.string = address}}},
@@ -99,14 +111,14 @@ static pmix_status_t become_tool(void)
 
 int weft_launcher_reach(int error_class)
 {
-    if (is_tool || weft_runtime_connect()) {
+    if (self.is_tool || weft_runtime_connect()) {
         return MPI_SUCCESS;
     }
     if (*weft_runtime_job_name()) {
         return weft_fail(error_class, "cannot reach the launcher again. Leave the PMIX_ variables "
                                       "in the environment.");
     }
-    outwait_launcher();
+    wait_for_launcher();
     WEFT_TRY(start_mpirun(error_class));
     const pmix_status_t status = become_tool();
     if (status != PMIX_SUCCESS) {
@@ -115,9 +127,7 @@ int weft_launcher_reach(int error_class)
                          "%s. Look for its message.",
                          PMIx_Error_string(status));
     }
-    is_tool = true;
-    Dl_info library = {0};
-    dladdr(&launcher, &library);
-    dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE); /* PMIx's thread runs on. */
+    self.is_tool = true;
+    dlopen(own_file(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE); /* PMIx's thread runs on. */
     return MPI_SUCCESS;
 }

@@ -136,10 +136,13 @@ size_t weft_memory_limit(const char *process)
     return least;
 }
 
+/* A container may have thousands of mounts, and a job's limit is set before it starts. */
 size_t weft_memory_available(void)
 {
+    static size_t limit;
+    limit = limit ? limit : weft_memory_limit("/proc/self");
     const weft_kernel_file memory = weft_kernel_file_read("/proc/meminfo");
     const size_t kibibytes = number_after(memory.text, "MemAvailable:", SIZE_MAX / 2048) +
                              number_after(memory.text, "SwapFree:", 0);
-    return weft_min(kibibytes * 1024, weft_memory_limit("/proc/self"));
+    return weft_min(kibibytes * 1024, limit);
 }

@@ -21,9 +21,11 @@ typedef struct {
     bool settled;
 } job_record;
 
-static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;
-static void *records; /* a search tree */
-static bool is_listening;
+static struct {
+    pthread_mutex_t lock; /* for `records`, which PMIx's thread writes too */
+    void *records;        /* a search tree */
+    bool is_listening;
+} self = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static int compare_names(const void *a, const void *b)
 {
@@ -33,7 +35,7 @@ static int compare_names(const void *a, const void *b)
 /* Finds or adds a record, with their lock held. NULL if memory has run out. */
 static job_record *record_of(const char *name)
 {
-    job_record *const *known = tfind(name, &records, compare_names);
+    job_record *const *known = tfind(name, &self.records, compare_names);
     if (known) {
         return *known;
     }
@@ -41,7 +43,7 @@ static job_record *record_of(const char *name)
     if (record) {
         PMIX_LOAD_NSPACE(record->name, name);
     }
-    if (record && !tsearch(record, &records, compare_names)) {
+    if (record && !tsearch(record, &self.records, compare_names)) {
         free(record);
         return NULL;
     }
@@ -67,12 +69,12 @@ static void on_job_end(size_t handler, pmix_status_t status, const pmix_proc_t *
             ending = item->value.data.status;
         }
     }
-    pthread_mutex_lock(&records_lock);
+    pthread_mutex_lock(&self.lock);
     job_record *record = record_of(name);
     if (record) {
         record->ending = ending;
     }
-    pthread_mutex_unlock(&records_lock);
+    pthread_mutex_unlock(&self.lock);
     done(PMIX_EVENT_ACTION_COMPLETE, NULL, 0, NULL, NULL, context);
 }
 
@@ -80,14 +82,14 @@ static void on_job_end(size_t handler, pmix_status_t status, const pmix_proc_t *
  * and an earlier child may end at any time. */
 static pmix_status_t listen_for_ends(void)
 {
-    if (is_listening) {
+    if (self.is_listening) {
         return PMIX_SUCCESS;
     }
     pmix_status_t ended = PMIX_EVENT_JOB_END;
     const pmix_status_t handler =
         PMIx_Register_event_handler(&ended, 1, NULL, 0, on_job_end, NULL, NULL);
-    is_listening = handler >= 0;
-    return is_listening ? PMIX_SUCCESS : handler;
+    self.is_listening = handler >= 0;
+    return self.is_listening ? PMIX_SUCCESS : handler;
 }
 
 static const char *reason_for(pmix_status_t status)
@@ -123,21 +125,21 @@ static int failure_of(const weft_spawned *job, pmix_status_t status)
 
 int weft_spawn_settle(const weft_launched_name name)
 {
-    pthread_mutex_lock(&records_lock);
+    pthread_mutex_lock(&self.lock);
     job_record *record = record_of(name);
     if (record) {
         record->settled = true;
     }
-    pthread_mutex_unlock(&records_lock);
+    pthread_mutex_unlock(&self.lock);
     return record ? MPI_SUCCESS : weft_fail_memory(sizeof *record);
 }
 
 int weft_spawn_check(const weft_spawned *job)
 {
-    pthread_mutex_lock(&records_lock);
+    pthread_mutex_lock(&self.lock);
     const job_record *record = record_of(job->name);
     const pmix_status_t ending = record && !record->settled ? record->ending : PMIX_SUCCESS;
-    pthread_mutex_unlock(&records_lock);
+    pthread_mutex_unlock(&self.lock);
     return ending == PMIX_SUCCESS ? MPI_SUCCESS : failure_of(job, ending);
 }
 
@@ -162,20 +164,26 @@ static int ask_launcher(const pmix_app_t *apps, int count, weft_spawned *job)
 {
     /* As under mpirun, processes may outnumber the cores. Those of two jobs must not be bound to
      * the same ones. PRRTE 3.0 fails when it oversubscribes by slot and leaves a host empty. */
-    static const pmix_info_t wishes[] = {
+    static const pmix_info_t placement[] = {
         {.key = PMIX_NOTIFY_COMPLETION, .value = {PMIX_BOOL, {.flag = true}}},
         {.key = PMIX_MAPBY, .value = {PMIX_STRING, {.string = "node:OVERSUBSCRIBE"}}},
         {.key = PMIX_BINDTO, .value = {PMIX_STRING, {.string = "none"}}},
-        /* Only under mpirun, which wants of a child what it wants of a rank. */
+    };
+    /* mpirun wants of a child what it wants of a rank. */
+    static const pmix_info_t monitoring[] = {
         {.key = PMIX_EXEC_AGENT, .value = {PMIX_STRING, {.string = AGENT}}},
         {.key = PMIX_IOF_TAG_FULLNAME_OUTPUT, .value = {PMIX_BOOL, {.flag = true}}},
         {.key = PMIX_IOF_OUTPUT_RAW, .value = {PMIX_BOOL, {.flag = true}}},
     };
-    const size_t wish_count = weft_length_of(wishes) - (getenv(WEFT_MPIRUN_VARIABLE) ? 0 : 3);
+    pmix_info_t directives[weft_length_of(placement) + weft_length_of(monitoring)];
+    pmix_info_t *end = mempcpy(directives, placement, sizeof placement);
+    if (getenv(WEFT_MPIRUN_VARIABLE)) {
+        end = mempcpy(end, monitoring, sizeof monitoring);
+    }
     pmix_status_t status = listen_for_ends();
     if (status == PMIX_SUCCESS) {
         weft_unlock();
-        status = PMIx_Spawn(wishes, wish_count, apps, count, job->name);
+        status = PMIx_Spawn(directives, end - directives, apps, count, job->name);
         weft_lock();
     }
     return status == PMIX_SUCCESS ? MPI_SUCCESS : failure_of(job, status);
@@ -207,10 +215,10 @@ int weft_spawn_ask(const weft_program *programs, int count, const char *variable
 
 void weft_spawn_stop(void)
 {
-    pthread_mutex_lock(&records_lock);
-    tdestroy(records, free);
-    records = NULL;
-    pthread_mutex_unlock(&records_lock);
-    is_listening =
-        is_listening && !*weft_runtime_job_name(); /* An adopted program keeps its line. */
+    pthread_mutex_lock(&self.lock);
+    tdestroy(self.records, free);
+    self.records = NULL;
+    pthread_mutex_unlock(&self.lock);
+    /* An adopted program stays connected, and so keeps its handler. */
+    self.is_listening = self.is_listening && !*weft_runtime_job_name();
 }

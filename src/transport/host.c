@@ -59,6 +59,7 @@ void weft_host_detach(void)
     weft_health_stop();
     munmap(weft_host.control, weft_host.bytes);
     close(weft_host.file);
+    weft_host.control = NULL;
 }
 
 /* One list spares a look-up for each of the host's ranks. Where all join, the first rank's will do.
@@ -108,6 +109,7 @@ void weft_host_wake_all(void)
     for (int rank = 0; rank < weft_here.local_size; rank++) {
         weft_shm_wake(weft_shm.channels[rank].doorbell);
     }
+    weft_shm_wake(weft_shm_heartbeat_doorbell());
 }
 
 weft_host_info weft_host_of(int rank)

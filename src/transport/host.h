@@ -9,6 +9,7 @@
 
 enum {
     WEFT_MOST_LOCAL_RANKS = 2048,
+    WEFT_MOST_HOSTS = 1 << 30,
     WEFT_PROCESSOR_WORDS = 1024, /* for eight times as many processors as Linux can be built for */
 };
 
@@ -67,7 +68,7 @@ int weft_host_announce(bool joining);
  * has. Call it before the first collective with another rank. */
 void weft_host_decide_crowding(void);
 
-/* Ends the sleep of every rank of the host. Any thread may call it. */
+/* Ends the sleep of every rank of the host, and of its heartbeat. Any thread may call it. */
 void weft_host_wake_all(void);
 
 /* Where a rank of this job runs. That is known for the members of every communicator. */

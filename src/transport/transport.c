@@ -5,13 +5,13 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "runtime/runtime.h"
+#include "transport/jobs.h"
+#include "transport/liveness/farewell.h"
 #include "transport/liveness/health.h"
+#include "transport/liveness/heartbeat.h"
 #include "transport/shm/shm.h"
 #include "transport/shuffle.h"
 #include "transport/ucx/device.h"
-#include "transport/ucx/farewell.h"
-#include "transport/ucx/heartbeat.h"
-#include "transport/ucx/jobs.h"
 #include "transport/ucx/ucx.h"
 
 enum {
@@ -76,15 +76,13 @@ void weft_transport_stop(void)
 void weft_transport_say_farewell(void)
 {
     weft_jobs_say_farewell(false);
-    if (self.networked) {
-        weft_farewell_say();
-    }
+    weft_ucx_say_farewell();
     weft_heartbeat_set_quiescent(true);
 }
 
 bool weft_transport_is_answered(void)
 {
-    return weft_jobs_have_answered() && weft_farewell_is_answered() &&
+    return weft_farewell_is_answered() && weft_ucx_signals_have_left() &&
            weft_heartbeat_is_acknowledged();
 }
 
@@ -265,16 +263,19 @@ bool weft_transport_is_network(weft_process process)
     return !channel_to(process);
 }
 
+static weft_host_info host_of(weft_process process)
+{
+    return process.job == WEFT_OWN_JOB ? weft_host_of(process.rank) : weft_jobs_host_of(process);
+}
+
 int weft_transport_host_of(weft_process process)
 {
-    return process.job == WEFT_OWN_JOB ? weft_host_of(process.rank).first_rank
-                                       : weft_jobs_host(process);
+    return host_of(process).first_rank;
 }
 
 bool weft_transport_has_gpus(weft_process process)
 {
-    return process.job == WEFT_OWN_JOB ? weft_host_of(process.rank).gpus
-                                       : weft_jobs_has_gpus(process);
+    return host_of(process).gpus;
 }
 
 bool weft_transport_crowded(void)

@@ -6,7 +6,7 @@
 #include "comm/construct.h"
 #include "comm/exchange.h"
 #include "p2p/p2p.h"
-#include "transport/ucx/jobs.h"
+#include "transport/jobs.h"
 
 #include <stdalign.h>
 #include <stdlib.h>

@@ -67,6 +67,9 @@ void weft_health_fail_here(weft_failure_kind kind, const char *cause)
 {
     if (atomic_compare_exchange_strong(&health.own_cause, &(const char *){NULL}, cause)) {
         health.own_kind = kind;
+        if (weft_host.control && weft_host.control->mapped) {
+            weft_health_report(weft_failure_of(weft_here.rank, kind));
+        }
     }
 }
 

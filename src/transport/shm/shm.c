@@ -60,7 +60,12 @@ static weft_copy_control *control_between(const share *s, int sender, int receiv
 
 size_t weft_shm_bytes(void)
 {
-    return weft_here.local_size * lay_out(weft_here.local_size).size;
+    return weft_here.local_size * lay_out(weft_here.local_size).size + sizeof(weft_doorbell);
+}
+
+weft_doorbell *weft_shm_heartbeat_doorbell(void)
+{
+    return (weft_doorbell *)((char *)weft_host.area + weft_shm_bytes()) - 1;
 }
 
 int weft_shm_start(void *area)

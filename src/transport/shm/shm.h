@@ -45,6 +45,7 @@ typedef struct {
 typedef struct {
     _Alignas(2 * WEFT_CACHE_LINE) atomic_bool asleep; /* Only a waker clears it. */
     uint64_t socket_name;                             /* where a waker sends a datagram */
+    int socket;                                       /* the sleeper's descriptor for that */
     uint32_t password;                                /* which that must hold */
     weft_identity identity;
     _Alignas(2 *
@@ -142,6 +143,9 @@ size_t weft_shm_bytes(void);
 int weft_shm_start(void *area);
 void weft_shm_stop(void);
 
+/* The doorbell of the host's heartbeat thread, which is only for waking it. */
+weft_doorbell *weft_shm_heartbeat_doorbell(void);
+
 /* What transport.h promises, for a peer on this host. */
 bool weft_shm_send_now(weft_channel *channel, const weft_header *header, const weft_buffer *data);
 ptrdiff_t weft_shm_send(weft_channel *channel, const weft_header *header, const weft_buffer *data,
@@ -172,6 +176,7 @@ static inline bool weft_shm_send_bytes(weft_channel *channel, const weft_header 
 /* wakeup.c. weft_shm_wake ends a rank's sleep, after a sequentially consistent store that the rank
  * looks at once it has said that it sleeps. */
 int weft_shm_wakeup_open(weft_doorbell *own);
+int weft_shm_wakeup_listen(weft_doorbell *own); /* for a second sleeper, who closes its `socket` */
 void weft_shm_wakeup_close(void);
 void weft_shm_say_asleep(weft_doorbell *own, weft_wait_set *set);
 WEFT_NOINLINE void weft_shm_wake(weft_doorbell *doorbell);

@@ -27,7 +27,7 @@ static struct sockaddr_un address_of(const weft_doorbell *doorbell)
 }
 
 /* Any user can see the socket's name, so the kernel is told to drop what lacks the password. */
-static void require_password(uint32_t password)
+static void require_password(int socket, uint32_t password)
 {
     struct sock_filter steps[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
@@ -36,23 +36,29 @@ static void require_password(uint32_t password)
         BPF_STMT(BPF_RET | BPF_K, 0),
     };
     const struct sock_fprog filter = {weft_length_of(steps), steps};
-    setsockopt(weft_shm.socket, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter);
+    setsockopt(socket, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter);
 }
 
-int weft_shm_wakeup_open(weft_doorbell *own)
+int weft_shm_wakeup_listen(weft_doorbell *own)
 {
     own->socket_name = weft_random();
     own->password = (uint32_t)weft_random();
     const struct sockaddr_un address = address_of(own);
-    weft_shm.socket = new_socket();
-    require_password(own->password);
-    if (weft_shm.socket < 0 ||
-        bind(weft_shm.socket, (struct sockaddr *)&address, sizeof address) != 0) {
+    own->socket = new_socket();
+    require_password(own->socket, own->password);
+    if (own->socket < 0 || bind(own->socket, (struct sockaddr *)&address, sizeof address) != 0) {
         return weft_fail(MPI_ERR_OTHER,
                          "cannot open the socket by which ranks wake each other: %s. Check the "
                          "limit on open files (ulimit -n).",
                          strerror(errno));
     }
+    return MPI_SUCCESS;
+}
+
+int weft_shm_wakeup_open(weft_doorbell *own)
+{
+    WEFT_TRY(weft_shm_wakeup_listen(own));
+    weft_shm.socket = own->socket;
     return MPI_SUCCESS;
 }
 
@@ -65,10 +71,10 @@ void weft_shm_wakeup_close(void)
 /* Earlier datagrams are taken first, since one that comes after the flag must end the sleep. */
 void weft_shm_say_asleep(weft_doorbell *own, weft_wait_set *set)
 {
-    while (recv(weft_shm.socket, NULL, 0, 0) >= 0) {
+    while (recv(own->socket, NULL, 0, 0) >= 0) {
     }
     atomic_store(&own->asleep, true);
-    weft_wait_set_add(set, weft_shm.socket, POLLIN);
+    weft_wait_set_add(set, own->socket, POLLIN);
 }
 
 /* Returns false if the socket `from` is full. */

@@ -1,5 +1,5 @@
 #include "transport/ucx/device.h"
-#include "transport/ucx/farewell.h"
+#include "transport/ucx/endpoint.h"
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -182,7 +182,7 @@ bool weft_ucx_get_device(int from, const void *descriptor, const weft_buffer *in
     const void *address = (const char *)descriptor + offsetof(cuda_descriptor, address);
     const bool possible =
         (self.endpoints[from] ||
-         !weft_ucx_worker_connect_to(&self.worker, from, address, weft_farewell_on_broken,
+         !weft_ucx_worker_connect_to(&self.worker, from, address, weft_ucx_on_broken,
                                      &self.endpoints[from])) &&
         find_landing(get);
     if (possible) {

@@ -1,8 +1,9 @@
-/* What ucx.c shares with jobs.c, farewell.c and rdma.c: the state of a peer, and the signals
- * that processes give each other. */
+/* What ucx.c shares with the other files of this folder: the state of a peer, and its operations.
+ */
 #pragma once
 
 #include "object/group.h"
+#include "transport/liveness/farewell.h"
 #include "transport/ucx/probe.h"
 
 /* All zeros is a peer that has not been talked to. */
@@ -11,21 +12,9 @@ typedef struct {
     uint32_t sent;
     uint32_t delivered;
     uint16_t unfinished;
-    uint16_t answers_due; /* to farewells, if it is of this job */
-    bool near;            /* is of another job, on this machine */
-    bool gone;  /* is of another job and has finished or failed, so nothing is sent to it */
-    bool wrote; /* a packet has gone to it since the last signal did */
-    bool heard; /* a packet has come from it since the last signal did */
+    bool near; /* is a process of another job on this machine */
+    weft_connection use;
 } weft_ucx_peer;
-
-typedef enum {
-    WEFT_SIGNAL_NONE,
-    WEFT_SIGNAL_GREETING,
-    WEFT_SIGNAL_FAREWELL,
-    WEFT_SIGNAL_LAST_WORD, /* a farewell that wants no answer */
-    WEFT_SIGNAL_ANSWER,
-    WEFT_SIGNAL_FOR_NOW = 8, /* added to another job's farewell or last word: it may start again */
-} weft_signal;
 
 /* ucx.c */
 
@@ -41,9 +30,9 @@ void weft_ucx_hang_up(weft_ucx_peer *peer, bool wait);
 
 /* Sends a signal behind the packets that were sent before it. Not from inside UCX's calls. */
 void weft_ucx_signal(weft_process to, weft_signal signal);
-bool weft_ucx_signals_have_left(void);
 
-weft_ucx_peer *weft_ucx_peer_of(int rank);
+/* Takes the failure of a connection to a rank of this job, or of a packet that no request needs. */
+void weft_ucx_on_broken(void *rank, ucp_ep_h endpoint, ucs_status_t status);
 
 /* For this job's own ranks. Each is NULL where there is none. */
 const weft_ucx_worker *weft_ucx_own_worker(void);
@@ -63,10 +52,13 @@ ucp_request_param_t weft_ucx_begin_access(int rank, bool puts, void **local, siz
 weft_ucx_peer *weft_jobs_peer_of(weft_process process);
 
 /* Whether this process has the address of a rank of a named job. If so, gives its process. */
-bool weft_jobs_find(uint64_t job, int rank, weft_process *peer);
+bool weft_jobs_find(uint64_t job, int rank, weft_process *process);
 
 void weft_jobs_connect(weft_process process);
-void weft_jobs_hear(weft_process process, weft_signal signal);
+void weft_jobs_stop(void);
+
+/* Closes the connections that have broken, which cannot be done inside UCX's calls. */
+void weft_jobs_tend(void);
 
 /* A connection or an operation has failed. `needed` says that a request was waiting for it. */
 void weft_jobs_lose(weft_process process, bool needed);

@@ -1,10 +1,9 @@
-#include "transport/ucx/jobs.h"
+#include "transport/jobs.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "object/communicator.h"
 #include "runtime/runtime.h"
-#include "transport/host.h"
+#include "transport/liveness/health.h"
 #include "transport/ucx/endpoint.h"
 #include "transport/ucx/errors.h"
 
@@ -13,67 +12,59 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    /* For a launcher to end both jobs with the true status, and for a disconnection to finish. */
-    GRACE = WEFT_SECOND,
-};
-
 typedef struct {
     char host[HOST_NAME_MAX + 1];
     weft_probe_target target;
     size_t bytes[2];  /* of the address for the network, and of the near one; 0 if it is closed */
     char addresses[]; /* in that order */
-} visiting_card;
+} peer_address;
 
-typedef struct guest {
+typedef struct job_member {
     weft_ucx_peer remote;
     weft_process process;
     weft_host_info host;
-    bool awaited;  /* owes an answer */
-    bool finished; /* has said farewell */
     bool broken;
-    visiting_card *card;       /* NULL until it is taken */
-    struct guest *next_broken; /* while its endpoint waits to be closed */
-} guest;
+    peer_address *address;          /* NULL until it is taken */
+    struct job_member *next_broken; /* while its endpoint waits to be closed */
+} job_member;
 
 typedef struct {
     uint64_t name;
     int size;
-    int first_host; /* where the numbers of its hosts begin */
-    guest *watched; /* the member that was greeted */
+    int first_host;      /* where the numbers of its hosts begin */
+    job_member *watched; /* the last that was greeted */
     bool connected;
-    guest *lost; /* the first that may have failed */
+    job_member *lost; /* the first that may have failed */
+    bool needed;      /* by a request, so that a farewell does not excuse it */
     int64_t lost_at;
-    guest members[];
+    job_member members[];
 } other_job;
 
 _Atomic bool weft_jobs_connected;
 
-static other_job *jobs[WEFT_JOBS];
-static int job_count = 1; /* with this process's own */
-static int numbered_hosts;
-static size_t answers_due;
-static bool any_lost;
-static guest *broken;
+static other_job *jobs[WEFT_JOBS]; /* by number, which for this process's own is 0 */
 
-static guest *guest_of(weft_process process)
+static struct jobs_state {
+    int last; /* the highest number of a job */
+    int numbered_hosts;
+    bool any_lost;
+    job_member *broken;
+    int64_t probe_due;
+} self;
+
+static job_member *member_of(weft_process process)
 {
     return &jobs[process.job]->members[process.rank];
 }
 
 weft_ucx_peer *weft_jobs_peer_of(weft_process process)
 {
-    return &guest_of(process)->remote;
+    return &member_of(process)->remote;
 }
 
-int weft_jobs_host(weft_process process)
+weft_host_info weft_jobs_host_of(weft_process process)
 {
-    return weft_here.size + jobs[process.job]->first_host + guest_of(process)->host.first_rank;
-}
-
-bool weft_jobs_has_gpus(weft_process process)
-{
-    return guest_of(process)->host.gpus;
+    return member_of(process)->host;
 }
 
 uint64_t weft_job_name(int job)
@@ -94,7 +85,7 @@ weft_process_id weft_own_process_id(void)
 /* -1 for a job that has not been met. The latest are the likeliest. */
 static int number_of(uint64_t name)
 {
-    int job = job_count - 1;
+    int job = self.last;
     while (job >= 0 && weft_job_name(job) != name) {
         job--;
     }
@@ -104,53 +95,54 @@ static int number_of(uint64_t name)
 bool weft_jobs_find(uint64_t job, int rank, weft_process *process)
 {
     *process = (weft_process){number_of(job), rank};
-    return process->job > WEFT_OWN_JOB && guest_of(*process)->card;
+    return process->job > WEFT_OWN_JOB && member_of(*process)->address;
 }
 
 static int add_job(uint64_t name, int size)
 {
-    if (job_count == WEFT_JOBS || size > INT_MAX - weft_here.size - numbered_hosts) {
+    if (self.last == WEFT_JOBS - 1 ||
+        size > WEFT_MOST_HOSTS - weft_here.size - self.numbered_hosts) {
         return weft_fail(MPI_ERR_NO_MEM,
                          "this process has met %d other jobs, and has no room for another. Let "
                          "each job do more work.",
-                         job_count - 1);
+                         self.last);
     }
-    other_job *job = calloc(1, sizeof *job + size * sizeof(guest));
+    other_job *job = calloc(1, sizeof *job + size * sizeof(job_member));
     if (!job) {
-        return weft_fail_memory(size * sizeof(guest));
+        return weft_fail_memory(size * sizeof(job_member));
     }
-    *job = (other_job){.name = name, .size = size, .first_host = numbered_hosts};
-    numbered_hosts += size;
-    jobs[job_count++] = job;
+    *job = (other_job){.name = name, .size = size, .first_host = self.numbered_hosts};
+    self.numbered_hosts += size;
+    jobs[++self.last] = job;
     return MPI_SUCCESS;
 }
 
-int weft_jobs_admit(const weft_process_id *passport, weft_process *process)
+int weft_jobs_admit(const weft_process_id *id, weft_process *process)
 {
-    WEFT_TRY(number_of(passport->job) < 0 ? add_job(passport->job, passport->job_size)
-                                          : MPI_SUCCESS);
-    *process = (weft_process){number_of(passport->job), passport->rank};
+    WEFT_TRY(number_of(id->job) < 0 ? add_job(id->job, id->job_size) : MPI_SUCCESS);
+    *process = (weft_process){number_of(id->job), id->rank};
     if (process->job != WEFT_OWN_JOB) {
-        guest *met = guest_of(*process);
+        job_member *met = member_of(*process);
         met->process = *process;
-        met->host = passport->host;
-        /* One of the two may have said farewell, and then opened a new session. */
-        met->finished = met->finished && met->remote.gone;
-        met->remote.near = passport->machine == weft_machine();
+        met->host = id->host;
+        met->host.first_rank += weft_here.size + jobs[process->job]->first_host;
+        /* It may have said farewell, and then opened a new session. */
+        met->remote.use.finished &= met->remote.use.gone;
+        met->remote.near = id->machine == weft_machine();
     } else if (process->rank != weft_here.rank) {
-        weft_host.control->hosts[process->rank] = passport->host;
+        weft_host.control->hosts[process->rank] = id->host;
         weft_host_decide_crowding();
     }
     return MPI_SUCCESS;
 }
 
-static int open_ports_for(const weft_group *group, weft_ucx_worker *ports[2])
+static int open_workers_for(const weft_group *group, weft_ucx_worker *workers[2])
 {
     for (int rank = 0; rank < group->size; rank++) {
         const weft_process member = weft_group_member(group, rank);
         if (member.job != WEFT_OWN_JOB) {
-            const bool near = guest_of(member)->remote.near;
-            WEFT_TRY(weft_ucx_worker_for_jobs(near, &ports[near]));
+            const bool near = member_of(member)->remote.near;
+            WEFT_TRY(weft_ucx_worker_for_jobs(near, &workers[near]));
         }
     }
     return MPI_SUCCESS;
@@ -159,74 +151,70 @@ static int open_ports_for(const weft_group *group, weft_ucx_worker *ports[2])
 int weft_jobs_address_new(const weft_group *a, const weft_group *b, void **made, size_t *bytes)
 {
     weft_ucx_worker closed = {.address = (void *)""};
-    weft_ucx_worker *ports[2] = {&closed, &closed};
-    WEFT_TRY(open_ports_for(a, ports));
-    WEFT_TRY(open_ports_for(b, ports));
+    weft_ucx_worker *workers[2] = {&closed, &closed};
+    WEFT_TRY(open_workers_for(a, workers));
+    WEFT_TRY(open_workers_for(b, workers));
     weft_probe_target target;
-    WEFT_TRY(weft_probe_allow(ports[0], &target));
-    const size_t lengths[2] = {ports[0]->address_bytes, ports[1]->address_bytes};
-    *bytes = sizeof(visiting_card) + lengths[0] + lengths[1];
-    visiting_card *ours = *made = calloc(1, *bytes);
+    WEFT_TRY(weft_probe_allow(workers[0], &target));
+    const size_t lengths[2] = {workers[0]->address_bytes, workers[1]->address_bytes};
+    *bytes = sizeof(peer_address) + lengths[0] + lengths[1];
+    peer_address *ours = *made = calloc(1, *bytes);
     if (!ours) {
         return weft_fail_memory(*bytes);
     }
     snprintf(ours->host, sizeof ours->host, "%s", weft_host_name());
     ours->target = target;
     memcpy(ours->bytes, lengths, sizeof lengths);
-    memcpy(mempcpy(ours->addresses, ports[0]->address, lengths[0]), ports[1]->address, lengths[1]);
+    memcpy(mempcpy(ours->addresses, workers[0]->address, lengths[0]), workers[1]->address,
+           lengths[1]);
     return MPI_SUCCESS;
 }
 
-int weft_jobs_address_take(weft_process process, const void *card)
+int weft_jobs_address_take(weft_process process, const void *address)
 {
-    if (process.job == WEFT_OWN_JOB || guest_of(process)->card) {
+    if (process.job == WEFT_OWN_JOB || member_of(process)->address) {
         return MPI_SUCCESS;
     }
-    const visiting_card *theirs = card;
+    const peer_address *theirs = address;
     const size_t bytes = sizeof *theirs + theirs->bytes[0] + theirs->bytes[1];
-    visiting_card *copy = malloc(bytes);
+    peer_address *copy = malloc(bytes);
     if (!copy) {
         return weft_fail_memory(bytes);
     }
-    guest_of(process)->card = memcpy(copy, theirs, bytes);
+    member_of(process)->address = memcpy(copy, theirs, bytes);
     return MPI_SUCCESS;
-}
-
-static void stop_awaiting(guest *peer)
-{
-    answers_due -= peer->awaited;
-    peer->awaited = false;
 }
 
 void weft_jobs_lose(weft_process process, bool needed)
 {
     other_job *job = jobs[process.job];
-    guest *peer = guest_of(process);
-    if (!job->lost && (needed || !peer->finished)) {
+    job_member *peer = member_of(process);
+    if ((weft_farewell_break(&peer->remote.use) || needed) && !job->lost) {
         job->lost = peer;
+        job->needed = needed;
         job->lost_at = weft_now();
-        any_lost = true;
+        self.any_lost = true;
     }
     if (!peer->broken) {
         peer->broken = true;
-        peer->remote.gone = true;
-        peer->next_broken = broken;
-        broken = peer;
+        peer->remote.use.gone = true;
+        peer->next_broken = self.broken;
+        self.broken = peer;
     }
-    stop_awaiting(peer);
 }
 
 static void on_broken(void *peer, ucp_ep_h endpoint, ucs_status_t status)
 {
     (void)endpoint;
     weft_ucx_failed_here(status);
-    weft_jobs_lose(((guest *)peer)->process, false);
+    weft_jobs_lose(((job_member *)peer)->process, false);
 }
 
 void weft_jobs_connect(weft_process process)
 {
-    guest *peer = guest_of(process);
-    const char *address = peer->card->addresses + (peer->remote.near ? peer->card->bytes[0] : 0);
+    job_member *peer = member_of(process);
+    const char *address =
+        peer->address->addresses + (peer->remote.near ? peer->address->bytes[0] : 0);
     const ucs_status_t status =
         weft_ucx_dial(&peer->remote, address, (ucp_err_handler_t){on_broken, peer});
     if (status != UCS_OK) {
@@ -236,42 +224,14 @@ void weft_jobs_connect(weft_process process)
 
 void weft_jobs_tend(void)
 {
-    while (broken) {
-        guest *peer = broken;
-        broken = peer->next_broken;
-        weft_ucx_hang_up(&peer->remote, false);
-    }
-}
-
-static void ask(guest *peer, weft_signal question)
-{
-    answers_due += !peer->awaited;
-    peer->awaited = true;
-    weft_ucx_signal(peer->process, question);
-}
-
-void weft_jobs_hear(weft_process process, weft_signal signal)
-{
-    other_job *job = jobs[process.job];
-    guest *peer = guest_of(process);
-    const bool for_good = !(signal & WEFT_SIGNAL_FOR_NOW);
-    signal &= ~WEFT_SIGNAL_FOR_NOW;
-    if (signal == WEFT_SIGNAL_GREETING || signal == WEFT_SIGNAL_FAREWELL) {
-        weft_ucx_signal(process, WEFT_SIGNAL_ANSWER);
-    }
-    if (signal != WEFT_SIGNAL_GREETING) {
-        stop_awaiting(peer);
-    }
-    if (signal == WEFT_SIGNAL_FAREWELL || signal == WEFT_SIGNAL_LAST_WORD) {
-        peer->finished = true;
-        peer->remote.gone |= for_good;
-        job->lost = job->lost == peer ? NULL : job->lost; /* The break was noticed first. */
+    for (; self.broken; self.broken = self.broken->next_broken) {
+        weft_ucx_hang_up(&self.broken->remote, false);
     }
 }
 
 void weft_jobs_greet(const weft_group *group)
 {
-    /* Each rank begins elsewhere, so that no guest has all the connections. */
+    /* Each rank begins elsewhere, so that no one process has all the connections. */
     for (int step = 0; step < group->size; step++) {
         const weft_process member =
             weft_group_member(group, (int)(((size_t)weft_here.rank + step) % group->size));
@@ -280,115 +240,103 @@ void weft_jobs_greet(const weft_group *group)
         }
         other_job *job = jobs[member.job];
         weft_jobs_connected = job->connected = true;
-        if (!job->watched) {
-            job->watched = guest_of(member);
-            ask(guest_of(member), WEFT_SIGNAL_GREETING);
+        if (!job->watched || !weft_connection_in_use(&job->watched->remote.use)) {
+            job->watched = member_of(member);
+            weft_ucx_signal(member, WEFT_SIGNAL_QUESTION);
         }
     }
 }
 
-/* A guest that has been told will not say farewell in its turn. */
+/* A job that is not connected may not be polling, so it could neither answer nor be connected to.
+ */
 void weft_jobs_say_farewell(bool for_good)
 {
-    const weft_signal term = for_good ? 0 : WEFT_SIGNAL_FOR_NOW;
-    for (int job = 1; job < job_count; job++) {
-        for (guest *peer = jobs[job]->members; peer < jobs[job]->members + jobs[job]->size;
-             peer++) {
-            const weft_ucx_peer *remote = &peer->remote;
-            if (remote->gone || peer->finished) {
-                continue;
-            }
-            if (jobs[job]->connected && (remote->endpoint || remote->delivered)) {
-                peer->finished = true;
-                ask(peer, WEFT_SIGNAL_FAREWELL | term);
-            } else if (remote->endpoint) {
-                peer->finished = true;
-                weft_ucx_signal(peer->process, WEFT_SIGNAL_LAST_WORD | term);
+    for (int number = 1; number <= self.last; number++) {
+        const other_job *job = jobs[number];
+        const weft_signal farewell = WEFT_SIGNAL_FAREWELL | (for_good ? WEFT_SIGNAL_FOR_GOOD : 0) |
+                                     (job->connected ? WEFT_SIGNAL_QUESTION : 0);
+        for (const job_member *peer = job->members; peer < job->members + job->size; peer++) {
+            if (weft_connection_in_use(&peer->remote.use) &&
+                (job->connected || peer->remote.endpoint)) {
+                weft_ucx_signal(peer->process, farewell);
             }
         }
     }
-}
-
-bool weft_jobs_have_answered(void)
-{
-    return answers_due == 0;
 }
 
 void weft_jobs_disconnect(void)
 {
     bool any = false;
-    for (int job = 1; job < job_count; job++) {
+    for (int job = 1; job <= self.last; job++) {
         jobs[job]->connected = jobs[job]->connected && weft_comms_include(job);
         any |= jobs[job]->connected;
     }
     weft_jobs_connected = any;
 }
 
-static int failure_of(const guest *peer)
+static int failure_of(const job_member *peer)
 {
-    if (peer->finished) {
+    if (peer->remote.use.finished) {
         return weft_fail(MPI_ERR_PROC_ABORTED,
                          "rank %d of a connected job, on %s, has called MPI_Finalize without "
                          "receiving a message from this rank. Receive every message first.",
-                         peer->process.rank, peer->card->host);
+                         peer->process.rank, peer->address->host);
     }
     return weft_fail(MPI_ERR_PROC_ABORTED,
                      "rank %d of a connected job, on %s, has died or cannot be reached, so this "
                      "job cannot go on. Look for the cause in that job's output. Jobs outlive each "
                      "other only after MPI_Comm_disconnect.",
-                     peer->process.rank, peer->card->host);
+                     peer->process.rank, peer->address->host);
 }
 
 static void probe_jobs(void)
 {
-    static int64_t due;
-    if (!weft_jobs_connected || weft_now() < due) {
+    if (!weft_jobs_connected || weft_now() < self.probe_due) {
         return;
     }
-    due = weft_now() + WEFT_PROBE_INTERVAL;
-    for (int job = 1; job < job_count; job++) {
-        const guest *peer = jobs[job]->watched;
-        if (jobs[job]->connected && peer->remote.endpoint && !peer->remote.gone) {
-            weft_ucx_probe(&peer->remote, &peer->card->target);
+    self.probe_due = weft_now() + WEFT_PROBE_INTERVAL;
+    for (int job = 1; job <= self.last; job++) {
+        const job_member *peer = jobs[job]->watched;
+        if (jobs[job]->connected && peer->remote.endpoint && !peer->remote.use.gone) {
+            weft_ucx_probe(&peer->remote, &peer->address->target);
         }
     }
 }
 
+/* The grace also lets a disconnection finish, and a farewell be heard after the break. */
 int weft_jobs_check(void)
 {
     probe_jobs();
     bool undecided = false;
-    for (int number = 1; any_lost && number < job_count; number++) {
+    for (int number = 1; self.any_lost && number <= self.last; number++) {
         other_job *job = jobs[number];
-        if (job->lost && weft_now() - job->lost_at < GRACE) {
+        if (job->lost && weft_now() - job->lost_at < WEFT_FAILURE_GRACE) {
             undecided = true;
-        } else if (job->lost && weft_comms_include(number)) {
+        } else if (job->lost && (job->needed || !job->lost->remote.use.finished) &&
+                   weft_comms_include(number)) {
             return failure_of(job->lost);
         } else {
             job->lost = NULL;
         }
     }
-    any_lost = undecided;
+    self.any_lost = undecided;
     return MPI_SUCCESS;
 }
 
+/* Closing a connection polls the others, so all are closed before any is freed. */
 void weft_jobs_stop(void)
 {
-    for (int job = 1; job < job_count; job++) {
+    for (int job = 1; job <= self.last; job++) {
         for (int rank = 0; rank < jobs[job]->size; rank++) {
             weft_ucx_hang_up(&jobs[job]->members[rank].remote, true);
         }
     }
-    while (job_count > 1) {
-        other_job *job = jobs[--job_count];
-        for (int rank = 0; rank < job->size; rank++) {
-            free(job->members[rank].card);
+    for (int job = 1; job <= self.last; job++) {
+        for (int rank = 0; rank < jobs[job]->size; rank++) {
+            free(jobs[job]->members[rank].address);
         }
-        free(job);
+        free(jobs[job]);
     }
     weft_jobs_connected = false;
-    numbered_hosts = 0;
-    answers_due = 0;
-    any_lost = false;
-    broken = NULL;
+    self = (struct jobs_state){0};
 }

@@ -2,29 +2,29 @@
 
 #include <string.h>
 
-static int pack_key(const weft_ucx_worker *port, weft_probe_target *target)
+static int pack_key(const weft_ucx_worker *worker, weft_probe_target *target)
 {
     void *key;
     size_t bytes;
-    WEFT_TRY(
-        weft_ucx_worker_check(weft_ucx.ucp_rkey_pack(port->context, port->probed, &key, &bytes)));
+    WEFT_TRY(weft_ucx_worker_check(
+        weft_ucx.ucp_rkey_pack(worker->context, worker->probed, &key, &bytes)));
     const bool fits = bytes <= sizeof target->key;
     memcpy(target->key, key, fits ? bytes : 0);
     weft_ucx.ucp_rkey_buffer_release(key);
     return weft_ucx_worker_check(fits ? UCS_OK : UCS_ERR_EXCEEDS_LIMIT);
 }
 
-static void *word_of(const weft_ucx_worker *port)
+static void *word_of(const weft_ucx_worker *worker)
 {
     ucp_mem_attr_t memory = {.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS};
-    weft_ucx.ucp_mem_query(port->probed, &memory);
+    weft_ucx.ucp_mem_query(worker->probed, &memory);
     return memory.address;
 }
 
-int weft_probe_allow(weft_ucx_worker *port, weft_probe_target *target)
+int weft_probe_allow(weft_ucx_worker *worker, weft_probe_target *target)
 {
     *target = (weft_probe_target){0};
-    if (!port->on_rdma) {
+    if (!worker->on_rdma) {
         return MPI_SUCCESS;
     }
     const ucp_mem_map_params_t word = {
@@ -32,11 +32,12 @@ int weft_probe_allow(weft_ucx_worker *port, weft_probe_target *target)
         .length = sizeof(uint64_t),
         .flags = UCP_MEM_MAP_ALLOCATE,
     };
-    if (!port->probed) {
-        WEFT_TRY(weft_ucx_worker_check(weft_ucx.ucp_mem_map(port->context, &word, &port->probed)));
+    if (!worker->probed) {
+        WEFT_TRY(
+            weft_ucx_worker_check(weft_ucx.ucp_mem_map(worker->context, &word, &worker->probed)));
     }
-    target->address = (uintptr_t)word_of(port);
-    return pack_key(port, target);
+    target->address = (uintptr_t)word_of(worker);
+    return pack_key(worker, target);
 }
 
 static void on_answer(void *request, ucs_status_t status, void *key)
@@ -46,10 +47,10 @@ static void on_answer(void *request, ucs_status_t status, void *key)
     weft_ucx.ucp_request_free(request);
 }
 
-void weft_probe(const weft_ucx_worker *port, ucp_ep_h endpoint, const weft_probe_target *target)
+void weft_probe(const weft_ucx_worker *worker, ucp_ep_h endpoint, const weft_probe_target *target)
 {
     ucp_rkey_h key;
-    if (!port->probed || !target->address ||
+    if (!worker->probed || !target->address ||
         weft_ucx.ucp_ep_rkey_unpack(endpoint, target->key, &key) != UCS_OK) {
         return;
     }
@@ -58,7 +59,7 @@ void weft_probe(const weft_ucx_worker *port, ucp_ep_h endpoint, const weft_probe
         .cb.send = on_answer,
         .user_data = key,
     };
-    if (!UCS_PTR_IS_PTR(weft_ucx.ucp_get_nbx(endpoint, word_of(port), sizeof(uint64_t),
+    if (!UCS_PTR_IS_PTR(weft_ucx.ucp_get_nbx(endpoint, word_of(worker), sizeof(uint64_t),
                                              target->address, key, &parameters))) {
         weft_ucx.ucp_rkey_destroy(key);
     }

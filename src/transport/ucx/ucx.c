@@ -3,12 +3,11 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "runtime/runtime.h"
+#include "transport/jobs.h"
 #include "transport/liveness/health.h"
 #include "transport/shuffle.h"
 #include "transport/ucx/endpoint.h"
 #include "transport/ucx/errors.h"
-#include "transport/ucx/farewell.h"
-#include "transport/ucx/jobs.h"
 #include "transport/ucx/library.h"
 #include "transport/ucx/pinning.h"
 
@@ -120,7 +119,7 @@ static void finish(operation *op, ucs_status_t status)
             weft_buffer_write(&op->data, 0, op->length, op->packed);
         }
     } else if (op->peer.job == WEFT_OWN_JOB && (op->is_packet || op->head.signal) && !op->owner) {
-        weft_farewell_lose(op->peer.rank, status);
+        weft_ucx_on_broken((void *)(intptr_t)op->peer.rank, NULL, status);
     } else if (op->peer.job == WEFT_OWN_JOB) {
         weft_ucx_report(op->peer.rank, status);
     } else if (!weft_ucx_failed_here(status)) {
@@ -180,7 +179,7 @@ static void connect_to(weft_process to)
         weft_jobs_connect(to);
         return;
     }
-    const int error = weft_ucx_worker_connect(&self.network, to.rank, weft_farewell_on_broken,
+    const int error = weft_ucx_worker_connect(&self.network, to.rank, weft_ucx_on_broken,
                                               &self.peers[to.rank].endpoint);
     if (error && !weft_health_failure()) {
         weft_runtime_die(error);
@@ -191,15 +190,18 @@ static void connect_to(weft_process to)
 static bool has_room(weft_process to)
 {
     weft_ucx_peer *peer = peer_of(to);
-    if (!peer->endpoint && !peer->gone && !self.delivering) {
+    if (!peer->endpoint && !peer->use.gone && !self.delivering) {
         connect_to(to);
     }
-    return peer->gone || (peer->endpoint && peer->unfinished < MOST_UNFINISHED);
+    return peer->use.gone || (peer->endpoint && peer->unfinished < MOST_UNFINISHED);
 }
 
-weft_ucx_peer *weft_ucx_peer_of(int rank)
+void weft_ucx_on_broken(void *rank, ucp_ep_h endpoint, ucs_status_t status)
 {
-    return &self.peers[rank];
+    (void)endpoint;
+    if (weft_farewell_break(&self.peers[(intptr_t)rank].use)) {
+        weft_ucx_report((int)(intptr_t)rank, status);
+    }
 }
 
 const weft_ucx_worker *weft_ucx_own_worker(void)
@@ -276,12 +278,12 @@ static void send_message(operation *op, const weft_header *header, const void *p
                          size_t length, uint32_t protocol)
 {
     weft_ucx_peer *peer = peer_of(op->peer);
-    if (weft_unlikely(peer->gone)) {
+    if (weft_unlikely(peer->use.gone)) {
         finish(op, UCS_OK);
         return;
     }
     const size_t header_bytes = fill_header(&op->head, op->peer, header, peer->sent++);
-    peer->wrote |= is_needed(&op->head);
+    peer->use.wrote |= is_needed(&op->head);
     ucp_request_param_t parameters = parameters_of(op);
     parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
     parameters.flags = protocol;
@@ -296,7 +298,7 @@ static void send_message(operation *op, const weft_header *header, const void *p
 bool weft_ucx_send_now(weft_process to, const weft_header *header, const weft_buffer *data)
 {
     weft_ucx_peer *peer = peer_of(to);
-    if (!peer->endpoint || peer->gone) {
+    if (!peer->endpoint || peer->use.gone) {
         return false;
     }
     char payload[WEFT_SHORT_PACKET];
@@ -307,7 +309,7 @@ bool weft_ucx_send_now(weft_process to, const weft_header *header, const weft_bu
     const bool sent = weft_ucx.ucp_am_send_nbx(peer->endpoint, WEFT_MESSAGE_ID, &ours, header_bytes,
                                                payload, data->bytes, &at_once) == NULL;
     peer->sent += sent;
-    peer->wrote |= sent && is_needed(&ours);
+    peer->use.wrote |= sent && is_needed(&ours);
     return sent;
 }
 
@@ -363,10 +365,34 @@ bool weft_ucx_send_copy(weft_process to, const weft_header *header, const void *
 void weft_ucx_signal(weft_process to, weft_signal signal)
 {
     has_room(to); /* It needs the connection, but no room. */
+    if (peer_of(to)->use.gone) {
+        return;
+    }
+    weft_farewell_tell(&peer_of(to)->use, signal);
     operation *op = begin(to, false, 0, NULL);
     op->head.signal = signal;
     self.unsent_signals++;
     send_message(op, &(weft_header){0}, NULL, 0, UCP_AM_SEND_FLAG_EAGER);
+}
+
+static void hear_signal(weft_process from, weft_signal signal)
+{
+    weft_connection *use = &peer_of(from)->use;
+    const weft_signal answer = weft_farewell_hear(use, signal);
+    if (answer) {
+        weft_ucx_signal(from, answer);
+    }
+    use->gone |= (signal & WEFT_SIGNAL_FOR_GOOD) != 0;
+}
+
+void weft_ucx_say_farewell(void)
+{
+    for (int rank = 0; self.peers && rank < weft_here.size; rank++) {
+        if (weft_connection_in_use(&self.peers[rank].use)) {
+            weft_ucx_signal((weft_process){WEFT_OWN_JOB, rank},
+                            WEFT_SIGNAL_FAREWELL | WEFT_SIGNAL_QUESTION);
+        }
+    }
 }
 
 bool weft_ucx_signals_have_left(void)
@@ -386,7 +412,7 @@ static ucp_mem_h register_whole(weft_process peer, const weft_buffer *buffer)
 bool weft_ucx_describe(weft_process to, const weft_header *header, const weft_buffer *data,
                        void *owner)
 {
-    if (weft_unlikely(peer_of(to)->gone)) {
+    if (weft_unlikely(peer_of(to)->use.gone)) {
         weft_jobs_lose(to, true); /* No answer will come. */
     }
     if (!has_room(to)) {
@@ -440,11 +466,9 @@ static bool deliver_in_turn(weft_deliver *deliver, const am_header *theirs, cons
         return false;
     }
     peer->delivered++;
-    peer->heard |= is_needed(theirs);
-    if (theirs->signal && from.job == WEFT_OWN_JOB) {
-        weft_farewell_hear(from.rank, theirs->signal);
-    } else if (theirs->signal) {
-        weft_jobs_hear(from, theirs->signal);
+    peer->use.heard |= is_needed(theirs);
+    if (theirs->signal) {
+        hear_signal(from, theirs->signal);
     } else {
         deliver(from, &theirs->header, payload, length);
     }
