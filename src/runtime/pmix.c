@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/lock.h"
 #include "base/plain.h"
+#include "base/settings.h"
 #include "base/threads.h"
 #include "runtime/claim.h"
 #include "runtime/monitor.h"
@@ -222,10 +223,14 @@ static weft_phrase key_for_this_start(const char *key)
     return weft_phrase_of("%s.%d", key, client.starts);
 }
 
+/* What is for the host's own ranks too, Slurm's PMIx 4 keeps in a shared store. That loses a commit
+ * while a rank connects, once any has connected for a second time. */
 int weft_runtime_publish(const char *key, const void *value, size_t length)
 {
     pmix_value_t bytes = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)value, length}};
-    return check(PMIx_Put(PMIX_GLOBAL, key_for_this_start(key).text, &bytes),
+    const pmix_scope_t scope =
+        weft_settings.transport == WEFT_TRANSPORT_UCX ? PMIX_GLOBAL : PMIX_REMOTE;
+    return check(PMIx_Put(scope, key_for_this_start(key).text, &bytes),
                  "publish this rank's address");
 }
 
@@ -255,15 +260,15 @@ int weft_runtime_lookup(int rank, const char *key, void **value, size_t *length)
     return MPI_SUCCESS;
 }
 
-/* Without the scope, Slurm's server does not find what an earlier client committed as this rank. */
+/* Without the scope, a server would look only at what a rank has published for its own host. */
 bool weft_runtime_has_announced(int rank)
 {
     const pmix_info_t now[] = {
         {.key = PMIX_IMMEDIATE, .value = {PMIX_BOOL, {.flag = true}}},
-        {.key = PMIX_DATA_SCOPE, .value = {PMIX_SCOPE, {.scope = PMIX_GLOBAL}}},
+        {.key = PMIX_DATA_SCOPE, .value = {PMIX_SCOPE, {.scope = PMIX_REMOTE}}},
     };
     const pmix_proc_t process = process_of(rank);
-    pmix_value_t *value = NULL; /* PMIx 4.2 may give none with a scope, though the key is there. */
+    pmix_value_t *value = NULL; /* PMIx 4.2 may give none, though the key is there. */
     pthread_mutex_lock(&client.lock);
     const bool found = connect_if_needed() == PMIX_SUCCESS &&
                        PMIx_Get(&process, key_for_this_start(WEFT_RANK_KEY).text, now,

@@ -48,8 +48,8 @@ uint64_t weft_runtime_start_name(void);
 /* Each rank of a job with several *announces* itself as it starts: it publishes under this key. */
 #define WEFT_RANK_KEY "weft.rank"
 
-/* What a rank has published and then committed, any rank may look up. The caller frees what it has
- * looked up. Only for jobs of more than one rank. */
+/* What a rank has published and then committed, any rank that UCX connects it to may look up. The
+ * caller frees what it has looked up. Only for jobs of more than one rank. */
 int weft_runtime_publish(const char *key, const void *value, size_t length);
 int weft_runtime_commit(void);
 int weft_runtime_lookup(int rank, const char *key, void **value, size_t *length);
