@@ -141,6 +141,7 @@ static bool has_free_chunk(const weft_pipeline *self)
 }
 
 static void advance(weft_pipeline *self);
+static void finish_if_over(weft_pipeline *self);
 
 static void end_operation(weft_pipeline *self, half *side, int error)
 {
@@ -148,6 +149,7 @@ static void end_operation(weft_pipeline *self, half *side, int error)
     self->pending--;
     self->error = self->error ? self->error : error;
     advance(self);
+    finish_if_over(self);
 }
 
 static void on_filled(void *self, int error)
@@ -202,10 +204,14 @@ static int run(weft_pipeline *self)
     return MPI_SUCCESS;
 }
 
-/* Frees a pipeline that is closed and has no operation left under way. */
 static void advance(weft_pipeline *self)
 {
     self->error = self->error ? self->error : run(self);
+}
+
+/* Frees a pipeline that is closed and has no operation left under way. */
+static void finish_if_over(weft_pipeline *self)
+{
     if (self->open || self->pending > 0) {
         return;
     }
@@ -243,7 +249,7 @@ static void add_copy(weft_pipeline *self, const weft_buffer *to, const weft_buff
 void weft_pipeline_close(weft_pipeline *pipeline)
 {
     pipeline->open = false;
-    advance(pipeline);
+    finish_if_over(pipeline);
 }
 
 static void await_if_crowded(weft_pipeline *self)
@@ -253,7 +259,7 @@ static void await_if_crowded(weft_pipeline *self)
     }
 }
 
-/* Runs the stages that have been added, and returns what the caller is to. */
+/* Starts the stages that have been added. Returns their error, unless `done` is to be told it. */
 static int launch(weft_pipeline *self, bool wait)
 {
     begin_stage(self);
@@ -365,7 +371,11 @@ static int chunk_to_write(weft_pipeline *self, weft_buffer **chunk)
 void weft_pipeline_write(weft_pipeline *pipeline, const void *data, size_t length)
 {
     weft_buffer *chunk;
-    for (size_t done = 0; done < length && !(pipeline->error = chunk_to_write(pipeline, &chunk));) {
+    for (size_t done = 0; done < length;) {
+        pipeline->error = chunk_to_write(pipeline, &chunk);
+        if (pipeline->error) {
+            return;
+        }
         const size_t piece = weft_min(length - done, chunk->bytes - pipeline->written);
         weft_buffer_write(chunk, pipeline->written, piece, (const char *)data + done);
         done += piece;

@@ -93,9 +93,11 @@ bool weft_transport_describe(weft_process to, const weft_header *header, weft_de
                              const weft_buffer *data, void *owner);
 
 /* Starts to get the whole message to `into`, unless that is NULL, or packets are the only way or
- * the quicker one. Returns whether it has, and then calls `done` when the get is over, perhaps at
- * once. Every descriptor but a revocable one must be given to this once. `sending` says that this
- * process has long messages of its own under way. */
+ * the quicker one. Returns whether it has. It then calls `done`, perhaps at once, when the sender
+ * may be answered: the get is over, or the transport holds the owners on both sides until it is.
+ *
+ * Every descriptor but a revocable one must be given to this once. `sending` says that this process
+ * has long messages of its own under way. */
 bool weft_transport_get(weft_process from, const void *descriptor, const weft_buffer *into,
                         bool sending, weft_done *done, void *owner);
 

@@ -125,6 +125,15 @@ static void a_sleeper_asks_the_device_to_wake_it(void)
     EXPECT(has_pattern(in, 100, previous_rank()));
 }
 
+/* A program may not read a buffer that is in use. This one does, so that it need not call MPI. */
+__attribute__((no_sanitize("thread"))) static void await_byte(const volatile char *byte, char value)
+{
+    for (int nap = 0; *byte != value; nap++) {
+        EXPECT(nap < MOST_NAPS);
+        usleep(1000);
+    }
+}
+
 /* The data is long enough to need pinned memory that Weft has yet to allocate. */
 static void data_moves_in_the_background_and_breaks_no_capture(void)
 {
@@ -137,10 +146,7 @@ static void data_moves_in_the_background_and_breaks_no_capture(void)
     MPI_Request both[2];
     stand_in_set_capturing(true);
     start_passing_on(out.data, in, (int)out.bytes, MPI_BYTE, both);
-    for (int nap = 0; nap < MOST_NAPS && ((volatile char *)in)[last] != expected[last]; nap++) {
-        usleep(1000);
-    }
-    EXPECT(((volatile char *)in)[last] == expected[last]);
+    await_byte(&in[last], expected[last]);
     MPI_Waitall(2, both, MPI_STATUSES_IGNORE);
     stand_in_set_capturing(false);
     EXPECT_EQUAL(stand_in_count().broken_captures, 0);

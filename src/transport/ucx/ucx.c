@@ -36,7 +36,6 @@ typedef struct {
     weft_process peer;
     bool is_packet;
     void *owner;
-    weft_done *done; /* of a get, which tells its owner in place of holding it */
     ucp_mem_h registration;
     weft_buffer data; /* what UCX packs from, or where `packed` goes after a bounced get */
     size_t offset;    /* of the packet in `data` */
@@ -125,10 +124,7 @@ static void finish(operation *op, ucs_status_t status)
     } else if (!weft_ucx_failed_here(status)) {
         weft_jobs_lose(op->peer, op->owner != NULL);
     }
-    if (op->done && status == UCS_OK) {
-        op->done(op->owner, MPI_SUCCESS);
-    }
-    self.owners.release(status == UCS_OK && !op->done ? op->owner : NULL);
+    self.owners.release(status == UCS_OK ? op->owner : NULL);
     free(op);
 }
 
@@ -443,14 +439,13 @@ bool weft_ucx_get(weft_process from, weft_descriptor descriptor, const weft_buff
         weft_ucx.ucp_am_data_release(worker, data);
         return false;
     }
-    operation *op = begin(from, false, 0, NULL);
-    op->done = done;
-    op->owner = owner;
+    operation *op = begin(from, false, 0, owner);
     op->registration = registration;
     ucp_request_param_t parameters = parameters_of(op);
     parameters.cb.recv_am = on_got;
     started(op, weft_ucx.ucp_am_recv_data_nbx(worker, data, weft_dense_address(into, 0),
                                               into->bytes, &parameters));
+    done(owner, MPI_SUCCESS); /* UCX holds both requests, so the answer can travel meanwhile. */
     return true;
 }
 
