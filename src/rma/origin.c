@@ -1,10 +1,9 @@
-/* RDMA has no order of its own, and neither has a rendezvous. So an endpoint keeps the set of such
+/* RDMA has no order of its own, and neither has a long access. So an endpoint keeps the set of such
  * *unordered* accesses, and an operation that must not overtake one waits at the head of the queue
  * until all of them are done. */
 #include "rma/origin.h"
 
 #include "base/error.h"
-#include "base/settings.h"
 #include "datatype/layout.h"
 #include "engine/wait.h"
 #include "rma/access_set.h"
@@ -15,18 +14,19 @@
 enum {
     /* The bounds on the memory that one endpoint takes, at both ends. */
     MOST_OPERATIONS = 1024,
-    MOST_EAGER_BYTES = 2 * WEFT_UPDATE_PIECE,
+    MOST_ENCLOSED = 2 * WEFT_UPDATE_PIECE,
 
-    /* A longer put or get within a host, or of device memory, is worth a rendezvous. */
-    LONGEST_COPIED = 8 * 1024,
+    /* Within a host, or with device memory, a longer put or get gains by the copies that it spares.
+     */
+    LONGEST_ENCLOSED = 8 * 1024,
 };
 
 typedef enum {
     NOT_STARTED,
     BY_COPY,
     BY_RDMA,
-    BY_EAGER_MESSAGE,
-    BY_RENDEZVOUS,
+    BY_ACTIVE_MESSAGE, /* which encloses the data */
+    BY_TRANSFER,       /* which follows the active message of a long access (protocol.h) */
 } route;
 
 typedef struct {
@@ -55,7 +55,7 @@ typedef struct weft_endpoint {
     weft_list queue;    /* of those that have not started */
     operation *locking; /* whose lock has not been granted */
 
-    size_t eager_bytes; /* of the incomplete accesses that go by eager messages */
+    size_t enclosed_bytes; /* of the incomplete accesses whose messages enclose their data */
     size_t replies_due;
     bool unflushed; /* a write has been sent since the last message that gets a reply */
 
@@ -109,7 +109,7 @@ static weft_rma_descriptor describe(const operation *op)
         .element = update->atomic ? weft_handle_toint(update->element->handle) : 0,
         .fetches = update->result.bytes > 0,
         .compares = update->expected != NULL,
-        .by_rendezvous = op->route == BY_RENDEZVOUS,
+        .is_long = op->route == BY_TRANSFER,
         .whole_bytes = op->whole_bytes,
         .offset = update->target.offset,
         .span = op->span,
@@ -127,8 +127,7 @@ static weft_rma_descriptor describe(const operation *op)
 static int send_access(operation *op)
 {
     const weft_rma_descriptor descriptor = describe(op);
-    const weft_buffer data =
-        weft_slice(op->update.data, 0, descriptor.by_rendezvous ? 0 : SIZE_MAX);
+    const weft_buffer data = weft_slice(op->update.data, 0, descriptor.is_long ? 0 : SIZE_MAX);
     const weft_buffer parts[] = {
         weft_bytes(&descriptor, weft_rma_descriptor_bytes(descriptor.is_brief)),
         weft_bytes(op->update.target.type->layout, descriptor.layout_bytes),
@@ -143,13 +142,13 @@ static int send_access(operation *op)
         WEFT_TRY(room.bytes ? weft_buffer_copy(&room, &parts[index]) : MPI_SUCCESS);
     }
     op->endpoint->unflushed = true;
-    send_message(op, &message, descriptor.fetches || descriptor.by_rendezvous);
+    send_message(op, &message, descriptor.fetches || descriptor.is_long);
     return MPI_SUCCESS;
 }
 
 static bool is_unordered(const operation *op)
 {
-    return op->route == BY_RDMA || op->route == BY_RENDEZVOUS;
+    return op->route == BY_RDMA || op->route == BY_TRANSFER;
 }
 
 static int start_access(operation *op)
@@ -171,9 +170,9 @@ static int start_access(operation *op)
     }
     WEFT_TRY(endpoint->rkey ? weft_access_set_add(&endpoint->sent, footprint_of(op)) : MPI_SUCCESS);
     WEFT_TRY(send_access(op));
-    if (op->route == BY_RENDEZVOUS) {
-        weft_rma_rendezvous(op->request, own_buffer(op), endpoint->rank, writes(op),
-                            writes(op) ? WEFT_TAG_PUT : WEFT_TAG_GET);
+    if (op->route == BY_TRANSFER) {
+        weft_rma_transfer(op->request, own_buffer(op), endpoint->rank, writes(op),
+                          writes(op) ? WEFT_TAG_PUT : WEFT_TAG_GET);
     }
     return MPI_SUCCESS;
 }
@@ -183,7 +182,7 @@ static void start(operation *op, route way)
     weft_endpoint *endpoint = op->endpoint;
     op->route = way;
     endpoint->unordered_operations += is_unordered(op);
-    endpoint->eager_bytes += way == BY_EAGER_MESSAGE ? op->update.target.bytes : 0;
+    endpoint->enclosed_bytes += way == BY_ACTIVE_MESSAGE ? op->update.target.bytes : 0;
     if (op->opcode == WEFT_AM_RMA_ACCESS) {
         weft_request_set_error(op->request, start_access(op));
     } else if (weft_rma_is_lock(op->opcode)) {
@@ -231,26 +230,25 @@ static route choose_route(const operation *op)
         return BY_COPY;
     }
     if (op->opcode != WEFT_AM_RMA_ACCESS || update->atomic) {
-        return BY_EAGER_MESSAGE;
+        return BY_ACTIVE_MESSAGE;
     }
     if (may_use_rdma(op)) {
         return BY_RDMA;
     }
     const weft_process to = weft_group_member(endpoint->window->comm->group, endpoint->rank);
     const bool is_cheap = weft_transport_is_network(to) && !own_buffer(op)->device;
-    const size_t most =
-        weft_min(is_cheap ? WEFT_UPDATE_PIECE : LONGEST_COPIED, weft_settings.eager_limit);
-    return op->whole_bytes > most ? BY_RENDEZVOUS : BY_EAGER_MESSAGE;
+    return op->whole_bytes > (is_cheap ? WEFT_UPDATE_PIECE : LONGEST_ENCLOSED) ? BY_TRANSFER
+                                                                               : BY_ACTIVE_MESSAGE;
 }
 
-/* An eager write may be a flag for the accesses before it, so it passes none. */
+/* An enclosed write may be a flag for the accesses before it, so it passes none. */
 static bool must_follow_unordered(const operation *op, route way)
 {
     const weft_endpoint *endpoint = op->endpoint;
     if (op->opcode == WEFT_AM_RMA_FLUSH) {
         return endpoint->rdma_unflushed;
     }
-    if (op->opcode != WEFT_AM_RMA_ACCESS || (way == BY_EAGER_MESSAGE && writes(op))) {
+    if (op->opcode != WEFT_AM_RMA_ACCESS || (way == BY_ACTIVE_MESSAGE && writes(op))) {
         return !weft_access_set_is_empty(&endpoint->unordered);
     }
     return weft_access_set_conflicts(&endpoint->unordered, footprint_of(op));
@@ -278,7 +276,7 @@ static void complete(operation *op)
     }
     endpoint->operations--;
     endpoint->unordered_operations -= is_unordered(op);
-    endpoint->eager_bytes -= op->route == BY_EAGER_MESSAGE ? op->update.target.bytes : 0;
+    endpoint->enclosed_bytes -= op->route == BY_ACTIVE_MESSAGE ? op->update.target.bytes : 0;
     endpoint->locking = endpoint->locking == op ? NULL : endpoint->locking;
     each_type(&op->update, weft_datatype_release);
     weft_request_free(op->request);
@@ -312,7 +310,7 @@ static void advance(weft_endpoint *endpoint)
             suspend(op);
             continue;
         }
-        if (is_behind || (way == BY_EAGER_MESSAGE && endpoint->eager_bytes >= MOST_EAGER_BYTES)) {
+        if (is_behind || (way == BY_ACTIVE_MESSAGE && endpoint->enclosed_bytes >= MOST_ENCLOSED)) {
             return;
         }
         weft_list_pop(&endpoint->queue);
@@ -333,34 +331,29 @@ static void resume(weft_task *task)
     advance(endpoint);
 }
 
-/* Puts a copy of an operation into its endpoint's queue. With `later`, a task starts it. */
-static int enqueue(const operation *wanted, bool later)
+/* Makes an operation at the end of an endpoint's queue. */
+static int enqueue(weft_endpoint *endpoint, weft_am_kind opcode, const weft_update *update,
+                   operation **made)
 {
-    weft_endpoint *endpoint = wanted->endpoint;
     weft_request *request;
     WEFT_TRY(weft_request_new_empty(WEFT_REQUEST_PARENT, endpoint->window->comm, &request));
-    operation *op = malloc(sizeof *op);
+    operation *op = *made = malloc(sizeof *op);
     if (!op) {
         weft_request_free(request);
         return weft_fail_memory(sizeof *op);
     }
-    *op = *wanted;
     op->task.resume = resume;
+    op->endpoint = endpoint;
+    op->opcode = opcode;
+    op->route = NOT_STARTED;
+    op->handle = 0;
     op->request = request;
-    if (op->update.expected) {
-        op->update.expected = memcpy(&op->expected, op->update.expected, op->whole_bytes);
-    }
-    each_type(&op->update, weft_datatype_retain);
-    if (op->reported) {
-        op->reported->pending++;
-    }
+    op->reported = NULL;
+    op->update = *update;
+    each_type(update, weft_datatype_retain);
     endpoint->operations++;
     endpoint->window->targets[endpoint->rank].direct = false;
     weft_list_append(&endpoint->queue, &op->link);
-    if (later) {
-        weft_request_schedule(request, &op->task);
-    }
-    advance(endpoint);
     return MPI_SUCCESS;
 }
 
@@ -445,7 +438,7 @@ int weft_endpoint_access(weft_window *window, int rank, weft_update update, weft
     const size_t bytes = update.target.bytes;
     WEFT_TRY(rank == window->comm->rank ? weft_window_locate(window, &update.target, span)
                                         : MPI_SUCCESS);
-    bool later = weft_background_expect(bytes);
+    const bool later = weft_background_expect(bytes);
     if (!later && is_local(window, rank) && (!target->endpoint || is_idle(target->endpoint))) {
         return weft_update_apply(&update, &window->update_locks, target->update_lock);
     }
@@ -453,14 +446,24 @@ int weft_endpoint_access(weft_window *window, int rank, weft_update update, weft
     if (!request && target->endpoint->operations > MOST_OPERATIONS) {
         WEFT_TRY(await(target->endpoint, has_room));
     }
-    operation op = {.endpoint = target->endpoint,
-                    .opcode = WEFT_AM_RMA_ACCESS,
-                    .reported = request,
-                    .span = span,
-                    .whole_bytes = bytes};
-    for (size_t done = 0; done < bytes; done += op.update.target.bytes, later = false) {
-        op.update = weft_update_slice(&update, done, piece_of(&update));
-        WEFT_TRY(enqueue(&op, later));
+    const size_t step = piece_of(&update);
+    for (size_t done = 0; done < bytes; done += step) {
+        const weft_update piece = weft_update_slice(&update, done, step);
+        operation *op;
+        WEFT_TRY(enqueue(target->endpoint, WEFT_AM_RMA_ACCESS, &piece, &op));
+        op->span = span;
+        op->whole_bytes = bytes;
+        if (update.expected) {
+            op->update.expected = memcpy(&op->expected, update.expected, bytes);
+        }
+        if (request) {
+            op->reported = request;
+            request->pending++;
+        }
+        if (later && done == 0) {
+            weft_request_schedule(op->request, &op->task);
+        }
+        advance(target->endpoint);
     }
     return MPI_SUCCESS;
 }
@@ -474,10 +477,11 @@ int weft_endpoint_synchronize(weft_window *window, int rank, weft_am_kind opcode
     }
     WEFT_TRY(open_endpoint(window, rank));
     const weft_buffer none = weft_bytes(NULL, 0);
-    const operation op = {.endpoint = window->targets[rank].endpoint,
-                          .opcode = opcode,
-                          .update = {none, none, none, .atomic = false}};
-    return enqueue(&op, false);
+    operation *op;
+    WEFT_TRY(enqueue(window->targets[rank].endpoint, opcode,
+                     &(weft_update){none, none, none, .atomic = false}, &op));
+    advance(op->endpoint);
+    return MPI_SUCCESS;
 }
 
 int weft_endpoint_flush(weft_window *window, int rank, bool remotely)

@@ -17,19 +17,13 @@ void weft_rma_send(const weft_window *window, int rank, weft_header header, cons
     weft_rma_insist(weft_am_send(to, &header, data, parent));
 }
 
-/* A synchronous send is never eager, so it does not poll for credit inside a handler. */
-void weft_rma_rendezvous(weft_request *parent, const weft_buffer *buffer, int rank, bool sends,
-                         int tag)
+void weft_rma_transfer(weft_request *parent, const weft_buffer *buffer, int rank, bool sends,
+                       int tag)
 {
     weft_request *transfer;
     weft_rma_insist(weft_request_new(sends ? WEFT_REQUEST_SEND : WEFT_REQUEST_RECEIVE, parent->comm,
                                      buffer, rank, tag, &transfer));
-    weft_request_adopt(parent, transfer);
-    if (sends) {
-        weft_send_start(transfer, WEFT_SEND_SYNCHRONOUS);
-    } else {
-        weft_receive_start(transfer);
-    }
+    weft_start_for(parent, transfer);
 }
 
 weft_window *weft_rma_receive(weft_process from, const weft_header *header, const void *payload,

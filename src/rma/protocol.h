@@ -1,12 +1,13 @@
 /* The active messages between an origin (origin.c) and a target (target.c).
  *
- *   ACCESS (descriptor, layout, data) ->   <- REPLY (result), if it fetches or is by rendezvous
+ *   ACCESS (descriptor, layout, data) ->   <- REPLY (result), if it fetches or is long
  *   LOCK_SHARED or LOCK_EXCLUSIVE ->   <- REPLY, once the lock is granted
  *   FLUSH or UNLOCK ->   <- REPLY
  *   <- ERROR (text), for the first access that has failed since the last REPLY
  *
- * The target does each access as it arrives, so a reply speaks for all earlier ones. Only a put or
- * get whose data follows by rendezvous goes on after later accesses have begun.
+ * The target does each access as it arrives, so a reply speaks for all earlier ones. Only a *long*
+ * put or get goes on after later accesses have begun. Its data is a tagged message of its own, so
+ * it has the eager and rendezvous protocols, with their single copy and their ways between GPUs.
  *
  * A header's `context` and `source` name the window and the sender, as in a tagged message. Its
  * `transfer` names the origin's operation, or is 0 for a lock and where no reply is wanted. */
@@ -18,7 +19,7 @@
 
 /* The tags on a window's private communicator. */
 enum {
-    WEFT_TAG_PUT, /* the data of a put by rendezvous */
+    WEFT_TAG_PUT, /* the data of a long put */
     WEFT_TAG_GET,
     WEFT_TAG_POST, /* the empty messages of MPI_Win_post and MPI_Win_complete */
     WEFT_TAG_COMPLETE,
@@ -32,7 +33,7 @@ typedef struct {
     uint16_t element; /* a predefined handle, if it is atomic */
     bool fetches;
     bool compares; /* the data is followed by the value that it expects */
-    bool by_rendezvous;
+    bool is_long;
 
     /* Set if the target is one whole run. The members below are then not sent, so that a word of
      * data fits into the header's cache line. */
@@ -65,9 +66,10 @@ static inline void weft_rma_insist(int error)
 void weft_rma_send(const weft_window *window, int rank, weft_header header, const weft_buffer *data,
                    weft_request *parent);
 
-/* Starts one side of a rendezvous, as a part of `parent`. The two sides meet by their order. */
-void weft_rma_rendezvous(weft_request *parent, const weft_buffer *buffer, int rank, bool sends,
-                         int tag);
+/* Starts one side of a long access's data, as a part of `parent`. A handler must not send this way,
+ * since a send may poll for credit. */
+void weft_rma_transfer(weft_request *parent, const weft_buffer *buffer, int rank, bool sends,
+                       int tag);
 
 /* For a handler. Gives the window that a message is for, or NULL if the packet has only a part of
  * the message. The handler is then called again, with the whole. */

@@ -7,14 +7,14 @@
 
 #include <stdlib.h>
 
-/* A put whose data is coming by rendezvous. */
+/* A long put or get. Its request has the target as its buffer, which is empty if it is refused. */
 typedef struct {
     weft_task task;
     weft_window *window;
     weft_request *request;
-    weft_header header;
-    bool is_refused;
-} long_put;
+    uint32_t operation;
+    bool gets;
+} long_access;
 
 /* `result` may be NULL. */
 static void reply(weft_window *window, int origin, uint32_t operation, const weft_buffer *result,
@@ -38,38 +38,42 @@ static void report(weft_window *window, int origin, int error)
     }
 }
 
-static weft_request *new_part(const weft_window *window)
+static weft_request *new_part(const weft_window *window, const weft_buffer *target, int origin)
 {
     weft_request *made;
-    weft_rma_insist(weft_request_new_empty(WEFT_REQUEST_PARENT, window->comm, &made));
+    weft_rma_insist(
+        weft_request_new(WEFT_REQUEST_PARENT, window->comm, target, origin, MPI_ANY_TAG, &made));
     weft_request_adopt(window->serving, made);
     return made;
 }
 
-static void finish_long_put(weft_task *task)
+/* A put is answered once its data has come, and a get once its data is on its way. */
+static void answer_long(weft_task *task)
 {
-    long_put *put = weft_container_of(task, long_put, task);
-    weft_window *window = put->window;
-    report(window, put->header.source, put->is_refused ? MPI_SUCCESS : put->request->error);
-    reply(window, put->header.source, put->header.transfer, NULL, NULL);
-    weft_request_part_done(put->request);
-    free(put);
+    long_access *access = weft_container_of(task, long_access, task);
+    weft_request *request = access->request;
+    report(access->window, request->rank, request->buffer.bytes ? request->error : MPI_SUCCESS);
+    if (access->gets) {
+        weft_rma_transfer(request, &request->buffer, request->rank, true, WEFT_TAG_GET);
+    }
+    reply(access->window, request->rank, access->operation, NULL, NULL);
+    weft_request_part_done(request);
+    free(access);
 }
 
-/* The transfer of an access that has been refused still takes place, with an empty `target`. */
-static void start_rendezvous(weft_window *window, const weft_header *header,
-                             const weft_buffer *target, bool gets)
+static void start_long(weft_window *window, const weft_header *header, const weft_buffer *target,
+                       bool gets)
 {
+    long_access *access;
+    weft_rma_insist(WEFT_ALLOCATE(access, 1));
+    weft_request *request = new_part(window, target, header->source);
+    *access = (long_access){{answer_long}, window, request, header->transfer, gets};
     if (gets) {
-        weft_rma_rendezvous(window->serving, target, header->source, true, WEFT_TAG_GET);
-        reply(window, header->source, header->transfer, NULL, NULL);
-        return;
+        weft_request_schedule(request, &access->task);
+    } else {
+        weft_rma_transfer(request, target, header->source, false, WEFT_TAG_PUT);
+        weft_request_suspend(request, &access->task); /* The data comes after this message. */
     }
-    long_put *put;
-    weft_rma_insist(WEFT_ALLOCATE(put, 1));
-    *put = (long_put){{finish_long_put}, window, new_part(window), *header, target->bytes == 0};
-    weft_rma_rendezvous(put->request, target, header->source, false, WEFT_TAG_PUT);
-    weft_request_suspend(put->request, &put->task); /* The RTS comes after this message. */
 }
 
 static int apply(const weft_window *window, const weft_rma_descriptor *descriptor,
@@ -92,7 +96,7 @@ static int apply(const weft_window *window, const weft_rma_descriptor *descripto
 static void fetch(weft_window *window, const weft_header *header,
                   const weft_rma_descriptor *descriptor, weft_update *update)
 {
-    weft_request *request = new_part(window);
+    weft_request *request = new_part(window, &update->result, header->source);
     update->result.bytes = update->target.bytes;
     weft_rma_insist(weft_scratch_new(&request->scratch, &update->result, &update->result));
     const int error = update->target.bytes ? apply(window, descriptor, update) : MPI_SUCCESS;
@@ -140,8 +144,8 @@ static bool on_access(weft_process from, const weft_header *header, const void *
                               weft_slice(whole, descriptor.offset, error ? 0 : descriptor.bytes),
                           .data = weft_bytes(data, (const char *)payload + length - data),
                           .result = weft_bytes(NULL, 0)};
-    if (descriptor.by_rendezvous) {
-        start_rendezvous(window, header, &update.target, descriptor.fetches);
+    if (descriptor.is_long) {
+        start_long(window, header, &update.target, descriptor.fetches);
     } else if (descriptor.fetches) {
         fetch(window, header, &descriptor, &update);
     } else if (!error) {

@@ -23,7 +23,7 @@ typedef enum {
     KINDS,
 } kind;
 
-static const int counts[] = {1, 300, MOST_WORDS}; /* in one packet, in several, and by rendezvous */
+static const int counts[] = {1, 300, MOST_WORDS}; /* in one packet, in several, and long */
 static window win;
 static int target;
 static int stamp; /* the value that was written last */
