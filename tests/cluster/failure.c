@@ -3,6 +3,8 @@
  *
  *   kill     it is killed
  *   vanish   it drops the lock that shows it to be alive, so the launcher sees nothing
+ *   unseen   it vanishes while rank 0 computes
+ *   rest     nothing, but every rank first stays outside MPI until all its threads are silent
  *   cut      it runs `cut-link link1`, and then computes
  *   pause    it is stopped for a while, with data waiting for it, and then carries on */
 #include <mpi.h>
@@ -11,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -75,15 +78,30 @@ static void pause_for_a_while(void)
     raise(SIGSTOP);
 }
 
+/* Returns once the process has slept for so long with no thread of it waking. */
+static void await_silence(useconds_t microseconds)
+{
+    struct rusage before;
+    struct rusage after;
+    do {
+        getrusage(RUSAGE_SELF, &before);
+        usleep(microseconds);
+        getrusage(RUSAGE_SELF, &after);
+    } while (after.ru_nvcsw > before.ru_nvcsw + 1);
+}
+
 static void suffer(const char *what)
 {
     if (strcmp(what, "pause") == 0) {
         pause_for_a_while();
         return;
     }
+    if (strcmp(what, "rest") == 0) {
+        return;
+    }
     if (strcmp(what, "kill") == 0) {
         raise(SIGKILL);
-    } else if (strcmp(what, "vanish") == 0) {
+    } else if (strcmp(what, "vanish") == 0 || strcmp(what, "unseen") == 0) {
         drop_lock();
     } else if (system("cut-link link1") != 0) {
         abort();
@@ -102,6 +120,12 @@ int main(int argc, char **argv)
         MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     }
     MPI_Barrier(MPI_COMM_WORLD);
+
+    if (strcmp(argv[1], "rest") == 0) {
+        await_silence(size == 2 ? 1500000 : 600000);
+    } else if (strcmp(argv[1], "unseen") == 0 && rank == 0) {
+        pause();
+    }
 
     int error = MPI_SUCCESS;
     if (rank == size - 1) {

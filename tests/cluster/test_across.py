@@ -25,6 +25,7 @@ PROGRAMS = [
     "rma/passive",
 ]
 COLLECTIVES = [name for name in PROGRAMS if name.startswith("coll/")]
+DRIVER = BUILD / "stand-in/libcuda.so.1"
 SRUN = ["srun", "--mpi=pmix", "--overcommit", "--time=2", "-N2"]
 
 
@@ -60,6 +61,12 @@ class Across(unittest.TestCase):
             hosts.write_text("beta\nalpha\nalpha\nalpha\nalpha\nbeta\nalpha\n")
             placed = [f"SLURM_HOSTFILE={hosts}", *SRUN[:-1], "-n7", "--distribution=arbitrary"]
             self.assert_pass(["salloc", "--quiet", "--nodes=2", "env", *placed])
+
+    @unittest.skipUnless(DRIVER.exists(), "this build has no stand-in for the CUDA driver")
+    def test_hosts_of_which_only_one_has_gpus_cut_reductions_alike(self):
+        preload = f'LD_PRELOAD={DRIVER} ASAN_OPTIONS="$ASAN_OPTIONS:verify_asan_link_order=0"'
+        script = f'[ "$SLURMD_NODENAME" = alpha ] || export {preload}; exec "$0"'
+        self.assert_pass([*SRUN, "-n3", "sh", "-c", script], ["coll/reductions"])
 
     def test_files(self):
         self.assert_pass([*SRUN, "-n5", "--distribution=cyclic"], ["io/views", "io/files"])

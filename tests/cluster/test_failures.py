@@ -38,6 +38,16 @@ class Failures(unittest.TestCase):
         result = run(MPIRUN, "-n", 5, FAILURE, "vanish", "return")
         self.assert_survivors_say(result, ["rank 4 on alpha has ended without"] * 4)
 
+    def test_a_loss_is_passed_on_by_a_host_whose_other_ranks_compute(self):
+        result = run(*SRUN[:-2], "-n3", "--distribution=cyclic", FAILURE, "unseen")
+        self.assertNotEqual(result.returncode, 0)
+        self.assertRegex(result.stderr, "rank 1 on beta: .*rank 2 on alpha has ended without")
+
+    def test_the_watch_over_other_hosts_seldom_wakes(self):
+        for ranks in "-n2", "-n4":
+            result = run(*SRUN[:-2], ranks, FAILURE, "rest")
+            self.assertEqual(result.returncode, 0, result.stderr)
+
     def test_a_cut_link_fails_every_pending_call(self):
         result = run(*IMPATIENT, *SRUN, FAILURE, "cut", "return")
         sides = [r"rank [13] on beta .* cannot be reached", r"rank [024] on alpha .* be reached"]

@@ -1,4 +1,5 @@
 weft_unit_test(ring)
+weft_unit_test(farewell)
 weft_unit_test(free_list)
 weft_unit_test(wakeup)
 
