@@ -14,17 +14,21 @@
 
 weft_world_model weft_world;
 
-/* Any thread may ask about these at any time. Setting one publishes the work that it reports. */
-static atomic_bool initialized;
-static atomic_bool finalized;
-static pthread_t main_thread;
+static struct {
+    /* Any thread may read either flag at any time. Setting one publishes the work that it reports.
+     */
+    atomic_bool initialized;
+    atomic_bool finalized;
+    pthread_t main_thread;
+} state;
 
 int weft_not_running(void)
 {
-    return finalized ? weft_fail(MPI_ERR_OTHER, "MPI_Finalize has been called. Make this call "
-                                                "before it; MPI_Finalized tells if it is too late.")
-                     : weft_fail(MPI_ERR_OTHER, "MPI is not initialised, and no session is open. "
-                                                "Call MPI_Init first, or MPI_Session_init.");
+    return state.finalized
+               ? weft_fail(MPI_ERR_OTHER, "MPI_Finalize has been called. Make this call "
+                                          "before it; MPI_Finalized tells if it is too late.")
+               : weft_fail(MPI_ERR_OTHER, "MPI is not initialised, and no session is open. "
+                                          "Call MPI_Init first, or MPI_Session_init.");
 }
 
 static int predefine_comm(weft_comm *comm, MPI_Comm handle, const char *name)
@@ -44,7 +48,7 @@ static int predefine_handles(void)
 
 int weft_api_init_thread(int required, int *provided)
 {
-    if (initialized) {
+    if (state.initialized) {
         return weft_fail(MPI_ERR_OTHER, "MPI has been initialised before. Call MPI_Init once; "
                                         "MPI_Initialized tells whether that has been done.");
     }
@@ -55,9 +59,9 @@ int weft_api_init_thread(int required, int *provided)
     error = error ? error : weft_parent_connect();
     weft_unlock_and_return();
     WEFT_TRY(error);
-    main_thread = pthread_self();
+    state.main_thread = pthread_self();
     *provided = required;
-    initialized = true;
+    state.initialized = true;
     return MPI_SUCCESS;
 }
 
@@ -89,11 +93,11 @@ static int prepare_to_finalize(void)
 
 int weft_api_finalize(void)
 {
-    if (!initialized || finalized) {
+    if (!state.initialized || state.finalized) {
         return weft_not_running();
     }
     if (weft_is_forked()) {
-        finalized = true; /* It has only inherited the exit handler that calls this. */
+        state.finalized = true; /* It has only inherited the exit handler that calls this. */
         return MPI_SUCCESS;
     }
     weft_lock();
@@ -101,25 +105,25 @@ int weft_api_finalize(void)
     weft_unlock_and_return();
     WEFT_TRY(refusal);
     const int error = weft_world_close(&weft_world);
-    finalized = true;
+    state.finalized = true;
     return error;
 }
 
 int weft_api_initialized(int *flag)
 {
-    *flag = initialized;
+    *flag = state.initialized;
     return MPI_SUCCESS;
 }
 
 int weft_api_finalized(int *flag)
 {
-    *flag = finalized;
+    *flag = state.finalized;
     return MPI_SUCCESS;
 }
 
 int weft_api_is_thread_main(int *flag)
 {
-    *flag = pthread_equal(pthread_self(), main_thread) != 0;
+    *flag = pthread_equal(pthread_self(), state.main_thread) != 0;
     return MPI_SUCCESS;
 }
 

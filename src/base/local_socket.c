@@ -61,11 +61,11 @@ int weft_socket_listen(const char *name)
     return listener;
 }
 
-void weft_socket_give_files(int listener, const int files[2])
+bool weft_socket_give_files(int listener, const int files[2])
 {
     const int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     if (connection < 0) {
-        return;
+        return errno == EAGAIN || errno == ECONNABORTED;
     }
     message gift;
     struct msghdr *header = prepare(&gift);
@@ -78,6 +78,7 @@ void weft_socket_give_files(int listener, const int files[2])
         TEMP_FAILURE_RETRY(sendmsg(connection, header, MSG_NOSIGNAL));
     }
     close(connection);
+    return true;
 }
 
 /* Returns 0, or a value for errno. */

@@ -8,7 +8,7 @@
 int weft_socket_listen(const char *name);
 
 /* Gives two files to the process that has connected, if there is one and it is this user's. */
-void weft_socket_give_files(int listener, const int files[2]);
+bool weft_socket_give_files(int listener, const int files[2]);
 
 /* Connects and waits for two files. Fails with EACCES if the listener is another user's, and with
  * ECONNRESET if it closes first. */

@@ -40,7 +40,7 @@ int weft_host_attach(size_t area_bytes)
     const size_t control_bytes = weft_round_up(
         sizeof(weft_host_control) + weft_here.size * sizeof(weft_host_info), getpagesize());
     void *segment;
-    weft_host = (weft_host_state){.bytes = control_bytes + area_bytes, .crowded = true};
+    weft_host = (weft_host_state){.bytes = control_bytes + area_bytes};
     WEFT_TRY(weft_segment_map(weft_host.bytes, &segment, &weft_host.file));
     weft_host_control *control = weft_host.control = segment;
     weft_host.area = (char *)segment + control_bytes;

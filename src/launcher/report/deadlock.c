@@ -158,7 +158,7 @@ static void report(const deadlock_watch *watch, job_exit_status *outcome)
     if (count > 0) {
         char *text;
         FILE *out = open_text(&text);
-        where_print(out, found, count, "has finished MPI");
+        where_print(out, found, count, "has finished MPI, or never used it");
         fputs(advice(found, count), out);
         fclose(out);
         exit_status_record_deadlock(outcome, text);

@@ -118,7 +118,9 @@ static void *serve(void *unused)
     (void)unused;
     struct pollfd awaited[] = {{server.stop, POLLIN, 0}, {server.files[LISTENER], POLLIN, 0}};
     while (!awaited[0].revents) {
-        weft_socket_give_files(server.files[LISTENER], server.files);
+        if (!weft_socket_give_files(server.files[LISTENER], server.files)) {
+            weft_runtime_die(fail("accept")); /* There is no call to give the error to. */
+        }
         poll(awaited, weft_length_of(awaited), -1);
     }
     return NULL;

@@ -1,10 +1,9 @@
-/* What ucx.c shares with the other files of this folder: the state of a peer, and its operations.
- */
+/* What ucx.c shares with the rest of this folder: the state of a peer, and its operations. */
 #pragma once
 
 #include "object/group.h"
 #include "transport/liveness/farewell.h"
-#include "transport/ucx/probe.h"
+#include "transport/ucx/library.h"
 
 /* All zeros is a peer that has not been talked to. */
 typedef struct {
@@ -20,10 +19,6 @@ typedef struct {
 
 /* Opens the worker for other jobs on this machine, or the one for the network. */
 int weft_ucx_worker_for_jobs(bool near, weft_ucx_worker **opened);
-
-ucs_status_t weft_ucx_dial(weft_ucx_peer *peer, const void *address, ucp_err_handler_t on_broken);
-
-void weft_ucx_probe(const weft_ucx_peer *peer, const weft_probe_target *target);
 
 /* Drops the connection. With `wait`, it is gone when the call returns. */
 void weft_ucx_hang_up(weft_ucx_peer *peer, bool wait);

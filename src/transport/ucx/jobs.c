@@ -6,6 +6,7 @@
 #include "transport/liveness/health.h"
 #include "transport/ucx/endpoint.h"
 #include "transport/ucx/errors.h"
+#include "transport/ucx/probe.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -35,7 +36,7 @@ typedef struct {
     job_member *watched; /* the last that was greeted */
     bool connected;
     job_member *lost; /* the first that may have failed */
-    bool needed;      /* by a request, so that a farewell does not excuse it */
+    bool needed;      /* by a request, so that it is a failure even after a farewell */
     int64_t lost_at;
     job_member members[];
 } other_job;
@@ -47,6 +48,7 @@ static other_job *jobs[WEFT_JOBS]; /* by number, which for this process's own is
 static struct jobs_state {
     int last; /* the highest number of a job */
     int numbered_hosts;
+    weft_ucx_worker *workers[2]; /* for the network and for this machine, once they are needed */
     bool any_lost;
     job_member *broken;
     int64_t probe_due;
@@ -74,12 +76,11 @@ uint64_t weft_job_name(int job)
 
 weft_process_id weft_own_process_id(void)
 {
-    return (weft_process_id){weft_job_name(WEFT_OWN_JOB),
-                             weft_machine(),
-                             weft_here.size,
-                             weft_here.rank,
-                             weft_host.control->own,
-                             0};
+    return (weft_process_id){.job = weft_job_name(WEFT_OWN_JOB),
+                             .machine = weft_machine(),
+                             .job_size = weft_here.size,
+                             .rank = weft_here.rank,
+                             .host = weft_host.control->own};
 }
 
 /* -1 for a job that has not been met. The latest are the likeliest. */
@@ -136,13 +137,13 @@ int weft_jobs_admit(const weft_process_id *id, weft_process *process)
     return MPI_SUCCESS;
 }
 
-static int open_workers_for(const weft_group *group, weft_ucx_worker *workers[2])
+static int open_workers_for(const weft_group *group)
 {
     for (int rank = 0; rank < group->size; rank++) {
         const weft_process member = weft_group_member(group, rank);
         if (member.job != WEFT_OWN_JOB) {
             const bool near = member_of(member)->remote.near;
-            WEFT_TRY(weft_ucx_worker_for_jobs(near, &workers[near]));
+            WEFT_TRY(weft_ucx_worker_for_jobs(near, &self.workers[near]));
         }
     }
     return MPI_SUCCESS;
@@ -150,10 +151,10 @@ static int open_workers_for(const weft_group *group, weft_ucx_worker *workers[2]
 
 int weft_jobs_address_new(const weft_group *a, const weft_group *b, void **made, size_t *bytes)
 {
+    WEFT_TRY(open_workers_for(a));
+    WEFT_TRY(open_workers_for(b));
     weft_ucx_worker closed = {.address = (void *)""};
-    weft_ucx_worker *workers[2] = {&closed, &closed};
-    WEFT_TRY(open_workers_for(a, workers));
-    WEFT_TRY(open_workers_for(b, workers));
+    weft_ucx_worker *workers[2] = {self.workers[0] ?: &closed, self.workers[1] ?: &closed};
     weft_probe_target target;
     WEFT_TRY(weft_probe_allow(workers[0], &target));
     const size_t lengths[2] = {workers[0]->address_bytes, workers[1]->address_bytes};
@@ -216,7 +217,8 @@ void weft_jobs_connect(weft_process process)
     const char *address =
         peer->address->addresses + (peer->remote.near ? peer->address->bytes[0] : 0);
     const ucs_status_t status =
-        weft_ucx_dial(&peer->remote, address, (ucp_err_handler_t){on_broken, peer});
+        weft_ucx_worker_dial(self.workers[peer->remote.near], address,
+                             (ucp_err_handler_t){on_broken, peer}, &peer->remote.endpoint);
     if (status != UCS_OK) {
         on_broken(peer, NULL, status);
     }
@@ -247,8 +249,7 @@ void weft_jobs_greet(const weft_group *group)
     }
 }
 
-/* A job that is not connected may not be polling, so it could neither answer nor be connected to.
- */
+/* A job that is not connected may not be polling, so it can neither answer nor be dialled. */
 void weft_jobs_say_farewell(bool for_good)
 {
     for (int number = 1; number <= self.last; number++) {
@@ -298,7 +299,8 @@ static void probe_jobs(void)
     for (int job = 1; job <= self.last; job++) {
         const job_member *peer = jobs[job]->watched;
         if (jobs[job]->connected && peer->remote.endpoint && !peer->remote.use.gone) {
-            weft_ucx_probe(&peer->remote, &peer->address->target);
+            weft_probe(self.workers[peer->remote.near], peer->remote.endpoint,
+                       &peer->address->target);
         }
     }
 }

@@ -581,16 +581,6 @@ int weft_ucx_worker_for_jobs(bool near, weft_ucx_worker **opened)
     return make_datatype();
 }
 
-void weft_ucx_probe(const weft_ucx_peer *peer, const weft_probe_target *target)
-{
-    weft_probe(worker_for(peer), peer->endpoint, target);
-}
-
-ucs_status_t weft_ucx_dial(weft_ucx_peer *peer, const void *address, ucp_err_handler_t on_broken)
-{
-    return weft_ucx_worker_dial(worker_for(peer), address, on_broken, &peer->endpoint);
-}
-
 void weft_ucx_hang_up(weft_ucx_peer *peer, bool wait)
 {
     if (peer->endpoint) {
