@@ -140,9 +140,9 @@ int weft_checked_complete(weft_window *window)
     struct weft_accesses *own = window->accesses;
     for (int rank = 0; rank < window->comm->size; rank++) {
         if (has_log(window, rank)) {
-            WEFT_TRY(weft_control_send(window->comm, rank, WEFT_TOPIC_CALLERS, own->callers,
+            WEFT_TRY(weft_control_send(NULL, window->comm, rank, WEFT_TOPIC_CALLERS, own->callers,
                                        own->caller_count * sizeof *own->callers));
-            WEFT_TRY(weft_control_send(window->comm, rank, WEFT_TOPIC_ACCESSES,
+            WEFT_TRY(weft_control_send(NULL, window->comm, rank, WEFT_TOPIC_ACCESSES,
                                        own->logs[rank].touches,
                                        own->logs[rank].count * sizeof(weft_touch)));
             own->logs[rank].count = 0;

@@ -67,7 +67,7 @@ static void answer(weft_comm *job)
         tally own = own_tally();
         own.in_transit +=
             weft_transport_is_network(weft_group_member(job->group, 0)); /* the answer */
-        weft_insist(weft_control_send(job, 0, WEFT_TOPIC_ANSWER, &own, sizeof own));
+        weft_insist(weft_control_send(NULL, job, 0, WEFT_TOPIC_ANSWER, &own, sizeof own));
     } else if ((control = weft_control_find(job, 0, WEFT_TOPIC_STUCK))) {
         read_control(control, NULL);
         report(job);

@@ -54,7 +54,7 @@ static int add_from(weft_digest *digest, const weft_comm *job, int rank)
 int weft_digest_gather(weft_digest *digest, weft_comm *job)
 {
     if (job->rank > 0) {
-        return weft_control_send(job, 0, WEFT_TOPIC_DIGEST, digest,
+        return weft_control_send(NULL, job, 0, WEFT_TOPIC_DIGEST, digest,
                                  offsetof(weft_digest, lines) +
                                      digest->used * sizeof(weft_finding));
     }

@@ -21,7 +21,7 @@ bool weft_is_within_job(const weft_comm *comm)
 int weft_job_tell_all(weft_comm *job, uint32_t topic)
 {
     for (int rank = 1; rank < job->size; rank++) {
-        WEFT_TRY(weft_control_send(job, rank, topic, NULL, 0));
+        WEFT_TRY(weft_control_send(NULL, job, rank, topic, NULL, 0));
     }
     return MPI_SUCCESS;
 }

@@ -100,13 +100,6 @@ void weft_fault(const char *headline, const weft_witness *first, const weft_witn
     weft_fail_job();
 }
 
-void weft_insist(int error)
-{
-    if (error) {
-        weft_runtime_die(error);
-    }
-}
-
 static void *obtained(void *memory, size_t bytes)
 {
     if (!memory) {

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "diag/call_site.h"
+#include "runtime/runtime.h"
 
 #include <stdio.h>
 
@@ -38,6 +39,5 @@ void weft_report_end(FILE *out, const char *advice);
 _Noreturn void weft_fail_job(void);
 
 /* A check that cannot go on ends the job, which would otherwise seem to have passed. */
-void weft_insist(int error);
 void *weft_resized(void *memory, size_t count, size_t each);
 void *weft_zeroed(size_t count, size_t each);

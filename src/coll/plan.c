@@ -299,8 +299,8 @@ WEFT_COLD static int survey(weft_group *group)
     int *hosts;
     WEFT_TRY(WEFT_ALLOCATE(hosts, group->size));
     for (int rank = 0; rank < group->size; rank++) {
-        hosts[rank] = weft_transport_host_of(weft_group_member(group, rank));
-        group->gpus |= weft_transport_has_gpus(weft_group_member(group, rank));
+        hosts[rank] = weft_transport_host_of(weft_group_member(group, rank)).first_rank;
+        group->gpus |= weft_transport_host_of(weft_group_member(group, rank)).gpus;
     }
     const int error = weft_host_map_new(hosts, group->size, &group->map);
     group->on_one_host = !error && !group->map;

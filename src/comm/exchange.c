@@ -100,11 +100,11 @@ int weft_swap(weft_comm *comm, weft_swap_key key, const void *out, size_t out_by
     weft_move(mempcpy(control + 1, key.tag, key_bytes - 1), out, out_bytes);
     weft_request *send;
     weft_transport_expect(weft_this_process(), weft_group_member(comm->peers, to), 1);
-    int error =
-        weft_control_start(comm, to, WEFT_TOPIC_SWAP, control, key_bytes + out_bytes, &send);
+    int error = weft_request_new_empty(WEFT_REQUEST_PARENT, comm, &send);
     if (!error) {
-        error = receive(&(wanted_control){comm, from, key}, in, in_bytes);
-        weft_wait(send);
+        error = weft_control_send(send, comm, to, WEFT_TOPIC_SWAP, control, key_bytes + out_bytes);
+        error = error ? error : receive(&(wanted_control){comm, from, key}, in, in_bytes);
+        weft_wait_until(send, 1);
         weft_keep_first(&error, send->error);
         weft_request_free(send);
     }

@@ -77,7 +77,7 @@ int weft_intercomm_merge(weft_comm *old, bool high, weft_comm **made)
         .high = high,
         .segment = weft_settings.segment,
         .segment_with_gpus = weft_settings.segment_with_gpus,
-        .gpus = weft_transport_has_gpus(weft_this_process()),
+        .gpus = weft_transport_host_of(weft_this_process()).gpus,
         .collectives = weft_settings.collectives,
     };
     void *all;

@@ -186,19 +186,6 @@ int weft_join_start(bool joining)
     return weft_here.size == 1 ? weft_join_job() : MPI_SUCCESS;
 }
 
-/* A connection may be closed only when both ends have finished with it. This process has done its
- * part, so it closes whether or not the others all come. */
-void weft_join_stop(void)
-{
-    weft_runtime_call *fence;
-    weft_heartbeat_mute();
-    if (weft_transport_needs_fence() && !weft_runtime_fence(false, weft_transport_wake, &fence)) {
-        const weft_request awaited = {.kind = WEFT_REQUEST_OUTSIDE};
-        weft_runtime_call_end(fence, weft_wait_for(weft_runtime_call_is_over, fence, &awaited),
-                              NULL);
-    }
-}
-
 static int probe_until_started(start_wait *wait)
 {
     for (;;) {

@@ -13,9 +13,6 @@
 /* Follows the start of the transports. `joining` promises that weft_join_job comes next. */
 int weft_join_start(bool joining);
 
-/* Is collective over the job if it has joined, unless this process is quiescent. */
-void weft_join_stop(void);
-
 /* Is collective over the job the first time, and does nothing later. */
 int weft_join_job(void);
 bool weft_job_has_joined(void);

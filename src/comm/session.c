@@ -6,6 +6,7 @@
 #include "coll/coll.h"
 #include "comm/dynamic/listener.h"
 #include "comm/join.h"
+#include "comm/leave.h"
 #include "cuda/loader.h"
 #include "diag/idle.h"
 #include "object/handle.h"
@@ -154,9 +155,8 @@ static int finish_alone(void)
 static int stop(void)
 {
     weft_listeners_stop();
-    WEFT_TRY(weft_transport_is_quiescent() ? finish_alone() : finish_together());
-    WEFT_TRY(weft_p2p_part_from_jobs());
-    weft_join_stop();
+    WEFT_TRY(weft_is_quiescent() ? finish_alone() : finish_together());
+    WEFT_TRY(weft_leave_peers());
     weft_idle_close();
     weft_p2p_stop();
     weft_comm_release(library.world);
@@ -211,21 +211,18 @@ static int ensure_started(bool keep)
 
 static void enter(void)
 {
-    weft_transport_resume();
+    weft_resume();
     weft_running = true;
     library.users++;
     library.openings++;
 }
 
-/* Each wait lets go of the lock. If another thread opens a session meanwhile, this is left to the
+/* If another thread opens a session meanwhile, this is left to the
  * closing of that one. */
 static int quiesce(void)
 {
-    const unsigned before = library.openings;
-    WEFT_TRY(weft_p2p_flush());
-    WEFT_TRY(library.openings == before ? weft_p2p_say_farewell() : MPI_SUCCESS);
-    if (library.openings == before) {
-        weft_transport_quiesce();
+    WEFT_TRY(weft_quiesce());
+    if (weft_is_quiescent()) {
         weft_spawn_stop();
     }
     return MPI_SUCCESS;

@@ -20,7 +20,7 @@ typedef struct {
 
 static int64_t color_of(int resource, int place)
 {
-    const int64_t host = weft_transport_host_of(weft_this_process());
+    const int64_t host = weft_transport_host_of(weft_this_process()).first_rank;
     const int64_t job = (int64_t)(weft_job_name(WEFT_OWN_JOB) >> 1); /* Jobs share no memory. */
     return place < 0 ? MPI_UNDEFINED : job ^ (host << 32 | (place * WEFT_RESOURCES + resource));
 }

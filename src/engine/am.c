@@ -5,12 +5,10 @@
 
 #include <stdlib.h>
 
-static bool deliver_more(weft_process from, const weft_header *header, const void *payload,
-                         size_t length)
+static bool deliver_more(const weft_packet *packet)
 {
-    (void)header;
-    const weft_peer *peer = weft_peer_of(from);
-    return peer->sink(peer->sink_context, from, payload, length);
+    const weft_peer *peer = weft_peer_of(packet->from);
+    return peer->sink(peer->sink_context, packet->from, packet->payload, packet->length);
 }
 
 void weft_am_start(void)
@@ -29,11 +27,10 @@ void weft_am_stop(void)
     }
 }
 
-bool weft_am_deliver(weft_process from, const weft_header *header, const void *payload,
-                     size_t length)
+bool weft_am_deliver(const weft_packet *packet)
 {
     weft_worker.activity++;
-    return weft_worker.handlers[header->kind](from, header, payload, length);
+    return weft_worker.handlers[packet->header->kind](packet);
 }
 
 typedef struct {
@@ -51,24 +48,20 @@ static bool add_packet(void *context, weft_process from, const void *payload, si
         return false;
     }
     const bool awaited = weft_worker.handlers[message->header.kind](
-        from, &message->header, message->data, message->arrived);
+        &(weft_packet){from, &message->header, message->data, message->arrived});
     free(message);
     return awaited;
 }
 
-bool weft_am_reassemble(weft_process from, const weft_header *header, const void *payload,
-                        size_t length)
+bool weft_am_reassemble(const weft_packet *packet)
 {
-    if (length == header->size) {
+    if (packet->length == packet->header->size) {
         return false;
     }
-    partial_message *message = malloc(sizeof *message + header->size);
-    if (!message) {
-        weft_runtime_die(weft_fail_memory(header->size)); /* There is no call to give it to. */
-    }
-    *message = (partial_message){*header, length};
-    weft_move(message->data, payload, length);
-    weft_am_set_sink(from, add_packet, message);
+    partial_message *message = weft_insist_on_memory(sizeof *message + packet->header->size);
+    *message = (partial_message){*packet->header, packet->length};
+    weft_move(message->data, packet->payload, packet->length);
+    weft_am_set_sink(packet->from, add_packet, message);
     return true;
 }
 

@@ -16,8 +16,6 @@ typedef enum {
     /* p2p/protocol.h */
     WEFT_AM_EAGER,
     WEFT_AM_SINGLE_COPY,
-
-    /* p2p/rendezvous.h */
     WEFT_AM_RTS,
     WEFT_AM_CTS,
     WEFT_AM_FIN,
@@ -57,8 +55,7 @@ static inline void weft_am_set_sink(weft_process from, weft_am_sink *sink, void 
 
 /* For a handler that needs all of a message at once, whose length is its header's `size`. Returns
  * true if this packet has only a part. The handler is then called again, with the whole. */
-bool weft_am_reassemble(weft_process from, const weft_header *header, const void *payload,
-                        size_t length);
+bool weft_am_reassemble(const weft_packet *packet);
 
 /* Sends a message in one packet, if it is short and can leave at once. Returns whether it has. */
 static inline bool weft_am_send_now(weft_process to, const weft_header *header,

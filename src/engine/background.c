@@ -149,18 +149,16 @@ static void make_thread(void)
         atexit(stop_at_exit);
     }
     self->timer = weft_descriptor_raised(timerfd_create(WEFT_CLOCK, TFD_NONBLOCK | TFD_CLOEXEC));
-    const weft_thread_traits traits = weft_helpers_begin();
-    const int error = self->timer < 0 ? errno : pthread_create(&self->thread, NULL, run, NULL);
-    weft_helpers_end(&traits);
+    const int error =
+        self->timer < 0
+            ? weft_fail(MPI_ERR_OTHER, "cannot make a timer: %s. Raise ulimit -n.", strerror(errno))
+            : weft_helper_start(&self->thread, run);
     self->running = !error;
     if (error) {
         self->stopping = true;
         close(self->timer);
-        fprintf(
-            stderr,
-            "weft: rank %d on %s: cannot start a thread: %s. Transfers will advance only inside "
-            "MPI calls. Raise ulimit -u, -n and -v, or set WEFT_PROGRESS=off.\n",
-            weft_here.rank, weft_host_name(), strerror(error));
+        fprintf(stderr, "weft: rank %d on %s: transfers will advance only inside MPI calls: %s\n",
+                weft_here.rank, weft_host_name(), weft_error_message(error));
     }
 }
 

@@ -50,10 +50,8 @@ int weft_send_buffer_attach(weft_send_buffer **place, void *address, size_t byte
     const bool automatic = address == MPI_BUFFER_AUTOMATIC;
     weft_buffer memory = weft_bytes(address, automatic ? 0 : bytes);
     WEFT_TRY(weft_buffer_locate(&memory));
-    weft_send_buffer *buffer = malloc(sizeof *buffer);
-    if (!buffer) {
-        return weft_fail_memory(sizeof *buffer);
-    }
+    weft_send_buffer *buffer;
+    WEFT_TRY(WEFT_ALLOCATE(buffer, 1));
     *buffer = (weft_send_buffer){
         .address = address, .memory = memory, .room = automatic ? SIZE_MAX : bytes};
     *place = buffer;

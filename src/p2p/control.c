@@ -10,35 +10,14 @@ static int tag_of(uint32_t topic)
     return weft_internal_tag(WEFT_TAGS_CONTROL, topic % WEFT_HANDLE_INDICES);
 }
 
-static void start(weft_request *send)
+int weft_control_send(weft_request *parent, const weft_comm *comm, int rank, uint32_t topic,
+                      const void *data, size_t bytes)
 {
-    weft_peer_of(weft_other_side(send))->spent += weft_eager_cost(send->buffer.bytes);
-    send->length = send->buffer.bytes;
-    send->header = weft_header_of(WEFT_AM_EAGER, send->comm, send->rank, send->tag, send->length);
-    weft_am_enqueue(weft_other_side(send), send, weft_am_send_buffer);
-}
-
-int weft_control_start(weft_comm *comm, int rank, uint32_t topic, const void *data, size_t bytes,
-                       weft_request **send)
-{
+    const weft_process to = weft_group_member(comm->peers, rank);
+    const weft_header header = weft_header_of(WEFT_AM_EAGER, comm, rank, tag_of(topic), bytes);
     const weft_buffer text = weft_bytes(data, bytes);
-    WEFT_TRY(weft_request_new(WEFT_REQUEST_SEND, comm, &text, rank, tag_of(topic), send));
-    start(*send);
-    return MPI_SUCCESS;
-}
-
-int weft_control_send(weft_comm *comm, int rank, uint32_t topic, const void *data, size_t bytes)
-{
-    const weft_buffer text = weft_bytes(data, bytes);
-    weft_request *send;
-    WEFT_TRY(weft_request_new(WEFT_REQUEST_SEND, comm, &text, rank, tag_of(topic), &send));
-    const int error = weft_request_keep(send, &text, &send->buffer);
-    if (error) {
-        weft_request_free(send);
-        return error;
-    }
-    weft_request_detach(send);
-    start(send);
+    WEFT_TRY(weft_am_send(to, &header, &text, parent));
+    weft_peer_of(to)->spent += weft_eager_cost(bytes);
     return MPI_SUCCESS;
 }
 

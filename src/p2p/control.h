@@ -13,12 +13,9 @@ enum {
     WEFT_CHECK_TOPICS /* the first of src/check's */
 };
 
-/* Gives a request for the caller to wait for and free. */
-int weft_control_start(weft_comm *comm, int rank, uint32_t topic, const void *data, size_t bytes,
-                       weft_request **send);
-
-/* Sends a copy, and nothing need wait for it. */
-int weft_control_send(weft_comm *comm, int rank, uint32_t topic, const void *data, size_t bytes);
+/* `parent` is as for weft_am_send: with none, a copy is sent, and nothing need wait for it. */
+int weft_control_send(weft_request *parent, const weft_comm *comm, int rank, uint32_t topic,
+                      const void *data, size_t bytes);
 
 /* The oldest such control message from `source`, which may be a wildcard, or NULL. `comm` is NULL
  * for what has come after its communicator was freed. */

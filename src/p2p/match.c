@@ -57,10 +57,7 @@ static int alias_count(const weft_message *message)
 
 static void add_aliases(weft_message *message)
 {
-    message->aliases = malloc(PATTERNS * sizeof(alias));
-    if (!message->aliases) {
-        weft_runtime_die(weft_fail_memory(PATTERNS * sizeof(alias))); /* as when it arrived */
-    }
+    message->aliases = weft_insist_on_memory(PATTERNS * sizeof(alias));
     for (int i = 0; i < alias_count(message); i++) {
         message->aliases[i] =
             (alias){{.envelope = pattern_of(message->entry.envelope, i)}, message};

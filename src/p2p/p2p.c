@@ -2,8 +2,6 @@
 
 #include "p2p/p2p.h"
 #include "runtime/runtime.h"
-#include "transport/jobs.h"
-#include "transport/liveness/farewell.h"
 
 int64_t weft_outstanding_in_job(void)
 {
@@ -14,50 +12,18 @@ int64_t weft_outstanding_in_job(void)
     return sum;
 }
 
-static bool have_answered(const void *unused)
+int weft_start_part(weft_request *parent, weft_request_kind kind, weft_comm *comm,
+                    const weft_buffer *buffer, int rank, int tag)
 {
-    (void)unused;
-    return weft_farewell_is_answered();
-}
-
-static bool is_idle(const void *unused)
-{
-    (void)unused;
-    return !weft_worker.busy_peers.first && (!weft_jobs_connected || weft_worker.long_sends == 0);
-}
-
-static bool is_answered(const void *unused)
-{
-    (void)unused;
-    return weft_transport_is_answered();
-}
-
-static int wait_for_answers(weft_condition *over)
-{
-    return weft_wait_for(over, NULL, &(weft_request){.kind = WEFT_REQUEST_OUTSIDE});
-}
-
-int weft_p2p_await_jobs(void)
-{
-    return wait_for_answers(have_answered);
-}
-
-int weft_p2p_flush(void)
-{
-    return weft_wait_for(is_idle, NULL, &(weft_request){.kind = WEFT_REQUEST_FLUSH});
-}
-
-int weft_p2p_part_from_jobs(void)
-{
-    WEFT_TRY(weft_jobs_connected ? weft_p2p_flush() : MPI_SUCCESS);
-    weft_jobs_say_farewell(true);
-    return weft_p2p_await_jobs();
-}
-
-int weft_p2p_say_farewell(void)
-{
-    weft_transport_say_farewell();
-    return wait_for_answers(is_answered);
+    weft_request *part;
+    WEFT_TRY(weft_request_new(kind, comm, buffer, rank, tag, &part));
+    weft_request_adopt(parent, part);
+    if (kind == WEFT_REQUEST_SEND) {
+        weft_send_start(part, WEFT_SEND_NONBLOCKING);
+    } else {
+        weft_receive_start(part);
+    }
+    return MPI_SUCCESS;
 }
 
 int weft_p2p_start(void)

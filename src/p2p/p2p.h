@@ -5,23 +5,13 @@
 #include "object/checker.h"
 #include "p2p/match.h"
 
-/* Collective over the job. */
+/* They start and stop the worker too. */
 int weft_p2p_start(void);
 void weft_p2p_stop(void);
 
 /* Summed over the job, the messages within it that MPI_Finalize has to wait for: those of users
  * whose envelope has not arrived, and those that are still filling a detached receive. */
 int64_t weft_outstanding_in_job(void);
-
-/* Waits for the answers to this process's greetings (transport/jobs.h). */
-int weft_p2p_await_jobs(void);
-
-/* The steps before weft_transport_quiesce. Flushing waits until no packet is left to send. */
-int weft_p2p_flush(void);
-int weft_p2p_say_farewell(void);
-
-/* Before stopping, waits until connected jobs have what this process has sent them. */
-int weft_p2p_part_from_jobs(void);
 
 /* Sends a short message at once, with no request, if it can. */
 bool weft_send_now(const weft_comm *comm, const weft_buffer *data, int rank, int tag);
@@ -57,16 +47,9 @@ static inline void weft_send_start_checked(weft_request *send, const weft_buffer
     }
 }
 
-/* Starts a new send or receive as a part of `parent`. */
-static inline void weft_start_for(weft_request *parent, weft_request *transfer)
-{
-    weft_request_adopt(parent, transfer);
-    if (transfer->kind == WEFT_REQUEST_SEND) {
-        weft_send_start(transfer, WEFT_SEND_NONBLOCKING);
-    } else {
-        weft_receive_start(transfer);
-    }
-}
+/* Starts a send or a receive as a part of `parent`. */
+int weft_start_part(weft_request *parent, weft_request_kind kind, weft_comm *comm,
+                    const weft_buffer *buffer, int rank, int tag);
 
 /* Starts a receive of a message that weft_match_release has been given, and frees the message. */
 void weft_receive_claimed(weft_request *receive, weft_message *message);

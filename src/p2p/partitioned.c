@@ -54,11 +54,6 @@ static bool sends(const weft_partitioned *self)
     return self->kind == WEFT_REQUEST_SEND;
 }
 
-static const greeting *of_sender(const weft_partitioned *self)
-{
-    return sends(self) ? &self->ours : &self->theirs;
-}
-
 static size_t partition_bytes(const greeting *side)
 {
     return side->bytes / side->partitions;
@@ -66,9 +61,7 @@ static size_t partition_bytes(const greeting *side)
 
 static int make_pieces(weft_partitioned *self)
 {
-    const size_t count = of_sender(self)->partitions;
-    self->pieces = calloc(count, sizeof *self->pieces);
-    return self->pieces ? MPI_SUCCESS : weft_fail_memory(count * sizeof *self->pieces);
+    return WEFT_ALLOCATE(self->pieces, (sends(self) ? self->ours : self->theirs).partitions);
 }
 
 static void send_piece(weft_partitioned *self, int number)
@@ -76,15 +69,10 @@ static void send_piece(weft_partitioned *self, int number)
     weft_request *whole = self->persistent.active;
     const size_t bytes = partition_bytes(&self->ours);
     const weft_buffer data = weft_slice(self->data, number * bytes, bytes);
-    if (self->rank == MPI_PROC_NULL || self->error ||
-        weft_send_now(self->channel, &data, 0, number)) {
-        return;
-    }
-    weft_request *send;
-    const int error = weft_request_new(WEFT_REQUEST_SEND, self->channel, &data, 0, number, &send);
-    weft_request_set_error(whole, error);
-    if (!error) {
-        weft_start_for(whole, send);
+    if (self->rank != MPI_PROC_NULL && !self->error &&
+        !weft_send_now(self->channel, &data, 0, number)) {
+        weft_request_set_error(
+            whole, weft_start_part(whole, WEFT_REQUEST_SEND, self->channel, &data, 0, number));
     }
 }
 
@@ -228,8 +216,7 @@ static int open_channel(weft_partitioned *self)
     }
     WEFT_TRY(weft_group_of_range(weft_group_member(comm->peers, self->rank), 1, &channel->group));
     channel->peers = channel->group;
-    channel->contexts = malloc(sizeof *channel->contexts);
-    return channel->contexts ? MPI_SUCCESS : weft_fail_memory(sizeof *channel->contexts);
+    return WEFT_ALLOCATE(channel->contexts, 1);
 }
 
 static int greeting_tag(const weft_partitioned *self, bool from_sender)

@@ -2,14 +2,16 @@
  *
  *   eager          EAGER (envelope, data) ->   MORE (data) -> ...
  *   single copy    SINGLE_COPY (envelope, revocable descriptor) ->   MORE -> ... unless it is got
- *   rendezvous     RTS (envelope, descriptor) ->   and then as in rendezvous.h
+ *   rendezvous     RTS (envelope, descriptor) ->   the receiver gets the data   <- FIN
+ *     in packets   RTS ->   <- CTS (bytes wanted)   DATA -> ..., or FAILED if a device fails
+ *     cancelled    RTS ->   CANCEL ->   <- CANCELLED, unless FIN or CTS is due
  *
  * Eager messages of both forms are bought with credit, which comes back (CREDIT) once they have
  * been received. A sender with none sends an RTS, so envelopes always flow and only data waits. */
 #pragma once
 
+#include "engine/am.h"
 #include "p2p/match.h"
-#include "p2p/rendezvous.h"
 
 typedef enum {
     WEFT_SEND_COMMITTED, /* It has not started, or can no longer be cancelled. */
@@ -66,3 +68,16 @@ void weft_refund(weft_process process, size_t size);
 /* The handlers of the active messages. */
 weft_deliver weft_on_envelope;
 weft_deliver weft_on_credit;
+
+void weft_rendezvous_start(void);
+
+/* Names the transfer in a request's `header`, which is that of its RTS. */
+int weft_rendezvous_open(weft_request *send, weft_process to);
+
+/* The sender (engine/am.h) for a request that has been opened. */
+weft_sender weft_rendezvous_send;
+
+/* Answers an RTS, given its payload. The receive's `length` is that of the message, of which what
+ * does not fit is left behind. */
+void weft_rendezvous_receive(weft_request *receive, weft_process from, uint32_t transfer,
+                             const void *descriptor, size_t descriptor_bytes);

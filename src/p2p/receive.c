@@ -103,12 +103,9 @@ void weft_refund(weft_process process, size_t size)
     }
 }
 
-bool weft_on_credit(weft_process from, const weft_header *header, const void *payload,
-                    size_t length)
+bool weft_on_credit(const weft_packet *packet)
 {
-    (void)payload;
-    (void)length;
-    weft_peer_of(from)->spent -= header->size;
+    weft_peer_of(packet->from)->spent -= packet->header->size;
     return false;
 }
 
@@ -160,47 +157,45 @@ static bool store_unexpected(void *context, weft_process from, const void *data,
     return false;
 }
 
-WEFT_NOINLINE static void keep_unexpected(weft_process from, const weft_header *header,
-                                          const void *data, size_t length)
+WEFT_NOINLINE static void keep_unexpected(const weft_packet *packet)
 {
+    const weft_header *header = packet->header;
     const bool eager = header->kind != WEFT_AM_RTS;
-    const size_t bytes = sizeof(weft_message) + (eager ? header->size : length);
-    weft_message *message = malloc(bytes);
-    if (!message) {
-        weft_runtime_die(weft_fail_memory(bytes)); /* There is no call to give the error to. */
-    }
-    message->from = from;
+    weft_message *message =
+        weft_insist_on_memory(sizeof *message + (eager ? header->size : packet->length));
+    message->from = packet->from;
     message->eager = eager;
     message->transfer = header->transfer;
     message->size = header->size;
     message->arrived = 0;
-    store_unexpected(message, from, data, header->kind == WEFT_AM_SINGLE_COPY ? 0 : length);
+    store_unexpected(message, packet->from, packet->payload,
+                     header->kind == WEFT_AM_SINGLE_COPY ? 0 : packet->length);
     weft_match_add_unexpected(message,
                               (weft_envelope){header->context, header->source, header->tag});
-    weft_am_set_sink(from, store_unexpected, message);
+    weft_am_set_sink(packet->from, store_unexpected, message);
 }
 
-WEFT_FLATTEN bool weft_on_envelope(weft_process from, const weft_header *header,
-                                   const void *payload, size_t length)
+WEFT_FLATTEN bool weft_on_envelope(const weft_packet *packet)
 {
+    const weft_header *header = packet->header;
     if (weft_unlikely(weft_observed)) {
-        weft_report_arrival(from, header);
+        weft_report_arrival(packet->from, header);
     }
     const weft_envelope envelope = {header->context, header->source, header->tag};
-    weft_peer_of(from)->outstanding -= envelope.tag >= 0;
+    weft_peer_of(packet->from)->outstanding -= envelope.tag >= 0;
     weft_request *receive = weft_match_take_posted(envelope);
     if (!receive) {
-        keep_unexpected(from, header, payload, length);
+        keep_unexpected(packet);
         return false;
     }
     pair(receive, envelope, header->size);
     if (weft_likely(header->kind == WEFT_AM_EAGER)) {
-        return store_eager(receive, from, payload, length);
+        return store_eager(receive, packet->from, packet->payload, packet->length);
     }
     if (header->kind == WEFT_AM_SINGLE_COPY) {
-        return get_eager(receive, from, payload);
+        return get_eager(receive, packet->from, packet->payload);
     }
-    answer_rts(receive, header->transfer, payload, length);
+    answer_rts(receive, header->transfer, packet->payload, packet->length);
     return true;
 }
 

@@ -1,10 +1,10 @@
-#include "p2p/rendezvous.h"
+/* The rendezvous: data moves only once its receiver has a buffer for it. */
+#include "p2p/protocol.h"
 
 #include "base/error.h"
 #include "base/trace.h"
 #include "object/handle.h"
 #include "p2p/p2p.h"
-#include "p2p/protocol.h"
 #include "runtime/runtime.h"
 
 #include <stdlib.h>
@@ -83,20 +83,18 @@ static weft_sending send_data(weft_request *send, weft_process to)
 }
 
 /* The handler of CTS, FIN and CANCELLED. */
-static bool on_answer(weft_process from, const weft_header *header, const void *payload,
-                      size_t length)
+static bool on_answer(const weft_packet *packet)
 {
-    (void)payload;
-    (void)length;
+    const weft_header *header = packet->header;
     weft_request *send = weft_handle_object(header->transfer, WEFT_KIND_TRANSFER);
     weft_handle_free(header->transfer);
     send->state = WEFT_SEND_COMMITTED;
     send->cancelled = header->kind == WEFT_AM_CANCELLED;
-    weft_peer_of(from)->outstanding -= send->cancelled;
+    weft_peer_of(packet->from)->outstanding -= send->cancelled;
     send->length = send->buffer.bytes = header->size;
     if (header->kind == WEFT_AM_CTS) {
         send->header.kind = WEFT_AM_DATA;
-        weft_am_enqueue_bulk(from, send, send_data);
+        weft_am_enqueue_bulk(packet->from, send, send_data);
     } else {
         finish_send(send);
     }
@@ -194,19 +192,18 @@ void weft_rendezvous_receive(weft_request *receive, weft_process from, uint32_t 
 }
 
 /* The handler of DATA and FAILED, which are for the receive that sent the oldest CTS. */
-static bool on_data(weft_process from, const weft_header *header, const void *payload,
-                    size_t length)
+static bool on_data(const weft_packet *packet)
 {
-    weft_list *receiving = &weft_peer_of(from)->receiving;
+    weft_list *receiving = &weft_peer_of(packet->from)->receiving;
     weft_request *receive = weft_request_at(receiving->first);
-    if (weft_unlikely(header->kind == WEFT_AM_FAILED)) {
+    if (weft_unlikely(packet->header->kind == WEFT_AM_FAILED)) {
         weft_request_set_error(receive,
                                weft_fail(MPI_ERR_OTHER,
                                          "rank %d could not read the message from its GPU, so it "
                                          "is incomplete. That rank's own error gives the reason.",
                                          receive->rank));
         weft_request_close_pipeline(receive);
-    } else if (!weft_store(receive, payload, length)) {
+    } else if (!weft_store(receive, packet->payload, packet->length)) {
         return false;
     }
     weft_list_pop(receiving);
@@ -263,24 +260,19 @@ int weft_cancel(weft_request *request)
 }
 
 /* A message that is no longer unexpected has been matched, and its FIN or CTS is the answer. */
-static bool on_cancel(weft_process from, const weft_header *header, const void *payload,
-                      size_t length)
+static bool on_cancel(const weft_packet *packet)
 {
-    (void)payload;
-    (void)length;
-    weft_peer_of(from)->outstanding--;
+    const weft_header *header = packet->header;
+    weft_peer_of(packet->from)->outstanding--;
     const weft_envelope envelope = {header->context, header->source, header->tag};
-    weft_message *message = weft_match_find_rts(from, envelope, header->transfer);
+    weft_message *message = weft_match_find_rts(packet->from, envelope, header->transfer);
     if (!message) {
         return false;
     }
     weft_match_release(message);
-    weft_transport_get(from, message->data, NULL, false, NULL, NULL);
+    weft_transport_get(packet->from, message->data, NULL, false, NULL, NULL);
     weft_message_free(message);
-    const int error = send_outstanding(from, *header, WEFT_AM_CANCELLED);
-    if (error) {
-        weft_runtime_die(error); /* There is no call to give the error to. */
-    }
+    weft_insist(send_outstanding(packet->from, *header, WEFT_AM_CANCELLED));
     return false;
 }
 

@@ -161,10 +161,7 @@ static weft_sending send_when_copied(weft_request *send, weft_process to)
     if (send->error && send->header.kind == WEFT_AM_EAGER) {
         weft_peer_of(to)->spent -= weft_eager_cost(send->length);
         send->header.kind = WEFT_AM_RTS;
-        const int error = weft_rendezvous_open(send, to);
-        if (error) {
-            weft_runtime_die(error); /* The receiver would wait for ever. */
-        }
+        weft_insist(weft_rendezvous_open(send, to));
     }
     send->sender = send->header.kind == WEFT_AM_RTS ? weft_rendezvous_send : weft_am_send_buffer;
     return send->sender(send, to);
@@ -175,9 +172,9 @@ WEFT_NOINLINE static int open_rendezvous(weft_request *send, const void *control
 {
     send->header.kind = WEFT_AM_RTS;
     WEFT_TRY(weft_rendezvous_open(send, send->peer));
-    return control
-               ? weft_control_send(send->comm, send->rank, send->header.transfer, control, bytes)
-               : MPI_SUCCESS;
+    return control ? weft_control_send(NULL, send->comm, send->rank, send->header.transfer, control,
+                                       bytes)
+                   : MPI_SUCCESS;
 }
 
 __attribute__((always_inline)) static inline void start(weft_request *send, weft_send_mode mode,

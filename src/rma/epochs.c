@@ -94,11 +94,8 @@ static void signal_each(weft_request *parent, weft_request_kind kind, const int 
 {
     const weft_buffer nothing = weft_bytes(NULL, 0);
     for (int i = 0; i < count && !parent->error; i++) {
-        weft_request *signal;
-        parent->error = weft_request_new(kind, parent->comm, &nothing, ranks[i], tag, &signal);
-        if (!parent->error) {
-            weft_start_for(parent, signal);
-        }
+        weft_request_set_error(
+            parent, weft_start_part(parent, kind, parent->comm, &nothing, ranks[i], tag));
     }
 }
 
@@ -136,8 +133,7 @@ int weft_window_complete(weft_window *window)
 {
     if (!window->started) {
         return weft_fail(MPI_ERR_RMA_SYNC,
-                         "no epoch has been started on %s. Call MPI_Win_start "
-                         "first.",
+                         "no epoch has been started on %s. Call MPI_Win_start first.",
                          weft_object_name(&window->object));
     }
     int first = weft_endpoints_flush(window, true);
@@ -167,8 +163,7 @@ int weft_window_end_exposure(weft_window *window, bool wait, int *ended)
     weft_request *posted = window->posted;
     if (!posted) {
         return weft_fail(MPI_ERR_RMA_SYNC,
-                         "%s is not exposed to any group. Call MPI_Win_post "
-                         "first.",
+                         "%s is not exposed to any group. Call MPI_Win_post first.",
                          weft_object_name(&window->object));
     }
     *ended = wait || posted->pending == 1;

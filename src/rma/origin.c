@@ -89,7 +89,7 @@ static void send_message(operation *op, const weft_buffer *message, bool wants_r
 {
     weft_endpoint *endpoint = op->endpoint;
     if (wants_reply) {
-        weft_rma_insist(weft_handle_new(WEFT_KIND_RMA_OPERATION, op, &op->handle));
+        weft_insist(weft_handle_new(WEFT_KIND_RMA_OPERATION, op, &op->handle));
         op->request->pending++;
         endpoint->replies_due++;
         endpoint->unflushed = false;
@@ -358,10 +358,10 @@ static int enqueue(weft_endpoint *endpoint, weft_am_kind opcode, const weft_upda
 }
 
 /* Takes a REPLY or an ERROR. */
-static bool on_reply(weft_process from, const weft_header *header, const void *payload,
-                     size_t length)
+static bool on_reply(const weft_packet *packet)
 {
-    weft_window *window = weft_rma_receive(from, header, payload, length);
+    const weft_header *header = packet->header;
+    weft_window *window = weft_rma_receive(packet);
     if (!window) {
         return false;
     }
@@ -369,14 +369,15 @@ static bool on_reply(weft_process from, const weft_header *header, const void *p
     if (header->kind == WEFT_AM_RMA_ERROR) {
         weft_keep_first(&endpoint->error,
                         weft_fail(header->tag, "an earlier access to rank %d failed there: %.*s",
-                                  endpoint->rank, (int)length, (const char *)payload));
+                                  endpoint->rank, (int)packet->length,
+                                  (const char *)packet->payload));
         return false;
     }
     const operation *op = header->transfer
                               ? weft_handle_object(header->transfer, WEFT_KIND_RMA_OPERATION)
                               : endpoint->locking;
-    if (length > 0) {
-        const weft_buffer result = weft_bytes(payload, length);
+    if (packet->length > 0) {
+        const weft_buffer result = weft_bytes(packet->payload, packet->length);
         weft_request_set_error(op->request, weft_buffer_copy(&op->update.result, &result));
     }
     weft_request_part_done(op->request);

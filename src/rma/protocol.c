@@ -14,27 +14,25 @@ void weft_rma_send(const weft_window *window, int rank, weft_header header, cons
     if (weft_unlikely(weft_observed)) {
         weft_report_message(WEFT_MESSAGE_SENT, comm, to, rank, header.kind, header.size);
     }
-    weft_rma_insist(weft_am_send(to, &header, data, parent));
+    weft_insist(weft_am_send(to, &header, data, parent));
 }
 
 void weft_rma_transfer(weft_request *parent, const weft_buffer *buffer, int rank, bool sends,
                        int tag)
 {
-    weft_request *transfer;
-    weft_rma_insist(weft_request_new(sends ? WEFT_REQUEST_SEND : WEFT_REQUEST_RECEIVE, parent->comm,
-                                     buffer, rank, tag, &transfer));
-    weft_start_for(parent, transfer);
+    const weft_request_kind kind = sends ? WEFT_REQUEST_SEND : WEFT_REQUEST_RECEIVE;
+    weft_insist(weft_start_part(parent, kind, parent->comm, buffer, rank, tag));
 }
 
-weft_window *weft_rma_receive(weft_process from, const weft_header *header, const void *payload,
-                              size_t length)
+weft_window *weft_rma_receive(const weft_packet *packet)
 {
-    if (weft_am_reassemble(from, header, payload, length)) {
+    if (weft_am_reassemble(packet)) {
         return NULL;
     }
-    const weft_comm *comm = weft_handle_object(header->context, WEFT_KIND_CONTEXT);
+    const weft_comm *comm = weft_handle_object(packet->header->context, WEFT_KIND_CONTEXT);
     if (weft_unlikely(weft_observed)) {
-        weft_report_message(WEFT_MESSAGE_ARRIVED, comm, from, header->source, header->kind, length);
+        weft_report_message(WEFT_MESSAGE_ARRIVED, comm, packet->from, packet->header->source,
+                            packet->header->kind, packet->length);
     }
     return weft_container_of(comm->owner, weft_window, object);
 }

@@ -54,14 +54,6 @@ static inline bool weft_rma_is_lock(weft_am_kind kind)
     return kind == WEFT_AM_RMA_LOCK_SHARED || kind == WEFT_AM_RMA_LOCK_EXCLUSIVE;
 }
 
-/* For want of memory, where there is no call to give the error to. */
-static inline void weft_rma_insist(int error)
-{
-    if (error) {
-        weft_runtime_die(error);
-    }
-}
-
 /* As weft_am_send, to a window's rank. It fills in the header's `context`, `source` and `size`. */
 void weft_rma_send(const weft_window *window, int rank, weft_header header, const weft_buffer *data,
                    weft_request *parent);
@@ -73,5 +65,4 @@ void weft_rma_transfer(weft_request *parent, const weft_buffer *buffer, int rank
 
 /* For a handler. Gives the window that a message is for, or NULL if the packet has only a part of
  * the message. The handler is then called again, with the whole. */
-weft_window *weft_rma_receive(weft_process from, const weft_header *header, const void *payload,
-                              size_t length);
+weft_window *weft_rma_receive(const weft_packet *packet);

@@ -41,7 +41,7 @@ static void report(weft_window *window, int origin, int error)
 static weft_request *new_part(const weft_window *window, const weft_buffer *target, int origin)
 {
     weft_request *made;
-    weft_rma_insist(
+    weft_insist(
         weft_request_new(WEFT_REQUEST_PARENT, window->comm, target, origin, MPI_ANY_TAG, &made));
     weft_request_adopt(window->serving, made);
     return made;
@@ -65,7 +65,7 @@ static void start_long(weft_window *window, const weft_header *header, const wef
                        bool gets)
 {
     long_access *access;
-    weft_rma_insist(WEFT_ALLOCATE(access, 1));
+    weft_insist(WEFT_ALLOCATE(access, 1));
     weft_request *request = new_part(window, target, header->source);
     *access = (long_access){{answer_long}, window, request, header->transfer, gets};
     if (gets) {
@@ -98,7 +98,7 @@ static void fetch(weft_window *window, const weft_header *header,
 {
     weft_request *request = new_part(window, &update->result, header->source);
     update->result.bytes = update->target.bytes;
-    weft_rma_insist(weft_scratch_new(&request->scratch, &update->result, &update->result));
+    weft_insist(weft_scratch_new(&request->scratch, &update->result, &update->result));
     const int error = update->target.bytes ? apply(window, descriptor, update) : MPI_SUCCESS;
     report(window, header->source, error);
     reply(window, header->source, header->transfer, error ? NULL : &update->result, request);
@@ -119,7 +119,7 @@ static const char *unpack(const char *message, weft_rma_descriptor *descriptor, 
     message += weft_rma_descriptor_bytes(descriptor->is_brief);
     *whole = weft_bytes((void *)descriptor->base, descriptor->whole_bytes);
     if (descriptor->layout_bytes) {
-        weft_rma_insist(weft_datatype_of_layout(descriptor->layout_bytes, &whole->type));
+        weft_insist(weft_datatype_of_layout(descriptor->layout_bytes, &whole->type));
         memcpy(whole->type->layout, message, descriptor->layout_bytes);
     } else {
         weft_datatype_retain(whole->type);
@@ -128,22 +128,22 @@ static const char *unpack(const char *message, weft_rma_descriptor *descriptor, 
 }
 
 /* The whole of the program's access is checked with each piece, so that all or none are done. */
-static bool on_access(weft_process from, const weft_header *header, const void *payload,
-                      size_t length)
+static bool on_access(const weft_packet *packet)
 {
-    weft_window *window = weft_rma_receive(from, header, payload, length);
+    const weft_header *header = packet->header;
+    weft_window *window = weft_rma_receive(packet);
     if (!window) {
         return false;
     }
     weft_rma_descriptor descriptor = {0};
     weft_buffer whole;
-    const char *data = unpack(payload, &descriptor, &whole);
+    const char *data = unpack(packet->payload, &descriptor, &whole);
     const int error = weft_window_locate(window, &whole, descriptor.span);
     report(window, header->source, error);
-    weft_update update = {.target =
-                              weft_slice(whole, descriptor.offset, error ? 0 : descriptor.bytes),
-                          .data = weft_bytes(data, (const char *)payload + length - data),
-                          .result = weft_bytes(NULL, 0)};
+    weft_update update = {
+        .target = weft_slice(whole, descriptor.offset, error ? 0 : descriptor.bytes),
+        .data = weft_bytes(data, (const char *)packet->payload + packet->length - data),
+        .result = weft_bytes(NULL, 0)};
     if (descriptor.is_long) {
         start_long(window, header, &update.target, descriptor.fetches);
     } else if (descriptor.fetches) {
@@ -170,7 +170,7 @@ static weft_rwlock_caller caller_for(weft_window *window)
 static void meet_deadline(weft_timer *timer)
 {
     weft_window *window = weft_container_of(timer, weft_window, lock_timer);
-    weft_rma_insist(weft_rwlock_expire(window->own_lock, caller_for(window)));
+    weft_insist(weft_rwlock_expire(window->own_lock, caller_for(window)));
 }
 
 static void set_timer(weft_window *window)
@@ -182,19 +182,19 @@ static void set_timer(weft_window *window)
 }
 
 /* Takes a lock, an unlock or a flush. */
-static bool on_synchronize(weft_process from, const weft_header *header, const void *payload,
-                           size_t length)
+static bool on_synchronize(const weft_packet *packet)
 {
-    weft_window *window = weft_rma_receive(from, header, payload, length);
+    const weft_header *header = packet->header;
+    weft_window *window = weft_rma_receive(packet);
     weft_rwlock *lock = window->own_lock;
     const bool exclusive = header->kind == WEFT_AM_RMA_LOCK_EXCLUSIVE;
     if (weft_rma_is_lock(header->kind) && !weft_rwlock_try(lock, exclusive)) {
-        weft_rma_insist(weft_rwlock_request(lock, header->source, exclusive, caller_for(window)));
+        weft_insist(weft_rwlock_request(lock, header->source, exclusive, caller_for(window)));
         set_timer(window);
         return false;
     }
     if (header->kind == WEFT_AM_RMA_UNLOCK && !weft_rwlock_try_release(lock)) {
-        weft_rma_insist(weft_rwlock_release(lock, header->source, caller_for(window)));
+        weft_insist(weft_rwlock_release(lock, header->source, caller_for(window)));
         set_timer(window);
     }
     reply(window, header->source, header->transfer, NULL, NULL);

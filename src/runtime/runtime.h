@@ -1,6 +1,7 @@
 /* Who and where this process is, and its connection to the launcher (PMIx). */
 #pragma once
 
+#include "base/error.h"
 #include "object/group.h"
 
 typedef struct {
@@ -101,3 +102,20 @@ _Noreturn void weft_runtime_abort(int code);
 
 /* Prints an error and ends the whole job. */
 _Noreturn void weft_runtime_die(int error);
+
+/* For the progress loop and the checks, where there is no call to give an error to, and another
+ * rank would wait for ever if it were dropped. */
+static inline void weft_insist(int error)
+{
+    if (weft_unlikely(error)) {
+        weft_runtime_die(error);
+    }
+}
+
+/* As malloc, for the same places as weft_insist. */
+static inline void *weft_insist_on_memory(size_t bytes)
+{
+    void *memory = malloc(bytes);
+    weft_insist(memory ? MPI_SUCCESS : weft_fail_memory(bytes));
+    return memory;
+}

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/base.h"
-#include "transport/shm/free_list.h"
+#include "base/free_list.h"
 
 #include <stdatomic.h>
 

@@ -1,12 +1,10 @@
 /* Starts the transports, and gives each packet to the one that reaches its peer. */
 #include "transport/transport.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/settings.h"
 #include "runtime/runtime.h"
 #include "transport/jobs.h"
-#include "transport/liveness/farewell.h"
 #include "transport/liveness/health.h"
 #include "transport/liveness/heartbeat.h"
 #include "transport/shm/shm.h"
@@ -20,7 +18,6 @@ enum {
 };
 
 static struct {
-    bool quiescent;
     bool networked;
     bool forced; /* to use the network within this host too */
 } self;
@@ -49,7 +46,6 @@ int weft_transport_start(weft_ownership ownership)
     }
     self.forced = weft_settings.transport == WEFT_TRANSPORT_UCX && weft_here.size > 1;
     self.networked = self.forced || weft_spans_hosts();
-    self.quiescent = false;
     weft_shuffle_start();
     weft_ucx_start(ownership);
     WEFT_TRY(self.networked ? weft_ucx_open() : MPI_SUCCESS);
@@ -58,9 +54,9 @@ int weft_transport_start(weft_ownership ownership)
     return weft_host.control->own.gpus ? weft_settings_load_for_gpus() : MPI_SUCCESS;
 }
 
-bool weft_transport_needs_fence(void)
+bool weft_transport_is_networked(void)
 {
-    return self.networked && !self.quiescent;
+    return self.networked;
 }
 
 void weft_transport_stop(void)
@@ -71,39 +67,6 @@ void weft_transport_stop(void)
     weft_runtime_disconnect(); /* PMIx's thread may be waking this process until then. */
     weft_shm_stop();
     weft_host_detach();
-}
-
-void weft_transport_say_farewell(void)
-{
-    weft_jobs_say_farewell(false);
-    weft_ucx_say_farewell();
-    weft_heartbeat_set_quiescent(true);
-}
-
-bool weft_transport_is_answered(void)
-{
-    return weft_farewell_is_answered() && weft_ucx_signals_have_left() &&
-           weft_heartbeat_is_acknowledged();
-}
-
-void weft_transport_quiesce(void)
-{
-    self.quiescent = true;
-    weft_jobs_disconnect();
-    weft_health_set_quiescent(true);
-    weft_runtime_disconnect();
-}
-
-bool weft_transport_is_quiescent(void)
-{
-    return self.quiescent;
-}
-
-void weft_transport_resume(void)
-{
-    self.quiescent = false;
-    weft_health_set_quiescent(false);
-    weft_heartbeat_set_quiescent(false);
 }
 
 static int local_rank_of(weft_process process)
@@ -263,19 +226,9 @@ bool weft_transport_is_network(weft_process process)
     return !channel_to(process);
 }
 
-static weft_host_info host_of(weft_process process)
+weft_host_info weft_transport_host_of(weft_process process)
 {
     return process.job == WEFT_OWN_JOB ? weft_host_of(process.rank) : weft_jobs_host_of(process);
-}
-
-int weft_transport_host_of(weft_process process)
-{
-    return host_of(process).first_rank;
-}
-
-bool weft_transport_has_gpus(weft_process process)
-{
-    return host_of(process).gpus;
 }
 
 bool weft_transport_crowded(void)

@@ -4,6 +4,7 @@
 #include "base/wait_set.h"
 #include "buffer/buffer.h"
 #include "object/group.h"
+#include "transport/host.h"
 
 /* What a packet says besides its payload. Its kind (engine/am.h) gives the other fields their
  * meaning. */
@@ -31,21 +32,15 @@ typedef struct {
     void (*release)(void *owner);
 } weft_ownership;
 
-/* Neither waits for another rank. Stop only once no rank has anything left to send to this one, and
- * after a fence of the whole job if one is needed. */
+/* Neither waits for another rank. Stop only once no other process needs this one (comm/leave.h). */
 int weft_transport_start(weft_ownership ownership);
-bool weft_transport_needs_fence(void);
 void weft_transport_stop(void);
 
-/* A *quiescent* process may end at any moment, in any way, and neither the other ranks nor its
- * launcher take that for a failure. To become so, a process that has nothing left to send says
- * farewell, polls until that is answered, and quiesces. Resuming undoes any of those steps, but for
- * the launcher (runtime/runtime.h), and waits for no other rank. */
-void weft_transport_say_farewell(void);
-bool weft_transport_is_answered(void);
-void weft_transport_quiesce(void);
-bool weft_transport_is_quiescent(void);
-void weft_transport_resume(void);
+/* Whether the network reaches some of this job's ranks. */
+bool weft_transport_is_networked(void);
+
+/* Whether the farewells and their answers (liveness/farewell.h) have all been sent. */
+bool weft_transport_signals_have_left(void);
 
 /* A process that another has begun a collective call with must resume and do its part, so its end
  * is a failure even while it is quiescent. Across hosts, the broken connection shows that. On one,
@@ -112,10 +107,16 @@ typedef enum {
  * that has not come is too late. Once the get is done or will never be, ask no more. */
 weft_get_state weft_transport_get_state(weft_process to, bool revoke);
 
+typedef struct {
+    weft_process from;
+    const weft_header *header;
+    const void *payload;
+    size_t length;
+} weft_packet;
+
 /* Takes one packet, which is valid during the call. Returns true if somebody may have been waiting
  * for it, so that the packets behind it had better stay where they are for now. */
-typedef bool weft_deliver(weft_process from, const weft_header *header, const void *payload,
-                          size_t length);
+typedef bool weft_deliver(const weft_packet *packet);
 
 /* Delivers some of the packets that have arrived. Returns whether anything happened. */
 bool weft_transport_poll(weft_deliver *deliver);
@@ -136,12 +137,9 @@ int weft_transport_check(void);
 /* Whether UCX is what reaches a process. */
 bool weft_transport_is_network(weft_process process);
 
-/* A number that processes share if they share memory, which those of different jobs never do. For
- * this job it is the lowest rank on the host, so all its ranks get the same answer. */
-int weft_transport_host_of(weft_process process);
-
-/* Whether the host of a process expects to use a GPU. */
-bool weft_transport_has_gpus(weft_process process);
+/* Where a process runs. Processes have the same `first_rank` if they share memory, which those of
+ * different jobs never do. */
+weft_host_info weft_transport_host_of(weft_process process);
 
 /* Whether this host has more ranks than processors for them. Its ranks all get the same answer. */
 bool weft_transport_crowded(void);

@@ -202,7 +202,7 @@ static void tool_callbacks_wait_for_the_program(void)
     MPI_Isendrecv_replace(&value, 1, MPI_INT, NEXT, 0, PREVIOUS, 0, MPI_COMM_WORLD, &request);
     stay_outside();
     MPI_Wait(&request, MPI_STATUS_IGNORE);
-    EXPECT(callbacks >= 2); /* for the barrier, and for the message */
+    EXPECT(callbacks >= 1); /* The barrier's own message may have come before the registration. */
     MPI_T_event_handle_free(registration, NULL, NULL);
     MPI_T_finalize();
 }

@@ -1,6 +1,5 @@
 weft_unit_test(ring)
 weft_unit_test(farewell)
-weft_unit_test(free_list)
 weft_unit_test(wakeup)
 
 weft_ranks_program(footprint)

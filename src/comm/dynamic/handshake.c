@@ -5,6 +5,7 @@
 #include "comm/agreement.h"
 #include "comm/construct.h"
 #include "comm/exchange.h"
+#include "comm/leave.h"
 #include "p2p/p2p.h"
 #include "transport/jobs.h"
 
@@ -179,7 +180,7 @@ static int greet(weft_comm *newcomm)
 {
     weft_jobs_greet(newcomm->peers);
     weft_jobs_greet(newcomm->group);
-    WEFT_TRY(weft_p2p_await_jobs());
+    WEFT_TRY(weft_await_answers());
     weft_construct_find_rank(newcomm);
     weft_plan plan;
     WEFT_TRY(weft_plan_begin(&plan, newcomm));

@@ -174,7 +174,8 @@ WEFT_NOINLINE bool weft_shm_take_fragment(weft_channel *channel, const weft_reco
     weft_each_line(weft_fetch_line, payload, weft_min(record->length, PREFETCHED));
     __builtin_prefetch(weft_ring_at(&channel->in, weft_ring_after(&channel->in, 0)));
 
-    const bool awaited = deliver(channel->process, &record->header, payload, record->length);
+    const bool awaited =
+        deliver(&(weft_packet){channel->process, &record->header, payload, record->length});
     if (channel->timed_length > 0) {
         weft_shm_time_fragment(channel, record->length);
     }

@@ -71,8 +71,8 @@ static inline bool take(weft_channel *channel, weft_record *record, weft_deliver
     } else {
         /* Another record may be waiting behind this one. */
         weft_fetch_line((char *)weft_ring_at(&channel->in, weft_ring_after(&channel->in, length)));
-        awaited =
-            deliver(channel->process, &record->header, payload_in_ring(channel, record), length);
+        awaited = deliver(&(weft_packet){channel->process, &record->header,
+                                         payload_in_ring(channel, record), length});
     }
     weft_shm_pass(channel, length);
     return awaited;

@@ -74,10 +74,7 @@ int weft_shm_start(void *area)
     share s = lay_out(ranks);
     s.first = area;
     weft_shm = (weft_shm_state){.socket = -1};
-    weft_shm.channels = malloc(ranks * sizeof *weft_shm.channels);
-    if (!weft_shm.channels) {
-        return weft_fail_memory(ranks * sizeof *weft_shm.channels);
-    }
+    WEFT_TRY(WEFT_ALLOCATE(weft_shm.channels, ranks));
     for (int rank = 0; rank < ranks; rank++) {
         weft_shm.channels[rank] = (weft_channel){
             .in = ring_between(&s, rank, weft_here.local_rank),

@@ -67,19 +67,17 @@ static ucs_status_t on_request(void *unused, const void *header, size_t header_l
     (void)unused;
     (void)data;
     (void)length;
-    transfer *reply = calloc(1, sizeof *reply);
-    if (!reply) {
-        weft_runtime_die(weft_fail_memory(sizeof *reply)); /* There is no call to give it to. */
-    }
+    transfer *reply = weft_insist_on_memory(sizeof *reply);
+    *reply = (transfer){.receiver = attributes->reply_ep};
     memcpy(&reply->wanted, header, weft_min(header_length, sizeof reply->wanted));
-    reply->receiver = attributes->reply_ep;
     weft_list_append(&self.transfers, &reply->link);
     return UCS_OK;
 }
 
 static bool open_worker(void)
 {
-    if (weft_ucx_worker_open_for_cuda(&self.worker, on_request) != MPI_SUCCESS) {
+    self.worker.for_cuda = true;
+    if (weft_ucx_worker_open(&self.worker, weft_here.size, on_request) != MPI_SUCCESS) {
         return false;
     }
     if (self.worker.address_bytes <= LONGEST_ADDRESS) {
@@ -180,11 +178,10 @@ bool weft_ucx_get_device(int from, const void *descriptor, const weft_buffer *in
     memcpy(&get->wanted.data, (const char *)descriptor + offsetof(weft_descriptor, address),
            sizeof get->wanted.data);
     const void *address = (const char *)descriptor + offsetof(cuda_descriptor, address);
-    const bool possible =
-        (self.endpoints[from] ||
-         !weft_ucx_worker_connect_to(&self.worker, from, address, weft_ucx_on_broken,
-                                     &self.endpoints[from])) &&
-        find_landing(get);
+    const bool possible = (self.endpoints[from] ||
+                           !weft_ucx_worker_connect(&self.worker, from, address, weft_ucx_on_broken,
+                                                    &self.endpoints[from])) &&
+                          find_landing(get);
     if (possible) {
         ask(from, get);
     } else {
@@ -231,9 +228,8 @@ static void end_get(void *owner, int error)
 static void finish(transfer *over, int error)
 {
     weft_list_remove(&self.transfers, &over->link);
-    if (!over->done && error) {
-        weft_runtime_die(error); /* The receiver would wait for ever, and so would our send. */
-    } else if (!over->done) {
+    if (!over->done) {
+        weft_insist(error);
         free(over);
     } else if (error) {
         end_get(over, error);

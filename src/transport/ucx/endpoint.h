@@ -1,9 +1,10 @@
-/* What ucx.c shares with the rest of this folder: the state of a peer, and its operations. */
+/* What this folder's files share: the peers that UCX reaches, and the operations under way. */
 #pragma once
 
-#include "object/group.h"
+#include "base/list.h"
 #include "transport/liveness/farewell.h"
-#include "transport/ucx/library.h"
+#include "transport/transport.h"
+#include "transport/ucx/probe.h"
 
 /* All zeros is a peer that has not been talked to. */
 typedef struct {
@@ -15,32 +16,73 @@ typedef struct {
     weft_connection use;
 } weft_ucx_peer;
 
-/* ucx.c */
+/* UCX does not promise that active messages arrive in order, so they are numbered. */
+typedef struct {
+    weft_header header;
+    int32_t from;
+    uint32_t number;
 
-/* Opens the worker for other jobs on this machine, or the one for the network. */
-int weft_ucx_worker_for_jobs(bool near, weft_ucx_worker **opened);
+    /* Sent only to other jobs, and in signals */
+    uint64_t job;
+    uint64_t signal;
+} weft_ucx_header;
+
+/* A send or a get that UCX may finish later, and what must last until then. */
+typedef struct {
+    weft_process peer;
+    bool is_packet;
+    void *owner;
+    ucp_mem_h registration;
+    weft_buffer data; /* what UCX packs from, or where `packed` goes after a bounced get */
+    size_t offset;    /* of the packet in `data` */
+    size_t length;
+    bool unpacks;
+    weft_ucx_header head;
+    char packed[];
+} weft_ucx_op;
+
+/* The workers, as a peer's `near` chooses. The near one listens on loopback alone. */
+enum {
+    WEFT_FAR,
+    WEFT_NEAR
+};
+
+typedef struct {
+    weft_ucx_worker workers[2];
+    ucp_datatype_t packed_by_us;
+    weft_ownership owners;
+    weft_ucx_peer *peers; /* of this job, by rank, or NULL if UCX reaches none */
+    weft_list arrivals;
+    uint32_t unfinished; /* operations, less the descriptors sent, plus those answered */
+    size_t unsent_signals;
+    weft_deliver *delivering; /* set while UCX may call us */
+} weft_ucx_state;
+
+extern weft_ucx_state weft_network;
+
+/* Connects if need be, but not from inside one of UCX's own calls. */
+bool weft_ucx_has_room(weft_process to);
 
 /* Drops the connection. With `wait`, it is gone when the call returns. */
 void weft_ucx_hang_up(weft_ucx_peer *peer, bool wait);
 
-/* Sends a signal behind the packets that were sent before it. Not from inside UCX's calls. */
-void weft_ucx_signal(weft_process to, weft_signal signal);
-
 /* Takes the failure of a connection to a rank of this job, or of a packet that no request needs. */
 void weft_ucx_on_broken(void *rank, ucp_ep_h endpoint, ucs_status_t status);
 
-/* For this job's own ranks. Each is NULL where there is none. */
-const weft_ucx_worker *weft_ucx_own_worker(void);
-ucp_ep_h weft_ucx_endpoint(int rank);
+/* An operation holds `owner` from when it begins until it is done. Its parameters are passed to
+ * UCX, and what UCX returns is passed to weft_ucx_started. */
+weft_ucx_op *weft_ucx_begin(weft_process peer, bool is_packet, size_t packed_bytes, void *owner);
+ucp_request_param_t weft_ucx_parameters(weft_ucx_op *op);
+void weft_ucx_started(weft_ucx_op *op, ucs_status_ptr_t result);
+void weft_ucx_on_done(void *request, ucs_status_t status, void *op);
 
-/* Gives the parameters for an operation that holds `owner`, and takes what UCX returned for it. */
-ucp_request_param_t weft_ucx_begin(int rank, void *owner);
-void weft_ucx_started(const ucp_request_param_t *parameters, ucs_status_ptr_t result);
+/* ucx.c */
 
-/* Begins a put from `*local`, or a get into it. Where UCX cannot use that memory, it points
- * `*local` at a bounce buffer. */
-ucp_request_param_t weft_ucx_begin_access(int rank, bool puts, void **local, size_t bytes,
-                                          void *owner);
+/* Opens the worker that reaches a peer, unless it is open. */
+int weft_ucx_open_for(const weft_ucx_peer *peer);
+
+/* Sends a signal behind the packets that were sent before it. Not from inside UCX's calls. */
+void weft_ucx_signal(weft_process to, weft_signal signal);
 
 /* jobs.c */
 
@@ -57,3 +99,14 @@ void weft_jobs_tend(void);
 
 /* A connection or an operation has failed. `needed` says that a request was waiting for it. */
 void weft_jobs_lose(weft_process process, bool needed);
+
+static inline weft_ucx_peer *weft_ucx_peer_of(weft_process process)
+{
+    return process.job == WEFT_OWN_JOB ? &weft_network.peers[process.rank]
+                                       : weft_jobs_peer_of(process);
+}
+
+static inline weft_ucx_worker *weft_ucx_worker_of(weft_process process)
+{
+    return &weft_network.workers[weft_ucx_peer_of(process)->near];
+}

@@ -52,7 +52,8 @@ int weft_ucx_hosts_open(void (*hear)(const weft_host_news *news), bool (*is_fail
 {
     self.hear = hear;
     self.is_failure = is_failure;
-    WEFT_TRY(weft_ucx_worker_open(&self.worker, "weft.heartbeat", 2, on_news));
+    self.worker.key = "weft.heartbeat";
+    WEFT_TRY(weft_ucx_worker_open(&self.worker, 2, on_news));
     weft_probe_target own;
     WEFT_TRY(weft_probe_allow(&self.worker, &own));
     WEFT_TRY(weft_runtime_publish(TARGET_KEY, &own, sizeof own));
@@ -76,7 +77,7 @@ void weft_ucx_hosts_send(int rank, const weft_host_news *news)
 {
     ucp_ep_h endpoint = self.endpoints[rank == self.ranks[1]];
     if (rank == self.ranks[0] || rank == self.ranks[1] ||
-        weft_ucx_worker_connect(&self.worker, rank, on_broken, &endpoint) == MPI_SUCCESS) {
+        weft_ucx_worker_connect(&self.worker, rank, NULL, on_broken, &endpoint) == MPI_SUCCESS) {
         ucs_status_ptr_t sending = send_to(endpoint, news);
         if (UCS_PTR_IS_PTR(sending)) {
             weft_ucx.ucp_request_free(sending);
@@ -103,7 +104,7 @@ static int greet(int side, int rank)
 {
     static const weft_host_news greeting;
     self.ranks[side] = rank;
-    WEFT_TRY(weft_ucx_worker_connect(&self.worker, rank, on_broken, &self.endpoints[side]));
+    WEFT_TRY(weft_ucx_worker_connect(&self.worker, rank, NULL, on_broken, &self.endpoints[side]));
     ucs_status_ptr_t sending = send_to(self.endpoints[side], &greeting);
     ucs_status_t status = UCS_PTR_STATUS(sending);
     const int64_t deadline = weft_now() + (int64_t)CONNECT_SECONDS * WEFT_SECOND;

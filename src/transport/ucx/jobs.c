@@ -6,7 +6,6 @@
 #include "transport/liveness/health.h"
 #include "transport/ucx/endpoint.h"
 #include "transport/ucx/errors.h"
-#include "transport/ucx/probe.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -48,7 +47,6 @@ static other_job *jobs[WEFT_JOBS]; /* by number, which for this process's own is
 static struct jobs_state {
     int last; /* the highest number of a job */
     int numbered_hosts;
-    weft_ucx_worker *workers[2]; /* for the network and for this machine, once they are needed */
     bool any_lost;
     job_member *broken;
     int64_t probe_due;
@@ -137,13 +135,14 @@ int weft_jobs_admit(const weft_process_id *id, weft_process *process)
     return MPI_SUCCESS;
 }
 
-static int open_workers_for(const weft_group *group)
+static int open_workers_for(const weft_group *group, weft_ucx_worker *workers[2])
 {
     for (int rank = 0; rank < group->size; rank++) {
         const weft_process member = weft_group_member(group, rank);
         if (member.job != WEFT_OWN_JOB) {
-            const bool near = member_of(member)->remote.near;
-            WEFT_TRY(weft_ucx_worker_for_jobs(near, &self.workers[near]));
+            const weft_ucx_peer *peer = weft_jobs_peer_of(member);
+            WEFT_TRY(weft_ucx_open_for(peer));
+            workers[peer->near] = weft_ucx_worker_of(member);
         }
     }
     return MPI_SUCCESS;
@@ -151,10 +150,10 @@ static int open_workers_for(const weft_group *group)
 
 int weft_jobs_address_new(const weft_group *a, const weft_group *b, void **made, size_t *bytes)
 {
-    WEFT_TRY(open_workers_for(a));
-    WEFT_TRY(open_workers_for(b));
     weft_ucx_worker closed = {.address = (void *)""};
-    weft_ucx_worker *workers[2] = {self.workers[0] ?: &closed, self.workers[1] ?: &closed};
+    weft_ucx_worker *workers[2] = {&closed, &closed};
+    WEFT_TRY(open_workers_for(a, workers));
+    WEFT_TRY(open_workers_for(b, workers));
     weft_probe_target target;
     WEFT_TRY(weft_probe_allow(workers[0], &target));
     const size_t lengths[2] = {workers[0]->address_bytes, workers[1]->address_bytes};
@@ -217,7 +216,7 @@ void weft_jobs_connect(weft_process process)
     const char *address =
         peer->address->addresses + (peer->remote.near ? peer->address->bytes[0] : 0);
     const ucs_status_t status =
-        weft_ucx_worker_dial(self.workers[peer->remote.near], address,
+        weft_ucx_worker_dial(weft_ucx_worker_of(process), address,
                              (ucp_err_handler_t){on_broken, peer}, &peer->remote.endpoint);
     if (status != UCS_OK) {
         on_broken(peer, NULL, status);
@@ -252,6 +251,12 @@ void weft_jobs_greet(const weft_group *group)
 /* A job that is not connected may not be polling, so it can neither answer nor be dialled. */
 void weft_jobs_say_farewell(bool for_good)
 {
+    for (int rank = 0; !for_good && weft_network.peers && rank < weft_here.size; rank++) {
+        if (weft_connection_in_use(&weft_network.peers[rank].use)) {
+            weft_ucx_signal((weft_process){WEFT_OWN_JOB, rank},
+                            WEFT_SIGNAL_FAREWELL | WEFT_SIGNAL_QUESTION);
+        }
+    }
     for (int number = 1; number <= self.last; number++) {
         const other_job *job = jobs[number];
         const weft_signal farewell = WEFT_SIGNAL_FAREWELL | (for_good ? WEFT_SIGNAL_FOR_GOOD : 0) |
@@ -299,7 +304,7 @@ static void probe_jobs(void)
     for (int job = 1; job <= self.last; job++) {
         const job_member *peer = jobs[job]->watched;
         if (jobs[job]->connected && peer->remote.endpoint && !peer->remote.use.gone) {
-            weft_probe(self.workers[peer->remote.near], peer->remote.endpoint,
+            weft_probe(weft_ucx_worker_of(peer->process), peer->remote.endpoint,
                        &peer->address->target);
         }
     }

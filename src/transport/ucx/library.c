@@ -122,7 +122,7 @@ static bool uses_rdma(ucp_context_h context)
     return found;
 }
 
-static int start(weft_ucx_worker *self, uint64_t features, int peers)
+static int start(weft_ucx_worker *self, int peers)
 {
     WEFT_TRY(check_descriptors());
     const bool may_use_rdma = !self->on_loopback && weft_has_rdma();
@@ -142,7 +142,8 @@ static int start(weft_ucx_worker *self, uint64_t features, int peers)
     }
     const ucp_params_t wanted = {
         .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
-        .features = features,
+        .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP | (self->for_cuda ? UCP_FEATURE_TAG : 0) |
+                    (self->for_cuda || self->on_loopback ? 0 : UCP_FEATURE_RMA),
         .estimated_num_eps = peers,
     };
     const ucs_status_t status =
@@ -160,45 +161,6 @@ static int start(weft_ucx_worker *self, uint64_t features, int peers)
     const ucs_status_t made = weft_ucx.ucp_worker_create(self->context, &mode, &self->worker);
     weft_ucx_making_worker(false);
     return weft_ucx_worker_check(made);
-}
-
-static int open_worker(weft_ucx_worker *self, uint64_t features, int peers,
-                       ucp_am_recv_callback_t on_message)
-{
-    const weft_thread_traits traits = weft_helpers_begin();
-    const int error = start(self, features | UCP_FEATURE_AM | UCP_FEATURE_WAKEUP, peers);
-    weft_helpers_end(&traits);
-    WEFT_TRY(error);
-    WEFT_TRY(weft_ucx_worker_check(weft_ucx.ucp_worker_get_efd(self->worker, &self->events)));
-    const ucp_am_handler_param_t handler = {
-        .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB,
-        .id = WEFT_MESSAGE_ID,
-        .cb = on_message,
-    };
-    WEFT_TRY(
-        weft_ucx_worker_check(weft_ucx.ucp_worker_set_am_recv_handler(self->worker, &handler)));
-    return weft_ucx_worker_check(
-        weft_ucx.ucp_worker_get_address(self->worker, &self->address, &self->address_bytes));
-}
-
-int weft_ucx_worker_open(weft_ucx_worker *self, const char *key, int peers,
-                         ucp_am_recv_callback_t on_message)
-{
-    *self = (weft_ucx_worker){.key = key};
-    WEFT_TRY(open_worker(self, UCP_FEATURE_RMA, peers, on_message));
-    return weft_runtime_publish(key, self->address, self->address_bytes);
-}
-
-int weft_ucx_worker_open_for_jobs(weft_ucx_worker *self, bool on_loopback,
-                                  ucp_am_recv_callback_t on_message)
-{
-    *self = (weft_ucx_worker){.on_loopback = on_loopback};
-    const int error =
-        open_worker(self, on_loopback ? 0 : UCP_FEATURE_RMA, weft_here.size, on_message);
-    if (error) {
-        weft_ucx_worker_close(self);
-    }
-    return error;
 }
 
 /* UCX looks for modules only once, and was told to leave these out. They lie in a folder beside it,
@@ -222,14 +184,33 @@ static int check_for_cuda(const weft_ucx_worker *self)
         abilities.memory_types & UCS_BIT(UCS_MEMORY_TYPE_CUDA) ? UCS_OK : UCS_ERR_UNSUPPORTED);
 }
 
-int weft_ucx_worker_open_for_cuda(weft_ucx_worker *self, ucp_am_recv_callback_t on_message)
+static int open_worker(weft_ucx_worker *self, int peers, ucp_am_recv_callback_t on_message)
 {
-    *self = (weft_ucx_worker){.for_cuda = true};
-    WEFT_TRY(load_module("libucm_cuda"));
-    WEFT_TRY(load_module("libuct_cuda"));
-    int error = open_worker(self, UCP_FEATURE_TAG, weft_here.size, on_message);
-    error = error ? error : check_for_cuda(self);
-    if (error) {
+    WEFT_TRY(self->for_cuda ? load_module("libucm_cuda") : MPI_SUCCESS);
+    WEFT_TRY(self->for_cuda ? load_module("libuct_cuda") : MPI_SUCCESS);
+    const weft_thread_traits traits = weft_helpers_begin();
+    const int error = start(self, peers);
+    weft_helpers_end(&traits);
+    WEFT_TRY(error);
+    WEFT_TRY(weft_ucx_worker_check(weft_ucx.ucp_worker_get_efd(self->worker, &self->events)));
+    const ucp_am_handler_param_t handler = {
+        .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB,
+        .id = WEFT_MESSAGE_ID,
+        .cb = on_message,
+    };
+    WEFT_TRY(
+        weft_ucx_worker_check(weft_ucx.ucp_worker_set_am_recv_handler(self->worker, &handler)));
+    WEFT_TRY(weft_ucx_worker_check(
+        weft_ucx.ucp_worker_get_address(self->worker, &self->address, &self->address_bytes)));
+    WEFT_TRY(self->for_cuda ? check_for_cuda(self) : MPI_SUCCESS);
+    return self->key ? weft_runtime_publish(self->key, self->address, self->address_bytes)
+                     : MPI_SUCCESS;
+}
+
+int weft_ucx_worker_open(weft_ucx_worker *self, int peers, ucp_am_recv_callback_t on_message)
+{
+    const int error = open_worker(self, peers, on_message);
+    if (error && !self->key) { /* One with a key is MPI's own, whose failure ends the process. */
         weft_ucx_worker_close(self);
     }
     return error;
@@ -307,23 +288,15 @@ ucs_status_t weft_ucx_worker_dial(weft_ucx_worker *self, const void *address,
     return weft_ucx.ucp_ep_create(self->worker, &parameters, endpoint);
 }
 
-int weft_ucx_worker_connect_to(weft_ucx_worker *self, int rank, const void *address,
-                               ucp_err_handler_cb_t on_broken, ucp_ep_h *endpoint)
+int weft_ucx_worker_connect(weft_ucx_worker *self, int rank, const void *address,
+                            ucp_err_handler_cb_t on_broken, ucp_ep_h *endpoint)
 {
+    void *found = NULL;
+    WEFT_TRY(address ? MPI_SUCCESS : weft_runtime_lookup(rank, self->key, &found, &(size_t){0}));
     const ucp_err_handler_t report = {on_broken, (void *)(intptr_t)rank};
-    const ucs_status_t status = weft_ucx_worker_dial(self, address, report, endpoint);
+    const ucs_status_t status = weft_ucx_worker_dial(self, address ?: found, report, endpoint);
+    free(found);
     return status == UCS_OK ? MPI_SUCCESS : weft_ucx_worker_unreachable(rank, status);
-}
-
-int weft_ucx_worker_connect(weft_ucx_worker *self, int rank, ucp_err_handler_cb_t on_broken,
-                            ucp_ep_h *endpoint)
-{
-    void *address;
-    size_t length;
-    WEFT_TRY(weft_runtime_lookup(rank, self->key, &address, &length));
-    const int error = weft_ucx_worker_connect_to(self, rank, address, on_broken, endpoint);
-    free(address);
-    return error;
 }
 
 void weft_ucx_worker_disconnect(weft_ucx_worker *self, ucp_ep_h endpoint)

@@ -71,7 +71,7 @@ extern weft_ucx_functions weft_ucx;
 void weft_ucx_folder(char folder[PATH_MAX]);
 
 /* A worker with a context of its own, for one thread at a time, which takes one kind of active
- * message. Other ranks find it under `key`. */
+ * message. */
 typedef struct {
     const char *key;
     bool on_loopback;
@@ -91,19 +91,12 @@ enum {
     WEFT_MESSAGE_ID = 0
 };
 
-/* Loads UCX if need be, and publishes the worker's address for the runtime's exchange. UCX chooses
- * its transports by the number of `peers`. */
-int weft_ucx_worker_open(weft_ucx_worker *self, const char *key, int peers,
-                         ucp_am_recv_callback_t on_message);
+/* Opens a worker whose first three members are set, and loads UCX if need be. A worker with a `key`
+ * publishes its address under that. One that is `on_loopback` uses TCP there and nothing else. One
+ * `for_cuda` takes tagged messages in CUDA memory too; it needs another to be open, and a CUDA
+ * context current. UCX chooses its transports by the number of `peers`. */
+int weft_ucx_worker_open(weft_ucx_worker *self, int peers, ucp_am_recv_callback_t on_message);
 void weft_ucx_worker_close(weft_ucx_worker *self);
-
-/* Opens a worker that has no key. `on_loopback`, it uses TCP there and nothing else. */
-int weft_ucx_worker_open_for_jobs(weft_ucx_worker *self, bool on_loopback,
-                                  ucp_am_recv_callback_t on_message);
-
-/* Opens a worker that has no key, and takes tagged messages in CUDA memory too. Another worker must
- * be open, and a CUDA context current. Fails if this UCX cannot do that. */
-int weft_ucx_worker_open_for_cuda(weft_ucx_worker *self, ucp_am_recv_callback_t on_message);
 
 /* Has the next event of a worker, if it is open, end a sleep on `set`. Its last poll must have
  * found nothing. */
@@ -116,12 +109,10 @@ int weft_ucx_worker_check(ucs_status_t status);
  * and whatever exceeds `ulimit -l`. UCX crashes if it meets those when it registers by itself. */
 ucp_mem_h weft_ucx_worker_register(const weft_ucx_worker *self, const void *base, size_t bytes);
 
-/* Begins to connect to a rank's worker of the same key. If the connection fails later, `on_broken`
- * is called with the rank as its pointer. */
-int weft_ucx_worker_connect(weft_ucx_worker *self, int rank, ucp_err_handler_cb_t on_broken,
-                            ucp_ep_h *endpoint);
-int weft_ucx_worker_connect_to(weft_ucx_worker *self, int rank, const void *address,
-                               ucp_err_handler_cb_t on_broken, ucp_ep_h *endpoint);
+/* Begins to connect to a rank's worker: the one at `address`, or if that is NULL, the one of the
+ * same key. If the connection fails later, `on_broken` is called with the rank as its pointer. */
+int weft_ucx_worker_connect(weft_ucx_worker *self, int rank, const void *address,
+                            ucp_err_handler_cb_t on_broken, ucp_ep_h *endpoint);
 
 /* Begins to connect to the worker at `address`, in any process. */
 ucs_status_t weft_ucx_worker_dial(weft_ucx_worker *self, const void *address,

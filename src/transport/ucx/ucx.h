@@ -27,10 +27,6 @@ void weft_ucx_arm(weft_wait_set *set);
 bool weft_ucx_send_copy(weft_process to, const weft_header *header, const void *payload,
                         size_t length, void *owner);
 
-/* Says farewell to the ranks of this job (liveness/farewell.h). */
-void weft_ucx_say_farewell(void);
-bool weft_ucx_signals_have_left(void);
-
 /* Summed over the job, modulo 2^32, this is 0 only if UCX has nothing left to do within the job,
  * but to hold the data of descriptors that have not been answered. */
 uint32_t weft_ucx_in_transit(void);

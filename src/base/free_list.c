@@ -1,4 +1,4 @@
-#include "transport/shm/free_list.h"
+#include "base/free_list.h"
 
 #include <string.h>
 
