@@ -30,11 +30,13 @@ typedef struct {
     bool speaks; /* for the other ranks that wait for the same */
     int64_t began;
     int64_t due; /* when the launcher, or else the user, is next told of it */
+} start_wait;
 
-    /* The present step */
+typedef struct {
+    const start_wait *wait;
     weft_condition *over;
     const void *context;
-} start_wait;
+} step;
 
 static start_wait start_wait_for(int rank, bool speaks)
 {
@@ -49,8 +51,8 @@ static bool is_due(const start_wait *wait)
 
 static bool is_over_or_due(const void *context)
 {
-    const start_wait *wait = context;
-    return wait->over(wait->context) || is_due(wait);
+    const step *present = context;
+    return present->over(present->context) || is_due(present->wait);
 }
 
 static void print_note(int rank)
@@ -81,13 +83,11 @@ static void speak(start_wait *wait)
 static int wait_step(start_wait *wait, weft_condition *over, const void *context)
 {
     const weft_request awaited = {.kind = WEFT_REQUEST_START, .rank = wait->rank};
-    wait->over = over;
-    wait->context = context;
     while (!over(context)) {
         if (is_due(wait)) {
             speak(wait);
         }
-        WEFT_TRY(weft_wait_for(is_over_or_due, wait, &awaited));
+        WEFT_TRY(weft_wait_for(is_over_or_due, &(step){wait, over, context}, &awaited));
     }
     return MPI_SUCCESS;
 }

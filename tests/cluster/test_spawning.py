@@ -71,6 +71,7 @@ class Spawning(unittest.TestCase):
             words = [shutil.copy(MPIRUN, folder), *BOTH, RELATIVE, "spawn=1", "disconnect"]
             self.assert_lines(run(*words, "say=born", ";", "disconnect"), ["born"])
             self.assertEqual(run(*words, "die", ";", "disconnect").returncode, 137)
+            self.assertEqual(run(*words, "leave", ";", "disconnect").returncode, 1)
 
     @unittest.skipUnless(cluster.find_prterun(), cluster.NO_PRTERUN)
     def test_a_childs_unfinished_line_stays_on_stdout(self):

@@ -9,6 +9,7 @@
  * - forgive has the next error printed without ending the script.
  * - restart ends MPI, and goes on in a session.
  * - vanish opens and closes a session, ends MPI, and ends the process without its exit handlers.
+ * - leave ends the process with status 0, and without ending MPI.
  * - sockets prints where this process listens.
  * - disconnect, die, abort=CODE, say=TEXT, show=VARIABLE, publish=NAME and lookup=NAME do what they
  * say.
@@ -156,6 +157,8 @@ static int obey(char ***words)
         vanish();
     } else if (is(word, "die")) {
         raise(SIGKILL);
+    } else if (is(word, "leave")) {
+        _exit(EXIT_SUCCESS);
     } else if (is(word, "listen")) {
         return MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, other, MPI_STATUS_IGNORE);
     } else {
