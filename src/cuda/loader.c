@@ -1,5 +1,7 @@
 #include "cuda/loader.h"
 
+#include "base/lock.h"
+
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -21,7 +23,7 @@ void *weft_driver_library(void)
 {
     static void *library;
     static unsigned long long additions_seen;
-    if (!library) {
+    if (!library && !weft_in_background) {
         unsigned long long additions = 0;
         dl_iterate_phdr(read_additions, &additions);
         if (additions != additions_seen) {

@@ -15,7 +15,9 @@ static inline bool weft_driver_may_be_loaded(void)
     return !weft_last_library || __atomic_load_n(&weft_last_library->l_next, __ATOMIC_RELAXED);
 }
 
-/* The driver's handle, or NULL if the application has not loaded it. */
+/* The driver's handle, or NULL if the application has not loaded it. The background thread knows
+ * only what the program's calls have found: to look, it would wait for the loader's lock, whose
+ * holder may be running a constructor that calls MPI. */
 void *weft_driver_library(void);
 
 /* Whether this process is likely to use a GPU. Makes no driver call. */

@@ -2,6 +2,7 @@
  * rank is the target. A rank that is outside MPI watches a word of its own window. */
 #include "rma/windows.h"
 
+#include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -184,10 +185,38 @@ static void an_access_waits_for_a_lock_that_is_asked_for_late(void)
     close_window(&win);
 }
 
+/* The constructor of constructor.c calls this, while its thread holds the loader's lock. */
+__attribute__((visibility("default"))) void while_loading(void);
+
+void while_loading(void)
+{
+    MPI_Send(NULL, 0, MPI_INT, 0, 0, win.comm);
+    await_flag_outside_mpi(1);
+}
+
+static void serve_while_loading(void)
+{
+    if (win.rank == 0) {
+        MPI_Recv(NULL, 0, MPI_INT, target, 0, win.comm, MPI_STATUS_IGNORE);
+        MPI_Win_lock(MPI_LOCK_SHARED, target, 0, win.win);
+        raise_flag(target);
+        MPI_Win_unlock(target, win.win);
+    } else if (win.rank == target) {
+        void *library = dlopen(CONSTRUCTOR_LIBRARY, RTLD_NOW);
+        EXPECT(library && dlclose(library) == 0);
+    }
+}
+
+static void a_target_does_accesses_while_it_loads_a_library(void)
+{
+    for_each_flavor(serve_while_loading);
+}
+
 void run_cases(void)
 {
     RUN(a_target_outside_mpi_grants_its_lock_and_does_every_access);
     RUN(a_long_put_and_its_flag_arrive_while_both_sides_are_outside_mpi);
     RUN(an_access_or_an_unlock_follows_a_put_that_is_left_to_a_task);
     RUN(an_access_waits_for_a_lock_that_is_asked_for_late);
+    RUN(a_target_does_accesses_while_it_loads_a_library);
 }
