@@ -137,11 +137,13 @@ int weft_api_sendrecv(weft_buffer data, int dest, int sendtag, weft_buffer into,
     if (weft_checking()) {
         weft_checked_exchange(WEFT_CALLER, receive, data, dest, false);
     }
+    if (send) {
+        weft_request_adopt(receive, send);
+    }
     /* The receive is posted before a long send, so that it can take the peer's single-copy eager
      * message while this rank's own is outstanding. */
     weft_receive_start(receive);
     if (send) {
-        weft_request_adopt(receive, send);
         set_off(send, WEFT_SEND_BLOCKING, false);
     }
     return weft_finish(receive, status);

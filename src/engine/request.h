@@ -100,9 +100,10 @@ int weft_request_keep(weft_request *request, const weft_buffer *data, weft_buffe
 /* Frees a request now if it is complete, and otherwise when it is. */
 void weft_request_detach(weft_request *request);
 
-/* Makes a request that has not been started a part of `parent`. */
+/* Makes a request a part of `parent`. Neither may be complete. */
 static inline void weft_request_adopt(weft_request *parent, weft_request *child)
 {
+    assert(parent->pending > 0 || weft_worker.failed);
     child->parent = parent;
     parent->pending++;
 }

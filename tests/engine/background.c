@@ -71,6 +71,25 @@ static void short_messages_arrive(void)
     }
 }
 
+/* The receive of such a call is over before its send has begun. */
+static void messages_arrive_after_a_sendrecv_at_an_edge(void)
+{
+    double *out = filled(MEDIUM_COUNT, rank);
+    double *in = filled(MEDIUM_COUNT, -1);
+    MPI_Sendrecv(out, MEDIUM_COUNT, MPI_DOUBLE, rank + 1 < size ? NEXT : MPI_PROC_NULL, 0, in,
+                 MEDIUM_COUNT, MPI_DOUBLE, rank > 0 ? PREVIOUS : MPI_PROC_NULL, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+    if (rank == 0) {
+        MPI_Request request;
+        MPI_Irecv(in, 1, MPI_DOUBLE, 1, 1, MPI_COMM_WORLD, &request);
+        await_values(in, 1, 1, 1);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } else if (rank == 1) {
+        stay_outside();
+        MPI_Send(out, 1, MPI_DOUBLE, 0, 1, MPI_COMM_WORLD);
+    }
+}
+
 /* Such data cannot be read by its receiver, so the sender has to keep writing. */
 static void strided_messages_arrive(void)
 {
@@ -273,6 +292,7 @@ void run_cases(void)
     RUN(no_thread_is_started_if_it_is_off);
     RUN(short_messages_arrive);
     RUN(long_messages_arrive);
+    RUN(messages_arrive_after_a_sendrecv_at_an_edge);
     RUN(strided_messages_arrive);
     RUN(buffered_sends_leave);
     RUN(collectives_finish);
