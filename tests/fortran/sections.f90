@@ -18,6 +18,7 @@ program sections
     call persistent_messages()
     call partitioned_messages()
     call collectives()
+    call unused_elements()
     call persistent_collectives()
     call components_and_strings()
     call refusals()
@@ -141,6 +142,30 @@ contains
         rows(4, rank + 1) = -rank
         call MPI_Allgather(MPI_IN_PLACE, 0, MPI_INTEGER, rows(4, :), 1, MPI_INTEGER, MPI_COMM_WORLD)
         call expect(all(rows(4, :) == [(-i, i=0, ranks - 1)]), 'in place')
+    end subroutine
+
+    ! The elements of a section that lie beyond the count are the program's all the while.
+    subroutine unused_elements()
+        integer, allocatable, asynchronous :: rows(:, :)
+        type(MPI_Request) :: request
+        integer :: passes
+        double precision :: until
+
+        if (ranks == 1) return
+        allocate (rows(2, 4000000), source=0)
+        rows(1, 1) = merge(7, 0, rank == 0)
+        if (rank > 0) call MPI_Ibcast(rows(1, :), 1, MPI_INTEGER, 0, MPI_COMM_WORLD, request)
+        call MPI_Barrier(MPI_COMM_WORLD)
+        passes = 0
+        until = MPI_Wtime() + merge(0.02d0, 0.2d0, rank == 0)
+        do while (MPI_Wtime() < until)
+            rows(1, 2:) = rows(1, 2:) + 1
+            passes = passes + 1
+        end do
+        if (rank == 0) call MPI_Ibcast(rows(1, :), 1, MPI_INTEGER, 0, MPI_COMM_WORLD, request)
+        call MPI_Wait(request, MPI_STATUS_IGNORE)
+        call expect(rows(1, 1) == 7, 'MPI_Ibcast')
+        call expect(all(rows(1, 2:) == passes), 'the elements beyond the count')
     end subroutine
 
     subroutine persistent_collectives()

@@ -129,10 +129,15 @@ static int finish(weft_section_copies *copies)
     return error;
 }
 
+/* Writing back rewrites the whole section, also the elements that the program may be using. */
 static void resume(weft_task *task)
 {
     weft_section_copies *copies = weft_container_of(task, weft_section_copies, task);
     weft_request *request = copies->request;
+    if (weft_in_background) {
+        weft_request_postpone(request, task);
+        return;
+    }
     weft_request_set_error(request, finish(copies));
     weft_request_part_done(request);
 }
