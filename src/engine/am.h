@@ -70,7 +70,7 @@ static inline bool weft_am_send_now(weft_process to, const weft_header *header,
 int weft_am_send(weft_process to, const weft_header *header, const weft_buffer *data,
                  weft_request *parent);
 
-/* Puts a request at the end of a peer's queue, or of its `bulk`, and sends what there is room for.
+/* Puts a request at the end of a peer's queue, or of its `bulk`, and starts to send from there.
  * The request's `sender` is called whenever it is the first there. */
 void weft_am_enqueue(weft_process to, weft_request *request, weft_sender *sender);
 void weft_am_enqueue_bulk(weft_process to, weft_request *request, weft_sender *sender);

@@ -13,9 +13,9 @@
 #include <sys/timerfd.h>
 
 enum {
-    /* The timer, for a program that overlaps. It lets the call return before the thread, which may
-     * share its core, takes that. */
-    PROMPT = 20 * WEFT_MICROSECOND,
+    /* The timer, for a program that overlaps. It lets the call, and a few more, return before the
+     * thread takes a core that it may share with the program. */
+    PROMPT = 50 * WEFT_MICROSECOND,
 
     /* The timer otherwise. It doubles each time that the thread finds the program inside MPI. */
     LEAST_PATIENCE = WEFT_MILLISECOND,

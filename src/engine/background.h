@@ -8,7 +8,7 @@
  *
  * The timer is for a millisecond or more, so a program that soon waits pays next to nothing. But if
  * the program has lately left long work alone for a while, it is *overlapping*: the timer is then
- * for a few microseconds, and calls leave their long copies to the thread.
+ * for some microseconds, and calls leave their long transfers to the thread.
  *
  * The thread is made when the timer is first set. It never runs a callback of the program's. */
 #pragma once
