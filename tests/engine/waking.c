@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -145,8 +146,26 @@ static void another_thread_wakes(void)
     expect_woken(wait_for_thread, hear_awake);
 }
 
+/* It must be the first case, so that the ranks are not connected yet. Rank 0 is outside MPI for
+ * half of the time, and waits for the other half. */
+static void nothing_spins_until_a_peer_first_calls_mpi(void)
+{
+    if (rank == 0) {
+        MPI_Request request;
+        MPI_Issend(NULL, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &request);
+        const clock_t start = clock();
+        usleep(2 * DELAY_MICROSECONDS);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        EXPECT(clock() - start < DELAY_MICROSECONDS);
+    } else {
+        usleep(4 * DELAY_MICROSECONDS);
+        MPI_Recv(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+}
+
 void run_cases(void)
 {
+    RUN(nothing_spins_until_a_peer_first_calls_mpi);
     RUN(a_message_wakes);
     RUN(room_wakes);
     RUN(a_lock_wakes);

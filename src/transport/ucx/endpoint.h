@@ -55,6 +55,7 @@ typedef struct {
     weft_list arrivals;
     uint32_t unfinished; /* operations, less the descriptors sent, plus those answered */
     size_t unsent_signals;
+    int64_t nap;              /* the next sleep's length, if the event files are of no use */
     weft_deliver *delivering; /* set while UCX may call us */
 } weft_ucx_state;
 

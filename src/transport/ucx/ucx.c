@@ -10,6 +10,7 @@
 enum {
     LONGEST_PACKET = 256 * 1024, /* UCX_TCP_RX_SEG_SIZE has room for it */
     SHORTEST_DESCRIBED = 16 * 1024,
+    NAP_STEP = 10 * WEFT_MICROSECOND,
 };
 
 /* A packet that came before its turn or its sender's address, or a descriptor or a signal, which
@@ -322,14 +323,23 @@ bool weft_ucx_poll(weft_deliver *deliver)
     found |= weft_network.workers[WEFT_NEAR].worker &&
              weft_ucx.ucp_worker_progress(weft_network.workers[WEFT_NEAR].worker) > 0;
     weft_network.delivering = NULL;
+    weft_network.nap = found ? 0 : weft_network.nap;
     weft_jobs_tend();
     return deliver_arrivals(deliver) || found;
 }
 
+/* Until a peer has accepted a connection over TCP, the event file is always ready. So one that is
+ * ready with nothing to find gives way to naps, which grow to a millisecond. */
 void weft_ucx_arm(weft_wait_set *set)
 {
+    const nfds_t others = set->count;
     weft_ucx_worker_arm(&weft_network.workers[WEFT_FAR], set);
     weft_ucx_worker_arm(&weft_network.workers[WEFT_NEAR], set);
+    if (poll(set->descriptors + others, set->count - others, 0) > 0) {
+        set->count = others;
+        weft_wait_set_limit(set, weft_network.nap);
+        weft_network.nap = (int64_t)weft_min(weft_network.nap + NAP_STEP, WEFT_MILLISECOND);
+    }
 }
 
 uint32_t weft_ucx_in_transit(void)
