@@ -203,7 +203,7 @@ void weft_background_hand_over(void)
 /* Long work counts as under way until its call returns, so that the return is timed. */
 bool weft_background_expect_long(void)
 {
-    if (self->stopping) {
+    if (self->stopping || weft_peek(&weft_tool_callbacks)) {
         return false;
     }
     weft_worker.under_way += self->left_at != WEFT_NOT_LEFT_YET;

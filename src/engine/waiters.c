@@ -23,6 +23,7 @@ bool weft_waiters_enrol(weft_waiter *waiter)
     if (!waiter->enrolled) {
         waiter->enrolled = weft_now();
         weft_worker.waiters_awake++;
+        weft_disturb(); /* Its call may have left work, and parking does not wake the watcher. */
     }
     weft_worker.watcher = weft_worker.watcher ? weft_worker.watcher : waiter;
     return weft_worker.watcher == waiter;

@@ -199,12 +199,12 @@ WEFT_FLATTEN bool weft_on_envelope(const weft_packet *packet)
     return true;
 }
 
-/* Another thread, an older receive, or a message that came before might have a prior claim. And
- * other peers must get their turn. */
+/* An older receive, or a message that came before, might have a prior claim. Other peers must get
+ * their turn, and so must a thread that waits, since watching for the message keeps the lock. */
 static inline bool may_skip_matching(const weft_comm *comm, int rank)
 {
     static unsigned receives;
-    return rank >= 0 && !weft_threaded() && !weft_observed && !weft_worker.failed &&
+    return rank >= 0 && weft_worker.waiters_awake == 0 && !weft_observed && !weft_worker.failed &&
            !weft_match_any_posted() && !comm->unexpected.first && ++receives % RECEIVES_A_TURN != 0;
 }
 

@@ -216,12 +216,9 @@ static int update_alone(const weft_update *update)
                                     : weft_buffer_copy(&update->target, &update->data);
 }
 
-int weft_update_atomically(const weft_update *update, const weft_update_locks *locks,
-                           weft_update_lock *lock)
+WEFT_NOINLINE static int update_under_lock(const weft_update *update,
+                                           const weft_update_locks *locks, weft_update_lock *lock)
 {
-    if (suits_instruction(update) && try_instruction(update, locks, lock)) {
-        return MPI_SUCCESS;
-    }
     if (!lock) {
         return update_alone(update);
     }
@@ -229,4 +226,11 @@ int weft_update_atomically(const weft_update *update, const weft_update_locks *l
     const int error = update_alone(update);
     atomic_store(&lock->held, false); /* after the stores above, and before any later load */
     return error;
+}
+
+WEFT_FLATTEN int weft_update_atomically(const weft_update *update, const weft_update_locks *locks,
+                                        weft_update_lock *lock)
+{
+    const bool done = suits_instruction(update) && try_instruction(update, locks, lock);
+    return done ? MPI_SUCCESS : update_under_lock(update, locks, lock);
 }
