@@ -273,7 +273,7 @@ void weft_settings_describe(FILE *out)
     for (const weft_setting *row = table; row < table + weft_length_of(table); row++) {
         fprintf(out, "  %s=%s", row->name, row->words ? row->words : units[row->unit].placeholder);
         if (row->initial_with_gpus) {
-            fprintf(out, " (default: %s, or %s in a job that has GPUs)", row->initial,
+            fprintf(out, " (default: %s, or %s where a host has GPUs)", row->initial,
                     row->initial_with_gpus);
         } else if (row->initial) {
             fprintf(out, " (default: %s)", row->initial);

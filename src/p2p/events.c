@@ -24,8 +24,8 @@ void weft_trace_protocol(const weft_request *send)
           send->header.kind == WEFT_AM_EAGER);
 }
 
-void weft_report_message(weft_event_kind event, const weft_comm *comm, weft_process other, int peer,
-                         int tag, size_t bytes)
+static void report(weft_event_kind event, const weft_comm *comm, weft_process other, int peer,
+                   int tag, size_t bytes)
 {
     const void *handle = comm ? weft_comm_known_as(comm)->handle : MPI_COMM_NULL;
     weft_report(event, &(weft_message_facts){weft_handle_toint(handle), peer, tag,
@@ -35,9 +35,16 @@ void weft_report_message(weft_event_kind event, const weft_comm *comm, weft_proc
 void weft_report_send(const weft_request *send)
 {
     if (send->rank != MPI_PROC_NULL) {
-        weft_report_message(WEFT_MESSAGE_SENT, send->comm, weft_other_side(send), send->rank,
-                            send->tag, send->buffer.bytes);
+        report(WEFT_MESSAGE_SENT, send->comm, weft_other_side(send), send->rank, send->tag,
+               send->buffer.bytes);
     }
+}
+
+void weft_report_departure(const weft_comm *comm, int rank, const weft_header *header)
+{
+    const weft_process to = weft_group_member(comm->peers, rank);
+    trace("sends to", comm, to, rank, header->tag, header->size, true);
+    report(WEFT_MESSAGE_SENT, comm, to, rank, header->tag, header->size);
 }
 
 void weft_report_arrival(weft_process from, const weft_header *header)
@@ -45,13 +52,11 @@ void weft_report_arrival(weft_process from, const weft_header *header)
     const weft_comm *comm = weft_handle_object(header->context, WEFT_KIND_CONTEXT);
     trace("hears from", comm, from, header->source, header->tag, header->size,
           header->kind != WEFT_AM_RTS);
-    weft_report_message(WEFT_MESSAGE_ARRIVED, comm, from, header->source, header->tag,
-                        header->size);
+    report(WEFT_MESSAGE_ARRIVED, comm, from, header->source, header->tag, header->size);
 }
 
 void weft_report_unexpected(weft_event_kind event, const weft_message *message)
 {
     const weft_envelope envelope = message->entry.envelope;
-    weft_report_message(event, message->comm, message->from, envelope.source, envelope.tag,
-                        message->size);
+    report(event, message->comm, message->from, envelope.source, envelope.tag, message->size);
 }

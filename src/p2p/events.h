@@ -4,9 +4,8 @@
 #include "base/observer.h"
 #include "p2p/protocol.h"
 
-WEFT_COLD void weft_report_message(weft_event_kind event, const weft_comm *comm, weft_process other,
-                                   int peer, int tag, size_t bytes);
 WEFT_COLD void weft_report_send(const weft_request *send);
+WEFT_COLD void weft_report_departure(const weft_comm *comm, int rank, const weft_header *header);
 WEFT_COLD void weft_report_arrival(weft_process from, const weft_header *header);
 WEFT_COLD void weft_report_unexpected(weft_event_kind event, const weft_message *message);
 

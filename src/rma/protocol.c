@@ -7,14 +7,13 @@ void weft_rma_send(const weft_window *window, int rank, weft_header header, cons
                    weft_request *parent)
 {
     const weft_comm *comm = window->comm;
-    const weft_process to = weft_group_member(comm->group, rank);
     header.context = weft_comm_context_at(comm, rank);
     header.source = comm->rank;
     header.size = data ? data->bytes : 0;
     if (weft_unlikely(weft_observed)) {
-        weft_report_message(WEFT_MESSAGE_SENT, comm, to, rank, header.kind, header.size);
+        weft_report_departure(comm, rank, &header);
     }
-    weft_insist(weft_am_send(to, &header, data, parent));
+    weft_insist(weft_am_send(weft_group_member(comm->group, rank), &header, data, parent));
 }
 
 void weft_rma_transfer(weft_request *parent, const weft_buffer *buffer, int rank, bool sends,
@@ -31,8 +30,7 @@ weft_window *weft_rma_receive(const weft_packet *packet)
     }
     const weft_comm *comm = weft_handle_object(packet->header->context, WEFT_KIND_CONTEXT);
     if (weft_unlikely(weft_observed)) {
-        weft_report_message(WEFT_MESSAGE_ARRIVED, comm, packet->from, packet->header->source,
-                            packet->header->kind, packet->length);
+        weft_report_arrival(packet->from, packet->header);
     }
     return weft_container_of(comm->owner, weft_window, object);
 }

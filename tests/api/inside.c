@@ -30,6 +30,14 @@ int main(void)
     MPI_Allreduce(MPI_IN_PLACE, values, LONG, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
     MPI_Type_free(&column);
 
+    MPI_Win win;
+    MPI_Win_create(values, sizeof values, sizeof *values, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    MPI_Win_set_name(win, "field");
+    MPI_Win_fence(0, win);
+    MPI_Put(values, 1, MPI_DOUBLE, rank == 0 ? 1 : MPI_PROC_NULL, 0, 1, MPI_DOUBLE, win);
+    MPI_Win_fence(0, win);
+    MPI_Win_free(&win);
+
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     int error_class;
     MPI_Error_class(MPIX_Type_dump(column), &error_class);

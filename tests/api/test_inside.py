@@ -47,6 +47,11 @@ class Inside(unittest.TestCase):
             self.assertIn("1: MPI_Recv: accepts 1048576 bytes from rank 0, and ", text)
             self.assertNotIn("chooses", text)
 
+    def test_messages_includes_those_of_windows(self):
+        text = "\n".join(self.trace("messages"))
+        self.assertRegex(text, r"0: MPI_Put: sends to rank 1, with tag 0, on .* by shared memory")
+        self.assertRegex(text, r"1: .*: hears from rank 0, with tag 0, on .* by shared memory")
+
     def test_collectives_gives_the_algorithm_and_the_segments(self):
         lines = self.trace("pack,collectives", WEFT_COLLECTIVES="long", WEFT_SEGMENT="4100")
         self.assertIn(r"1: MPI_Allreduce: chooses allreduce_ring for 2 ranks of all\x0a", lines)
