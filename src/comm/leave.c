@@ -1,5 +1,6 @@
 #include "comm/leave.h"
 
+#include "comm/join.h"
 #include "engine/wait.h"
 #include "runtime/runtime.h"
 #include "transport/jobs.h"
@@ -55,7 +56,7 @@ int weft_quiesce(void)
         quiescent = true;
         weft_jobs_disconnect();
         weft_health_set_quiescent(true);
-        weft_runtime_disconnect();
+        weft_runtime_disconnect(!weft_job_has_joined());
     }
     return MPI_SUCCESS;
 }

@@ -39,6 +39,11 @@ int weft_monitor_join(const char *job)
     return tell(WEFT_MONITOR_JOINED, 0);
 }
 
+bool weft_monitor_is_under_prterun(void)
+{
+    return address.sun_family && getenv(WEFT_MPIRUN_VARIABLE);
+}
+
 void weft_monitor_leave(void)
 {
     tell(WEFT_MONITOR_LEFT, 0);

@@ -32,6 +32,9 @@ typedef struct {
 /* Says that this process has joined the PMIx job of that name. Returns the answer, or -1. */
 int weft_monitor_join(const char *job);
 
+/* Whether this process has joined a monitor that prterun runs. */
+bool weft_monitor_is_under_prterun(void);
+
 void weft_monitor_leave(void);
 void weft_monitor_abort(int code);
 

@@ -31,6 +31,7 @@ static struct {
      */
     pthread_mutex_t lock;
     bool connected;
+    bool initialized; /* PMIx is, which under prterun it may stay while this is disconnected */
 
     /* Each is -1 until it is known. */
     int program_number;
@@ -136,9 +137,10 @@ static pmix_status_t connect_if_needed(void)
         return client.connected ? PMIX_SUCCESS : PMIX_ERR_UNREACH;
     }
     const weft_thread_traits traits = weft_helpers_begin();
-    const pmix_status_t status = PMIx_Init(&client.self, NULL, 0);
+    const pmix_status_t status =
+        client.initialized ? PMIX_SUCCESS : PMIx_Init(&client.self, NULL, 0);
     weft_helpers_end(&traits);
-    client.connected = status == PMIX_SUCCESS;
+    client.connected = client.initialized = status == PMIX_SUCCESS;
     if (client.connected) {
         /* To srun and prterun, all the programs of `mpirun a : b` are one. */
         client.program_number = weft_monitor_join(client.self.nspace);
@@ -189,11 +191,17 @@ int weft_runtime_start(void)
     return error;
 }
 
-void weft_runtime_disconnect(void)
+/* prterun's server answers PMIx_Finalize before it notes it. So it may take the closing of the
+ * connection for a death, and then ends its next fence one rank too soon, and that rank waits for
+ * ever. Where there is a monitor, prterun needs no PMIx_Finalize, so that waits for the fence. */
+void weft_runtime_disconnect(bool before_fence)
 {
     pthread_mutex_lock(&client.lock);
-    if (client.connected) {
+    if (client.initialized && !(before_fence && weft_monitor_is_under_prterun())) {
         PMIx_Finalize(NULL, 0);
+        client.initialized = false;
+    }
+    if (client.connected) {
         weft_monitor_leave();
         client.connected = false;
     }

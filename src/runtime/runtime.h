@@ -30,8 +30,9 @@ static inline bool weft_spans_hosts(void)
 int weft_runtime_start(void);
 
 /* While a process is disconnected, its launcher takes it to have finished MPI. The functions here
- * connect again when they need to. Connecting returns whether there is a launcher in reach. */
-void weft_runtime_disconnect(void);
+ * connect again when they need to. Connecting returns whether there is a launcher in reach.
+ * `before_fence` says that the ranks may yet make one. */
+void weft_runtime_disconnect(bool before_fence);
 bool weft_runtime_connect(void);
 
 /* Forgets this process's place. */

@@ -51,6 +51,10 @@ class Sessions(unittest.TestCase):
         self.assert_pass([MPIRUN, *HOSTS], STORIES)
 
     @unittest.skipUnless(cluster.find_prterun(), cluster.NO_PRTERUN)
+    def test_prterun_counts_every_rank_in_a_fence_that_follows_closed_sessions(self):
+        self.assert_pass([MPIRUN, *HOSTS], ["often-before"] * 3)
+
+    @unittest.skipUnless(cluster.find_prterun(), cluster.NO_PRTERUN)
     def test_mpirun_ends_a_wait_for_a_rank_of_another_host_that_will_never_come(self):
         apart = [MPIRUN, "--host", "alpha:1,beta:2"]
         self.assert_fails(apart, "never", "rank 0 exited with status 0 without .* rank 1 waits")

@@ -421,6 +421,16 @@ static void reopen_many_times(void)
     EXPECT(getenv("ASAN_OPTIONS") || getenv("TSAN_OPTIONS") || resident_kibibytes() - early < 8000);
 }
 
+static void leave_the_launcher_often_before_the_world(void)
+{
+    for (int round = 0; round < 15; round++) {
+        end(begin());
+    }
+    MPI_Init(NULL, NULL);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Finalize();
+}
+
 static void reopen_without_an_environment(void)
 {
     meet_everybody("first");
@@ -670,6 +680,7 @@ int main(int argc, char **argv)
         {"world-_exit", exit_abruptly_after_the_world},
         {"open-_exit", exit_abruptly_in_a_second_session},
         {"many", reopen_many_times},
+        {"often-before", leave_the_launcher_often_before_the_world},
         {"clearenv", reopen_without_an_environment},
         {"abort", abort_between_sessions},
         {"early", end_before_a_session},
