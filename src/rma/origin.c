@@ -154,8 +154,9 @@ static bool is_unordered(const operation *op)
 static int start_access(operation *op)
 {
     weft_endpoint *endpoint = op->endpoint;
-    const weft_window *window = endpoint->window;
+    weft_window *window = endpoint->window;
     if (op->route == BY_COPY) {
+        window->stored = true; /* The processor's last fence may have come since the call. */
         return weft_update_apply(&op->update, &window->update_locks,
                                  window->targets[endpoint->rank].update_lock);
     }
