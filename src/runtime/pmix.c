@@ -191,6 +191,17 @@ int weft_runtime_start(void)
     return error;
 }
 
+/* Slurm's PMIx 4 has room in its shared store for one connection from each rank. Later ones fall
+ * back to "hash" by way of a second store, in which the server fails to keep whatever it is given
+ * meanwhile. Replacing a variable does not move the environment, which other threads may read. */
+static void avoid_shared_stores(void)
+{
+    const char *stores = getenv("PMIX_GDS_MODULE");
+    if (stores && strstr(stores, "ds12")) {
+        setenv("PMIX_GDS_MODULE", "hash", true);
+    }
+}
+
 /* prterun's server answers PMIx_Finalize before it notes it. So it may take the closing of the
  * connection for a death, and then ends its next fence one rank too soon, and that rank waits for
  * ever. Where there is a monitor, prterun needs no PMIx_Finalize, so that waits for the fence. */
@@ -200,6 +211,7 @@ void weft_runtime_disconnect(bool before_fence)
     if (client.initialized && !(before_fence && weft_monitor_is_under_prterun())) {
         PMIx_Finalize(NULL, 0);
         client.initialized = false;
+        avoid_shared_stores();
     }
     if (client.connected) {
         weft_monitor_leave();

@@ -38,6 +38,9 @@ class Sessions(unittest.TestCase):
         self.assert_pass([*SRUN, "--distribution=block"], STORIES)
         self.assert_pass([*SRUN, "--distribution=cyclic"], ["rest", "relay", "during"])
 
+    def test_slurm_answers_one_rank_while_another_connects_again(self):
+        self.assert_pass([*SRUN, "--distribution=block"], ["often-beside"] * 4 + ["often-before"])
+
     def test_ranks_notice_by_themselves_one_that_has_come_and_gone(self):
         block = [*SRUN, "--distribution=block", "--kill-on-bad-exit"]
         self.assert_fails(block, "gone", "rank 0 on alpha has closed its sessions and ended")

@@ -431,6 +431,20 @@ static void leave_the_launcher_often_before_the_world(void)
     MPI_Finalize();
 }
 
+/* Ranks 0 and 2 ask the launcher about each other while rank 1 leaves it and comes back. */
+static void leave_the_launcher_often_beside_a_pair(void)
+{
+    const life own = begin();
+    if (own.rank != 1) {
+        usleep(10000);
+        meet(own, 1 << 0 | 1 << 2, "pair");
+    }
+    end(own);
+    for (int round = 0; round < 15 && own.rank == 1; round++) {
+        end(begin());
+    }
+}
+
 static void reopen_without_an_environment(void)
 {
     meet_everybody("first");
@@ -680,6 +694,7 @@ int main(int argc, char **argv)
         {"world-_exit", exit_abruptly_after_the_world},
         {"open-_exit", exit_abruptly_in_a_second_session},
         {"many", reopen_many_times},
+        {"often-beside", leave_the_launcher_often_beside_a_pair},
         {"often-before", leave_the_launcher_often_before_the_world},
         {"clearenv", reopen_without_an_environment},
         {"abort", abort_between_sessions},
