@@ -13,6 +13,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -130,6 +131,17 @@ static int start_alone(void)
     return be_alone();
 }
 
+/* Slurm's PMIx 4 has room in its shared store for one connection from each rank. Later ones fall
+ * back to "hash" by way of a second store, in which the server fails to keep whatever it is given
+ * meanwhile. Replacing a variable does not move the environment, which other threads may read. */
+static void avoid_shared_stores(void)
+{
+    const char *stores = getenv("PMIX_GDS_MODULE");
+    if (stores && strstr(stores, "ds12")) {
+        setenv("PMIX_GDS_MODULE", "hash", true);
+    }
+}
+
 /* With the client's lock. Without its variables, PMIx would start as a job of its own. */
 static pmix_status_t connect_if_needed(void)
 {
@@ -171,6 +183,12 @@ int weft_runtime_start(void)
     if (files >= 0 && files < FEWEST_FILES) {
         return weft_fail(MPI_ERR_OTHER, "only %ld files may be open. Raise ulimit -n.", files);
     }
+    /* A host's ranks then look each other up, which fails if they use different stores. The
+     * settings have not been loaded yet. */
+    const char *transport = getenv("WEFT_TRANSPORT");
+    if (transport && strcasecmp(transport, "ucx") == 0) {
+        avoid_shared_stores();
+    }
     client.has_launcher = true;
     WEFT_TRY(check(connect_if_needed(), "reach the launcher")); /* No other thread can yet. */
 
@@ -189,17 +207,6 @@ int weft_runtime_start(void)
         client.starts++;
     } while (!error && weft_here.size > 1 && weft_runtime_has_announced(weft_here.rank));
     return error;
-}
-
-/* Slurm's PMIx 4 has room in its shared store for one connection from each rank. Later ones fall
- * back to "hash" by way of a second store, in which the server fails to keep whatever it is given
- * meanwhile. Replacing a variable does not move the environment, which other threads may read. */
-static void avoid_shared_stores(void)
-{
-    const char *stores = getenv("PMIX_GDS_MODULE");
-    if (stores && strstr(stores, "ds12")) {
-        setenv("PMIX_GDS_MODULE", "hash", true);
-    }
 }
 
 /* prterun's server answers PMIx_Finalize before it notes it. So it may take the closing of the

@@ -41,6 +41,10 @@ class Sessions(unittest.TestCase):
     def test_slurm_answers_one_rank_while_another_connects_again(self):
         self.assert_pass([*SRUN, "--distribution=block"], ["often-beside"] * 4 + ["often-before"])
 
+    def test_the_ranks_of_a_host_find_each_others_addresses_after_connecting_again(self):
+        over_ucx = ["env", "WEFT_TRANSPORT=ucx", *SRUN, "--distribution=block"]
+        self.assert_pass(over_ucx, ["often-before", "rest", "relay"])
+
     def test_ranks_notice_by_themselves_one_that_has_come_and_gone(self):
         block = [*SRUN, "--distribution=block", "--kill-on-bad-exit"]
         self.assert_fails(block, "gone", "rank 0 on alpha has closed its sessions and ended")
