@@ -5,7 +5,7 @@ import unittest
 
 import cluster
 from handed_off import run
-from launch import BUILD, MPIRUN
+from launch import BUILD, HAS_THREAD_SANITIZER, MPIRUN
 
 FAILURE = BUILD / "tests/cluster/failure"
 SRUN = ["srun", "--mpi=pmix", "--overcommit", "--time=2", "-N2", "-n5", "--distribution=cyclic"]
@@ -43,6 +43,7 @@ class Failures(unittest.TestCase):
         self.assertNotEqual(result.returncode, 0)
         self.assertRegex(result.stderr, "rank 1 on beta: .*rank 2 on alpha has ended without")
 
+    @unittest.skipIf(HAS_THREAD_SANITIZER, "ThreadSanitizer has a thread that keeps waking")
     def test_the_watch_over_other_hosts_seldom_wakes(self):
         for ranks in "-n2", "-n4":
             result = run(*SRUN[:-2], ranks, FAILURE, "rest")
