@@ -107,7 +107,9 @@ static void fill_and_mark(block out, block in)
         for (int arrived = false; !arrived;) {
             MPI_Parrived(requests[1], 1, &arrived);
         }
-        EXPECT(has_pattern(contents(in), bytes / 2, 10 * round + from));
+        block first_half = in;
+        first_half.bytes = bytes / 2;
+        EXPECT(has_pattern(contents(first_half), bytes / 2, 10 * round + from));
         MPI_Pready(1, requests[0]);
         MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
         EXPECT(has_pattern(contents(in), bytes, 10 * round + from));

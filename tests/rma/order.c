@@ -138,6 +138,12 @@ static void no_kind_of_access_overtakes_another_at_the_same_place(void)
     for_each_flavor(try_every_pair);
 }
 
+/* The progress thread may be writing the window, which the unified memory model allows. */
+__attribute__((no_sanitize("thread"))) static int word_at(ptrdiff_t index)
+{
+    return atomic_load((const _Atomic int *)win.base + index);
+}
+
 static void try_flag(kind data, kind flag, int count)
 {
     note("flavor %d, kind %d of %d words, then kind %d", win.flavor, data, count, flag);
@@ -148,12 +154,11 @@ static void try_flag(kind data, kind flag, int count)
         flush();
     }
     stamp = written + 1;
-    const _Atomic int *words = win.base;
-    while (win.rank == target && words[FLAG] != stamp) {
+    while (win.rank == target && word_at(FLAG) != stamp) {
         MPI_Win_sync(win.win);
     }
     if (win.rank == target) {
-        EXPECT_EQUAL(words[(ptrdiff_t)(count - 1) * stride_of(data)], written);
+        EXPECT_EQUAL(word_at((ptrdiff_t)(count - 1) * stride_of(data)), written);
     }
     MPI_Barrier(win.comm);
     release_memory();

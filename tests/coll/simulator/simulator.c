@@ -1,5 +1,7 @@
 #include "coll/simulator/machine.h"
 
+#include "base/lock.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,6 +60,7 @@ void report(fault f, int rank)
 
 outcome simulate(const trial *t)
 {
+    weft_lock(); /* A user's operation lets go of it. */
     weft_datatypes_start();
     world = (machine){.trial = t, .host_of = allocate(t->ranks, sizeof(int))};
     place_ranks();
@@ -77,5 +80,6 @@ outcome simulate(const trial *t)
     free(map);
     free(world.bounds);
     free(world.host_of);
+    weft_unlock();
     return world.outcome;
 }
