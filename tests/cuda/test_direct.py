@@ -4,7 +4,7 @@ import os
 import unittest
 
 import cluster
-from launch import BUILD, LEAKY, UCX, mpirun
+from launch import BUILD, HAS_THREAD_SANITIZER, LEAKY, UCX, mpirun
 
 PROGRAMS = BUILD / "tests/cuda"
 SETTINGS = {**UCX, "WEFT_GPU_PATH": "direct"}
@@ -17,6 +17,9 @@ def run(program, *cases, libraries=(), **settings):
 
 
 @unittest.skipUnless(cluster.CONDA_PREFIX.exists(), cluster.NO_PRTERUN)
+@unittest.skipIf(
+    HAS_THREAD_SANITIZER, "UCX's hook on madvise crashes the sanitizer as a thread ends"
+)
 class Direct(unittest.TestCase):
     def run_with_cuda_in_ucx(self, *words, **settings):
         with cluster.newer_ucx() as folder:
