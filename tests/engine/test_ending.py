@@ -3,7 +3,7 @@
 import unittest
 
 from jobs import RANK, JobTest
-from launch import TRANSPORTS, mpirun, quick_or_long
+from launch import LEAKY, TRANSPORTS, mpirun, quick_or_long
 
 
 class Ending(JobTest):
@@ -12,7 +12,7 @@ class Ending(JobTest):
             for _ in range(quick_or_long(3, 30)):
                 with self.subTest(transport):
                     steps = ("init", "barrier", "under-way", f"1:{step}", "sleep=60")
-                    done = mpirun("-n", 3, RANK, *steps, env=env)
+                    done = mpirun("-n", 3, RANK, *steps, env=env | LEAKY)
                     self.assertEqual(done.returncode, status, done.stderr)
 
     def test_exit(self):
