@@ -3,9 +3,9 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "fuzz/mutations.h"
-#include "launcher/remote/hosts.h"
 #include "launcher/options.h"
 #include "launcher/quit.h"
+#include "launcher/remote/hosts.h"
 #include "support/length.h"
 #include "support/unit.h"
 

@@ -120,10 +120,9 @@ class Privacy(JobTest):
         self.wait_until(offers)
         name = offers()[0].removeprefix("@")
         asker = self.start_command(*stranger, "/usr/bin/python3", "-c", ASK_FOR_SEGMENT, name)
-        self.read_until(asker.stdout, "connected\n")
+        self.assertEqual(asker.communicate(timeout=PATIENCE), (b"connected\n0\n", b""))
         (self.folder / "go").write_text("\n")
         self.read_until(job.stdout, "running", times=2)
-        self.assertEqual(asker.communicate(timeout=PATIENCE), (b"0\n", b""))
 
         files = [path for pid in members_of(job.pid) for path in Path(f"/proc/{pid}/fd").iterdir()]
         segments = [path for path in files if os.readlink(path) == "/memfd:weft (deleted)"]
