@@ -24,10 +24,10 @@ enum {
 };
 
 static bool lacks_fallocate;
-static bool misses_changes; /* as where a server's times are too coarse to show them */
-static long pretended_type; /* of every file system, or 0 */
-static int lock_calls;
-static bool asked_for_direct;
+static bool misses_changes;    /* as where a server's times are too coarse to show them */
+static long pretended_type;    /* of every file system, or 0 */
+static _Atomic int lock_calls; /* UCX's thread calls fcntl too. */
+static _Atomic bool asked_for_direct;
 
 /* Stand-ins for system calls, which the library finds before the C library's. */
 
