@@ -67,6 +67,11 @@ typedef struct weft_endpoint {
     weft_access_set sent; /* by messages, and perhaps not done. It is kept only beside an rkey. */
 } weft_endpoint;
 
+static weft_process process_of(const weft_endpoint *endpoint)
+{
+    return weft_group_member(endpoint->window->comm->group, endpoint->rank);
+}
+
 static bool writes(const operation *op)
 {
     return op->update.data.bytes > 0;
@@ -98,9 +103,8 @@ static void send_message(operation *op, const weft_buffer *message, bool wants_r
     weft_rma_send(endpoint->window, endpoint->rank, header, message, op->request);
 }
 
-static weft_rma_descriptor describe(const operation *op)
+static weft_rma_descriptor describe(const weft_update *update, weft_span span, size_t whole_bytes)
 {
-    const weft_update *update = &op->update;
     const weft_datatype *type = update->target.type;
     weft_rma_descriptor descriptor = {
         .base = (uintptr_t)update->target.base,
@@ -109,15 +113,14 @@ static weft_rma_descriptor describe(const operation *op)
         .element = update->atomic ? weft_handle_toint(update->element->handle) : 0,
         .fetches = update->result.bytes > 0,
         .compares = update->expected != NULL,
-        .is_long = op->route == BY_TRANSFER,
-        .whole_bytes = op->whole_bytes,
+        .whole_bytes = whole_bytes,
         .offset = update->target.offset,
-        .span = op->span,
+        .span = span,
     };
-    if (type->dense || (type->single_run && op->whole_bytes <= type->size)) {
+    if (type->dense || (type->single_run && whole_bytes <= type->size)) {
         descriptor.base += type->true_lb;
-        descriptor.span = (weft_span){0, (int64_t)op->whole_bytes};
-        descriptor.is_brief = update->target.bytes == op->whole_bytes;
+        descriptor.span = (weft_span){0, (int64_t)whole_bytes};
+        descriptor.is_brief = update->target.bytes == whole_bytes;
     } else {
         descriptor.layout_bytes = type->layout->bytes;
     }
@@ -126,7 +129,8 @@ static weft_rma_descriptor describe(const operation *op)
 
 static int send_access(operation *op)
 {
-    const weft_rma_descriptor descriptor = describe(op);
+    weft_rma_descriptor descriptor = describe(&op->update, op->span, op->whole_bytes);
+    descriptor.is_long = op->route == BY_TRANSFER;
     const weft_buffer data = weft_slice(op->update.data, 0, descriptor.is_long ? 0 : SIZE_MAX);
     const weft_buffer parts[] = {
         weft_bytes(&descriptor, weft_rma_descriptor_bytes(descriptor.is_brief)),
@@ -236,8 +240,8 @@ static route choose_route(const operation *op)
     if (may_use_rdma(op)) {
         return BY_RDMA;
     }
-    const weft_process to = weft_group_member(endpoint->window->comm->group, endpoint->rank);
-    const bool is_cheap = weft_transport_is_network(to) && !own_buffer(op)->device;
+    const bool is_cheap =
+        weft_transport_is_network(process_of(endpoint)) && !own_buffer(op)->device;
     return op->whole_bytes > (is_cheap ? WEFT_UPDATE_PIECE : LONGEST_ENCLOSED) ? BY_TRANSFER
                                                                                : BY_ACTIVE_MESSAGE;
 }
@@ -399,7 +403,7 @@ static int open_endpoint(weft_window *window, int rank)
     target->endpoint->window = window;
     target->endpoint->rank = rank;
     if (target->has_rkey) {
-        target->endpoint->rkey = weft_rkey_unpack(weft_group_member(window->comm->group, rank),
+        target->endpoint->rkey = weft_rkey_unpack(process_of(target->endpoint),
                                                   window->rkeys + rank * window->rkey_bytes);
     }
     weft_list_append(&window->endpoints, &target->endpoint->link);
@@ -433,6 +437,30 @@ static size_t piece_of(const weft_update *update)
     return type->dense ? piece : piece * (1 + weft_min(type->layout->bytes, 1 << 30) / piece);
 }
 
+/* A short write with nothing before it needs no operation. Returns whether this was one. If it
+ * finds no room it waits in the peer's queue, so the next is an operation, and those are bounded.
+ */
+WEFT_FLATTEN static bool write_at_once(weft_endpoint *endpoint, const weft_update *update,
+                                       weft_span span)
+{
+    const size_t front = weft_rma_descriptor_bytes(true);
+    const size_t bytes = update->data.bytes;
+    const weft_rma_descriptor descriptor = describe(update, span, bytes);
+    char message[WEFT_SHORT_PACKET];
+    if (!is_idle(endpoint) || endpoint->rkey || descriptor.fetches || !descriptor.is_brief ||
+        bytes > sizeof message - front || update->data.device ||
+        weft_peer_of(process_of(endpoint))->queue.first) {
+        return false;
+    }
+    memcpy(message, &descriptor, front);
+    weft_buffer_read(&update->data, 0, bytes, message + front);
+    const weft_buffer whole = weft_bytes(message, front + bytes);
+    const weft_header header = {.kind = WEFT_AM_RMA_ACCESS};
+    weft_rma_send(endpoint->window, endpoint->rank, header, &whole, NULL);
+    endpoint->unflushed = true;
+    return true;
+}
+
 int weft_endpoint_access(weft_window *window, int rank, weft_update update, weft_span span,
                          weft_request *request)
 {
@@ -445,6 +473,9 @@ int weft_endpoint_access(weft_window *window, int rank, weft_update update, weft
         return weft_update_apply(&update, &window->update_locks, target->update_lock);
     }
     WEFT_TRY(open_endpoint(window, rank));
+    if (!is_local(window, rank) && write_at_once(target->endpoint, &update, span)) {
+        return MPI_SUCCESS;
+    }
     if (!request && target->endpoint->operations > MOST_OPERATIONS) {
         WEFT_TRY(await(target->endpoint, has_room));
     }
