@@ -7,6 +7,8 @@ set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 
 # A fused multiply-add would make a reduction's bits depend on the processor.
 add_compile_options(-ffp-contract=off -Wshadow -Wstrict-prototypes -Wmissing-prototypes)
+# Otherwise gcc merges the files' copies of an inline function, and then stops inlining it.
+add_compile_options($<$<AND:$<CONFIG:Release>,$<COMPILE_LANG_AND_ID:C,GNU>>:-fno-ipa-icf>)
 add_compile_definitions(WEFT_WITH_CUDA=${WEFT_CUDA})
 if(WEFT_WERROR)
     add_compile_options(-Werror)
@@ -45,8 +47,6 @@ weft_folder(comm weft_coll weft_diag)
 weft_folder(io weft_comm)
 weft_folder(rma weft_comm)
 weft_folder(check weft_rma)
-# Otherwise gcc merges its inline functions with the short paths' own, and stops inlining them.
-set_target_properties(weft_check PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(GLOB_RECURSE generator CONFIGURE_DEPENDS api/*.py api/*.txt)

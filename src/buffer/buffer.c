@@ -7,11 +7,6 @@ enum {
     BOUNCE_BYTES = 8192
 };
 
-weft_buffer weft_bytes(const void *base, size_t bytes)
-{
-    return weft_buffer_of(base, bytes, weft_datatype_predefined(MPI_BYTE));
-}
-
 void weft_buffer_stream(const weft_buffer *from, size_t offset, size_t length, void *out)
 {
     if (from->type->dense) {

@@ -44,7 +44,10 @@ static inline int weft_buffer_locate(weft_buffer *buffer)
 }
 
 /* Plain bytes in host memory. */
-weft_buffer weft_bytes(const void *base, size_t bytes);
+static inline weft_buffer weft_bytes(const void *base, size_t bytes)
+{
+    return weft_buffer_of(base, bytes, weft_datatype_predefined(MPI_BYTE));
+}
 
 /* At most `bytes` of a buffer, from `offset` on. */
 static inline weft_buffer weft_slice(weft_buffer whole, size_t offset, size_t bytes)

@@ -58,9 +58,26 @@ typedef struct weft_datatype {
 /* Makes the predefined types ready. May be called more than once. */
 void weft_datatypes_start(void);
 
-/* The predefined type with this handle, or NULL. Handles run from MPI_DATATYPE_NULL up to here. */
+/* The handles of predefined types run from MPI_DATATYPE_NULL up to here. */
 #define WEFT_LAST_PREDEFINED_DATATYPE ((uintptr_t)MPI_COMPLEX32)
-weft_datatype *weft_datatype_predefined(MPI_Datatype handle);
+
+enum {
+    WEFT_DATATYPE_SLOTS = 256
+};
+
+extern weft_datatype *weft_predefined_datatypes[WEFT_DATATYPE_SLOTS];
+
+static inline size_t weft_datatype_slot(MPI_Datatype handle)
+{
+    return (uintptr_t)handle - (uintptr_t)MPI_DATATYPE_NULL;
+}
+
+/* The predefined type with this handle, or NULL. */
+static inline weft_datatype *weft_datatype_predefined(MPI_Datatype handle)
+{
+    const size_t slot = weft_datatype_slot(handle);
+    return slot < WEFT_DATATYPE_SLOTS ? weft_predefined_datatypes[slot] : NULL;
+}
 
 void weft_datatype_destroy(weft_datatype *type);
 

@@ -154,17 +154,7 @@ typedef struct {
 
 static weft_datatype scalars[weft_length_of(scalar_rows)];
 static pair_type pairs[weft_length_of(pair_rows)];
-static weft_datatype *by_handle[256];
-
-static size_t slot_of(MPI_Datatype handle)
-{
-    return (uintptr_t)handle - (uintptr_t)MPI_DATATYPE_NULL;
-}
-
-weft_datatype *weft_datatype_predefined(MPI_Datatype handle)
-{
-    return slot_of(handle) < weft_length_of(by_handle) ? by_handle[slot_of(handle)] : NULL;
-}
+weft_datatype *weft_predefined_datatypes[WEFT_DATATYPE_SLOTS];
 
 /* Only these three have a size in external32 that is not their own here. */
 static size_t external_size_of(const scalar_row *row)
@@ -197,7 +187,7 @@ static void start_scalar(const scalar_row *row, weft_datatype *type)
         .alignment = row->alignment,
         .arguments.combiner = MPI_COMBINER_NAMED,
     };
-    by_handle[slot_of(row->handle)] = type;
+    weft_predefined_datatypes[weft_datatype_slot(row->handle)] = type;
 }
 
 /* A pair is laid out as a C struct of its value and its index. */
