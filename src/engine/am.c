@@ -81,12 +81,9 @@ static bool send_from(weft_list *list, weft_process to)
     return moved;
 }
 
-/* Sends what there is room for, unless that is left to the background thread, and keeps the peer in
- * the busy list for as long as more is left. */
-WEFT_NOINLINE static bool push(weft_peer *peer, weft_process to, bool later)
+/* A peer is in the busy list for as long as it has packets to send. */
+static void update_busy(weft_peer *peer, weft_process to)
 {
-    bool moved = !later && send_from(&peer->queue, to);
-    moved |= !later && send_from(&peer->bulk, to);
     const bool busy = peer->queue.first || peer->bulk.first;
     if (busy && !peer->busy) {
         peer->process = to;
@@ -95,6 +92,13 @@ WEFT_NOINLINE static bool push(weft_peer *peer, weft_process to, bool later)
         weft_list_remove(&weft_worker.busy_peers, &peer->link);
     }
     peer->busy = busy;
+}
+
+WEFT_NOINLINE static bool push(weft_peer *peer, weft_process to)
+{
+    bool moved = send_from(&peer->queue, to);
+    moved |= send_from(&peer->bulk, to);
+    update_busy(peer, to);
     return moved;
 }
 
@@ -104,7 +108,7 @@ bool weft_am_push(void)
     for (weft_link *link = weft_worker.busy_peers.first, *next; link; link = next) {
         next = link->next;
         weft_peer *peer = weft_container_of(link, weft_peer, link);
-        moved |= push(peer, peer->process, false);
+        moved |= push(peer, peer->process);
     }
     return moved;
 }
@@ -113,14 +117,18 @@ void weft_am_enqueue(weft_process to, weft_request *request, weft_sender *sender
 {
     request->sender = sender;
     weft_list_append(&weft_peer_of(to)->queue, &request->link);
-    push(weft_peer_of(to), to, weft_overlapping());
+    if (weft_overlapping()) {
+        update_busy(weft_peer_of(to), to); /* The background thread sends it. */
+    } else {
+        push(weft_peer_of(to), to);
+    }
 }
 
 void weft_am_enqueue_bulk(weft_process to, weft_request *request, weft_sender *sender)
 {
     request->sender = sender;
     weft_list_append(&weft_peer_of(to)->bulk, &request->link);
-    push(weft_peer_of(to), to, false);
+    push(weft_peer_of(to), to);
 }
 
 weft_sending weft_am_send_buffer(weft_request *request, weft_process to)
