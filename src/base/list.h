@@ -23,12 +23,19 @@ static inline void weft_list_append(weft_list *list, weft_link *link)
     list->last = link;
 }
 
+/* Puts `link` behind `earlier`, or first if that is NULL. */
+static inline void weft_list_insert_after(weft_list *list, weft_link *earlier, weft_link *link)
+{
+    weft_link **place = earlier ? &earlier->next : &list->first;
+    link->next = *place;
+    link->previous = earlier;
+    *(link->next ? &link->next->previous : &list->last) = link;
+    *place = link;
+}
+
 static inline void weft_list_prepend(weft_list *list, weft_link *link)
 {
-    link->next = list->first;
-    link->previous = NULL;
-    *(list->first ? &list->first->previous : &list->last) = link;
-    list->first = link;
+    weft_list_insert_after(list, NULL, link);
 }
 
 static inline void weft_list_remove(weft_list *list, weft_link *link)

@@ -4,10 +4,12 @@
 
 void weft_timer_start(weft_timer *timer, int64_t due)
 {
+    weft_link *earlier = weft_worker.timers.last;
+    while (earlier && weft_timer_at(earlier)->due > due) {
+        earlier = earlier->previous;
+    }
     timer->due = due;
-    weft_worker.earliest_timer =
-        due < weft_worker.earliest_timer ? due : weft_worker.earliest_timer;
-    weft_list_append(&weft_worker.timers, &timer->link);
+    weft_list_insert_after(&weft_worker.timers, earlier, &timer->link);
 }
 
 void weft_timer_stop(weft_timer *timer)
@@ -21,19 +23,9 @@ void weft_timer_stop(weft_timer *timer)
 bool weft_timers_run(void)
 {
     const int64_t now = weft_now();
-    if (now < weft_worker.earliest_timer) {
-        return false;
-    }
     bool any = false;
-    weft_worker.earliest_timer = INT64_MAX;
-    for (weft_link *link = weft_worker.timers.first, *next; link; link = next) {
-        next = link->next;
-        weft_timer *timer = weft_container_of(link, weft_timer, link);
-        if (timer->due > now) {
-            weft_worker.earliest_timer =
-                timer->due < weft_worker.earliest_timer ? timer->due : weft_worker.earliest_timer;
-            continue;
-        }
+    while (weft_worker.timers.first && weft_timer_at(weft_worker.timers.first)->due <= now) {
+        weft_timer *timer = weft_timer_at(weft_worker.timers.first);
         any = true;
         weft_timer_stop(timer);
         if (timer->expire) {

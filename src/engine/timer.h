@@ -6,10 +6,11 @@
 
 typedef struct weft_timer {
     weft_link link;
-    int64_t due; /* by weft_now, or 0 unless it is pending */
-    /* May be NULL. It must not start or stop another timer. */
-    void (*expire)(struct weft_timer *timer);
+    int64_t due;                              /* by weft_now, or 0 unless it is pending */
+    void (*expire)(struct weft_timer *timer); /* may be NULL */
 } weft_timer;
+
+#define weft_timer_at(place) weft_container_of(place, weft_timer, link)
 
 void weft_timer_start(weft_timer *timer, int64_t due);
 

@@ -42,7 +42,7 @@ WEFT_NOINLINE bool weft_progress_arm(weft_wait_set *set)
                             WEFT_MILLISECOND); /* No peer ends a refusal that was drawn by lot. */
     }
     if (weft_worker.timers.first) {
-        weft_wait_set_limit(set, weft_worker.earliest_timer - weft_now());
+        weft_wait_set_limit(set, weft_timer_at(weft_worker.timers.first)->due - weft_now());
     }
     for (weft_link *link = weft_worker.descriptors.first; link; link = link->next) {
         const struct pollfd wanted = weft_container_of(link, awaited_descriptor, link)->descriptor;

@@ -86,8 +86,7 @@ typedef struct {
     int64_t filling_detached; /* detached receives that have matched, and are incomplete */
 
     /* Waiting (wait.h, timer.h, waiters.h) */
-    weft_list timers;
-    int64_t earliest_timer;            /* No timer is due before this. */
+    weft_list timers;                  /* the earliest first */
     const struct weft_waiter *watcher; /* the waiting thread that makes progress */
     int waiters_awake;
     weft_list parked;

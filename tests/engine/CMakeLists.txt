@@ -1,3 +1,5 @@
+weft_unit_test(timer)
+
 weft_ranks_program(background)
 weft_ranks_test(background RANKS 2 3)
 weft_ranks_test(background RANKS 3 SHARED_MEMORY WITH TEST_CORES=256)
