@@ -229,22 +229,15 @@ static int greet(weft_partitioned *self)
     weft_comm *comm = self->persistent.comm;
     const weft_buffer ours = weft_bytes(&self->ours, sizeof self->ours);
     const weft_buffer theirs = weft_bytes(&self->theirs, sizeof self->theirs);
-    weft_request *both;
-    weft_request *receive;
     WEFT_TRY(open_channel(self));
-    WEFT_TRY(weft_request_new_empty(WEFT_REQUEST_PARENT, comm, &both));
-    const int error = weft_request_new(WEFT_REQUEST_RECEIVE, comm, &theirs, self->rank,
-                                       greeting_tag(self, !sends(self)), &receive);
-    if (error) {
-        weft_request_free(both);
-        return error;
-    }
-    self->greetings = both;
-    weft_request_adopt(both, receive);
+    WEFT_TRY(weft_request_new_empty(WEFT_REQUEST_PARENT, comm, &self->greetings));
+    weft_request *both = self->greetings;
+    both->pending++; /* until both have started */
+    weft_request_suspend(both, &self->task);
     weft_request_set_error(
         both, weft_send_for(both, &ours, false, self->rank, greeting_tag(self, sends(self))));
-    weft_request_suspend(both, &self->task);
-    weft_receive_start(receive);
+    weft_request_end_part(both, weft_start_part(both, WEFT_REQUEST_RECEIVE, comm, &theirs,
+                                                self->rank, greeting_tag(self, !sends(self))));
     return MPI_SUCCESS;
 }
 

@@ -12,11 +12,6 @@ typedef struct {
     bool writes;
 } weft_footprint;
 
-static inline weft_footprint weft_footprint_of(const void *base, weft_span span, bool writes)
-{
-    return (weft_footprint){{(intptr_t)base + span.low, (intptr_t)base + span.high}, writes};
-}
-
 /* A set that would need more spans than this becomes a single span, which covers the gaps too. */
 enum {
     WEFT_MOST_SPANS = 1024

@@ -79,7 +79,8 @@ static bool writes(const operation *op)
 
 static weft_footprint footprint_of(const operation *op)
 {
-    return weft_footprint_of(op->update.target.base, op->span, writes(op));
+    const intptr_t base = (intptr_t)op->update.target.base;
+    return (weft_footprint){{base + op->span.low, base + op->span.high}, writes(op)};
 }
 
 /* The origin's side of a put or a get. */
@@ -347,14 +348,8 @@ static int enqueue(weft_endpoint *endpoint, weft_am_kind opcode, const weft_upda
         weft_request_free(request);
         return weft_fail_memory(sizeof *op);
     }
-    op->task.resume = resume;
-    op->endpoint = endpoint;
-    op->opcode = opcode;
-    op->route = NOT_STARTED;
-    op->handle = 0;
-    op->request = request;
-    op->reported = NULL;
-    op->update = *update;
+    *op = (operation){
+        {resume}, .endpoint = endpoint, .opcode = opcode, .request = request, .update = *update};
     each_type(update, weft_datatype_retain);
     endpoint->operations++;
     endpoint->window->targets[endpoint->rank].direct = false;
