@@ -4,8 +4,10 @@
 #include "rma/origin.h"
 
 #include "base/error.h"
+#include "base/observer.h"
 #include "datatype/layout.h"
 #include "engine/wait.h"
+#include "p2p/protocol.h"
 #include "rma/access_set.h"
 #include "rma/protocol.h"
 
@@ -432,9 +434,7 @@ static size_t piece_of(const weft_update *update)
     return type->dense ? piece : piece * (1 + weft_min(type->layout->bytes, 1 << 30) / piece);
 }
 
-/* A short write with nothing before it needs no operation. Returns whether this was one. If it
- * finds no room it waits in the peer's queue, so the next is an operation, and those are bounded.
- */
+/* A short write with nothing before it needs no operation. Returns whether one has left. */
 WEFT_FLATTEN static bool write_at_once(weft_endpoint *endpoint, const weft_update *update,
                                        weft_span span)
 {
@@ -443,17 +443,17 @@ WEFT_FLATTEN static bool write_at_once(weft_endpoint *endpoint, const weft_updat
     const weft_rma_descriptor descriptor = describe(update, span, bytes);
     char message[WEFT_SHORT_PACKET];
     if (!is_idle(endpoint) || endpoint->rkey || descriptor.fetches || !descriptor.is_brief ||
-        bytes > sizeof message - front || update->data.device ||
-        weft_peer_of(process_of(endpoint))->queue.first) {
+        bytes > sizeof message - front || update->data.device || weft_observed) {
         return false;
     }
     memcpy(message, &descriptor, front);
     weft_buffer_read(&update->data, 0, bytes, message + front);
     const weft_buffer whole = weft_bytes(message, front + bytes);
-    const weft_header header = {.kind = WEFT_AM_RMA_ACCESS};
-    weft_rma_send(endpoint->window, endpoint->rank, header, &whole, NULL);
-    endpoint->unflushed = true;
-    return true;
+    const weft_header header =
+        weft_header_of(WEFT_AM_RMA_ACCESS, endpoint->window->comm, endpoint->rank, 0, whole.bytes);
+    const bool sent = weft_am_send_now(process_of(endpoint), &header, &whole);
+    endpoint->unflushed |= sent;
+    return sent;
 }
 
 int weft_endpoint_access(weft_window *window, int rank, weft_update update, weft_span span,
@@ -522,7 +522,8 @@ int weft_endpoint_flush(weft_window *window, int rank, bool remotely)
     WEFT_TRY(await(target->endpoint, is_idle));
     target->direct = target->update_lock != NULL;
     const int error = target->endpoint->error;
-    target->endpoint->error = MPI_SUCCESS;
+    /* The target reports no other error before its next reply, so this one stands until then. */
+    target->endpoint->error = target->endpoint->unflushed ? error : MPI_SUCCESS;
     return error;
 }
 

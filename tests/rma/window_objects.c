@@ -244,6 +244,24 @@ static void one_access_may_span_attached_regions_but_not_their_gaps(void)
     MPI_Win_free(&win);
 }
 
+static void a_local_flush_does_not_hide_a_later_error(void)
+{
+    MPI_Win win;
+    MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    if (rank == 1) {
+        const MPI_Aint nowhere = 4096;
+        MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, win);
+        MPI_Put(ones, 1, MPI_INT, 0, nowhere, 1, MPI_INT, win);
+        while (MPI_Win_flush_local(0, win) == MPI_SUCCESS) {
+        }
+        MPI_Put(ones, 1, MPI_INT, 0, nowhere, 1, MPI_INT, win);
+        EXPECT_ERROR(MPI_Win_flush(0, win), MPI_ERR_RMA_RANGE, "is not attached");
+        EXPECT_EQUAL(MPI_Win_unlock(0, win), MPI_SUCCESS);
+    }
+    MPI_Win_free(&win);
+}
+
 static void access_nobody(MPI_Win win)
 {
     const int nobody = MPI_PROC_NULL;
@@ -441,6 +459,7 @@ void run_cases(void)
     RUN(an_access_out_of_range_writes_nothing);
     RUN(a_long_access_that_ends_out_of_range_does_nothing);
     RUN(one_access_may_span_attached_regions_but_not_their_gaps);
+    RUN(a_local_flush_does_not_hide_a_later_error);
     RUN(every_access_takes_a_null_peer);
     RUN(a_window_outlasts_its_communicator);
     RUN(a_target_is_a_rank_of_the_window_and_not_of_the_job);
