@@ -1,5 +1,4 @@
-/* Persistent operations. Each start makes an ordinary request, which is completed like any other.
- */
+/* Persistent operations. Each start makes an ordinary request, which completes as others do. */
 #pragma once
 
 #include "engine/request.h"

@@ -19,8 +19,7 @@ typedef bool weft_condition(const void *context);
  * deadlock. Fails only when a rank has been lost. */
 int weft_wait_for(weft_condition *over, const void *context, const weft_request *awaited);
 
-/* As weft_wait_for, for a wait that something outside the job ends, by making a descriptor ready.
- */
+/* As weft_wait_for, for a wait that ends when a descriptor from outside the job is ready. */
 int weft_wait_for_descriptor(struct pollfd descriptor, weft_condition *over, const void *context);
 
 /* Waits for the buffered sends on a communicator, and the requests that were freed while active. */

@@ -18,8 +18,7 @@ enum {
     MOST_OPERATIONS = 1024,
     MOST_ENCLOSED = 2 * WEFT_UPDATE_PIECE,
 
-    /* Within a host, or with device memory, a longer put or get gains by the copies that it spares.
-     */
+    /* Within a host, or with device memory, a longer access gains by the copies that it spares. */
     LONGEST_ENCLOSED = 8 * 1024,
 };
 
@@ -520,10 +519,14 @@ int weft_endpoint_flush(weft_window *window, int rank, bool remotely)
     }
     WEFT_TRY(remotely ? weft_endpoint_synchronize(window, rank, WEFT_AM_RMA_FLUSH) : MPI_SUCCESS);
     WEFT_TRY(await(target->endpoint, is_idle));
+    if (target->endpoint->error) {
+        /* The target reports no other error before its next reply, so ask for one. */
+        WEFT_TRY(weft_endpoint_synchronize(window, rank, WEFT_AM_RMA_FLUSH));
+        WEFT_TRY(await(target->endpoint, is_idle));
+    }
     target->direct = target->update_lock != NULL;
     const int error = target->endpoint->error;
-    /* The target reports no other error before its next reply, so this one stands until then. */
-    target->endpoint->error = target->endpoint->unflushed ? error : MPI_SUCCESS;
+    target->endpoint->error = MPI_SUCCESS;
     return error;
 }
 
