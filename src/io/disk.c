@@ -83,11 +83,12 @@ static int outcome(int64_t result, const char *action, const char *path)
     return result < 0 ? weft_disk_error((int)-result, action, path) : MPI_SUCCESS;
 }
 
-static void revalidate_name(const char *path)
+static bool revalidate_name(const char *path)
 {
     weft_unlock();
-    weft_name_revalidate(path);
+    const bool on_nfs = weft_name_revalidate(path);
     weft_lock();
+    return on_nfs;
 }
 
 /* If this fails, so does the call that needs the size. */
@@ -188,10 +189,25 @@ int weft_disk_close(weft_disk *disk)
     return outcome(failed ? -errno : 0, "close", disk->path);
 }
 
+bool weft_disk_confirm_absent(const char *path)
+{
+    /* An exclusive creation always asks the server. */
+    const int64_t made = open_path(path, O_WRONLY | O_CREAT | O_EXCL);
+    if (made >= 0) {
+        close((int)made);
+        (void)CALL_SYSTEM(unlink(path));
+    }
+    return made >= 0;
+}
+
 int weft_disk_delete(const char *path)
 {
-    revalidate_name(path);
-    return outcome(CALL_SYSTEM(unlink(path)), "delete", path);
+    const bool on_nfs = revalidate_name(path);
+    int64_t result = CALL_SYSTEM(unlink(path));
+    if (result == -ENOENT && on_nfs && !weft_disk_confirm_absent(path)) {
+        result = CALL_SYSTEM(unlink(path));
+    }
+    return outcome(result, "delete", path);
 }
 
 static int read_rest(weft_disk *disk, int64_t position, size_t bytes, void *into, size_t *done)

@@ -56,6 +56,12 @@ int weft_disk_reopen(const weft_disk *disk, int flags, weft_disk *other);
 int weft_disk_close(weft_disk *disk);
 int weft_disk_delete(const char *path);
 
+/* An NFS 3 client may go on believing that a file is absent, if its folder has changed twice in one
+ * tick of the server's clock. This corrects it, and returns false if the caller should look again.
+ * An absent file exists for a moment, so this is only for a name that the program makes or deletes.
+ */
+bool weft_disk_confirm_absent(const char *path);
+
 /* `*done` is less than `bytes` only at the end of the file. */
 int weft_disk_read(weft_disk *disk, int64_t position, size_t bytes, void *into, size_t *done);
 int weft_disk_write(weft_disk *disk, int64_t position, size_t bytes, const void *from);

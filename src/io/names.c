@@ -32,22 +32,23 @@ static const char *folder_of(const char *path, const char *name, char folder[PAT
     return folder;
 }
 
-void weft_name_revalidate(const char *path)
+bool weft_name_revalidate(const char *path)
 {
     char folder[PATH_MAX];
     const char *slash = strrchr(path, '/');
     struct statfs system;
     if (statfs(folder_of(path, slash ? slash + 1 : path, folder), &system) == 0 &&
         system.f_type != NFS_SUPER_MAGIC) {
-        return;
+        return false;
     }
     /* The client trusts a folder's names until it sees that the folder has changed. */
     for (const char *name = path + strspn(path, "/"); *name; name += strspn(name, "/")) {
         struct statx about;
         if (statx(AT_FDCWD, folder_of(path, name, folder), AT_STATX_FORCE_SYNC, STATX_MTIME,
                   &about) < 0) {
-            return;
+            break;
         }
         name += strcspn(name, "/");
     }
+    return true;
 }

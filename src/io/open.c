@@ -93,22 +93,14 @@ static int make(weft_disk *disk, int flags)
                : again;
 }
 
-/* Opens the file that rank 0 has made. An NFS 3 client may go on believing that there is none, if
- * the folder has changed twice in one tick of the server's clock. An exclusive creation always asks
- * the server, and so corrects it. */
+/* Opens the file that rank 0 has made. It is absent only where this rank sees another folder. */
 static int open_made(weft_disk *disk, int flags)
 {
     const int error = weft_disk_open(disk, flags);
-    if (weft_error_class(error) != MPI_ERR_NO_SUCH_FILE) {
+    if (weft_error_class(error) != MPI_ERR_NO_SUCH_FILE || weft_disk_confirm_absent(disk->path)) {
         return error;
     }
-    if (weft_disk_open(disk, flags | O_CREAT | O_EXCL) != MPI_SUCCESS) {
-        return weft_disk_open(disk, flags);
-    }
-    /* This rank does not see rank 0's folder. */
-    weft_disk_close(disk);
-    weft_disk_delete(disk->path);
-    return error;
+    return weft_disk_open(disk, flags);
 }
 
 /* Rank 0 goes first, since it may have to make the file. */

@@ -379,15 +379,26 @@ static void a_file_that_was_absent_is_found(void)
         misses_changes = false;
         OK(MPI_File_close(&file));
     }
-    expect_absent(path);
-    if (rank == 0) {
-        write_plainly("", 0);
+}
+
+static void a_file_that_was_absent_is_deleted(void)
+{
+    for (int missing = 0; missing < 2; missing++) {
+        expect_absent(path);
+        if (rank == 0) {
+            write_plainly("", 0);
+        }
+        MPI_Barrier(WORLD);
+        if (rank == 1) {
+            misses_changes = missing;
+            OK(MPI_File_delete(path, NO_INFO));
+            EXPECT_ERROR(MPI_File_delete(path, NO_INFO), MPI_ERR_NO_SUCH_FILE, path);
+            misses_changes = false;
+        }
+        MPI_Barrier(WORLD);
+        MPI_File file = open_scratch();
+        OK(MPI_File_close(&file));
     }
-    MPI_Barrier(WORLD);
-    OK(rank == 1 ? MPI_File_delete(path, NO_INFO) : MPI_SUCCESS);
-    MPI_Barrier(WORLD);
-    file = open_scratch();
-    OK(MPI_File_close(&file));
 }
 
 static void a_file_that_another_client_has_deleted_is_made_again(void)
@@ -551,6 +562,7 @@ void run_cases(void)
     RUN(every_rank_sees_the_true_size);
     RUN(preallocating_fills_the_holes_and_keeps_the_data);
     RUN(a_file_that_was_absent_is_found);
+    RUN(a_file_that_was_absent_is_deleted);
     RUN(a_file_that_another_client_has_deleted_is_made_again);
     RUN(a_folder_that_was_absent_is_found);
     RUN(a_checkpoint_that_has_been_renamed_is_left_alone);
