@@ -1,5 +1,4 @@
-/* Starts receives, and gives each envelope that arrives to its receive or to the unexpected queue.
- */
+/* Starts receives, and gives each new envelope to its receive or to the unexpected queue. */
 #include "p2p/p2p.h"
 
 #include "base/error.h"

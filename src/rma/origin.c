@@ -59,6 +59,7 @@ typedef struct weft_endpoint {
     size_t enclosed_bytes; /* of the incomplete accesses whose messages enclose their data */
     size_t replies_due;
     bool unflushed; /* a write has been sent since the last message that gets a reply */
+    bool refused;   /* the target has reported an error, and reports no other until it replies */
 
     weft_access_set unordered;
     size_t unordered_operations;
@@ -367,7 +368,8 @@ static bool on_reply(const weft_packet *packet)
         return false;
     }
     weft_endpoint *endpoint = window->targets[header->source].endpoint;
-    if (header->kind == WEFT_AM_RMA_ERROR) {
+    endpoint->refused = header->kind == WEFT_AM_RMA_ERROR;
+    if (endpoint->refused) {
         weft_keep_first(&endpoint->error,
                         weft_fail(header->tag, "an earlier access to rank %d failed there: %.*s",
                                   endpoint->rank, (int)packet->length,
@@ -519,8 +521,7 @@ int weft_endpoint_flush(weft_window *window, int rank, bool remotely)
     }
     WEFT_TRY(remotely ? weft_endpoint_synchronize(window, rank, WEFT_AM_RMA_FLUSH) : MPI_SUCCESS);
     WEFT_TRY(await(target->endpoint, is_idle));
-    if (target->endpoint->error) {
-        /* The target reports no other error before its next reply, so ask for one. */
+    while (target->endpoint->refused) {
         WEFT_TRY(weft_endpoint_synchronize(window, rank, WEFT_AM_RMA_FLUSH));
         WEFT_TRY(await(target->endpoint, is_idle));
     }

@@ -20,8 +20,8 @@ WEFT_NOINLINE int weft_endpoint_access(weft_window *window, int rank, weft_updat
  */
 int weft_endpoint_synchronize(weft_window *window, int rank, weft_am_kind opcode);
 
-/* Waits until every operation is complete in this process, and with `remotely` at the target too.
- * Gives the first error since the last such call. */
+/* Waits until every operation is complete in this process, and at the target too with `remotely` or
+ * after an error there. Gives the first error since the last such call. */
 WEFT_NOINLINE int weft_endpoint_flush(weft_window *window, int rank, bool remotely);
 int weft_endpoints_flush(weft_window *window, bool remotely);
 

@@ -239,6 +239,47 @@ static void more_accesses_than_an_endpoint_holds_all_arrive(void)
     for_each_flavor(flood);
 }
 
+static atomic_bool has_finished;
+
+static void put_nowhere(MPI_Win win)
+{
+    static const int one = 1;
+    MPI_Put(&one, 1, MPI_INT, 0, 4096, 1, MPI_INT, win);
+}
+
+static void *put_nowhere_and_poll(void *win)
+{
+    for (int put = 0, found; put < 20; put++) {
+        put_nowhere(win);
+        sched_yield();
+        MPI_Iprobe(0, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    }
+    has_finished = true;
+    return NULL;
+}
+
+static void another_threads_errors_do_not_hide_a_later_one(void)
+{
+    MPI_Win win;
+    MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    MPI_Win_lock_all(0, win);
+    for (int round = 0; round < ROUNDS && rank == 1; round++) {
+        pthread_t thread;
+        has_finished = false;
+        EXPECT_EQUAL(pthread_create(&thread, NULL, put_nowhere_and_poll, win), 0);
+        while (!has_finished) {
+            MPI_Win_flush_local(0, win);
+            sched_yield();
+        }
+        pthread_join(thread, NULL);
+        put_nowhere(win);
+        EXPECT_ERROR(MPI_Win_flush(0, win), MPI_ERR_RMA_RANGE, "is not attached");
+    }
+    MPI_Win_unlock_all(win);
+    MPI_Win_free(&win);
+}
+
 static void wait_for_flag(const window *win, bool in_mpi)
 {
     const long one = 1;
@@ -284,6 +325,7 @@ void run_cases(void)
     RUN(each_thread_keeps_its_order);
     RUN(threads_wait_for_different_locks_at_once);
     RUN(more_accesses_than_an_endpoint_holds_all_arrive);
+    RUN(another_threads_errors_do_not_hide_a_later_one);
     RUN(a_target_that_only_syncs_is_reached);
     RUN(an_allocated_window_on_one_host_needs_nothing_of_its_target);
 }
