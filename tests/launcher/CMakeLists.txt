@@ -1,5 +1,6 @@
 weft_mpi_program(scripted_rank)
 
+weft_unit_test(exit_status)
 weft_script_test(flags)
 add_library(wide_kernel MODULE wide_kernel.c)
 target_compile_options(wide_kernel PRIVATE -fno-sanitize=all)

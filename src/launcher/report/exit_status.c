@@ -1,6 +1,7 @@
 #include "launcher/report/exit_status.h"
 
 #include "base/plain.h"
+#include "launcher/child.h"
 #include "launcher/clock.h"
 #include "launcher/quit.h"
 
@@ -118,11 +119,19 @@ static void check_awaited(job_exit_status *outcome, int waiter, int rank)
     }
 }
 
+/* Where UCX has its assertions on, as in Debian, it fails one if a peer ends while they connect
+ * over TCP. So SIGABRT replaces no earlier exit or abort, except one that reports a lost rank. */
+static bool may_be_consequence(const job_exit_status *outcome, int wait_status)
+{
+    return child_exit_status(wait_status) == STATUS_SIGNAL + SIGABRT &&
+           outcome->cause == CAUSE_LEFT && outcome->status != MPI_ERR_PROC_ABORTED;
+}
+
 void exit_status_record_rank_end(job_exit_status *outcome, int rank, int wait_status)
 {
     outcome->ended[rank] = true;
     const rank_phase phase = outcome->phases[rank];
-    if (phase == PHASE_ABORTED) {
+    if (phase == PHASE_ABORTED || may_be_consequence(outcome, wait_status)) {
         return;
     }
     if (WIFSIGNALED(wait_status)) {
