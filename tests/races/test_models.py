@@ -10,8 +10,10 @@ from launch import quick_or_long
 
 
 def errors_in(model, *definitions):
+    # With late stores, room for two records gives more states than fit in 20 GB.
+    room = 1 if "LATE_STORES" in definitions else quick_or_long(1, 2)
     with tempfile.TemporaryDirectory() as folder:
-        flags = [f"-D{name}" for name in (*definitions, f"ROOM={quick_or_long(1, 2)}")]
+        flags = [f"-D{name}" for name in (*definitions, f"ROOM={room}")]
         for command in (
             ["spin", *flags, "-a", Path(__file__).with_name(model)],
             ["cc", "-w", f"-O{quick_or_long(0, 2)}", "-DSAFETY", "-o", "pan", "pan.c"],
