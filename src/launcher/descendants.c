@@ -1,43 +1,26 @@
 #include "launcher/descendants.h"
 
-#include "base/kernel_file.h"
 #include "launcher/quit.h"
 
 #include <dirent.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static process_record read_record(pid_t id)
-{
-    /* The text begins "PROCESS (NAME) S PARENT", and the name may hold anything. */
-    const weft_kernel_file status = weft_kernel_file_read("/proc/%d/stat", id);
-    const char *name_end = strrchr(status.text, ')');
-    if (!name_end) {
-        return (process_record){.id = id};
-    }
-    return (process_record){
-        .id = id,
-        .parent = (pid_t)strtol(name_end + strlen(") S"), NULL, 10),
-        .stopped = name_end[2] == 'T' || name_end[2] == 't',
-    };
-}
-
-static process_record *list_processes(size_t *count)
+static weft_process_record *list_processes(size_t *count)
 {
     DIR *folder = opendir("/proc");
     if (!folder) {
         quit(STATUS_FAILED, "cannot read /proc to find the job's processes. Mount it.");
     }
-    process_record *list = NULL;
+    weft_process_record *list = NULL;
     *count = 0;
     for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
         const pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
         if (process > 0) {
             list = require_memory(reallocarray(list, *count + 1, sizeof *list));
-            list[(*count)++] = read_record(process);
+            list[(*count)++] = weft_process_record_read(process);
         }
     }
     closedir(folder);
@@ -45,16 +28,16 @@ static process_record *list_processes(size_t *count)
 }
 
 /* A breadth-first search, whose queue is the front of the list. */
-process_record *descendants_list(pid_t root, size_t *count)
+weft_process_record *descendants_list(pid_t root, size_t *count)
 {
-    process_record *list = list_processes(count);
+    weft_process_record *list = list_processes(count);
     if (!root) {
         return list;
     }
     size_t found = 0;
     for (size_t visited = 0; visited <= found; visited++) {
         for (size_t index = found; index < *count; index++) {
-            const process_record candidate = list[index];
+            const weft_process_record candidate = list[index];
             if (visited == 0 ? candidate.id == root : candidate.parent == list[visited - 1].id) {
                 list[index] = list[found];
                 list[found++] = candidate;
@@ -68,7 +51,7 @@ process_record *descendants_list(pid_t root, size_t *count)
 int descendants_signal(int signal_number)
 {
     size_t count;
-    process_record *list = descendants_list(getpid(), &count);
+    weft_process_record *list = descendants_list(getpid(), &count);
     int children = 0;
     for (size_t index = 1; index < count; index++) {
         const bool taken = kill(list[index].id, signal_number) == 0;

@@ -2,19 +2,11 @@
  * stays its descendant even after losing its parent or leaving the session. */
 #pragma once
 
-#include "base/base.h"
-
-#include <sys/types.h>
-
-typedef struct {
-    pid_t id;
-    pid_t parent;
-    bool stopped; /* by a signal or a debugger */
-} process_record;
+#include "base/process_record.h"
 
 /* Any process, and then its descendants, parents first. With 0, every process on this host. The
  * caller frees the list. */
-process_record *descendants_list(pid_t root, size_t *count);
+weft_process_record *descendants_list(pid_t root, size_t *count);
 
 /* Sends the signal to each descendant, parents before their children. Returns how many of this
  * process's own children took it. */

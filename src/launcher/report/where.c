@@ -32,7 +32,7 @@ static int by_job_and_rank(const void *first, const void *second)
 found_rank *where_gather(pid_t root, size_t *count)
 {
     size_t listed;
-    process_record *processes = descendants_list(root, &listed);
+    weft_process_record *processes = descendants_list(root, &listed);
     found_rank *found = NULL;
     *count = 0;
     for (size_t index = 0; index < listed; index++) {

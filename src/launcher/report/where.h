@@ -6,7 +6,7 @@
 #include "launcher/descendants.h"
 
 typedef struct {
-    process_record process;
+    weft_process_record process;
     int descriptor;
     weft_wait_state state;
 } found_rank;
