@@ -8,6 +8,7 @@
 #include "base/threads.h"
 #include "runtime/claim.h"
 #include "runtime/monitor.h"
+#include "runtime/prted.h"
 
 #include <pmix.h>
 #include <stdatomic.h>
@@ -453,8 +454,26 @@ void weft_runtime_introduction(char *text, size_t room)
     }
 }
 
+static void tell_abort(int code, int status)
+{
+    /* PRRTE's jobs have names such as "prterun-node1-4711@1". Its variables would be no proof,
+     * since a job that one of its ranks starts inherits them. */
+    const bool under_prrte = strchr(client.self.nspace, '@');
+    /* mpirun prints the code, but other launchers exit with whatever they are given. */
+    const bool under_mpirun = strstr(client.self.nspace, WEFT_JOB_PREFIX) == client.self.nspace;
+    weft_monitor_abort(code);
+    if (under_prrte) {
+        weft_prted_fail_if_output_is_closed(status);
+    }
+    if (PMIx_Abort(under_mpirun ? code : status, "", NULL, 0) == PMIX_SUCCESS && under_prrte) {
+        weft_prted_await_kill();
+    }
+}
+
 void weft_runtime_abort(int code)
 {
+    /* A status keeps only eight bits, and a failure must not look like success. */
+    const int status = code != 0 && code % 256 == 0 ? EXIT_FAILURE : code;
     fflush(stdout);
     fflush(stderr);
     if (client.has_launcher) {
@@ -462,12 +481,10 @@ void weft_runtime_abort(int code)
         signal(SIGALRM, SIG_DFL);
         alarm(ABORT_SECONDS);
         if (client.connected || weft_runtime_connect()) {
-            weft_monitor_abort(code);
-            PMIx_Abort(code, "", NULL, 0);
+            tell_abort(code, status);
         }
     }
-    /* A status keeps only eight bits, and a failure must not look like success. */
-    _exit(code != 0 && code % 256 == 0 ? EXIT_FAILURE : code);
+    _exit(status);
 }
 
 void weft_runtime_die(int error)

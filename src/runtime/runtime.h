@@ -77,6 +77,9 @@ enum {
     WEFT_EVERY_RANK = -1
 };
 
+/* How the name of a job begins if mpirun is its PMIx server. */
+#define WEFT_JOB_PREFIX "weft."
+
 /* The directive of PMIx_Job_control by which a rank tells mpirun that it waits for the target. */
 #define WEFT_AWAITED_KEY "weft.awaited"
 

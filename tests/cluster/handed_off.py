@@ -145,6 +145,10 @@ class HandedOff:
         self.assertIn("rank 1 on beta: MPI_Abort", result.stderr)
         self.assert_status(run(*self.launcher, RANK, "init", "abort=7"), 7)
 
+    def test_an_abort_with_only_high_bits_is_a_failure(self) -> None:
+        for start in ([MPIRUN, "-H", "beta:2"], self.launcher):
+            self.assert_status(run(*start, RANK, "init", "1:abort=256", "sleep=100"), 1)
+
     def test_a_dead_rank_ends_the_job_with_its_status_and_is_named(self) -> None:
         for step, status in (("raise=9", 137), ("raise=11", 139), ("exit=3", 3)):
             with self.subTest(step):

@@ -4,13 +4,32 @@ import sys
 import unittest
 
 import cluster
-from handed_off import HandedOff, shell
+from handed_off import RANK, HandedOff, run, shell
 from launch import mpirun
 
 
 class Prterun(HandedOff, unittest.TestCase):
     launcher = ["prterun", "--host", "beta:2", "--bind-to", "none"]
     tag = r"\[[^]]*,1\]<stdout>: ?"
+
+    def abort_within(self, script, code=7):
+        steps = [RANK, "init", f"1:abort={code}", "sleep=100"]
+        return run(*self.launcher, *shell(script), "sh", *steps)
+
+    def test_a_rank_that_aborts_stays_until_it_is_killed(self) -> None:
+        for redirection in "", ">/dev/null 2>&1":
+            with self.subTest(redirection):
+                result = self.abort_within(f'"$@" {redirection}; echo left early')
+                self.assertEqual((result.returncode, result.stdout), (7, ""), result.stderr)
+
+    def test_an_abort_ends_a_job_whose_output_is_closed(self) -> None:
+        for script, code, status in (
+            ('exec "$@" >/dev/null 2>&1', 7, 7),
+            ('exec "$@" >/dev/null 2>&1', 0, 137),
+            ('exec >/dev/null 2>&1; "$@"; sleep 200', 7, 137),
+        ):
+            with self.subTest(script=script, code=code):
+                self.assert_status(self.abort_within(script, code), status)
 
     def test_an_unknown_host_gets_one_message(self) -> None:
         result = mpirun("-H", "beta,gamma", "true")

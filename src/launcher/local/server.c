@@ -270,7 +270,8 @@ void server_start(const job_description *job, int size, hwloc_topology_t topolog
      * client must also give is one that other users cannot guess. */
     uint64_t secret[2];
     require((int)getrandom(secret, sizeof secret, 0), "name the job");
-    snprintf(job_name, sizeof job_name, "weft.%016" PRIx64 "%016" PRIx64, secret[0], secret[1]);
+    snprintf(job_name, sizeof job_name, WEFT_JOB_PREFIX "%016" PRIx64 "%016" PRIx64, secret[0],
+             secret[1]);
     snprintf(tool_name, sizeof tool_name, "%.64s.adopted", job_name);
 
     start_threads(job, topology);

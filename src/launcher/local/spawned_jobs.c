@@ -7,6 +7,7 @@
 #include "launcher/event.h"
 #include "launcher/local/process.h"
 #include "launcher/quit.h"
+#include "runtime/runtime.h"
 
 #include <pmix.h>
 #include <stdlib.h>
@@ -16,7 +17,7 @@
 #include <unistd.h>
 
 #define FLAG "--spawned"
-#define JOB_NAME "weft.spawned.%d"
+#define JOB_NAME WEFT_JOB_PREFIX "spawned.%d"
 
 enum {
     MARK_RANKS = 'n', /* begins a part */
