@@ -462,10 +462,8 @@ static void tell_abort(int code, int status)
     /* mpirun prints the code, but other launchers exit with whatever they are given. */
     const bool under_mpirun = strstr(client.self.nspace, WEFT_JOB_PREFIX) == client.self.nspace;
     weft_monitor_abort(code);
-    if (under_prrte) {
-        weft_prted_fail_if_output_is_closed(status);
-    }
-    if (PMIx_Abort(under_mpirun ? code : status, "", NULL, 0) == PMIX_SUCCESS && under_prrte) {
+    const bool must_stay = under_prrte && weft_prted_prepare_abort(status);
+    if (PMIx_Abort(under_mpirun ? code : status, "", NULL, 0) == PMIX_SUCCESS && must_stay) {
         weft_prted_await_kill();
     }
 }

@@ -6,72 +6,118 @@
 #include <errno.h>
 #include <glob.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
-    KILL_SECONDS = 5 /* PRRTE needs a quarter of a second, once its daemons have heard. */
+    KILL_SECONDS = 5 /* prterun first spends half a second on the ranks of its own host. */
 };
 
-/* This process or the ancestor that prted has started, or 0 if no prted is among the ancestors. */
-static pid_t child_of_prted(void)
+static volatile sig_atomic_t exit_status;
+
+/* This process or the ancestor that prted has started. The id is 0 if there is none, as on
+ * prterun's own host. That prterun may itself be a rank under some other job's prted. */
+static weft_process_record child_of_prted(void)
 {
     weft_process_record child = weft_process_record_read(getpid());
-    while (child.parent > 0) {
+    while (child.parent > 0 && strcmp(child.name, "prterun") != 0 &&
+           strcmp(child.name, "prte") != 0) {
         const weft_process_record parent = weft_process_record_read(child.parent);
         if (strcmp(parent.name, "prted") == 0) {
-            return child.id;
+            return child;
         }
         child = parent;
     }
-    return 0;
+    return (weft_process_record){0};
 }
 
-/* `link` is a descriptor's entry in /proc, whose mode tells whether it is open for writing. */
-static bool writes_to_pipe_or_terminal(const char *link)
+typedef bool path_test(const char *path, const void *context);
+
+/* Whether a path that matches the pattern passes the test. One that is hidden from this user might.
+ */
+static bool any_path(weft_phrase pattern, path_test *test, const void *context)
 {
-    struct stat status;
-    char target[32] = "";
-    return lstat(link, &status) == 0 && (status.st_mode & S_IWUSR) &&
-           readlink(link, target, sizeof target - 1) > 0 &&
-           (strstr(target, "pipe:") == target || strstr(target, "/dev/pts/") == target);
+    glob_t paths = {0};
+    bool found = glob(pattern.text, GLOB_ERR, NULL, &paths) == GLOB_ABORTED && errno != ENOENT;
+    for (size_t index = 0; !found && index < paths.gl_pathc; index++) {
+        found = test(paths.gl_pathv[index], context);
+    }
+    globfree(&paths);
+    return found;
 }
 
-/* prted reads its children's output from pipes and terminals. A shell keeps them under other
- * numbers while it runs a command whose output goes elsewhere, but this process has pipes of its
- * own. */
-static bool has_closed_output(pid_t child)
+static bool is_same_file(const char *path, const void *context)
 {
-    const weft_phrase pattern =
-        weft_phrase_of("/proc/%d/fd/%s", child, child == getpid() ? "[12]" : "*");
-    glob_t links = {0};
-    bool closed = glob(pattern.text, GLOB_ERR, NULL, &links) != GLOB_ABORTED;
-    for (size_t index = 0; index < links.gl_pathc; index++) {
-        closed &= !writes_to_pipe_or_terminal(links.gl_pathv[index]);
+    const struct stat *wanted = context;
+    struct stat file;
+    if (stat(path, &file) < 0) {
+        return errno != ENOENT;
     }
-    globfree(&links);
-    return closed;
+    return file.st_dev == wanted->st_dev && file.st_ino == wanted->st_ino;
 }
 
-void weft_prted_fail_if_output_is_closed(int status)
+/* prted gives a rank a terminal or a pipe for each output. In /proc, the mode of a descriptor's
+ * link tells whether it is open for writing. */
+static bool descriptor_writes_to_prted(const char *path, const void *context)
 {
-    const pid_t child = child_of_prted();
-    if (child <= 1 || !has_closed_output(child)) {
-        return;
+    const weft_process_record *child = context;
+    struct stat link;
+    struct stat file;
+    if (lstat(path, &link) < 0 || stat(path, &file) < 0) {
+        return errno != ENOENT;
     }
-    /* A wrapper might go on, or exit with 0. Each of prted's children leads a process group. */
-    if (child != getpid() || status == 0) {
-        kill(-child, SIGKILL);
+    if (S_ISFIFO(file.st_mode) && (link.st_mode & S_IWUSR)) {
+        return any_path(weft_phrase_of("/proc/%d/fd/*", child->parent), is_same_file, &file);
     }
-    _exit(status);
+    char target[sizeof "/dev/pts/"] = "";
+    return readlink(path, target, sizeof target - 1) > 0 && strcmp(target, "/dev/pts/") == 0;
+}
+
+/* Each child of prted leads a process group, which has its wrappers and its filters, such as tee.
+ */
+static bool process_writes_to_prted(const char *path, const void *context)
+{
+    const weft_process_record *child = context;
+    const pid_t process = (pid_t)strtol(path + strlen("/proc/"), NULL, 10);
+    return getpgid(process) == child->id &&
+           any_path(weft_phrase_of("%s/fd/*", path), descriptor_writes_to_prted, child);
+}
+
+static void exit_at_once(int signal_number)
+{
+    (void)signal_number;
+    _exit(exit_status);
+}
+
+bool weft_prted_prepare_abort(int status)
+{
+    const weft_process_record child = child_of_prted();
+    if (child.id == 0) {
+        return false;
+    }
+    if (!any_path(weft_phrase_of("/proc/[0-9]*"), process_writes_to_prted, &child)) {
+        /* A wrapper might go on, or exit with 0. */
+        if (child.id != getpid() || status == 0) {
+            kill(-child.id, SIGKILL);
+        }
+        _exit(status);
+    }
+    /* prted sends SIGCONT to its child's group, and SIGTERM a quarter of a second later. Ending at
+     * the first leaves filters and wrappers that long to write what they hold. */
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCONT);
+    exit_status = status;
+    signal(SIGCONT, exit_at_once);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+    return getpgrp() == child.id;
 }
 
 void weft_prted_await_kill(void)
 {
-    /* The program has ended, so its handler must not take this for a request to save its state. */
-    signal(SIGTERM, SIG_DFL);
     struct timespec left = {.tv_sec = KILL_SECONDS};
     TEMP_FAILURE_RETRY(nanosleep(&left, &left));
 }

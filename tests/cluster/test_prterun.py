@@ -12,24 +12,42 @@ class Prterun(HandedOff, unittest.TestCase):
     launcher = ["prterun", "--host", "beta:2", "--bind-to", "none"]
     tag = r"\[[^]]*,1\]<stdout>: ?"
 
-    def abort_within(self, script, code=7):
-        steps = [RANK, "init", f"1:abort={code}", "sleep=100"]
-        return run(*self.launcher, *shell(script), "sh", *steps)
+    def abort_within(self, script, hosts="beta:2", code=7):
+        """Rank 1 aborts, and is the script's "$@"."""
+        steps = [RANK, "init", "1:print=last words", f"1:abort={code}", "sleep=100"]
+        launcher = ["prterun", "--host", hosts, "--bind-to", "none"]
+        return run(*launcher, "bash", "-c", script, "bash", *steps)
 
-    def test_a_rank_that_aborts_stays_until_it_is_killed(self) -> None:
+    def test_an_abort_ends_a_job_whose_output_ends_with_the_program(self) -> None:
+        # A rank on prterun's own host delays the order to kill the others by half a second.
         for redirection in "", ">/dev/null 2>&1":
             with self.subTest(redirection):
-                result = self.abort_within(f'"$@" {redirection}; echo left early')
-                self.assertEqual((result.returncode, result.stdout), (7, ""), result.stderr)
+                script = f'"$@" {redirection}; exec sleep 200 >&- 2>&-'
+                self.assert_status(self.abort_within(script, "alpha:1,beta:2"), 7)
 
-    def test_an_abort_ends_a_job_whose_output_is_closed(self) -> None:
+    def test_an_abort_ends_a_job_whose_output_has_ended_before(self) -> None:
         for script, code, status in (
             ('exec "$@" >/dev/null 2>&1', 7, 7),
+            ('exec &> >(cat &>/dev/null); sleep 0.2; exec "$@"', 7, 7),
             ('exec "$@" >/dev/null 2>&1', 0, 137),
             ('exec >/dev/null 2>&1; "$@"; sleep 200', 7, 137),
         ):
             with self.subTest(script=script, code=code):
-                self.assert_status(self.abort_within(script, code), status)
+                self.assert_status(self.abort_within(script, code=code), status)
+
+    def test_a_filter_passes_on_the_last_output_before_an_abort(self) -> None:
+        for hosts in "alpha:2", "beta:2":
+            for script in '"$@" 2>&1 | tail', 'exec > >(cat) 2>&1; "$@"; true':
+                with self.subTest(hosts=hosts, script=script):
+                    result = self.abort_within(script, hosts)
+                    self.assert_status(result, 7)
+                    self.assertIn("last words", result.stdout)
+
+    def test_an_abort_under_a_ranks_own_prterun_spares_that_rank(self) -> None:
+        inner = [cluster.find_prterun(), "--allow-run-as-root", "--host", "localhost:2"]
+        script = 'exec >/dev/null 2>&1; env -i PATH="$PATH" HOME="$HOME" "$@"; [ $? = 7 ]'
+        rank = [*shell(script), "sh", *inner, RANK, "init", "1:abort=7", "sleep=100"]
+        self.assert_status(run("prterun", "--host", "beta", *rank), 0)
 
     def test_an_unknown_host_gets_one_message(self) -> None:
         result = mpirun("-H", "beta,gamma", "true")
