@@ -36,8 +36,8 @@ static weft_process_record child_of_prted(void)
 
 typedef bool path_test(const char *path, const void *context);
 
-/* Whether a path that matches the pattern passes the test. One that is hidden from this user might.
- */
+/* Whether a path that matches the pattern passes the test. Here and in the tests, whatever is
+ * hidden from this user counts as passing. */
 static bool any_path(weft_phrase pattern, path_test *test, const void *context)
 {
     glob_t paths = {0};
@@ -76,8 +76,7 @@ static bool descriptor_writes_to_prted(const char *path, const void *context)
     return readlink(path, target, sizeof target - 1) > 0 && strcmp(target, "/dev/pts/") == 0;
 }
 
-/* Each child of prted leads a process group, which has its wrappers and its filters, such as tee.
- */
+/* Each child of prted leads a process group, with its wrappers and filters such as tee. */
 static bool process_writes_to_prted(const char *path, const void *context)
 {
     const weft_process_record *child = context;
@@ -98,6 +97,8 @@ bool weft_prted_prepare_abort(int status)
     if (child.id == 0) {
         return false;
     }
+    /* prted signals only its child's process group, which a wrapper such as timeout leaves. */
+    const bool hears_prted = setpgid(0, child.id) == 0;
     if (!any_path(weft_phrase_of("/proc/[0-9]*"), process_writes_to_prted, &child)) {
         /* A wrapper might go on, or exit with 0. */
         if (child.id != getpid() || status == 0) {
@@ -105,15 +106,15 @@ bool weft_prted_prepare_abort(int status)
         }
         _exit(status);
     }
-    /* prted sends SIGCONT to its child's group, and SIGTERM a quarter of a second later. Ending at
-     * the first leaves filters and wrappers that long to write what they hold. */
+    /* prted sends SIGCONT, and SIGTERM a quarter of a second later. Ending at the first leaves
+     * filters and wrappers that long to write what they hold. */
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGCONT);
     exit_status = status;
     signal(SIGCONT, exit_at_once);
     pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
-    return getpgrp() == child.id;
+    return hears_prted;
 }
 
 void weft_prted_await_kill(void)

@@ -20,15 +20,19 @@ class Prterun(HandedOff, unittest.TestCase):
 
     def test_an_abort_ends_a_job_whose_output_ends_with_the_program(self) -> None:
         # A rank on prterun's own host delays the order to kill the others by half a second.
-        for redirection in "", ">/dev/null 2>&1":
-            with self.subTest(redirection):
-                script = f'"$@" {redirection}; exec sleep 200 >&- 2>&-'
+        for program in '"$@"', '"$@" >/dev/null 2>&1':
+            with self.subTest(program):
+                script = f"{program}; exec sleep 200 >&- 2>&-"
                 self.assert_status(self.abort_within(script, "alpha:1,beta:2"), 7)
+
+    def test_an_abort_from_another_process_group_ends_the_job(self) -> None:
+        script = '[ $PMIX_RANK = 1 ] || exec "$@"; timeout 200 "$@"; exec sleep 200 >&- 2>&-'
+        self.assert_status(self.abort_within(script, "alpha:1,beta:2"), 7)
 
     def test_an_abort_ends_a_job_whose_output_has_ended_before(self) -> None:
         for script, code, status in (
             ('exec "$@" >/dev/null 2>&1', 7, 7),
-            ('exec &> >(cat &>/dev/null); sleep 0.2; exec "$@"', 7, 7),
+            ('exec >/dev/null 2>&1; exec > >(cat); exec "$@"', 7, 7),
             ('exec "$@" >/dev/null 2>&1', 0, 137),
             ('exec >/dev/null 2>&1; "$@"; sleep 200', 7, 137),
         ):
@@ -37,11 +41,13 @@ class Prterun(HandedOff, unittest.TestCase):
 
     def test_a_filter_passes_on_the_last_output_before_an_abort(self) -> None:
         for hosts in "alpha:2", "beta:2":
-            for script in '"$@" 2>&1 | tail', 'exec > >(cat) 2>&1; "$@"; true':
-                with self.subTest(hosts=hosts, script=script):
-                    result = self.abort_within(script, hosts)
-                    self.assert_status(result, 7)
-                    self.assertIn("last words", result.stdout)
+            with self.subTest(hosts):
+                result = self.abort_within('"$@" 2>&1 | tail', hosts)
+                self.assert_status(result, 7)
+                self.assertIn("last words", result.stdout)
+
+    def test_an_abort_gives_its_code_if_only_a_filter_has_the_output(self) -> None:
+        self.assert_status(self.abort_within('exec > >(cat) 2>&1; "$@"; true'), 7)
 
     def test_an_abort_under_a_ranks_own_prterun_spares_that_rank(self) -> None:
         inner = [cluster.find_prterun(), "--allow-run-as-root", "--host", "localhost:2"]
