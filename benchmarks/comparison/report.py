@@ -9,9 +9,24 @@ from statistics import geometric_mean, median
 from .distance import Distance, find_distances, median_at
 from .libraries import BARE, BASELINE, TITLES, WEFT
 from .perftest import TESTS
-from .results import GROUPS, OVERLAP_GROUPS, PAIRED_GROUPS, WAKING_GROUPS, WITHOUT_MPI, Results, Row
+from .results import (
+    APART,
+    GROUPS,
+    MANY_RANK_GROUPS,
+    MANY_RANKS,
+    MANY_WITHOUT_MPI,
+    OVERLAP_GROUPS,
+    PAIRED_GROUPS,
+    WAKING_GROUPS,
+    WITHOUT_MPI,
+    Results,
+    Row,
+)
 
 NOTHING = "-"
+AGAINST_BASELINE = ", against the baseline"
+# The summary counts the ratios that are under this.
+BEHIND = 0.9
 
 
 class Comparison:
@@ -57,6 +72,10 @@ class Comparison:
             f"{self.time_cell(peer)} {TITLES[peer]}" if peer else NOTHING,
             f"{ratio:.2f}" if ratio else NOTHING,
         ]
+
+
+# By title, the comparisons of each row at each distance.
+Tables = dict[str, list[list[Comparison]]]
 
 
 def qualified(text: str, distance: Distance) -> str:
@@ -119,16 +138,19 @@ def print_omissions(results: Results, table: list[list[Comparison]]) -> None:
         print(f"{reason}: {listed}.\n")
 
 
-def summarise(group: str, table: list[list[Comparison]]) -> list[str]:
-    """The group's line in the summary. Each row counts once, shared among its distances."""
-    ratios = [{each.label(): ratio for each in line if (ratio := each.ratio())} for line in table]
-    labelled = {label: ratio for line in ratios for label, ratio in line.items()}
-    compared = f"{len(labelled)} of {sum(map(len, table))}"
-    if not labelled:
-        return [group, NOTHING, NOTHING, compared]
+def summarise(title: str, table: list[list[Comparison]]) -> list[str]:
+    """A line of the summary. Each row counts once, shared among its distances."""
+    ratios = [{each: ratio for each in line if (ratio := each.ratio())} for line in table]
+    measured = {each: ratio for line in ratios for each, ratio in line.items()}
+    compared = f"{len(measured)} of {sum(map(len, table))}"
+    if not measured:
+        return [title, NOTHING, NOTHING, NOTHING, compared]
     mean = geometric_mean(geometric_mean(line.values()) for line in ratios if line)
-    lowest = min(labelled, key=labelled.__getitem__)
-    return [group, f"{mean:.2f}", f"{labelled[lowest]:.2f} ({lowest})", compared]
+    lowest = min(measured, key=measured.__getitem__)
+    several_groups = len({line[0].row.group for line in table}) > 1
+    label = f"{lowest.label()}, {lowest.row.group}" if several_groups else lowest.label()
+    behind = sum(ratio < BEHIND for ratio in measured.values())
+    return [title, f"{mean:.2f}", f"{measured[lowest]:.2f} ({label})", str(behind), compared]
 
 
 def describe(distances: list[Distance]) -> str:
@@ -142,8 +164,8 @@ def describe(distances: list[Distance]) -> str:
 
 def print_section(
     title: str, results: Results, rows: list[Row], names: list[str], each: bool
-) -> list[str]:
-    """Compares the libraries on rows of one group. Returns the line for the summary."""
+) -> Tables:
+    """Compares the libraries on rows of one group. Returns the table, for the summary."""
     distances = find_distances(results)[rows[0].group]
     table = [[Comparison(results, row, distance, names) for distance in distances] for row in rows]
     print(f"## {title[0].upper()}{title[1:]}\n\nMedian microseconds.{describe(distances)}\n")
@@ -151,22 +173,24 @@ def print_section(
     if each:
         print_each(table, names)
     print_omissions(results, table)
-    return summarise(title, table)
+    return {title: table}
 
 
-def print_against_bare(results: Results, rows: list[Row]) -> None:
-    distances = find_distances(results)[WITHOUT_MPI]
-    on_one_host = [row for row in rows if row.group in set(PAIRED_GROUPS) - {"network"}]
-    by_name = {row.name: row for row in on_one_host}
+def print_against_bare(results: Results, rows: list[Row], group: str) -> None:
+    distances = find_distances(results)[group]
+    many = MANY_WITHOUT_MPI.get(group)
+    with_mpi = {many} if many else set(PAIRED_GROUPS) - {"applications", "network"}
+    by_name = {row.name: row for row in rows if row.group in with_mpi}
     lines = []
-    for bare in (row for row in rows if row.group == WITHOUT_MPI):
+    for bare in (row for row in rows if row.group == group):
         line = [bare.name]
         for distance in distances:
             pair = bare, by_name.get(bare.name.partition(":")[0])
             times = [row and median_at(results.samples[row, WEFT], distance) for row in pair]
             line += [microseconds(seconds) if seconds else NOTHING for seconds in times]
         lines.append(line)
-    print(f"## Without MPI\n\nMedian microseconds.{describe(distances)}\n")
+    heading = f"{many} without MPI" if many else "Without MPI"
+    print(f"## {heading}\n\nMedian microseconds.{describe(distances)}\n")
     titles = [qualified(title, distance) for distance in distances for title in ("Bare", "Weft")]
     print_table(["Row and way", *titles], lines)
 
@@ -200,41 +224,62 @@ def print_waking(results: Results, rows: list[Row], names: list[str]) -> None:
     print_omissions(results, table)
 
 
-def print_group(results: Results, rows: list[Row], names: list[str], each: bool) -> list[list[str]]:
-    """Prints all that concerns one group. Returns its lines for the summary."""
+def print_group(results: Results, rows: list[Row], names: list[str], each: bool) -> Tables:
+    """Prints all that concerns one group. Returns its tables, for the summary."""
     group = rows[0].group
     libraries = [name for name in names if name not in BARE]
     if group in (*OVERLAP_GROUPS, *WAKING_GROUPS):
         (print_overlap if group in OVERLAP_GROUPS else print_waking)(results, rows, libraries)
-        return []
-    summary = []
+        return {}
+    tables: Tables = {}
     if libraries != [WEFT, BASELINE]:
         with_peers = [name for name in libraries if name != BASELINE]
-        summary.append(print_section(group, results, rows, with_peers, each))
+        tables |= print_section(group, results, rows, with_peers, each)
     if {WEFT, BASELINE} <= set(names):
-        title = f"{group}, against the baseline"
-        summary.append(print_section(title, results, rows, [WEFT, BASELINE], each=False))
+        title = group + AGAINST_BASELINE
+        tables |= print_section(title, results, rows, [WEFT, BASELINE], each=False)
     bare = [row for row in rows if row.name in TESTS]
     if bare and BARE.keys() <= set(names):
         title = f"{group}, against bare UCX"
-        summary.append(print_section(title, results, bare, [WEFT, *BARE], each))
-    return summary
+        tables |= print_section(title, results, bare, [WEFT, *BARE], each)
+    return tables
+
+
+def join_many_ranks(tables: Tables) -> Tables:
+    """The rows of all the many-rank groups as one table, for each comparison that has them all."""
+    joined = {}
+    for suffix in ("", AGAINST_BASELINE):
+        titles = [group + suffix for group in MANY_RANK_GROUPS]
+        if all(title in tables for title in titles):
+            joined[MANY_RANKS + suffix] = [line for title in titles for line in tables[title]]
+    return joined
+
+
+def print_summary(tables: Tables) -> dict[str, float]:
+    """Returns the means for the chart."""
+    lines = [summarise(*titled) for titled in {**join_many_ranks(tables), **tables}.items()]
+    apart = [line for line in lines if line[0].startswith(APART)]
+    main = [line for line in lines if line not in apart]
+    heading = ["Group", "Geometric mean", "Lowest", f"Under {BEHIND}", "Ratios measured"]
+    print("## Summary\n\nThe time of the best peer, or of the baseline, divided by Weft's.\n")
+    if main:
+        print_table(heading, main)
+    if apart:
+        print("Given apart, since the peers use a worse algorithm altogether:\n")
+        print_table(heading, apart)
+    charted = (MANY_RANKS, *GROUPS)
+    return {title: float(mean) for title, mean, *_ in main if title in charted and mean != NOTHING}
 
 
 def print_report(
     results: Results, rows: list[Row], names: dict[str, list[str]], each: bool
 ) -> dict[str, float]:
-    """`names` gives those that took part in each group. Returns the groups' means."""
-    summary = []
+    """`names` gives those that took part in each group. Returns the means for the chart."""
+    tables: Tables = {}
     for group in GROUPS:
         own = [row for row in rows if row.group == group]
-        if own and group == WITHOUT_MPI:
-            print_against_bare(results, rows)
+        if own and group in (WITHOUT_MPI, *MANY_WITHOUT_MPI):
+            print_against_bare(results, rows, group)
         elif own:
-            summary += print_group(results, own, names[group], each)
-    if summary:
-        print("## Summary\n\nThe time of the best peer, or of the baseline, divided by Weft's.\n")
-        print_table(["Group", "Geometric mean", "Lowest", "Ratios measured"], summary)
-    return {
-        group: float(mean) for group, mean, *_ in summary if group in GROUPS and mean != NOTHING
-    }
+            tables |= print_group(results, own, names[group], each)
+    return print_summary(tables) if tables else {}

@@ -5,9 +5,15 @@ from typing import NamedTuple
 
 # Its rows are named for a row of another group, a colon and a way, and only Weft starts them.
 WITHOUT_MPI = "bare"
+# The same for many ranks: each of these groups, with the group that its rows are named for.
+MANY_WITHOUT_MPI = {"bare-6-ranks": "6-ranks", "bare-24-ranks": "24-ranks"}
+# On its rows the peers use a worse algorithm altogether, so its ratios are given apart.
+APART = "queues-and-dup"
 # The groups in which two ranks have a core each, so the distance between them can be measured.
 PAIRED_GROUPS = (
+    "applications",
     "messages",
+    APART,
     "threads",
     "one-sided",
     "collectives",
@@ -17,7 +23,19 @@ PAIRED_GROUPS = (
     "network",
 )
 # The groups in which ranks share the two cores, and how many ranks each has.
-CROWDED_RANKS = {"crowded": 8, "crowded-files": 8, "crowded-network": 4}
+CROWDED_RANKS = {
+    "6-ranks": 6,
+    "8-ranks": 8,
+    "24-ranks": 24,
+    "many-peers": 24,
+    "bare-6-ranks": 6,
+    "bare-24-ranks": 24,
+    "crowded-files": 8,
+    "crowded-network": 4,
+}
+# These have the same rows, and the summary also gives one mean over all of them.
+MANY_RANK_GROUPS = ("6-ranks", "8-ranks", "24-ranks")
+MANY_RANKS = "6, 8 and 24 ranks"
 NETWORK_GROUPS = ("network", "crowded-network", "overlap-network", "waking-network")
 # The overlap and waking groups have goals of their own, so they give no ratio to the best peer.
 OVERLAP_GROUPS = ("overlap", "overlap-network")

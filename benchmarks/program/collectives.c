@@ -1,5 +1,5 @@
 /* Collective rows, for any number of ranks. Where a collective deals in one block for each rank,
- * the row's size is that of a block. Reductions are sums of doubles. */
+ * the state's size is that of a block. Reductions are sums of doubles. */
 #include "rows.h"
 #include "support.h"
 
@@ -53,12 +53,9 @@ static void fill_terms(double *terms, size_t count, int rank)
 static bool holds_sums(const row_state *state, int ranks, size_t first)
 {
     const double *sums = state->output;
+    const int sum_of_factors = ranks * (ranks + 1) / 2;
     for (int index = 0; index < doubles(state); index++) {
-        double expected = 0;
-        for (int rank = 0; rank < ranks; rank++) {
-            expected += term(rank, first + index);
-        }
-        if (sums[index] != expected) {
+        if (sums[index] != term(0, first + index) * sum_of_factors) {
             return false;
         }
     }
@@ -198,6 +195,7 @@ static bool duplicate_works(row_state *state)
 }
 
 const row_kernel allreduce = {prepare_terms, allreduce_step, holds_all_sums, 1};
+const row_kernel duplicate = {prepare_terms, duplicate_step, duplicate_works, 1};
 static const row_kernel barrier = {prepare_nothing, barrier_step, barrier_waits, 1};
 static const row_kernel iallreduce = {prepare_terms, iallreduce_step, holds_all_sums, 1};
 static const row_kernel in_place = {prepare_terms, in_place_step, in_place_is_correct, 1};
@@ -207,7 +205,6 @@ static const row_kernel reduce_scatter = {prepare_blocks_of_terms, reduce_scatte
 static const row_kernel reduce_scatterv = {prepare_shares, reduce_scatterv_step, holds_own_sums, 1};
 static const row_kernel scan = {prepare_terms, scan_step, holds_sums_so_far, 1};
 static const row_kernel persistent = {prepare_persistent, persistent_step, finish_persistent, 1};
-static const row_kernel duplicate = {prepare_terms, duplicate_step, duplicate_works, 1};
 
 const benchmark_row collective_rows[] = {
     {"barrier", &barrier, .size = 0},
@@ -248,14 +245,49 @@ const benchmark_row collective_rows[] = {
     {"alltoallv 200 KB", &alltoallv, .size = 200000},
     {"neighbor alltoall 8 B", &neighbors, .size = 8},
     {"neighbor alltoall 200 KB", &neighbors, .size = 200000},
-    {"comm dup and free", &duplicate, .size = 8},
     {0},
 };
 
-const benchmark_row crowded_rows[] = {
+const benchmark_row many_rank_rows[] = {
     {"barrier", &barrier, .size = 0},
     {"allreduce 8 B", &allreduce, .size = 8},
-    {"allreduce 48 KB", &allreduce, .size = 48000},
-    {"alltoall 200 B", &alltoall, .size = 200},
+    {"allreduce 5.6 KB", &allreduce, .size = 5600},
+    {"allreduce 72 KB", &allreduce, .size = 72000},
+    {"allreduce 1.1 MB", &allreduce, .size = 1100000},
+    {"allreduce 8 MB", &allreduce, .size = 8000000},
+    {"bcast 8 B", &bcast, .size = 8},
+    {"bcast 5.6 KB", &bcast, .size = 5600},
+    {"bcast 72 KB", &bcast, .size = 72000},
+    {"bcast 1.1 MB", &bcast, .size = 1100000},
+    {"bcast 8 MB", &bcast, .size = 8000000},
+    {"reduce 8 B", &reduce, .size = 8},
+    {"reduce 5.6 KB", &reduce, .size = 5600},
+    {"reduce 72 KB", &reduce, .size = 72000},
+    {"reduce 1.1 MB", &reduce, .size = 1100000},
+    {"reduce 8 MB", &reduce, .size = 8000000},
+    {"allgather 8 B", &allgather, .size = 8, .divided = true},
+    {"allgather 5.6 KB", &allgather, .size = 5600, .divided = true},
+    {"allgather 72 KB", &allgather, .size = 72000, .divided = true},
+    {"allgather 1.1 MB", &allgather, .size = 1100000, .divided = true},
+    {"allgather 8 MB", &allgather, .size = 8000000, .divided = true},
+    {"alltoall 8 B", &alltoall, .size = 8, .divided = true},
+    {"alltoall 5.6 KB", &alltoall, .size = 5600, .divided = true},
+    {"alltoall 72 KB", &alltoall, .size = 72000, .divided = true},
+    {"alltoall 1.1 MB", &alltoall, .size = 1100000, .divided = true},
+    {"alltoall 8 MB", &alltoall, .size = 8000000, .divided = true},
+    {"reduce-scatter-block 8 B", &reduce_scatter, .size = 8, .divided = true},
+    {"reduce-scatter-block 5.6 KB", &reduce_scatter, .size = 5600, .divided = true},
+    {"reduce-scatter-block 72 KB", &reduce_scatter, .size = 72000, .divided = true},
+    {"reduce-scatter-block 1.1 MB", &reduce_scatter, .size = 1100000, .divided = true},
+    {"reduce-scatter-block 8 MB", &reduce_scatter, .size = 8000000, .divided = true},
+    {"gather 8 B", &gather, .size = 8, .divided = true},
+    {"gather 72 KB", &gather, .size = 72000, .divided = true},
+    {"gather 1.1 MB", &gather, .size = 1100000, .divided = true},
+    {"scatter 8 B", &scatter, .size = 8, .divided = true},
+    {"scatter 72 KB", &scatter, .size = 72000, .divided = true},
+    {"scatter 1.1 MB", &scatter, .size = 1100000, .divided = true},
+    {"alltoallv 8 B", &alltoallv, .size = 8, .divided = true},
+    {"alltoallv 72 KB", &alltoallv, .size = 72000, .divided = true},
+    {"alltoallv 1.1 MB", &alltoallv, .size = 1100000, .divided = true},
     {0},
 };

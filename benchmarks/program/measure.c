@@ -6,9 +6,9 @@
  *
  * It prints these lines, with times in seconds:
  *   sample TIME BEFORE AFTER PLAIN   one operation's time; the cores' distance on either side of
- *                                    it; and in the overlap groups, the time with no work, or else
- * 0 correct                          the row is over, and its result was right failure REASON the
- * row could not be finished, and the job ends
+ *                                    it; and the time with no work in the overlap groups, or 0
+ *   correct                          the row is over, and its result was right
+ *   failure REASON                   the row could not be finished, and the job ends
  */
 #include "distance.h"
 #include "rows.h"
@@ -26,7 +26,8 @@ enum {
     ROW_LIMIT_SECONDS = 10
 };
 
-/* Long beside the cost of reading the clock, and short beside the time that a distance lasts. */
+/* Long beside the cost of reading the clock, and short beside the time that a distance lasts.
+ * Both times are for two ranks. They grow with the ranks, as does the barrier before a sample. */
 static const double sample_seconds = 1e-3;
 static const double warm_up_seconds = 8e-3;
 
@@ -41,12 +42,19 @@ typedef struct {
 
 static const row_group groups[] = {
     {"messages", message_rows, .crowded = false},
+    {"applications", application_rows, .crowded = false},
+    {"queues-and-dup", queue_and_dup_rows, .crowded = false},
     {"threads", thread_rows, .threaded = true},
     {"one-sided", one_sided_rows, .crowded = false},
     {"collectives", collective_rows, .crowded = false},
     {"datatypes", datatype_rows, .crowded = false},
     {"bare", bare_rows, .crowded = false},
-    {"crowded", crowded_rows, .crowded = true},
+    {"6-ranks", many_rank_rows, .crowded = true},
+    {"8-ranks", many_rank_rows, .crowded = true},
+    {"24-ranks", many_rank_rows, .crowded = true},
+    {"many-peers", many_peer_rows, .crowded = true},
+    {"bare-6-ranks", bare_collective_rows, .crowded = true},
+    {"bare-24-ranks", bare_collective_rows, .crowded = true},
     {"files", file_rows, .crowded = false},
     {"crowded-files", crowded_file_rows, .crowded = true},
     {"network", network_rows, .crowded = false, .two_hosts = true},
@@ -59,7 +67,8 @@ static const row_group groups[] = {
     {0},
 };
 
-/* The time that the slowest rank needs for the steps. Every rank gets the same answer. */
+/* The time that the slowest rank needs for the steps. Every rank gets the same answer. Ranks that
+ * share cores can run one after another, so for them it is from the first start to the last end. */
 static double time_steps(const row_kernel *kernel, row_state *state, long steps)
 {
     MPI_Barrier(MPI_COMM_WORLD);
@@ -68,20 +77,23 @@ static double time_steps(const row_kernel *kernel, row_state *state, long steps)
         kernel->step(state);
         state->steps++;
     }
-    double seconds = now() - start;
-    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-    return seconds;
+    const double end = now();
+    const double origin = state->ranks > 2 ? 0 : start;
+    double span[] = {origin - start, end - origin};
+    MPI_Allreduce(MPI_IN_PLACE, span, 2, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    return span[0] + span[1];
 }
 
 /* Lets the library connect, allocate and touch what it needs. Returns the steps for one sample. */
 static long warm_up(const row_kernel *kernel, row_state *state)
 {
     time_steps(kernel, state, 1);
+    const double pairs = state->ranks / 2.0;
     long steps = 1;
     double spent = 0;
-    while (spent < warm_up_seconds) {
+    while (spent < pairs * warm_up_seconds) {
         const double seconds = time_steps(kernel, state, steps);
-        const long enough = 1 + (long)((double)steps * sample_seconds / seconds);
+        const long enough = 1 + (long)((double)steps * pairs * sample_seconds / seconds);
         steps = enough < 4 * steps ? enough : 4 * steps;
         spent += seconds;
     }
@@ -122,12 +134,20 @@ static void print_samples(const sample *samples, int count)
     fflush(stdout);
 }
 
+/* One rank's part of the bytes, in whole doubles, and at least one. */
+static int block_size(int bytes, int ranks)
+{
+    const int doubles = bytes / ranks / (int)sizeof(double);
+    return (doubles > 0 ? doubles : 1) * (int)sizeof(double);
+}
+
 static void measure_row(const row_group *group, const benchmark_row *row, double budget)
 {
     static sample samples[MOST_SAMPLES];
-    row_state state = {.size = row->size};
+    row_state state = {.kernel = row->kernel};
     MPI_Comm_rank(MPI_COMM_WORLD, &state.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &state.ranks);
+    state.size = row->divided ? block_size(row->size, state.ranks) : row->size;
     if (row->describe) {
         row->describe(&state.layout);
         MPI_Type_commit(&state.layout.type);
@@ -175,6 +195,8 @@ static void settle_on_cores(const row_group *group, char **cores)
     }
     if (group->rows == bare_rows) {
         bare_prepare(rank);
+    } else if (group->rows == bare_collective_rows) {
+        bare_collectives_prepare(rank, ranks);
     }
 }
 

@@ -229,7 +229,14 @@ const benchmark_row message_rows[] = {
     {"exchange 48 KB", &exchange, .size = 48000},
     {"exchange 800 KB", &exchange, .size = 800000},
     {"stream of 8 B sends", &stream, .size = STREAM_LENGTH},
+    {0},
+};
+
+/* On these the peers use a worse algorithm altogether, so they would distort another group's mean.
+ */
+const benchmark_row queue_and_dup_rows[] = {
     {"3,000 posted receives", &posted, .size = QUEUE_DEPTH},
     {"3,000 unexpected messages", &unexpected, .size = QUEUE_DEPTH},
+    {"comm dup and free", &duplicate, .size = 8},
     {0},
 };

@@ -84,6 +84,15 @@ static void scatter_step(row_state *state)
                 state->size, MPI_BYTE, root(state), MPI_COMM_WORLD);
 }
 
+/* A row of slow steps can end before every rank has been the root. */
+static bool scatter_is_correct(row_state *state)
+{
+    for (; state->steps < state->ranks; state->steps++) {
+        scatter_step(state);
+    }
+    return holds_own_blocks(state);
+}
+
 static const int *counts(const row_state *state)
 {
     return state->scratch;
@@ -154,7 +163,7 @@ const row_kernel bcast = {prepare_bcast, bcast_step, holds_first_roots_data, 1};
 const row_kernel allgather = {prepare_blocks, allgather_step, holds_first_blocks, 1};
 const row_kernel alltoall = {prepare_blocks, alltoall_step, holds_own_blocks, 1};
 const row_kernel gather = {prepare_blocks, gather_step, gather_is_correct, 1};
-const row_kernel scatter = {prepare_blocks, scatter_step, holds_own_blocks, 1};
+const row_kernel scatter = {prepare_blocks, scatter_step, scatter_is_correct, 1};
 const row_kernel gatherv = {prepare_listed_blocks, gatherv_step, gather_is_correct, 1};
 const row_kernel allgatherv = {prepare_listed_blocks, allgatherv_step, holds_first_blocks, 1};
 const row_kernel alltoallv = {prepare_listed_blocks, alltoallv_step, holds_own_blocks, 1};

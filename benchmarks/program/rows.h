@@ -15,8 +15,11 @@ typedef struct {
     double seconds_without_work; /* in the overlap groups */
 } sample;
 
+typedef struct row_kernel row_kernel;
+
 /* One rank's state while it runs one row. The buffers and the layout are freed after the row. */
 typedef struct {
+    const row_kernel *kernel;
     int rank;
     int ranks;
     int size;   /* the row's size: bytes, unless the kernel says otherwise */
@@ -35,7 +38,7 @@ static inline int root(const row_state *state)
     return (int)(state->steps % state->ranks);
 }
 
-typedef struct {
+struct row_kernel {
     void (*prepare)(row_state *state);
     /* The only part that is timed. Every rank takes the same number of steps. */
     void (*step)(row_state *state);
@@ -43,23 +46,27 @@ typedef struct {
     bool (*is_correct)(row_state *state);
     /* A step's time is reported divided by this: 2 makes a round trip a one-way time. */
     int operations;
-} row_kernel;
+};
 
 typedef struct {
     const char *name;
     const row_kernel *kernel;
     int size;
+    bool divided; /* the size is that of all ranks' blocks, and the kernel is given that of one */
     void (*describe)(data_layout *layout); /* for datatype rows only */
     void (*step)(row_state *state);        /* in place of the kernel's, for bare rows only */
 } benchmark_row;
 
-/* What the network's rows and the bare ones share with the others. */
+/* What the rows of several files share. */
 void change_every_line(unsigned char *data, int bytes);
+/* The count must be a multiple of 8. */
+void add_doubles(double *restrict sum, const double *left, const double *right, size_t count);
 extern const row_kernel relay;
 extern const row_kernel pack;
 extern const row_kernel untouched;
 extern const row_kernel window;
 extern const row_kernel allreduce;
+extern const row_kernel duplicate;
 
 /* The collectives that only move data. */
 extern const row_kernel bcast;
@@ -78,7 +85,11 @@ extern const benchmark_row thread_rows[];
 extern const benchmark_row one_sided_rows[];
 extern const benchmark_row collective_rows[];
 extern const benchmark_row bare_rows[];
-extern const benchmark_row crowded_rows[];
+extern const benchmark_row application_rows[];
+extern const benchmark_row queue_and_dup_rows[];
+extern const benchmark_row many_rank_rows[];
+extern const benchmark_row many_peer_rows[];
+extern const benchmark_row bare_collective_rows[];
 extern const benchmark_row datatype_rows[];
 extern const benchmark_row file_rows[];
 extern const benchmark_row crowded_file_rows[];
@@ -89,7 +100,8 @@ extern const benchmark_row waking_rows[];
 extern const benchmark_row waking_thread_rows[];
 extern const benchmark_row waking_network_rows[];
 
-/* Both ranks call this before the first bare row. */
+/* Every rank calls the one for its table before the first bare row. */
 void bare_prepare(int rank);
+void bare_collectives_prepare(int rank, int ranks);
 
 #endif

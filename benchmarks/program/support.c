@@ -50,6 +50,9 @@ void *share_memory(int rank, size_t bytes)
     MPI_Bcast(name, sizeof name, MPI_CHAR, 0, MPI_COMM_WORLD);
     if (rank != 0) {
         file = open(name, O_RDWR);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) {
         unlink(name);
     }
     if (file < 0 || ftruncate(file, (off_t)bytes) != 0) {

@@ -11,7 +11,7 @@ _Noreturn void fail(const char *reason);
 /* Zeroed memory that starts on a page and has already been touched. Release it with free. */
 void *new_buffer(size_t bytes);
 
-/* Zeroed memory that both ranks of a job of two map. They call this together. */
+/* Zeroed memory that all ranks of the job map. They call this together. */
 void *share_memory(int rank, size_t bytes);
 
 /* Maps a file, or with -1 memory that children share. */
