@@ -20,6 +20,7 @@ class Library:
     package: str = ""  # on conda-forge
     headers_from: str = ""  # another peer with the same ABI, if the package has no mpi.h
     variant_of: str = ""  # the library that this is one way of running
+    yields: bool = True  # whether a rank that waits can be made to give up its core
 
 
 LOOPBACK = {
@@ -65,6 +66,7 @@ LIBRARIES = {
     "mvapich": Library(
         "MVAPICH",
         package="mvapich=4.1",
+        yields=False,
         paired=Launch("-bind-to core"),
         crowded=Launch("-bind-to none", HYDRA_YIELDING),
         environment=LOOPBACK,
@@ -73,6 +75,7 @@ LIBRARIES = {
     "mvapich-no-cma": Library(
         "MVAPICH (no CMA)",
         variant_of="mvapich",
+        yields=False,
         paired=Launch("-bind-to core"),
         crowded=Launch("-bind-to none", HYDRA_YIELDING),
         environment={**LOOPBACK, "MPIR_CVAR_CH4_CMA_ENABLE": "0"},

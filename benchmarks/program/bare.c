@@ -186,7 +186,7 @@ static void relay_in_pieces(row_state *state, copier *copy)
 }
 
 /* The count is a multiple of 8, which is said so that the compiler uses vectors. */
-void add_doubles(double *restrict sum, const double *left, const double *right, size_t count)
+static void add(double *restrict sum, const double *left, const double *right, size_t count)
 {
     for (size_t i = 0; i < count / 8 * 8; i++) {
         sum[i] = left[i] + right[i];
@@ -204,8 +204,8 @@ static void add_in_pieces(row_state *state, copier *copy)
     for (size_t at = 0; at < half; at += LONGEST_PIECE) {
         const size_t bytes = piece_at(at, half, LONGEST_PIECE);
         send_piece(copy, input + other + at, bytes);
-        add_doubles((double *)(output + own + at), (const double *)(input + own + at), next_piece(),
-                    bytes / sizeof(double));
+        add((double *)(output + own + at), (const double *)(input + own + at), next_piece(),
+            bytes / sizeof(double));
         send_piece(copy, output + own + at, bytes);
         memcpy(output + other + at, next_piece(), bytes);
     }

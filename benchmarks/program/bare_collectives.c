@@ -44,6 +44,19 @@ static int smaller(int one, int other)
     return one < other ? one : other;
 }
 
+/* The count is a multiple of 8, which is said so that the compiler uses vectors. With many ranks
+ * the additions are much of the time, so the vectors are as wide as the processor's. */
+#ifdef __x86_64__
+__attribute__((target_clones("avx512f", "avx2", "default")))
+#endif
+static void
+add(double *restrict sum, const double *left, const double *right, size_t count)
+{
+    for (size_t i = 0; i < count / 8 * 8; i++) {
+        sum[i] = left[i] + right[i];
+    }
+}
+
 /* Adds one tile of `ranks` slots from `first` on, in the order of a binary tree. Returns where the
  * sums are: in `sums`, or in the slot if there is only one. */
 static const double *add_tile(double *sums, int first, int ranks, int offset, int bytes)
@@ -58,7 +71,7 @@ static const double *add_tile(double *sums, int first, int ranks, int offset, in
     _Alignas(LINE) double partial[2][TILE / sizeof(double)];
     const double *left = add_tile(partial[0], first, half, offset, bytes);
     const double *right = add_tile(partial[1], first + half, ranks - half, offset, bytes);
-    add_doubles(sums, left, right, bytes / sizeof(double));
+    add(sums, left, right, bytes / sizeof(double));
     return sums;
 }
 

@@ -59,8 +59,6 @@ typedef struct {
 
 /* What the rows of several files share. */
 void change_every_line(unsigned char *data, int bytes);
-/* The count must be a multiple of 8. */
-void add_doubles(double *restrict sum, const double *left, const double *right, size_t count);
 extern const row_kernel relay;
 extern const row_kernel pack;
 extern const row_kernel untouched;
