@@ -3,6 +3,8 @@
 #include "api/work.h"
 #include "coll/algorithms.h"
 #include "coll/coll.h"
+#include "coll/kinds.h"
+#include "coll/shared.h"
 
 WEFT_COLD static int unequal_blocks(size_t sent, size_t received)
 {
@@ -54,10 +56,12 @@ void weft_api_barrier(weft_plan *plan)
 
 void weft_api_bcast(weft_plan *plan, weft_buffer data, int root)
 {
-    if (plan->inter) {
-        weft_inter_bcast(plan, data, root);
-    } else {
-        weft_bcast(plan, data, root);
+    WEFT_FOR_KIND_OF_MEMORY(plan, root >= 0 ? data.bytes : 0, data.device) {
+        if (plan->inter) {
+            weft_inter_bcast(plan, data, root);
+        } else {
+            weft_bcast(plan, data, root);
+        }
     }
 }
 
@@ -82,7 +86,7 @@ void weft_api_gatherv(weft_plan *plan, weft_buffer mine, const weft_buffer *all,
     if (plan->rank == root) {
         mine = contribution(plan, mine, all[root]);
     }
-    weft_gather_direct(plan, mine, weft_listed_blocks(all), root);
+    weft_gatherv(plan, mine, weft_listed_blocks(all), root);
 }
 
 void weft_api_scatter(weft_plan *plan, weft_buffer all, weft_buffer mine, int root)
@@ -106,28 +110,38 @@ void weft_api_scatterv(weft_plan *plan, const weft_buffer *all, weft_buffer mine
     if (plan->rank == root) {
         mine = portion(plan, all[root], mine);
     }
-    weft_scatter_direct(plan, weft_listed_blocks(all), mine, root);
+    weft_scatterv(plan, weft_listed_blocks(all), mine, root);
 }
 
 void weft_api_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all)
 {
     if (plan->inter) {
-        weft_inter_allgather(plan, mine, all);
+        WEFT_FOR_KIND_OF_MEMORY(plan, all.bytes, all.device) {
+            weft_inter_allgather(plan, mine, all);
+        }
         return;
     }
     /* The common case needs no division. */
     if (!mine.type || mine.bytes * plan->size != all.bytes) {
         mine = contribution(plan, mine, own_block(plan, all));
     }
-    weft_allgather(plan, mine, all);
+    WEFT_FOR_KIND_OF_MEMORY(plan, plan->map ? all.bytes : mine.bytes, mine.device || all.device) {
+        weft_allgather(plan, mine, all);
+    }
 }
 
 void weft_api_allgatherv(weft_plan *plan, weft_buffer mine, const weft_buffer *all)
 {
-    if (plan->inter) {
-        weft_inter_allgatherv(plan, mine, weft_listed_blocks(all));
-    } else {
-        weft_allgatherv(plan, contribution(plan, mine, all[plan->rank]), weft_listed_blocks(all));
+    size_t longest = 0;
+    bool on_device = mine.device;
+    for (int rank = 0; plan->gpus && rank < plan->remote_size; rank++) {
+        longest = weft_max(longest, all[rank].bytes);
+        on_device |= all[rank].device != NULL;
+    }
+    mine = plan->inter ? mine : contribution(plan, mine, all[plan->rank]);
+    WEFT_FOR_KIND_OF_MEMORY(plan, longest, on_device) {
+        (plan->inter ? weft_inter_allgatherv : weft_allgatherv)(plan, mine,
+                                                                weft_listed_blocks(all));
     }
 }
 
@@ -146,9 +160,12 @@ void weft_api_alltoall(weft_plan *plan, weft_buffer outgoing, weft_buffer incomi
     }
     if (outgoing.type && weft_unlikely(outgoing.bytes != incoming.bytes)) {
         agree(plan, outgoing.bytes / plan->size, incoming.bytes / plan->size);
-        outgoing = incoming;
+        outgoing = weft_bytes(NULL, incoming.bytes); /* A plan that has failed sends none of it. */
     }
-    weft_alltoall(plan, outgoing.type ? outgoing : incoming, incoming);
+    const size_t cut = weft_alltoall_is_cut(plan, incoming.bytes) ? incoming.bytes : 0;
+    WEFT_FOR_KIND_OF_MEMORY(plan, cut, outgoing.device || incoming.device) {
+        weft_alltoall(plan, outgoing.type ? outgoing : incoming, incoming);
+    }
 }
 
 void weft_api_alltoallv(weft_plan *plan, const weft_buffer *outgoing, const weft_buffer *incoming)
@@ -156,8 +173,8 @@ void weft_api_alltoallv(weft_plan *plan, const weft_buffer *outgoing, const weft
     if (outgoing && !plan->inter) {
         agree(plan, outgoing[plan->rank].bytes, incoming[plan->rank].bytes);
     }
-    weft_alltoall_pairwise(plan, weft_listed_blocks(outgoing ? outgoing : incoming),
-                           weft_listed_blocks(incoming));
+    (plan->inter ? weft_alltoall_pairwise : weft_alltoallv)(
+        plan, weft_listed_blocks(outgoing ? outgoing : incoming), weft_listed_blocks(incoming));
 }
 
 static const weft_neighbors *neighbors_of(const weft_plan *plan)

@@ -2,7 +2,13 @@
  * a buffer that this rank has no use for. */
 #include "api/work.h"
 #include "coll/coll.h"
+#include "coll/kinds.h"
 #include "coll/staging.h"
+
+static bool on_device(const weft_operands *operands)
+{
+    return operands->data.device || operands->result.device;
+}
 
 void weft_api_reduce(weft_plan *plan, weft_buffer data, weft_buffer result,
                      const weft_reduction *reduction, int root)
@@ -13,10 +19,12 @@ void weft_api_reduce(weft_plan *plan, weft_buffer data, weft_buffer result,
     const bool in_place = !data.type && !plan->inter;
     const weft_operands operands =
         weft_operands_begin(plan, reduction, in_place ? result : data, result);
-    if (plan->inter) {
-        weft_inter_reduce(plan, operands.data, operands.result, root);
-    } else {
-        weft_reduce(plan, operands.data, operands.result, root);
+    WEFT_FOR_KIND_OF_MEMORY(plan, operands.data.bytes, on_device(&operands)) {
+        if (plan->inter) {
+            weft_inter_reduce(plan, operands.data, operands.result, root);
+        } else {
+            weft_reduce(plan, operands.data, operands.result, root);
+        }
     }
     weft_operands_end(plan, &operands);
 }
@@ -26,10 +34,12 @@ void weft_api_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result,
 {
     const weft_operands operands =
         weft_operands_begin(plan, reduction, data.type ? data : result, result);
-    if (plan->inter) {
-        weft_inter_allreduce(plan, operands.data, operands.result);
-    } else {
-        weft_allreduce(plan, operands.data, operands.result);
+    WEFT_FOR_KIND_OF_MEMORY(plan, operands.data.bytes, on_device(&operands)) {
+        if (plan->inter) {
+            weft_inter_allreduce(plan, operands.data, operands.result);
+        } else {
+            weft_allreduce(plan, operands.data, operands.result);
+        }
     }
     weft_operands_end(plan, &operands);
 }
@@ -39,10 +49,12 @@ void weft_api_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer resu
 {
     const weft_operands operands = weft_operands_begin(plan, reduction, data.whole, result);
     data.whole = operands.data;
-    if (plan->inter) {
-        weft_inter_reduce_scatter(plan, data, operands.result);
-    } else {
-        weft_reduce_scatter(plan, data, operands.result);
+    WEFT_FOR_KIND_OF_MEMORY(plan, operands.data.bytes, on_device(&operands)) {
+        if (plan->inter) {
+            weft_inter_reduce_scatter(plan, data, operands.result);
+        } else {
+            weft_reduce_scatter(plan, data, operands.result);
+        }
     }
     weft_operands_end(plan, &operands);
 }
@@ -62,7 +74,9 @@ void weft_api_scan(weft_plan *plan, weft_buffer data, weft_buffer result,
 {
     const weft_operands operands =
         weft_operands_begin(plan, reduction, data.type ? data : result, result);
-    weft_scan(plan, operands.data, operands.result, true);
+    WEFT_FOR_KIND_OF_MEMORY(plan, operands.data.bytes, on_device(&operands)) {
+        weft_scan(plan, operands.data, operands.result, true);
+    }
     weft_operands_end(plan, &operands);
 }
 
@@ -71,6 +85,8 @@ void weft_api_exscan(weft_plan *plan, weft_buffer data, weft_buffer result,
 {
     const weft_operands operands = weft_operands_begin(plan, reduction, data.type ? data : result,
                                                        plan->rank > 0 ? result : (weft_buffer){0});
-    weft_scan(plan, operands.data, operands.result, false);
+    WEFT_FOR_KIND_OF_MEMORY(plan, operands.data.bytes, on_device(&operands)) {
+        weft_scan(plan, operands.data, operands.result, false);
+    }
     weft_operands_end(plan, &operands);
 }

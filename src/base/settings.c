@@ -20,7 +20,7 @@ static const weft_setting table[] = {
     {"WEFT_SEGMENT", &weft_settings.segment, "64K", .least = 1, .most = 1 << 30,
      .help = "How much of a long reduction is combined at a time; 4 times that across hosts. The "
              "same on every rank.",
-     .initial_with_gpus = "8M", .value_with_gpus = &weft_settings.segment_with_gpus, .live = true},
+     .initial_for_devices = "8M", .value_for_devices = &weft_settings.device_segment, .live = true},
     {"WEFT_COLLECTIVES", &weft_settings.collectives, "auto", .words = "auto|short|long",
      .help = "Forces the algorithms for short or for long data. The same on every rank.",
      .live = true},
@@ -171,44 +171,34 @@ static const char *given(const weft_setting *row)
     return *text ? text : NULL;
 }
 
-static const char *initial(const weft_setting *row, bool gpus)
+static const char *initial(const weft_setting *row, bool for_devices)
 {
-    return gpus && row->initial_with_gpus ? row->initial_with_gpus : row->initial;
+    return for_devices && row->initial_for_devices ? row->initial_for_devices : row->initial;
 }
 
 /* The value that the library would start with. */
-static int find(const weft_setting *row, bool gpus, size_t *value)
+static int find(const weft_setting *row, bool for_devices, size_t *value)
 {
     if (changes[row - table].is_set) {
         *value = changes[row - table].value;
         return MPI_SUCCESS;
     }
     const char *text = given(row);
-    return parse(row, text ? text : initial(row, gpus), value);
-}
-
-static int load(bool gpus)
-{
-    int error = MPI_SUCCESS;
-    WEFT_HOLD_LASTING_LOCK();
-    for (const weft_setting *row = table; row < table + weft_length_of(table) && !error; row++) {
-        error = row->value ? find(row, gpus, row->value) : MPI_SUCCESS;
-        if (!error && row->value_with_gpus) {
-            error = find(row, true, row->value_with_gpus);
-        }
-    }
-    loaded = !error;
-    return error;
+    return parse(row, text ? text : initial(row, for_devices), value);
 }
 
 int weft_settings_load(void)
 {
-    return load(false);
-}
-
-int weft_settings_load_for_gpus(void)
-{
-    return load(true);
+    int error = MPI_SUCCESS;
+    WEFT_HOLD_LASTING_LOCK();
+    for (const weft_setting *row = table; row < table + weft_length_of(table) && !error; row++) {
+        error = row->value ? find(row, false, row->value) : MPI_SUCCESS;
+        if (!error && row->value_for_devices) {
+            error = find(row, true, row->value_for_devices);
+        }
+    }
+    loaded = !error;
+    return error;
 }
 
 int weft_setting_count(void)
@@ -262,8 +252,8 @@ int weft_setting_change(const weft_setting *row, const char *text)
     changes[row - table].is_set = true;
     changes[row - table].value = value;
     weft_poke(row->value, value);
-    if (row->value_with_gpus) {
-        weft_poke(row->value_with_gpus, value);
+    if (row->value_for_devices) {
+        weft_poke(row->value_for_devices, value);
     }
     return MPI_SUCCESS;
 }
@@ -272,9 +262,9 @@ void weft_settings_describe(FILE *out)
 {
     for (const weft_setting *row = table; row < table + weft_length_of(table); row++) {
         fprintf(out, "  %s=%s", row->name, row->words ? row->words : units[row->unit].placeholder);
-        if (row->initial_with_gpus) {
-            fprintf(out, " (default: %s, or %s where a host has GPUs)", row->initial,
-                    row->initial_with_gpus);
+        if (row->initial_for_devices) {
+            fprintf(out, " (default: %s, or %s for device data)", row->initial,
+                    row->initial_for_devices);
         } else if (row->initial) {
             fprintf(out, " (default: %s)", row->initial);
         }
@@ -282,14 +272,14 @@ void weft_settings_describe(FILE *out)
     }
 }
 
-void weft_settings_show(FILE *out, bool gpus)
+void weft_settings_show(FILE *out)
 {
     for (const weft_setting *row = table; row < table + weft_length_of(table); row++) {
         const char *text = given(row);
         if (text) {
             fprintf(out, "  %s=%s", row->name, text);
         } else if (row->initial) {
-            fprintf(out, "  %s=%s (default)", row->name, initial(row, gpus));
+            fprintf(out, "  %s=%s (default)", row->name, row->initial);
         } else {
             fprintf(out, "  %s (not set)", row->name);
         }

@@ -53,7 +53,7 @@ typedef enum {
 typedef struct {
     size_t eager_limit;
     size_t segment;
-    size_t segment_with_gpus; /* for a group with a member on a host that has them */
+    size_t device_segment; /* for a call in which any rank has device data */
     size_t collectives;
     size_t stores;
     size_t transport;
@@ -75,9 +75,6 @@ extern weft_setting_values weft_settings;
  * not take. */
 int weft_settings_load(void);
 
-/* Loads them again, with the defaults for a host that has GPUs. */
-int weft_settings_load_for_gpus(void);
-
 typedef enum {
     WEFT_UNIT_BYTES,
     WEFT_UNIT_SECONDS,
@@ -94,8 +91,8 @@ typedef struct {
     size_t least;
     size_t most;
     const char *help;
-    const char *initial_with_gpus; /* if that differs */
-    size_t *value_with_gpus;       /* what `value` would then be */
+    const char *initial_for_devices; /* if that differs */
+    size_t *value_for_devices;       /* what `value` would then be */
     weft_setting_unit unit;
     bool local;   /* ranks may differ in it */
     bool live;    /* it may change while the library runs */
@@ -118,7 +115,7 @@ int weft_setting_change(const weft_setting *row, const char *text);
 void weft_settings_describe(FILE *out);
 
 /* Prints each setting with the value that a job would take from this environment, and its help. */
-void weft_settings_show(FILE *out, bool gpus);
+void weft_settings_show(FILE *out);
 
 /* For a NAME=VALUE whose name begins like a setting's but is none, the nearest real name.
  * Otherwise NULL. */

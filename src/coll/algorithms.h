@@ -146,6 +146,53 @@ void weft_scan_doubling(weft_plan *plan, weft_buffer data, weft_buffer result, b
 void weft_scan_direct(weft_plan *plan, weft_buffer data, weft_buffer result, bool inclusive,
                       size_t segment);
 
+/* The algorithms in shared memory are for a team on one host. Their reductions are those that
+ * weft_plan_read_reduce takes. Chunks and rounds are whole numbers of elements. */
+
+void weft_barrier_shared(weft_plan *plan);
+void weft_bcast_shared(weft_plan *plan, weft_buffer data, int root, size_t chunk);
+void weft_gather_shared(weft_plan *plan, weft_buffer mine, weft_blocks all, int root);
+void weft_scatter_shared(weft_plan *plan, weft_blocks all, weft_buffer mine, int root);
+void weft_allgather_shared(weft_plan *plan, weft_buffer mine, weft_blocks all, size_t longest,
+                           size_t chunk);
+
+/* A rank besides the root that has a `result` works there. */
+void weft_reduce_shared(weft_plan *plan, weft_buffer data, weft_buffer result, int root,
+                        size_t segment);
+void weft_reduce_halving(weft_plan *plan, const weft_levels *levels, weft_buffer data,
+                         weft_buffer result, int root, size_t round);
+
+void weft_allreduce_shared(weft_plan *plan, weft_buffer data, weft_buffer result);
+
+/* `outgoing` may not be `incoming`. */
+void weft_alltoall_shared(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming,
+                          size_t longest, size_t chunk);
+
+/* `result` may be this rank's own block of `data`. */
+void weft_reduce_scatter_shared(weft_plan *plan, weft_blocks data, weft_buffer result,
+                                size_t chunk);
+
+/* The first `shared` levels, of which there may be none, work in shared memory. */
+void weft_allreduce_halving(weft_plan *plan, const weft_levels *levels, int shared,
+                            weft_buffer data, weft_buffer result, size_t round);
+
+/* The root hears, at some remove, from every rank. */
+void weft_fan_in(weft_plan *plan, int root);
+
+/* This rank's parent in a hierarchy's tree, and a part for each of its children. The latter returns
+ * whether there are any. */
+int weft_parent(const weft_plan *plan, const weft_hierarchy *tree, int root);
+bool weft_list_children(weft_plan *plan, const weft_hierarchy *tree, int root, weft_buffer buffer);
+
+/* Combines the operands of this rank's subtree at one level, each from the rank that holds it. */
+void weft_reduce_level(weft_plan *plan, const weft_levels *levels, int level, weft_buffer mine,
+                       weft_buffer sum, int root);
+
+/* Reduces through the first `count` levels. Returns the level at which this rank has passed its
+ * operand on, or else `count`, and then `*mine` is its subtree's value. */
+int weft_climb_levels(weft_plan *plan, const weft_levels *levels, int count, weft_buffer *mine,
+                      weft_buffer sum, int root);
+
 /* The algorithms by hosts and by units are for a plan that has a map. On a host they use what
  * coll.c would choose there. Their `units` are the map's, or its hosts if the operation is exact.
  */
@@ -155,14 +202,17 @@ void weft_bcast_hosts(weft_plan *plan, weft_buffer data, int root,
                       weft_bcast_algorithm *between_hosts);
 void weft_allgather_hosts(weft_plan *plan, weft_buffer mine, weft_blocks all,
                           weft_allgather_algorithm *between_hosts);
-void weft_reduce_hosts(weft_plan *plan, weft_buffer data, weft_buffer result, int root,
-                       size_t segment);
+void weft_reduce_hosts(weft_plan *plan, const weft_partition *units, weft_buffer data,
+                       weft_buffer result, int root, size_t segment);
 void weft_allreduce_units(weft_plan *plan, const weft_partition *units, weft_buffer data,
                           weft_buffer result);
 void weft_allreduce_hosts(weft_plan *plan, const weft_partition *units, weft_buffer data,
                           weft_buffer result, size_t segment);
 void weft_reduce_scatter_units(weft_plan *plan, const weft_partition *units, weft_blocks data,
                                weft_buffer result, size_t segment);
+
+/* As weft_reduce_segment, for a team on one host, which works in shared memory if it can. */
+weft_buffer weft_reduce_on_host(weft_plan *plan, weft_buffer mine, weft_buffer sum, int root);
 
 /* Narrows the plan to a unit and reduces in it. Waits, and returns where the leader has the unit's
  * value: in `result`, or in `data` if it is alone. */

@@ -1,5 +1,6 @@
 #include "coll/algorithms.h"
 #include "coll/coll.h"
+#include "coll/shared.h"
 
 /* Where a rank's block stands while the blocks are in the order of hosts. */
 static int position_of(const weft_partition *hosts, int rank)
@@ -43,7 +44,8 @@ WEFT_NOINLINE void weft_allgather_hosts(weft_plan *plan, weft_buffer mine, weft_
 
     weft_plan_copy(plan, own, mine);
     weft_plan_narrow(plan, host);
-    weft_gather_binomial(plan, own, ours, 0);
+    (weft_uses_slots(plan) ? weft_gather : weft_gather_binomial)(plan, own, ours, 0);
+    weft_plan_wait(plan);
     if (leaders.rank >= 0) {
         weft_plan_narrow(plan, leaders);
         between_hosts(plan, ours, by_host);

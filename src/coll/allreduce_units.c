@@ -9,6 +9,7 @@ weft_buffer weft_reduce_in_unit(weft_plan *plan, weft_team unit, weft_buffer dat
         return data;
     }
     weft_reduce(plan, data, result, 0);
+    weft_plan_wait(plan);
     return result;
 }
 

@@ -1,7 +1,8 @@
 #include "coll/algorithms.h"
+#include "coll/shared.h"
 
 /* Barrier by hosts: ranks report to their host's leader, the leaders synchronise, and each lets its
- * host go. Cost: log h steps between hosts, and 2 * log k on a host. */
+ * host go. Cost: log h steps between hosts, and at most 2 * log k on a host. */
 WEFT_NOINLINE void weft_barrier_hosts(weft_plan *plan)
 {
     const weft_team host = weft_team_within(&plan->map->hosts, plan->rank);
@@ -9,12 +10,21 @@ WEFT_NOINLINE void weft_barrier_hosts(weft_plan *plan)
     const weft_buffer nothing = weft_bytes(NULL, 0);
 
     weft_plan_narrow(plan, host);
-    weft_gather_binomial(plan, nothing, nothing, 0);
+    const bool in_slots = weft_uses_slots(plan);
+    if (in_slots) {
+        weft_fan_in(plan, 0);
+    } else {
+        weft_gather_binomial(plan, nothing, nothing, 0);
+    }
     if (leaders.rank >= 0) {
         weft_plan_narrow(plan, leaders);
         weft_barrier_dissemination(plan);
     }
     weft_plan_narrow(plan, host);
-    weft_bcast_binomial(plan, nothing, 0);
+    if (in_slots) {
+        weft_bcast_shared(plan, nothing, 0, 1);
+    } else {
+        weft_bcast_binomial(plan, nothing, 0);
+    }
     weft_plan_widen(plan);
 }

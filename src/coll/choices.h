@@ -17,7 +17,10 @@
     X(allreduce_doubling) X(allreduce_ring) X(allreduce_star) X(allreduce_direct) \
     X(allreduce_units) X(allreduce_hosts) \
     X(reduce_scatter_ring) X(reduce_scatter_units) \
-    X(scan_doubling) X(scan_direct)
+    X(scan_doubling) X(scan_direct) \
+    X(barrier_shared) X(bcast_shared) X(gather_shared) X(scatter_shared) \
+    X(allgather_shared) X(alltoall_shared) X(reduce_shared) X(reduce_halving) \
+    X(allreduce_shared) X(allreduce_halving) X(reduce_scatter_shared)
 
 #define WEFT_CHOICE_NUMBER(algorithm) weft_choice_##algorithm,
 typedef enum {

@@ -1,16 +1,21 @@
 /* Chooses algorithms, only from values that every rank knows to be equal: the number of ranks,
  * their hosts, and packed bytes. Ranks may describe the same data with different types and counts.
- */
+ * The rules here are for messages, and shared.c has those for shared memory. */
 #include "coll/coll.h"
 
 #include "base/trace.h"
 #include "coll/algorithms.h"
 #include "coll/choices.h"
+#include "coll/shared.h"
 
 enum {
     WHOLE_VECTOR = 4096,  /* up to here, a user's operation is never given a part */
     NETWORK_SEGMENTS = 4, /* a segment between hosts is this many of those on a host */
     FEW_UNITS = 4,        /* a host; with more, doubling makes too much traffic */
+
+    /* From here an allreduce that is not long is halved, if that takes two steps or more. */
+    SHORTEST_HALVED = 8 * 1024,
+    SHORTEST_HALVED_BETWEEN_HOSTS = 32 * 1024,
 };
 
 /* Data is long if it has at least `least` bytes and `each` bytes a rank, or if there are no more
@@ -70,10 +75,9 @@ static size_t traced(size_t segment)
     return segment;
 }
 
-/* Hosts differ in the default, and all ranks of a collective need the same. */
 static size_t segment_setting(const weft_plan *plan)
 {
-    return plan->gpus ? weft_settings.segment_with_gpus : weft_settings.segment;
+    return plan->devices ? weft_settings.device_segment : weft_settings.segment;
 }
 
 static size_t segment_for(const weft_plan *plan, weft_buffer data)
@@ -108,6 +112,8 @@ void weft_barrier(weft_plan *plan)
 {
     if (plan->map) {
         WEFT_CHOOSE(barrier_hosts, plan);
+    } else if (weft_uses_slots(plan)) {
+        WEFT_CHOOSE(barrier_shared, plan);
     } else if (takes_turns(plan)) {
         WEFT_CHOOSE(barrier_star, plan);
     } else {
@@ -123,7 +129,7 @@ WEFT_NOINLINE static void bcast_on_hosts(weft_plan *plan, weft_buffer data, int 
 
 void weft_bcast(weft_plan *plan, weft_buffer data, int root)
 {
-    if (is_local(plan, data, data)) {
+    if (is_local(plan, data, data) || (weft_uses_slots(plan) && weft_try_bcast(plan, data, root))) {
         return;
     }
     if (plan->map) {
@@ -140,10 +146,28 @@ bool weft_gathers_directly(int ranks, size_t block)
     return is_long(ranks, ranks * block, gather_rule);
 }
 
+void weft_gatherv(weft_plan *plan, weft_buffer mine, weft_blocks all, int root)
+{
+    if (weft_uses_slots(plan)) {
+        WEFT_CHOOSE(gather_shared, plan, mine, all, root);
+    } else {
+        WEFT_CHOOSE(gather_direct, plan, mine, all, root);
+    }
+}
+
+void weft_scatterv(weft_plan *plan, weft_blocks all, weft_buffer mine, int root)
+{
+    if (weft_uses_slots(plan)) {
+        WEFT_CHOOSE(scatter_shared, plan, all, mine, root);
+    } else {
+        WEFT_CHOOSE(scatter_direct, plan, all, mine, root);
+    }
+}
+
 void weft_gather(weft_plan *plan, weft_buffer mine, weft_buffer all, int root)
 {
-    if (weft_gathers_directly(plan->size, mine.bytes)) {
-        WEFT_CHOOSE(gather_direct, plan, mine, weft_equal_blocks(all, mine.bytes), root);
+    if (weft_uses_slots(plan) || weft_gathers_directly(plan->size, mine.bytes)) {
+        weft_gatherv(plan, mine, weft_equal_blocks(all, mine.bytes), root);
     } else {
         WEFT_CHOOSE(gather_binomial, plan, mine, all, root);
     }
@@ -151,8 +175,8 @@ void weft_gather(weft_plan *plan, weft_buffer mine, weft_buffer all, int root)
 
 void weft_scatter(weft_plan *plan, weft_buffer all, weft_buffer mine, int root)
 {
-    if (weft_gathers_directly(plan->size, mine.bytes)) {
-        WEFT_CHOOSE(scatter_direct, plan, weft_equal_blocks(all, mine.bytes), mine, root);
+    if (weft_uses_slots(plan) || weft_gathers_directly(plan->size, mine.bytes)) {
+        weft_scatterv(plan, weft_equal_blocks(all, mine.bytes), mine, root);
     } else {
         WEFT_CHOOSE(scatter_binomial, plan, all, mine, root);
     }
@@ -171,6 +195,9 @@ void weft_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all)
         return;
     }
     const weft_blocks blocks = weft_equal_blocks(all, mine.bytes);
+    if (weft_uses_slots(plan) && weft_try_allgather(plan, mine, blocks)) {
+        return;
+    }
     if (plan->map) {
         allgather_on_hosts(plan, mine, all);
     } else if (is_long(plan->size, all.bytes, allgather_rule)) {
@@ -182,6 +209,9 @@ void weft_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all)
 
 void weft_allgatherv(weft_plan *plan, weft_buffer mine, weft_blocks all)
 {
+    if (weft_uses_slots(plan) && weft_try_allgather(plan, mine, all)) {
+        return;
+    }
     if (is_long(plan->size, weft_total_of_blocks(all, plan->size), allgatherv_rule)) {
         /* Between two ranks no block is passed on, so nothing is gained by cutting it. */
         const size_t segment = plan->size > 2 ? segment_setting(plan) * NETWORK_SEGMENTS : SIZE_MAX;
@@ -199,10 +229,23 @@ void weft_alltoall(weft_plan *plan, weft_buffer outgoing, weft_buffer incoming)
     const size_t block = outgoing.bytes / plan->size;
     const weft_blocks out = weft_equal_blocks(outgoing, block);
     const weft_blocks in = weft_equal_blocks(incoming, block);
+    if (weft_uses_slots(plan) && !weft_same_place(&outgoing, &incoming) &&
+        weft_try_alltoall(plan, out, in)) {
+        return;
+    }
     if (is_long(plan->size, outgoing.bytes, alltoall_rule)) {
         WEFT_CHOOSE(alltoall_pairwise, plan, out, in);
     } else {
         WEFT_CHOOSE(alltoall_bruck, plan, out, in);
+    }
+}
+
+void weft_alltoallv(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming)
+{
+    if (weft_uses_slots(plan) && outgoing.list != incoming.list) {
+        WEFT_CHOOSE(alltoall_shared, plan, outgoing, incoming, 0, SIZE_MAX);
+    } else {
+        WEFT_CHOOSE(alltoall_pairwise, plan, outgoing, incoming);
     }
 }
 
@@ -215,16 +258,17 @@ WEFT_NOINLINE static void reduce_on_hosts(weft_plan *plan, weft_buffer data, wef
     if (units->largest == 1 && is_long(plan->size, data.bytes, reduce_hosts_rule) &&
         may_cut(plan, data)) {
         WEFT_CHOOSE(reduce_ring, plan, data, result, root, segment);
-    } else if (units->subtrees) {
+    } else if (units->subtrees && units->largest != plan->map->width) {
         WEFT_CHOOSE(reduce_binomial, plan, data, result, root, segment);
     } else {
-        WEFT_CHOOSE(reduce_hosts, plan, data, result, root, segment);
+        WEFT_CHOOSE(reduce_hosts, plan, units, data, result, root, segment);
     }
 }
 
 void weft_reduce(weft_plan *plan, weft_buffer data, weft_buffer result, int root)
 {
-    if (is_local(plan, data, result)) {
+    if (is_local(plan, data, result) ||
+        (weft_uses_slots(plan) && weft_try_reduce(plan, data, result, root))) {
         return;
     }
     if (plan->map) {
@@ -236,12 +280,35 @@ void weft_reduce(weft_plan *plan, weft_buffer data, weft_buffer result, int root
     }
 }
 
+/* `width` is that of the subtrees that may work in shared memory. */
+static bool is_worth_halving(const weft_plan *plan, weft_buffer data, int width)
+{
+    return weft_settings.collectives == WEFT_COLLECTIVES_AUTO && plan->size > 3 * width &&
+           data.bytes >= (plan->map ? SHORTEST_HALVED_BETWEEN_HOSTS : SHORTEST_HALVED);
+}
+
+WEFT_NOINLINE static void allreduce_by_halving(weft_plan *plan, weft_buffer data,
+                                               weft_buffer result)
+{
+    weft_levels levels = {.widths = {1}};
+    if (plan->map && weft_may_use_slots(plan) && weft_reduces_in_slots(plan, data)) {
+        weft_levels_extend(&levels, plan->map->width, weft_most_in_one_group(false));
+    }
+    const int shared = levels.count;
+    weft_levels_extend(&levels, plan->size, 2);
+    WEFT_CHOOSE(allreduce_halving, plan, &levels, shared, data, result,
+                shared > 0 ? weft_round_for(data) : data.bytes);
+}
+
 WEFT_NOINLINE static void allreduce_on_hosts(weft_plan *plan, weft_buffer data, weft_buffer result)
 {
     const weft_partition *units = units_for(plan, data);
     const int hosts = plan->map->hosts.count;
     if (is_long(hosts, data.bytes, allreduce_hosts_rule) && may_cut(plan, data)) {
         WEFT_CHOOSE(allreduce_hosts, plan, units, data, result, segment_for(plan, data));
+    } else if (is_worth_halving(plan, data, plan->map->width) &&
+               plan->size <= (int64_t)FEW_UNITS * hosts * plan->map->width) {
+        allreduce_by_halving(plan, data, result);
     } else if (units->count <= FEW_UNITS * hosts) {
         WEFT_CHOOSE(allreduce_units, plan, units, data, result);
     } else {
@@ -252,7 +319,8 @@ WEFT_NOINLINE static void allreduce_on_hosts(weft_plan *plan, weft_buffer data, 
 
 void weft_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result)
 {
-    if (is_local(plan, data, result)) {
+    if (is_local(plan, data, result) ||
+        (weft_uses_slots(plan) && weft_try_allreduce(plan, data, result))) {
         return;
     }
     if (plan->map) {
@@ -263,6 +331,8 @@ void weft_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result)
         WEFT_CHOOSE(allreduce_star, plan, data, result);
     } else if (is_long(plan->size, data.bytes, allreduce_rule) && may_cut(plan, data)) {
         WEFT_CHOOSE(allreduce_ring, plan, data, result, segment_for(plan, data));
+    } else if (is_worth_halving(plan, data, 1)) {
+        allreduce_by_halving(plan, data, result);
     } else {
         WEFT_CHOOSE(allreduce_doubling, plan, NULL, data, result);
     }
@@ -293,20 +363,23 @@ WEFT_NOINLINE static void move_to_front(weft_plan *plan, weft_buffer front, weft
     }
 }
 
-WEFT_NOINLINE static void reduce_scatter_long(weft_plan *plan, weft_blocks data, weft_buffer result)
+/* Returns false, having done nothing, if the data is too short to be scattered as it is reduced. */
+static bool scatter_reducing(weft_plan *plan, weft_blocks data, weft_buffer mine)
 {
-    /* In place, the first block is still to be sent, so the result waits in our own. */
-    const bool in_place = weft_same_place(&data.whole, &result);
-    const weft_buffer mine = in_place ? weft_block(data, plan->rank) : result;
+    if (weft_uses_slots(plan) && weft_try_reduce_scatter(plan, data, mine)) {
+        return true;
+    }
+    const rule r = plan->map ? reduce_scatter_hosts_rule : reduce_scatter_rule;
+    if (!is_long(plan->size, data.whole.bytes, r) || !may_cut(plan, data.whole)) {
+        return false;
+    }
     const size_t segment = segment_for(plan, data.whole);
     if (plan->map) {
         WEFT_CHOOSE(reduce_scatter_units, plan, units_for(plan, data.whole), data, mine, segment);
     } else {
         WEFT_CHOOSE(reduce_scatter_ring, plan, data, mine, segment);
     }
-    if (in_place) {
-        move_to_front(plan, result, mine);
-    }
+    return true;
 }
 
 void weft_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result)
@@ -314,18 +387,18 @@ void weft_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result)
     if (is_local(plan, data.whole, result)) {
         return;
     }
-    const rule r = plan->map ? reduce_scatter_hosts_rule : reduce_scatter_rule;
-    if (is_long(plan->size, data.whole.bytes, r) && may_cut(plan, data.whole)) {
-        reduce_scatter_long(plan, data, result);
+    /* In place, the first block is still to be sent, so the result waits in our own. */
+    const bool in_place = weft_same_place(&data.whole, &result);
+    const weft_buffer mine = in_place ? weft_block(data, plan->rank) : result;
+    if (scatter_reducing(plan, data, mine)) {
+        if (in_place) {
+            move_to_front(plan, result, mine);
+        }
         return;
     }
     const weft_buffer all = weft_plan_scratch(plan, data.whole);
-    if (plan->map) {
-        allreduce_on_hosts(plan, data.whole, all);
-        weft_plan_wait(plan);
-    } else {
-        WEFT_CHOOSE(allreduce_doubling, plan, NULL, data.whole, all);
-    }
+    weft_allreduce(plan, data.whole, all);
+    weft_plan_wait(plan);
     weft_plan_copy(plan, result,
                    weft_slice(all, weft_block_offset(&data, plan->rank), result.bytes));
 }

@@ -16,6 +16,8 @@ void weft_bcast(weft_plan *plan, weft_buffer data, int root);
 /* `mine` may be this rank's block of `all`. */
 void weft_gather(weft_plan *plan, weft_buffer mine, weft_buffer all, int root);
 void weft_scatter(weft_plan *plan, weft_buffer all, weft_buffer mine, int root);
+void weft_gatherv(weft_plan *plan, weft_buffer mine, weft_blocks all, int root);
+void weft_scatterv(weft_plan *plan, weft_blocks all, weft_buffer mine, int root);
 void weft_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all);
 void weft_allgatherv(weft_plan *plan, weft_buffer mine, weft_blocks all);
 
@@ -35,6 +37,7 @@ void weft_scan(weft_plan *plan, weft_buffer data, weft_buffer result, bool inclu
 
 /* `outgoing` may be `incoming`. */
 void weft_alltoall(weft_plan *plan, weft_buffer outgoing, weft_buffer incoming);
+void weft_alltoallv(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming);
 
 /* Both buffers have a block for each neighbour, unless one `outgoing` is `shared` by all. */
 void weft_neighbor_exchange(weft_plan *plan, const weft_neighbors *neighbors, weft_blocks outgoing,

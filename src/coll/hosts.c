@@ -118,6 +118,11 @@ int weft_host_map_new(const int *hosts, int size, weft_host_map **made)
     list_members(&map->hosts, size);
     list_members(&map->units, size);
     find_cycles(map);
+    map->width = map->units.starts[1];
+    for (int unit = 2; unit < map->units.count; unit++) {
+        const int first = map->units.starts[unit];
+        map->width = (int)weft_min(map->width, first & -first);
+    }
     *made = map;
     return MPI_SUCCESS;
 }

@@ -21,6 +21,7 @@ typedef struct weft_host_map {
     int size;
     weft_partition hosts;
     weft_partition units; /* the largest aligned subtrees that each lie on one host */
+    int width;            /* the greatest at which every aligned subtree lies on one host */
     int cycle_count;
     int *cycles; /* one index from each cycle of hosts.members, as a permutation, that moves any */
     int storage[];

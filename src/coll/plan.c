@@ -11,6 +11,10 @@ enum {
     COPY_PIECE = 32 * 1024
 };
 
+/* Odd, and with its bits spread, so that the stamps of different calls never come near each other.
+ */
+static const uint64_t KEY_STRIDE = 0x9e3779b97f4a7c15U;
+
 WEFT_COLD void weft_plan_break_off(weft_plan *plan, int error)
 {
     plan->broken = true;
@@ -80,7 +84,7 @@ static void post_receive(weft_plan *plan, const weft_buffer *into, route way,
     weft_receive_start(receive);
 }
 
-WEFT_NOINLINE static void post_expected(weft_plan *plan)
+void weft_plan_post_expected(weft_plan *plan)
 {
     post_receive(plan, &plan->expected, plain_route(plan, plan->expected_from), NULL, WEFT_LEFT);
     plan->expected.type = NULL;
@@ -90,9 +94,33 @@ WEFT_NOINLINE static void run_receive(weft_plan *plan, const weft_buffer *into, 
                                       const weft_buffer *operand, weft_side side)
 {
     if (plan->expected.type) {
-        post_expected(plan);
+        weft_plan_post_expected(plan);
     }
     post_receive(plan, into, way, operand, side);
+}
+
+void weft_plan_start_send(weft_plan *plan, const weft_buffer *data, int peer, bool synchronous)
+{
+    const route way = route_to(plan, peer);
+    if (!synchronous) {
+        run_send(plan, data, way);
+        return;
+    }
+    weft_request *send = new_transfer(plan, WEFT_REQUEST_SEND, data, way);
+    if (send) {
+        weft_send_start(send, WEFT_SEND_SYNCHRONOUS);
+    }
+}
+
+void weft_plan_start_receive(weft_plan *plan, const weft_buffer *into, int peer)
+{
+    run_receive(plan, into, route_to(plan, peer), NULL, WEFT_LEFT);
+}
+
+bool weft_plan_has_message(const weft_plan *plan, int peer)
+{
+    const route way = route_to(plan, peer);
+    return weft_match_find_unexpected(way.comm, way.rank, way.tag);
 }
 
 /* For a plan that is about to wait for this and nothing else. */
@@ -198,7 +226,7 @@ void weft_plan_retain(weft_plan *recorded, weft_buffer buffer)
 void weft_plan_wait(weft_plan *plan)
 {
     if (plan->expected.type && !receive_now(plan, &plan->expected, plan->expected_from, NULL)) {
-        post_expected(plan);
+        weft_plan_post_expected(plan);
     }
     plan->expected.type = NULL;
     if (plan->recording) {
@@ -308,19 +336,36 @@ WEFT_COLD static int survey(weft_group *group)
     return error;
 }
 
-static int begin(weft_plan *plan, weft_comm *comm, uint32_t number)
+static inline void begin_slots(weft_plan *plan, const weft_comm *comm, uint64_t count,
+                               bool recorded)
+{
+    plan->has_slots = comm->nonce != 0;
+    plan->key = comm->nonce + (2 * count + recorded) * KEY_STRIDE;
+    plan->first_slot =
+        (int)((comm->nonce + count * WEFT_SLOTS_A_CALL + (recorded ? WEFT_SLOTS / 2 : 0)) %
+              WEFT_SLOTS);
+    plan->has_quit = false;
+    memset(plan->stages, 0, sizeof plan->stages);
+    plan->parts = plan->few_parts;
+    plan->parts_used = 0;
+    plan->parts_listed = 0;
+    plan->parts_capacity = weft_length_of(plan->few_parts);
+    plan->arrivals = NULL;
+}
+
+static int begin(weft_plan *plan, weft_comm *comm, uint64_t count, bool recorded)
 {
     plan->rank = comm->rank;
     plan->size = comm->size;
     plan->map = NULL;
-    plan->gpus = false;
     plan->crowded = weft_transport_crowded();
     if (weft_unlikely(!comm->group->on_one_host)) {
         WEFT_TRY(comm->group->map ? MPI_SUCCESS : survey(comm->group));
         plan->map = comm->group->map;
-        plan->crowded = plan->crowded && !plan->map;
-        plan->gpus = comm->group->gpus;
     }
+    plan->gpus = comm->group->gpus;
+    plan->devices = false;
+    begin_slots(plan, comm, count, recorded);
     plan->broken = false;
     plan->scratch = NULL;
     plan->spare.type = NULL;
@@ -331,16 +376,14 @@ static int begin(weft_plan *plan, weft_comm *comm, uint32_t number)
     plan->plain = !plan->inter;
     plan->remote_size = comm->peers->size;
     const weft_buffer nothing = weft_bytes(NULL, 0);
-    const int tag = weft_internal_tag(WEFT_TAGS_COLLECTIVE, number);
+    const int tag = weft_internal_tag(WEFT_TAGS_COLLECTIVE, (uint32_t)(2 * count + recorded));
     return weft_request_new(WEFT_REQUEST_PARENT, comm, &nothing, MPI_ANY_SOURCE, tag,
                             &plan->request);
 }
 
 int weft_plan_begin(weft_plan *plan, weft_comm *comm)
 {
-    const uint32_t number = comm->collectives;
-    comm->collectives += 2;
-    return begin(plan, comm, number);
+    return begin(plan, comm, comm->collectives++, false);
 }
 
 int weft_plan_begin_recording(weft_plan *plan, weft_comm *comm)
@@ -348,7 +391,7 @@ int weft_plan_begin_recording(weft_plan *plan, weft_comm *comm)
     if (weft_checking()) { /* The standard has one order for both, which src/check compares. */
         return weft_plan_begin(plan, comm);
     }
-    return begin(plan, comm, 2 * comm->recordings++ + 1);
+    return begin(plan, comm, comm->recordings++, true);
 }
 
 int weft_plan_finish(weft_plan *plan)
@@ -357,5 +400,6 @@ int weft_plan_finish(weft_plan *plan)
     const int error = plan->request->error;
     weft_request_free(plan->request);
     weft_scratch_free(plan->scratch);
+    weft_scratch_free(plan->arrivals);
     return error;
 }

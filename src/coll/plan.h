@@ -8,8 +8,10 @@
 #pragma once
 
 #include "buffer/scratch.h"
+#include "coll/hierarchy.h"
 #include "coll/hosts.h"
 #include "engine/persistent.h"
+#include "engine/poller.h"
 
 typedef enum {
     WEFT_SEND,    /* `left` to `peer` */
@@ -18,8 +20,48 @@ typedef enum {
     WEFT_COPY,    /* out = left */
     WEFT_REDUCE,  /* out = left op right */
     WEFT_CALL,    /* `action`, with `argument` and `peer` */
+    WEFT_BRANCH,  /* on to step `skip_to`, unless the int32_t at `argument` is `peer` */
     WEFT_WAIT,
+
+    /* The verbs of slots.h, with `slots`. A read that reduces has an `out`. */
+    WEFT_WRITE_EACH,
+    WEFT_WRITE_ONCE,
+    WEFT_READ_PARTS,
 } weft_verb;
+
+/* The teams that may work in slots: all of the communicator's ranks on this host, or one unit. */
+typedef enum {
+    WEFT_SCOPE_HOST,
+    WEFT_SCOPE_UNIT,
+    WEFT_SCOPES,
+} weft_scope;
+
+/* Which of a plan's slots are meant (slots.h). */
+typedef struct {
+    uint64_t stage;
+    size_t total;
+    uint32_t number;
+} weft_phase;
+
+typedef struct {
+    weft_buffer buffer;
+    const char *operand; /* where it lies, once a read that reduces has found it */
+    int peer;
+    int16_t local_rank; /* of the peer, or -1 for this rank */
+    enum __attribute__((packed)) {
+        WEFT_PART_MISSING,
+        WEFT_PART_HELD, /* Its slot has yet to be released. */
+        WEFT_PART_TAKEN,
+    } state;
+} weft_part;
+
+typedef struct {
+    weft_phase phase;
+    size_t first; /* of the plan's parts */
+    int count;
+    int place;
+    bool reduces;
+} weft_slot_step;
 
 typedef void weft_action(void *argument, int peer);
 
@@ -30,8 +72,14 @@ typedef struct {
     weft_buffer out;
     weft_buffer left;
     weft_buffer right;
-    weft_action *action;
-    void *argument;
+    union {
+        struct {
+            weft_action *action;
+            void *argument;
+            size_t skip_to;
+        };
+        weft_slot_step slots;
+    };
 } weft_step;
 
 /* Is given the plan's error once its last step is done, and returns the request's. */
@@ -42,8 +90,10 @@ typedef struct {
     int rank;
     int size;
     const weft_host_map *map; /* NULL if its ranks share a host, and while it is narrowed */
-    bool crowded;             /* its ranks share one host, and too few cores there */
-    bool gpus;                /* it spans hosts, and one of them has GPUs */
+    bool crowded;             /* this host has too few cores for its ranks */
+    bool has_slots;           /* its communicator may use them */
+    bool gpus;                /* one of its hosts has them */
+    bool devices;             /* some rank has long data on one (kinds.h) */
     weft_reduction reduction;
 
     weft_request *request; /* the parent of its transfers, which holds its tag and its error */
@@ -63,11 +113,32 @@ typedef struct {
     const weft_host_map *whole_map;
     int whole_rank;
 
+    /* Slots */
+    uint64_t key; /* the same on every rank, and in no other call */
+    int first_slot;
+    bool has_quit; /* The ranks differ in length, so it writes and reads no more. */
+    uint64_t stages[WEFT_SCOPES];
+    weft_phase phase;
+    weft_part *parts;
+    size_t parts_used; /* by its steps */
+    size_t parts_listed;
+    size_t parts_capacity;
+    weft_part few_parts[4];
+
+    /* The read that is under way, or the write that waits for room */
+    weft_poller poller;
+    weft_slot_step polled;
+    int missing;            /* parts */
+    weft_scratch *arrivals; /* for parts that cannot stay where they arrive */
+    size_t room_wanted;
+    int64_t patient_until;
+
     weft_step *steps;
     size_t recorded;
     size_t capacity;
     size_t played;
     size_t bytes; /* that its steps move */
+    bool reading; /* The step to be played has been started. */
     weft_task task;
     enum {
         WEFT_DEVICE_IDLE,
@@ -108,6 +179,11 @@ void weft_plan_widen(weft_plan *plan);
 static inline int weft_plan_peer(const weft_plan *plan, int peer)
 {
     return plan->narrowed ? weft_team_member(&plan->team, peer) : peer;
+}
+
+static inline weft_scope weft_plan_scope(const weft_plan *plan)
+{
+    return plan->narrowed && plan->team.parts->subtrees ? WEFT_SCOPE_UNIT : WEFT_SCOPE_HOST;
 }
 
 /* Peers that are numbered one after another. */

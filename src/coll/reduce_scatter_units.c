@@ -22,7 +22,7 @@ static void reduce_round(weft_plan *plan, ring *r, size_t offset, weft_buffer re
         if (place < weft_part_size(r->relays.parts, ahead) && part.bytes > 0) {
             const weft_buffer sum = owns && step == 0 ? result : weft_slice(r->sum, 0, part.bytes);
             weft_plan_narrow(plan, r->unit);
-            const weft_buffer ours = weft_reduce_segment(plan, part, sum, place % r->unit.size);
+            const weft_buffer ours = weft_reduce_on_host(plan, part, sum, place % r->unit.size);
             weft_plan_narrow(plan, r->relays);
             if (owns && step == 0) {
                 weft_tree_begin(&r->tree, ours, result);

@@ -1,5 +1,6 @@
 /* Recorded plans: played once for a nonblocking call, and at each start for a persistent one. */
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/lock.h"
 #include "coll/steps.h"
 
@@ -50,12 +51,32 @@ void weft_plan_keep_step(weft_plan *plan)
     plan->bytes += step->out.type ? step->out.bytes : step->left.type ? step->left.bytes : 0;
 }
 
+size_t weft_plan_branch(weft_plan *recorded, int32_t *value, int wanted)
+{
+    weft_step *step = recorded->broken ? NULL : weft_plan_next_step(recorded);
+    if (!step) {
+        return 0;
+    }
+    *step = (weft_step){.verb = WEFT_BRANCH, .peer = wanted, .argument = value};
+    weft_plan_keep_step(recorded);
+    return recorded->recorded;
+}
+
+void weft_plan_end_branch(weft_plan *recorded, size_t branch)
+{
+    recorded->steps[branch - 1].skip_to = recorded->recorded;
+}
+
 static void discard(weft_plan *plan)
 {
     for (size_t i = 0; i < plan->recorded; i++) {
         for_each_type(&plan->steps[i], weft_datatype_release);
     }
+    for (size_t i = 0; i < plan->parts_listed; i++) {
+        weft_datatype_release(plan->parts[i].buffer.type);
+    }
     weft_scratch_free(plan->scratch);
+    weft_scratch_free(plan->arrivals);
     free(plan->steps);
     free(plan);
 }
@@ -102,6 +123,27 @@ WEFT_NOINLINE static bool start_on_device(weft_plan *plan, const weft_step *step
     return false;
 }
 
+/* Plays a wait or a step that has one in it. Returns false if it is to be played again, once the
+ * plan's transfers have ended. */
+static bool play_waiting(weft_plan *plan, const weft_step *step)
+{
+    if (step->verb == WEFT_WRITE_EACH || step->verb == WEFT_WRITE_ONCE) {
+        return weft_plan_try_write(plan, &step->slots, step->verb == WEFT_WRITE_ONCE);
+    }
+    if (step->verb == WEFT_READ_PARTS && !plan->reading) {
+        plan->reading = true;
+        weft_plan_start_read(plan, &step->slots);
+    }
+    if (weft_plan_has_transfers(plan)) {
+        return false;
+    }
+    plan->reading = false;
+    if (step->verb == WEFT_READ_PARTS && step->slots.reduces) {
+        weft_plan_combine_parts(plan, &step->out);
+    }
+    return true;
+}
+
 /* Plays steps until one has to wait. Returns whether all are done. */
 static bool play(weft_plan *plan)
 {
@@ -115,9 +157,12 @@ static bool play(weft_plan *plan)
             if (!start_on_device(plan, step)) {
                 return false;
             }
-        } else if (step->verb != WEFT_WAIT) {
+        } else if (step->verb < WEFT_BRANCH) {
             weft_plan_run(plan, step);
-        } else if (weft_plan_has_transfers(plan)) {
+        } else if (step->verb == WEFT_BRANCH) {
+            const bool taken = !plan->request->error && *(int32_t *)step->argument == step->peer;
+            plan->played = taken ? plan->played : step->skip_to - 1;
+        } else if (!play_waiting(plan, step)) {
             break;
         }
     }
@@ -171,6 +216,7 @@ int weft_plan_record(weft_comm *comm, weft_plan **made)
     plan->capacity = 0;
     plan->played = 0;
     plan->bytes = 0;
+    plan->reading = false;
     plan->epilogue = NULL;
     plan->request->call = weft_call;
     *made = plan;
@@ -212,6 +258,10 @@ static int start_kept(weft_persistent *persistent, weft_request **made)
     plan->request->call = model->call;
     plan->broken = false;
     plan->played = 0;
+    plan->reading = false;
+    plan->has_quit = false;
+    plan->key = weft_mix(plan->key);
+    plan->first_slot = (plan->first_slot + WEFT_SLOTS_A_CALL) % WEFT_SLOTS;
     set_off(plan);
     return MPI_SUCCESS;
 }

@@ -1,5 +1,7 @@
 #include "coll/staging.h"
 
+#include "coll/kinds.h"
+
 static weft_buffer on_host(weft_plan *plan, weft_buffer like)
 {
     like.device = NULL;
@@ -10,7 +12,7 @@ WEFT_NOINLINE void weft_stage(weft_plan *plan, weft_operands *operands)
 {
     const weft_buffer data = operands->data;
     const weft_buffer result = operands->result;
-    if (!data.type || data.bytes > WEFT_SHORT_FOR_DEVICE) {
+    if (!data.type || data.bytes > weft_longest_of_any_kind(plan)) {
         return;
     }
     if (data.device) {

@@ -1,5 +1,6 @@
 #include "comm/construct.h"
 
+#include "base/hash.h"
 #include "runtime/runtime.h"
 
 #include <stdlib.h>
@@ -14,6 +15,7 @@ int weft_construct_begin(const weft_comm *old, bool inter, weft_comm **newcomm)
         return error;
     }
     weft_object_set_errhandler(&comm->object, old->object.errhandler);
+    comm->nonce = old->nonce ? weft_mix(weft_mix(old->nonce) + old->collectives) : 0;
     *newcomm = comm;
     return MPI_SUCCESS;
 }

@@ -4,7 +4,9 @@
 
 #include "object/communicator.h"
 
-/* Makes a communicator that can receive, with the error handler of `old`. */
+/* Makes a communicator that can receive, with the error handler of `old`. Its nonce is right if
+ * the next blocking collective on `old` is a part of making it, and its members are all from the
+ * own group of `old`. */
 int weft_construct_begin(const weft_comm *old, bool inter, weft_comm **newcomm);
 
 /* Works out its rank and size from `group`, and from `peers` if it is an intercommunicator. */

@@ -1,6 +1,7 @@
 #include "comm/create.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "coll/coll.h"
 #include "comm/construct.h"
 
@@ -85,6 +86,7 @@ int weft_comm_idup(weft_comm *old, weft_comm **made, weft_request **request)
         weft_comm_release(comm);
         return error;
     }
+    comm->nonce = old->nonce ? weft_mix(~plan->key) : 0;
     tell_contexts(plan, comm);
     weft_comm_retain(comm);
     weft_plan_then(plan, end_copy, comm);

@@ -2,6 +2,7 @@
 #include "comm/create.h"
 
 #include "base/error.h"
+#include "base/random.h"
 #include "base/settings.h"
 #include "comm/construct.h"
 #include "comm/dynamic/handshake.h"
@@ -24,9 +25,9 @@ typedef struct {
     int rank; /* in that job */
     uint32_t context;
     size_t high;
-    size_t segment; /* WEFT_SEGMENT, whose default depends on `gpus` */
-    size_t segment_with_gpus;
-    size_t gpus;
+    uint64_t nonce;
+    size_t segment; /* WEFT_SEGMENT */
+    size_t device_segment;
     size_t collectives; /* WEFT_COLLECTIVES */
 } member;
 
@@ -41,8 +42,8 @@ static bool comes_first(const member *own, const member *remote)
 
 static int check_settings(const member *own, const member *remote)
 {
-    const bool same_segment = own->segment_with_gpus == remote->segment_with_gpus &&
-                              (own->segment == remote->segment || own->gpus != remote->gpus);
+    const bool same_segment =
+        own->segment == remote->segment && own->device_segment == remote->device_segment;
     if (same_segment && own->collectives == remote->collectives) {
         return MPI_SUCCESS;
     }
@@ -62,6 +63,7 @@ static int unite(const weft_comm *old, const member *members, weft_comm *newcomm
     for (int rank = 0; rank < count; rank++) {
         newcomm->contexts[rank] = members[((size_t)first + rank) % count].context;
     }
+    newcomm->nonce = members[0].nonce && members[old->size].nonce ? members[first].nonce : 0;
     return first == 0 ? weft_group_union(old->group, old->peers, &newcomm->group)
                       : weft_group_union(old->peers, old->group, &newcomm->group);
 }
@@ -75,9 +77,9 @@ int weft_intercomm_merge(weft_comm *old, bool high, weft_comm **made)
         .rank = weft_here.rank,
         .context = newcomm->context,
         .high = high,
+        .nonce = old->nonce ? weft_random() : 0,
         .segment = weft_settings.segment,
-        .segment_with_gpus = weft_settings.segment_with_gpus,
-        .gpus = weft_transport_host_of(weft_this_process()).gpus,
+        .device_segment = weft_settings.device_segment,
         .collectives = weft_settings.collectives,
     };
     void *all;

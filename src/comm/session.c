@@ -1,6 +1,7 @@
 #include "comm/session.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/lock.h"
 #include "base/trace.h"
 #include "coll/coll.h"
@@ -88,6 +89,10 @@ static int start(bool for_world)
     weft_job_comm->owner = &the_job;
     WEFT_TRY(make_range(0, weft_here.size, &library.finishing));
     library.finishing->owner = &the_job;
+    if (weft_settings.transport != WEFT_TRANSPORT_UCX) {
+        library.world->nonce = weft_mix(1);
+        weft_job_comm->nonce = weft_mix(2);
+    }
     if (weft_checking()) {
         weft_comm *job;
         WEFT_TRY(make_range(0, weft_here.size, &job));

@@ -2,6 +2,7 @@
 #include "comm/create.h"
 
 #include "base/error.h"
+#include "base/random.h"
 #include "comm/construct.h"
 #include "comm/exchange.h"
 #include "runtime/runtime.h"
@@ -124,16 +125,22 @@ static int rank_in(const weft_comm *old, const weft_group *group, int64_t place)
     return weft_group_rank_of(old->group, weft_group_member(group, (int)(place % group->size)));
 }
 
-/* Bruck's allgather: `known` begins with this member's context, and doubles with those of the
+/* What each member tells the others. The first one's nonce is taken. */
+typedef struct {
+    uint64_t context;
+    uint64_t nonce;
+} proposal;
+
+/* Bruck's allgather: `known` begins with this member's proposal, and doubles with those of the
  * members after it. The allgathers of src/coll cannot serve, since the members have no
  * communicator of their own yet, and threads tell their calls apart by the key alone. */
 static int gather_contexts_among(weft_comm *old, int place, weft_swap_key key, weft_comm *comm)
 {
     const int64_t size = comm->group->size;
     WEFT_TRY(WEFT_ALLOCATE(comm->contexts, size));
-    uint32_t *known;
+    proposal *known;
     WEFT_TRY(WEFT_ALLOCATE(known, size));
-    known[0] = comm->context;
+    known[0] = (proposal){comm->context, old->nonce && place == 0 ? weft_random() : 0};
     int error = MPI_SUCCESS;
     for (int64_t count = 1; count < size && !error; count *= 2) {
         const size_t bytes = weft_min(count, size - count) * sizeof *known;
@@ -141,8 +148,9 @@ static int gather_contexts_among(weft_comm *old, int place, weft_swap_key key, w
                           known + count, bytes, rank_in(old, comm->group, place + count));
     }
     for (int64_t index = 0; index < size; index++) {
-        comm->contexts[(place + index) % size] = known[index];
+        comm->contexts[(place + index) % size] = (uint32_t)known[index].context;
     }
+    comm->nonce = known[(size - place) % size].nonce;
     free(known);
     return error;
 }

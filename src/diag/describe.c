@@ -1,6 +1,7 @@
 #include "diag/describe.h"
 
 #include "base/settings.h"
+#include "engine/poller.h"
 #include "engine/tags.h"
 #include "object/handle.h"
 #include "p2p/match.h"
@@ -135,10 +136,13 @@ static const weft_request *transfer_of(const weft_request *whole)
 {
     search state = {whole, NULL};
     each_transfer(note_descendant, &state);
+    for (weft_link *link = weft_worker.pollers.first; link; link = link->next) {
+        note_descendant(weft_poller_at(link)->request, &state);
+    }
     return state.found;
 }
 
-/* The send or receive that best says what a request waits for, or NULL. */
+/* The send, receive or collective that best says what a request waits for, or NULL. */
 static const weft_request *subject_of(const weft_request *awaited)
 {
     const bool unmatched = awaited->kind == WEFT_REQUEST_RECEIVE && !awaited->matched;
@@ -194,7 +198,8 @@ static weft_description *add_wait(weft_wait_state *wait_state, const weft_idler 
         return add_envelope(wait_state, WEFT_STATE, "waits for the lock on", awaited->comm,
                             awaited->rank, 0);
     }
-    if (!subject || (weft_is_internal_tag(subject->tag) && subject != awaited)) {
+    if (!subject || subject->kind == WEFT_REQUEST_PARENT ||
+        (weft_is_internal_tag(subject->tag) && subject != awaited)) {
         const bool named = subject && awaited->kind != WEFT_REQUEST_FILE;
         return add_collective(wait_state, awaited->comm, named ? collective_of(subject) : NULL);
     }

@@ -3,6 +3,7 @@
 
 #include "engine/am.h"
 #include "engine/background.h"
+#include "engine/poller.h"
 #include "engine/timer.h"
 
 /* One turn: handles what has arrived or ended, sends what there is room for, and resumes the tasks
@@ -16,6 +17,7 @@ static inline bool weft_progress(void)
     bool moved = weft_transport_poll(weft_am_deliver);
     moved |= weft_unlikely(weft_device_ops_pending > 0) && weft_devices_poll();
     moved |= weft_unlikely(weft_worker.timers.first) && weft_timers_run();
+    moved |= weft_worker.pollers.first && weft_pollers_run(false);
     moved |= weft_am_push();
     moved |= weft_requests_resume();
     return moved;

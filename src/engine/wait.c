@@ -29,8 +29,9 @@ typedef struct {
 
 WEFT_NOINLINE bool weft_progress_arm(weft_wait_set *set)
 {
-    weft_transport_prepare_sleep(set);
-    if (weft_progress()) {
+    const bool polls = weft_worker.pollers.first && !weft_worker.failed;
+    weft_transport_prepare_sleep(set, polls);
+    if (weft_progress() || (polls && weft_pollers_run(true))) {
         return false;
     }
     weft_transport_arm(set);
@@ -64,7 +65,10 @@ static int check_peers(void)
         weft_checker.linger();
     }
     const int error = weft_transport_check();
-    weft_worker.failed |= error != MPI_SUCCESS;
+    if (error) {
+        weft_worker.failed = true;
+        weft_worker.pollers = (weft_list){0}; /* Some are on the stacks of calls that now return. */
+    }
     /* A call that fails gives its buffer back, which the background thread may be reading a file
      * to. */
     while (error && weft_worker.background.serving) {

@@ -85,8 +85,10 @@ typedef struct {
     weft_list postponed;      /* the same, but not on the background thread */
     int64_t filling_detached; /* detached receives that have matched, and are incomplete */
 
-    /* Waiting (wait.h, timer.h, waiters.h) */
+    /* Waiting (wait.h, timer.h, poller.h, waiters.h) */
     weft_list timers;                  /* the earliest first */
+    weft_list pollers;                 /* the oldest first */
+    weft_link *next_poller;            /* to be asked, of those that are not the oldest */
     const struct weft_waiter *watcher; /* the waiting thread that makes progress */
     int waiters_awake;
     weft_list parked;

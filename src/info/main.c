@@ -121,7 +121,7 @@ static void print_topology(void)
 static int print_settings(void)
 {
     printf("\nSettings:\n");
-    weft_settings_show(stdout, weft_gpu_expected());
+    weft_settings_show(stdout);
     fflush(stdout);
     weft_settings_warn(environ);
     const int error = weft_settings_load();

@@ -18,8 +18,9 @@ typedef struct weft_comm {
     struct weft_comm *local; /* of an intercommunicator alone: one over `group`, to work in */
     uint32_t context;        /* this member's: a handle of WEFT_KIND_CONTEXT */
     uint32_t *contexts;      /* every peer's, or NULL if all are the same as this member's */
-    uint32_t collectives;    /* the number of the next blocking collective */
-    uint32_t recordings;     /* how many nonblocking and persistent ones have been made */
+    uint64_t nonce;          /* tells its slots in shared memory from others'; 0 if it uses none */
+    uint64_t collectives;    /* how many blocking ones have been begun */
+    uint64_t recordings;     /* how many nonblocking and persistent ones have been made */
     weft_list unexpected;    /* messages that wait for a receive, oldest first */
     weft_link *unsearched;   /* the first of those that no wildcard has passed over, or NULL */
     size_t detached;         /* requests that the program has freed, and that are still under way */

@@ -122,6 +122,8 @@ void weft_group_release(weft_group *group)
 {
     if (group && --group->references == 0) {
         free(group->map);
+        free(group->hierarchies[0]);
+        free(group->hierarchies[1]);
         free(group);
     }
 }

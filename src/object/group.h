@@ -25,6 +25,7 @@ typedef struct {
     bool on_one_host;
     bool gpus; /* on the host of any member */
     struct weft_host_map *map;
+    struct weft_hierarchy *hierarchies[2]; /* of this rank's host, and of its unit */
 
     int *sorted;            /* if `listed`: its ranks, in the order of their processes */
     weft_process members[]; /* all of them if `listed`, and otherwise the first */

@@ -27,6 +27,9 @@ static inline bool weft_may_receive_now(const weft_buffer *into)
     return into->bytes <= 1024 && !into->device;
 }
 
+/* The error for a message of the library's own that does not have the expected length. */
+WEFT_COLD int weft_fail_internal_length(int source, size_t sent, size_t expected);
+
 typedef enum {
     WEFT_SEND_NONBLOCKING,
     WEFT_SEND_BLOCKING,    /* the caller will do nothing but wait for it */

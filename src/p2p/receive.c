@@ -15,21 +15,26 @@ enum {
     RECEIVES_A_TURN = 64
 };
 
-WEFT_COLD static int wrong_size(const weft_request *receive, size_t size)
+int weft_fail_internal_length(int source, size_t sent, size_t expected)
 {
-    const weft_buffer *buffer = &receive->buffer;
-    if (receive->tag < 0 && size == 0) {
+    if (sent == 0) {
         return weft_fail(MPI_ERR_COUNT,
                          "rank %d sent nothing where this rank expected %zu bytes: its call has "
                          "failed, or its count is 0. Check that rank's error and its arguments.",
-                         receive->rank, buffer->bytes);
+                         source, expected);
     }
+    return weft_fail(sent > expected ? MPI_ERR_TRUNCATE : MPI_ERR_COUNT,
+                     "rank %d sent %zu bytes where this rank expected %zu. Make the same "
+                     "collective calls in the same order on every rank, with counts and "
+                     "datatypes that describe the same amount of data.",
+                     source, sent, expected);
+}
+
+WEFT_COLD static int wrong_size(const weft_request *receive, size_t size)
+{
+    const weft_buffer *buffer = &receive->buffer;
     if (receive->tag < 0) {
-        return weft_fail(size > buffer->bytes ? MPI_ERR_TRUNCATE : MPI_ERR_COUNT,
-                         "rank %d sent %zu bytes where this rank expected %zu. Make the same "
-                         "collective calls in the same order on every rank, with counts and "
-                         "datatypes that describe the same amount of data.",
-                         receive->rank, size, buffer->bytes);
+        return weft_fail_internal_length(receive->rank, size, buffer->bytes);
     }
     const weft_datatype *type = buffer->type;
     return weft_fail(MPI_ERR_TRUNCATE,

@@ -96,3 +96,15 @@ int weft_resources_find(int places[WEFT_RESOURCES])
     hwloc_topology_destroy(topology);
     return error;
 }
+
+weft_locality weft_hardware_locality(hwloc_topology_t topology, unsigned processor)
+{
+    static const hwloc_obj_type_t types[WEFT_DOMAINS] = {HWLOC_OBJ_PACKAGE, HWLOC_OBJ_NUMANODE,
+                                                         HWLOC_OBJ_L3CACHE};
+    hwloc_const_cpuset_t only = hwloc_get_pu_obj_by_os_index(topology, processor)->cpuset;
+    weft_locality found;
+    for (int domain = 0; domain < WEFT_DOMAINS; domain++) {
+        found.domains[domain] = (int16_t)place_in(topology, types[domain], only);
+    }
+    return found;
+}

@@ -8,6 +8,7 @@
 #include "transport/shm/segment.h"
 #include "transport/shm/shm.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -27,12 +28,17 @@ static void count_processors(weft_host_control *control)
 {
     unsigned long mine[WEFT_PROCESSOR_WORDS] = {0};
     sched_getaffinity(0, sizeof mine, (cpu_set_t *)mine);
-    for (int word = 0; word < WEFT_PROCESSOR_WORDS; word++) {
+    size_t first = WEFT_MOST_PROCESSORS - 1;
+    size_t last = 0;
+    for (size_t word = 0; word < WEFT_PROCESSOR_WORDS; word++) {
         if (mine[word]) {
+            first = weft_min(first, 64 * word + __builtin_ctzl(mine[word]));
+            last = weft_min(WEFT_MOST_PROCESSORS - 1, 64 * word + 63 - __builtin_clzl(mine[word]));
             const unsigned long earlier = atomic_fetch_or(&control->allowed[word], mine[word]);
             control->processors += __builtin_popcountl(mine[word] & ~earlier);
         }
     }
+    control->bindings[weft_here.local_rank] = (weft_processor_range){first, last};
 }
 
 int weft_host_attach(size_t area_bytes)
@@ -102,6 +108,26 @@ void weft_host_decide_crowding(void)
         weft_shuffling() ? weft_settings.shuffle % 2 == 0 : control->processors < control->started;
     atomic_compare_exchange_strong(&control->crowding, &(int){0}, 1 + crowded);
     weft_host.crowded = control->crowding > 1;
+}
+
+static bool set_lock(weft_host_lock_name name, short type)
+{
+    const struct flock lock = {.l_type = type, .l_start = name, .l_len = 1};
+    return TEMP_FAILURE_RETRY(fcntl(weft_host.file, F_SETLKW, &lock)) == 0;
+}
+
+int weft_host_lock(weft_host_lock_name name)
+{
+    return set_lock(name, F_WRLCK)
+               ? MPI_SUCCESS
+               : weft_fail(MPI_ERR_NO_MEM,
+                           "cannot lock this host's shared memory: %s. Free some memory.",
+                           strerror(errno));
+}
+
+void weft_host_unlock(weft_host_lock_name name)
+{
+    set_lock(name, F_UNLCK);
 }
 
 void weft_host_wake_all(void)

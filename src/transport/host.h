@@ -4,6 +4,7 @@
 
 #include "base/base.h"
 #include "base/free_list.h"
+#include "runtime/hardware.h"
 
 #include <stdatomic.h>
 
@@ -11,7 +12,13 @@ enum {
     WEFT_MOST_LOCAL_RANKS = 2048,
     WEFT_MOST_HOSTS = 1 << 30,
     WEFT_PROCESSOR_WORDS = 1024, /* for eight times as many processors as Linux can be built for */
+    WEFT_MOST_PROCESSORS = 8192, /* whose localities are known */
 };
+
+typedef struct {
+    uint16_t first;
+    uint16_t last;
+} weft_processor_range;
 
 /* Where a rank runs. */
 typedef struct {
@@ -41,6 +48,12 @@ typedef struct {
     atomic_char states[WEFT_MOST_LOCAL_RANKS];
     atomic_int expected[WEFT_MOST_LOCAL_RANKS];
 
+    /* For locality.c. A rank writes its binding before it counts as started, and `described` is set
+     * after all of `localities`. */
+    weft_processor_range bindings[WEFT_MOST_LOCAL_RANKS];
+    atomic_bool described;
+    weft_locality localities[WEFT_MOST_PROCESSORS];
+
     weft_free_list window_space; /* for shared window segments, in the file past the segment */
 
     _Atomic weft_host_info hosts[]; /* by rank in the job, for the ranks of other hosts */
@@ -67,6 +80,16 @@ int weft_host_announce(bool joining);
 /* Decides for good whether the host is crowded, by the ranks that have started, unless another rank
  * has. Call it before the first collective with another rank. */
 void weft_host_decide_crowding(void);
+
+/* Locks on bytes of the segment's file, which the kernel drops if their holder dies. They are past
+ * those that liveness/health.c locks. */
+typedef enum {
+    WEFT_HOST_LOCK_WINDOW_SPACE = WEFT_MOST_LOCAL_RANKS,
+    WEFT_HOST_LOCK_LOCALITIES,
+} weft_host_lock_name;
+
+int weft_host_lock(weft_host_lock_name name);
+void weft_host_unlock(weft_host_lock_name name);
 
 /* Ends the sleep of every rank of the host, and of its heartbeat. Any thread may call it. */
 void weft_host_wake_all(void);

@@ -50,8 +50,7 @@ int weft_transport_start(weft_ownership ownership)
     weft_ucx_start(ownership);
     WEFT_TRY(self.networked ? weft_ucx_open() : MPI_SUCCESS);
     WEFT_TRY(weft_host_attach(weft_shm_bytes()));
-    WEFT_TRY(weft_shm_start(weft_host.area));
-    return weft_host.control->own.gpus ? weft_settings_load_for_gpus() : MPI_SUCCESS;
+    return weft_shm_start(weft_host.area);
 }
 
 bool weft_transport_is_networked(void)
@@ -241,9 +240,9 @@ unsigned weft_transport_spins(void)
     return weft_host.crowded ? 0 : polls_network() ? SPINS_WITH_NETWORK : SPINS;
 }
 
-void weft_transport_prepare_sleep(weft_wait_set *set)
+void weft_transport_prepare_sleep(weft_wait_set *set, bool for_slots)
 {
-    weft_shm_prepare_sleep(set);
+    weft_shm_prepare_sleep(set, for_slots);
 }
 
 void weft_transport_arm(weft_wait_set *set)

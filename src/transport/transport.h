@@ -148,8 +148,9 @@ bool weft_transport_crowded(void);
 unsigned weft_transport_spins(void);
 
 /* To sleep: prepare, poll and send once more, arm, and then sleep on `set` without the lock. The
- * sleep ends when a packet arrives, a refused one has room, or an operation ends. */
-void weft_transport_prepare_sleep(weft_wait_set *set);
+ * sleep ends when a packet arrives, a refused one has room, or an operation ends. With
+ * `for_slots`, it also ends when a slot is written for this rank or released (shm/slots.h). */
+void weft_transport_prepare_sleep(weft_wait_set *set, bool for_slots);
 void weft_transport_arm(weft_wait_set *set);
 
 /* Ends this process's sleep, once it has been prepared. Any thread may call it. */

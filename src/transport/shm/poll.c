@@ -10,8 +10,9 @@ enum {
     EVICTION_INTERVAL = 32, /* doorbells between changes to a full set of watched rings */
     SWEEP_INTERVAL = 256,   /* polls between looks at a ring that was once watched */
 
-    /* A peer stores a record, or its place in a ring, and then reads our flag with no fence
-     * between. So each can miss the other's store, but only for as long as that is on its way. */
+    /* A peer stores a record, its place in a ring, or a slot's stamp or release, and then reads our
+     * flag with no fence between. So each can miss the other's store, but only for as long as that
+     * is on its way. */
     SECOND_LOOK = 200 * WEFT_MICROSECOND,
 };
 
@@ -175,8 +176,9 @@ bool weft_shm_poll(weft_deliver *deliver)
     return found;
 }
 
-void weft_shm_prepare_sleep(weft_wait_set *set)
+void weft_shm_prepare_sleep(weft_wait_set *set, bool for_slots)
 {
+    const bool was_awake = !atomic_load(&own_doorbell()->asleep);
     weft_shm_say_asleep(own_doorbell(), set);
     bool changed = weft_shm.watched_count > 0;
     while (weft_shm.watched_count > 0) {
@@ -191,6 +193,8 @@ void weft_shm_prepare_sleep(weft_wait_set *set)
         }
     }
     const int64_t now = weft_now();
+    weft_shm.asleep_since = was_awake ? now : weft_shm.asleep_since;
+    changed |= for_slots && now < weft_shm.asleep_since + SECOND_LOOK;
     weft_shm.second_look = changed ? now + SECOND_LOOK : weft_shm.second_look;
     if (weft_shm.second_look > now) {
         weft_wait_set_limit(set, weft_shm.second_look - now);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "runtime/runtime.h"
+#include "transport/shm/slots.h"
 
 #include <stdlib.h>
 
@@ -60,7 +61,8 @@ static weft_copy_control *control_between(const share *s, int sender, int receiv
 
 size_t weft_shm_bytes(void)
 {
-    return weft_here.local_size * lay_out(weft_here.local_size).size + sizeof(weft_doorbell);
+    return weft_here.local_size * lay_out(weft_here.local_size).size + weft_slots_bytes() +
+           sizeof(weft_doorbell);
 }
 
 weft_doorbell *weft_shm_heartbeat_doorbell(void)
@@ -86,6 +88,7 @@ int weft_shm_start(void *area)
             .get_out = control_between(&s, weft_here.local_rank, rank),
         };
     }
+    WEFT_TRY(weft_slots_start(share_of(&s, ranks)));
     weft_doorbell *own = (weft_doorbell *)share_of(&s, weft_here.local_rank);
     weft_shm_identify(&own->identity);
     return weft_shm_wakeup_open(own);
@@ -94,5 +97,6 @@ int weft_shm_start(void *area)
 void weft_shm_stop(void)
 {
     weft_shm_wakeup_close();
+    weft_slots_stop();
     free(weft_shm.channels);
 }

@@ -125,6 +125,7 @@ typedef struct {
     unsigned polls;
     bool sweep_all;
     int64_t second_look;
+    int64_t asleep_since; /* when it last said that it sleeps, after having been woken */
 
     /* Its pages (fragments.c) */
     int bounces_given;
@@ -163,7 +164,7 @@ weft_get_state weft_shm_get_state(weft_channel *channel, bool revoke);
 bool weft_shm_poll(weft_deliver *deliver);
 const weft_header *weft_shm_peek(weft_channel *channel, const void **payload, size_t *length);
 void weft_shm_pass(weft_channel *channel, size_t length);
-void weft_shm_prepare_sleep(weft_wait_set *set);
+void weft_shm_prepare_sleep(weft_wait_set *set, bool for_slots);
 
 /* Sends one packet with at most WEFT_SHORT_PACKET bytes. Returns whether there was room. */
 static inline bool weft_shm_send_bytes(weft_channel *channel, const weft_header *header,

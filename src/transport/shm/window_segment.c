@@ -41,14 +41,6 @@ void weft_window_segment_wake(weft_process process)
     weft_shm_wake(weft_shm.channels[weft_here.local_ranks[process.rank]].doorbell);
 }
 
-/* The free list is under a lock on one byte of the file, which the kernel drops if its holder dies.
- * The byte is past those that liveness/health.c locks. */
-static bool lock_free_list(short type)
-{
-    const struct flock lock = {.l_type = type, .l_start = WEFT_MOST_LOCAL_RANKS, .l_len = 1};
-    return TEMP_FAILURE_RETRY(fcntl(weft_host.file, F_SETLKW, &lock)) == 0;
-}
-
 int weft_window_segment_reserve(weft_window_segment *segment)
 {
     /* Asked for more than there is, the kernel would kill a process sooner than refuse. */
@@ -59,11 +51,9 @@ int weft_window_segment_reserve(weft_window_segment *segment)
                          "MiB more there. Ask for less, or use more hosts.",
                          weft_host_name(), segment->bytes >> 20, available >> 20);
     }
-    if (!lock_free_list(F_WRLCK)) {
-        return fail("fcntl", segment->bytes);
-    }
+    WEFT_TRY(weft_host_lock(WEFT_HOST_LOCK_WINDOW_SPACE));
     segment->place = weft_free_list_take(&weft_host.control->window_space, segment->bytes);
-    lock_free_list(F_UNLCK);
+    weft_host_unlock(WEFT_HOST_LOCK_WINDOW_SPACE);
     const int error = weft_segment_check_length(offset_of(segment) + segment->bytes);
     if (error) {
         weft_window_segment_release(segment);
@@ -113,8 +103,8 @@ void weft_window_segment_release(const weft_window_segment *segment)
         TEMP_FAILURE_RETRY(fallocate(weft_host.file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                                      offset_of(segment), (off_t)segment->bytes));
     /* A range that still has its contents stays reserved, since a window must start as zeros. */
-    if (punched == 0 && lock_free_list(F_WRLCK)) {
+    if (punched == 0 && weft_host_lock(WEFT_HOST_LOCK_WINDOW_SPACE) == MPI_SUCCESS) {
         weft_free_list_give(&weft_host.control->window_space, segment->place, segment->bytes);
-        lock_free_list(F_UNLCK);
+        weft_host_unlock(WEFT_HOST_LOCK_WINDOW_SPACE);
     }
 }

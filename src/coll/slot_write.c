@@ -1,0 +1,201 @@
+/* Writes a plan's parts to a slot, or sends them where that cannot be had. */
+#include "base/clock.h"
+#include "coll/steps.h"
+#include "transport/shm/slots.h"
+#include "transport/shuffle.h"
+
+enum {
+    /* A longer part that has a single reader goes as a message, which is copied once, or else in
+     * pieces that the reader takes while the next is written. */
+    LONGEST_OWN_PART = 16 * 1024,
+    LONGEST_OWN_PART_IF_CROWDED = 256 * 1024,
+
+    SHORTEST_SYNCHRONOUS = 8 * 1024,
+    TABLE_ALIGNMENT = 32,
+    PATIENCE = 4 * WEFT_MILLISECOND, /* less than a wait takes to fall asleep */
+};
+
+/* Who has last written each of this rank's slots. */
+static struct {
+    uint64_t plan;  /* its key */
+    uint64_t nonce; /* of its communicator, for a blocking call that is still worth waiting for */
+} writers[WEFT_SLOTS];
+
+/* How a step's parts lie in a slot. */
+typedef struct {
+    size_t parts;
+    size_t part_bytes; /* of each, or WEFT_UNEQUAL_PARTS if a table of their bounds comes first */
+    size_t bytes;
+    size_t readers;
+    bool fits;
+} layout;
+
+static size_t table_bytes(size_t parts)
+{
+    return weft_round_up((parts + 1) * sizeof(uint32_t), TABLE_ALIGNMENT);
+}
+
+/* A plan that has failed writes empty parts. A copy from a device waits, which only a blocking call
+ * may do. */
+static inline layout lay_out(const weft_plan *plan, const weft_slot_step *step, bool once)
+{
+    const weft_part *parts = plan->parts + step->first;
+    size_t sum = 0;
+    size_t longest = 0;
+    size_t readers = 0;
+    bool on_device = false;
+    for (const weft_part *part = parts; part < parts + step->count; part++) {
+        if (part->local_rank >= 0) {
+            sum += part->buffer.bytes;
+            longest = weft_max(longest, part->buffer.bytes);
+            on_device |= part->buffer.device != NULL;
+            readers++;
+        }
+    }
+    if (weft_unlikely(plan->request->error)) {
+        return (layout){1, 0, 0, readers, true};
+    }
+    layout l = {once ? 1 : step->count, longest, once ? longest : step->count * longest, readers,
+                true};
+    if (sum != readers * longest || (!once && readers + 1 < l.parts)) {
+        l.part_bytes = WEFT_UNEQUAL_PARTS;
+        l.bytes = table_bytes(l.parts) + sum;
+    }
+    const size_t most = step->phase.total > 0 || once ? WEFT_LONGEST_SLOT
+                        : plan->crowded               ? LONGEST_OWN_PART_IF_CROWDED
+                                                      : LONGEST_OWN_PART;
+    l.fits = l.bytes <= WEFT_LONGEST_SLOT && longest <= most &&
+             (!on_device || (once && !plan->recording && longest <= WEFT_SHORT_FOR_DEVICE));
+    return l;
+}
+
+static inline void fill(weft_plan *plan, const weft_part *parts, const layout *l, char *data)
+{
+    if (l->part_bytes == WEFT_UNEQUAL_PARTS) {
+        uint32_t *bounds = (uint32_t *)data;
+        bounds[0] = (uint32_t)table_bytes(l->parts);
+        for (size_t i = 0; i < l->parts; i++) {
+            const size_t bytes = parts[i].local_rank >= 0 ? parts[i].buffer.bytes : 0;
+            if (bytes > 0) {
+                weft_buffer_read(&parts[i].buffer, 0, bytes, data + bounds[i]);
+            }
+            bounds[i + 1] = (uint32_t)(bounds[i] + bytes);
+        }
+    } else if (weft_unlikely(l->parts == 1 && parts->buffer.device)) {
+        const weft_buffer to = weft_bytes(data, l->part_bytes);
+        weft_plan_fail(plan, weft_buffer_copy(&to, &parts->buffer));
+    } else {
+        for (size_t i = 0; i < l->parts; i++) {
+            if (parts[i].local_rank >= 0 || l->parts == 1) {
+                weft_buffer_read(&parts[i].buffer, 0, l->part_bytes, data + i * l->part_bytes);
+            }
+        }
+    }
+}
+
+static inline void write_slot(weft_plan *plan, const weft_slot_step *step, const layout *l)
+{
+    const weft_part *parts = plan->parts + step->first;
+    const int index = weft_slot_index(plan, &step->phase);
+    char *data = weft_slot_open(index, l->bytes);
+    if (l->bytes > 0) {
+        fill(plan, parts, l, data);
+    }
+    weft_shuffle_stall(16);
+    weft_slot_publish(index, weft_slot_stamp(plan, &step->phase), step->phase.total, l->parts,
+                      plan->request->error ? 0 : l->part_bytes);
+    for (const weft_part *part = parts; part < parts + step->count; part++) {
+        if (part->local_rank >= 0) {
+            weft_slot_add_reader(index, part->local_rank);
+            weft_slot_wake(part->local_rank);
+        }
+    }
+    writers[index].plan = plan->key;
+    writers[index].nonce = plan->recording ? 0 : plan->request->comm->nonce;
+}
+
+/* A reader posts its receive only once the message has come, so long data had better wait for that
+ * than be copied to the unexpected queue. */
+WEFT_NOINLINE static void send_parts(weft_plan *plan, const weft_slot_step *step)
+{
+    const weft_part *parts = plan->parts + step->first;
+    for (const weft_part *part = parts; part < parts + step->count; part++) {
+        if (part->local_rank >= 0) {
+            const weft_buffer data = plan->request->error ? weft_bytes(NULL, 0) : part->buffer;
+            weft_plan_start_send(plan, &data, part->peer, data.bytes >= SHORTEST_SYNCHRONOUS);
+        }
+    }
+}
+
+typedef enum {
+    SEND_INSTEAD,
+    WAIT_A_WHILE, /* for an earlier call that has been run ahead of */
+    WAIT_FOR_GOOD /* for the plan's own slots, whose readers need nothing more from this rank */
+} remedy;
+
+static remedy remedy_for(const weft_plan *plan, weft_slot_set obstacles)
+{
+    remedy found = SEND_INSTEAD;
+    for (; obstacles; obstacles &= obstacles - 1) {
+        const int index = __builtin_ctzll(obstacles);
+        if (writers[index].plan == plan->key) {
+            return WAIT_FOR_GOOD;
+        }
+        if (!plan->recording && writers[index].nonce == plan->request->comm->nonce) {
+            found = WAIT_A_WHILE;
+        }
+    }
+    return found;
+}
+
+static bool poll_for_room(weft_poller *poller)
+{
+    weft_plan *plan = weft_container_of(poller, weft_plan, poller);
+    const weft_slot_set obstacles =
+        weft_slot_obstacles(weft_slot_index(plan, &plan->polled.phase), plan->room_wanted);
+    const remedy way = remedy_for(plan, obstacles);
+    if (way == WAIT_FOR_GOOD && weft_slots_any_has_quit(plan->first_slot, plan->key)) {
+        weft_plan_quit_too(plan);
+    } else if (way == WAIT_A_WHILE && weft_now() > plan->patient_until) {
+        for (int index = 0; index < WEFT_SLOTS; index++) {
+            writers[index].nonce = 0;
+        }
+    } else if (way != SEND_INSTEAD) {
+        return false;
+    }
+    weft_poller_stop(poller);
+    return true;
+}
+
+WEFT_NOINLINE static bool wait_or_send(weft_plan *plan, const weft_slot_step *step,
+                                       weft_slot_set obstacles, size_t bytes)
+{
+    if (remedy_for(plan, obstacles) == SEND_INSTEAD) {
+        send_parts(plan, step);
+        return true;
+    }
+    plan->polled = *step;
+    plan->room_wanted = bytes;
+    plan->patient_until = weft_now() + PATIENCE;
+    weft_poller_start(&plan->poller, plan->request, poll_for_room);
+    return false;
+}
+
+bool weft_plan_try_write(weft_plan *plan, const weft_slot_step *step, bool once)
+{
+    const layout l = lay_out(plan, step, once);
+    if (weft_unlikely(l.readers == 0 || weft_plan_skips_slots(plan))) {
+        return true;
+    }
+    if (weft_unlikely(!l.fits || weft_shuffle_once_in(WEFT_SHUFFLE_REFUSE, 4))) {
+        send_parts(plan, step);
+        return true;
+    }
+    const weft_slot_set obstacles =
+        weft_slot_obstacles(weft_slot_index(plan, &step->phase), l.bytes);
+    if (weft_unlikely(obstacles)) {
+        return wait_or_send(plan, step, obstacles, l.bytes);
+    }
+    write_slot(plan, step, &l);
+    return true;
+}

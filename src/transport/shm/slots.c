@@ -1,0 +1,177 @@
+#include "transport/shm/slots.h"
+
+#include "base/error.h"
+#include "runtime/runtime.h"
+#include "transport/shm/shm.h"
+
+#include <stdlib.h>
+
+enum {
+    PAIR_OF_LINES = 2 * WEFT_CACHE_LINE,
+
+    /* The pool is used in laps, which are short so that they stay in the caches. */
+    SHORTEST_LAP = 64 * 1024,
+    SLOTS_A_LAP = 4,
+};
+
+weft_slots_state weft_slots;
+
+/* Where the parts of the area begin. The word that says whether any rank has quit is first. */
+typedef struct {
+    size_t row;
+    size_t flags;
+    size_t releases;
+    size_t quits;
+    size_t pools;
+    size_t size;
+} layout;
+
+static layout lay_out(size_t ranks)
+{
+    layout l = {.row = weft_round_up(ranks, PAIR_OF_LINES / sizeof(weft_slot_set)),
+                .flags = PAIR_OF_LINES};
+    l.releases = l.flags + ranks * WEFT_SLOTS * sizeof(weft_slot);
+    l.quits = l.releases + ranks * l.row * sizeof(weft_slot_set);
+    l.pools = weft_round_up(l.quits + ranks * WEFT_SLOTS * sizeof(uint64_t), WEFT_POOL_PAGE);
+    l.size = l.pools + ranks * WEFT_SLOT_POOL;
+    return l;
+}
+
+size_t weft_slots_bytes(void)
+{
+    return lay_out(weft_here.local_size).size;
+}
+
+int weft_slots_start(void *area)
+{
+    const layout l = lay_out(weft_here.local_size);
+    weft_slots = (weft_slots_state){
+        .ranks = weft_here.local_size,
+        .own_rank = weft_here.local_rank,
+        .flags = (weft_slot *)((char *)area + l.flags),
+        .releases = (_Atomic weft_slot_set *)((char *)area + l.releases),
+        .row = l.row,
+        .quits = (_Atomic uint64_t *)((char *)area + l.quits),
+        .any_quit = area,
+        .pools = (char *)area + l.pools,
+    };
+    return WEFT_ALLOCATE(weft_slots.readers, weft_slots.ranks);
+}
+
+void weft_slots_stop(void)
+{
+    free(weft_slots.readers);
+}
+
+static void find_released(void)
+{
+    weft_slot_set busy = 0;
+    for (size_t rank = 0; rank < weft_slots.ranks; rank++) {
+        weft_slot_reader *reader = &weft_slots.readers[rank];
+        if (reader->released != reader->written) {
+            /* Acquire: pairs with weft_slot_release. */
+            reader->released = atomic_load_explicit(
+                &weft_slots.releases[rank * weft_slots.row + weft_slots.own_rank],
+                memory_order_acquire);
+            busy |= reader->released ^ reader->written;
+        }
+    }
+    weft_slots.busy = busy;
+}
+
+/* Finds the free range that begins at `start`, and returns whether it has room. If a slot is in the
+ * way, `*beyond` is where that ends. */
+static bool has_room_at(size_t start, size_t bytes, size_t *beyond)
+{
+    size_t limit = WEFT_SLOT_POOL;
+    *beyond = WEFT_SLOT_POOL;
+    for (weft_slot_set left = weft_slots.busy; left; left &= left - 1) {
+        const int index = __builtin_ctzll(left);
+        if (weft_slots.ranges[index].end > start && weft_slots.ranges[index].start < limit) {
+            limit = weft_slots.ranges[index].start;
+            *beyond = weft_slots.ranges[index].end;
+        }
+    }
+    if (start + bytes > limit) {
+        return false;
+    }
+    weft_slots.next = start;
+    weft_slots.limit = limit;
+    return true;
+}
+
+/* Begins a lap, at the first range that has room. Returns the slots that are in the way. */
+static weft_slot_set find_room(size_t bytes)
+{
+    find_released();
+    for (size_t start = 0; start < WEFT_SLOT_POOL;) {
+        if (has_room_at(start, bytes, &start)) {
+            const size_t lap = weft_max(SLOTS_A_LAP * bytes, SHORTEST_LAP);
+            weft_slots.limit =
+                weft_min(weft_slots.limit, weft_slots.next + weft_round_up(lap, PAIR_OF_LINES));
+            return 0;
+        }
+    }
+    weft_slot_set holders = 0;
+    for (int index = 0; index < WEFT_SLOTS; index++) {
+        holders |= weft_slots.ranges[index].end > 0 ? weft_slot_bit(index) : 0;
+    }
+    return holders & weft_slots.busy;
+}
+
+static bool needs_pool(size_t bytes)
+{
+    return bytes > sizeof((weft_slot){0}).data;
+}
+
+weft_slot_set weft_slot_obstacles(int index, size_t bytes)
+{
+    if (weft_unlikely(weft_slots.busy & weft_slot_bit(index))) {
+        find_released();
+        if (weft_slots.busy & weft_slot_bit(index)) {
+            return weft_slot_bit(index);
+        }
+    }
+    return needs_pool(bytes) && weft_slots.next + bytes > weft_slots.limit ? find_room(bytes) : 0;
+}
+
+char *weft_slot_open(int index, size_t bytes)
+{
+    weft_slots.busy |= weft_slot_bit(index);
+    if (!needs_pool(bytes)) {
+        weft_slots.ranges[index].start = WEFT_BESIDE_FLAG;
+        weft_slots.ranges[index].end = 0;
+        return weft_slot_of(weft_slots.own_rank, index)->data;
+    }
+    const size_t start = weft_slots.next;
+    weft_slots.next += weft_round_up(bytes, PAIR_OF_LINES);
+    weft_slots.ranges[index].start = (uint32_t)start;
+    weft_slots.ranges[index].end = (uint32_t)weft_slots.next;
+    return weft_slots.pools + weft_slots.own_rank * WEFT_SLOT_POOL + start;
+}
+
+void weft_slot_wake(int rank)
+{
+    weft_doorbell *doorbell = weft_shm.channels[rank].doorbell;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (weft_unlikely(atomic_load_explicit(&doorbell->asleep, memory_order_relaxed))) {
+        weft_shm_wake(doorbell);
+    }
+}
+
+void weft_slots_quit(int index, uint64_t key)
+{
+    atomic_store(&weft_slots.quits[weft_slots.own_rank * WEFT_SLOTS + index], key);
+    atomic_store(weft_slots.any_quit, true);
+    weft_host_wake_all();
+}
+
+bool weft_slots_any_has_quit(int index, uint64_t key)
+{
+    for (size_t rank = 0; atomic_load(weft_slots.any_quit) && rank < weft_slots.ranks; rank++) {
+        if (weft_slots_have_quit((int)rank, index, key)) {
+            return true;
+        }
+    }
+    return false;
+}
