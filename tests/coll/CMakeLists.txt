@@ -50,12 +50,14 @@ weft_ranks_test(operations RANKS 1 3)
 weft_ranks_test(operations RANKS 4 WITH WEFT_COLLECTIVES=long WEFT_SEGMENT=8)
 weft_ranks_test(operations RANKS 4 VALGRIND)
 
-# The simulator has its own verbs in place of plan.c, and so needs nothing of src/p2p.
+# The simulator has its own verbs, and so needs nothing of src/p2p. Of src/transport it takes only
+# the layout of the slots.
 file(GLOB simulated CONFIGURE_DEPENDS simulator/*.c ${PROJECT_SOURCE_DIR}/src/coll/*.c)
-list(REMOVE_ITEM simulated ${PROJECT_SOURCE_DIR}/src/coll/plan.c
-     ${PROJECT_SOURCE_DIR}/src/coll/replay.c)
+foreach(replaced plan replay slots slot_write slot_read kinds)
+    list(REMOVE_ITEM simulated ${PROJECT_SOURCE_DIR}/src/coll/${replaced}.c)
+endforeach()
 add_library(simulator STATIC ${simulated})
-target_link_libraries(simulator PUBLIC weft_buffer)
+target_link_libraries(simulator PUBLIC weft_transport)
 
 add_executable(simulate simulate.c)
 target_link_libraries(simulate simulator)
@@ -63,18 +65,20 @@ add_test(NAME coll/simulate COMMAND simulate --check --per-host 6 allreduce 12 1
 set_tests_properties(coll/simulate PROPERTIES
     PASS_REGULAR_EXPRESSION "between hosts +[0-9]+ messages, 3145728 bytes")
 
-foreach(name simulated faults)
+foreach(name simulated simulated_slots simulated_costs faults)
     add_executable(coll_${name} ${name}.c ${PROJECT_SOURCE_DIR}/tests/support/unit.c)
     target_link_libraries(coll_${name} simulator PkgConfig::CHECK)
     add_test(NAME coll/${name} COMMAND coll_${name})
 endforeach()
 set_tests_properties(coll/simulated PROPERTIES COST 30)
+set_tests_properties(coll/simulated_slots PROPERTIES COST 12)
 
 # Each of these takes 16 million messages or more, so they run only with `ctest -C slow`.
 function(weft_slow_simulation placement collective bytes)
     set(name coll/slow/${collective}/${placement})
     add_test(NAME ${name} CONFIGURATIONS slow
-             COMMAND simulate --check --placement ${placement} --per-host 48 ${collective} 4096 ${bytes})
+             COMMAND simulate --check --untimed --placement ${placement} --per-host 48
+                     ${collective} 4096 ${bytes})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT WEFT_COLLECTIVES=long)
 endfunction()
 weft_slow_simulation(one-host bcast 5000)

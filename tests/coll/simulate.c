@@ -15,17 +15,24 @@ enum {
 
 static const char usage[] =
     "usage: simulate [OPTION]... COLLECTIVE RANKS BYTES\n"
-    "  COLLECTIVE        barrier, bcast, gather, scatter, allgather, allgatherv, alltoall, "
-    "reduce,\n"
-    "                    allreduce, reduce-scatter, reduce-scatterv, scan or exscan\n"
+    "  COLLECTIVE        barrier, bcast, gather, gatherv, scatter, scatterv, allgather,\n"
+    "                    allgatherv, alltoall, alltoallv, reduce, allreduce, reduce-scatter,\n"
+    "                    reduce-scatterv, scan or exscan\n"
     "  BYTES             of the vector or of one rank's block; may end in K or M\n"
     "  --placement WORD  one-host, own-hosts, block (the default), cyclic, uneven or random\n"
     "  --per-host RANKS  16 by default\n"
+    "  --topology WORD   of each host: amd-256 (the default), amd-96, intel-64 or intel-112\n"
+    "  --binding WORD    of its ranks to its cores: in-order (the default), by-socket or shuffled\n"
+    "  --slots WORD      on (the default), off, or as-messages (as when a writer has none to "
+    "spare)\n"
+    "  --crowded         choose as for hosts with too few cores; the time is still for a core "
+    "each\n"
     "  --operation WORD  ordered (as on floating-point numbers; the default), exact or user\n"
     "  --latency NS      of the network; 2000 by default\n"
     "  --bandwidth MB/S  of each host's link; 12500 by default\n"
-    "  --ignore-hosts    use the algorithms for one host\n"
+    "  --ignore-hosts    use the algorithms in messages for one host\n"
     "  --check           move real data, and check the result\n"
+    "  --untimed         count neither time nor cache lines, which is faster\n"
     "WEFT_COLLECTIVES and WEFT_SEGMENT act as they do in the library.\n";
 
 static _Noreturn void refuse(const char *text)
@@ -64,6 +71,21 @@ static void apply_option(int option, trial *t)
     case 'k':
         t->per_host = parse_number(optarg, 1, MOST_RANKS);
         break;
+    case 't':
+        t->topology = (topology)parse_word(optarg, topology_names);
+        break;
+    case 'n':
+        t->binding = (binding)parse_word(optarg, binding_names);
+        break;
+    case 's':
+        t->slots = (slot_play)parse_word(optarg, slot_play_names);
+        break;
+    case 'w':
+        t->crowded = true;
+        break;
+    case 'u':
+        t->untimed = true;
+        break;
     case 'o':
         t->operation = (operation)parse_word(optarg, operation_names);
         break;
@@ -90,6 +112,11 @@ static trial parse_arguments(int argc, char **argv)
     static const struct option options[] = {
         {"placement", required_argument, NULL, 'p'},
         {"per-host", required_argument, NULL, 'k'},
+        {"topology", required_argument, NULL, 't'},
+        {"binding", required_argument, NULL, 'n'},
+        {"slots", required_argument, NULL, 's'},
+        {"crowded", no_argument, NULL, 'w'},
+        {"untimed", no_argument, NULL, 'u'},
         {"operation", required_argument, NULL, 'o'},
         {"latency", required_argument, NULL, 'l'},
         {"bandwidth", required_argument, NULL, 'b'},
@@ -98,7 +125,7 @@ static trial parse_arguments(int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    trial t = {.placement = BLOCK, .per_host = 16, .without_data = true};
+    trial t = {.placement = BLOCK, .per_host = 16, .slots = AS_SLOTS, .without_data = true};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         apply_option(option, &t);
     }
@@ -116,6 +143,26 @@ static trial parse_arguments(int argc, char **argv)
     return t;
 }
 
+static void print_figures(const trial *t, const outcome *o)
+{
+    printf("ranks           %d, in %d units on %d hosts\n", t->ranks, o->units, o->hosts);
+    printf("chain of waits  %d, and %d between hosts\n", o->steps, o->network_steps);
+    printf("on hosts        %zu messages, %zu bytes, and %zu slots\n", o->on_hosts.messages,
+           o->on_hosts.bytes, o->slots);
+    printf("between hosts   %zu messages, %zu bytes\n", o->between_hosts.messages,
+           o->between_hosts.bytes);
+    printf("sent            %zu bytes at most by a rank\n", o->most_sent);
+    printf("copied          %zu bytes at most by a rank, and %zu in all\n", o->most_copied,
+           o->all_copied);
+    printf("scratch         %zu bytes\n", o->scratch);
+    if (!t->untimed) {
+        printf("cache lines     %zu across L3 caches, and %zu across sockets\n",
+               o->lines_across_caches, o->lines_across_sockets);
+        printf("writers         %d at most of a line\n", o->most_writers);
+        printf("simulated time  %.2f us\n", o->seconds * 1e6);
+    }
+}
+
 int main(int argc, char **argv)
 {
     const trial t = parse_arguments(argc, argv);
@@ -129,12 +176,6 @@ int main(int argc, char **argv)
         fprintf(stderr, "simulate: rank %d %s.\n", o.faulty_rank, describe_fault(o.fault));
         return EXIT_FAILURE;
     }
-    printf("ranks           %d, in %d units on %d hosts\n", t.ranks, o.units, o.hosts);
-    printf("steps           %d, and %d between hosts\n", o.steps, o.network_steps);
-    printf("on hosts        %zu messages, %zu bytes\n", o.on_hosts.messages, o.on_hosts.bytes);
-    printf("between hosts   %zu messages, %zu bytes\n", o.between_hosts.messages,
-           o.between_hosts.bytes);
-    printf("scratch         %zu bytes\n", o.scratch);
-    printf("simulated time  %.1f us\n", o.seconds * 1e6);
+    print_figures(&t, &o);
     return EXIT_SUCCESS;
 }

@@ -1,22 +1,5 @@
-/* Every collective and algorithm in the simulator, with bounds on what each may cost. */
-#include "base/settings.h"
-#include "coll/simulator/simulator.h"
-#include "support/unit.h"
-
-enum {
-    ELEMENT = sizeof(uint32_t),
-    MOST_SMALL = 130,
-    SEGMENT = 64 * 1024,
-};
-
-static int ceiling_log(int count)
-{
-    int bits = 0;
-    while (1 << bits < count) {
-        bits++;
-    }
-    return bits;
-}
+/* Every algorithm in messages in the simulator, with bounds on what each may cost. */
+#include "coll/trials.h"
 
 /* Some collectives run the same way wherever the ranks are. */
 static bool ignores_hosts(const trial *t)
@@ -25,23 +8,14 @@ static bool ignores_hosts(const trial *t)
            t->collective >= SCAN;
 }
 
-/* With a host for each rank, every message of such a collective counts as a crossing. */
+/* With a host for each rank, every message of such a collective counts as a crossing. The
+ * collectives whose lengths no rank knows have one algorithm, which simulated_slots.c tries. */
 static bool is_worth_trying(const trial *t)
 {
-    return !ignores_hosts(t) || t->placement == OWN_HOSTS;
-}
-
-/* Check's own assertions cost a system call even when they hold. */
-static void expect(bool holds, const char *what, const trial *t, const outcome *o)
-{
-    if (!holds) {
-        ck_abort_msg("%s of %zu bytes, %d ranks, %s by %d, %s, root %d, in place %d, setting %zu: "
-                     "rank %d %s (%d steps, %d and %zu bytes between %d hosts, %d units)",
-                     collective_names[t->collective], t->bytes, t->ranks,
-                     placement_names[t->placement], t->per_host, operation_names[t->operation],
-                     t->root, t->in_place, weft_settings.collectives, o->faulty_rank, what,
-                     o->steps, o->network_steps, o->between_hosts.bytes, o->hosts, o->units);
+    if (t->collective == GATHERV || t->collective == SCATTERV || t->collective == ALLTOALLV) {
+        return false;
     }
+    return !ignores_hosts(t) || t->placement == OWN_HOSTS;
 }
 
 static void expect_few_steps(const trial *t, const outcome *o)
@@ -86,8 +60,7 @@ static outcome run(const trial *t, size_t setting)
     weft_settings.collectives = setting;
     trial untimed = *t;
     untimed.untimed = true;
-    const outcome o = simulate(&untimed);
-    expect(o.fault == NO_FAULT, describe_fault(o.fault), t, &o);
+    const outcome o = simulate_faultless(&untimed);
     if (setting == WEFT_COLLECTIVES_AUTO) {
         return o;
     }
@@ -100,12 +73,6 @@ static outcome run(const trial *t, size_t setting)
         expect_few_steps(t, &o);
     }
     return o;
-}
-
-static int draw(uint64_t *seed, int limit)
-{
-    *seed = *seed * 6364136223846793005U + 1442695040888963407U;
-    return (int)((*seed >> 33) % limit);
 }
 
 /* Sets a segment that cuts a reduction into a few rounds, the last of them ragged. */
@@ -122,8 +89,7 @@ static void run_both_ways(trial t, uint64_t *seed)
     const int most = t.operation == USER ? 1500 : 5 * t.ranks;
     t.bytes = (size_t)ELEMENT * (1 + draw(seed, has_blocks(&t) ? 4 : most));
     const size_t owners = has_blocks(&t) ? 1 : t.ranks;
-    const bool ragged = t.collective == ALLGATHERV || t.collective == REDUCE_SCATTERV;
-    const size_t longest = t.bytes * (ragged ? t.ranks : 1);
+    const size_t longest = t.bytes * (has_ragged_blocks(&t) ? t.ranks : 1);
     weft_settings.segment = longest / owners / (1 + draw(seed, 2)) / (1 + draw(seed, 4)) + ELEMENT;
     run(&t, WEFT_COLLECTIVES_LONG);
 }

@@ -9,13 +9,6 @@ enum {
     WHOLE_VECTOR = 4096
 };
 
-uint32_t scramble(uint64_t value)
-{
-    value = (value + 1) * UINT64_C(0x9e3779b97f4a7c15);
-    value = (value ^ value >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
-    return (uint32_t)(value >> 32);
-}
-
 static uint32_t combine(uint32_t left, uint32_t right)
 {
     if (world.trial->operation == EXACT) {
@@ -33,16 +26,32 @@ static void kernel(void *out, const void *left, const void *right, size_t count)
 
 bool has_blocks(const trial *t)
 {
-    return (t->collective >= GATHER && t->collective <= ALLTOALL) ||
+    return (t->collective >= GATHER && t->collective <= ALLTOALLV) ||
            t->collective == REDUCE_SCATTER || t->collective == REDUCE_SCATTERV;
 }
 
+bool has_ragged_blocks(const trial *t)
+{
+    return t->collective == GATHERV || t->collective == SCATTERV || t->collective == ALLGATHERV ||
+           t->collective == REDUCE_SCATTERV;
+}
+
+/* In an alltoallv, this is the room for a block. */
 static size_t block_bytes(const trial *t, int rank)
 {
-    if (t->collective == ALLGATHERV || t->collective == REDUCE_SCATTERV) {
+    if (has_ragged_blocks(t)) {
         return t->bytes * (rank == t->root ? (size_t)t->ranks : scramble(rank + t->ranks) % 3);
     }
-    return t->collective == BARRIER ? 0 : t->bytes;
+    return t->collective == BARRIER ? 0 : t->collective == ALLTOALLV ? 2 * t->bytes : t->bytes;
+}
+
+/* The length of the block that one rank has for another. In place, both ways are equal. */
+static size_t bytes_between(const trial *t, int from, int to)
+{
+    if (t->collective != ALLTOALLV) {
+        return block_bytes(t, from);
+    }
+    return t->bytes * (scramble((uint64_t)from * (t->in_place ? 1 : t->ranks) + to) % 3);
 }
 
 size_t whole_bytes(const trial *t)
@@ -54,14 +63,29 @@ size_t whole_bytes(const trial *t)
     return bytes;
 }
 
+static bool gathers_to_root(const trial *t)
+{
+    return t->collective == GATHER || t->collective == GATHERV;
+}
+
+static bool scatters_from_root(const trial *t)
+{
+    return t->collective == SCATTER || t->collective == SCATTERV;
+}
+
+static bool exchanges(const trial *t)
+{
+    return t->collective == ALLTOALL || t->collective == ALLTOALLV;
+}
+
 static bool gathers(const trial *t)
 {
-    return t->collective == GATHER || t->collective == ALLGATHER || t->collective == ALLGATHERV;
+    return gathers_to_root(t) || t->collective == ALLGATHER || t->collective == ALLGATHERV;
 }
 
 static bool scatters(const trial *t)
 {
-    return has_blocks(t) && !gathers(t) && t->collective != ALLTOALL;
+    return has_blocks(t) && !gathers(t) && !exchanges(t);
 }
 
 static size_t whole_of_world(void)
@@ -79,37 +103,46 @@ static void user_function(void *in, void *inout, int *length, MPI_Datatype *type
     kernel(inout, in, inout, *length);
 }
 
-/* Byte `index` of a rank's input. */
-static uint8_t input(int rank, size_t index)
+static uint32_t input_element(int rank, size_t index)
 {
-    return (uint8_t)scramble((uint64_t)index << 32 | (uint32_t)rank);
+    return scramble((uint64_t)index << 32 | (uint32_t)rank);
 }
 
 static void write_input(uint8_t *to, int rank, size_t bytes)
 {
-    for (size_t i = 0; i < bytes; i++) {
-        to[i] = input(rank, i);
+    for (size_t at = 0; at < bytes; at += ELEMENT) {
+        const uint32_t element = input_element(rank, at / ELEMENT);
+        if (at + ELEMENT <= bytes) {
+            memcpy(to + at, &element, ELEMENT);
+        } else {
+            memcpy(to + at, &element, bytes - at);
+        }
     }
 }
 
 static bool holds_input(const uint8_t *at, int rank, size_t offset, size_t bytes)
 {
-    for (size_t i = 0; i < bytes; i++) {
-        if (at[i] != input(rank, offset + i)) {
+    for (size_t i = 0; i < bytes;) {
+        const uint32_t element = input_element(rank, (offset + i) / ELEMENT);
+        const size_t within = (offset + i) % ELEMENT;
+        const bool is_whole = within == 0 && i + ELEMENT <= bytes;
+        if (is_whole ? memcmp(at + i, &element, ELEMENT) != 0
+                     : at[i] != ((const uint8_t *)&element)[within]) {
             return false;
         }
+        i += is_whole ? ELEMENT : 1;
     }
     return true;
 }
 
 static bool has_data(const trial *t, int rank)
 {
-    return t->collective != SCATTER || rank == t->root;
+    return !scatters_from_root(t) || rank == t->root;
 }
 
 static bool has_result(const trial *t, int rank)
 {
-    if (t->collective == REDUCE || t->collective == GATHER) {
+    if (t->collective == REDUCE || gathers_to_root(t)) {
         return rank == t->root;
     }
     return t->collective != EXSCAN || rank > 0;
@@ -129,7 +162,7 @@ static void prepare_buffers(const trial *t, program *p)
         const weft_buffer both = new_buffer(p, world.type, whole);
         const size_t own = world.bounds[p->rank];
         p->data = weft_slice(both, gathers(t) ? own : 0, data_bytes);
-        p->result = weft_slice(both, t->collective == SCATTER ? own : 0, result_bytes);
+        p->result = weft_slice(both, scatters_from_root(t) ? own : 0, result_bytes);
     } else {
         const weft_buffer absent = {0};
         p->data = has_data(t, p->rank) ? new_buffer(p, world.type, data_bytes) : absent;
@@ -151,10 +184,29 @@ void prepare_data(void)
     for (int rank = 0; rank < t->ranks; rank++) {
         world.bounds[rank + 1] = world.bounds[rank] + block_bytes(t, rank);
     }
+    if (t->collective == ALLTOALLV) {
+        world.blocks = allocate(2 * (size_t)t->ranks * t->ranks, sizeof *world.blocks);
+    }
     for (int rank = 0; rank < t->ranks; rank++) {
         world.programs[rank].plan.reduction = world.reduction;
         prepare_buffers(t, &world.programs[rank]);
     }
+}
+
+static weft_blocks bounded(weft_buffer whole)
+{
+    return (weft_blocks){.whole = whole, .bounds = world.bounds};
+}
+
+static void call_alltoallv(const trial *t, program *p)
+{
+    weft_buffer *outgoing = world.blocks + 2 * (size_t)t->ranks * p->rank;
+    weft_buffer *incoming = t->in_place ? outgoing : outgoing + t->ranks;
+    for (int peer = 0; peer < t->ranks; peer++) {
+        outgoing[peer] = weft_slice(p->data, world.bounds[peer], bytes_between(t, p->rank, peer));
+        incoming[peer] = weft_slice(p->result, world.bounds[peer], bytes_between(t, peer, p->rank));
+    }
+    weft_alltoallv(&p->plan, weft_listed_blocks(outgoing), weft_listed_blocks(incoming));
 }
 
 void call_collective(program *p)
@@ -174,9 +226,17 @@ void call_collective(program *p)
     case SCATTER:
         weft_scatter(&p->plan, p->data, p->result, t->root);
         break;
+    case GATHERV:
+        weft_gatherv(&p->plan, p->data, bounded(p->result), t->root);
+        break;
+    case SCATTERV:
+        weft_scatterv(&p->plan, bounded(p->data), p->result, t->root);
+        break;
+    case ALLTOALLV:
+        call_alltoallv(t, p);
+        break;
     case ALLGATHERV:
-        weft_allgatherv(&p->plan, p->data,
-                        (weft_blocks){.whole = p->result, .bounds = world.bounds});
+        weft_allgatherv(&p->plan, p->data, bounded(p->result));
         break;
     case ALLGATHER:
         weft_allgather(&p->plan, p->data, p->result);
@@ -194,8 +254,7 @@ void call_collective(program *p)
         weft_reduce_scatter(&p->plan, weft_equal_blocks(p->data, t->bytes), p->result);
         break;
     case REDUCE_SCATTERV:
-        weft_reduce_scatter(&p->plan, (weft_blocks){.whole = p->data, .bounds = world.bounds},
-                            p->result);
+        weft_reduce_scatter(&p->plan, bounded(p->data), p->result);
         break;
     case SCAN:
     case EXSCAN:
@@ -243,17 +302,17 @@ static void grow_to(growing_tree *tree, int ranks)
 static bool is_right(const trial *t, const program *p, growing_tree *tree)
 {
     const uint8_t *result = weft_dense_address(&p->result, 0);
-    const size_t own = scatters(t) || t->collective == ALLTOALL ? world.bounds[p->rank] : 0;
+    const size_t own = scatters(t) || exchanges(t) ? world.bounds[p->rank] : 0;
     if (t->collective >= REDUCE) {
         grow_to(tree, t->collective < SCAN ? t->ranks : p->rank + (t->collective == SCAN));
         return p->result.bytes == 0 ||
                (tree->value && memcmp(result, tree->value + own, p->result.bytes) == 0);
     }
-    if (!has_blocks(t) || t->collective == SCATTER) {
+    if (!has_blocks(t) || scatters_from_root(t)) {
         return holds_input(result, t->root, own, p->result.bytes);
     }
     for (int from = 0; from < t->ranks; from++) {
-        if (!holds_input(result + world.bounds[from], from, own, block_bytes(t, from))) {
+        if (!holds_input(result + world.bounds[from], from, own, bytes_between(t, from, p->rank))) {
             return false;
         }
     }

@@ -13,12 +13,7 @@ enum {
 static ucontext_t player;
 static char *stacks;
 
-static program *program_of(weft_plan *plan)
-{
-    return weft_container_of(plan, program, plan);
-}
-
-static void emit(weft_plan *plan, action a)
+void emit(weft_plan *plan, action a)
 {
     program *p = program_of(plan);
     p->actions[p->made++] = a;
@@ -27,8 +22,7 @@ static void emit(weft_plan *plan, action a)
     }
 }
 
-/* The address of a buffer that must have this length, and be part of one that the rank owns. */
-static uintptr_t address_of(weft_plan *plan, weft_buffer buffer, size_t bytes)
+uintptr_t address_of(weft_plan *plan, weft_buffer buffer, size_t bytes)
 {
     const program *p = program_of(plan);
     if (buffer.bytes != bytes) {
@@ -152,7 +146,8 @@ static void start_program(program *p, int rank, const weft_host_map *map)
     p->plan.rank = rank;
     p->plan.size = world.trial->ranks;
     p->plan.map = map;
-    p->plan.crowded = world.trial->crowded && !map;
+    p->plan.crowded = world.trial->crowded;
+    p->plan.has_slots = world.trial->slots != NO_SLOTS && !world.trial->ignore_hosts;
     getcontext(&p->context);
     p->context.uc_stack.ss_sp = stacks + (size_t)rank * STACK_BYTES;
     p->context.uc_stack.ss_size = STACK_BYTES;
@@ -179,11 +174,12 @@ void start_programs(const weft_host_map *map)
 void stop_programs(void)
 {
     for (int rank = 0; rank < world.trial->ranks; rank++) {
-        const program *p = &world.programs[rank];
+        program *p = &world.programs[rank];
         for (size_t i = 0; i < p->owned_count && !world.trial->without_data; i++) {
             free(p->owned[i].base);
         }
         free(p->owned);
+        free_parts(p);
     }
     free(world.programs);
 }

@@ -9,14 +9,17 @@
 machine world;
 
 const char *const collective_names[] = {
-    "barrier",         "bcast",    "gather", "scatter",   "allgather",
-    "allgatherv",      "alltoall", "reduce", "allreduce", "reduce-scatter",
-    "reduce-scatterv", "scan",     "exscan", NULL,
+    "barrier",        "bcast",           "gather",   "gatherv",   "scatter", "scatterv",
+    "allgather",      "allgatherv",      "alltoall", "alltoallv", "reduce",  "allreduce",
+    "reduce-scatter", "reduce-scatterv", "scan",     "exscan",    NULL,
 };
 const char *const placement_names[] = {
     "one-host", "own-hosts", "block", "cyclic", "uneven", "random", NULL,
 };
 const char *const operation_names[] = {"ordered", "exact", "user", NULL};
+const char *const slot_play_names[] = {"off", "on", "as-messages", NULL};
+const char *const topology_names[] = {"amd-256", "amd-96", "intel-64", "intel-112", NULL};
+const char *const binding_names[] = {"in-order", "by-socket", "shuffled", NULL};
 
 const char *describe_fault(fault f)
 {
@@ -31,13 +34,20 @@ const char *describe_fault(fault f)
         [OUT_OF_BOUNDS] = "went outside its buffers",
         [VECTOR_CUT] = "gave a user's operation part of a short vector",
         [LEFT_EARLY] = "left a barrier without having heard from every rank",
+        [PARTS_MISLISTED] = "listed parts that its verb cannot take",
+        [PEER_ON_OTHER_HOST] = "listed a part for a rank on another host",
+        [WROTE_TWICE] = "wrote two slots in one phase",
+        [SLOT_TOO_LONG] = "wrote more in one round than a slot holds",
+        [TOTALS_DIFFER] = "began a stage with another total than its writer's",
+        [WRONG_PART] = "read a part that was not written for it",
+        [SLOT_UNREAD] = "wrote a part that was never read",
     };
     return descriptions[f];
 }
 
 void *resize(void *memory, size_t count, size_t each)
 {
-    memory = reallocarray(memory, weft_max(count, 1), each);
+    memory = reallocarray(memory, weft_max(count, 1), weft_max(each, 1));
     if (!memory) {
         fprintf(stderr, "There is no memory for %zu items of %zu bytes.\n", count, each);
         exit(EXIT_FAILURE);
@@ -64,6 +74,7 @@ outcome simulate(const trial *t)
     weft_datatypes_start();
     world = (machine){.trial = t, .host_of = allocate(t->ranks, sizeof(int))};
     place_ranks();
+    bind_ranks();
     weft_host_map *map = NULL;
     if (!t->ignore_hosts && weft_host_map_new(world.host_of, t->ranks, &map) != MPI_SUCCESS) {
         fputs("There is no memory for the map of hosts.\n", stderr);
@@ -78,7 +89,9 @@ outcome simulate(const trial *t)
     }
     stop_programs();
     free(map);
+    free(world.blocks);
     free(world.bounds);
+    free(world.seats);
     free(world.host_of);
     weft_unlock();
     return world.outcome;
