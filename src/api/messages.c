@@ -140,8 +140,7 @@ int weft_api_sendrecv(weft_buffer data, int dest, int sendtag, weft_buffer into,
     if (send) {
         weft_request_adopt(receive, send);
     }
-    /* The receive is posted before a long send, so that it can take the peer's single-copy eager
-     * message while this rank's own is outstanding. */
+    /* The receive is posted before a long send, so that the peer's message is not unexpected. */
     weft_receive_start(receive);
     if (send) {
         set_off(send, WEFT_SEND_BLOCKING, false);

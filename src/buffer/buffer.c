@@ -19,7 +19,6 @@ void weft_buffer_stream(const weft_buffer *from, size_t offset, size_t length, v
             weft_move_streaming((char *)out + done, bounce, piece);
         }
     }
-    weft_move_fence();
 }
 
 WEFT_NOINLINE static void copy_through_bounce(const weft_buffer *to, const weft_buffer *from)

@@ -111,7 +111,7 @@ static inline void weft_buffer_write(const weft_buffer *to, size_t offset, size_
     }
 }
 
-/* As weft_buffer_read, but past the cache. */
+/* As weft_buffer_read, but past the cache. It needs a weft_move_fence afterwards. */
 void weft_buffer_stream(const weft_buffer *from, size_t offset, size_t length, void *out);
 
 /* Copies all of `from` to the start of `to`, whose type and memory may differ. Only a device can

@@ -151,8 +151,13 @@ void weft_scan_direct(weft_plan *plan, weft_buffer data, weft_buffer result, boo
 
 void weft_barrier_shared(weft_plan *plan);
 void weft_bcast_shared(weft_plan *plan, weft_buffer data, int root, size_t chunk);
-void weft_gather_shared(weft_plan *plan, weft_buffer mine, weft_blocks all, int root);
-void weft_scatter_shared(weft_plan *plan, weft_blocks all, weft_buffer mine, int root);
+
+/* Blocks of any lengths. One over `longest` goes as a message. */
+void weft_gather_shared(weft_plan *plan, weft_buffer mine, weft_blocks all, int root,
+                        size_t longest);
+void weft_scatter_shared(weft_plan *plan, weft_blocks all, weft_buffer mine, int root,
+                         size_t longest);
+
 void weft_allgather_shared(weft_plan *plan, weft_buffer mine, weft_blocks all, size_t longest,
                            size_t chunk);
 

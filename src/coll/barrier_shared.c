@@ -23,7 +23,7 @@ void weft_fan_in(weft_plan *plan, int root)
 void weft_barrier_shared(weft_plan *plan)
 {
     const weft_buffer nothing = weft_bytes(NULL, 0);
-    if (plan->size > weft_most_in_one_group(plan->crowded)) {
+    if (plan->size > weft_most_in_one_exchange(plan->crowded)) {
         weft_fan_in(plan, 0);
         weft_bcast_shared(plan, nothing, 0, 1);
         return;

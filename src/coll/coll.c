@@ -129,11 +129,13 @@ WEFT_NOINLINE static void bcast_on_hosts(weft_plan *plan, weft_buffer data, int 
 
 void weft_bcast(weft_plan *plan, weft_buffer data, int root)
 {
-    if (is_local(plan, data, data) || (weft_uses_slots(plan) && weft_try_bcast(plan, data, root))) {
+    if (is_local(plan, data, data)) {
         return;
     }
     if (plan->map) {
         bcast_on_hosts(plan, data, root);
+    } else if (weft_uses_slots(plan)) {
+        weft_bcast_in_slots(plan, data, root);
     } else if (is_long(plan->size, data.bytes, bcast_rule)) {
         WEFT_CHOOSE(bcast_ring, plan, data, root);
     } else {
@@ -149,7 +151,7 @@ bool weft_gathers_directly(int ranks, size_t block)
 void weft_gatherv(weft_plan *plan, weft_buffer mine, weft_blocks all, int root)
 {
     if (weft_uses_slots(plan)) {
-        WEFT_CHOOSE(gather_shared, plan, mine, all, root);
+        WEFT_CHOOSE(gather_shared, plan, mine, all, root, weft_longest_one_way(plan));
     } else {
         WEFT_CHOOSE(gather_direct, plan, mine, all, root);
     }
@@ -158,7 +160,7 @@ void weft_gatherv(weft_plan *plan, weft_buffer mine, weft_blocks all, int root)
 void weft_scatterv(weft_plan *plan, weft_blocks all, weft_buffer mine, int root)
 {
     if (weft_uses_slots(plan)) {
-        WEFT_CHOOSE(scatter_shared, plan, all, mine, root);
+        WEFT_CHOOSE(scatter_shared, plan, all, mine, root, weft_longest_one_way(plan));
     } else {
         WEFT_CHOOSE(scatter_direct, plan, all, mine, root);
     }
@@ -195,7 +197,7 @@ void weft_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all)
         return;
     }
     const weft_blocks blocks = weft_equal_blocks(all, mine.bytes);
-    if (weft_uses_slots(plan) && weft_try_allgather(plan, mine, blocks)) {
+    if (weft_try_allgather(plan, mine, blocks)) {
         return;
     }
     if (plan->map) {
@@ -209,7 +211,7 @@ void weft_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all)
 
 void weft_allgatherv(weft_plan *plan, weft_buffer mine, weft_blocks all)
 {
-    if (weft_uses_slots(plan) && weft_try_allgather(plan, mine, all)) {
+    if (weft_try_allgather(plan, mine, all)) {
         return;
     }
     if (is_long(plan->size, weft_total_of_blocks(all, plan->size), allgatherv_rule)) {
@@ -229,8 +231,7 @@ void weft_alltoall(weft_plan *plan, weft_buffer outgoing, weft_buffer incoming)
     const size_t block = outgoing.bytes / plan->size;
     const weft_blocks out = weft_equal_blocks(outgoing, block);
     const weft_blocks in = weft_equal_blocks(incoming, block);
-    if (weft_uses_slots(plan) && !weft_same_place(&outgoing, &incoming) &&
-        weft_try_alltoall(plan, out, in)) {
+    if (!weft_same_place(&outgoing, &incoming) && weft_try_alltoall(plan, out, in)) {
         return;
     }
     if (is_long(plan->size, outgoing.bytes, alltoall_rule)) {
@@ -267,8 +268,7 @@ WEFT_NOINLINE static void reduce_on_hosts(weft_plan *plan, weft_buffer data, wef
 
 void weft_reduce(weft_plan *plan, weft_buffer data, weft_buffer result, int root)
 {
-    if (is_local(plan, data, result) ||
-        (weft_uses_slots(plan) && weft_try_reduce(plan, data, result, root))) {
+    if (is_local(plan, data, result) || weft_try_reduce(plan, data, result, root)) {
         return;
     }
     if (plan->map) {
@@ -319,8 +319,7 @@ WEFT_NOINLINE static void allreduce_on_hosts(weft_plan *plan, weft_buffer data, 
 
 void weft_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result)
 {
-    if (is_local(plan, data, result) ||
-        (weft_uses_slots(plan) && weft_try_allreduce(plan, data, result))) {
+    if (is_local(plan, data, result) || weft_try_allreduce(plan, data, result)) {
         return;
     }
     if (plan->map) {
@@ -366,7 +365,7 @@ WEFT_NOINLINE static void move_to_front(weft_plan *plan, weft_buffer front, weft
 /* Returns false, having done nothing, if the data is too short to be scattered as it is reduced. */
 static bool scatter_reducing(weft_plan *plan, weft_blocks data, weft_buffer mine)
 {
-    if (weft_uses_slots(plan) && weft_try_reduce_scatter(plan, data, mine)) {
+    if (weft_try_reduce_scatter(plan, data, mine)) {
         return true;
     }
     const rule r = plan->map ? reduce_scatter_hosts_rule : reduce_scatter_rule;

@@ -34,6 +34,12 @@ static inline int weft_most_in_one_group(bool crowded)
     return crowded ? 32 : 8;
 }
 
+/* Up to so many ranks do best to each read all the others' flags. */
+static inline int weft_most_in_one_exchange(bool crowded)
+{
+    return crowded ? 16 : 8;
+}
+
 /* `where` has each rank's locality, or is NULL if those are not to count. The hierarchy is one
  * allocation, for free(). */
 int weft_hierarchy_new(const weft_locality *where, int size, bool crowded, weft_hierarchy **made);

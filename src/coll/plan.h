@@ -41,6 +41,7 @@ typedef struct {
     uint64_t stage;
     size_t total;
     uint32_t number;
+    uint32_t longest_part;
 } weft_phase;
 
 typedef struct {

@@ -3,7 +3,7 @@
 
 weft_buffer weft_reduce_on_host(weft_plan *plan, weft_buffer mine, weft_buffer sum, int root)
 {
-    if (weft_uses_slots(plan) && weft_try_reduce(plan, mine, sum, root)) {
+    if (weft_try_reduce(plan, mine, sum, root)) {
         weft_plan_wait(plan);
         return sum;
     }

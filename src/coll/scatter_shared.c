@@ -3,9 +3,11 @@
 
 /* Scatter in shared memory: the root writes all blocks to one slot, and each rank reads its own.
  * Cost: latency + (p + 1) * block / bandwidth. */
-void weft_scatter_shared(weft_plan *plan, weft_blocks all, weft_buffer mine, int root)
+void weft_scatter_shared(weft_plan *plan, weft_blocks all, weft_buffer mine, int root,
+                         size_t longest)
 {
     weft_plan_begin_stage(plan, 0);
+    weft_plan_limit_parts(plan, longest);
     if (plan->rank != root) {
         weft_plan_part(plan, mine, root);
         weft_plan_read(plan, plan->rank);

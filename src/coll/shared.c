@@ -5,24 +5,27 @@
 #include "coll/coll.h"
 #include "coll/slots.h"
 
-#include <stdlib.h>
-#define KNOB(name, value)                                      \
-    ({                                                         \
-        static long k = -1;                                    \
-        if (k < 0) {                                           \
-            k = getenv(#name) ? atol(getenv(#name)) : (value); \
-        }                                                      \
-        (size_t) k;                                            \
-    })
-
 enum {
     KiB = 1024,
     SEGMENTS_A_ROUND = 4,
+    LONGEST_IN_MESSAGES_FOR_A_PAIR = 4 * KiB,
+
+    /* Up to here one rank reduces for its whole group. */
+    LONGEST_UNDIVIDED_REDUCE = 4 * KiB,
+    LONGEST_UNDIVIDED_ALLREDUCE = 8 * KiB, /* of the group's operands together */
+    LONGEST_UNDIVIDED_FOR_A_PAIR = 128 * KiB,
+
+    /* Beyond this an alltoall has left the caches, where a single copy is the quicker. */
+    LONGEST_ALLTOALL = 4 * KiB * KiB,
+
+    /* With more ranks, a round would have too little for each. */
+    MOST_RANKS_IN_ROUNDS = 64,
+    SHORTEST_SCATTERED_BLOCK = 256, /* among ranks that form several groups */
 };
 
 static size_t round_length(void)
 {
-    return weft_min(SEGMENTS_A_ROUND * weft_settings.segment, KNOB(K_ROUND, WEFT_LONGEST_ROUND));
+    return weft_min(SEGMENTS_A_ROUND * weft_settings.segment, WEFT_LONGEST_ROUND);
 }
 
 static size_t whole_elements(size_t bytes, weft_buffer data)
@@ -35,60 +38,50 @@ size_t weft_round_for(weft_buffer data)
     return data.bytes <= round_length() ? data.bytes : whole_elements(round_length(), data);
 }
 
+/* `bytes` is what this rank has for each of the others, as they have for it. */
+static bool exchanges_in_slots(const weft_plan *plan, size_t bytes)
+{
+    return (plan->size > 2 || bytes > LONGEST_IN_MESSAGES_FOR_A_PAIR) && weft_may_use_slots(plan) &&
+           !plan->map;
+}
+
 /* Short chunks let readers begin early. Where they must wait for a core, that gains nothing. */
-static size_t chunk_length(const weft_plan *plan)
+void weft_bcast_in_slots(weft_plan *plan, weft_buffer data, int root)
 {
-    return weft_max(round_length() / (plan->crowded ? KNOB(K_CCHUNK, 2) : KNOB(K_CHUNK, 8)), 1);
-}
-
-/* Between two ranks with a core each, long data has one reader, and messages move it sooner. */
-static bool is_long_for_a_pair(const weft_plan *plan, size_t bytes)
-{
-    return plan->size == 2 && bytes > KNOB(K_PAIR, 1024);
-}
-
-static bool is_one_group(const weft_plan *plan)
-{
-    return plan->size <= weft_most_in_one_group(plan->crowded);
-}
-
-bool weft_try_bcast(weft_plan *plan, weft_buffer data, int root)
-{
-    if (is_long_for_a_pair(plan, data.bytes)) {
-        return false;
-    }
-    WEFT_CHOOSE(bcast_shared, plan, data, root, chunk_length(plan));
-    return true;
+    const size_t chunk = weft_max(round_length() / (plan->crowded ? 2 : 8), 1);
+    WEFT_CHOOSE(bcast_shared, plan, data, root, chunk);
 }
 
 bool weft_try_allgather(weft_plan *plan, weft_buffer mine, weft_blocks all)
 {
     const size_t longest = all.list || all.bounds ? weft_longest_block(all, plan->size) : all.unit;
-    if (is_long_for_a_pair(plan, longest)) {
+    if (!exchanges_in_slots(plan, longest)) {
         return false;
     }
-    WEFT_CHOOSE(allgather_shared, plan, mine, all, longest, round_length() / KNOB(K_AGCHUNK, 2));
+    WEFT_CHOOSE(allgather_shared, plan, mine, all, longest, round_length() / 2);
     return true;
 }
 
 bool weft_try_alltoall(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming)
 {
     const size_t block = outgoing.unit;
-    const size_t chunk = weft_max(round_length() / plan->size, 1);
-    if (is_long_for_a_pair(plan, block) || block > KNOB(K_A2A, 1 << 30) ||
-        (block > chunk && plan->size > 64)) {
+    const size_t bytes = outgoing.whole.bytes;
+    if (!exchanges_in_slots(plan, block) || bytes > LONGEST_ALLTOALL ||
+        (bytes > round_length() && plan->size > MOST_RANKS_IN_ROUNDS)) {
         return false;
     }
-    WEFT_CHOOSE(alltoall_shared, plan, outgoing, incoming, block, chunk);
+    WEFT_CHOOSE(alltoall_shared, plan, outgoing, incoming, block,
+                weft_max(round_length() / plan->size, 1));
     return true;
 }
 
+/* Where ranks wait for cores, dividing the work of one round only adds to it. */
 bool weft_try_reduce(weft_plan *plan, weft_buffer data, weft_buffer result, int root)
 {
-    if (!weft_reduces_in_slots(plan, data) || is_long_for_a_pair(plan, data.bytes)) {
+    if (!weft_uses_slots(plan) || !weft_reduces_in_slots(plan, data)) {
         return false;
     }
-    if (data.bytes <= (plan->crowded ? KNOB(K_CRED, 64 * KiB) : KNOB(K_RED, 4 * KiB))) {
+    if (data.bytes <= (plan->crowded ? WEFT_LONGEST_ROUND : LONGEST_UNDIVIDED_REDUCE)) {
         WEFT_CHOOSE(reduce_shared, plan, data, result, root, weft_round_for(data));
         return true;
     }
@@ -100,14 +93,22 @@ bool weft_try_reduce(weft_plan *plan, weft_buffer data, weft_buffer result, int 
     return true;
 }
 
-bool weft_try_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result)
+static bool is_undivided(const weft_plan *plan, size_t bytes)
 {
-    if (!weft_reduces_in_slots(plan, data) ||
-        (plan->size == 2 && data.bytes > KNOB(K_ARPAIR, 1 << 30))) {
-        return false;
+    if (plan->size == 2) {
+        return bytes <= LONGEST_UNDIVIDED_FOR_A_PAIR;
     }
     const size_t group = weft_min(plan->size, weft_most_in_one_group(plan->crowded));
-    if (data.bytes * group <= KNOB(K_AR, 8 * KiB)) {
+    return (int)group <= weft_most_in_one_exchange(plan->crowded) &&
+           bytes * group <= LONGEST_UNDIVIDED_ALLREDUCE;
+}
+
+bool weft_try_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result)
+{
+    if (!exchanges_in_slots(plan, data.bytes) || !weft_reduces_in_slots(plan, data)) {
+        return false;
+    }
+    if (is_undivided(plan, data.bytes)) {
         WEFT_CHOOSE(allreduce_shared, plan, data, result);
         return true;
     }
@@ -121,14 +122,15 @@ bool weft_try_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result)
 
 bool weft_try_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result)
 {
-    const bool is_one_round = data.whole.bytes <= round_length();
-    if (!weft_reduces_in_slots(plan, data.whole) || (!is_one_round && plan->size > 64) ||
-        (!is_one_group(plan) && data.whole.bytes < (size_t)256 * plan->size) ||
-        (plan->size == 2 && data.whole.bytes > KNOB(K_RSPAIR, 1 << 30))) {
+    const size_t bytes = data.whole.bytes;
+    const bool is_one_round = bytes <= round_length();
+    if (!exchanges_in_slots(plan, bytes / 2) || !weft_reduces_in_slots(plan, data.whole) ||
+        (!is_one_round && plan->size > MOST_RANKS_IN_ROUNDS) ||
+        (plan->size > weft_most_in_one_group(plan->crowded) &&
+         bytes < (size_t)SHORTEST_SCATTERED_BLOCK * plan->size)) {
         return false;
     }
     WEFT_CHOOSE(reduce_scatter_shared, plan, data, result,
-                is_one_round ? data.whole.bytes
-                             : whole_elements(round_length() / plan->size, data.whole));
+                is_one_round ? bytes : whole_elements(round_length() / plan->size, data.whole));
     return true;
 }

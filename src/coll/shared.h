@@ -1,5 +1,5 @@
-/* Chooses among the algorithms in shared memory, for coll.c. Each function returns false, having
- * done nothing, if messages serve better. It is called only where weft_uses_slots holds. */
+/* Chooses among the algorithms in shared memory, for coll.c. A function that *tries* returns false,
+ * having done nothing, if messages serve better. */
 #pragma once
 
 #include "base/settings.h"
@@ -15,9 +15,11 @@ static inline bool weft_may_use_slots(const weft_plan *plan)
     return plan->has_slots && !plan->devices && weft_settings.collectives == WEFT_COLLECTIVES_AUTO;
 }
 
+/* Between two ranks every slot has one reader, and messages do as well, unless both ranks have long
+ * data for each other. */
 static inline bool weft_uses_slots(const weft_plan *plan)
 {
-    return weft_may_use_slots(plan) && !plan->map && plan->size > 1;
+    return plan->size > 2 && weft_may_use_slots(plan) && !plan->map;
 }
 
 /* Whether slots can hold the operands of the plan's reduction as they are. */
@@ -26,7 +28,9 @@ static inline bool weft_reduces_in_slots(const weft_plan *plan, weft_buffer data
     return plan->reduction.kernel && data.type->dense;
 }
 
-bool weft_try_bcast(weft_plan *plan, weft_buffer data, int root);
+/* Only where weft_uses_slots holds. */
+void weft_bcast_in_slots(weft_plan *plan, weft_buffer data, int root);
+
 bool weft_try_allgather(weft_plan *plan, weft_buffer mine, weft_blocks all);
 bool weft_try_alltoall(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming);
 bool weft_try_reduce(weft_plan *plan, weft_buffer data, weft_buffer result, int root);
@@ -42,4 +46,11 @@ size_t weft_round_for(weft_buffer data);
 static inline bool weft_alltoall_is_cut(const weft_plan *plan, size_t bytes)
 {
     return !plan->map && bytes > WEFT_LONGEST_ROUND;
+}
+
+/* The longest block of a gather or a scatter that is written to a slot. A message is copied once,
+ * or else in pieces that the reader takes while the next is written, if it has a core to do so. */
+static inline size_t weft_longest_one_way(const weft_plan *plan)
+{
+    return plan->crowded ? WEFT_LONGEST_ROUND : 16 * 1024;
 }

@@ -10,7 +10,7 @@
 enum {
     SPINS = 48, /* before the progress loop takes over */
     PREFETCHED = 512,
-    TILE = 2048,
+    TILE = 1024,
     MOST_PARTIAL_SUMS = 12,
 };
 _Static_assert(WEFT_MOST_LOCAL_RANKS < 1 << MOST_PARTIAL_SUMS, "one for each height of the tree");
@@ -159,7 +159,6 @@ static bool poll_for_parts(weft_poller *poller)
 void weft_plan_start_read(weft_plan *plan, const weft_slot_step *step)
 {
     const bool skips = weft_plan_skips_slots(plan);
-    const int index = weft_slot_index(plan, &step->phase);
     plan->polled = *step;
     plan->missing = 0;
     if (weft_unlikely(plan->arrivals)) {
@@ -170,7 +169,6 @@ void weft_plan_start_read(weft_plan *plan, const weft_slot_step *step)
     for (weft_part *part = parts; part < parts + step->count; part++) {
         part->state = WEFT_PART_TAKEN;
         if (part->local_rank >= 0 && !skips) {
-            weft_fetch_line((const char *)weft_slot_of(part->local_rank, index));
             part->state = WEFT_PART_MISSING;
             plan->missing++;
         }

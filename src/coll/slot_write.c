@@ -5,12 +5,8 @@
 #include "transport/shuffle.h"
 
 enum {
-    /* A longer part that has a single reader goes as a message, which is copied once, or else in
-     * pieces that the reader takes while the next is written. */
-    LONGEST_OWN_PART = 16 * 1024,
-    LONGEST_OWN_PART_IF_CROWDED = 256 * 1024,
-
     SHORTEST_SYNCHRONOUS = 8 * 1024,
+    SHORTEST_STREAMED = 2048,
     TABLE_ALIGNMENT = 32,
     PATIENCE = 4 * WEFT_MILLISECOND, /* less than a wait takes to fall asleep */
 };
@@ -28,11 +24,24 @@ typedef struct {
     size_t bytes;
     size_t readers;
     bool fits;
+    bool streams;
 } layout;
 
 static size_t table_bytes(size_t parts)
 {
     return weft_round_up((parts + 1) * sizeof(uint32_t), TABLE_ALIGNMENT);
+}
+
+/* Streaming to lines that were last written through the cache is slow, so all parts go the same
+ * way. */
+static bool should_stream(const weft_part *parts, int count)
+{
+    bool streams = false;
+    for (const weft_part *part = parts; part < parts + count; part++) {
+        streams |= part->local_rank >= 0 &&
+                   weft_shm_should_stream(&weft_shm.channels[part->local_rank], part->buffer.bytes);
+    }
+    return streams;
 }
 
 /* A plan that has failed writes empty parts. A copy from a device waits, which only a blocking call
@@ -53,43 +62,60 @@ static inline layout lay_out(const weft_plan *plan, const weft_slot_step *step, 
         }
     }
     if (weft_unlikely(plan->request->error)) {
-        return (layout){1, 0, 0, readers, true};
+        return (layout){1, 0, 0, readers, true, false};
     }
-    layout l = {once ? 1 : step->count, longest, once ? longest : step->count * longest, readers,
-                true};
+    layout l = {once ? 1 : step->count,
+                longest,
+                once ? longest : step->count * longest,
+                readers,
+                true,
+                false};
     if (sum != readers * longest || (!once && readers + 1 < l.parts)) {
         l.part_bytes = WEFT_UNEQUAL_PARTS;
         l.bytes = table_bytes(l.parts) + sum;
     }
-    const size_t most = step->phase.total > 0 || once ? WEFT_LONGEST_SLOT
-                        : plan->crowded               ? LONGEST_OWN_PART_IF_CROWDED
-                                                      : LONGEST_OWN_PART;
-    l.fits = l.bytes <= WEFT_LONGEST_SLOT && longest <= most &&
+    l.fits = l.bytes <= WEFT_LONGEST_SLOT && longest <= step->phase.longest_part &&
              (!on_device || (once && !plan->recording && longest <= WEFT_SHORT_FOR_DEVICE));
+    l.streams = l.fits && longest >= SHORTEST_STREAMED && should_stream(parts, step->count);
     return l;
 }
 
-static inline void fill(weft_plan *plan, const weft_part *parts, const layout *l, char *data)
+static inline void put(const weft_part *part, size_t bytes, char *to, bool streams)
+{
+    if (bytes == 0) {
+        return;
+    }
+    if (streams) {
+        weft_buffer_stream(&part->buffer, 0, bytes, to);
+    } else {
+        weft_buffer_read(&part->buffer, 0, bytes, to);
+    }
+}
+
+static inline void fill(weft_plan *plan, const weft_part *parts, int count, const layout *l,
+                        char *data)
 {
     if (l->part_bytes == WEFT_UNEQUAL_PARTS) {
         uint32_t *bounds = (uint32_t *)data;
         bounds[0] = (uint32_t)table_bytes(l->parts);
-        for (size_t i = 0; i < l->parts; i++) {
+        for (int i = 0; i < count; i++) {
             const size_t bytes = parts[i].local_rank >= 0 ? parts[i].buffer.bytes : 0;
-            if (bytes > 0) {
-                weft_buffer_read(&parts[i].buffer, 0, bytes, data + bounds[i]);
-            }
+            put(&parts[i], bytes, data + bounds[i], l->streams);
             bounds[i + 1] = (uint32_t)(bounds[i] + bytes);
         }
-    } else if (weft_unlikely(l->parts == 1 && parts->buffer.device)) {
+    } else if (l->parts > 1) {
+        for (int i = 0; i < count; i++) {
+            put(&parts[i], parts[i].local_rank >= 0 ? l->part_bytes : 0, data + i * l->part_bytes,
+                l->streams);
+        }
+    } else if (weft_unlikely(parts->buffer.device)) {
         const weft_buffer to = weft_bytes(data, l->part_bytes);
         weft_plan_fail(plan, weft_buffer_copy(&to, &parts->buffer));
     } else {
-        for (size_t i = 0; i < l->parts; i++) {
-            if (parts[i].local_rank >= 0 || l->parts == 1) {
-                weft_buffer_read(&parts[i].buffer, 0, l->part_bytes, data + i * l->part_bytes);
-            }
-        }
+        put(parts, l->part_bytes, data, l->streams);
+    }
+    if (l->streams) {
+        weft_move_fence();
     }
 }
 
@@ -99,7 +125,7 @@ static inline void write_slot(weft_plan *plan, const weft_slot_step *step, const
     const int index = weft_slot_index(plan, &step->phase);
     char *data = weft_slot_open(index, l->bytes);
     if (l->bytes > 0) {
-        fill(plan, parts, l, data);
+        fill(plan, parts, step->count, l, data);
     }
     weft_shuffle_stall(16);
     weft_slot_publish(index, weft_slot_stamp(plan, &step->phase), step->phase.total, l->parts,
@@ -110,6 +136,10 @@ static inline void write_slot(weft_plan *plan, const weft_slot_step *step, const
             weft_slot_wake(part->local_rank);
         }
     }
+    /* The next call is likely to write this flag, which its last readers still have in their
+     * caches. */
+    weft_claim_line(
+        (char *)weft_slot_of(weft_slots.own_rank, (index + WEFT_SLOTS_A_CALL) % WEFT_SLOTS));
     writers[index].plan = plan->key;
     writers[index].nonce = plan->recording ? 0 : plan->request->comm->nonce;
 }

@@ -18,8 +18,15 @@
 static inline void weft_plan_begin_stage(weft_plan *plan, size_t total)
 {
     const weft_scope scope = weft_plan_scope(plan);
-    plan->phase =
-        (weft_phase){.stage = ++plan->stages[scope] * WEFT_SCOPES + scope, .total = total};
+    plan->phase = (weft_phase){.stage = ++plan->stages[scope] * WEFT_SCOPES + scope,
+                               .total = total,
+                               .longest_part = UINT32_MAX};
+}
+
+/* For the rest of the stage, a write that has a longer part is done by messages. */
+static inline void weft_plan_limit_parts(weft_plan *plan, size_t bytes)
+{
+    plan->phase.longest_part = (uint32_t)bytes;
 }
 
 /* A rank writes at most one slot in each *phase* of a stage, and that is read in the same phase. */

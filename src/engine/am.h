@@ -15,7 +15,6 @@ typedef enum {
 
     /* p2p/protocol.h */
     WEFT_AM_EAGER,
-    WEFT_AM_SINGLE_COPY,
     WEFT_AM_RTS,
     WEFT_AM_CTS,
     WEFT_AM_FIN,

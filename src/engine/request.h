@@ -66,14 +66,7 @@ struct weft_request {
     weft_link link;      /* in a peer's queue, or the ready or free list */
     weft_sender *sender; /* while it is in a peer's queue */
     weft_header header;  /* of the next packet that it sends */
-    union {
-        weft_entry entry; /* among the posted receives */
-        struct {
-            int64_t deadline;
-            uint64_t activity;
-            int renewals;
-        } single_copy; /* of an eager send (p2p/send.c) */
-    };
+    weft_entry entry;    /* among the posted receives */
     uint64_t age;
     union {
         struct weft_callbacks *callbacks; /* of a generalised request: src/api keeps them */

@@ -31,7 +31,6 @@ int weft_p2p_start(void)
     weft_match_start();
     weft_rendezvous_start();
     weft_am_set_handler(WEFT_AM_EAGER, weft_on_envelope);
-    weft_am_set_handler(WEFT_AM_SINGLE_COPY, weft_on_envelope);
     weft_am_set_handler(WEFT_AM_RTS, weft_on_envelope);
     weft_am_set_handler(WEFT_AM_CREDIT, weft_on_credit);
     return weft_worker_start();

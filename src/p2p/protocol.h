@@ -1,12 +1,11 @@
 /* Tagged messages between two processes, for this folder's own files.
  *
  *   eager          EAGER (envelope, data) ->   MORE (data) -> ...
- *   single copy    SINGLE_COPY (envelope, revocable descriptor) ->   MORE -> ... unless it is got
  *   rendezvous     RTS (envelope, descriptor) ->   the receiver gets the data   <- FIN
  *     in packets   RTS ->   <- CTS (bytes wanted)   DATA -> ..., or FAILED if a device fails
  *     cancelled    RTS ->   CANCEL ->   <- CANCELLED, unless FIN or CTS is due
  *
- * Eager messages of both forms are bought with credit, which comes back (CREDIT) once they have
+ * Eager messages are bought with credit, which comes back (CREDIT) once they have
  * been received. A sender with none sends an RTS, so envelopes always flow and only data waits. */
 #pragma once
 

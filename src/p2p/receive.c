@@ -126,23 +126,6 @@ static bool store_eager(void *context, weft_process from, const void *data, size
     return true;
 }
 
-static void on_got_eager(void *owner, int error)
-{
-    weft_request *receive = owner;
-    weft_refund(weft_other_side(receive), receive->length);
-    weft_request_end_part(receive, error);
-}
-
-/* Returns whether the receive has completed. If not, its data follows in packets. */
-WEFT_NOINLINE static bool get_eager(weft_request *receive, weft_process from,
-                                    const void *descriptor)
-{
-    const weft_buffer into = weft_slice(receive->buffer, 0, receive->length);
-    weft_am_set_sink(from, store_eager, receive);
-    return weft_transport_get(from, descriptor, weft_may_get(receive) ? &into : NULL,
-                              weft_worker.long_sends > 0, on_got_eager, receive);
-}
-
 WEFT_NOINLINE static void answer_rts(weft_request *receive, uint32_t transfer,
                                      const void *descriptor, size_t length)
 {
@@ -172,8 +155,7 @@ WEFT_NOINLINE static void keep_unexpected(const weft_packet *packet)
     message->transfer = header->transfer;
     message->size = header->size;
     message->arrived = 0;
-    store_unexpected(message, packet->from, packet->payload,
-                     header->kind == WEFT_AM_SINGLE_COPY ? 0 : packet->length);
+    store_unexpected(message, packet->from, packet->payload, packet->length);
     weft_match_add_unexpected(message,
                               (weft_envelope){header->context, header->source, header->tag});
     weft_am_set_sink(packet->from, store_unexpected, message);
@@ -189,15 +171,13 @@ WEFT_FLATTEN bool weft_on_envelope(const weft_packet *packet)
     weft_peer_of(packet->from)->outstanding -= envelope.tag >= 0;
     weft_request *receive = weft_match_take_posted(envelope);
     if (!receive) {
+        /* If a probe is waiting for it, the rest can go straight to the receive that follows. */
         keep_unexpected(packet);
-        return false;
+        return header->size > packet->length;
     }
     pair(receive, envelope, header->size);
     if (weft_likely(header->kind == WEFT_AM_EAGER)) {
         return store_eager(receive, packet->from, packet->payload, packet->length);
-    }
-    if (header->kind == WEFT_AM_SINGLE_COPY) {
-        return get_eager(receive, packet->from, packet->payload);
     }
     answer_rts(receive, header->transfer, packet->payload, packet->length);
     return true;

@@ -24,9 +24,8 @@ int weft_rendezvous_open(weft_request *send, weft_process to)
 
 weft_sending weft_rendezvous_send(weft_request *send, weft_process to)
 {
-    const weft_descriptor_type type = send->error
-                                          ? WEFT_DESCRIPTOR_NONE
-                                          : weft_transport_descriptor_for(to, &send->buffer, false);
+    const weft_descriptor_type type =
+        send->error ? WEFT_DESCRIPTOR_NONE : weft_transport_descriptor_for(to, &send->buffer);
     if (!weft_transport_describe(to, &send->header, type, &send->buffer, send)) {
         return WEFT_SENT_NOTHING;
     }
@@ -206,6 +205,7 @@ static bool on_data(const weft_packet *packet)
     } else if (!weft_store(receive, packet->payload, packet->length)) {
         return false;
     }
+    weft_transport_time_packets(packet->from, receive->length);
     weft_list_pop(receiving);
     weft_request_part_done(receive);
     return true;

@@ -11,10 +11,6 @@
 enum {
     LONGEST_HOST_COPY = 256 * 1024,
     LONGEST_DEVICE_COPY = 64 * 1024 * 1024,
-
-    /* A receiver has this long to come for a single copy. */
-    TERM = 2 * WEFT_MICROSECOND,
-    MOST_RENEWALS = 16,
 };
 
 static inline bool can_afford(const weft_peer *peer, weft_process to, size_t size)
@@ -63,46 +59,6 @@ static bool buy_eager(weft_process to, size_t size, weft_send_mode mode)
         }
     }
     peer->spent += weft_eager_cost(size);
-    return true;
-}
-
-/* The sender of an eager message whose revocable descriptor has left. A receiver that is still
- * sending to us will come soon, so what arrives renews its term. */
-static weft_sending await_single_copy(weft_request *send, weft_process to)
-{
-    const int64_t now = weft_now();
-    if (send->single_copy.activity != weft_worker.activity &&
-        send->single_copy.renewals++ <= MOST_RENEWALS) {
-        send->single_copy.activity = weft_worker.activity;
-        send->single_copy.deadline = now + TERM;
-    }
-    const weft_get_state state = weft_transport_get_state(to, now > send->single_copy.deadline);
-    if (state == WEFT_GET_AWAITED || state == WEFT_GET_BEGUN) {
-        return state == WEFT_GET_AWAITED ? WEFT_SENT_SOME : WEFT_SENT_NOTHING;
-    }
-    weft_worker.long_sends--;
-    if (state == WEFT_GET_DONE) {
-        weft_request_part_done(send);
-        return WEFT_SENT_ALL;
-    }
-    send->sender = weft_am_send_buffer;
-    return weft_am_send_buffer(send, to);
-}
-
-/* Lets a receiver that is waiting get an eager message. Returns whether its envelope has left. */
-static bool try_single_copy(weft_request *send, weft_process to)
-{
-    weft_header header = send->header;
-    header.kind = WEFT_AM_SINGLE_COPY;
-    if (weft_peer_of(to)->queue.first || !weft_transport_descriptor_for(to, &send->buffer, true) ||
-        !weft_transport_describe(to, &header, WEFT_DESCRIPTOR_REVOCABLE, &send->buffer, send)) {
-        return false;
-    }
-    send->header.kind = WEFT_AM_MORE;
-    send->single_copy.activity = weft_worker.activity - 1; /* which begins the first term */
-    send->single_copy.renewals = 0;
-    weft_worker.long_sends++;
-    weft_am_enqueue(to, send, await_single_copy);
     return true;
 }
 
@@ -212,7 +168,7 @@ __attribute__((always_inline)) static inline void start(weft_request *send, weft
     weft_peer_of(to)->outstanding += send->tag >= 0;
     if (copying) {
         weft_am_enqueue(to, send, send_when_copied);
-    } else if (!eager || mode != WEFT_SEND_BLOCKING || !try_single_copy(send, to)) {
+    } else {
         send->state = WEFT_SEND_QUEUED;
         weft_am_enqueue(to, send, eager ? weft_am_send_buffer : weft_rendezvous_send);
     }

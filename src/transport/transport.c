@@ -119,14 +119,9 @@ bool weft_transport_reaches_device(weft_process to, weft_device *device)
            (channel_to(to) || weft_ucx_device_open(device));
 }
 
-weft_descriptor_type weft_transport_descriptor_for(weft_process to, const weft_buffer *data,
-                                                   bool revocable)
+weft_descriptor_type weft_transport_descriptor_for(weft_process to, const weft_buffer *data)
 {
     weft_channel *channel = channel_to(to);
-    if (revocable) {
-        const bool tries = channel && weft_shm_may_revoke(channel, data);
-        return tries ? WEFT_DESCRIPTOR_REVOCABLE : WEFT_DESCRIPTOR_NONE;
-    }
     if (weft_is_plain_memory(data)) {
         return channel ? WEFT_DESCRIPTOR_ADDRESS : WEFT_DESCRIPTOR_UCX;
     }
@@ -142,8 +137,6 @@ bool weft_transport_describe(weft_process to, const weft_header *header, weft_de
     weft_channel *channel = channel_to(to);
     const weft_descriptor descriptor = {type, type ? (uintptr_t)weft_dense_address(data, 0) : 0};
     switch (type) {
-    case WEFT_DESCRIPTOR_REVOCABLE:
-        return weft_shm_describe_revocable(channel, header, descriptor);
     case WEFT_DESCRIPTOR_CUDA_IPC:
         return weft_shm_describe_device(channel, header, descriptor, data->device);
     case WEFT_DESCRIPTOR_CUDA_UCX:
@@ -164,7 +157,6 @@ bool weft_transport_get(weft_process from, const void *descriptor, const weft_bu
     const weft_buffer *plain = into && weft_is_plain_memory(into) ? into : NULL;
     switch (head.type) {
     case WEFT_DESCRIPTOR_ADDRESS:
-    case WEFT_DESCRIPTOR_REVOCABLE:
         return weft_shm_get(channel, head, plain, sending, done, owner);
     case WEFT_DESCRIPTOR_UCX:
         return weft_ucx_get(from, head, plain, done, owner);
@@ -179,9 +171,12 @@ bool weft_transport_get(weft_process from, const void *descriptor, const weft_bu
     }
 }
 
-weft_get_state weft_transport_get_state(weft_process to, bool revoke)
+void weft_transport_time_packets(weft_process from, size_t bytes)
 {
-    return weft_shm_get_state(channel_to(to), revoke);
+    weft_channel *channel = channel_to(from);
+    if (channel) {
+        weft_shm_time_fragments(channel, bytes);
+    }
 }
 
 WEFT_NOINLINE static bool poll_network(weft_deliver *deliver)

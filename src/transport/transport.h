@@ -61,10 +61,9 @@ ptrdiff_t weft_transport_send(weft_process to, const weft_header *header, const 
 /* A descriptor tells a receiver how to get a whole message from its sender's memory. It is a
  * packet's payload, where it may be unaligned, and some types have more bytes behind it. */
 typedef enum {
-    WEFT_DESCRIPTOR_NONE,      /* The data can only come in packets. */
-    WEFT_DESCRIPTOR_ADDRESS,   /* for process_vm_readv */
-    WEFT_DESCRIPTOR_REVOCABLE, /* the same, but only while its packet is being delivered */
-    WEFT_DESCRIPTOR_UCX,       /* UCX's own rendezvous */
+    WEFT_DESCRIPTOR_NONE,    /* The data can only come in packets. */
+    WEFT_DESCRIPTOR_ADDRESS, /* for process_vm_readv */
+    WEFT_DESCRIPTOR_UCX,     /* UCX's own rendezvous */
     WEFT_DESCRIPTOR_CUDA_IPC,
     WEFT_DESCRIPTOR_CUDA_UCX,
 } weft_descriptor_type;
@@ -77,10 +76,8 @@ typedef struct {
 /* Whether a peer may be able to get dense, exportable memory of a device. */
 bool weft_transport_reaches_device(weft_process to, weft_device *device);
 
-/* The type of descriptor that suits `data`, which may be on a device. With `revocable`, it is
- * WEFT_DESCRIPTOR_REVOCABLE or none. */
-weft_descriptor_type weft_transport_descriptor_for(weft_process to, const weft_buffer *data,
-                                                   bool revocable);
+/* The type of descriptor that suits `data`, which may be on a device. */
+weft_descriptor_type weft_transport_descriptor_for(weft_process to, const weft_buffer *data);
 
 /* Sends one packet with a descriptor of `data`, and returns whether there was room. If the memory
  * cannot be registered or exported after all, the descriptor is of no type. */
@@ -91,21 +88,13 @@ bool weft_transport_describe(weft_process to, const weft_header *header, weft_de
  * the quicker one. Returns whether it has. It then calls `done`, perhaps at once, when the sender
  * may be answered: the get is over, or the transport holds the owners on both sides until it is.
  *
- * Every descriptor but a revocable one must be given to this once. `sending` says that this process
+ * Every descriptor must be given to this once. `sending` says that this process
  * has long messages of its own under way. */
 bool weft_transport_get(weft_process from, const void *descriptor, const weft_buffer *into,
                         bool sending, weft_done *done, void *owner);
 
-typedef enum {
-    WEFT_GET_AWAITED, /* The receiver has not come. */
-    WEFT_GET_BEGUN,   /* It is reading. Its end is room for a packet, to a sleeper. */
-    WEFT_GET_DONE,
-    WEFT_GET_NEVER, /* It has declined, or the descriptor has been revoked. */
-} weft_get_state;
-
-/* What has become of the revocable descriptor that a peer was last sent. With `revoke`, a receiver
- * that has not come is too late. Once the get is done or will never be, ask no more. */
-weft_get_state weft_transport_get_state(weft_process to, bool revoke);
+/* Says that a message which weft_transport_get did not get has now come in packets. */
+void weft_transport_time_packets(weft_process from, size_t bytes);
 
 typedef struct {
     weft_process from;

@@ -82,6 +82,7 @@ START_TEST(scratch_holds_a_layout_that_runs_backwards)
         weft_buffer_write(&scratch[i], 0, 3000, from + i * 3000);
     }
     weft_buffer_stream(&scratch[0], 0, 3000, to);
+    weft_move_fence();
     weft_buffer_read(&scratch[1], 0, 3000, to + 3000);
     ck_assert(memcmp(to, from, 6000) == 0);
     weft_scratch_free(chain);

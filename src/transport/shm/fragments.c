@@ -1,7 +1,6 @@
 /* Long payloads, which go a fragment at a time in bounce buffers or in the sender's pool. */
 #include "transport/shm/shm.h"
 
-#include "base/settings.h"
 #include "runtime/runtime.h"
 
 enum {
@@ -9,6 +8,7 @@ enum {
     FEWEST_FRAGMENTS = 3,
     FRAGMENTS_WHEN_NEAR = 12,
     FRAGMENTS_WHEN_FAR = 6,
+    LONGEST_BOUNCED_WHEN_FAR = 8192,
     SHORTEST_LAP = 256 * 1024,
     MESSAGES_A_LAP = 32,
     PREFETCHED = 1024,
@@ -23,15 +23,6 @@ static char *address_of(size_t page, const weft_channel *writer, const weft_chan
 {
     const weft_channel *owner = page & WEFT_READERS_PAGE ? reader : writer;
     return owner->pages + (page % WEFT_READERS_PAGE - 1) * WEFT_POOL_PAGE;
-}
-
-/* Ordinary stores are twice as fast between cores that share a cache, and streaming stores are
- * twice as fast between others. */
-static bool should_stream(weft_channel *channel, size_t length)
-{
-    return weft_settings.stores == WEFT_STORES_AUTO
-               ? weft_caches_are_split() && weft_shm_is_far(channel, length)
-               : weft_settings.stores == WEFT_STORES_STREAMING;
 }
 
 /* Short fragments let the reader copy one while we write the next, but each costs a cache miss. A
@@ -132,6 +123,7 @@ static ptrdiff_t send_in_pool(weft_channel *channel, const weft_header *header,
     char *payload = address_of(1 + weft_shm.next_page, own_channel(), channel);
     if (streaming) {
         weft_buffer_stream(data, offset, length, payload);
+        weft_move_fence();
     } else if (data->type->dense) {
         weft_move_claiming(payload, weft_dense_address(data, offset), length);
     } else {
@@ -149,8 +141,8 @@ WEFT_NOINLINE ptrdiff_t weft_shm_send_fragment(weft_channel *channel, const weft
                                                const weft_buffer *data, size_t offset)
 {
     const size_t length = weft_min(data->bytes - offset, fragment_length(channel, data->bytes));
-    const bool streaming = should_stream(channel, length);
-    if ((!streaming || data->bytes <= WEFT_BOUNCE_BUFFER) && !weft_shm.under_valgrind &&
+    const bool streaming = weft_shm_should_stream(channel, length);
+    if ((!streaming || data->bytes <= LONGEST_BOUNCED_WHEN_FAR) && !weft_shm.under_valgrind &&
         has_bounce_buffer(channel)) {
         return send_in_bounce_buffer(channel, header, data, offset);
     }
@@ -176,9 +168,6 @@ WEFT_NOINLINE bool weft_shm_take_fragment(weft_channel *channel, const weft_reco
 
     const bool awaited =
         deliver(&(weft_packet){channel->process, &record->header, payload, record->length});
-    if (channel->timed_length > 0) {
-        weft_shm_time_fragment(channel, record->length);
-    }
     if (page > WEFT_POOL_PAGES) {
         channel->bounce_pages[channel->bounce_count++] = (uint16_t)(page ^ WEFT_READERS_PAGE);
     }

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "runtime/runtime.h"
+#include "transport/shm/slots.h"
 
 enum {
     PEEKS = 48,
@@ -178,7 +179,6 @@ bool weft_shm_poll(weft_deliver *deliver)
 
 void weft_shm_prepare_sleep(weft_wait_set *set, bool for_slots)
 {
-    const bool was_awake = !atomic_load(&own_doorbell()->asleep);
     weft_shm_say_asleep(own_doorbell(), set);
     bool changed = weft_shm.watched_count > 0;
     while (weft_shm.watched_count > 0) {
@@ -192,9 +192,9 @@ void weft_shm_prepare_sleep(weft_wait_set *set, bool for_slots)
             changed |= !atomic_exchange(&weft_shm.channels[rank].out.control->writer_asleep, true);
         }
     }
+    /* Sequentially consistent: comes before our next look at the slots. */
+    changed |= for_slots && !atomic_exchange(&weft_slots.sleepers[weft_slots.own_rank], true);
     const int64_t now = weft_now();
-    weft_shm.asleep_since = was_awake ? now : weft_shm.asleep_since;
-    changed |= for_slots && now < weft_shm.asleep_since + SECOND_LOOK;
     weft_shm.second_look = changed ? now + SECOND_LOOK : weft_shm.second_look;
     if (weft_shm.second_look > now) {
         weft_wait_set_limit(set, weft_shm.second_look - now);

@@ -21,6 +21,7 @@ _Static_assert(sizeof(weft_record) == WEFT_CACHE_LINE, "a record is one line");
 /* What the reader tells the writer. The lines are apart from each other and from the records. */
 typedef struct {
     _Alignas(2 * WEFT_CACHE_LINE) _Atomic uint64_t consumed;
+    _Atomic uint64_t released; /* of the writer's slots (slots.h) */
     _Atomic bool writer_asleep;
     _Alignas(2 * WEFT_CACHE_LINE) _Atomic bool watched;
 } weft_ring_control;

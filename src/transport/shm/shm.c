@@ -88,7 +88,7 @@ int weft_shm_start(void *area)
             .get_out = control_between(&s, weft_here.local_rank, rank),
         };
     }
-    WEFT_TRY(weft_slots_start(share_of(&s, ranks)));
+    weft_slots_start(share_of(&s, ranks));
     weft_doorbell *own = (weft_doorbell *)share_of(&s, weft_here.local_rank);
     weft_shm_identify(&own->identity);
     return weft_shm_wakeup_open(own);
@@ -97,6 +97,5 @@ int weft_shm_start(void *area)
 void weft_shm_stop(void)
 {
     weft_shm_wakeup_close();
-    weft_slots_stop();
     free(weft_shm.channels);
 }

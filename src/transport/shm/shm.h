@@ -61,15 +61,17 @@ typedef struct {
     size_t bytes;
     char *from;
     char *to;
-    _Atomic uint64_t revocable; /* the state of a revocable descriptor (single_copy_eager.c) */
 } weft_copy_control;
 
 /* What a receiver has learnt about messages of one size from one rank: see costs.c. */
 typedef struct {
-    int64_t last_end; /* of a message of this run, or 0 */
-    uint32_t cost[2]; /* nanoseconds a KiB, in fragments and by a get */
-    int16_t run;      /* messages in the latest that was no trial */
-    int16_t left;     /* of this run */
+    uint32_t cost[2]; /* nanoseconds a KiB, in fragments and by a get; 0 if it is not known */
+    size_t time;      /* of this window so far */
+    size_t bytes;
+    int8_t timed;    /* messages in this window */
+    int8_t settled;  /* messages since the way changed, as far as that matters */
+    int16_t windows; /* in this run so far */
+    int16_t run;     /* its length, above the shortest */
     bool single_copy;
     bool on_trial;
 } weft_costs;
@@ -93,14 +95,15 @@ typedef struct {
     int farness;        /* above 0 if the two cores seem to share no cache */
     size_t until_probe; /* bytes to send before `farness` is measured again */
 
+    /* Sets of this rank's slots (slots.h) */
+    uint64_t slots_written;  /* has a bit flipped for each that was written for it */
+    uint64_t slots_released; /* out.control->released, as last seen */
+
     weft_copy_control *get_in;
     weft_copy_control *get_out;
     weft_costs costs[WEFT_SIZE_CLASSES];
-    size_t timed_length;   /* of the messages that now come in fragments, or 0 */
-    size_t timed_bytes;    /* that have come of the latest */
-    uint64_t revocable_at; /* the position in `out` of the latest revocable descriptor */
-    int revocables_to_skip;
-    int revocables_ignored; /* in a row */
+    int64_t last_end; /* of a message that could be got, whichever way it came */
+    int declined;     /* such messages that are still to come in fragments */
     enum {
         WEFT_UNTRIED,
         WEFT_READABLE,
@@ -125,7 +128,6 @@ typedef struct {
     unsigned polls;
     bool sweep_all;
     int64_t second_look;
-    int64_t asleep_since; /* when it last said that it sleeps, after having been woken */
 
     /* Its pages (fragments.c) */
     int bounces_given;
@@ -151,16 +153,12 @@ weft_doorbell *weft_shm_heartbeat_doorbell(void);
 bool weft_shm_send_now(weft_channel *channel, const weft_header *header, const weft_buffer *data);
 ptrdiff_t weft_shm_send(weft_channel *channel, const weft_header *header, const weft_buffer *data,
                         size_t offset);
-bool weft_shm_may_revoke(weft_channel *channel, const weft_buffer *data);
-bool weft_shm_describe_revocable(weft_channel *channel, const weft_header *header,
-                                 weft_descriptor descriptor);
 bool weft_shm_describe_device(weft_channel *channel, const weft_header *header,
                               weft_descriptor descriptor, weft_device *device);
 bool weft_shm_get(weft_channel *channel, weft_descriptor descriptor, const weft_buffer *into,
                   bool sending, weft_done *done, void *owner);
 bool weft_shm_get_device(weft_channel *channel, const void *descriptor, const weft_buffer *into,
                          weft_done *done, void *owner);
-weft_get_state weft_shm_get_state(weft_channel *channel, bool revoke);
 bool weft_shm_poll(weft_deliver *deliver);
 const weft_header *weft_shm_peek(weft_channel *channel, const void **payload, size_t *length);
 void weft_shm_pass(weft_channel *channel, size_t length);
@@ -199,19 +197,12 @@ bool weft_shm_take_fragment(weft_channel *channel, const weft_record *record,
 void weft_shm_identify(weft_identity *identity);
 void weft_shm_help(weft_channel *channel);
 
-/* single_copy_eager.c: the receiver of a revocable descriptor claims it, unless that is too late,
- * and then answers. It may ask to be sent no more of them for the next `skip` messages. */
-bool weft_shm_claim(weft_channel *channel);
-void weft_shm_answer(weft_channel *channel, bool got, int skip);
-
-/* costs.c. Once weft_shm_should_get has said no, weft_shm_skip_run gives the number of like
- * messages for which it would too. The time functions are told as a get ends, or a fragment comes.
- */
+/* costs.c. The time functions are told as a get ends, or as the last fragment of a rendezvous
+ * comes. */
 bool weft_shm_should_get(weft_channel *channel, size_t bytes);
-int weft_shm_skip_run(weft_channel *channel, size_t bytes);
 void weft_shm_time_get(weft_channel *channel, size_t bytes, bool sending);
-void weft_shm_time_fragment(weft_channel *channel, size_t bytes);
+void weft_shm_time_fragments(weft_channel *channel, size_t bytes);
 
-/* distance.c: whether the two cores seem to share no cache. Call it as `bytes` go to the rank:
- * now and then it measures again. */
-bool weft_shm_is_far(weft_channel *channel, size_t bytes);
+/* distance.c: whether data for a rank is best written past the cache. Call it as `bytes` go to the
+ * rank: now and then it measures the distance again. */
+bool weft_shm_should_stream(weft_channel *channel, size_t bytes);

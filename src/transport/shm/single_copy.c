@@ -17,7 +17,6 @@ enum {
     SHORTEST_SHARED = 24 * 1024,
     LONGEST_PART = 512 * 1024,
     SPINS = 4096,
-    SKIPPED_IF_USELESS = 256, /* revocable descriptors, after one that could not be used */
 };
 
 void weft_shm_identify(weft_identity *identity)
@@ -164,18 +163,9 @@ static bool read_message(weft_channel *channel, const char *from, const weft_buf
 bool weft_shm_get(weft_channel *channel, weft_descriptor descriptor, const weft_buffer *into,
                   bool sending, weft_done *done, void *owner)
 {
-    const bool revocable = descriptor.type == WEFT_DESCRIPTOR_REVOCABLE;
-    if (revocable && !weft_shm_claim(channel)) {
-        return false;
-    }
-    const bool possible = into && into->bytes >= WEFT_SHORTEST_GET && is_readable(channel);
-    const bool declined = possible && !weft_shm_should_get(channel, into->bytes);
-    const bool got = possible && !declined &&
+    const bool got = into && into->bytes >= WEFT_SHORTEST_GET && is_readable(channel) &&
+                     weft_shm_should_get(channel, into->bytes) &&
                      read_message(channel, (const char *)descriptor.address, into, sending);
-    if (revocable) {
-        weft_shm_answer(channel, got,
-                        declined ? weft_shm_skip_run(channel, into->bytes) : SKIPPED_IF_USELESS);
-    }
     if (got) {
         done(owner, MPI_SUCCESS);
     }

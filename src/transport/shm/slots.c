@@ -1,26 +1,21 @@
 #include "transport/shm/slots.h"
 
-#include "base/error.h"
 #include "runtime/runtime.h"
-#include "transport/shm/shm.h"
-
-#include <stdlib.h>
 
 enum {
     PAIR_OF_LINES = 2 * WEFT_CACHE_LINE,
 
-    /* The pool is used in laps, which are short so that they stay in the caches. */
+    /* The pool is used in laps. Lines are best written again once they have left their readers' own
+     * caches, but the ranks of a crowded host share those, and need to keep their data there. */
+    SLOTS_A_LAP = 32,
     SHORTEST_LAP = 64 * 1024,
-    SLOTS_A_LAP = 4,
 };
 
 weft_slots_state weft_slots;
 
-/* Where the parts of the area begin. The word that says whether any rank has quit is first. */
+/* Where the parts of the area begin. First are whether any rank has quit, and the sleepers. */
 typedef struct {
-    size_t row;
     size_t flags;
-    size_t releases;
     size_t quits;
     size_t pools;
     size_t size;
@@ -28,10 +23,8 @@ typedef struct {
 
 static layout lay_out(size_t ranks)
 {
-    layout l = {.row = weft_round_up(ranks, PAIR_OF_LINES / sizeof(weft_slot_set)),
-                .flags = PAIR_OF_LINES};
-    l.releases = l.flags + ranks * WEFT_SLOTS * sizeof(weft_slot);
-    l.quits = l.releases + ranks * l.row * sizeof(weft_slot_set);
+    layout l = {.flags = weft_round_up(1 + ranks, PAIR_OF_LINES)};
+    l.quits = l.flags + ranks * WEFT_SLOTS * sizeof(weft_slot);
     l.pools = weft_round_up(l.quits + ranks * WEFT_SLOTS * sizeof(uint64_t), WEFT_POOL_PAGE);
     l.size = l.pools + ranks * WEFT_SLOT_POOL;
     return l;
@@ -42,38 +35,30 @@ size_t weft_slots_bytes(void)
     return lay_out(weft_here.local_size).size;
 }
 
-int weft_slots_start(void *area)
+void weft_slots_start(void *area)
 {
     const layout l = lay_out(weft_here.local_size);
     weft_slots = (weft_slots_state){
         .ranks = weft_here.local_size,
         .own_rank = weft_here.local_rank,
         .flags = (weft_slot *)((char *)area + l.flags),
-        .releases = (_Atomic weft_slot_set *)((char *)area + l.releases),
-        .row = l.row,
         .quits = (_Atomic uint64_t *)((char *)area + l.quits),
         .any_quit = area,
+        .sleepers = (atomic_bool *)area + 1,
         .pools = (char *)area + l.pools,
     };
-    return WEFT_ALLOCATE(weft_slots.readers, weft_slots.ranks);
-}
-
-void weft_slots_stop(void)
-{
-    free(weft_slots.readers);
 }
 
 static void find_released(void)
 {
     weft_slot_set busy = 0;
     for (size_t rank = 0; rank < weft_slots.ranks; rank++) {
-        weft_slot_reader *reader = &weft_slots.readers[rank];
-        if (reader->released != reader->written) {
+        weft_channel *reader = &weft_shm.channels[rank];
+        if (reader->slots_released != reader->slots_written) {
             /* Acquire: pairs with weft_slot_release. */
-            reader->released = atomic_load_explicit(
-                &weft_slots.releases[rank * weft_slots.row + weft_slots.own_rank],
-                memory_order_acquire);
-            busy |= reader->released ^ reader->written;
+            reader->slots_released =
+                atomic_load_explicit(&reader->out.control->released, memory_order_acquire);
+            busy |= reader->slots_released ^ reader->slots_written;
         }
     }
     weft_slots.busy = busy;
@@ -106,7 +91,8 @@ static weft_slot_set find_room(size_t bytes)
     find_released();
     for (size_t start = 0; start < WEFT_SLOT_POOL;) {
         if (has_room_at(start, bytes, &start)) {
-            const size_t lap = weft_max(SLOTS_A_LAP * bytes, SHORTEST_LAP);
+            const size_t lap =
+                weft_max(weft_host.crowded ? bytes : SLOTS_A_LAP * bytes, SHORTEST_LAP);
             weft_slots.limit =
                 weft_min(weft_slots.limit, weft_slots.next + weft_round_up(lap, PAIR_OF_LINES));
             return 0;
@@ -150,13 +136,10 @@ char *weft_slot_open(int index, size_t bytes)
     return weft_slots.pools + weft_slots.own_rank * WEFT_SLOT_POOL + start;
 }
 
-void weft_slot_wake(int rank)
+void weft_slot_wake_sleeper(int rank)
 {
-    weft_doorbell *doorbell = weft_shm.channels[rank].doorbell;
-    atomic_signal_fence(memory_order_seq_cst);
-    if (weft_unlikely(atomic_load_explicit(&doorbell->asleep, memory_order_relaxed))) {
-        weft_shm_wake(doorbell);
-    }
+    atomic_store(&weft_slots.sleepers[rank], false);
+    weft_shm_wake(weft_shm.channels[rank].doorbell);
 }
 
 void weft_slots_quit(int index, uint64_t key)

@@ -8,9 +8,7 @@
  * Ranks are local ranks here. tests/races has a model. */
 #pragma once
 
-#include "base/base.h"
-
-#include <stdatomic.h>
+#include "transport/shm/shm.h"
 
 enum {
     WEFT_SLOTS = 64,
@@ -33,23 +31,16 @@ typedef struct {
     _Alignas(32) char data[96];
 } weft_slot;
 
-/* What this rank knows of another. */
-typedef struct {
-    weft_slot_set written;  /* has a bit flipped for each slot that was written for it */
-    weft_slot_set released; /* its word for this rank, as last seen */
-} weft_slot_reader;
-
 typedef struct {
     size_t ranks;
     size_t own_rank;
-    weft_slot *flags;                /* by slot, and then by rank */
-    _Atomic weft_slot_set *releases; /* a row for each reader, with a word for each writer */
-    size_t row;
+    weft_slot *flags;        /* by slot, and then by rank */
     _Atomic uint64_t *quits; /* by rank, and then by slot */
     atomic_bool *any_quit;
+    atomic_bool
+        *sleepers; /* by rank: it may be asleep in a wait for a slot. Only a waker clears it. */
     char *pools;
 
-    weft_slot_reader *readers;
     weft_slot_set busy; /* may still be being read */
     size_t next;        /* the pool is free from here */
     size_t limit;       /* to here */
@@ -63,8 +54,7 @@ extern weft_slots_state weft_slots;
 
 /* The host's ranks need this much of its segment, which starts as zeros. */
 size_t weft_slots_bytes(void);
-int weft_slots_start(void *area);
-void weft_slots_stop(void);
+void weft_slots_start(void *area);
 
 static inline weft_slot_set weft_slot_bit(int index)
 {
@@ -91,7 +81,7 @@ char *weft_slot_open(int index, size_t bytes);
 
 static inline void weft_slot_add_reader(int index, int reader)
 {
-    weft_slots.readers[reader].written ^= weft_slot_bit(index);
+    weft_shm.channels[reader].slots_written ^= weft_slot_bit(index);
 }
 
 /* The flag's line is written all at once, since readers are waiting on it. The writer must then
@@ -119,17 +109,24 @@ static inline const weft_slot *weft_slot_find(int writer, int index, uint64_t st
 /* The reader must then wake the writer. */
 static inline void weft_slot_release(int writer, int index)
 {
-    _Atomic weft_slot_set *word =
-        &weft_slots.releases[weft_slots.own_rank * weft_slots.row + writer];
+    _Atomic weft_slot_set *word = &weft_shm.channels[writer].in.control->released;
     /* Release: the loads from the slot come before the writer's next stores to it. */
     atomic_store_explicit(word,
                           atomic_load_explicit(word, memory_order_relaxed) ^ weft_slot_bit(index),
                           memory_order_release);
 }
 
+WEFT_NOINLINE void weft_slot_wake_sleeper(int rank);
+
 /* Wakes a rank that sleeps, with no fence. One that has only just begun to may be missed, so a rank
  * that waits for a slot takes a second look (weft_shm_prepare_sleep). */
-void weft_slot_wake(int rank);
+static inline void weft_slot_wake(int rank)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    if (weft_unlikely(atomic_load_explicit(&weft_slots.sleepers[rank], memory_order_relaxed))) {
+        weft_slot_wake_sleeper(rank);
+    }
+}
 
 /* Says that this rank has quit the collective with this key, and will neither write nor read any
  * more of its slots. It wakes every rank. A later call with the same `index` unsays it. */
