@@ -160,10 +160,11 @@ void weft_scatter_shared(weft_plan *plan, weft_blocks all, weft_buffer mine, int
 
 void weft_allgather_shared(weft_plan *plan, weft_buffer mine, weft_blocks all, size_t longest,
                            size_t chunk);
+void weft_allgather_shared_doubling(weft_plan *plan, weft_buffer mine, weft_blocks all);
 
 /* A rank besides the root that has a `result` works there. */
-void weft_reduce_shared(weft_plan *plan, weft_buffer data, weft_buffer result, int root,
-                        size_t segment);
+void weft_reduce_shared(weft_plan *plan, const weft_levels *levels, weft_buffer data,
+                        weft_buffer result, int root);
 void weft_reduce_halving(weft_plan *plan, const weft_levels *levels, weft_buffer data,
                          weft_buffer result, int root, size_t round);
 
@@ -176,6 +177,8 @@ void weft_alltoall_shared(weft_plan *plan, weft_blocks outgoing, weft_blocks inc
 /* `result` may be this rank's own block of `data`. */
 void weft_reduce_scatter_shared(weft_plan *plan, weft_blocks data, weft_buffer result,
                                 size_t chunk);
+void weft_reduce_scatter_halving(weft_plan *plan, const weft_levels *levels, weft_blocks data,
+                                 weft_buffer result, size_t round);
 
 /* The first `shared` levels, of which there may be none, work in shared memory. */
 void weft_allreduce_halving(weft_plan *plan, const weft_levels *levels, int shared,
@@ -188,15 +191,6 @@ void weft_fan_in(weft_plan *plan, int root);
  * whether there are any. */
 int weft_parent(const weft_plan *plan, const weft_hierarchy *tree, int root);
 bool weft_list_children(weft_plan *plan, const weft_hierarchy *tree, int root, weft_buffer buffer);
-
-/* Combines the operands of this rank's subtree at one level, each from the rank that holds it. */
-void weft_reduce_level(weft_plan *plan, const weft_levels *levels, int level, weft_buffer mine,
-                       weft_buffer sum, int root);
-
-/* Reduces through the first `count` levels. Returns the level at which this rank has passed its
- * operand on, or else `count`, and then `*mine` is its subtree's value. */
-int weft_climb_levels(weft_plan *plan, const weft_levels *levels, int count, weft_buffer *mine,
-                      weft_buffer sum, int root);
 
 /* The algorithms by hosts and by units are for a plan that has a map. On a host they use what
  * coll.c would choose there. Their `units` are the map's, or its hosts if the operation is exact.

@@ -44,7 +44,8 @@ WEFT_NOINLINE void weft_allgather_hosts(weft_plan *plan, weft_buffer mine, weft_
 
     weft_plan_copy(plan, own, mine);
     weft_plan_narrow(plan, host);
-    (weft_uses_slots(plan) ? weft_gather : weft_gather_binomial)(plan, own, ours, 0);
+    (weft_gathers_in_slots(plan, own.bytes) ? weft_gather : weft_gather_binomial)(plan, own, ours,
+                                                                                  0);
     weft_plan_wait(plan);
     if (leaders.rank >= 0) {
         weft_plan_narrow(plan, leaders);

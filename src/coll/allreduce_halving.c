@@ -9,7 +9,8 @@ WEFT_NOINLINE void weft_allreduce_halving(weft_plan *plan, const weft_levels *le
                                           weft_buffer data, weft_buffer result, size_t round)
 {
     weft_shares shares;
-    weft_shares_start(&shares, plan, levels, shared, data, round);
+    weft_shares_start(&shares, plan, levels, shared, data, round,
+                      shared == levels->count ? WEFT_SHORT_SHARE : WEFT_USUAL_SHARE);
     for (size_t offset = 0; offset < data.bytes; offset += round) {
         const weft_buffer sum = weft_slice(result, offset, round);
         weft_shares_reduce(&shares, weft_slice(data, offset, round), sum);

@@ -168,7 +168,7 @@ void weft_scatterv(weft_plan *plan, weft_blocks all, weft_buffer mine, int root)
 
 void weft_gather(weft_plan *plan, weft_buffer mine, weft_buffer all, int root)
 {
-    if (weft_uses_slots(plan) || weft_gathers_directly(plan->size, mine.bytes)) {
+    if (weft_gathers_in_slots(plan, mine.bytes) || weft_gathers_directly(plan->size, mine.bytes)) {
         weft_gatherv(plan, mine, weft_equal_blocks(all, mine.bytes), root);
     } else {
         WEFT_CHOOSE(gather_binomial, plan, mine, all, root);
@@ -177,7 +177,7 @@ void weft_gather(weft_plan *plan, weft_buffer mine, weft_buffer all, int root)
 
 void weft_scatter(weft_plan *plan, weft_buffer all, weft_buffer mine, int root)
 {
-    if (weft_uses_slots(plan) || weft_gathers_directly(plan->size, mine.bytes)) {
+    if (weft_scatters_in_slots(plan, mine.bytes) || weft_gathers_directly(plan->size, mine.bytes)) {
         weft_scatterv(plan, weft_equal_blocks(all, mine.bytes), mine, root);
     } else {
         WEFT_CHOOSE(scatter_binomial, plan, all, mine, root);

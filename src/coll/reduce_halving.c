@@ -11,8 +11,11 @@ WEFT_NOINLINE void weft_reduce_halving(weft_plan *plan, const weft_levels *level
     if (!result.type) {
         result = weft_plan_scratch(plan, weft_slice(data, 0, round));
     }
+    /* The root reads every share. */
+    const size_t shortest =
+        data.bytes <= (size_t)16 * WEFT_SHORT_SHARE ? WEFT_SHORT_SHARE : WEFT_USUAL_SHARE;
     weft_shares shares;
-    weft_shares_start(&shares, plan, levels, levels->count, data, round);
+    weft_shares_start(&shares, plan, levels, levels->count, data, round, shortest);
     for (size_t offset = 0; offset < data.bytes; offset += round) {
         const weft_buffer mine = weft_slice(data, offset, round);
         const weft_buffer sum = weft_slice(result, at_root ? offset : 0, mine.bytes);

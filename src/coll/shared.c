@@ -10,18 +10,50 @@ enum {
     SEGMENTS_A_ROUND = 4,
     LONGEST_IN_MESSAGES_FOR_A_PAIR = 4 * KiB,
 
-    /* Up to here one rank reduces for its whole group. */
-    LONGEST_UNDIVIDED_REDUCE = 4 * KiB,
-    LONGEST_UNDIVIDED_ALLREDUCE = 8 * KiB, /* of the group's operands together */
+    SHORTEST_CHUNK = 8 * KiB,
+
+    /* Up to here a reduction is not divided by share. */
+    LONGEST_UNDIVIDED_REDUCE = 512,
+    LONGEST_UNDIVIDED_ALLREDUCE = 8 * KiB, /* of a group's operands together */
     LONGEST_UNDIVIDED_FOR_A_PAIR = 128 * KiB,
+
+    LONGEST_DOUBLED_ALLGATHER = 64 * KiB,
 
     /* Beyond this an alltoall has left the caches, where a single copy is the quicker. */
     LONGEST_ALLTOALL = 4 * KiB * KiB,
-
-    /* With more ranks, a round would have too little for each. */
-    MOST_RANKS_IN_ROUNDS = 64,
-    SHORTEST_SCATTERED_BLOCK = 256, /* among ranks that form several groups */
+    MOST_RANKS_IN_ROUNDS = 32, /* With more, a round has too little for each. */
 };
+
+/* A rank that deals with each of many others pays a cache miss for each. Among ranks with a core
+ * each, blocks this short are better passed on by messages. The limits are the simulator's. */
+typedef struct {
+    int ranks;
+    size_t block;
+} many_short_blocks;
+
+static const many_short_blocks for_gather = {.ranks = 17, .block = KiB};
+static const many_short_blocks for_scatter = {.ranks = 97, .block = 63};
+static const many_short_blocks for_alltoall = {.ranks = 64, .block = 16};
+
+static bool has(const weft_plan *plan, size_t block, many_short_blocks limits)
+{
+    return !plan->crowded && plan->size >= limits.ranks && block <= limits.block;
+}
+
+bool weft_gathers_in_slots(const weft_plan *plan, size_t block)
+{
+    return weft_uses_slots(plan) && !has(plan, block, for_gather);
+}
+
+bool weft_scatters_in_slots(const weft_plan *plan, size_t block)
+{
+    return weft_uses_slots(plan) && !has(plan, block, for_scatter);
+}
+
+static bool is_one_group(const weft_plan *plan)
+{
+    return plan->size <= weft_most_in_one_group(plan->crowded);
+}
 
 static size_t round_length(void)
 {
@@ -48,7 +80,9 @@ static bool exchanges_in_slots(const weft_plan *plan, size_t bytes)
 /* Short chunks let readers begin early. Where they must wait for a core, that gains nothing. */
 void weft_bcast_in_slots(weft_plan *plan, weft_buffer data, int root)
 {
-    const size_t chunk = weft_max(round_length() / (plan->crowded ? 2 : 8), 1);
+    const size_t quarter = weft_round_up(weft_max(data.bytes / 4, SHORTEST_CHUNK), WEFT_CACHE_LINE);
+    const size_t chunk =
+        plan->crowded ? round_length() / 2 : weft_min(quarter, (round_length() + 7) / 8);
     WEFT_CHOOSE(bcast_shared, plan, data, root, chunk);
 }
 
@@ -58,7 +92,12 @@ bool weft_try_allgather(weft_plan *plan, weft_buffer mine, weft_blocks all)
     if (!exchanges_in_slots(plan, longest)) {
         return false;
     }
-    WEFT_CHOOSE(allgather_shared, plan, mine, all, longest, round_length() / 2);
+    if (!plan->crowded && !is_one_group(plan) && !all.list &&
+        all.whole.bytes <= LONGEST_DOUBLED_ALLGATHER) {
+        WEFT_CHOOSE(allgather_shared_doubling, plan, mine, all);
+    } else {
+        WEFT_CHOOSE(allgather_shared, plan, mine, all, longest, round_length() / 2);
+    }
     return true;
 }
 
@@ -67,6 +106,7 @@ bool weft_try_alltoall(weft_plan *plan, weft_blocks outgoing, weft_blocks incomi
     const size_t block = outgoing.unit;
     const size_t bytes = outgoing.whole.bytes;
     if (!exchanges_in_slots(plan, block) || bytes > LONGEST_ALLTOALL ||
+        has(plan, block, for_alltoall) ||
         (bytes > round_length() && plan->size > MOST_RANKS_IN_ROUNDS)) {
         return false;
     }
@@ -81,12 +121,10 @@ bool weft_try_reduce(weft_plan *plan, weft_buffer data, weft_buffer result, int 
     if (!weft_uses_slots(plan) || !weft_reduces_in_slots(plan, data)) {
         return false;
     }
-    if (data.bytes <= (plan->crowded ? WEFT_LONGEST_ROUND : LONGEST_UNDIVIDED_REDUCE)) {
-        WEFT_CHOOSE(reduce_shared, plan, data, result, root, weft_round_for(data));
-        return true;
-    }
     const weft_hierarchy *hierarchy = weft_plan_hierarchy(plan);
-    if (hierarchy) {
+    if (hierarchy && data.bytes <= (plan->crowded ? round_length() : LONGEST_UNDIVIDED_REDUCE)) {
+        WEFT_CHOOSE(reduce_shared, plan, &hierarchy->levels, data, result, root);
+    } else if (hierarchy) {
         WEFT_CHOOSE(reduce_halving, plan, &hierarchy->levels, data, result, root,
                     weft_round_for(data));
     }
@@ -123,14 +161,23 @@ bool weft_try_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result)
 bool weft_try_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result)
 {
     const size_t bytes = data.whole.bytes;
-    const bool is_one_round = bytes <= round_length();
-    if (!exchanges_in_slots(plan, bytes / 2) || !weft_reduces_in_slots(plan, data.whole) ||
-        (!is_one_round && plan->size > MOST_RANKS_IN_ROUNDS) ||
-        (plan->size > weft_most_in_one_group(plan->crowded) &&
-         bytes < (size_t)SHORTEST_SCATTERED_BLOCK * plan->size)) {
+    if (!exchanges_in_slots(plan, bytes / 2) || !weft_reduces_in_slots(plan, data.whole)) {
         return false;
     }
-    WEFT_CHOOSE(reduce_scatter_shared, plan, data, result,
-                is_one_round ? bytes : whole_elements(round_length() / plan->size, data.whole));
+    if (is_one_group(plan)) {
+        WEFT_CHOOSE(reduce_scatter_shared, plan, data, result,
+                    bytes <= round_length()
+                        ? bytes
+                        : whole_elements(round_length() / plan->size, data.whole));
+        return true;
+    }
+    if (is_undivided(plan, bytes)) {
+        return false; /* An allreduce takes fewer steps. */
+    }
+    const weft_hierarchy *hierarchy = weft_plan_hierarchy(plan);
+    if (hierarchy) {
+        WEFT_CHOOSE(reduce_scatter_halving, plan, &hierarchy->levels, data, result,
+                    weft_round_for(data.whole));
+    }
     return true;
 }

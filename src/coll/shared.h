@@ -28,6 +28,10 @@ static inline bool weft_reduces_in_slots(const weft_plan *plan, weft_buffer data
     return plan->reduction.kernel && data.type->dense;
 }
 
+/* For blocks that every rank knows to be equal. */
+bool weft_gathers_in_slots(const weft_plan *plan, size_t block);
+bool weft_scatters_in_slots(const weft_plan *plan, size_t block);
+
 /* Only where weft_uses_slots holds. */
 void weft_bcast_in_slots(weft_plan *plan, weft_buffer data, int root);
 

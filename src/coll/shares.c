@@ -4,8 +4,7 @@
 #include "coll/slots.h"
 
 enum {
-    SHORTEST_SHARE = 1024,
-    SHORTEST_SHARE_IF_CROWDED = 4096,
+    SHORTEST_SHARE_IF_CROWDED = 4096
 };
 
 static int power_of_two_in(int number)
@@ -39,6 +38,11 @@ static int owner_of(const weft_shares *shares, int level, int first, int share)
         }
     }
     return first;
+}
+
+int weft_shares_owner(const weft_shares *shares, int share)
+{
+    return owner_of(shares, shares->levels->count, 0, share);
 }
 
 /* Below the top, every count is a power of two, so that a share lies within one of each child's. */
@@ -77,13 +81,12 @@ static void find_own_shares(weft_shares *shares)
 }
 
 void weft_shares_start(weft_shares *shares, weft_plan *plan, const weft_levels *levels, int shared,
-                       weft_buffer data, size_t round)
+                       weft_buffer data, size_t round, size_t shortest)
 {
     const size_t longest = weft_min(data.bytes, round);
     const size_t element = data.type->size;
     const size_t unit = WEFT_CACHE_LINE % element == 0 ? WEFT_CACHE_LINE : element;
-    const size_t shortest =
-        plan->crowded && !plan->map ? SHORTEST_SHARE_IF_CROWDED : SHORTEST_SHARE;
+    shortest = plan->crowded && !plan->map ? SHORTEST_SHARE_IF_CROWDED : shortest;
     shares->plan = plan;
     shares->levels = levels;
     shares->shared = shared;
@@ -238,7 +241,7 @@ void weft_shares_gather(weft_shares *shares, weft_buffer sum, int root)
     if (plan->rank == root) {
         for (int share = 0; share < shares->owners; share++) {
             weft_plan_part(plan, share_of(shares, sum, share, shares->owners),
-                           owner_of(shares, top, 0, share));
+                           weft_shares_owner(shares, share));
         }
         weft_plan_read(plan, 0);
     } else if (shares->owned[top] >= 0) {

@@ -7,6 +7,13 @@
 
 #include "coll/plan.h"
 
+/* A share is worth cutting down to the first if it goes on in slots to few ranks, and otherwise to
+ * the second. */
+enum {
+    WEFT_SHORT_SHARE = 256,
+    WEFT_USUAL_SHARE = 1024,
+};
+
 /* For a whole subtree, and for the last if that lacks ranks. */
 typedef struct {
     int whole;
@@ -24,9 +31,13 @@ typedef struct {
     int owned[WEFT_MOST_LEVELS + 1];              /* this rank's share of its own, or -1 */
 } weft_shares;
 
-/* Begins a stage, for rounds of up to `round` bytes of `data`. */
+/* Begins a stage, for rounds of up to `round` bytes of `data`. No share is cut shorter than
+ * `shortest`. */
 void weft_shares_start(weft_shares *shares, weft_plan *plan, const weft_levels *levels, int shared,
-                       weft_buffer data, size_t round);
+                       weft_buffer data, size_t round, size_t shortest);
+
+/* Who owns a share of the result. */
+int weft_shares_owner(const weft_shares *shares, int share);
 
 /* Reduces one round, and waits. It works in `sum`, which may be `data`, and leaves each owner its
  * share there. */

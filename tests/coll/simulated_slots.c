@@ -47,7 +47,7 @@ static size_t most_bytes(const trial *t, size_t in_all)
 
 static void reduce_shared(weft_plan *plan, weft_buffer data, weft_buffer result, int root)
 {
-    weft_reduce_shared(plan, data, result, root, weft_round_for(data));
+    weft_reduce_shared(plan, &weft_plan_hierarchy(plan)->levels, data, result, root);
 }
 
 static void reduce_halving(weft_plan *plan, weft_buffer data, weft_buffer result, int root)
@@ -67,6 +67,23 @@ static void allreduce_halving(weft_plan *plan, weft_buffer data, weft_buffer res
     (void)root;
     const weft_levels *levels = &weft_plan_hierarchy(plan)->levels;
     weft_allreduce_halving(plan, levels, levels->count, data, result, weft_round_for(data));
+}
+
+static void reduce_scatter_halving(weft_plan *plan, weft_buffer data, weft_buffer result, int root)
+{
+    (void)root;
+    const weft_blocks blocks = weft_equal_blocks(data, result.bytes);
+    const weft_buffer mine =
+        weft_same_place(&data, &result) ? weft_block(blocks, plan->rank) : result;
+    weft_reduce_scatter_halving(plan, &weft_plan_hierarchy(plan)->levels, blocks, mine,
+                                weft_round_for(data));
+    weft_plan_copy(plan, result, mine);
+}
+
+static void allgather_doubling(weft_plan *plan, weft_buffer data, weft_buffer result, int root)
+{
+    (void)root;
+    weft_allgather_shared_doubling(plan, data, weft_equal_blocks(result, data.bytes));
 }
 
 /* These two take one chunk or two, the second of them shorter. */
@@ -98,6 +115,8 @@ static const struct {
     {allreduce_shared, ALLREDUCE, 1 << 18},
     {allreduce_halving, ALLREDUCE, 1 << 22},
     {reduce_scatter_shared, REDUCE_SCATTER, 1 << 18},
+    {reduce_scatter_halving, REDUCE_SCATTER, 1 << 22},
+    {allgather_doubling, ALLGATHER, 1 << 18},
     {alltoall_shared, ALLTOALL, 1 << 18},
 };
 
