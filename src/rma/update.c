@@ -216,21 +216,22 @@ static int update_alone(const weft_update *update)
                                     : weft_buffer_copy(&update->target, &update->data);
 }
 
-WEFT_NOINLINE static int update_under_lock(const weft_update *update,
-                                           const weft_update_locks *locks, weft_update_lock *lock)
+/* It takes a copy, so that the caller's can stay in registers. */
+WEFT_NOINLINE static int update_under_lock(weft_update update, const weft_update_locks *locks,
+                                           weft_update_lock *lock)
 {
     if (!lock) {
-        return update_alone(update);
+        return update_alone(&update);
     }
     WEFT_TRY(hold(locks, lock));
-    const int error = update_alone(update);
+    const int error = update_alone(&update);
     atomic_store(&lock->held, false); /* after the stores above, and before any later load */
     return error;
 }
 
-WEFT_FLATTEN int weft_update_atomically(const weft_update *update, const weft_update_locks *locks,
-                                        weft_update_lock *lock)
+int weft_update_atomically(const weft_update *update, const weft_update_locks *locks,
+                           weft_update_lock *lock)
 {
     const bool done = suits_instruction(update) && try_instruction(update, locks, lock);
-    return done ? MPI_SUCCESS : update_under_lock(update, locks, lock);
+    return done ? MPI_SUCCESS : update_under_lock(*update, locks, lock);
 }
