@@ -137,6 +137,7 @@ void weft_allreduce_direct(weft_plan *plan, weft_buffer data, weft_buffer result
 void weft_allreduce_ring(weft_plan *plan, weft_buffer data, weft_buffer result, size_t segment);
 
 /* `result` may be this rank's own block of `data`. */
+void weft_reduce_scatter_pair(weft_plan *plan, weft_blocks data, weft_buffer result);
 void weft_reduce_scatter_ring(weft_plan *plan, weft_blocks data, weft_buffer result,
                               size_t segment);
 

@@ -13,8 +13,8 @@ static inline void list_blocks(weft_plan *plan, const weft_blocks *all, size_t o
 /* Alltoall in shared memory: each rank writes a chunk of all its blocks to one slot, and reads its
  * part of every other rank's. If no rank knows the `longest` block, that is 0, and `chunk`
  * SIZE_MAX. Cost: latency a chunk + 2 * p * block / bandwidth. */
-void weft_alltoall_shared(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming,
-                          size_t longest, size_t chunk)
+WEFT_FLATTEN void weft_alltoall_shared(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming,
+                                       size_t longest, size_t chunk)
 {
     weft_plan_begin_stage(plan, longest > chunk ? longest : 0);
     for (size_t offset = 0; offset == 0 || offset < longest; offset += chunk) {

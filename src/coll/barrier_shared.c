@@ -20,7 +20,7 @@ void weft_fan_in(weft_plan *plan, int root)
 /* Barrier in shared memory: at each level, every rank raises a flag and reads one from each sibling
  * of its subtree. Where that would take many ranks several turns on a core, flags instead climb the
  * tree and come down again. Cost: log p / log radix * latency. */
-void weft_barrier_shared(weft_plan *plan)
+WEFT_FLATTEN void weft_barrier_shared(weft_plan *plan)
 {
     const weft_buffer nothing = weft_bytes(NULL, 0);
     if (plan->crowded && plan->size > weft_most_in_one_exchange(true)) {

@@ -21,7 +21,7 @@
     X(barrier_shared) X(bcast_shared) X(gather_shared) X(scatter_shared) \
     X(allgather_shared) X(alltoall_shared) X(reduce_shared) X(reduce_halving) \
     X(allreduce_shared) X(allreduce_halving) X(reduce_scatter_shared) \
-    X(reduce_scatter_halving) X(allgather_shared_doubling)
+    X(reduce_scatter_halving) X(allgather_shared_doubling) X(reduce_scatter_pair)
 
 #define WEFT_CHOICE_NUMBER(algorithm) weft_choice_##algorithm,
 typedef enum {

@@ -197,10 +197,9 @@ void weft_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all)
         return;
     }
     const weft_blocks blocks = weft_equal_blocks(all, mine.bytes);
-    if (weft_try_allgather(plan, mine, blocks)) {
-        return;
-    }
-    if (plan->map) {
+    if (weft_exchanges_in_slots(plan, mine.bytes)) {
+        weft_allgather_in_slots(plan, mine, blocks);
+    } else if (plan->map) {
         allgather_on_hosts(plan, mine, all);
     } else if (is_long(plan->size, all.bytes, allgather_rule)) {
         WEFT_CHOOSE(allgather_ring, plan, mine, blocks);
@@ -211,10 +210,10 @@ void weft_allgather(weft_plan *plan, weft_buffer mine, weft_buffer all)
 
 void weft_allgatherv(weft_plan *plan, weft_buffer mine, weft_blocks all)
 {
-    if (weft_try_allgather(plan, mine, all)) {
-        return;
-    }
-    if (is_long(plan->size, weft_total_of_blocks(all, plan->size), allgatherv_rule)) {
+    const size_t bytes = weft_total_of_blocks(all, plan->size);
+    if (weft_exchanges_in_slots(plan, bytes / 2)) {
+        weft_allgather_in_slots(plan, mine, all);
+    } else if (is_long(plan->size, bytes, allgatherv_rule)) {
         /* Between two ranks no block is passed on, so nothing is gained by cutting it. */
         const size_t segment = plan->size > 2 ? segment_setting(plan) * NETWORK_SEGMENTS : SIZE_MAX;
         WEFT_CHOOSE(allgatherv_ring, plan, mine, all, traced(segment));
@@ -225,15 +224,13 @@ void weft_allgatherv(weft_plan *plan, weft_buffer mine, weft_blocks all)
 
 void weft_alltoall(weft_plan *plan, weft_buffer outgoing, weft_buffer incoming)
 {
-    if (is_local(plan, outgoing, incoming)) {
+    if (is_local(plan, outgoing, incoming) || (weft_exchanges_in_slots(plan, outgoing.bytes / 2) &&
+                                               weft_try_alltoall(plan, outgoing, incoming))) {
         return;
     }
     const size_t block = outgoing.bytes / plan->size;
     const weft_blocks out = weft_equal_blocks(outgoing, block);
     const weft_blocks in = weft_equal_blocks(incoming, block);
-    if (!weft_same_place(&outgoing, &incoming) && weft_try_alltoall(plan, out, in)) {
-        return;
-    }
     if (is_long(plan->size, outgoing.bytes, alltoall_rule)) {
         WEFT_CHOOSE(alltoall_pairwise, plan, out, in);
     } else {
@@ -268,11 +265,13 @@ WEFT_NOINLINE static void reduce_on_hosts(weft_plan *plan, weft_buffer data, wef
 
 void weft_reduce(weft_plan *plan, weft_buffer data, weft_buffer result, int root)
 {
-    if (is_local(plan, data, result) || weft_try_reduce(plan, data, result, root)) {
+    if (is_local(plan, data, result)) {
         return;
     }
     if (plan->map) {
         reduce_on_hosts(plan, data, result, root);
+    } else if (weft_uses_slots(plan) && weft_reduces_in_slots(plan, data)) {
+        weft_reduce_in_slots(plan, data, result, root);
     } else if (is_long(plan->size, data.bytes, reduce_rule) && may_cut(plan, data)) {
         WEFT_CHOOSE(reduce_ring, plan, data, result, root, segment_for(plan, data));
     } else {
@@ -319,11 +318,13 @@ WEFT_NOINLINE static void allreduce_on_hosts(weft_plan *plan, weft_buffer data, 
 
 void weft_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result)
 {
-    if (is_local(plan, data, result) || weft_try_allreduce(plan, data, result)) {
+    if (is_local(plan, data, result)) {
         return;
     }
     if (plan->map) {
         allreduce_on_hosts(plan, data, result);
+    } else if (weft_exchanges_in_slots(plan, data.bytes) && weft_reduces_in_slots(plan, data)) {
+        weft_allreduce_in_slots(plan, data, result);
     } else if (takes_turns(plan) && data.bytes > WHOLE_VECTOR) {
         WEFT_CHOOSE(allreduce_direct, plan, data, result, segment_for(plan, data));
     } else if (takes_turns(plan)) {
@@ -365,7 +366,13 @@ WEFT_NOINLINE static void move_to_front(weft_plan *plan, weft_buffer front, weft
 /* Returns false, having done nothing, if the data is too short to be scattered as it is reduced. */
 static bool scatter_reducing(weft_plan *plan, weft_blocks data, weft_buffer mine)
 {
-    if (weft_try_reduce_scatter(plan, data, mine)) {
+    if (weft_exchanges_in_slots(plan, data.whole.bytes / 2) &&
+        weft_reduces_in_slots(plan, data.whole) && weft_try_reduce_scatter(plan, data, mine)) {
+        return true;
+    }
+    if (plan->size == 2 && plan->reduction.kernel && data.whole.bytes <= WHOLE_VECTOR &&
+        weft_settings.collectives == WEFT_COLLECTIVES_AUTO) {
+        WEFT_CHOOSE(reduce_scatter_pair, plan, data, mine);
         return true;
     }
     const rule r = plan->map ? reduce_scatter_hosts_rule : reduce_scatter_rule;
@@ -379,6 +386,16 @@ static bool scatter_reducing(weft_plan *plan, weft_blocks data, weft_buffer mine
         WEFT_CHOOSE(reduce_scatter_ring, plan, data, mine, segment);
     }
     return true;
+}
+
+WEFT_NOINLINE static void scatter_by_allreduce(weft_plan *plan, weft_blocks data,
+                                               weft_buffer result)
+{
+    const weft_buffer all = weft_plan_scratch(plan, data.whole);
+    weft_allreduce(plan, data.whole, all);
+    weft_plan_wait(plan);
+    weft_plan_copy(plan, result,
+                   weft_slice(all, weft_block_offset(&data, plan->rank), result.bytes));
 }
 
 void weft_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result)
@@ -395,11 +412,7 @@ void weft_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result)
         }
         return;
     }
-    const weft_buffer all = weft_plan_scratch(plan, data.whole);
-    weft_allreduce(plan, data.whole, all);
-    weft_plan_wait(plan);
-    weft_plan_copy(plan, result,
-                   weft_slice(all, weft_block_offset(&data, plan->rank), result.bytes));
+    scatter_by_allreduce(plan, data, result);
 }
 
 void weft_scan(weft_plan *plan, weft_buffer data, weft_buffer result, bool inclusive)

@@ -3,8 +3,8 @@
 
 /* Gather in shared memory: each rank writes its block, and the root reads them as they come.
  * Cost: latency + (p + 1) * block / bandwidth. */
-void weft_gather_shared(weft_plan *plan, weft_buffer mine, weft_blocks all, int root,
-                        size_t longest)
+WEFT_FLATTEN void weft_gather_shared(weft_plan *plan, weft_buffer mine, weft_blocks all, int root,
+                                     size_t longest)
 {
     weft_plan_begin_stage(plan, 0);
     weft_plan_limit_parts(plan, longest);

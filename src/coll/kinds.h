@@ -17,30 +17,12 @@ static inline size_t weft_longest_of_any_kind(const weft_plan *plan)
     return plan->map ? 256 * 1024 : 64 * 1024;
 }
 
-typedef struct {
-    int left;                     /* runs of the body */
-    struct weft_answer *answer;   /* if the ranks have asked each other */
-    size_t branch;                /* 1 + the step that may skip the latest run, or 0 */
-    uint64_t stages[WEFT_SCOPES]; /* the plan's, to go on with */
-} weft_kinds;
-
-WEFT_NOINLINE weft_kinds weft_kinds_ask(weft_plan *plan, bool on_device);
-WEFT_NOINLINE bool weft_kinds_branch(weft_plan *plan, weft_kinds *kinds);
+/* Each returns whether the body is to run. */
+WEFT_NOINLINE bool weft_kinds_ask(weft_plan *plan, bool on_device);
+WEFT_NOINLINE bool weft_kinds_next(weft_plan *plan);
 
 /* `bytes` must be the same on every rank of the own group, which is all that asks. */
-static inline weft_kinds weft_kinds_learn(weft_plan *plan, size_t bytes, bool on_device)
-{
-    if (weft_unlikely(plan->gpus) && bytes > weft_longest_of_any_kind(plan)) {
-        return weft_kinds_ask(plan, on_device);
-    }
-    return (weft_kinds){.left = 1};
-}
-
-static inline bool weft_kinds_next(weft_plan *plan, weft_kinds *kinds)
-{
-    return weft_unlikely(kinds->answer) ? weft_kinds_branch(plan, kinds) : kinds->left-- > 0;
-}
-
-#define WEFT_FOR_KIND_OF_MEMORY(plan, bytes, on_device)               \
-    for (weft_kinds kinds = weft_kinds_learn(plan, bytes, on_device); \
-         weft_kinds_next(plan, &kinds);)
+#define WEFT_FOR_KIND_OF_MEMORY(plan, bytes, on_device)                                            \
+    for (bool runs = !(weft_unlikely((plan)->gpus) && (bytes) > weft_longest_of_any_kind(plan)) || \
+                     weft_kinds_ask(plan, on_device);                                              \
+         runs; runs = weft_unlikely((plan)->kinds) && weft_kinds_next(plan))

@@ -346,10 +346,10 @@ static inline void begin_slots(weft_plan *plan, const weft_comm *comm, uint64_t 
               WEFT_SLOTS);
     plan->has_quit = false;
     memset(plan->stages, 0, sizeof plan->stages);
-    plan->parts = plan->few_parts;
+    plan->parts = NULL;
     plan->parts_used = 0;
     plan->parts_listed = 0;
-    plan->parts_capacity = weft_length_of(plan->few_parts);
+    plan->parts_capacity = 0;
     plan->arrivals = NULL;
 }
 
@@ -365,6 +365,7 @@ static int begin(weft_plan *plan, weft_comm *comm, uint64_t count, bool recorded
     }
     plan->gpus = comm->group->gpus;
     plan->devices = false;
+    plan->kinds = NULL;
     begin_slots(plan, comm, count, recorded);
     plan->broken = false;
     plan->scratch = NULL;

@@ -91,63 +91,65 @@ typedef struct {
     int rank;
     int size;
     const weft_host_map *map; /* NULL if its ranks share a host, and while it is narrowed */
-    bool crowded;             /* this host has too few cores for its ranks */
-    bool has_slots;           /* its communicator may use them */
-    bool gpus;                /* one of its hosts has them */
-    bool devices;             /* some rank has long data on one (kinds.h) */
     weft_reduction reduction;
-
     weft_request *request; /* the parent of its transfers, which holds its tag and its error */
-    bool broken;           /* memory ran out, so the verbs do nothing */
+
+    bool crowded;   /* this host has too few cores for its ranks */
+    bool has_slots; /* its communicator may use them */
+    bool gpus;      /* one of its hosts has them */
+    bool inter;
     bool plain; /* the short path: it is not recording or `inter`, has not been narrowed, and has no
                    error */
     bool recording;
     bool narrowed;
-    bool inter;
+    bool broken;     /* memory ran out, so the verbs do nothing */
+    bool devices;    /* some rank has long data on one (kinds.h) */
+    bool has_quit;   /* the ranks differ in length, so it writes and reads no more slots */
+    bool reading;    /* the read that is to be played next has been started */
     int remote_size; /* if it is on an intercommunicator */
-    weft_scratch *scratch;
-    weft_buffer spare;    /* where operands arrive that cannot be combined on arrival */
-    weft_buffer expected; /* of a short receive that is put off until the wait, if it has a type */
-    int expected_from;
 
-    weft_team team; /* while it is narrowed */
-    const weft_host_map *whole_map;
-    int whole_rank;
+    weft_scratch *scratch;
+    weft_scratch *arrivals;   /* for the parts of a read that cannot stay where they arrive */
+    struct weft_kinds *kinds; /* while it runs for a kind of memory that it has asked about */
 
     /* Slots */
-    uint64_t key; /* the same on every rank, and in no other call */
-    int first_slot;
-    bool has_quit; /* The ranks differ in length, so it writes and reads no more. */
     uint64_t stages[WEFT_SCOPES];
-    weft_phase phase;
     weft_part *parts;
     size_t parts_used; /* by its steps */
     size_t parts_listed;
     size_t parts_capacity;
-    weft_part few_parts[4];
+    uint64_t key; /* the same on every rank, and in no other call */
+    weft_phase phase;
+    int first_slot;
 
     /* The read that is under way, or the write that waits for room */
+    int missing; /* parts */
     weft_poller poller;
     weft_slot_step polled;
-    int missing;            /* parts */
-    weft_scratch *arrivals; /* for parts that cannot stay where they arrive */
     size_t room_wanted;
     int64_t patient_until;
+
+    weft_buffer spare;    /* where operands arrive that cannot be combined on arrival */
+    weft_buffer expected; /* of a short receive that is put off until the wait, if it has a type */
+    int expected_from;
+
+    int whole_rank; /* while it is narrowed */
+    const weft_host_map *whole_map;
+    weft_team team;
 
     weft_step *steps;
     size_t recorded;
     size_t capacity;
     size_t played;
     size_t bytes; /* that its steps move */
-    bool reading; /* The step to be played has been started. */
     weft_task task;
+    weft_epilogue *epilogue;
+    void *argument;
     enum {
         WEFT_DEVICE_IDLE,
         WEFT_DEVICE_STARTING,
         WEFT_DEVICE_AWAITED, /* The end of the step resumes the task. */
     } device_step;
-    weft_epilogue *epilogue;
-    void *argument;
 } weft_plan;
 
 /* A blocking call: begin, run an algorithm, finish. Finishing gives the first error. */

@@ -3,7 +3,8 @@
 
 weft_buffer weft_reduce_on_host(weft_plan *plan, weft_buffer mine, weft_buffer sum, int root)
 {
-    if (weft_try_reduce(plan, mine, sum, root)) {
+    if (weft_uses_slots(plan) && weft_reduces_in_slots(plan, mine)) {
+        weft_reduce_in_slots(plan, mine, sum, root);
         weft_plan_wait(plan);
         return sum;
     }

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    FIRST_STEPS = 6,
+    FIRST_STEPS = 1024 / sizeof(weft_step), /* The C library is quickest up to that length. */
 };
 
 typedef struct {

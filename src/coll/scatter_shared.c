@@ -3,8 +3,8 @@
 
 /* Scatter in shared memory: the root writes all blocks to one slot, and each rank reads its own.
  * Cost: latency + (p + 1) * block / bandwidth. */
-void weft_scatter_shared(weft_plan *plan, weft_blocks all, weft_buffer mine, int root,
-                         size_t longest)
+WEFT_FLATTEN void weft_scatter_shared(weft_plan *plan, weft_blocks all, weft_buffer mine, int root,
+                                      size_t longest)
 {
     weft_plan_begin_stage(plan, 0);
     weft_plan_limit_parts(plan, longest);

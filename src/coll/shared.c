@@ -8,8 +8,6 @@
 enum {
     KiB = 1024,
     SEGMENTS_A_ROUND = 4,
-    LONGEST_IN_MESSAGES_FOR_A_PAIR = 4 * KiB,
-
     SHORTEST_CHUNK = 8 * KiB,
 
     /* Up to here a reduction is not divided by share. */
@@ -70,15 +68,8 @@ size_t weft_round_for(weft_buffer data)
     return data.bytes <= round_length() ? data.bytes : whole_elements(round_length(), data);
 }
 
-/* `bytes` is what this rank has for each of the others, as they have for it. */
-static bool exchanges_in_slots(const weft_plan *plan, size_t bytes)
-{
-    return (plan->size > 2 || bytes > LONGEST_IN_MESSAGES_FOR_A_PAIR) && weft_may_use_slots(plan) &&
-           !plan->map;
-}
-
 /* Short chunks let readers begin early. Where they must wait for a core, that gains nothing. */
-void weft_bcast_in_slots(weft_plan *plan, weft_buffer data, int root)
+WEFT_FLATTEN void weft_bcast_in_slots(weft_plan *plan, weft_buffer data, int root)
 {
     const size_t quarter = weft_round_up(weft_max(data.bytes / 4, SHORTEST_CHUNK), WEFT_CACHE_LINE);
     const size_t chunk =
@@ -86,41 +77,35 @@ void weft_bcast_in_slots(weft_plan *plan, weft_buffer data, int root)
     WEFT_CHOOSE(bcast_shared, plan, data, root, chunk);
 }
 
-bool weft_try_allgather(weft_plan *plan, weft_buffer mine, weft_blocks all)
+WEFT_FLATTEN void weft_allgather_in_slots(weft_plan *plan, weft_buffer mine, weft_blocks all)
 {
-    const size_t longest = all.list || all.bounds ? weft_longest_block(all, plan->size) : all.unit;
-    if (!exchanges_in_slots(plan, longest)) {
-        return false;
-    }
     if (!plan->crowded && !is_one_group(plan) && !all.list &&
         all.whole.bytes <= LONGEST_DOUBLED_ALLGATHER) {
         WEFT_CHOOSE(allgather_shared_doubling, plan, mine, all);
     } else {
-        WEFT_CHOOSE(allgather_shared, plan, mine, all, longest, round_length() / 2);
+        WEFT_CHOOSE(allgather_shared, plan, mine, all, weft_longest_block(all, plan->size),
+                    round_length() / 2);
     }
-    return true;
 }
 
-bool weft_try_alltoall(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming)
+WEFT_FLATTEN bool weft_try_alltoall(weft_plan *plan, weft_buffer outgoing, weft_buffer incoming)
 {
-    const size_t block = outgoing.unit;
-    const size_t bytes = outgoing.whole.bytes;
-    if (!exchanges_in_slots(plan, block) || bytes > LONGEST_ALLTOALL ||
+    const size_t block = outgoing.bytes / plan->size;
+    if (weft_same_place(&outgoing, &incoming) || outgoing.bytes > LONGEST_ALLTOALL ||
         has(plan, block, for_alltoall) ||
-        (bytes > round_length() && plan->size > MOST_RANKS_IN_ROUNDS)) {
+        (outgoing.bytes > round_length() && plan->size > MOST_RANKS_IN_ROUNDS)) {
         return false;
     }
-    WEFT_CHOOSE(alltoall_shared, plan, outgoing, incoming, block,
+    WEFT_CHOOSE(alltoall_shared, plan, weft_equal_blocks(outgoing, block),
+                weft_equal_blocks(incoming, block), block,
                 weft_max(round_length() / plan->size, 1));
     return true;
 }
 
 /* Where ranks wait for cores, dividing the work of one round only adds to it. */
-bool weft_try_reduce(weft_plan *plan, weft_buffer data, weft_buffer result, int root)
+WEFT_FLATTEN void weft_reduce_in_slots(weft_plan *plan, weft_buffer data, weft_buffer result,
+                                       int root)
 {
-    if (!weft_uses_slots(plan) || !weft_reduces_in_slots(plan, data)) {
-        return false;
-    }
     const weft_hierarchy *hierarchy = weft_plan_hierarchy(plan);
     if (hierarchy && data.bytes <= (plan->crowded ? round_length() : LONGEST_UNDIVIDED_REDUCE)) {
         WEFT_CHOOSE(reduce_shared, plan, &hierarchy->levels, data, result, root);
@@ -128,7 +113,6 @@ bool weft_try_reduce(weft_plan *plan, weft_buffer data, weft_buffer result, int 
         WEFT_CHOOSE(reduce_halving, plan, &hierarchy->levels, data, result, root,
                     weft_round_for(data));
     }
-    return true;
 }
 
 static bool is_undivided(const weft_plan *plan, size_t bytes)
@@ -136,34 +120,27 @@ static bool is_undivided(const weft_plan *plan, size_t bytes)
     if (plan->size == 2) {
         return bytes <= LONGEST_UNDIVIDED_FOR_A_PAIR;
     }
-    const size_t group = weft_min(plan->size, weft_most_in_one_group(plan->crowded));
-    return (int)group <= weft_most_in_one_exchange(plan->crowded) &&
+    const int group = (int)weft_min(plan->size, weft_most_in_one_group(plan->crowded));
+    return group <= weft_most_in_one_exchange(plan->crowded) &&
            bytes * group <= LONGEST_UNDIVIDED_ALLREDUCE;
 }
 
-bool weft_try_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result)
+WEFT_FLATTEN void weft_allreduce_in_slots(weft_plan *plan, weft_buffer data, weft_buffer result)
 {
-    if (!exchanges_in_slots(plan, data.bytes) || !weft_reduces_in_slots(plan, data)) {
-        return false;
-    }
     if (is_undivided(plan, data.bytes)) {
         WEFT_CHOOSE(allreduce_shared, plan, data, result);
-        return true;
+        return;
     }
     const weft_hierarchy *hierarchy = weft_plan_hierarchy(plan);
     if (hierarchy) {
         WEFT_CHOOSE(allreduce_halving, plan, &hierarchy->levels, hierarchy->levels.count, data,
                     result, weft_round_for(data));
     }
-    return true;
 }
 
-bool weft_try_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result)
+WEFT_FLATTEN bool weft_try_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result)
 {
     const size_t bytes = data.whole.bytes;
-    if (!exchanges_in_slots(plan, bytes / 2) || !weft_reduces_in_slots(plan, data.whole)) {
-        return false;
-    }
     if (is_one_group(plan)) {
         WEFT_CHOOSE(reduce_scatter_shared, plan, data, result,
                     bytes <= round_length()

@@ -7,7 +7,8 @@
 #include "coll/plan.h"
 
 enum {
-    WEFT_LONGEST_ROUND = 256 * 1024
+    WEFT_LONGEST_ROUND = 256 * 1024,
+    WEFT_LONGEST_IN_MESSAGES_FOR_A_PAIR = 4096,
 };
 
 static inline bool weft_may_use_slots(const weft_plan *plan)
@@ -28,19 +29,26 @@ static inline bool weft_reduces_in_slots(const weft_plan *plan, weft_buffer data
     return plan->reduction.kernel && data.type->dense;
 }
 
+/* For a collective in which each rank has about `bytes` for each of the others. */
+static inline bool weft_exchanges_in_slots(const weft_plan *plan, size_t bytes)
+{
+    return (plan->size > 2 || bytes > WEFT_LONGEST_IN_MESSAGES_FOR_A_PAIR) &&
+           weft_may_use_slots(plan) && !plan->map;
+}
+
 /* For blocks that every rank knows to be equal. */
 bool weft_gathers_in_slots(const weft_plan *plan, size_t block);
 bool weft_scatters_in_slots(const weft_plan *plan, size_t block);
 
-/* Only where weft_uses_slots holds. */
+/* These are for where weft_uses_slots holds, and the reduction is one for slots. */
 void weft_bcast_in_slots(weft_plan *plan, weft_buffer data, int root);
+void weft_reduce_in_slots(weft_plan *plan, weft_buffer data, weft_buffer result, int root);
 
-bool weft_try_allgather(weft_plan *plan, weft_buffer mine, weft_blocks all);
-bool weft_try_alltoall(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming);
-bool weft_try_reduce(weft_plan *plan, weft_buffer data, weft_buffer result, int root);
-bool weft_try_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result);
-
-/* `result` may be this rank's own block of `data`. */
+/* These are for where weft_exchanges_in_slots holds, likewise. The result of a reduce-scatter may
+ * be this rank's own block of `data`. */
+void weft_allgather_in_slots(weft_plan *plan, weft_buffer mine, weft_blocks all);
+void weft_allreduce_in_slots(weft_plan *plan, weft_buffer data, weft_buffer result);
+bool weft_try_alltoall(weft_plan *plan, weft_buffer outgoing, weft_buffer incoming);
 bool weft_try_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result);
 
 /* How much of a reduction goes through the slots at a time. */

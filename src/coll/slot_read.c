@@ -156,7 +156,7 @@ static bool poll_for_parts(weft_poller *poller)
     return moved;
 }
 
-void weft_plan_start_read(weft_plan *plan, const weft_slot_step *step)
+WEFT_FLATTEN void weft_plan_start_read(weft_plan *plan, const weft_slot_step *step)
 {
     const bool skips = weft_plan_skips_slots(plan);
     plan->polled = *step;
@@ -226,7 +226,7 @@ WEFT_NOINLINE static int combine_on_host(weft_plan *plan, weft_part *own, const 
     return weft_buffer_copy(out, &copy);
 }
 
-void weft_plan_combine_parts(weft_plan *plan, const weft_buffer *out)
+WEFT_FLATTEN void weft_plan_combine_parts(weft_plan *plan, const weft_buffer *out)
 {
     weft_part *parts = plan->parts + plan->polled.first;
     const int count = plan->polled.count;

@@ -211,7 +211,7 @@ WEFT_NOINLINE static bool wait_or_send(weft_plan *plan, const weft_slot_step *st
     return false;
 }
 
-bool weft_plan_try_write(weft_plan *plan, const weft_slot_step *step, bool once)
+WEFT_FLATTEN bool weft_plan_try_write(weft_plan *plan, const weft_slot_step *step, bool once)
 {
     const layout l = lay_out(plan, step, once);
     if (weft_unlikely(l.readers == 0 || weft_plan_skips_slots(plan))) {

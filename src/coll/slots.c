@@ -16,7 +16,8 @@ WEFT_NOINLINE static bool grow(weft_plan *plan)
     if (plan->broken) {
         return false;
     }
-    plan->parts = memcpy(room.base, plan->parts, plan->parts_listed * sizeof(weft_part));
+    weft_move(room.base, plan->parts, plan->parts_listed * sizeof(weft_part));
+    plan->parts = room.base;
     plan->parts_capacity = capacity;
     return true;
 }

@@ -15,7 +15,7 @@
 enum {
     SETTLING = 2, /* messages after a change of way, which find the caches as the other left them */
     WINDOW = 6,   /* messages */
-    MOST_BYTES_A_WINDOW = 8 * 1024 * 1024,
+    MOST_BYTES_A_TRIAL = 8 * 1024 * 1024,
     SHORTEST_RUN = 4, /* windows */
     LONGEST_RUN = 1024,
     MOST_BYTES_A_RUN = 1024 * 1024 * 1024, /* unless it is the shortest */
@@ -59,9 +59,10 @@ static void end_window(weft_costs *costs)
     const uint32_t other = costs->cost[!costs->single_copy];
     const size_t most = costs->on_trial || *cost == 0 ? INT32_MAX : *cost + *cost / 4 + 1;
     *cost = (uint32_t)weft_min(1 + costs->time * 1024 / costs->bytes, weft_min(most, INT32_MAX));
+    const int timed = costs->timed;
     costs->timed = 0;
     if (costs->on_trial) {
-        conclude_trial(costs, costs->bytes);
+        conclude_trial(costs, costs->bytes / timed * WINDOW);
     } else if (++costs->windows >= SHORTEST_RUN + costs->run ||
                (other > 0 && *cost > other && costs->windows > 1)) {
         costs->on_trial = true;
@@ -85,7 +86,7 @@ static void time_end(weft_channel *channel, size_t bytes, bool single_copy, int 
     }
     costs->time = time + (costs->timed > 0 ? costs->time : 0);
     costs->bytes = bytes + (costs->timed > 0 ? costs->bytes : 0);
-    if (++costs->timed == WINDOW || costs->bytes >= MOST_BYTES_A_WINDOW) {
+    if (++costs->timed == WINDOW || (costs->on_trial && costs->bytes >= MOST_BYTES_A_TRIAL)) {
         end_window(costs);
     }
 }

@@ -68,8 +68,8 @@ typedef struct {
     uint32_t cost[2]; /* nanoseconds a KiB, in fragments and by a get; 0 if it is not known */
     size_t time;      /* of this window so far */
     size_t bytes;
-    int8_t timed;    /* messages in this window */
-    int8_t settled;  /* messages since the way changed, as far as that matters */
+    uint8_t timed;   /* messages in this window */
+    uint8_t settled; /* messages since the way changed, as far as that matters */
     int16_t windows; /* in this run so far */
     int16_t run;     /* its length, above the shortest */
     bool single_copy;
