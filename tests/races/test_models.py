@@ -1,4 +1,4 @@
-"""spin searches every interleaving of the models of the rings, the wake-ups and the lock."""
+"""spin searches every interleaving of the models of the rings, the slots, wake-ups and the lock."""
 
 import re
 import subprocess
@@ -7,6 +7,9 @@ import unittest
 from pathlib import Path
 
 from launch import quick_or_long
+
+# Which ranks of slots.pml may sleep. With both, late stores are too slow for the quick form.
+READER, WRITER, BOTH = "SLEEPY=1", "SLEEPY=4", "SLEEPY=5"
 
 
 def errors_in(model, *definitions):
@@ -40,6 +43,15 @@ class Models(unittest.TestCase):
         self.assertEqual(errors_in("background.pml"), 0)
         self.assertEqual(errors_in("background.pml", "SECOND_THREAD"), 0)
 
+    def test_a_slot_is_read_whole_and_in_its_own_phase(self):
+        self.assertEqual(errors_in("slots.pml"), 0)
+        self.assertEqual(errors_in("slots.pml", "LATE_STORES"), 0)
+
+    def test_no_rank_sleeps_through_a_slot_or_its_release(self):
+        self.assertEqual(errors_in("slots.pml", BOTH), 0)
+        for sleepy in [BOTH] if quick_or_long(False, True) else [READER, WRITER]:
+            self.assertEqual(errors_in("slots.pml", sleepy, "LATE_STORES", "SECOND_LOOK"), 0)
+
     def test_each_safeguard_is_needed(self):
         for fault in (
             ("ring.pml", "FAULT_NO_SPARE_LINE"),
@@ -51,6 +63,18 @@ class Models(unittest.TestCase):
             ("doorbell.pml", "FAULT_LATE_DRAIN"),
             ("doorbell.pml", "LATE_STORES"),
             ("doorbell.pml", "LATE_STORES", "SECOND_LOOK", "FAULT_NO_SWEEP"),
+            ("slots.pml", "FAULT_NO_RELEASE"),
+            ("slots.pml", "FAULT_EARLY_RELEASE"),
+            ("slots.pml", "FAULT_IGNORES_BUSY_FLAG"),
+            ("slots.pml", "FAULT_IGNORES_BUSY_POOL"),
+            ("slots.pml", "FAULT_FORGETS_A_READER"),
+            ("slots.pml", "FAULT_ONE_LOOK_AT_FLAG"),
+            ("slots.pml", "LATE_STORES", "FAULT_MESSAGE_OVERTAKES"),
+            ("slots.pml", READER, "FAULT_NO_LAST_LOOK"),
+            ("slots.pml", READER, "LATE_STORES"),
+            ("slots.pml", WRITER, "LATE_STORES"),
+            ("slots.pml", WRITER, "FAULT_WRITER_UNANNOUNCED"),
+            ("slots.pml", WRITER, "FAULT_LATE_CLEARING"),
             ("background.pml", "FAULT_NO_MEMBARRIER"),
             ("background.pml", "FAULT_ONE_MEMBARRIER"),
             ("background.pml", "FAULT_STAYS_ARMED"),
