@@ -34,6 +34,13 @@ function(weft_unit_test name)
     add_test(NAME ${folder}/${name} COMMAND ${folder}_${name})
 endfunction()
 
+# What the names of the current folder's tests begin with, such as coll/shared.
+function(weft_test_folder variable)
+    file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+    string(REGEX REPLACE "^tests/" "" path ${path})
+    set(${variable} ${path} PARENT_SCOPE)
+endfunction()
+
 # An MPI program made of one file, FOLDER/NAME.c, for other tests to start.
 function(weft_mpi_program name)
     add_executable(${name} ${name}.c ${ARGN})
@@ -66,7 +73,7 @@ endfunction()
 function(weft_ranks_test program)
     cmake_parse_arguments(PARSE_ARGV 1 test "VALGRIND;SHARED_MEMORY;DEVICE;GPU;STAND_IN;HUGE" ""
                           "RANKS;WITH;CASES")
-    get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+    weft_test_folder(folder)
     if(test_VALGRIND AND CMAKE_C_FLAGS MATCHES -fsanitize)
         return()
     elseif(test_VALGRIND)
@@ -110,15 +117,15 @@ endfunction()
 
 # A Python test, FOLDER/test_NAME.py. It finds the build folder in TEST_BUILD.
 function(weft_script_test name)
-    get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+    weft_test_folder(folder)
     add_test(NAME ${folder}/${name}
              COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
     set_tests_properties(${folder}/${name} PROPERTIES TIMEOUT 300 ENVIRONMENT
         "TEST_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support")
 endfunction()
 
-foreach(folder base runtime datatype op kernels buffer check transport engine p2p coll comm cuda rma
-               io api launcher cluster processes strain races fuzz examples scripts)
+foreach(folder base runtime datatype op kernels buffer check transport engine p2p coll coll/shared
+               comm cuda rma io api launcher cluster processes strain races fuzz examples scripts)
     add_subdirectory(${folder})
 endforeach()
 # These build programs as users do, and such a program cannot load a library with sanitizers.
