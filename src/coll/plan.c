@@ -117,7 +117,7 @@ void weft_plan_start_receive(weft_plan *plan, const weft_buffer *into, int peer)
     run_receive(plan, into, route_to(plan, peer), NULL, WEFT_LEFT);
 }
 
-bool weft_plan_has_message(const weft_plan *plan, int peer)
+const weft_message *weft_plan_find_message(const weft_plan *plan, int peer)
 {
     const route way = route_to(plan, peer);
     return weft_match_find_unexpected(way.comm, way.rank, way.tag);

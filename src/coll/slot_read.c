@@ -15,19 +15,12 @@ enum {
 };
 _Static_assert(WEFT_MOST_LOCAL_RANKS < 1 << MOST_PARTIAL_SUMS, "one for each height of the tree");
 
-WEFT_COLD static void quit(weft_plan *plan, int error)
+/* Ranks that differ in length might wait for each other's later phases, so one that finds that
+ * quits. */
+WEFT_COLD static void fail_and_quit(weft_plan *plan, int error)
 {
     weft_plan_fail(plan, error);
     plan->has_quit = true;
-    weft_slots_quit(plan->first_slot, plan->key);
-}
-
-void weft_plan_quit_too(weft_plan *plan)
-{
-    quit(plan, weft_fail(MPI_ERR_COUNT,
-                         "another rank has found that the ranks pass different amounts of data. "
-                         "Make the same collective calls in the same order on every rank, with "
-                         "counts and datatypes that describe the same amount of data."));
 }
 
 /* Where this rank's part of a slot is. */
@@ -69,9 +62,10 @@ static inline void take_from_slot(weft_plan *plan, weft_part *part, const weft_s
     size_t bytes;
     const char *data = part_in(slot, part->local_rank, plan->polled.place, &bytes);
     if (weft_unlikely(slot->total != plan->polled.phase.total)) {
-        quit(plan, weft_fail_internal_length(part->peer, slot->total ? slot->total : bytes,
-                                             plan->polled.phase.total ? plan->polled.phase.total
-                                                                      : part->buffer.bytes));
+        fail_and_quit(plan,
+                      weft_fail_internal_length(part->peer, slot->total ? slot->total : bytes,
+                                                plan->polled.phase.total ? plan->polled.phase.total
+                                                                         : part->buffer.bytes));
     } else if (weft_unlikely(bytes != part->buffer.bytes)) {
         weft_plan_fail(plan, weft_fail_internal_length(part->peer, bytes, part->buffer.bytes));
     } else if (plan->polled.reduces) {
@@ -109,15 +103,36 @@ static void take_from_message(weft_plan *plan, weft_part *part)
 WEFT_NOINLINE static void look_elsewhere(weft_plan *plan, weft_part *part, int index,
                                          uint64_t stamp)
 {
-    const bool has_quit = weft_slots_have_quit(part->local_rank, plan->first_slot, plan->key);
-    const bool has_sent = weft_plan_has_message(plan, part->peer);
-    if ((!has_quit && !has_sent) || weft_slot_find(part->local_rank, index, stamp)) {
+    const bool has_quit = weft_slots_have_quit(part->local_rank, weft_call_of(plan));
+    const weft_message *message = weft_plan_find_message(plan, part->peer);
+    if ((!has_quit && !message) || weft_slot_find(part->local_rank, index, stamp)) {
         return;
     }
-    if (has_sent) {
-        take_from_message(plan, part);
-    } else {
-        weft_plan_quit_too(plan);
+    if (!message) {
+        fail_and_quit(
+            plan, weft_fail(MPI_ERR_COUNT,
+                            "rank %d has found that the ranks pass different amounts of data. "
+                            "Make the same collective calls in the same order on every rank, with "
+                            "counts and datatypes that describe the same amount of data.",
+                            part->peer));
+        return;
+    }
+    if (message->size != part->buffer.bytes && message->size > 0 && plan->polled.phase.total > 0) {
+        fail_and_quit(plan,
+                      weft_fail_internal_length(part->peer, message->size, part->buffer.bytes));
+    }
+    take_from_message(plan, part);
+}
+
+static void release_operands(weft_plan *plan)
+{
+    const int index = weft_slot_index(plan, &plan->polled.phase);
+    weft_part *parts = plan->parts + plan->polled.first;
+    for (weft_part *part = parts; part < parts + plan->polled.count; part++) {
+        if (part->state == WEFT_PART_HELD) {
+            part->state = WEFT_PART_TAKEN;
+            release(part->local_rank, index);
+        }
     }
 }
 
@@ -127,7 +142,7 @@ static inline bool take_parts(weft_plan *plan)
     const int index = weft_slot_index(plan, &plan->polled.phase);
     const uint64_t stamp = weft_slot_stamp(plan, &plan->polled.phase);
     const bool may_be_elsewhere =
-        weft_plan_own_comm(plan)->unexpected.first || atomic_load(weft_slots.any_quit);
+        weft_plan_own_comm(plan)->unexpected.first || atomic_load(weft_slots.quit_count) > 0;
     const int missing = plan->missing;
     weft_part *parts = plan->parts + plan->polled.first;
     for (weft_part *part = parts; part < parts + plan->polled.count; part++) {
@@ -137,12 +152,16 @@ static inline bool take_parts(weft_plan *plan)
         const weft_slot *slot = weft_slot_find(part->local_rank, index, stamp);
         if (slot) {
             take_from_slot(plan, part, slot, index);
-        } else if (weft_unlikely(may_be_elsewhere) && !plan->has_quit) {
+        } else if (weft_unlikely(may_be_elsewhere)) {
             look_elsewhere(plan, part, index, stamp);
         }
         plan->missing -= part->state != WEFT_PART_MISSING;
     }
-    plan->missing = plan->has_quit ? 0 : plan->missing;
+    if (weft_unlikely(plan->has_quit)) {
+        release_operands(plan);
+        weft_slots_quit(weft_call_of(plan));
+        plan->missing = 0;
+    }
     return plan->missing != missing;
 }
 
@@ -247,10 +266,5 @@ WEFT_FLATTEN void weft_plan_combine_parts(weft_plan *plan, const weft_buffer *ou
         combine(plan->reduction.kernel, parts, count, weft_dense_address(out, 0), out->bytes,
                 out->type->size);
     }
-    const int index = weft_slot_index(plan, &plan->polled.phase);
-    for (const weft_part *part = parts; part < parts + count; part++) {
-        if (part->state == WEFT_PART_HELD) {
-            release(part->local_rank, index);
-        }
-    }
+    release_operands(plan);
 }

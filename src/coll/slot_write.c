@@ -11,11 +11,9 @@ enum {
     PATIENCE = 4 * WEFT_MILLISECOND, /* less than a wait takes to fall asleep */
 };
 
-/* Who has last written each of this rank's slots. */
-static struct {
-    uint64_t plan;  /* its key */
-    uint64_t nonce; /* of its communicator, for a blocking call that is still worth waiting for */
-} writers[WEFT_SLOTS];
+/* For each of this rank's slots: its communicator's nonce, if a blocking call wrote it and it is
+ * still worth waiting for. */
+static uint64_t nonces[WEFT_SLOTS];
 
 /* How a step's parts lie in a slot. */
 typedef struct {
@@ -123,7 +121,7 @@ static inline void write_slot(weft_plan *plan, const weft_slot_step *step, const
 {
     const weft_part *parts = plan->parts + step->first;
     const int index = weft_slot_index(plan, &step->phase);
-    char *data = weft_slot_open(index, l->bytes);
+    char *data = weft_slot_open(index, l->bytes, weft_call_of(plan));
     if (l->bytes > 0) {
         fill(plan, parts, step->count, l, data);
     }
@@ -140,8 +138,7 @@ static inline void write_slot(weft_plan *plan, const weft_slot_step *step, const
      * caches. */
     weft_claim_line(
         (char *)weft_slot_of(weft_slots.own_rank, (index + WEFT_SLOTS_A_CALL) % WEFT_SLOTS));
-    writers[index].plan = plan->key;
-    writers[index].nonce = plan->recording ? 0 : plan->request->comm->nonce;
+    nonces[index] = plan->recording ? 0 : plan->request->comm->nonce;
 }
 
 /* A reader posts its receive only once the message has come, so long data had better wait for that
@@ -168,10 +165,10 @@ static remedy remedy_for(const weft_plan *plan, weft_slot_set obstacles)
     remedy found = SEND_INSTEAD;
     for (; obstacles; obstacles &= obstacles - 1) {
         const int index = __builtin_ctzll(obstacles);
-        if (writers[index].plan == plan->key) {
+        if (weft_slots.calls[index].key == plan->key) {
             return WAIT_FOR_GOOD;
         }
-        if (!plan->recording && writers[index].nonce == plan->request->comm->nonce) {
+        if (!plan->recording && nonces[index] == plan->request->comm->nonce) {
             found = WAIT_A_WHILE;
         }
     }
@@ -184,12 +181,8 @@ static bool poll_for_room(weft_poller *poller)
     const weft_slot_set obstacles =
         weft_slot_obstacles(weft_slot_index(plan, &plan->polled.phase), plan->room_wanted);
     const remedy way = remedy_for(plan, obstacles);
-    if (way == WAIT_FOR_GOOD && weft_slots_any_has_quit(plan->first_slot, plan->key)) {
-        weft_plan_quit_too(plan);
-    } else if (way == WAIT_A_WHILE && weft_now() > plan->patient_until) {
-        for (int index = 0; index < WEFT_SLOTS; index++) {
-            writers[index].nonce = 0;
-        }
+    if (way == WAIT_A_WHILE && weft_now() > plan->patient_until) {
+        memset(nonces, 0, sizeof nonces);
     } else if (way != SEND_INSTEAD) {
         return false;
     }

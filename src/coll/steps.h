@@ -4,6 +4,7 @@
 
 #include "coll/plan.h"
 #include "engine/tags.h"
+#include "p2p/match.h"
 #include "transport/shm/slots.h"
 
 /* Each collective on a communicator has a number, which gives its tag. Blocking calls have the even
@@ -33,7 +34,7 @@ void weft_plan_end_branch(weft_plan *recorded, size_t branch);
 /* Messages in place of slots. The peer is a rank of the own group. */
 void weft_plan_start_send(weft_plan *plan, const weft_buffer *data, int peer, bool synchronous);
 void weft_plan_start_receive(weft_plan *plan, const weft_buffer *into, int peer);
-bool weft_plan_has_message(const weft_plan *plan, int peer);
+const weft_message *weft_plan_find_message(const weft_plan *plan, int peer);
 WEFT_NOINLINE void weft_plan_post_expected(weft_plan *plan);
 
 /* The communicator that those go on. */
@@ -60,9 +61,18 @@ static inline uint64_t weft_slot_stamp(const weft_plan *plan, const weft_phase *
     return plan->key + (phase->stage << 32) + phase->number;
 }
 
-static inline bool weft_plan_skips_slots(const weft_plan *plan)
+static inline weft_slot_call weft_call_of(const weft_plan *plan)
 {
-    return plan->has_quit | weft_worker.failed;
+    return (weft_slot_call){plan->key, plan->first_slot};
+}
+
+/* Once a rank has been lost, the plan fails as its wait would. */
+static inline bool weft_plan_skips_slots(weft_plan *plan)
+{
+    if (weft_unlikely(weft_worker.failed) && !plan->request->error) {
+        weft_plan_fail(plan, weft_transport_check());
+    }
+    return plan->has_quit || (weft_unlikely(weft_worker.failed) && plan->request->error);
 }
 
 /* slot_write.c. If this returns false, the plan must wait and then try again. */
@@ -71,4 +81,3 @@ bool weft_plan_try_write(weft_plan *plan, const weft_slot_step *step, bool once)
 /* slot_read.c. The plan must wait between starting a read and combining its parts. */
 void weft_plan_start_read(weft_plan *plan, const weft_slot_step *step);
 void weft_plan_combine_parts(weft_plan *plan, const weft_buffer *out);
-WEFT_COLD void weft_plan_quit_too(weft_plan *plan);

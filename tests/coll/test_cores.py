@@ -7,7 +7,7 @@ from launch import BUILD, mpirun
 
 
 def barriers_chosen(ranks, cores):
-    settings = {"TEST_CORES": str(cores), "WEFT_TRACE": "collectives"}
+    settings = {"TEST_CORES": str(cores), "WEFT_TRACE": "collectives", "WEFT_TRANSPORT": "ucx"}
     case = "a_barrier_may_overtake_a_nonblocking_collective"
     done = mpirun("-n", ranks, BUILD / "tests/coll/barriers", case, env=settings)
     assert done.returncode == 0, done.stderr

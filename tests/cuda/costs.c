@@ -92,13 +92,14 @@ static void long_data_stays_on_the_device_unless_it_is_staged(void)
 static void only_long_reductions_launch_kernels(void)
 {
     use_device(0);
-    const block data = patterned_block(DEVICE_MEMORY, 16 * 1024 + sizeof(int), 0);
-    for (int count = 4096; count <= 4097; count++) {
+    const int most_on_host = 64 * 1024 / sizeof(int);
+    const block data = patterned_block(DEVICE_MEMORY, (most_on_host + 1) * sizeof(int), 0);
+    for (int count = most_on_host; count <= most_on_host + 1; count++) {
         int launches = -(int)stand_in_calls("cuLaunchKernel");
         MPI_Allreduce(MPI_IN_PLACE, data.data, count, MPI_INT, MPI_MAX, WORLD);
         launches += (int)stand_in_calls("cuLaunchKernel");
         MPI_Allreduce(MPI_IN_PLACE, &launches, 1, MPI_INT, MPI_SUM, WORLD);
-        EXPECT_EQUAL(launches > 0, count > 4096);
+        EXPECT_EQUAL(launches > 0, count > most_on_host);
     }
     EXPECT(has_pattern(contents(data), data.bytes, 0));
     free_block(data);

@@ -13,7 +13,7 @@ enum {
 
 weft_slots_state weft_slots;
 
-/* Where the parts of the area begin. First are whether any rank has quit, and the sleepers. */
+/* Where the parts of the area begin. First are the count of quits and the sleepers. */
 typedef struct {
     size_t flags;
     size_t quits;
@@ -23,7 +23,7 @@ typedef struct {
 
 static layout lay_out(size_t ranks)
 {
-    layout l = {.flags = weft_round_up(1 + ranks, PAIR_OF_LINES)};
+    layout l = {.flags = weft_round_up(sizeof(atomic_uint) + ranks, PAIR_OF_LINES)};
     l.quits = l.flags + ranks * WEFT_SLOTS * sizeof(weft_slot);
     l.pools = weft_round_up(l.quits + ranks * WEFT_SLOTS * sizeof(uint64_t), WEFT_POOL_PAGE);
     l.size = l.pools + ranks * WEFT_SLOT_POOL;
@@ -43,25 +43,41 @@ void weft_slots_start(void *area)
         .own_rank = weft_here.local_rank,
         .flags = (weft_slot *)((char *)area + l.flags),
         .quits = (_Atomic uint64_t *)((char *)area + l.quits),
-        .any_quit = area,
-        .sleepers = (atomic_bool *)area + 1,
+        .quit_count = area,
+        .sleepers = (atomic_bool *)area + sizeof(atomic_uint),
         .pools = (char *)area + l.pools,
     };
 }
 
+/* The slots that a reader has yet to release, but never will. */
+WEFT_COLD static weft_slot_set abandoned_by(size_t rank, weft_slot_set unreleased)
+{
+    weft_slot_set abandoned = 0;
+    for (; unreleased; unreleased &= unreleased - 1) {
+        const int index = __builtin_ctzll(unreleased);
+        abandoned |= weft_slots_have_quit(rank, weft_slots.calls[index]) ? weft_slot_bit(index) : 0;
+    }
+    return abandoned;
+}
+
 static void find_released(void)
 {
-    weft_slot_set busy = 0;
+    weft_slots.quits_seen = atomic_load(weft_slots.quit_count);
+    weft_slots.busy = 0;
     for (size_t rank = 0; rank < weft_slots.ranks; rank++) {
         weft_channel *reader = &weft_shm.channels[rank];
-        if (reader->slots_released != reader->slots_written) {
+        weft_slot_set unreleased = reader->slots_released ^ reader->slots_written;
+        if (unreleased) {
+            const weft_slot_set abandoned =
+                weft_slots.quits_seen > 0 ? abandoned_by(rank, unreleased) : 0;
             /* Acquire: pairs with weft_slot_release. */
             reader->slots_released =
                 atomic_load_explicit(&reader->out.control->released, memory_order_acquire);
-            busy |= reader->slots_released ^ reader->slots_written;
+            unreleased = reader->slots_released ^ reader->slots_written;
+            reader->slots_written ^= unreleased & abandoned;
+            weft_slots.busy |= unreleased & ~abandoned;
         }
     }
-    weft_slots.busy = busy;
 }
 
 /* Finds the free range that begins at `start`, and returns whether it has room. If a slot is in the
@@ -112,7 +128,8 @@ static bool needs_pool(size_t bytes)
 
 weft_slot_set weft_slot_obstacles(int index, size_t bytes)
 {
-    if (weft_unlikely(weft_slots.busy & weft_slot_bit(index))) {
+    if (weft_unlikely(weft_slots.busy & weft_slot_bit(index)) ||
+        weft_unlikely(weft_slots.quits_seen != atomic_load(weft_slots.quit_count))) {
         find_released();
         if (weft_slots.busy & weft_slot_bit(index)) {
             return weft_slot_bit(index);
@@ -121,8 +138,9 @@ weft_slot_set weft_slot_obstacles(int index, size_t bytes)
     return needs_pool(bytes) && weft_slots.next + bytes > weft_slots.limit ? find_room(bytes) : 0;
 }
 
-char *weft_slot_open(int index, size_t bytes)
+char *weft_slot_open(int index, size_t bytes, weft_slot_call call)
 {
+    weft_slots.calls[index] = call;
     weft_slots.busy |= weft_slot_bit(index);
     if (!needs_pool(bytes)) {
         weft_slots.ranges[index].start = WEFT_BESIDE_FLAG;
@@ -142,19 +160,9 @@ void weft_slot_wake_sleeper(int rank)
     weft_shm_wake(weft_shm.channels[rank].doorbell);
 }
 
-void weft_slots_quit(int index, uint64_t key)
+void weft_slots_quit(weft_slot_call call)
 {
-    atomic_store(&weft_slots.quits[weft_slots.own_rank * WEFT_SLOTS + index], key);
-    atomic_store(weft_slots.any_quit, true);
+    atomic_store(&weft_slots.quits[weft_slots.own_rank * WEFT_SLOTS + call.first], call.key);
+    atomic_fetch_add(weft_slots.quit_count, 1);
     weft_host_wake_all();
-}
-
-bool weft_slots_any_has_quit(int index, uint64_t key)
-{
-    for (size_t rank = 0; atomic_load(weft_slots.any_quit) && rank < weft_slots.ranks; rank++) {
-        if (weft_slots_have_quit((int)rank, index, key)) {
-            return true;
-        }
-    }
-    return false;
 }

@@ -21,6 +21,12 @@ enum {
 /* A set of one rank's slots. */
 typedef uint64_t weft_slot_set;
 
+/* The collective call that a slot is for. */
+typedef struct {
+    uint64_t key; /* the same on every rank, and in no other call */
+    int first;    /* the index of its first slot */
+} weft_slot_call;
+
 /* Two cache lines, since processors fetch them in pairs. The first has 32 bytes of data. */
 typedef struct {
     _Alignas(2 * WEFT_CACHE_LINE) _Atomic uint64_t stamp;
@@ -36,7 +42,8 @@ typedef struct {
     size_t own_rank;
     weft_slot *flags;        /* by slot, and then by rank */
     _Atomic uint64_t *quits; /* by rank, and then by slot */
-    atomic_bool *any_quit;
+    atomic_uint *quit_count; /* on the whole host */
+    unsigned quits_seen;
     atomic_bool
         *sleepers; /* by rank: it may be asleep in a wait for a slot. Only a waker clears it. */
     char *pools;
@@ -48,6 +55,7 @@ typedef struct {
         uint32_t start;
         uint32_t end;
     } ranges[WEFT_SLOTS]; /* in the pool */
+    weft_slot_call calls[WEFT_SLOTS];
 } weft_slots_state;
 
 extern weft_slots_state weft_slots;
@@ -77,7 +85,7 @@ static inline const char *weft_slot_data(const weft_slot *slot, size_t writer)
  * may open the slot, which gives the place for the data, and then publish it and add its readers.
  */
 weft_slot_set weft_slot_obstacles(int index, size_t bytes);
-char *weft_slot_open(int index, size_t bytes);
+char *weft_slot_open(int index, size_t bytes, weft_slot_call call);
 
 static inline void weft_slot_add_reader(int index, int reader)
 {
@@ -128,14 +136,12 @@ static inline void weft_slot_wake(int rank)
     }
 }
 
-/* Says that this rank has quit the collective with this key, and will neither write nor read any
- * more of its slots. It wakes every rank. A later call with the same `index` unsays it. */
-WEFT_COLD void weft_slots_quit(int index, uint64_t key);
-bool weft_slots_any_has_quit(int index, uint64_t key);
+/* Says that this rank has quit a call, and will write, read and release no more of its slots. It
+ * wakes every rank. Quitting a later call that has the same first slot unsays it. */
+WEFT_COLD void weft_slots_quit(weft_slot_call call);
 
-static inline bool weft_slots_have_quit(int rank, int index, uint64_t key)
+static inline bool weft_slots_have_quit(size_t rank, weft_slot_call call)
 {
-    /* Sequentially consistent: the slots that the rank did write are seen afterwards. */
-    return weft_unlikely(atomic_load(weft_slots.any_quit)) &&
-           atomic_load(&weft_slots.quits[(size_t)rank * WEFT_SLOTS + index]) == key;
+    /* Sequentially consistent: what the rank did write and release is seen afterwards. */
+    return atomic_load(&weft_slots.quits[rank * WEFT_SLOTS + call.first]) == call.key;
 }
