@@ -12,16 +12,13 @@ void weft_allgather_shared(weft_plan *plan, weft_buffer mine, weft_blocks all, s
     for (size_t offset = 0; offset < longest; offset += chunk) {
         const weft_buffer part = weft_segment(mine, offset, chunk);
         if (part.bytes > 0) {
-            weft_plan_parts(plan, part, 0, plan->size, 1);
+            for (int rank = 0; rank < plan->size; rank++) {
+                weft_plan_part(plan, part, rank);
+            }
             weft_plan_write_once(plan);
             weft_plan_copy(plan, weft_segment(own, offset, chunk), part);
         }
-        for (int rank = 0; rank < plan->size; rank++) {
-            const weft_buffer block = weft_block(all, rank);
-            if (offset < block.bytes) {
-                weft_plan_part(plan, weft_slice(block, offset, chunk), rank);
-            }
-        }
+        weft_plan_list_chunks(plan, &all, offset, chunk);
         weft_plan_read(plan, 0);
         weft_plan_next_phase(plan);
     }

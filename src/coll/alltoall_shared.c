@@ -1,15 +1,6 @@
 #include "coll/algorithms.h"
 #include "coll/slots.h"
 
-/* A rank is no peer for an empty block, so a sparse exchange waits only for what it moves. */
-static inline void list_blocks(weft_plan *plan, const weft_blocks *all, size_t offset, size_t chunk)
-{
-    for (int rank = 0; rank < plan->size; rank++) {
-        const weft_buffer part = weft_segment(weft_block(*all, rank), offset, chunk);
-        weft_plan_part(plan, part, part.bytes > 0 ? rank : plan->rank);
-    }
-}
-
 /* Alltoall in shared memory: each rank writes a chunk of all its blocks to one slot, and reads its
  * part of every other rank's. If no rank knows the `longest` block, that is 0, and `chunk`
  * SIZE_MAX. Cost: latency a chunk + 2 * p * block / bandwidth. */
@@ -18,11 +9,11 @@ WEFT_FLATTEN void weft_alltoall_shared(weft_plan *plan, weft_blocks outgoing, we
 {
     weft_plan_begin_stage(plan, longest > chunk ? longest : 0);
     for (size_t offset = 0; offset == 0 || offset < longest; offset += chunk) {
-        list_blocks(plan, &outgoing, offset, chunk);
+        weft_plan_list_chunks(plan, &outgoing, offset, chunk);
         weft_plan_write_each(plan);
         weft_plan_copy(plan, weft_segment(weft_block(incoming, plan->rank), offset, chunk),
                        weft_segment(weft_block(outgoing, plan->rank), offset, chunk));
-        list_blocks(plan, &incoming, offset, chunk);
+        weft_plan_list_chunks(plan, &incoming, offset, chunk);
         weft_plan_read(plan, plan->rank);
         weft_plan_next_phase(plan);
     }

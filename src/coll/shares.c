@@ -52,6 +52,7 @@ static void count_owners(weft_shares *shares, int most)
     shares->counts[0] = (weft_by_subtree){1, 1};
     for (int level = 0; level < shares->levels->count; level++) {
         const weft_by_subtree below = shares->counts[level];
+        assert(below.whole > 0);
         const int room = most / below.whole;
         const bool is_top = level + 1 == shares->levels->count;
         const int whole = (int)weft_min(widths[level + 1] / widths[level], room);
@@ -64,6 +65,7 @@ static void count_owners(weft_shares *shares, int most)
             below.whole * split.whole, split.last > 0 ? below.whole * split.last : below.last};
     }
     shares->owners = owners_in(shares, shares->levels->count, 0);
+    assert(shares->owners > 0);
 }
 
 static void find_own_shares(weft_shares *shares)

@@ -215,10 +215,10 @@ static void combine(weft_kernel *kernel, const weft_part *parts, int count, char
                     size_t element)
 {
     static _Alignas(WEFT_CACHE_LINE) char sums[MOST_PARTIAL_SUMS][TILE];
+    static const char *waiting[MOST_PARTIAL_SUMS];
     const size_t tile = count > 2 ? TILE : bytes;
     for (size_t offset = 0; offset < bytes; offset += tile) {
         const size_t elements = weft_min(tile, bytes - offset) / element;
-        const char *waiting[MOST_PARTIAL_SUMS];
         int depth = 0;
         for (int i = 1; i <= count; i++) {
             const char *value = parts[i - 1].operand + offset;

@@ -7,6 +7,7 @@
 enum {
     SHORTEST_SYNCHRONOUS = 8 * 1024,
     SHORTEST_STREAMED = 2048,
+    STREAMED_IN_A_ROW = 8,
     TABLE_ALIGNMENT = 32,
     PATIENCE = 4 * WEFT_MILLISECOND, /* less than a wait takes to fall asleep */
 };
@@ -30,16 +31,18 @@ static size_t table_bytes(size_t parts)
     return weft_round_up((parts + 1) * sizeof(uint32_t), TABLE_ALIGNMENT);
 }
 
-/* Streaming to lines that were last written through the cache is slow, so all parts go the same
- * way. */
-static bool should_stream(const weft_part *parts, int count)
+/* Streaming to lines that are in a cache is slow, so all parts go the same way. On a crowded host
+ * the next few slots do too, since they have the same lines. */
+static bool should_stream(const weft_plan *plan, const weft_part *parts, int count)
 {
+    static int more_to_stream;
     bool streams = false;
     for (const weft_part *part = parts; part < parts + count; part++) {
         streams |= part->local_rank >= 0 &&
                    weft_shm_should_stream(&weft_shm.channels[part->local_rank], part->buffer.bytes);
     }
-    return streams;
+    more_to_stream = streams ? STREAMED_IN_A_ROW : more_to_stream - (more_to_stream > 0);
+    return streams || (plan->crowded && more_to_stream > 0);
 }
 
 /* A plan that has failed writes empty parts. A copy from a device waits, which only a blocking call
@@ -74,7 +77,7 @@ static inline layout lay_out(const weft_plan *plan, const weft_slot_step *step, 
     }
     l.fits = l.bytes <= WEFT_LONGEST_SLOT && longest <= step->phase.longest_part &&
              (!on_device || (once && !plan->recording && longest <= WEFT_SHORT_FOR_DEVICE));
-    l.streams = l.fits && longest >= SHORTEST_STREAMED && should_stream(parts, step->count);
+    l.streams = l.fits && longest >= SHORTEST_STREAMED && should_stream(plan, parts, step->count);
     return l;
 }
 

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "coll/blocks.h"
 #include "coll/plan.h"
 
 /* Begins a *stage*, which is one algorithm's use of slots. Every rank of the team must call it. A
@@ -56,11 +57,13 @@ void weft_plan_read_reduce(weft_plan *plan, weft_buffer out, int place);
 /* How the ranks of the plan's team lie on their host. NULL if memory has run out. */
 const weft_hierarchy *weft_plan_hierarchy(weft_plan *plan);
 
-/* Lists one buffer for each of `count` peers that are `stride` apart. */
-static inline void weft_plan_parts(weft_plan *plan, weft_buffer buffer, int first, int count,
-                                   int stride)
+/* Lists a chunk of each rank's block. A rank is no peer for an empty one, so a sparse exchange
+ * waits only for what it moves. */
+static inline void weft_plan_list_chunks(weft_plan *plan, const weft_blocks *all, size_t offset,
+                                         size_t chunk)
 {
-    for (int i = 0; i < count; i++) {
-        weft_plan_part(plan, buffer, first + i * stride);
+    for (int rank = 0; rank < plan->size; rank++) {
+        const weft_buffer part = weft_segment(weft_block(*all, rank), offset, chunk);
+        weft_plan_part(plan, part, part.bytes > 0 ? rank : plan->rank);
     }
 }

@@ -292,7 +292,9 @@ static void write_for_all(weft_plan *plan, weft_buffer data, weft_buffer result,
 {
     weft_plan_begin_stage(plan, 0);
     if (plan->rank == root) {
-        weft_plan_parts(plan, data, 0, plan->size, 1);
+        for (int rank = 0; rank < plan->size; rank++) {
+            weft_plan_part(plan, data, rank);
+        }
         weft_plan_write_once(plan);
     } else {
         weft_plan_part(plan, result, root);
