@@ -9,6 +9,7 @@ enum {
     KiB = 1024,
     SEGMENTS_A_ROUND = 4,
     SHORTEST_CHUNK = 8 * KiB,
+    LONGEST_IN_SHORT_CHUNKS = 32 * KiB * KiB,
 
     /* Up to here a reduction is not divided by share. */
     LONGEST_UNDIVIDED_REDUCE = 512,
@@ -68,12 +69,14 @@ size_t weft_round_for(weft_buffer data)
     return data.bytes <= round_length() ? data.bytes : whole_elements(round_length(), data);
 }
 
-/* Short chunks let readers begin early. Where they must wait for a core, that gains nothing. */
+/* Short chunks let readers begin early. That gains nothing where they must wait for a core, or
+ * where the data is so long that a recorded plan would only grow by it. */
 WEFT_FLATTEN void weft_bcast_in_slots(weft_plan *plan, weft_buffer data, int root)
 {
     const size_t quarter = weft_round_up(weft_max(data.bytes / 4, SHORTEST_CHUNK), WEFT_CACHE_LINE);
-    const size_t chunk =
-        plan->crowded ? round_length() / 2 : weft_min(quarter, (round_length() + 7) / 8);
+    const size_t chunk = plan->crowded || data.bytes > LONGEST_IN_SHORT_CHUNKS
+                             ? round_length() / 2
+                             : weft_min(quarter, (round_length() + 7) / 8);
     WEFT_CHOOSE(bcast_shared, plan, data, root, chunk);
 }
 

@@ -39,7 +39,12 @@ bool weft_pollers_run(bool all)
     weft_link *rest = weft_worker.pollers.first;
     bool moved = run_from(&rest, all ? SIZE_MAX : FEW);
     if (rest) {
+        weft_link *newest = weft_worker.pollers.last;
+        for (int count = 1; count < FEW && newest != rest; count++) {
+            newest = newest->previous;
+        }
         weft_worker.next_poller = weft_worker.next_poller ? weft_worker.next_poller : rest;
+        moved |= run_from(&newest, FEW);
         moved |= run_from(&weft_worker.next_poller, FEW);
     }
     weft_worker.activity += moved;

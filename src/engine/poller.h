@@ -19,6 +19,6 @@ void weft_poller_start(weft_poller *poller, weft_request *request, bool (*poll)(
 /* Ends its part of the request. */
 void weft_poller_stop(weft_poller *poller);
 
-/* Asks all, or else a few of the oldest and a few of the others, so that a turn of progress does
- * not grow with their number. Returns whether any moved. */
+/* Asks all, or else a few of the oldest, of the newest and of the others, so that a turn of
+ * progress does not grow with their number. Returns whether any moved. */
 WEFT_NOINLINE bool weft_pollers_run(bool all);

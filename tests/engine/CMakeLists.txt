@@ -1,4 +1,5 @@
 weft_unit_test(timer)
+weft_unit_test(poller)
 
 weft_ranks_program(background)
 weft_ranks_test(background RANKS 2 3)
