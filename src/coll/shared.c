@@ -69,15 +69,24 @@ size_t weft_round_for(weft_buffer data)
     return data.bytes <= round_length() ? data.bytes : whole_elements(round_length(), data);
 }
 
-/* Short chunks let readers begin early. That gains nothing where they must wait for a core, or
- * where the data is so long that a recorded plan would only grow by it. */
+static size_t chunk_for(const weft_plan *plan, size_t bytes)
+{
+    /* The ranks have not asked whether it is on a device, where each chunk would be a slow copy. */
+    if (plan->gpus && !plan->kinds && bytes <= WEFT_LONGEST_ROUND) {
+        return bytes;
+    }
+    /* Short chunks let readers begin early. That gains nothing where they must wait for a core, or
+     * where the data is so long that a recorded plan would only grow by it. */
+    if (plan->crowded || bytes > LONGEST_IN_SHORT_CHUNKS) {
+        return round_length() / 2;
+    }
+    const size_t quarter = weft_round_up(weft_max(bytes / 4, SHORTEST_CHUNK), WEFT_CACHE_LINE);
+    return weft_min(quarter, (round_length() + 7) / 8);
+}
+
 WEFT_FLATTEN void weft_bcast_in_slots(weft_plan *plan, weft_buffer data, int root)
 {
-    const size_t quarter = weft_round_up(weft_max(data.bytes / 4, SHORTEST_CHUNK), WEFT_CACHE_LINE);
-    const size_t chunk = plan->crowded || data.bytes > LONGEST_IN_SHORT_CHUNKS
-                             ? round_length() / 2
-                             : weft_min(quarter, (round_length() + 7) / 8);
-    WEFT_CHOOSE(bcast_shared, plan, data, root, chunk);
+    WEFT_CHOOSE(bcast_shared, plan, data, root, chunk_for(plan, data.bytes));
 }
 
 WEFT_FLATTEN void weft_allgather_in_slots(weft_plan *plan, weft_buffer mine, weft_blocks all)

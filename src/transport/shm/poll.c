@@ -7,7 +7,9 @@
 
 enum {
     PEEKS = 48,
-    BATCH = 16,             /* records from one watched ring in one poll */
+    LONGEST_POLLED =
+        256,    /* payload; a longer one loses more by its lines being taken from its writer */
+    BATCH = 16, /* records from one watched ring in one poll */
     EVICTION_INTERVAL = 32, /* doorbells between changes to a full set of watched rings */
     SWEEP_INTERVAL = 256,   /* polls between looks at a ring that was once watched */
 
@@ -26,12 +28,26 @@ static weft_doorbell *own_doorbell(void)
  * to take from the sender the line on which it awaits our answer. */
 static inline const void *payload_in_ring(const weft_channel *channel, weft_record *record)
 {
+    weft_shm.latest = channel;
+    weft_shm.latest_bytes = 0;
     if (record->length > sizeof record->short_payload) {
+        weft_shm.latest_bytes = record->length <= LONGEST_POLLED ? record->length : 0;
         weft_each_line(weft_fetch_line, record + 1, record->length);
     } else {
         weft_claim_line((char *)weft_ring_at(&channel->out, channel->out.position));
     }
     return weft_record_payload(record, record->length);
+}
+
+/* The next payload is likely to be as long as the last, and from the same rank. If its lines are
+ * polled along with the stamp's, they come at the same time, and not a whole crossing later. */
+static inline void fetch_ahead(void)
+{
+    if (weft_shm.latest_bytes > 0) {
+        const weft_ring *ring = &weft_shm.latest->in;
+        weft_each_line(weft_fetch_line, weft_ring_at(ring, ring->position) + 1,
+                       weft_shm.latest_bytes);
+    }
 }
 
 const weft_header *weft_shm_peek(weft_channel *channel, const void **payload, size_t *length)
@@ -42,6 +58,7 @@ const weft_header *weft_shm_peek(weft_channel *channel, const void **payload, si
             return NULL;
         }
         weft_relax();
+        fetch_ahead();
     }
     if (record->page) {
         return NULL;
@@ -165,6 +182,7 @@ bool weft_shm_poll(weft_deliver *deliver)
     if (weft_unlikely(++weft_shm.polls % SWEEP_INTERVAL == 0 || weft_shm.sweep_all)) {
         found |= sweep(deliver);
     }
+    fetch_ahead();
     for (int i = 0; i < weft_shm.watched_count; i++) {
         for (int taken = 0; taken < BATCH; taken++) {
             weft_record *record = weft_ring_peek(&weft_shm.watched[i]->in);

@@ -124,6 +124,8 @@ typedef struct {
     /* Polling (poll.c) */
     weft_channel *watched[WEFT_MOST_WATCHED];
     int watched_count;
+    const weft_channel *latest; /* to have had a payload in its ring */
+    size_t latest_bytes;        /* of that, or 0 if it is not worth polling for */
     unsigned doorbells;
     unsigned polls;
     bool sweep_all;
