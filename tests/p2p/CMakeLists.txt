@@ -41,6 +41,7 @@ weft_script_test(overlap)
 weft_ranks_program(corners)
 weft_ranks_test(corners RANKS 3)
 weft_ranks_test(corners RANKS 2 WITH WEFT_EAGER_LIMIT=4M)
+weft_ranks_test(corners RANKS 2 WITH WEFT_PROGRESS=off CASES queued_sends_are_cancelled)
 
 if(WEFT_CUDA)
     weft_ranks_program(device_modes)
