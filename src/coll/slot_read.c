@@ -23,7 +23,7 @@ WEFT_COLD static void fail_and_quit(weft_plan *plan, int error)
     plan->has_quit = true;
 }
 
-/* Where this rank's part of a slot is. */
+/* Where this rank's part of a slot is, or NULL if the slot was not written for it. */
 static inline const char *part_in(const weft_slot *slot, int writer, uint32_t place, size_t *bytes)
 {
     const char *data = weft_slot_data(slot, writer);
@@ -33,8 +33,9 @@ static inline const char *part_in(const weft_slot *slot, int writer, uint32_t pl
         return data + place * *bytes;
     }
     const uint32_t *bounds = (const uint32_t *)data + place;
-    *bytes = bounds[1] - bounds[0];
-    return data + bounds[0];
+    const uint32_t start = bounds[0] & ~WEFT_NO_READER;
+    *bytes = (bounds[1] & ~WEFT_NO_READER) - start;
+    return bounds[1] & WEFT_NO_READER ? NULL : data + start;
 }
 
 /* The copy may take long, so it is made from one on the host. */
@@ -66,6 +67,7 @@ static inline void take_from_slot(weft_plan *plan, weft_part *part, const weft_s
                       weft_fail_internal_length(part->peer, slot->total ? slot->total : bytes,
                                                 plan->polled.phase.total ? plan->polled.phase.total
                                                                          : part->buffer.bytes));
+        data = NULL; /* It may not be for this rank. If it is, quitting gives it back. */
     } else if (weft_unlikely(bytes != part->buffer.bytes)) {
         weft_plan_fail(plan, weft_fail_internal_length(part->peer, bytes, part->buffer.bytes));
     } else if (plan->polled.reduces) {
@@ -79,7 +81,9 @@ static inline void take_from_slot(weft_plan *plan, weft_part *part, const weft_s
         weft_buffer_write(&part->buffer, 0, bytes, data);
     }
     part->state = WEFT_PART_TAKEN;
-    release(part->local_rank, index);
+    if (weft_likely(data)) {
+        release(part->local_rank, index);
+    }
 }
 
 static void take_from_message(weft_plan *plan, weft_part *part)
@@ -103,7 +107,7 @@ static void take_from_message(weft_plan *plan, weft_part *part)
 WEFT_NOINLINE static void look_elsewhere(weft_plan *plan, weft_part *part, int index,
                                          uint64_t stamp)
 {
-    const bool has_quit = weft_slots_have_quit(part->local_rank, weft_call_of(plan));
+    const bool has_quit = weft_slots_have_quit(part->local_rank, plan->key);
     const weft_message *message = weft_plan_find_message(plan, part->peer);
     if ((!has_quit && !message) || weft_slot_find(part->local_rank, index, stamp)) {
         return;
@@ -159,7 +163,7 @@ static inline bool take_parts(weft_plan *plan)
     }
     if (weft_unlikely(plan->has_quit)) {
         release_operands(plan);
-        weft_slots_quit(weft_call_of(plan));
+        weft_slots_quit(plan->key);
         plan->missing = 0;
     }
     return plan->missing != missing;

@@ -98,11 +98,12 @@ static inline void fill(weft_plan *plan, const weft_part *parts, int count, cons
 {
     if (l->part_bytes == WEFT_UNEQUAL_PARTS) {
         uint32_t *bounds = (uint32_t *)data;
-        bounds[0] = (uint32_t)table_bytes(l->parts);
+        uint32_t end = bounds[0] = (uint32_t)table_bytes(l->parts);
         for (int i = 0; i < count; i++) {
             const size_t bytes = parts[i].local_rank >= 0 ? parts[i].buffer.bytes : 0;
-            put(&parts[i], bytes, data + bounds[i], l->streams);
-            bounds[i + 1] = (uint32_t)(bounds[i] + bytes);
+            put(&parts[i], bytes, data + end, l->streams);
+            end += (uint32_t)bytes;
+            bounds[i + 1] = end | (parts[i].local_rank >= 0 ? 0 : WEFT_NO_READER);
         }
     } else if (l->parts > 1) {
         for (int i = 0; i < count; i++) {
@@ -124,7 +125,7 @@ static inline void write_slot(weft_plan *plan, const weft_slot_step *step, const
 {
     const weft_part *parts = plan->parts + step->first;
     const int index = weft_slot_index(plan, &step->phase);
-    char *data = weft_slot_open(index, l->bytes, weft_call_of(plan));
+    char *data = weft_slot_open(index, l->bytes, plan->key);
     if (l->bytes > 0) {
         fill(plan, parts, step->count, l, data);
     }
@@ -168,7 +169,7 @@ static remedy remedy_for(const weft_plan *plan, weft_slot_set obstacles)
     remedy found = SEND_INSTEAD;
     for (; obstacles; obstacles &= obstacles - 1) {
         const int index = __builtin_ctzll(obstacles);
-        if (weft_slots.calls[index].key == plan->key) {
+        if (weft_slots.keys[index] == plan->key) {
             return WAIT_FOR_GOOD;
         }
         if (!plan->recording && nonces[index] == plan->request->comm->nonce) {

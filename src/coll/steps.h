@@ -61,11 +61,6 @@ static inline uint64_t weft_slot_stamp(const weft_plan *plan, const weft_phase *
     return plan->key + (phase->stage << 32) + phase->number;
 }
 
-static inline weft_slot_call weft_call_of(const weft_plan *plan)
-{
-    return (weft_slot_call){plan->key, plan->first_slot};
-}
-
 /* Once a rank has been lost, the plan fails as its wait would. */
 static inline bool weft_plan_skips_slots(weft_plan *plan)
 {

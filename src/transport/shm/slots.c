@@ -25,7 +25,7 @@ static layout lay_out(size_t ranks)
 {
     layout l = {.flags = weft_round_up(sizeof(atomic_uint) + ranks, PAIR_OF_LINES)};
     l.quits = l.flags + ranks * WEFT_SLOTS * sizeof(weft_slot);
-    l.pools = weft_round_up(l.quits + ranks * WEFT_SLOTS * sizeof(uint64_t), WEFT_POOL_PAGE);
+    l.pools = weft_round_up(l.quits + ranks * WEFT_QUITS_KEPT * sizeof(uint64_t), WEFT_POOL_PAGE);
     l.size = l.pools + ranks * WEFT_SLOT_POOL;
     return l;
 }
@@ -55,7 +55,7 @@ WEFT_COLD static weft_slot_set abandoned_by(size_t rank, weft_slot_set unrelease
     weft_slot_set abandoned = 0;
     for (; unreleased; unreleased &= unreleased - 1) {
         const int index = __builtin_ctzll(unreleased);
-        abandoned |= weft_slots_have_quit(rank, weft_slots.calls[index]) ? weft_slot_bit(index) : 0;
+        abandoned |= weft_slots_have_quit(rank, weft_slots.keys[index]) ? weft_slot_bit(index) : 0;
     }
     return abandoned;
 }
@@ -138,9 +138,9 @@ weft_slot_set weft_slot_obstacles(int index, size_t bytes)
     return needs_pool(bytes) && weft_slots.next + bytes > weft_slots.limit ? find_room(bytes) : 0;
 }
 
-char *weft_slot_open(int index, size_t bytes, weft_slot_call call)
+char *weft_slot_open(int index, size_t bytes, uint64_t key)
 {
-    weft_slots.calls[index] = call;
+    weft_slots.keys[index] = key;
     weft_slots.busy |= weft_slot_bit(index);
     if (!needs_pool(bytes)) {
         weft_slots.ranges[index].start = WEFT_BESIDE_FLAG;
@@ -160,9 +160,22 @@ void weft_slot_wake_sleeper(int rank)
     weft_shm_wake(weft_shm.channels[rank].doorbell);
 }
 
-void weft_slots_quit(weft_slot_call call)
+void weft_slots_quit(uint64_t key)
 {
-    atomic_store(&weft_slots.quits[weft_slots.own_rank * WEFT_SLOTS + call.first], call.key);
+    const size_t place = weft_slots.own_quits++ % WEFT_QUITS_KEPT;
+    atomic_store(&weft_slots.quits[weft_slots.own_rank * WEFT_QUITS_KEPT + place], key);
     atomic_fetch_add(weft_slots.quit_count, 1);
     weft_host_wake_all();
+}
+
+/* Sequentially consistent: what the rank did write and release is seen afterwards. */
+bool weft_slots_have_quit(size_t rank, uint64_t key)
+{
+    for (size_t place = 0; atomic_load(weft_slots.quit_count) > 0 && place < WEFT_QUITS_KEPT;
+         place++) {
+        if (atomic_load(&weft_slots.quits[rank * WEFT_QUITS_KEPT + place]) == key) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -12,20 +12,16 @@
 
 enum {
     WEFT_SLOTS = 64,
+    WEFT_QUITS_KEPT = 16,
     WEFT_SLOT_POOL = 1024 * 1024,
     WEFT_LONGEST_SLOT = WEFT_SLOT_POOL / 2,
     WEFT_BESIDE_FLAG = WEFT_SLOT_POOL,   /* in place of an offset in the pool */
     WEFT_UNEQUAL_PARTS = WEFT_SLOT_POOL, /* in place of their length */
+    WEFT_NO_READER = 1 << 30, /* in their table, with the end of a part that is for nobody */
 };
 
 /* A set of one rank's slots. */
 typedef uint64_t weft_slot_set;
-
-/* The collective call that a slot is for. */
-typedef struct {
-    uint64_t key; /* the same on every rank, and in no other call */
-    int first;    /* the index of its first slot */
-} weft_slot_call;
 
 /* Two cache lines, since processors fetch them in pairs. The first has 32 bytes of data. */
 typedef struct {
@@ -41,9 +37,10 @@ typedef struct {
     size_t ranks;
     size_t own_rank;
     weft_slot *flags;        /* by slot, and then by rank */
-    _Atomic uint64_t *quits; /* by rank, and then by slot */
+    _Atomic uint64_t *quits; /* the keys of the last calls that each rank has quit */
     atomic_uint *quit_count; /* on the whole host */
     unsigned quits_seen;
+    unsigned own_quits;
     atomic_bool
         *sleepers; /* by rank: it may be asleep in a wait for a slot. Only a waker clears it. */
     char *pools;
@@ -54,8 +51,8 @@ typedef struct {
     struct {
         uint32_t start;
         uint32_t end;
-    } ranges[WEFT_SLOTS]; /* in the pool */
-    weft_slot_call calls[WEFT_SLOTS];
+    } ranges[WEFT_SLOTS];      /* in the pool */
+    uint64_t keys[WEFT_SLOTS]; /* of the calls that they were written for */
 } weft_slots_state;
 
 extern weft_slots_state weft_slots;
@@ -85,7 +82,7 @@ static inline const char *weft_slot_data(const weft_slot *slot, size_t writer)
  * may open the slot, which gives the place for the data, and then publish it and add its readers.
  */
 weft_slot_set weft_slot_obstacles(int index, size_t bytes);
-char *weft_slot_open(int index, size_t bytes, weft_slot_call call);
+char *weft_slot_open(int index, size_t bytes, uint64_t key);
 
 static inline void weft_slot_add_reader(int index, int reader)
 {
@@ -136,12 +133,7 @@ static inline void weft_slot_wake(int rank)
     }
 }
 
-/* Says that this rank has quit a call, and will write, read and release no more of its slots. It
- * wakes every rank. Quitting a later call that has the same first slot unsays it. */
-WEFT_COLD void weft_slots_quit(weft_slot_call call);
-
-static inline bool weft_slots_have_quit(size_t rank, weft_slot_call call)
-{
-    /* Sequentially consistent: what the rank did write and release is seen afterwards. */
-    return atomic_load(&weft_slots.quits[rank * WEFT_SLOTS + call.first]) == call.key;
-}
+/* Says that this rank has quit the call with this key, and will write, read and release no more of
+ * its slots. It wakes every rank. */
+WEFT_COLD void weft_slots_quit(uint64_t key);
+bool weft_slots_have_quit(size_t rank, uint64_t key);

@@ -89,6 +89,27 @@ static void in_an_alltoall(void)
     check_pairs(ALLTOALL);
 }
 
+/* Rank 1 finds rank 0's slot, which has nothing for it and so is not its to release. */
+static void in_an_alltoallv_where_a_rank_sends_nothing(void)
+{
+    int sent[MOST_RANKS];
+    int expected[MOST_RANKS];
+    int places[MOST_RANKS];
+    int out[MOST_RANKS] = {0};
+    int in[MOST_RANKS];
+    for (int peer = 0; peer < size; peer++) {
+        sent[peer] = rank != 0 || peer != 1;
+        expected[peer] = 1;
+        places[peer] = peer;
+    }
+    for (int turn = 0; turn < 70; turn++) {
+        meet();
+        const int error =
+            MPI_Alltoallv(out, sent, places, MPI_INT, in, expected, places, MPI_INT, WORLD);
+        EXPECT_EQUAL(class_of(error), rank == 1 ? MPI_ERR_COUNT : MPI_SUCCESS);
+    }
+}
+
 /* Each rank first uses up its slots, in broadcasts that the others join only afterwards. */
 static void where_messages_serve_instead_of_slots(void)
 {
@@ -126,6 +147,7 @@ void run_cases(void)
     RUN(in_an_allreduce);
     RUN(in_a_reduce_scatter);
     RUN(in_an_allgather);
+    RUN(in_an_alltoallv_where_a_rank_sends_nothing);
     RUN(in_an_alltoall);
     RUN(where_messages_serve_instead_of_slots);
 }
