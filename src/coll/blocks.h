@@ -79,3 +79,9 @@ static inline weft_buffer weft_segment(weft_buffer block, size_t offset, size_t 
 {
     return weft_slice(block, weft_min(offset, block.bytes), bytes);
 }
+
+/* The length of as many of the data's elements as fit in `bytes`, and of at least one. */
+static inline size_t weft_whole_elements(size_t bytes, weft_buffer data)
+{
+    return weft_max(bytes / data.type->size, 1) * data.type->size;
+}

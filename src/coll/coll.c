@@ -82,12 +82,11 @@ static size_t segment_setting(const weft_plan *plan)
 
 static size_t segment_for(const weft_plan *plan, weft_buffer data)
 {
-    const size_t element = data.type->size;
     const size_t segment = segment_setting(plan) * (plan->map ? NETWORK_SEGMENTS : 1);
     if (!may_cut(plan, data) || data.bytes <= segment) {
         return data.bytes;
     }
-    return traced(weft_max(segment / element, 1) * element);
+    return traced(weft_whole_elements(segment, data));
 }
 
 /* The ranks that may be combined before anything leaves their host. An exact operation gives the

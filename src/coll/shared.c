@@ -2,7 +2,6 @@
 
 #include "coll/algorithms.h"
 #include "coll/choices.h"
-#include "coll/coll.h"
 #include "coll/slots.h"
 
 enum {
@@ -59,14 +58,9 @@ static size_t round_length(void)
     return weft_min(SEGMENTS_A_ROUND * weft_settings.segment, WEFT_LONGEST_ROUND);
 }
 
-static size_t whole_elements(size_t bytes, weft_buffer data)
-{
-    return weft_max(bytes / data.type->size, 1) * data.type->size;
-}
-
 size_t weft_round_for(weft_buffer data)
 {
-    return data.bytes <= round_length() ? data.bytes : whole_elements(round_length(), data);
+    return data.bytes <= round_length() ? data.bytes : weft_whole_elements(round_length(), data);
 }
 
 static size_t chunk_for(const weft_plan *plan, size_t bytes)
@@ -157,7 +151,7 @@ WEFT_FLATTEN bool weft_try_reduce_scatter(weft_plan *plan, weft_blocks data, wef
         WEFT_CHOOSE(reduce_scatter_shared, plan, data, result,
                     bytes <= round_length()
                         ? bytes
-                        : whole_elements(round_length() / plan->size, data.whole));
+                        : weft_whole_elements(round_length() / plan->size, data.whole));
         return true;
     }
     if (is_undivided(plan, bytes)) {

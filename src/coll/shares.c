@@ -140,17 +140,23 @@ static void each_piece(const weft_shares *shares, int level, weft_transfer *verb
     }
 }
 
-/* Gives `verb` the rank in each child whose share contains the one that a level gives this rank. */
+/* The rank in a child whose share contains the one that a level gives this rank. */
+static int partner_in(const weft_shares *shares, int level, int child)
+{
+    const int pieces = owners_in(shares, level + 1, own_subtree(shares, level + 1)) /
+                       owners_in(shares, level, child);
+    return owner_of(shares, level, child, shares->owned[level + 1] / pieces);
+}
+
+/* Gives `verb` this rank's partner in each child. */
 static void each_child(const weft_shares *shares, int level, weft_transfer *verb, weft_buffer mine,
                        weft_buffer others)
 {
     weft_plan *plan = shares->plan;
     const int first = own_subtree(shares, level + 1);
     const int end = (int)weft_min(first + shares->levels->widths[level + 1], plan->size);
-    const int count = owners_in(shares, level + 1, first);
     for (int child = first; child < end; child += (int)shares->levels->widths[level]) {
-        const int pieces = count / owners_in(shares, level, child);
-        const int peer = owner_of(shares, level, child, shares->owned[level + 1] / pieces);
+        const int peer = partner_in(shares, level, child);
         verb(plan, peer == plan->rank ? mine : others, peer);
     }
 }
@@ -167,10 +173,7 @@ static void combine_with_sibling(const weft_shares *shares, int level, weft_buff
                                  weft_buffer sum)
 {
     const int sibling = own_subtree(shares, level) ^ (int)shares->levels->widths[level];
-    const int pieces = owners_in(shares, level + 1, own_subtree(shares, level + 1)) /
-                       owners_in(shares, level, sibling);
-    weft_plan_recv_reduce(shares->plan, sum, mine,
-                          owner_of(shares, level, sibling, shares->owned[level + 1] / pieces),
+    weft_plan_recv_reduce(shares->plan, sum, mine, partner_in(shares, level, sibling),
                           sibling < shares->plan->rank ? WEFT_LEFT : WEFT_RIGHT);
 }
 

@@ -1,7 +1,6 @@
 /* Finds a plan's parts in their writers' slots, or in the messages that came instead, and copies or
  * combines them. */
 #include "base/error.h"
-#include "base/lock.h"
 #include "coll/steps.h"
 #include "p2p/p2p.h"
 #include "transport/shm/slots.h"
@@ -260,9 +259,7 @@ WEFT_FLATTEN void weft_plan_combine_parts(weft_plan *plan, const weft_buffer *ou
     if (weft_unlikely(plan->request->error)) {
         /* There is nothing to combine, but the slots must still be released. */
     } else if (count == 1) {
-        weft_plan_fail(plan, weft_same_place(out, &own->buffer)
-                                 ? MPI_SUCCESS
-                                 : weft_buffer_copy(out, &own->buffer));
+        weft_plan_fail(plan, weft_buffer_copy(out, &own->buffer));
     } else if (weft_unlikely(out->device || own->buffer.device)) {
         weft_plan_fail(plan, combine_on_host(plan, own, out));
     } else {
