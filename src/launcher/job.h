@@ -40,6 +40,13 @@ typedef enum {
     ORIGIN_SINGLETON, /* local/singleton.h */
 } job_origin;
 
+/* How processes are started on other hosts. A text that was not given is NULL. */
+typedef struct {
+    const char *kind;      /* -launcher's value in lower case: ssh, rsh, fork, slurm, pbs, ... */
+    const char *shell;     /* what replaces ssh, as it was typed; Open MPI's may hold arguments */
+    const char *arguments; /* for the remote shell, separated by blanks */
+} remote_start;
+
 typedef struct {
     job_origin origin;
     char **words; /* the command line as it was typed, after mpirun's name, and then NULL */
@@ -47,6 +54,7 @@ typedef struct {
     int part_count;
     const char *host_names; /* the values of --host, joined by commas, or NULL */
     const char *host_file;
+    remote_start remote;
     int ranks_per_host;
     int timeout_seconds;
     environment variables; /* beyond those that mpirun was started with */

@@ -5,6 +5,7 @@
 #include "launcher/report/where.h"
 #include "launcher/values.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,9 @@ typedef enum {
     FLAG_RANKS_PER_HOST,
     FLAG_HOSTS,
     FLAG_HOST_FILE,
+    FLAG_LAUNCHER,
+    FLAG_SHELL,
+    FLAG_SHELL_ARGUMENTS,
     FLAG_EXPORT,
     FLAG_JOB_VARIABLE,
     FLAG_PART_VARIABLE,
@@ -57,6 +61,15 @@ static const struct {
     [FLAG_HOST_FILE] = {{"--hostfile", "-machinefile", "-f"},
                         "FILE",
                         "The same, with a line for each host: NAME[:SLOTS] or NAME slots=SLOTS."},
+    [FLAG_LAUNCHER] = {{"-launcher", "-bootstrap"},
+                       "KIND",
+                       "Reaches other hosts in this way, such as ssh."},
+    [FLAG_SHELL] = {{"-launcher-exec", "-bootstrap-exec"},
+                    "PROGRAM",
+                    "Reaches other hosts with this program in place of ssh."},
+    [FLAG_SHELL_ARGUMENTS] = {{"-bootstrap-exec-args"},
+                              "ARGUMENTS",
+                              "Gives these to the remote shell."},
     [FLAG_EXPORT] = {{"-x"},
                      "NAME[=VALUE]",
                      "Sets a variable for every rank. Ranks inherit the others anyway."},
@@ -86,7 +99,9 @@ static const struct {
     [FLAG_NEEDLESS] = {{"--oversubscribe", "--allow-run-as-root"},
                        NULL,
                        "Do nothing: both are always allowed."},
-    [FLAG_MCA] = {{"--mca"}, "NAME VALUE", "Is ignored, with a warning."},
+    [FLAG_MCA] = {{"--mca", "--prtemca"},
+                  "NAME VALUE",
+                  "Takes plm_rsh_agent and plm_rsh_args. Others are ignored, with a warning."},
     [FLAG_WHERE] = {{"--where"},
                     NULL,
                     "Prints what your jobs on this host wait for, or the job whose PID follows."},
@@ -182,6 +197,26 @@ static void take_hosts(job_description *job, flag row, const char *word)
     }
 }
 
+static void take_launcher(job_description *job)
+{
+    char *kind = format_text("%s", optarg);
+    for (char *letter = kind; *letter; letter++) {
+        *letter = (char)tolower((unsigned char)*letter);
+    }
+    job->remote.kind = kind;
+}
+
+static void take_parameter(job_description *job, const char *name, const char *value)
+{
+    if (strcmp(name, "plm_rsh_agent") == 0 || strcmp(name, "plm_ssh_agent") == 0) {
+        job->remote.shell = value;
+    } else if (strcmp(name, "plm_rsh_args") == 0 || strcmp(name, "plm_ssh_args") == 0) {
+        job->remote.arguments = value;
+    } else {
+        job->has_mca = true;
+    }
+}
+
 static void apply(job_description *job, job_part *part, word_list list, flag row, const char *word)
 {
     switch (row) {
@@ -228,8 +263,16 @@ static void apply(job_description *job, job_part *part, word_list list, flag row
         environment_set(&job->variables, "MPIEXEC_UNIVERSE_SIZE", optarg);
         break;
     case FLAG_MCA:
-        take_second_value(list, row);
-        job->has_mca = true;
+        take_parameter(job, optarg, take_second_value(list, row));
+        break;
+    case FLAG_LAUNCHER:
+        take_launcher(job);
+        break;
+    case FLAG_SHELL:
+        job->remote.shell = optarg;
+        break;
+    case FLAG_SHELL_ARGUMENTS:
+        job->remote.arguments = optarg;
         break;
     case FLAG_WHERE:
         where_show(optind < list.count ? list.words[optind] : NULL);
