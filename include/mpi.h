@@ -3,6 +3,9 @@
 #ifndef WEFT_MPI_H
 #define WEFT_MPI_H
 
+/* By this, as by the MPI Forum's own header, a program can tell that it has the standard ABI. */
+#define MPI_H_ABI
+
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -10,6 +13,30 @@ extern "C" {
 #endif
 
 /* clang-format off */
+
+/* The casts of constants, in forms that neither language warns of. */
+#ifndef __cplusplus
+#define WEFT_NUMBER(type, value)  ((type)value)
+#define WEFT_POINTER(type, value) ((type)value)
+#define WEFT_NULL(type)           ((type)0)
+#else
+#define WEFT_NUMBER(type, value)  (static_cast<type>(value))
+#define WEFT_POINTER(type, value) (reinterpret_cast<type>(value))
+#if __cplusplus >= 201103L
+#define WEFT_NULL(type)           (static_cast<type>(nullptr))
+#elif defined(__GNUC__)
+#define WEFT_NULL(type)           (static_cast<type>(__null))
+#else
+#define WEFT_NULL(type)           (static_cast<type>(0))
+#endif
+#endif
+
+/* The warning for what MPI 3 removed. -Wno-deprecated-declarations silences it. */
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 6)
+#define WEFT_REMOVED(replacement) __attribute__((__deprecated__("MPI 3 removed it. Use " replacement ".")))
+#else
+#define WEFT_REMOVED(replacement)
+#endif
 
 typedef intptr_t MPI_Aint;
 typedef int64_t MPI_Count;
@@ -60,6 +87,7 @@ typedef MPI_Comm_errhandler_function MPI_Comm_errhandler_fn;
 typedef MPI_File_errhandler_function MPI_File_errhandler_fn;
 typedef MPI_Win_errhandler_function MPI_Win_errhandler_fn;
 typedef MPI_Session_errhandler_function MPI_Session_errhandler_fn;
+WEFT_REMOVED("MPI_Comm_errhandler_function") typedef MPI_Comm_errhandler_function MPI_Handler_function;
 typedef int MPI_Grequest_query_function(void *extra_state, MPI_Status *status);
 typedef int MPI_Grequest_free_function(void *extra_state);
 typedef int MPI_Grequest_cancel_function(void *extra_state, int complete);
@@ -77,115 +105,115 @@ typedef void MPI_T_event_dropped_cb_function(MPI_Count count, MPI_T_event_regist
 #define MPI_ABI_SUBVERSION                     0
 
 /* Reduction operations */
-#define MPI_OP_NULL                            ((MPI_Op)32)
-#define MPI_SUM                                ((MPI_Op)33)
-#define MPI_MIN                                ((MPI_Op)34)
-#define MPI_MAX                                ((MPI_Op)35)
-#define MPI_PROD                               ((MPI_Op)36)
-#define MPI_BAND                               ((MPI_Op)40)
-#define MPI_BOR                                ((MPI_Op)41)
-#define MPI_BXOR                               ((MPI_Op)42)
-#define MPI_LAND                               ((MPI_Op)48)
-#define MPI_LOR                                ((MPI_Op)49)
-#define MPI_LXOR                               ((MPI_Op)50)
-#define MPI_MINLOC                             ((MPI_Op)56)
-#define MPI_MAXLOC                             ((MPI_Op)57)
-#define MPI_REPLACE                            ((MPI_Op)60)
-#define MPI_NO_OP                              ((MPI_Op)61)
+#define MPI_OP_NULL                            WEFT_POINTER(MPI_Op, 32)
+#define MPI_SUM                                WEFT_POINTER(MPI_Op, 33)
+#define MPI_MIN                                WEFT_POINTER(MPI_Op, 34)
+#define MPI_MAX                                WEFT_POINTER(MPI_Op, 35)
+#define MPI_PROD                               WEFT_POINTER(MPI_Op, 36)
+#define MPI_BAND                               WEFT_POINTER(MPI_Op, 40)
+#define MPI_BOR                                WEFT_POINTER(MPI_Op, 41)
+#define MPI_BXOR                               WEFT_POINTER(MPI_Op, 42)
+#define MPI_LAND                               WEFT_POINTER(MPI_Op, 48)
+#define MPI_LOR                                WEFT_POINTER(MPI_Op, 49)
+#define MPI_LXOR                               WEFT_POINTER(MPI_Op, 50)
+#define MPI_MINLOC                             WEFT_POINTER(MPI_Op, 56)
+#define MPI_MAXLOC                             WEFT_POINTER(MPI_Op, 57)
+#define MPI_REPLACE                            WEFT_POINTER(MPI_Op, 60)
+#define MPI_NO_OP                              WEFT_POINTER(MPI_Op, 61)
 
 /* Other predefined handles */
-#define MPI_COMM_NULL                          ((MPI_Comm)256)
-#define MPI_COMM_WORLD                         ((MPI_Comm)257)
-#define MPI_COMM_SELF                          ((MPI_Comm)258)
-#define MPI_GROUP_NULL                         ((MPI_Group)264)
-#define MPI_GROUP_EMPTY                        ((MPI_Group)265)
-#define MPI_WIN_NULL                           ((MPI_Win)272)
-#define MPI_FILE_NULL                          ((MPI_File)280)
-#define MPI_SESSION_NULL                       ((MPI_Session)288)
-#define MPI_MESSAGE_NULL                       ((MPI_Message)296)
-#define MPI_MESSAGE_NO_PROC                    ((MPI_Message)297)
-#define MPI_INFO_NULL                          ((MPI_Info)304)
-#define MPI_INFO_ENV                           ((MPI_Info)305)
-#define MPI_ERRHANDLER_NULL                    ((MPI_Errhandler)320)
-#define MPI_ERRORS_ARE_FATAL                   ((MPI_Errhandler)321)
-#define MPI_ERRORS_ABORT                       ((MPI_Errhandler)322)
-#define MPI_ERRORS_RETURN                      ((MPI_Errhandler)323)
-#define MPI_REQUEST_NULL                       ((MPI_Request)384)
+#define MPI_COMM_NULL                          WEFT_POINTER(MPI_Comm, 256)
+#define MPI_COMM_WORLD                         WEFT_POINTER(MPI_Comm, 257)
+#define MPI_COMM_SELF                          WEFT_POINTER(MPI_Comm, 258)
+#define MPI_GROUP_NULL                         WEFT_POINTER(MPI_Group, 264)
+#define MPI_GROUP_EMPTY                        WEFT_POINTER(MPI_Group, 265)
+#define MPI_WIN_NULL                           WEFT_POINTER(MPI_Win, 272)
+#define MPI_FILE_NULL                          WEFT_POINTER(MPI_File, 280)
+#define MPI_SESSION_NULL                       WEFT_POINTER(MPI_Session, 288)
+#define MPI_MESSAGE_NULL                       WEFT_POINTER(MPI_Message, 296)
+#define MPI_MESSAGE_NO_PROC                    WEFT_POINTER(MPI_Message, 297)
+#define MPI_INFO_NULL                          WEFT_POINTER(MPI_Info, 304)
+#define MPI_INFO_ENV                           WEFT_POINTER(MPI_Info, 305)
+#define MPI_ERRHANDLER_NULL                    WEFT_POINTER(MPI_Errhandler, 320)
+#define MPI_ERRORS_ARE_FATAL                   WEFT_POINTER(MPI_Errhandler, 321)
+#define MPI_ERRORS_ABORT                       WEFT_POINTER(MPI_Errhandler, 322)
+#define MPI_ERRORS_RETURN                      WEFT_POINTER(MPI_Errhandler, 323)
+#define MPI_REQUEST_NULL                       WEFT_POINTER(MPI_Request, 384)
 
 /* Datatypes */
-#define MPI_DATATYPE_NULL                      ((MPI_Datatype)512)
-#define MPI_AINT                               ((MPI_Datatype)513)
-#define MPI_COUNT                              ((MPI_Datatype)514)
-#define MPI_OFFSET                             ((MPI_Datatype)515)
-#define MPI_PACKED                             ((MPI_Datatype)519)
-#define MPI_SHORT                              ((MPI_Datatype)520)
-#define MPI_INT                                ((MPI_Datatype)521)
-#define MPI_LONG                               ((MPI_Datatype)522)
-#define MPI_LONG_LONG                          ((MPI_Datatype)523)
-#define MPI_LONG_LONG_INT                      ((MPI_Datatype)523)
-#define MPI_UNSIGNED_SHORT                     ((MPI_Datatype)524)
-#define MPI_UNSIGNED                           ((MPI_Datatype)525)
-#define MPI_UNSIGNED_LONG                      ((MPI_Datatype)526)
-#define MPI_UNSIGNED_LONG_LONG                 ((MPI_Datatype)527)
-#define MPI_FLOAT                              ((MPI_Datatype)528)
-#define MPI_C_FLOAT_COMPLEX                    ((MPI_Datatype)530)
-#define MPI_C_COMPLEX                          ((MPI_Datatype)530)
-#define MPI_CXX_FLOAT_COMPLEX                  ((MPI_Datatype)531)
-#define MPI_DOUBLE                             ((MPI_Datatype)532)
-#define MPI_C_DOUBLE_COMPLEX                   ((MPI_Datatype)534)
-#define MPI_CXX_DOUBLE_COMPLEX                 ((MPI_Datatype)535)
-#define MPI_LOGICAL                            ((MPI_Datatype)536)
-#define MPI_INTEGER                            ((MPI_Datatype)537)
-#define MPI_REAL                               ((MPI_Datatype)538)
-#define MPI_COMPLEX                            ((MPI_Datatype)539)
-#define MPI_DOUBLE_PRECISION                   ((MPI_Datatype)540)
-#define MPI_DOUBLE_COMPLEX                     ((MPI_Datatype)541)
-#define MPI_CHARACTER                          ((MPI_Datatype)542)
-#define MPI_LONG_DOUBLE                        ((MPI_Datatype)544)
-#define MPI_C_LONG_DOUBLE_COMPLEX              ((MPI_Datatype)548)
-#define MPI_CXX_LONG_DOUBLE_COMPLEX            ((MPI_Datatype)549)
-#define MPI_FLOAT_INT                          ((MPI_Datatype)552)
-#define MPI_DOUBLE_INT                         ((MPI_Datatype)553)
-#define MPI_LONG_INT                           ((MPI_Datatype)554)
-#define MPI_2INT                               ((MPI_Datatype)555)
-#define MPI_SHORT_INT                          ((MPI_Datatype)556)
-#define MPI_LONG_DOUBLE_INT                    ((MPI_Datatype)557)
-#define MPI_2REAL                              ((MPI_Datatype)560)
-#define MPI_2DOUBLE_PRECISION                  ((MPI_Datatype)561)
-#define MPI_2INTEGER                           ((MPI_Datatype)562)
-#define MPI_C_BOOL                             ((MPI_Datatype)568)
-#define MPI_CXX_BOOL                           ((MPI_Datatype)569)
-#define MPI_WCHAR                              ((MPI_Datatype)572)
-#define MPI_INT8_T                             ((MPI_Datatype)576)
-#define MPI_UINT8_T                            ((MPI_Datatype)577)
-#define MPI_CHAR                               ((MPI_Datatype)579)
-#define MPI_SIGNED_CHAR                        ((MPI_Datatype)580)
-#define MPI_UNSIGNED_CHAR                      ((MPI_Datatype)581)
-#define MPI_BYTE                               ((MPI_Datatype)583)
-#define MPI_INT16_T                            ((MPI_Datatype)584)
-#define MPI_UINT16_T                           ((MPI_Datatype)585)
-#define MPI_INT32_T                            ((MPI_Datatype)592)
-#define MPI_UINT32_T                           ((MPI_Datatype)593)
-#define MPI_INT64_T                            ((MPI_Datatype)600)
-#define MPI_UINT64_T                           ((MPI_Datatype)601)
-#define MPI_LOGICAL1                           ((MPI_Datatype)704)
-#define MPI_INTEGER1                           ((MPI_Datatype)705)
-#define MPI_LOGICAL2                           ((MPI_Datatype)712)
-#define MPI_INTEGER2                           ((MPI_Datatype)713)
-#define MPI_REAL2                              ((MPI_Datatype)714)
-#define MPI_LOGICAL4                           ((MPI_Datatype)720)
-#define MPI_INTEGER4                           ((MPI_Datatype)721)
-#define MPI_REAL4                              ((MPI_Datatype)722)
-#define MPI_COMPLEX4                           ((MPI_Datatype)723)
-#define MPI_LOGICAL8                           ((MPI_Datatype)728)
-#define MPI_INTEGER8                           ((MPI_Datatype)729)
-#define MPI_REAL8                              ((MPI_Datatype)730)
-#define MPI_COMPLEX8                           ((MPI_Datatype)731)
-#define MPI_LOGICAL16                          ((MPI_Datatype)736)
-#define MPI_INTEGER16                          ((MPI_Datatype)737)
-#define MPI_REAL16                             ((MPI_Datatype)738)
-#define MPI_COMPLEX16                          ((MPI_Datatype)739)
-#define MPI_COMPLEX32                          ((MPI_Datatype)747)
+#define MPI_DATATYPE_NULL                      WEFT_POINTER(MPI_Datatype, 512)
+#define MPI_AINT                               WEFT_POINTER(MPI_Datatype, 513)
+#define MPI_COUNT                              WEFT_POINTER(MPI_Datatype, 514)
+#define MPI_OFFSET                             WEFT_POINTER(MPI_Datatype, 515)
+#define MPI_PACKED                             WEFT_POINTER(MPI_Datatype, 519)
+#define MPI_SHORT                              WEFT_POINTER(MPI_Datatype, 520)
+#define MPI_INT                                WEFT_POINTER(MPI_Datatype, 521)
+#define MPI_LONG                               WEFT_POINTER(MPI_Datatype, 522)
+#define MPI_LONG_LONG                          WEFT_POINTER(MPI_Datatype, 523)
+#define MPI_LONG_LONG_INT                      WEFT_POINTER(MPI_Datatype, 523)
+#define MPI_UNSIGNED_SHORT                     WEFT_POINTER(MPI_Datatype, 524)
+#define MPI_UNSIGNED                           WEFT_POINTER(MPI_Datatype, 525)
+#define MPI_UNSIGNED_LONG                      WEFT_POINTER(MPI_Datatype, 526)
+#define MPI_UNSIGNED_LONG_LONG                 WEFT_POINTER(MPI_Datatype, 527)
+#define MPI_FLOAT                              WEFT_POINTER(MPI_Datatype, 528)
+#define MPI_C_FLOAT_COMPLEX                    WEFT_POINTER(MPI_Datatype, 530)
+#define MPI_C_COMPLEX                          WEFT_POINTER(MPI_Datatype, 530)
+#define MPI_CXX_FLOAT_COMPLEX                  WEFT_POINTER(MPI_Datatype, 531)
+#define MPI_DOUBLE                             WEFT_POINTER(MPI_Datatype, 532)
+#define MPI_C_DOUBLE_COMPLEX                   WEFT_POINTER(MPI_Datatype, 534)
+#define MPI_CXX_DOUBLE_COMPLEX                 WEFT_POINTER(MPI_Datatype, 535)
+#define MPI_LOGICAL                            WEFT_POINTER(MPI_Datatype, 536)
+#define MPI_INTEGER                            WEFT_POINTER(MPI_Datatype, 537)
+#define MPI_REAL                               WEFT_POINTER(MPI_Datatype, 538)
+#define MPI_COMPLEX                            WEFT_POINTER(MPI_Datatype, 539)
+#define MPI_DOUBLE_PRECISION                   WEFT_POINTER(MPI_Datatype, 540)
+#define MPI_DOUBLE_COMPLEX                     WEFT_POINTER(MPI_Datatype, 541)
+#define MPI_CHARACTER                          WEFT_POINTER(MPI_Datatype, 542)
+#define MPI_LONG_DOUBLE                        WEFT_POINTER(MPI_Datatype, 544)
+#define MPI_C_LONG_DOUBLE_COMPLEX              WEFT_POINTER(MPI_Datatype, 548)
+#define MPI_CXX_LONG_DOUBLE_COMPLEX            WEFT_POINTER(MPI_Datatype, 549)
+#define MPI_FLOAT_INT                          WEFT_POINTER(MPI_Datatype, 552)
+#define MPI_DOUBLE_INT                         WEFT_POINTER(MPI_Datatype, 553)
+#define MPI_LONG_INT                           WEFT_POINTER(MPI_Datatype, 554)
+#define MPI_2INT                               WEFT_POINTER(MPI_Datatype, 555)
+#define MPI_SHORT_INT                          WEFT_POINTER(MPI_Datatype, 556)
+#define MPI_LONG_DOUBLE_INT                    WEFT_POINTER(MPI_Datatype, 557)
+#define MPI_2REAL                              WEFT_POINTER(MPI_Datatype, 560)
+#define MPI_2DOUBLE_PRECISION                  WEFT_POINTER(MPI_Datatype, 561)
+#define MPI_2INTEGER                           WEFT_POINTER(MPI_Datatype, 562)
+#define MPI_C_BOOL                             WEFT_POINTER(MPI_Datatype, 568)
+#define MPI_CXX_BOOL                           WEFT_POINTER(MPI_Datatype, 569)
+#define MPI_WCHAR                              WEFT_POINTER(MPI_Datatype, 572)
+#define MPI_INT8_T                             WEFT_POINTER(MPI_Datatype, 576)
+#define MPI_UINT8_T                            WEFT_POINTER(MPI_Datatype, 577)
+#define MPI_CHAR                               WEFT_POINTER(MPI_Datatype, 579)
+#define MPI_SIGNED_CHAR                        WEFT_POINTER(MPI_Datatype, 580)
+#define MPI_UNSIGNED_CHAR                      WEFT_POINTER(MPI_Datatype, 581)
+#define MPI_BYTE                               WEFT_POINTER(MPI_Datatype, 583)
+#define MPI_INT16_T                            WEFT_POINTER(MPI_Datatype, 584)
+#define MPI_UINT16_T                           WEFT_POINTER(MPI_Datatype, 585)
+#define MPI_INT32_T                            WEFT_POINTER(MPI_Datatype, 592)
+#define MPI_UINT32_T                           WEFT_POINTER(MPI_Datatype, 593)
+#define MPI_INT64_T                            WEFT_POINTER(MPI_Datatype, 600)
+#define MPI_UINT64_T                           WEFT_POINTER(MPI_Datatype, 601)
+#define MPI_LOGICAL1                           WEFT_POINTER(MPI_Datatype, 704)
+#define MPI_INTEGER1                           WEFT_POINTER(MPI_Datatype, 705)
+#define MPI_LOGICAL2                           WEFT_POINTER(MPI_Datatype, 712)
+#define MPI_INTEGER2                           WEFT_POINTER(MPI_Datatype, 713)
+#define MPI_REAL2                              WEFT_POINTER(MPI_Datatype, 714)
+#define MPI_LOGICAL4                           WEFT_POINTER(MPI_Datatype, 720)
+#define MPI_INTEGER4                           WEFT_POINTER(MPI_Datatype, 721)
+#define MPI_REAL4                              WEFT_POINTER(MPI_Datatype, 722)
+#define MPI_COMPLEX4                           WEFT_POINTER(MPI_Datatype, 723)
+#define MPI_LOGICAL8                           WEFT_POINTER(MPI_Datatype, 728)
+#define MPI_INTEGER8                           WEFT_POINTER(MPI_Datatype, 729)
+#define MPI_REAL8                              WEFT_POINTER(MPI_Datatype, 730)
+#define MPI_COMPLEX8                           WEFT_POINTER(MPI_Datatype, 731)
+#define MPI_LOGICAL16                          WEFT_POINTER(MPI_Datatype, 736)
+#define MPI_INTEGER16                          WEFT_POINTER(MPI_Datatype, 737)
+#define MPI_REAL16                             WEFT_POINTER(MPI_Datatype, 738)
+#define MPI_COMPLEX16                          WEFT_POINTER(MPI_Datatype, 739)
+#define MPI_COMPLEX32                          WEFT_POINTER(MPI_Datatype, 747)
 
 /* A status, as Fortran's array */
 #define MPI_F_STATUS_SIZE                      8
@@ -278,16 +306,16 @@ typedef void MPI_T_event_dropped_cb_function(MPI_Count count, MPI_T_event_regist
 #define MPI_ERR_LASTCODE                       16383
 
 /* Special addresses */
-#define MPI_BOTTOM                             ((void *)0)
-#define MPI_IN_PLACE                           ((void *)1)
-#define MPI_BUFFER_AUTOMATIC                   ((void *)2)
-#define MPI_ARGV_NULL                          ((char **)0)
-#define MPI_ARGVS_NULL                         ((char ***)0)
-#define MPI_ERRCODES_IGNORE                    ((int *)0)
-#define MPI_STATUS_IGNORE                      ((MPI_Status *)0)
-#define MPI_STATUSES_IGNORE                    ((MPI_Status *)0)
-#define MPI_UNWEIGHTED                         ((int *)10)
-#define MPI_WEIGHTS_EMPTY                      ((int *)11)
+#define MPI_BOTTOM                             WEFT_NULL(void *)
+#define MPI_IN_PLACE                           WEFT_POINTER(void *, 1)
+#define MPI_BUFFER_AUTOMATIC                   WEFT_POINTER(void *, 2)
+#define MPI_ARGV_NULL                          WEFT_NULL(char **)
+#define MPI_ARGVS_NULL                         WEFT_NULL(char ***)
+#define MPI_ERRCODES_IGNORE                    WEFT_NULL(int *)
+#define MPI_STATUS_IGNORE                      WEFT_NULL(MPI_Status *)
+#define MPI_STATUSES_IGNORE                    WEFT_NULL(MPI_Status *)
+#define MPI_UNWEIGHTED                         WEFT_POINTER(int *, 10)
+#define MPI_WEIGHTS_EMPTY                      WEFT_POINTER(int *, 11)
 
 /* Lengths */
 #define MPI_MAX_DATAREP_STRING                 128
@@ -386,7 +414,7 @@ typedef void MPI_T_event_dropped_cb_function(MPI_Count count, MPI_T_event_regist
 #define MPI_SEEK_CUR                           401
 #define MPI_SEEK_END                           402
 #define MPI_SEEK_SET                           403
-#define MPI_DISPLACEMENT_CURRENT               ((MPI_Offset)-1)
+#define MPI_DISPLACEMENT_CURRENT               WEFT_NUMBER(MPI_Offset, -1)
 
 /* Attributes and callbacks */
 #define MPI_KEYVAL_INVALID                     0
@@ -402,27 +430,27 @@ typedef void MPI_T_event_dropped_cb_function(MPI_Count count, MPI_T_event_regist
 #define MPI_WIN_SIZE                           603
 #define MPI_WIN_CREATE_FLAVOR                  604
 #define MPI_WIN_MODEL                          605
-#define MPI_NULL_COPY_FN                       ((MPI_Copy_function *)0)
-#define MPI_DUP_FN                             ((MPI_Copy_function *)1)
-#define MPI_NULL_DELETE_FN                     ((MPI_Delete_function *)0)
-#define MPI_COMM_NULL_COPY_FN                  ((MPI_Comm_copy_attr_function *)0)
-#define MPI_COMM_DUP_FN                        ((MPI_Comm_copy_attr_function *)1)
-#define MPI_COMM_NULL_DELETE_FN                ((MPI_Comm_delete_attr_function *)0)
-#define MPI_TYPE_NULL_COPY_FN                  ((MPI_Type_copy_attr_function *)0)
-#define MPI_TYPE_DUP_FN                        ((MPI_Type_copy_attr_function *)1)
-#define MPI_TYPE_NULL_DELETE_FN                ((MPI_Type_delete_attr_function *)0)
-#define MPI_WIN_NULL_COPY_FN                   ((MPI_Win_copy_attr_function *)0)
-#define MPI_WIN_DUP_FN                         ((MPI_Win_copy_attr_function *)1)
-#define MPI_WIN_NULL_DELETE_FN                 ((MPI_Win_delete_attr_function *)0)
-#define MPI_CONVERSION_FN_NULL                 ((MPI_Datarep_conversion_function *)0)
-#define MPI_CONVERSION_FN_NULL_C               ((MPI_Datarep_conversion_function_c *)0)
+#define MPI_NULL_COPY_FN                       WEFT_NULL(MPI_Copy_function *)
+#define MPI_DUP_FN                             WEFT_POINTER(MPI_Copy_function *, 1)
+#define MPI_NULL_DELETE_FN                     WEFT_NULL(MPI_Delete_function *)
+#define MPI_COMM_NULL_COPY_FN                  WEFT_NULL(MPI_Comm_copy_attr_function *)
+#define MPI_COMM_DUP_FN                        WEFT_POINTER(MPI_Comm_copy_attr_function *, 1)
+#define MPI_COMM_NULL_DELETE_FN                WEFT_NULL(MPI_Comm_delete_attr_function *)
+#define MPI_TYPE_NULL_COPY_FN                  WEFT_NULL(MPI_Type_copy_attr_function *)
+#define MPI_TYPE_DUP_FN                        WEFT_POINTER(MPI_Type_copy_attr_function *, 1)
+#define MPI_TYPE_NULL_DELETE_FN                WEFT_NULL(MPI_Type_delete_attr_function *)
+#define MPI_WIN_NULL_COPY_FN                   WEFT_NULL(MPI_Win_copy_attr_function *)
+#define MPI_WIN_DUP_FN                         WEFT_POINTER(MPI_Win_copy_attr_function *, 1)
+#define MPI_WIN_NULL_DELETE_FN                 WEFT_NULL(MPI_Win_delete_attr_function *)
+#define MPI_CONVERSION_FN_NULL                 WEFT_NULL(MPI_Datarep_conversion_function *)
+#define MPI_CONVERSION_FN_NULL_C               WEFT_NULL(MPI_Datarep_conversion_function_c *)
 
 /* The tools interface */
-#define MPI_T_ENUM_NULL                        ((MPI_T_enum)0)
-#define MPI_T_CVAR_HANDLE_NULL                 ((MPI_T_cvar_handle)0)
-#define MPI_T_PVAR_SESSION_NULL                ((MPI_T_pvar_session)0)
-#define MPI_T_PVAR_HANDLE_NULL                 ((MPI_T_pvar_handle)0)
-#define MPI_T_PVAR_ALL_HANDLES                 ((MPI_T_pvar_handle)1)
+#define MPI_T_ENUM_NULL                        WEFT_NULL(MPI_T_enum)
+#define MPI_T_CVAR_HANDLE_NULL                 WEFT_NULL(MPI_T_cvar_handle)
+#define MPI_T_PVAR_SESSION_NULL                WEFT_NULL(MPI_T_pvar_session)
+#define MPI_T_PVAR_HANDLE_NULL                 WEFT_NULL(MPI_T_pvar_handle)
+#define MPI_T_PVAR_ALL_HANDLES                 WEFT_POINTER(MPI_T_pvar_handle, 1)
 #define MPI_T_CB_REQUIRE_NONE                  0
 #define MPI_T_CB_REQUIRE_MPI_RESTRICTED        3
 #define MPI_T_CB_REQUIRE_THREAD_SAFE           15
@@ -467,6 +495,18 @@ typedef void MPI_T_event_dropped_cb_function(MPI_Count count, MPI_T_event_regist
 #define MPI_T_PVAR_CLASS_AGGREGATE             8
 #define MPI_T_PVAR_CLASS_TIMER                 9
 #define MPI_T_PVAR_CLASS_GENERIC               10
+
+/* What MPI 3 removed. The standard ABI has no values for these. */
+enum { MPI_LB WEFT_REMOVED("MPI_Type_create_resized") = 4098 };
+#define MPI_LB                                 WEFT_POINTER(MPI_Datatype, MPI_LB)
+enum { MPI_UB WEFT_REMOVED("MPI_Type_create_resized") = 4099 };
+#define MPI_UB                                 WEFT_POINTER(MPI_Datatype, MPI_UB)
+enum { MPI_COMBINER_HVECTOR_INTEGER WEFT_REMOVED("MPI_COMBINER_HVECTOR") = 189 };
+#define MPI_COMBINER_HVECTOR_INTEGER           MPI_COMBINER_HVECTOR_INTEGER
+enum { MPI_COMBINER_HINDEXED_INTEGER WEFT_REMOVED("MPI_COMBINER_HINDEXED") = 190 };
+#define MPI_COMBINER_HINDEXED_INTEGER          MPI_COMBINER_HINDEXED_INTEGER
+enum { MPI_COMBINER_STRUCT_INTEGER WEFT_REMOVED("MPI_COMBINER_STRUCT") = 191 };
+#define MPI_COMBINER_STRUCT_INTEGER            MPI_COMBINER_STRUCT_INTEGER
 
 int MPI_Comm_create_keyval(MPI_Comm_copy_attr_function *comm_copy_attr_fn, MPI_Comm_delete_attr_function *comm_delete_attr_fn, int *comm_keyval, void *extra_state);
 int MPI_Comm_free_keyval(int *comm_keyval);
@@ -945,6 +985,16 @@ int MPI_Comm_join(int fd, MPI_Comm *intercomm);
 int MPI_Publish_name(const char *service_name, MPI_Info info, const char *port_name);
 int MPI_Unpublish_name(const char *service_name, MPI_Info info, const char *port_name);
 int MPI_Lookup_name(const char *service_name, MPI_Info info, char *port_name);
+WEFT_REMOVED("MPI_Get_address") int MPI_Address(void *location, MPI_Aint *address);
+WEFT_REMOVED("MPI_Type_create_hvector") int MPI_Type_hvector(int count, int blocklength, MPI_Aint stride, MPI_Datatype oldtype, MPI_Datatype *newtype);
+WEFT_REMOVED("MPI_Type_create_hindexed") int MPI_Type_hindexed(int count, int array_of_blocklengths[], MPI_Aint array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype);
+WEFT_REMOVED("MPI_Type_create_struct") int MPI_Type_struct(int count, int array_of_blocklengths[], MPI_Aint array_of_displacements[], MPI_Datatype array_of_types[], MPI_Datatype *newtype);
+WEFT_REMOVED("MPI_Type_get_extent") int MPI_Type_extent(MPI_Datatype datatype, MPI_Aint *extent);
+WEFT_REMOVED("MPI_Type_get_extent") int MPI_Type_lb(MPI_Datatype datatype, MPI_Aint *displacement);
+WEFT_REMOVED("MPI_Type_get_extent") int MPI_Type_ub(MPI_Datatype datatype, MPI_Aint *displacement);
+WEFT_REMOVED("MPI_Comm_create_errhandler") int MPI_Errhandler_create(MPI_Comm_errhandler_function *comm_errhandler_fn, MPI_Errhandler *errhandler);
+WEFT_REMOVED("MPI_Comm_get_errhandler") int MPI_Errhandler_get(MPI_Comm comm, MPI_Errhandler *errhandler);
+WEFT_REMOVED("MPI_Comm_set_errhandler") int MPI_Errhandler_set(MPI_Comm comm, MPI_Errhandler errhandler);
 int MPI_Start(MPI_Request *request);
 int MPI_Startall(int count, MPI_Request array_of_requests[]);
 int MPI_Wait(MPI_Request *request, MPI_Status *status);
@@ -1610,6 +1660,16 @@ int PMPI_Comm_join(int fd, MPI_Comm *intercomm);
 int PMPI_Publish_name(const char *service_name, MPI_Info info, const char *port_name);
 int PMPI_Unpublish_name(const char *service_name, MPI_Info info, const char *port_name);
 int PMPI_Lookup_name(const char *service_name, MPI_Info info, char *port_name);
+WEFT_REMOVED("PMPI_Get_address") int PMPI_Address(void *location, MPI_Aint *address);
+WEFT_REMOVED("PMPI_Type_create_hvector") int PMPI_Type_hvector(int count, int blocklength, MPI_Aint stride, MPI_Datatype oldtype, MPI_Datatype *newtype);
+WEFT_REMOVED("PMPI_Type_create_hindexed") int PMPI_Type_hindexed(int count, int array_of_blocklengths[], MPI_Aint array_of_displacements[], MPI_Datatype oldtype, MPI_Datatype *newtype);
+WEFT_REMOVED("PMPI_Type_create_struct") int PMPI_Type_struct(int count, int array_of_blocklengths[], MPI_Aint array_of_displacements[], MPI_Datatype array_of_types[], MPI_Datatype *newtype);
+WEFT_REMOVED("PMPI_Type_get_extent") int PMPI_Type_extent(MPI_Datatype datatype, MPI_Aint *extent);
+WEFT_REMOVED("PMPI_Type_get_extent") int PMPI_Type_lb(MPI_Datatype datatype, MPI_Aint *displacement);
+WEFT_REMOVED("PMPI_Type_get_extent") int PMPI_Type_ub(MPI_Datatype datatype, MPI_Aint *displacement);
+WEFT_REMOVED("PMPI_Comm_create_errhandler") int PMPI_Errhandler_create(MPI_Comm_errhandler_function *comm_errhandler_fn, MPI_Errhandler *errhandler);
+WEFT_REMOVED("PMPI_Comm_get_errhandler") int PMPI_Errhandler_get(MPI_Comm comm, MPI_Errhandler *errhandler);
+WEFT_REMOVED("PMPI_Comm_set_errhandler") int PMPI_Errhandler_set(MPI_Comm comm, MPI_Errhandler errhandler);
 int PMPI_Start(MPI_Request *request);
 int PMPI_Startall(int count, MPI_Request array_of_requests[]);
 int PMPI_Wait(MPI_Request *request, MPI_Status *status);
@@ -1798,86 +1858,139 @@ int PMPI_Win_flush_all(MPI_Win win);
 int PMPI_Win_flush_local_all(MPI_Win win);
 int PMPI_Win_sync(MPI_Win win);
 
-/* For programs that mix C and Fortran. The standard ABI leaves these out, so they are inline. */
+/* For programs that mix C and Fortran. The standard ABI leaves all of this out. */
 typedef int MPI_Fint;
 typedef MPI_Status MPI_F08_status;
 
-/* The addresses of Fortran's special statuses, which are in the Fortran library. */
+/* The addresses of Fortran's special statuses. */
 extern MPI_Fint *MPI_F_STATUS_IGNORE;
 extern MPI_Fint *MPI_F_STATUSES_IGNORE;
 extern MPI_F08_status *MPI_F08_STATUS_IGNORE;
 extern MPI_F08_status *MPI_F08_STATUSES_IGNORE;
 
-static __inline__ int weft_convert_status(const void *from, void *to)
-{
-    if (!from || !to) {
-        return MPI_ERR_ARG;
-    }
-    __builtin_memcpy(to, from, sizeof(MPI_Status));
-    return MPI_SUCCESS;
-}
+MPI_Fint MPI_File_c2f(MPI_File handle);
+MPI_File MPI_File_f2c(MPI_Fint handle);
+MPI_Fint MPI_Comm_c2f(MPI_Comm handle);
+MPI_Comm MPI_Comm_f2c(MPI_Fint handle);
+MPI_Fint MPI_Errhandler_c2f(MPI_Errhandler handle);
+MPI_Errhandler MPI_Errhandler_f2c(MPI_Fint handle);
+MPI_Fint MPI_Group_c2f(MPI_Group handle);
+MPI_Group MPI_Group_f2c(MPI_Fint handle);
+MPI_Fint MPI_Info_c2f(MPI_Info handle);
+MPI_Info MPI_Info_f2c(MPI_Fint handle);
+MPI_Fint MPI_Message_c2f(MPI_Message handle);
+MPI_Message MPI_Message_f2c(MPI_Fint handle);
+MPI_Fint MPI_Op_c2f(MPI_Op handle);
+MPI_Op MPI_Op_f2c(MPI_Fint handle);
+MPI_Fint MPI_Request_c2f(MPI_Request handle);
+MPI_Request MPI_Request_f2c(MPI_Fint handle);
+MPI_Fint MPI_Type_c2f(MPI_Datatype handle);
+MPI_Datatype MPI_Type_f2c(MPI_Fint handle);
+MPI_Fint MPI_Session_c2f(MPI_Session handle);
+MPI_Session MPI_Session_f2c(MPI_Fint handle);
+MPI_Fint MPI_Win_c2f(MPI_Win handle);
+MPI_Win MPI_Win_f2c(MPI_Fint handle);
+int MPI_Status_c2f(const MPI_Status *from, MPI_Fint *to);
+int MPI_Status_c2f08(const MPI_Status *from, MPI_F08_status *to);
+int MPI_Status_f2c(const MPI_Fint *from, MPI_Status *to);
+int MPI_Status_f2f08(const MPI_Fint *from, MPI_F08_status *to);
+int MPI_Status_f082c(const MPI_F08_status *from, MPI_Status *to);
+int MPI_Status_f082f(const MPI_F08_status *from, MPI_Fint *to);
+MPI_Fint PMPI_File_c2f(MPI_File handle);
+MPI_File PMPI_File_f2c(MPI_Fint handle);
+MPI_Fint PMPI_Comm_c2f(MPI_Comm handle);
+MPI_Comm PMPI_Comm_f2c(MPI_Fint handle);
+MPI_Fint PMPI_Errhandler_c2f(MPI_Errhandler handle);
+MPI_Errhandler PMPI_Errhandler_f2c(MPI_Fint handle);
+MPI_Fint PMPI_Group_c2f(MPI_Group handle);
+MPI_Group PMPI_Group_f2c(MPI_Fint handle);
+MPI_Fint PMPI_Info_c2f(MPI_Info handle);
+MPI_Info PMPI_Info_f2c(MPI_Fint handle);
+MPI_Fint PMPI_Message_c2f(MPI_Message handle);
+MPI_Message PMPI_Message_f2c(MPI_Fint handle);
+MPI_Fint PMPI_Op_c2f(MPI_Op handle);
+MPI_Op PMPI_Op_f2c(MPI_Fint handle);
+MPI_Fint PMPI_Request_c2f(MPI_Request handle);
+MPI_Request PMPI_Request_f2c(MPI_Fint handle);
+MPI_Fint PMPI_Type_c2f(MPI_Datatype handle);
+MPI_Datatype PMPI_Type_f2c(MPI_Fint handle);
+MPI_Fint PMPI_Session_c2f(MPI_Session handle);
+MPI_Session PMPI_Session_f2c(MPI_Fint handle);
+MPI_Fint PMPI_Win_c2f(MPI_Win handle);
+MPI_Win PMPI_Win_f2c(MPI_Fint handle);
+int PMPI_Status_c2f(const MPI_Status *from, MPI_Fint *to);
+int PMPI_Status_c2f08(const MPI_Status *from, MPI_F08_status *to);
+int PMPI_Status_f2c(const MPI_Fint *from, MPI_Status *to);
+int PMPI_Status_f2f08(const MPI_Fint *from, MPI_F08_status *to);
+int PMPI_Status_f082c(const MPI_F08_status *from, MPI_Status *to);
+int PMPI_Status_f082f(const MPI_F08_status *from, MPI_Fint *to);
 
-static __inline__ MPI_Fint MPI_File_c2f(MPI_File handle) { return PMPI_File_toint(handle); }
-static __inline__ MPI_File MPI_File_f2c(MPI_Fint handle) { return PMPI_File_fromint(handle); }
-static __inline__ MPI_Fint MPI_Comm_c2f(MPI_Comm handle) { return PMPI_Comm_toint(handle); }
-static __inline__ MPI_Comm MPI_Comm_f2c(MPI_Fint handle) { return PMPI_Comm_fromint(handle); }
-static __inline__ MPI_Fint MPI_Errhandler_c2f(MPI_Errhandler handle) { return PMPI_Errhandler_toint(handle); }
-static __inline__ MPI_Errhandler MPI_Errhandler_f2c(MPI_Fint handle) { return PMPI_Errhandler_fromint(handle); }
-static __inline__ MPI_Fint MPI_Group_c2f(MPI_Group handle) { return PMPI_Group_toint(handle); }
-static __inline__ MPI_Group MPI_Group_f2c(MPI_Fint handle) { return PMPI_Group_fromint(handle); }
-static __inline__ MPI_Fint MPI_Info_c2f(MPI_Info handle) { return PMPI_Info_toint(handle); }
-static __inline__ MPI_Info MPI_Info_f2c(MPI_Fint handle) { return PMPI_Info_fromint(handle); }
-static __inline__ MPI_Fint MPI_Message_c2f(MPI_Message handle) { return PMPI_Message_toint(handle); }
-static __inline__ MPI_Message MPI_Message_f2c(MPI_Fint handle) { return PMPI_Message_fromint(handle); }
-static __inline__ MPI_Fint MPI_Op_c2f(MPI_Op handle) { return PMPI_Op_toint(handle); }
-static __inline__ MPI_Op MPI_Op_f2c(MPI_Fint handle) { return PMPI_Op_fromint(handle); }
-static __inline__ MPI_Fint MPI_Request_c2f(MPI_Request handle) { return PMPI_Request_toint(handle); }
-static __inline__ MPI_Request MPI_Request_f2c(MPI_Fint handle) { return PMPI_Request_fromint(handle); }
-static __inline__ MPI_Fint MPI_Type_c2f(MPI_Datatype handle) { return PMPI_Type_toint(handle); }
-static __inline__ MPI_Datatype MPI_Type_f2c(MPI_Fint handle) { return PMPI_Type_fromint(handle); }
-static __inline__ MPI_Fint MPI_Session_c2f(MPI_Session handle) { return PMPI_Session_toint(handle); }
-static __inline__ MPI_Session MPI_Session_f2c(MPI_Fint handle) { return PMPI_Session_fromint(handle); }
-static __inline__ MPI_Fint MPI_Win_c2f(MPI_Win handle) { return PMPI_Win_toint(handle); }
-static __inline__ MPI_Win MPI_Win_f2c(MPI_Fint handle) { return PMPI_Win_fromint(handle); }
-static __inline__ int MPI_Status_c2f(const MPI_Status *from, MPI_Fint *to) { return weft_convert_status(from, to); }
-static __inline__ int MPI_Status_c2f08(const MPI_Status *from, MPI_F08_status *to) { return weft_convert_status(from, to); }
-static __inline__ int MPI_Status_f2c(const MPI_Fint *from, MPI_Status *to) { return weft_convert_status(from, to); }
-static __inline__ int MPI_Status_f2f08(const MPI_Fint *from, MPI_F08_status *to) { return weft_convert_status(from, to); }
-static __inline__ int MPI_Status_f082c(const MPI_F08_status *from, MPI_Status *to) { return weft_convert_status(from, to); }
-static __inline__ int MPI_Status_f082f(const MPI_F08_status *from, MPI_Fint *to) { return weft_convert_status(from, to); }
-static __inline__ MPI_Fint PMPI_File_c2f(MPI_File handle) { return PMPI_File_toint(handle); }
-static __inline__ MPI_File PMPI_File_f2c(MPI_Fint handle) { return PMPI_File_fromint(handle); }
-static __inline__ MPI_Fint PMPI_Comm_c2f(MPI_Comm handle) { return PMPI_Comm_toint(handle); }
-static __inline__ MPI_Comm PMPI_Comm_f2c(MPI_Fint handle) { return PMPI_Comm_fromint(handle); }
-static __inline__ MPI_Fint PMPI_Errhandler_c2f(MPI_Errhandler handle) { return PMPI_Errhandler_toint(handle); }
-static __inline__ MPI_Errhandler PMPI_Errhandler_f2c(MPI_Fint handle) { return PMPI_Errhandler_fromint(handle); }
-static __inline__ MPI_Fint PMPI_Group_c2f(MPI_Group handle) { return PMPI_Group_toint(handle); }
-static __inline__ MPI_Group PMPI_Group_f2c(MPI_Fint handle) { return PMPI_Group_fromint(handle); }
-static __inline__ MPI_Fint PMPI_Info_c2f(MPI_Info handle) { return PMPI_Info_toint(handle); }
-static __inline__ MPI_Info PMPI_Info_f2c(MPI_Fint handle) { return PMPI_Info_fromint(handle); }
-static __inline__ MPI_Fint PMPI_Message_c2f(MPI_Message handle) { return PMPI_Message_toint(handle); }
-static __inline__ MPI_Message PMPI_Message_f2c(MPI_Fint handle) { return PMPI_Message_fromint(handle); }
-static __inline__ MPI_Fint PMPI_Op_c2f(MPI_Op handle) { return PMPI_Op_toint(handle); }
-static __inline__ MPI_Op PMPI_Op_f2c(MPI_Fint handle) { return PMPI_Op_fromint(handle); }
-static __inline__ MPI_Fint PMPI_Request_c2f(MPI_Request handle) { return PMPI_Request_toint(handle); }
-static __inline__ MPI_Request PMPI_Request_f2c(MPI_Fint handle) { return PMPI_Request_fromint(handle); }
-static __inline__ MPI_Fint PMPI_Type_c2f(MPI_Datatype handle) { return PMPI_Type_toint(handle); }
-static __inline__ MPI_Datatype PMPI_Type_f2c(MPI_Fint handle) { return PMPI_Type_fromint(handle); }
-static __inline__ MPI_Fint PMPI_Session_c2f(MPI_Session handle) { return PMPI_Session_toint(handle); }
-static __inline__ MPI_Session PMPI_Session_f2c(MPI_Fint handle) { return PMPI_Session_fromint(handle); }
-static __inline__ MPI_Fint PMPI_Win_c2f(MPI_Win handle) { return PMPI_Win_toint(handle); }
-static __inline__ MPI_Win PMPI_Win_f2c(MPI_Fint handle) { return PMPI_Win_fromint(handle); }
-static __inline__ int PMPI_Status_c2f(const MPI_Status *from, MPI_Fint *to) { return weft_convert_status(from, to); }
-static __inline__ int PMPI_Status_c2f08(const MPI_Status *from, MPI_F08_status *to) { return weft_convert_status(from, to); }
-static __inline__ int PMPI_Status_f2c(const MPI_Fint *from, MPI_Status *to) { return weft_convert_status(from, to); }
-static __inline__ int PMPI_Status_f2f08(const MPI_Fint *from, MPI_F08_status *to) { return weft_convert_status(from, to); }
-static __inline__ int PMPI_Status_f082c(const MPI_F08_status *from, MPI_Status *to) { return weft_convert_status(from, to); }
-static __inline__ int PMPI_Status_f082f(const MPI_F08_status *from, MPI_Fint *to) { return weft_convert_status(from, to); }
+/* Calls of the conversions are inlined, so that the program runs on any library of the standard
+ * ABI. These definitions make no symbol: a function's address is that of the library's. */
+#if defined(__GNUC__) && !defined(WEFT_NO_INLINE_CONVERSIONS)
+#define WEFT_INLINE_ONLY extern __inline__ __attribute__((__gnu_inline__, __always_inline__))
+WEFT_INLINE_ONLY MPI_Fint MPI_File_c2f(MPI_File handle) { return PMPI_File_toint(handle); }
+WEFT_INLINE_ONLY MPI_File MPI_File_f2c(MPI_Fint handle) { return PMPI_File_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint MPI_Comm_c2f(MPI_Comm handle) { return PMPI_Comm_toint(handle); }
+WEFT_INLINE_ONLY MPI_Comm MPI_Comm_f2c(MPI_Fint handle) { return PMPI_Comm_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint MPI_Errhandler_c2f(MPI_Errhandler handle) { return PMPI_Errhandler_toint(handle); }
+WEFT_INLINE_ONLY MPI_Errhandler MPI_Errhandler_f2c(MPI_Fint handle) { return PMPI_Errhandler_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint MPI_Group_c2f(MPI_Group handle) { return PMPI_Group_toint(handle); }
+WEFT_INLINE_ONLY MPI_Group MPI_Group_f2c(MPI_Fint handle) { return PMPI_Group_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint MPI_Info_c2f(MPI_Info handle) { return PMPI_Info_toint(handle); }
+WEFT_INLINE_ONLY MPI_Info MPI_Info_f2c(MPI_Fint handle) { return PMPI_Info_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint MPI_Message_c2f(MPI_Message handle) { return PMPI_Message_toint(handle); }
+WEFT_INLINE_ONLY MPI_Message MPI_Message_f2c(MPI_Fint handle) { return PMPI_Message_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint MPI_Op_c2f(MPI_Op handle) { return PMPI_Op_toint(handle); }
+WEFT_INLINE_ONLY MPI_Op MPI_Op_f2c(MPI_Fint handle) { return PMPI_Op_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint MPI_Request_c2f(MPI_Request handle) { return PMPI_Request_toint(handle); }
+WEFT_INLINE_ONLY MPI_Request MPI_Request_f2c(MPI_Fint handle) { return PMPI_Request_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint MPI_Type_c2f(MPI_Datatype handle) { return PMPI_Type_toint(handle); }
+WEFT_INLINE_ONLY MPI_Datatype MPI_Type_f2c(MPI_Fint handle) { return PMPI_Type_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint MPI_Session_c2f(MPI_Session handle) { return PMPI_Session_toint(handle); }
+WEFT_INLINE_ONLY MPI_Session MPI_Session_f2c(MPI_Fint handle) { return PMPI_Session_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint MPI_Win_c2f(MPI_Win handle) { return PMPI_Win_toint(handle); }
+WEFT_INLINE_ONLY MPI_Win MPI_Win_f2c(MPI_Fint handle) { return PMPI_Win_fromint(handle); }
+WEFT_INLINE_ONLY int MPI_Status_c2f(const MPI_Status *from, MPI_Fint *to) { if (!from || !to) { return MPI_ERR_ARG; } __builtin_memcpy(to, from, sizeof(MPI_Status)); return MPI_SUCCESS; }
+WEFT_INLINE_ONLY int MPI_Status_c2f08(const MPI_Status *from, MPI_F08_status *to) { if (!from || !to) { return MPI_ERR_ARG; } __builtin_memcpy(to, from, sizeof(MPI_Status)); return MPI_SUCCESS; }
+WEFT_INLINE_ONLY int MPI_Status_f2c(const MPI_Fint *from, MPI_Status *to) { if (!from || !to) { return MPI_ERR_ARG; } __builtin_memcpy(to, from, sizeof(MPI_Status)); return MPI_SUCCESS; }
+WEFT_INLINE_ONLY int MPI_Status_f2f08(const MPI_Fint *from, MPI_F08_status *to) { if (!from || !to) { return MPI_ERR_ARG; } __builtin_memcpy(to, from, sizeof(MPI_Status)); return MPI_SUCCESS; }
+WEFT_INLINE_ONLY int MPI_Status_f082c(const MPI_F08_status *from, MPI_Status *to) { if (!from || !to) { return MPI_ERR_ARG; } __builtin_memcpy(to, from, sizeof(MPI_Status)); return MPI_SUCCESS; }
+WEFT_INLINE_ONLY int MPI_Status_f082f(const MPI_F08_status *from, MPI_Fint *to) { if (!from || !to) { return MPI_ERR_ARG; } __builtin_memcpy(to, from, sizeof(MPI_Status)); return MPI_SUCCESS; }
+WEFT_INLINE_ONLY MPI_Fint PMPI_File_c2f(MPI_File handle) { return PMPI_File_toint(handle); }
+WEFT_INLINE_ONLY MPI_File PMPI_File_f2c(MPI_Fint handle) { return PMPI_File_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint PMPI_Comm_c2f(MPI_Comm handle) { return PMPI_Comm_toint(handle); }
+WEFT_INLINE_ONLY MPI_Comm PMPI_Comm_f2c(MPI_Fint handle) { return PMPI_Comm_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint PMPI_Errhandler_c2f(MPI_Errhandler handle) { return PMPI_Errhandler_toint(handle); }
+WEFT_INLINE_ONLY MPI_Errhandler PMPI_Errhandler_f2c(MPI_Fint handle) { return PMPI_Errhandler_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint PMPI_Group_c2f(MPI_Group handle) { return PMPI_Group_toint(handle); }
+WEFT_INLINE_ONLY MPI_Group PMPI_Group_f2c(MPI_Fint handle) { return PMPI_Group_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint PMPI_Info_c2f(MPI_Info handle) { return PMPI_Info_toint(handle); }
+WEFT_INLINE_ONLY MPI_Info PMPI_Info_f2c(MPI_Fint handle) { return PMPI_Info_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint PMPI_Message_c2f(MPI_Message handle) { return PMPI_Message_toint(handle); }
+WEFT_INLINE_ONLY MPI_Message PMPI_Message_f2c(MPI_Fint handle) { return PMPI_Message_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint PMPI_Op_c2f(MPI_Op handle) { return PMPI_Op_toint(handle); }
+WEFT_INLINE_ONLY MPI_Op PMPI_Op_f2c(MPI_Fint handle) { return PMPI_Op_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint PMPI_Request_c2f(MPI_Request handle) { return PMPI_Request_toint(handle); }
+WEFT_INLINE_ONLY MPI_Request PMPI_Request_f2c(MPI_Fint handle) { return PMPI_Request_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint PMPI_Type_c2f(MPI_Datatype handle) { return PMPI_Type_toint(handle); }
+WEFT_INLINE_ONLY MPI_Datatype PMPI_Type_f2c(MPI_Fint handle) { return PMPI_Type_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint PMPI_Session_c2f(MPI_Session handle) { return PMPI_Session_toint(handle); }
+WEFT_INLINE_ONLY MPI_Session PMPI_Session_f2c(MPI_Fint handle) { return PMPI_Session_fromint(handle); }
+WEFT_INLINE_ONLY MPI_Fint PMPI_Win_c2f(MPI_Win handle) { return PMPI_Win_toint(handle); }
+WEFT_INLINE_ONLY MPI_Win PMPI_Win_f2c(MPI_Fint handle) { return PMPI_Win_fromint(handle); }
+WEFT_INLINE_ONLY int PMPI_Status_c2f(const MPI_Status *from, MPI_Fint *to) { if (!from || !to) { return MPI_ERR_ARG; } __builtin_memcpy(to, from, sizeof(MPI_Status)); return MPI_SUCCESS; }
+WEFT_INLINE_ONLY int PMPI_Status_c2f08(const MPI_Status *from, MPI_F08_status *to) { if (!from || !to) { return MPI_ERR_ARG; } __builtin_memcpy(to, from, sizeof(MPI_Status)); return MPI_SUCCESS; }
+WEFT_INLINE_ONLY int PMPI_Status_f2c(const MPI_Fint *from, MPI_Status *to) { if (!from || !to) { return MPI_ERR_ARG; } __builtin_memcpy(to, from, sizeof(MPI_Status)); return MPI_SUCCESS; }
+WEFT_INLINE_ONLY int PMPI_Status_f2f08(const MPI_Fint *from, MPI_F08_status *to) { if (!from || !to) { return MPI_ERR_ARG; } __builtin_memcpy(to, from, sizeof(MPI_Status)); return MPI_SUCCESS; }
+WEFT_INLINE_ONLY int PMPI_Status_f082c(const MPI_F08_status *from, MPI_Status *to) { if (!from || !to) { return MPI_ERR_ARG; } __builtin_memcpy(to, from, sizeof(MPI_Status)); return MPI_SUCCESS; }
+WEFT_INLINE_ONLY int PMPI_Status_f082f(const MPI_F08_status *from, MPI_Fint *to) { if (!from || !to) { return MPI_ERR_ARG; } __builtin_memcpy(to, from, sizeof(MPI_Status)); return MPI_SUCCESS; }
+#endif
 
 /* Beyond the standard: IEEE's binary16, and bfloat16 under both of its usual names. The standard ABI
  * has no handles for extensions, so these follow the values that it reserves. */
-#define MPIX_C_FLOAT16 ((MPI_Datatype)4096)
-#define MPIX_BFLOAT16  ((MPI_Datatype)4097)
+#define MPIX_C_FLOAT16 WEFT_POINTER(MPI_Datatype, 4096)
+#define MPIX_BFLOAT16  WEFT_POINTER(MPI_Datatype, 4097)
 #define MPIX_C_BF16    MPIX_BFLOAT16
 
 /* 1 if the build that installed this header takes CUDA device buffers, and otherwise 0. */

@@ -17,7 +17,8 @@ typedef struct {
     size_t external_size;
     weft_datatype *uniform;
     interval data;
-    interval markers;
+    interval lb_markers;
+    interval ub_markers;
     size_t alignment;
     bool overflowed;
 } survey;
@@ -61,9 +62,13 @@ static void survey_element(survey *map, const weft_datatype *type, int64_t displ
         widen(&map->data, low, add(map, low, type->true_extent));
         map->alignment = weft_max(map->alignment, type->alignment);
     }
-    if (type->marked) {
-        const int64_t low = add(map, displacement, type->lb);
-        widen(&map->markers, low, add(map, low, type->extent));
+    if (type->lb_marked) {
+        const int64_t lb = add(map, displacement, type->lb);
+        widen(&map->lb_markers, lb, lb);
+    }
+    if (type->ub_marked) {
+        const int64_t ub = add(map, displacement, type->lb + type->extent);
+        widen(&map->ub_markers, ub, ub);
     }
 }
 
@@ -72,7 +77,7 @@ static void survey_block(survey *map, const weft_type_blocks *blocks, int64_t in
 {
     const weft_datatype *type = weft_type_block_type(blocks, index);
     const int64_t length = weft_type_block_length(blocks, index);
-    if (length == 0 || (type->size == 0 && !type->marked)) {
+    if (length == 0 || (type->size == 0 && !type->lb_marked && !type->ub_marked)) {
         return;
     }
     const int64_t units =
@@ -114,13 +119,32 @@ static survey survey_blocks(const weft_type_blocks *blocks)
 static int64_t last_padding(const weft_datatype *type)
 {
     const weft_type_blocks *blocks = &type->blocks;
-    const bool is_vector = type->size > 0 && !blocks->displacements;
-    return is_vector ? blocks->type->extent - blocks->type->true_extent : 0;
+    if (type->size == 0 || blocks->displacements) {
+        return 0;
+    }
+    const weft_datatype *element = blocks->type;
+    return (element->lb + element->extent) - (element->true_lb + element->true_extent);
+}
+
+/* A bound that has no marker follows from the data alone, as in other libraries. By the letter of
+ * MPI 1, a marker of the other bound could move it too. */
+static void find_bounds(weft_datatype *type, survey *map)
+{
+    type->lb_marked = map->lb_markers.any;
+    type->ub_marked = map->ub_markers.any;
+    type->lb = type->lb_marked ? map->lb_markers.low : map->data.low;
+    if (type->ub_marked) {
+        type->extent = subtract(map, map->ub_markers.high, type->lb);
+        return;
+    }
+    const int64_t span = add(map, subtract(map, map->data.high, type->lb), last_padding(type));
+    type->extent = add(map, span, (int64_t)(-(size_t)span % map->alignment));
 }
 
 void weft_derived_mark(weft_datatype *type, int64_t lb, int64_t extent)
 {
-    type->marked = true;
+    type->lb_marked = true;
+    type->ub_marked = true;
     type->lb = lb;
     type->extent = extent;
 }
@@ -135,12 +159,8 @@ int weft_derived_measure(weft_datatype *type)
     type->alignment = map.alignment;
     type->true_lb = map.data.low;
     type->true_extent = subtract(&map, map.data.high, map.data.low);
-    if (!type->marked && map.markers.any) {
-        weft_derived_mark(type, map.markers.low, subtract(&map, map.markers.high, map.markers.low));
-    } else if (!type->marked) {
-        const int64_t span = add(&map, type->true_extent, last_padding(type));
-        type->lb = type->true_lb;
-        type->extent = add(&map, span, (int64_t)(-(size_t)span % map.alignment));
+    if (!type->lb_marked) { /* or else its constructor has given it both bounds */
+        find_bounds(type, &map);
     }
     add(&map, type->lb, type->extent); /* the upper bound must fit too */
     if (map.overflowed) {

@@ -40,7 +40,8 @@ typedef struct weft_datatype {
     size_t elements;      /* the basic ones among `size` */
     size_t external_size; /* what `size` comes to in external32 */
 
-    bool marked;      /* lb and extent come from markers, which outer types inherit */
+    bool lb_marked; /* the bound comes from a marker, which outer types inherit */
+    bool ub_marked;
     int depth;        /* levels of derived types, this one included */
     size_t alignment; /* the strictest among the predefined types inside */
     weft_type_arguments arguments;
@@ -60,7 +61,7 @@ typedef struct weft_datatype {
 void weft_datatypes_start(void);
 
 /* The handles of predefined types run from MPI_DATATYPE_NULL up to here. */
-#define WEFT_LAST_PREDEFINED_DATATYPE ((uintptr_t)MPIX_BFLOAT16)
+#define WEFT_LAST_PREDEFINED_DATATYPE ((uintptr_t)WEFT_PREDEFINED_HANDLES - 1)
 
 enum {
     WEFT_DATATYPE_SLOTS = WEFT_PREDEFINED_HANDLES - 512

@@ -147,6 +147,11 @@ static const pair_row pair_rows[] = {
     PAIR(MPI_2DOUBLE_PRECISION, MPI_DOUBLE_PRECISION, MPI_DOUBLE_PRECISION, DOUBLE_DOUBLE),
 };
 
+/* MPI 1's markers of bounds, which have no data. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+static const scalar_row lb_row = {.handle = MPI_LB, .name = "MPI_LB", .alignment = 1};
+static const scalar_row ub_row = {.handle = MPI_UB, .name = "MPI_UB", .alignment = 1};
+
 typedef struct {
     weft_datatype type;
     weft_datatype *members[2];
@@ -156,6 +161,8 @@ typedef struct {
 
 static weft_datatype scalars[weft_length_of(scalar_rows)];
 static pair_type pairs[weft_length_of(pair_rows)];
+static weft_datatype lb_marker;
+static weft_datatype ub_marker;
 weft_datatype *weft_predefined_datatypes[WEFT_DATATYPE_SLOTS];
 
 /* Only these three have a size in external32 that is not their own here. */
@@ -183,8 +190,8 @@ static void start_scalar(const scalar_row *row, weft_datatype *type)
         .single_run = true,
         .family = row->family,
         .number = row->number,
-        .uniform = type,
-        .elements = 1,
+        .uniform = row->size > 0 ? type : NULL,
+        .elements = row->size > 0 ? 1 : 0,
         .external_size = external_size_of(row),
         .alignment = row->alignment,
         .arguments.combiner = MPI_COMBINER_NAMED,
@@ -239,4 +246,8 @@ void weft_datatypes_start(void)
     for (size_t i = 0; i < weft_length_of(pair_rows); i++) {
         start_pair(&pair_rows[i], &pairs[i]);
     }
+    start_scalar(&lb_row, &lb_marker);
+    lb_marker.lb_marked = true;
+    start_scalar(&ub_row, &ub_marker);
+    ub_marker.ub_marked = true;
 }

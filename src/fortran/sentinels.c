@@ -5,15 +5,8 @@
 int weft_bottom_ = -1;
 int weft_in_place_ = -1;
 int weft_buffer_automatic_ = -1;
-MPI_Status weft_status_ignore_ = {.MPI_SOURCE = -1};
-MPI_Status weft_statuses_ignore_ = {.MPI_SOURCE = -1};
 int weft_unweighted_ = -1;
 int weft_weights_empty_ = -1;
 int weft_errcodes_ignore_ = -1;
 char weft_argv_null_ = ' ';
 char weft_argvs_null_ = ' ';
-
-WEFT_PUBLIC MPI_Fint *MPI_F_STATUS_IGNORE = (MPI_Fint *)&weft_status_ignore_;
-WEFT_PUBLIC MPI_Fint *MPI_F_STATUSES_IGNORE = (MPI_Fint *)&weft_statuses_ignore_;
-WEFT_PUBLIC MPI_F08_status *MPI_F08_STATUS_IGNORE = &weft_status_ignore_;
-WEFT_PUBLIC MPI_F08_status *MPI_F08_STATUSES_IGNORE = &weft_statuses_ignore_;

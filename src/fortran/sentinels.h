@@ -3,15 +3,11 @@
  * Each is a common block that all three bindings share. */
 #pragma once
 
+#include "api/fortran/ignored_statuses.h"
 #include "fortran/binding.h"
-
-/* Each has the size that Fortran gives it, and the most alignment that any flag does. Otherwise the
- * linker warns. */
-#define WEFT_BLOCK WEFT_PUBLIC __attribute__((aligned(64)))
 
 WEFT_BLOCK extern int weft_bottom_, weft_in_place_, weft_buffer_automatic_, weft_unweighted_,
     weft_weights_empty_, weft_errcodes_ignore_;
-WEFT_BLOCK extern MPI_Status weft_status_ignore_, weft_statuses_ignore_;
 WEFT_BLOCK extern char weft_argv_null_, weft_argvs_null_;
 
 static inline void *weft_address_from(void *address)

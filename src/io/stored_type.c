@@ -38,7 +38,8 @@ static int store_predefined(const weft_representation *form, const weft_datatype
 
 int weft_stored_type(const weft_representation *form, weft_datatype *type, weft_datatype **made)
 {
-    if (form->kind == WEFT_NATIVE) {
+    const bool is_marker = type->predefined && type->size == 0;
+    if (form->kind == WEFT_NATIVE || is_marker) {
         weft_datatype_retain(type);
         *made = type;
         return MPI_SUCCESS;

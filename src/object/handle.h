@@ -35,8 +35,9 @@ typedef enum {
 } weft_kind;
 
 enum {
-    /* The standard ABI reserves those below 4096, and the two after are the MPIX_ datatypes. */
-    WEFT_PREDEFINED_HANDLES = 4098,
+    /* The standard ABI reserves those below 4096, and the rest are the MPIX_ datatypes, MPI_LB and
+     * MPI_UB. */
+    WEFT_PREDEFINED_HANDLES = 4100,
     WEFT_HANDLE_INDICES = 1 << 24,
 };
 

@@ -13,6 +13,9 @@ weft_ranks_test(generalized RANKS 1)
 weft_ranks_program(message_arguments)
 weft_ranks_test(message_arguments RANKS 1)
 
+weft_ranks_program(removed)
+weft_ranks_test(removed RANKS 2 SHARED_MEMORY)
+
 weft_ranks_program(tools)
 weft_ranks_test(tools RANKS 1 3)
 

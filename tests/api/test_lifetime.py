@@ -96,9 +96,12 @@ class Lifetime(unittest.TestCase):
     def test_the_library_exports_what_the_header_declares_and_no_more(self):
         symbols = ["nm", "-D", "--defined-only", "-j", Path(BUILD, "lib/libmpi_abi.so.1")]
         exported = set(subprocess.check_output(symbols, text=True).split())
-        exported = {name for name in exported if not name.startswith("weft_fortran_")}
+        for_fortran = ("weft_fortran_", "weft_status_ignore_", "weft_statuses_ignore_")
+        exported = {name for name in exported if not name.startswith(for_fortran)}
         header = Path(BUILD, "include/mpi.h").read_text()
-        self.assertEqual(exported, set(re.findall(r"^\w+ (P?MPIX?_\w+)\(", header, re.MULTILINE)))
+        functions = re.findall(r"^(?:WEFT_REMOVED\S+ )?\w+ (P?MPIX?_\w+)\(", header, re.MULTILINE)
+        variables = re.findall(r"^extern \w+ \*(MPI_\w+);", header, re.MULTILINE)
+        self.assertEqual(exported, {*functions, *variables})
         self.assertIn("PMPI_Allreduce_c", exported)
 
 

@@ -40,15 +40,13 @@ model_bounds model_measure(const model *map)
         alignment = greater(alignment, entry.alignment);
         size += entry.size;
     }
-    model_bounds bounds = {size, low, high - low + (size ? map->last_padding : 0), low, high - low};
-    while (bounds.extent % alignment != 0) {
-        bounds.extent++;
+    const int64_t lb = map->has_lb_marker ? map->lb_marker : low;
+    int64_t ub = high + (size ? map->last_padding : 0);
+    while ((ub - lb) % alignment != 0) {
+        ub++;
     }
-    if (map->marked) {
-        bounds.lb = map->lb_marker;
-        bounds.extent = map->ub_marker - map->lb_marker;
-    }
-    return bounds;
+    ub = map->has_ub_marker ? map->ub_marker : ub;
+    return (model_bounds){size, lb, ub - lb, low, high - low};
 }
 
 /* Appends `length` consecutive copies of `old`, markers and all. */
@@ -62,19 +60,23 @@ static void add_block(model *map, const model *old, int64_t extent, int64_t disp
             entry.displacement += shift;
             add_entry(map, entry);
         }
-        if (old->marked) {
+        if (old->has_lb_marker) {
             const int64_t lb = old->lb_marker + shift;
+            map->lb_marker = map->has_lb_marker ? lesser(map->lb_marker, lb) : lb;
+            map->has_lb_marker = true;
+        }
+        if (old->has_ub_marker) {
             const int64_t ub = old->ub_marker + shift;
-            map->lb_marker = map->marked ? lesser(map->lb_marker, lb) : lb;
-            map->ub_marker = map->marked ? greater(map->ub_marker, ub) : ub;
-            map->marked = true;
+            map->ub_marker = map->has_ub_marker ? greater(map->ub_marker, ub) : ub;
+            map->has_ub_marker = true;
         }
     }
 }
 
 static void mark(model *map, int64_t lb, int64_t extent)
 {
-    map->marked = true;
+    map->has_lb_marker = true;
+    map->has_ub_marker = true;
     map->lb_marker = lb;
     map->ub_marker = lb + extent;
 }
@@ -128,6 +130,15 @@ model model_random_predefined(uint64_t *seed)
     return model_predefined(leaves[random_between(seed, 0, weft_length_of(leaves) - 1)].handle);
 }
 
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+model model_marker(bool upper)
+{
+    model map = model_predefined(upper ? MPI_UB : MPI_LB);
+    map.has_lb_marker = !upper;
+    map.has_ub_marker = upper;
+    return map;
+}
+
 model model_bytes(int64_t count)
 {
     return model_contiguous(count, model_predefined(MPI_BYTE));
@@ -136,7 +147,7 @@ model model_bytes(int64_t count)
 static int64_t padding_of(const model *map)
 {
     const model_bounds bounds = model_measure(map);
-    return bounds.extent - bounds.true_extent;
+    return bounds.lb + bounds.extent - (bounds.true_lb + bounds.true_extent);
 }
 
 model model_contiguous(int64_t count, model old)

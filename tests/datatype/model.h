@@ -17,7 +17,8 @@ typedef struct {
     model_entry *entries;
     int64_t count;
     int64_t last_padding; /* that a vector keeps from its last element */
-    bool marked;
+    bool has_lb_marker;
+    bool has_ub_marker;
     int64_t lb_marker;
     int64_t ub_marker;
 } model;
@@ -34,6 +35,7 @@ model_bounds model_measure(const model *map);
 
 /* Constructors free the models that they are given. */
 model model_predefined(MPI_Datatype handle);
+model model_marker(bool upper); /* MPI_UB, or else MPI_LB */
 model model_bytes(int64_t count);
 model model_contiguous(int64_t count, model old);
 model model_vector(int64_t count, int64_t length, int64_t stride, bool in_bytes, model old);

@@ -46,7 +46,8 @@ static model random_struct(uint64_t *seed, int depth)
     model members[MOST_BLOCKS];
     int64_t next = random_between(seed, -20, 20);
     for (int64_t i = 0; i < count; i++) {
-        members[i] = model_random(seed, depth - 1);
+        members[i] =
+            one_in(seed, 6) ? model_marker(one_in(seed, 2)) : model_random(seed, depth - 1);
         lengths[i] = one_in(seed, 2) ? 1 : random_length(seed, 3);
         displacements[i] = next + (one_in(seed, 2) ? 0 : random_between(seed, -30, 30));
         next = displacements[i] + lengths[i] * model_measure(&members[i]).extent;

@@ -36,7 +36,7 @@ START_TEST(every_handle_of_the_abi_has_a_type)
             found++;
         }
     }
-    ck_assert_int_eq(found, 72);
+    ck_assert_int_eq(found, 74);
     ck_assert_str_eq(named(MPI_DOUBLE_INT)->name, "MPI_DOUBLE_INT");
 }
 END_TEST

@@ -64,6 +64,14 @@
       call MPI_TYPE_UB(record, ub, ierror)
       call MPI_TYPE_EXTENT(record, extent, ierror)
       call expect(all([lb, ub, extent] == [-8, 24, 32]), 'MPI 1 types')
+      call MPI_TYPE_STRUCT(3, [1, 1, 1], [-3, 0, 6],
+     &                     [MPI_LB, MPI_REAL, MPI_UB], record, ierror)
+      call MPI_TYPE_LB(record, lb, ierror)
+      call MPI_TYPE_UB(record, ub, ierror)
+      call expect(lb == -3 .and. ub == 6, 'MPI_LB and MPI_UB')
+      call MPI_ADDRESS(grid, lb, ierror)
+      call MPI_ADDRESS(grid(2, 3), ub, ierror)
+      call expect(ub - lb == 20, 'the distance between addresses')
 
       x = MPI_WTICK()
       call expect(x > 0 .and. x < 1, 'a function has its type')

@@ -20,6 +20,7 @@ int main(void)
     MPI_Iallgather(&one, 1, MPI_INT, all, 1, MPI_INT, copy, &request);
     MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
     MPI_Allreduce(MPI_IN_PLACE, &one, 1, MPI_INT, MPI_SUM, copy);
+    MPI_Errhandler_set(copy, MPI_ERRORS_RETURN);
     MPI_Comm_free(&copy);
     return MPI_Finalize();
 }
@@ -30,7 +31,8 @@ def profiler() -> str:
     """Wraps every function of mpi.h that has a fixed list of parameters, to print its name."""
     text = "#include <mpi.h>\n#include <stdio.h>\n"
     header = (BUILD / "include" / "mpi.h").read_text()
-    for result, name, parameters in re.findall(r"^(\w+) P(MPI_\w+)\(([^.;]*)\);", header, re.M):
+    prototype = r"^(?:WEFT_REMOVED\S+ )?(\w+) P(MPI_\w+)\(([^.;]*)\);"
+    for result, name, parameters in re.findall(prototype, header, re.M):
         names = re.findall(r"(\w+)(?:\[\d*\])*(?:,|$)", "" if parameters == "void" else parameters)
         text += f'{result} {name}({parameters}) {{ puts("{name}"); '
         text += f"return P{name}({', '.join(names)}); }}\n"
@@ -78,7 +80,8 @@ class Profilers(BuildTest):
         static = kinds(BUILD / "lib" / "libmpi_abi.a")
         self.assertEqual(static.keys(), kinds("--dynamic", BUILD / "lib" / "libmpi_abi.so").keys())
         # The loader lets a profiler replace any name, but the linker only a weak one.
-        self.assertEqual({static[name] for name in static if name.startswith("MPI_")}, {"W"})
+        functions = [name for name in static if f"P{name}" in static]
+        self.assertEqual({static[name] for name in functions}, {"W"})
 
 
 if __name__ == "__main__":

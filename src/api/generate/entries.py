@@ -77,12 +77,19 @@ class Form:
     def returns(self) -> str:
         return self.function.options.get("returns", "int")
 
+    @property
+    def removed(self) -> str:
+        """Its replacement, if MPI 3 removed it."""
+        return self.function.options.get("removed", "")
+
     def kind(self, parameter: Parameter) -> Kind:
         kind = KINDS[parameter.kind]
         return kind.large if self.large and kind.large else kind
 
     def signature(self, prefix: str) -> str:
         declarations = [fill(self.kind(p).declaration, p) for p in self.parameters]
+        if self.removed:  # profilers define these as MPI 1 declared them
+            declarations = [declaration.removeprefix("const ") for declaration in declarations]
         return f"{self.returns} {prefix}{self.name}({', '.join(declarations) or 'void'})"
 
     def handled(self) -> list[Parameter]:
@@ -99,6 +106,7 @@ class Form:
 
 def forms(function: Function) -> Iterator[Form]:
     has_large = any(KINDS[p.kind].large for p in function.parameters)
+    has_large &= "removed" not in function.options
     for mode in Mode if "collective" in function.options else [Mode.BLOCKING]:
         for large in [False, True] if has_large else [False]:
             yield Form(function, large, mode)
@@ -195,9 +203,13 @@ def body(form: Form) -> list[str]:
     ]
 
 
+def profiled_alias(name: str, signature: str) -> str:
+    return f'WEFT_EXPORT __attribute__((weak, alias("P{name}"))) {signature};\n'
+
+
 def entry_point(form: Form) -> str:
     """The PMPI_ function, and the MPI_ name for it, which a profiler may replace."""
     is_twin = form.large or form.mode != Mode.BLOCKING
     flat = "WEFT_FLATTEN " if "hot" in form.function.options and not is_twin else ""
-    alias = f'WEFT_EXPORT __attribute__((weak, alias("P{form.name}"))) {form.signature("")};\n'
+    alias = profiled_alias(form.name, form.signature(""))
     return definition(f"WEFT_EXPORT {flat}{form.signature('P')}", body(form)) + alias

@@ -28,6 +28,7 @@ class Constant:
     name: str
     value: int
     type: str
+    removed: str = ""  # its replacement, if MPI 3 removed it
 
 
 def rows(pattern: str) -> list[str]:
@@ -67,6 +68,7 @@ def constants() -> dict[str, list[Constant]]:
         if row.startswith("["):
             section = found[row.strip("[]")] = []
         else:
-            name, value, *c_type = row.split(maxsplit=2)
-            section.append(Constant(name, int(value), c_type[0] if c_type else "int"))
+            declaration, _, removed = row.partition("removed=")
+            name, value, *c_type = declaration.split()
+            section.append(Constant(name, int(value), " ".join(c_type) or "int", removed))
     return found

@@ -33,7 +33,7 @@ def body(procedure: Procedure, prefix: str) -> list[str]:
     converted = procedure.converted
     values = {a.name: fill(a.value, a) for a in converted}
     values |= {name: fill(value, a) for a in converted for name, value in a.overrides.items()}
-    call = f"{prefix}{procedure.successor or procedure.c_name}({', '.join(values.values())})"
+    call = f"{prefix}{procedure.c_name}({', '.join(values.values())})"
     if not procedure.has_ierror:
         return [f"return {call};" if procedure.returns else f"{call};"]
     owners = [a.name for a in converted if a.name in OWNERS and a.intent != "out"]
@@ -79,4 +79,5 @@ def definitions(procedures: list[Procedure], prefix: str) -> list[str]:
 
 def source(procedures: list[Procedure], prefix: str) -> str:
     includes = [f"#include {name}" for name in HEADERS]
-    return "\n".join([*includes, "", *definitions(procedures, prefix)])
+    quiet = '#pragma GCC diagnostic ignored "-Wdeprecated-declarations"'
+    return "\n".join([*includes, quiet, "", *definitions(procedures, prefix)])

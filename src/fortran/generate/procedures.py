@@ -24,7 +24,6 @@ class Procedure:
     converted: list[Argument]  # one for each of C's parameters
     returns: str = ""  # the C type of a function's result
     generated: bool = True  # otherwise it is in ../extras.c
-    successor: str = ""  # which C has in its place
     agrees: bool = False  # C's function tells the other ranks of an error
 
     @property
@@ -40,7 +39,7 @@ class Procedure:
     def keeps_buffers(self) -> bool:
         """Whether its buffers may be used once it has returned, or through their addresses."""
         names = {argument.name for argument in self.converted}
-        ways = ("attach", "_begin", "_end", "Get_address", "Free_mem", "F_sync_reg")
+        ways = ("attach", "_begin", "_end", "Get_address", "Address", "Free_mem", "F_sync_reg")
         return bool(names & {"request", "win"}) or any(way in self.c_name for way in ways)
 
     @property
@@ -93,21 +92,15 @@ def extras(f08: bool) -> list[Procedure]:
     return [Procedure(name, f08, own, generated=False) for name, own in declared.items()]
 
 
-def predecessors(present: list[Procedure]) -> list[Procedure]:
-    converted = {procedure.c_name: procedure.converted for procedure in present}
-    return [
-        Procedure(old, False, [removed.narrowed(old, a) for a in converted[new]], successor=new)
-        for old, new in removed.SUCCESSORS.items()
-    ]
-
-
 def procedures(f08: bool) -> list[Procedure]:
     """Those of mpi_f08, or else those of the module mpi and of mpif.h."""
     found = []
     for form in (form for function in table.functions() for form in entries.forms(function)):
-        absent = NOT_IN_F08.match(form.name) if f08 else form.name.endswith("_c")
+        absent = (form.removed or NOT_IN_F08.match(form.name)) if f08 else form.name.endswith("_c")
         if not absent and not NOT_IN_FORTRAN.match(form.name):
             returns = form.function.options.get("returns", "")
             converted = arguments(form, f08)
+            if form.removed:
+                converted = [removed.narrowed(argument) for argument in converted]
             found.append(Procedure(form.name, f08, converted, returns, agrees=form.agrees))
-    return found + extras(f08) + ([] if f08 else predecessors(found))
+    return found + extras(f08)
