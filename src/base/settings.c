@@ -163,8 +163,7 @@ static int parse(const weft_setting *row, const char *text, size_t *value)
     return (row->words ? parse_word : parse_number)(row, text, length, value);
 }
 
-/* What the environment says, from its first word on. NULL if that is nothing. */
-static const char *given(const weft_setting *row)
+const char *weft_setting_given(const weft_setting *row)
 {
     const char *text = getenv(row->name);
     text = text ? text + strspn(text, BLANKS) : "";
@@ -183,7 +182,7 @@ static int find(const weft_setting *row, bool for_devices, size_t *value)
         *value = changes[row - table].value;
         return MPI_SUCCESS;
     }
-    const char *text = given(row);
+    const char *text = weft_setting_given(row);
     return parse(row, text ? text : initial(row, for_devices), value);
 }
 
@@ -223,7 +222,7 @@ int weft_setting_number(const weft_setting *row, size_t *value)
 int weft_setting_text(const weft_setting *row, char *text, size_t room)
 {
     if (!row->value) {
-        const char *found = given(row);
+        const char *found = weft_setting_given(row);
         snprintf(text, room, "%s", found ? found : "");
         return MPI_SUCCESS;
     }
@@ -275,7 +274,7 @@ void weft_settings_describe(FILE *out)
 void weft_settings_show(FILE *out)
 {
     for (const weft_setting *row = table; row < table + weft_length_of(table); row++) {
-        const char *text = given(row);
+        const char *text = weft_setting_given(row);
         if (text) {
             fprintf(out, "  %s=%s", row->name, text);
         } else if (row->initial) {

@@ -103,6 +103,9 @@ typedef struct {
 int weft_setting_count(void);
 const weft_setting *weft_setting_at(int index);
 
+/* What the environment says, from its first word on. NULL if that is nothing. */
+const char *weft_setting_given(const weft_setting *row);
+
 /* weft_setting_number, _text, _may_change and _change are for tools, and need the lasting lock.
  * Until the settings are loaded they give what would be. Only a setting with a `value` has a
  * number, and only one with `words` a text. */

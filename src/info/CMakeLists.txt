@@ -1,4 +1,4 @@
-add_executable(weft-info main.c)
+add_executable(weft-info main.c facts.c json.c text.c)
 target_link_libraries(weft-info weft_transport)
 target_include_directories(weft-info SYSTEM PRIVATE ${UCX_INCLUDE_DIRS})
 target_compile_definitions(weft-info PRIVATE

@@ -1,11 +1,12 @@
 """weft-info, and the warning for a mistyped setting."""
 
+import json
 import os
 import re
 import unittest
 
 import cluster
-from building import SOURCE, BuildTest
+from building import HAS_FORTRAN, SOURCE, BuildTest
 from launch import BUILD
 
 WARNING = r"weft: {} is not a setting, and is ignored\. Did you mean {}\?[^\n]*\n"
@@ -70,6 +71,51 @@ class Info(InfoTest):
         self.assertRegex(result.stderr, WARNING.format("WEFT_STORE", "WEFT_STORES"))
         self.assertIn('WEFT_SEGMENT is "big"', result.stderr)
         self.assertEqual(self.attempt("weft-info", "--all").returncode, 2)
+
+
+class Json(InfoTest):
+    def report(self, *command: object, **variables: str) -> dict:
+        return json.loads(self.output(*command, "weft-info", "--json", **variables))
+
+    def test_it_has_the_build_the_machine_and_the_settings(self) -> None:
+        report = self.report(HWLOC_SYNTHETIC="package:2 core:3 pu:4", WEFT_EAGER_LIMIT="3K")
+        self.assertEqual(f"Weft {report['version']}\n", self.output("mpicc", "--showme:version"))
+        self.assertEqual(report["mpi"], "5.0")
+        has_cuda = "SUPPORT 1" in (BUILD / "include" / "mpi-ext.h").read_text()
+        self.assertIs(report["cuda"]["supported"], has_cuda)
+        self.assertEqual(report["fortran"] is not None, HAS_FORTRAN)
+        self.assertTrue(os.path.exists(report["ucx"]["path"]))
+        counts = [report["topology"][key] for key in ("sockets", "cores", "hardware_threads")]
+        self.assertEqual(counts, [2, 6, 24])
+        limit = report["settings"]["WEFT_EAGER_LIMIT"]
+        self.assertEqual((limit["value"], limit["default"]), ("3K", "256K"))
+        self.assertIsNone(report["settings"]["WEFT_CC"]["value"])
+
+    def test_its_keys_are_those_of_the_docs(self) -> None:
+        table = (SOURCE / "docs/reference/weft-info.md").read_text().partition("| Key |")[2]
+        report = self.report()
+        report["settings"] = report["settings"]["WEFT_CC"]
+        inner = [key for value in report.values() if isinstance(value, dict) for key in value]
+        self.assertEqual({*report, *inner}, set(re.findall(r"`([a-z]\w*)`", table)))
+
+    def test_any_bytes_of_a_value_stay_inside_its_string(self) -> None:
+        text = 'a"}, \\ %s\n\t\x01 é € 😀'
+        for broken in b"", b"\xff", b"\x80\x80", b"\xc3", b"\xc0\xaf", b"\xed\xa0\x80":
+            report = self.report(WEFT_CC=text + os.fsdecode(broken))
+            self.assertEqual(report["settings"]["WEFT_CC"]["value"], text + "\ufffd" * len(broken))
+
+    def test_faults_leave_it_whole(self) -> None:
+        self.write("libucp.so.0", "")
+        faults = {"LD_LIBRARY_PATH": str(self.folder), "WEFT_SEGMENT": "big"}
+        result = self.attempt("weft-info", "--json", **faults)
+        self.assertEqual(result.returncode, 2)
+        self.assertIn('WEFT_SEGMENT is "big"', result.stderr)
+        ucx = json.loads(result.stdout)["ucx"]
+        self.assertIsNone(ucx["version"])
+        self.assertIn("libucp.so.0", ucx["error"])
+
+    def test_a_report_that_cannot_be_written_is_a_failure(self) -> None:
+        self.assertEqual(self.attempt("sh", "-c", "weft-info --json >/dev/full").returncode, 1)
 
 
 class Warnings(InfoTest):
