@@ -10,11 +10,8 @@
 #include "transport/liveness/heartbeat.h"
 #include "transport/shm/segment.h"
 
-#include <stdio.h>
-
 enum {
     TELL_INTERVAL = WEFT_SECOND,
-    NOTE_AFTER_SECONDS = 60,
     PROBE_INTERVAL = 100 * WEFT_MILLISECOND,
 };
 
@@ -57,19 +54,16 @@ static bool is_over_or_due(const void *context)
 
 static void print_note(int rank)
 {
-    char introduction[MPI_MAX_ERROR_STRING];
-    weft_runtime_introduction(introduction, sizeof introduction);
-    fprintf(stderr, "%snote: this call has waited %d s for %s, and goes on waiting.\n",
-            introduction, NOTE_AFTER_SECONDS,
-            rank == WEFT_EVERY_RANK ? "every rank to make it"
-                                    : weft_phrase_of("rank %d to start MPI", rank).text);
+    weft_runtime_note_wait(rank == WEFT_EVERY_RANK
+                               ? "every rank to make it"
+                               : weft_phrase_of("rank %d to start MPI", rank).text);
 }
 
 /* Only a launcher can tell a rank that is late from one that has ended outside MPI. Weft's own ends
  * the job then. Under another, the user at least learns what the job waits for. */
 static void speak(start_wait *wait)
 {
-    const int64_t note_time = wait->began + NOTE_AFTER_SECONDS * (int64_t)WEFT_SECOND;
+    const int64_t note_time = wait->began + WEFT_NOTE_AFTER_SECONDS * (int64_t)WEFT_SECOND;
     if (weft_runtime_tell_awaited(wait->rank)) {
         wait->due = weft_now() + TELL_INTERVAL;
     } else if (weft_now() < note_time) {

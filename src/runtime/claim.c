@@ -15,20 +15,30 @@ int64_t weft_claim_byte(const char *job, const char *rank)
     return (int64_t)(weft_hash_text(name) % INT64_MAX);
 }
 
-bool weft_claim_rank(const char *job, const char *rank)
+static int claims_file(void)
 {
     static int file = -1;
     if (file < 0) {
         file = weft_descriptor_raised(open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC));
     }
-    const off_t byte = weft_claim_byte(job, rank);
+    return file;
+}
 
+pid_t weft_claim_holder(const char *job, const char *rank)
+{
     /* Any user can lock this file, so only a process that could be signalled counts. */
-    struct flock held = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
-    if (fcntl(file, F_GETLK, &held) == 0 && held.l_type != F_UNLCK && held.l_pid >= 0 &&
-        held.l_len == 1 && kill(held.l_pid, 0) == 0) {
+    struct flock held = {.l_type = F_WRLCK, .l_start = weft_claim_byte(job, rank), .l_len = 1};
+    const bool is_held = fcntl(claims_file(), F_GETLK, &held) == 0 && held.l_type != F_UNLCK &&
+                         held.l_pid >= 0 && held.l_len == 1 && kill(held.l_pid, 0) == 0;
+    return is_held ? held.l_pid : -1;
+}
+
+bool weft_claim_rank(const char *job, const char *rank)
+{
+    if (weft_claim_holder(job, rank) >= 0) {
         return false;
     }
-    fcntl(file, F_SETLK, &(struct flock){.l_type = F_RDLCK, .l_start = byte, .l_len = 1});
+    const off_t byte = weft_claim_byte(job, rank);
+    fcntl(claims_file(), F_SETLK, &(struct flock){.l_type = F_RDLCK, .l_start = byte, .l_len = 1});
     return true;
 }

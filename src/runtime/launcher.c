@@ -4,7 +4,8 @@
 
 #include "base/error.h"
 #include "base/threads.h"
-#include "runtime/runtime.h"
+#include "runtime/pmix_client.h"
+#include "runtime/protocol.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -111,10 +112,10 @@ static pmix_status_t become_tool(void)
 
 int weft_launcher_reach(int error_class)
 {
-    if (self.is_tool || weft_runtime_connect()) {
+    if (self.is_tool || weft_pmix_connect()) {
         return MPI_SUCCESS;
     }
-    if (*weft_runtime_job_name()) {
+    if (*weft_pmix.job_name()) {
         return weft_fail(error_class, "cannot reach the launcher again. Leave the PMIX_ variables "
                                       "in the environment.");
     }

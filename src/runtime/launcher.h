@@ -1,5 +1,5 @@
-/* Asking the launcher for what only some programs need. A program that was started alone gets one
- * then: an mpirun that adopts it, and that ends with it. */
+/* Asking the launcher for what only some programs need. A program that was started alone, or
+ * through PMI-1, gets a PMIx server then: an mpirun that adopts it, and that ends with it. */
 #pragma once
 
 #include "base/base.h"

@@ -1,13 +1,12 @@
-#include "runtime/runtime.h"
+#include "runtime/pmix_client.h"
 
 #include "base/error.h"
-#include "base/hash.h"
-#include "base/lock.h"
 #include "base/plain.h"
 #include "base/settings.h"
 #include "base/threads.h"
 #include "runtime/claim.h"
 #include "runtime/monitor.h"
+#include "runtime/protocol.h"
 #include "runtime/prted.h"
 
 #include <pmix.h>
@@ -18,11 +17,8 @@
 #include <unistd.h>
 
 enum {
-    ABORT_SECONDS = 10,
     FEWEST_FILES = 8, /* With fewer, PMIx ends the process and names no limit. */
 };
-
-weft_place weft_here = {.rank = -1};
 
 static struct {
     pmix_proc_t self;
@@ -66,8 +62,8 @@ static int check(pmix_status_t status, const char *what)
     }
     return weft_fail(MPI_ERR_OTHER,
                      "cannot %s: PMIx says %s. Start the program with mpirun or with srun "
-                     "--mpi=pmix, check ulimit -n, and look for an earlier message from the "
-                     "launcher or another rank.",
+                     "--mpi=pmix or pmi2, check ulimit -n, and look for an earlier message from "
+                     "the launcher or another rank.",
                      what, PMIx_Error_string(status));
 }
 
@@ -79,57 +75,23 @@ static pmix_status_t get(pmix_rank_t rank, const char *key, pmix_data_type_t typ
     return status == PMIX_SUCCESS && (*value)->type != type ? PMIX_ERR_TYPE_MISMATCH : status;
 }
 
-/* Fills in the local ranks from a list of the job's ranks, such as "4,0,2". Slurm's is unsorted. */
-static int place(const char *neighbours)
+/* Fills in the local ranks from a list of the job's ranks, such as "4,0,2". */
+static int place(const char *list)
 {
-    weft_place *here = &weft_here;
-    here->local_ranks = calloc(here->size, sizeof(int));
-    here->local_members = calloc(here->size, sizeof(int));
-    if (!here->local_ranks || !here->local_members) {
-        return weft_fail_memory(here->size * sizeof(int));
-    }
-    here->local_ranks[here->rank] = true;
-    while (*neighbours) {
+    int *neighbours;
+    WEFT_TRY(WEFT_ALLOCATE(neighbours, strlen(list)));
+    int count = 0;
+    while (*list) {
         char *end;
-        const long rank = strtol(neighbours, &end, 10);
-        if (end > neighbours && rank >= 0 && rank < here->size) {
-            here->local_ranks[rank] = true;
+        const long rank = strtol(list, &end, 10);
+        if (end > list) {
+            neighbours[count++] = (int)rank;
         }
-        neighbours = *end ? end + 1 : end;
+        list = *end ? end + 1 : end;
     }
-    for (int rank = 0; rank < here->size; rank++) {
-        if (here->local_ranks[rank]) {
-            here->local_members[here->local_size] = rank;
-            here->local_ranks[rank] = here->local_size++;
-        } else {
-            here->local_ranks[rank] = -1;
-        }
-    }
-    here->local_rank = here->local_ranks[here->rank];
-    return MPI_SUCCESS;
-}
-
-static int be_alone(void)
-{
-    weft_here = (weft_place){.rank = 0, .size = 1};
-    return place("");
-}
-
-static int start_alone(void)
-{
-    /* Launchers that speak another protocol, or none, leave these behind. */
-    static const char *const task_counts[] = {"SLURM_STEP_NUM_TASKS", "PMI_SIZE"};
-    for (size_t i = 0; i < weft_length_of(task_counts); i++) {
-        const char *tasks = getenv(task_counts[i]);
-        if (tasks && strtol(tasks, NULL, 10) > 1) {
-            return weft_fail(MPI_ERR_OTHER,
-                             "this process is one of several tasks (%s is %ld), but its launcher "
-                             "gave it no PMIx server, so it cannot find the others. Start it with "
-                             "srun --mpi=pmix, or with Weft's mpirun.",
-                             task_counts[i], strtol(tasks, NULL, 10));
-        }
-    }
-    return be_alone();
+    const int error = weft_runtime_place(neighbours, count);
+    free(neighbours);
+    return error;
 }
 
 /* Slurm's PMIx 4 has room in its shared store for one connection from each rank. Later ones fall
@@ -161,7 +123,7 @@ static pmix_status_t connect_if_needed(void)
     return status;
 }
 
-bool weft_runtime_connect(void)
+bool weft_pmix_connect(void)
 {
     pthread_mutex_lock(&client.lock);
     const pmix_status_t status = connect_if_needed();
@@ -169,16 +131,13 @@ bool weft_runtime_connect(void)
     return status == PMIX_SUCCESS;
 }
 
-int weft_runtime_start(void)
+static int start(int *starts)
 {
     const char *job = getenv("PMIX_NAMESPACE");
     const char *rank = getenv("PMIX_RANK");
     client.self = (pmix_proc_t){0};
-    if (!job) {
-        return start_alone();
-    }
-    if (!weft_claim_rank(job, rank ? rank : "")) {
-        return be_alone();
+    if (!weft_claim_rank(job ? job : "", rank ? rank : "")) {
+        return weft_runtime_be_alone();
     }
     const long files = sysconf(_SC_OPEN_MAX);
     if (files >= 0 && files < FEWEST_FILES) {
@@ -205,7 +164,7 @@ int weft_runtime_start(void)
     PMIX_VALUE_RELEASE(value);
     /* The server keeps what was published, even by an earlier program that was this rank. */
     do {
-        client.starts++;
+        *starts = ++client.starts;
     } while (!error && weft_here.size > 1 && weft_runtime_has_announced(weft_here.rank));
     return error;
 }
@@ -213,7 +172,7 @@ int weft_runtime_start(void)
 /* prterun's server answers PMIx_Finalize before it notes it. So it may take the closing of the
  * connection for a death, and then ends its next fence one rank too soon, and that rank waits for
  * ever. Where there is a monitor, prterun needs no PMIx_Finalize, so that waits for the fence. */
-void weft_runtime_disconnect(bool before_fence)
+static void disconnect(bool before_fence)
 {
     pthread_mutex_lock(&client.lock);
     if (client.initialized && !(before_fence && weft_monitor_is_under_prterun())) {
@@ -228,22 +187,14 @@ void weft_runtime_disconnect(bool before_fence)
     pthread_mutex_unlock(&client.lock);
 }
 
-void weft_runtime_stop(void)
+static void stop(void)
 {
     client.has_launcher = false;
-    free(weft_here.local_members);
-    free(weft_here.local_ranks);
-    weft_here = (weft_place){.rank = weft_here.rank};
 }
 
-const char *weft_runtime_job_name(void)
+static const char *job_name(void)
 {
     return client.self.nspace;
-}
-
-uint64_t weft_runtime_start_name(void)
-{
-    return weft_hash_text(client.self.nspace) + 2 * (uint64_t)client.starts;
 }
 
 static weft_phrase key_for_this_start(const char *key)
@@ -253,7 +204,7 @@ static weft_phrase key_for_this_start(const char *key)
 
 /* What is for the host's own ranks too, Slurm's PMIx 4 keeps in a shared store. That loses a commit
  * while a rank connects, once any has connected for a second time. */
-int weft_runtime_publish(const char *key, const void *value, size_t length)
+static int publish(const char *key, const void *value, size_t length)
 {
     pmix_value_t bytes = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)value, length}};
     const pmix_scope_t scope =
@@ -262,13 +213,13 @@ int weft_runtime_publish(const char *key, const void *value, size_t length)
                  "publish this rank's address");
 }
 
-int weft_runtime_commit(void)
+static int commit(void)
 {
     return check(PMIx_Commit(), "publish this rank's address");
 }
 
 /* A server answers all who are waiting with one reply, which may be older than this question. */
-int weft_runtime_lookup(int rank, const char *key, void **value, size_t *length)
+static int lookup(int rank, const char *key, void **value, size_t *length)
 {
     pmix_value_t *found;
     pthread_mutex_lock(&client.lock);
@@ -289,7 +240,7 @@ int weft_runtime_lookup(int rank, const char *key, void **value, size_t *length)
 }
 
 /* Without the scope, a server would look only at what a rank has published for its own host. */
-bool weft_runtime_has_announced(int rank)
+static bool has_announced(int rank)
 {
     const pmix_info_t now[] = {
         {.key = PMIX_IMMEDIATE, .value = {PMIX_BOOL, {.flag = true}}},
@@ -310,7 +261,7 @@ bool weft_runtime_has_announced(int rank)
 
 static int call_new(void (*wake)(void), weft_runtime_call **call)
 {
-    WEFT_TRY(check(weft_runtime_connect() ? PMIX_SUCCESS : PMIX_ERR_UNREACH, "reach the launcher"));
+    WEFT_TRY(check(weft_pmix_connect() ? PMIX_SUCCESS : PMIX_ERR_UNREACH, "reach the launcher"));
     WEFT_TRY(WEFT_ALLOCATE(*call, 1));
     (*call)->status = PMIX_OPERATION_IN_PROGRESS;
     (*call)->holders = 2;
@@ -340,7 +291,7 @@ static void on_value(pmix_status_t status, pmix_value_t *value, void *call)
     on_answer(status, call);
 }
 
-int weft_runtime_fence(bool collect, void (*wake)(void), weft_runtime_call **call)
+static int fence(bool collect, void (*wake)(void), weft_runtime_call **call)
 {
     const pmix_info_t data = {.key = PMIX_COLLECT_DATA, .value = {PMIX_BOOL, {.flag = collect}}};
     WEFT_TRY(call_new(wake, call));
@@ -351,26 +302,26 @@ int weft_runtime_fence(bool collect, void (*wake)(void), weft_runtime_call **cal
     return MPI_SUCCESS;
 }
 
-int weft_runtime_probe(int rank, void (*wake)(void), weft_runtime_call **call)
+static int probe(int rank, void (*wake)(void), weft_runtime_call **call)
 {
     WEFT_TRY(call_new(wake, call));
-    weft_runtime_call *probe = *call;
-    probe->process = process_of(rank);
-    probe->key = key_for_this_start(WEFT_RANK_KEY);
+    weft_runtime_call *asked = *call;
+    asked->process = process_of(rank);
+    asked->key = key_for_this_start(WEFT_RANK_KEY);
     const pmix_status_t status =
-        PMIx_Get_nb(&probe->process, probe->key.text, NULL, 0, on_value, probe);
+        PMIx_Get_nb(&asked->process, asked->key.text, NULL, 0, on_value, asked);
     if (status != PMIX_SUCCESS) {
-        on_answer(status, probe);
+        on_answer(status, asked);
     }
     return MPI_SUCCESS;
 }
 
-bool weft_runtime_call_is_over(const void *call)
+static bool call_is_over(const void *call)
 {
     return ((const weft_runtime_call *)call)->status != PMIX_OPERATION_IN_PROGRESS;
 }
 
-int weft_runtime_call_end(weft_runtime_call *call, int wait_error, bool *found)
+static int call_end(weft_runtime_call *call, int wait_error, bool *found)
 {
     const pmix_status_t status = call->status;
     call_release(call);
@@ -388,7 +339,7 @@ bool weft_runtime_tell_awaited(int rank)
         process_of(rank == WEFT_EVERY_RANK ? PMIX_RANK_WILDCARD : (pmix_rank_t)rank);
     const pmix_info_t directive = {.key = WEFT_AWAITED_KEY, .value = {PMIX_BOOL, {.flag = true}}};
     return weft_monitor_tell_awaited(rank) ||
-           (weft_runtime_connect() &&
+           (weft_pmix_connect() &&
             PMIx_Job_control(&target, 1, &directive, 1, NULL, NULL) == PMIX_SUCCESS);
 }
 
@@ -397,7 +348,7 @@ static bool get_optional(pmix_rank_t rank, const char *key, pmix_value_t **value
 {
     const pmix_info_t optional = {.key = PMIX_OPTIONAL, .value = {PMIX_BOOL, {.flag = true}}};
     const pmix_proc_t process = process_of(rank);
-    return weft_runtime_connect() && PMIx_Get(&process, key, &optional, 1, value) == PMIX_SUCCESS;
+    return weft_pmix_connect() && PMIx_Get(&process, key, &optional, 1, value) == PMIX_SUCCESS;
 }
 
 bool weft_runtime_is_spawned(void)
@@ -424,34 +375,19 @@ static const int *optional_number(pmix_rank_t rank, const char *key, int *known)
     return *known < 0 ? NULL : known;
 }
 
-const int *weft_runtime_program_number(void)
+static const int *program_number(void)
 {
     return optional_number(client.self.rank, PMIX_APPNUM, &client.program_number);
 }
 
-const int *weft_runtime_universe_size(void)
+static const int *universe_size(void)
 {
-    const char *given = getenv("MPIEXEC_UNIVERSE_SIZE");
-    const long wanted = given ? strtol(given, NULL, 10) : 0;
-    if (client.universe_size < 0 && wanted > 0 && wanted <= INT32_MAX) {
-        client.universe_size = (int)wanted;
-    }
     return optional_number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE, &client.universe_size);
 }
 
 const int *weft_runtime_allocated_hosts(void)
 {
     return optional_number(PMIX_RANK_WILDCARD, PMIX_NUM_ALLOCATED_NODES, &client.allocated_hosts);
-}
-
-void weft_runtime_introduction(char *text, size_t room)
-{
-    if (weft_here.rank >= 0) {
-        snprintf(text, room, "weft: rank %d on %s: %s: ", weft_here.rank, weft_host_name(),
-                 weft_call);
-    } else {
-        snprintf(text, room, "weft: process %d on %s: %s: ", getpid(), weft_host_name(), weft_call);
-    }
 }
 
 static void tell_abort(int code, int status)
@@ -468,30 +404,31 @@ static void tell_abort(int code, int status)
     }
 }
 
-void weft_runtime_abort(int code)
+static void abort_job(int code, int status)
 {
-    /* A status keeps only eight bits, and a failure must not look like success. */
-    const int status = code != 0 && code % 256 == 0 ? EXIT_FAILURE : code;
-    fflush(stdout);
-    fflush(stderr);
-    if (client.has_launcher) {
-        /* The launcher may be out of reach, and this process has to end anyway. */
-        signal(SIGALRM, SIG_DFL);
-        alarm(ABORT_SECONDS);
-        if (client.connected || weft_runtime_connect()) {
-            tell_abort(code, status);
-        }
+    if (client.has_launcher && (client.connected || weft_pmix_connect())) {
+        tell_abort(code, status);
     }
-    _exit(status);
 }
 
-void weft_runtime_die(int error)
-{
-    char introduction[MPI_MAX_ERROR_STRING];
-    weft_runtime_introduction(introduction, sizeof introduction);
-    const bool introduced = weft_error_introduce(error, introduction);
-    fprintf(stderr, "%s%s [%s]\n", introduced ? "" : introduction, weft_error_message(error),
-            weft_error_name(error));
-    const int error_class = weft_error_class(error);
-    weft_runtime_abort(error_class > 0 ? error_class : MPI_ERR_UNKNOWN);
-}
+const weft_protocol weft_pmix = {
+    .start = start,
+    .connect = weft_pmix_connect,
+    .disconnect = disconnect,
+    .stop = stop,
+    .job_name = job_name,
+    .publish = publish,
+    .commit = commit,
+    .lookup = lookup,
+    .has_announced = has_announced,
+    .fence = fence,
+    .probe = probe,
+    .call_is_over = call_is_over,
+    .call_end = call_end,
+    .program_number = program_number,
+    .universe_size = universe_size,
+    .publish_name = weft_pmix_publish_name,
+    .lookup_name = weft_pmix_lookup_name,
+    .unpublish_name = weft_pmix_unpublish_name,
+    .abort = abort_job,
+};

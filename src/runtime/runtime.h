@@ -1,4 +1,4 @@
-/* Who and where this process is, and its connection to the launcher (PMIx). */
+/* Who and where this process is, and its connection to the launcher (PMIx or PMI-1). */
 #pragma once
 
 #include "base/error.h"
@@ -25,8 +25,8 @@ static inline bool weft_spans_hosts(void)
     return weft_here.local_size < weft_here.size;
 }
 
-/* Learns this process's place, and waits for no other rank. A program that no launcher started is a
- * job of one rank. */
+/* Learns this process's place, and waits for no other rank unless the launcher does not say which
+ * share a host. A program that no launcher started is a job of one rank. */
 int weft_runtime_start(void);
 
 /* While a process is disconnected, its launcher takes it to have finished MPI. The functions here
@@ -35,7 +35,8 @@ int weft_runtime_start(void);
 void weft_runtime_disconnect(bool before_fence);
 bool weft_runtime_connect(void);
 
-/* Forgets this process's place. */
+/* Forgets this process's place. Under PMI-1, a rank that uses UCX first waits until every rank has
+ * announced itself. */
 void weft_runtime_stop(void);
 
 /* The launcher's name for this job, which is empty if the program was started alone. */
@@ -56,16 +57,17 @@ int weft_runtime_publish(const char *key, const void *value, size_t length);
 int weft_runtime_commit(void);
 int weft_runtime_lookup(int rank, const char *key, void **value, size_t *length);
 
-/* Whether a rank of this host has announced itself. It does not wait. */
+/* Whether a rank of this host is known to have announced itself. It does not wait. */
 bool weft_runtime_has_announced(int rank);
 
-/* A call that the launcher answers later. PMIx's thread then calls its `wake`. */
+/* A call that the launcher answers later. Another thread then calls its `wake`. */
 typedef struct weft_runtime_call weft_runtime_call;
 
 /* A fence is over when every rank has begun it. With `collect`, look-ups then stay on this host. */
 int weft_runtime_fence(bool collect, void (*wake)(void), weft_runtime_call **call);
 
-/* A probe is over when a rank has announced itself, or whenever the launcher tires of waiting. */
+/* A probe is over when a rank has announced itself, or whenever the launcher tires of waiting.
+ * Under PMI-1, every rank has to have announced itself. */
 int weft_runtime_probe(int rank, void (*wake)(void), weft_runtime_call **call);
 
 bool weft_runtime_call_is_over(const void *call);
@@ -100,6 +102,13 @@ uint64_t weft_machine(void);
 
 /* How a message to the user begins: "weft: rank 3 on node12: MPI_Recv: ". */
 void weft_runtime_introduction(char *text, size_t room);
+
+enum {
+    WEFT_NOTE_AFTER_SECONDS = 60
+};
+
+/* Tells the user that this call has waited so long for `awaited`, such as "rank 3 to start MPI". */
+void weft_runtime_note_wait(const char *awaited);
 
 /* Ends the whole job with `code` as its status. */
 _Noreturn void weft_runtime_abort(int code);

@@ -5,7 +5,7 @@
 #include "runtime/application.h"
 #include "runtime/launcher.h"
 #include "runtime/monitor.h"
-#include "runtime/runtime.h"
+#include "runtime/protocol.h"
 
 #include <search.h>
 #include <stdio.h>
@@ -220,5 +220,5 @@ void weft_spawn_stop(void)
     self.records = NULL;
     pthread_mutex_unlock(&self.lock);
     /* An adopted program stays connected, and so keeps its handler. */
-    self.is_listening = self.is_listening && !*weft_runtime_job_name();
+    self.is_listening = self.is_listening && !*weft_pmix.job_name();
 }
