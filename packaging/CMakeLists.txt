@@ -12,6 +12,13 @@ endif()
 weft_describe(WeftConfig.cmake.in lib/cmake/Weft/WeftConfig.cmake)
 weft_describe(modulefile.in share/modulefiles/weft/${PROJECT_VERSION})
 
+# Bash looks for a file with the command's name.
+foreach(command mpirun mpiexec weft-info)
+    install(FILES completion/weft.bash DESTINATION share/bash-completion/completions
+            RENAME ${command})
+endforeach()
+install(FILES completion/weft.zsh DESTINATION share/zsh/site-functions RENAME _weft)
+
 include(CMakePackageConfigHelpers)
 set(version_file ${PROJECT_BINARY_DIR}/lib/cmake/Weft/WeftConfigVersion.cmake)
 write_basic_package_version_file(${version_file} COMPATIBILITY SameMajorVersion)

@@ -28,6 +28,7 @@ is_present() {
     qemu-user) command -v qemu-aarch64 ;;
     qemu-system-x86) command -v qemu-system-x86_64 ;;
     ninja-build) command -v ninja ;;
+    man-db) command -v man ;;
     dpkg-dev) command -v dpkg-shlibdeps ;;
     autoconf-archive) [[ -e /usr/share/aclocal/ax_mpi.m4 ]] ;;
     environment-modules) [[ -e /usr/share/modules/init/bash ]] ;;

@@ -1,3 +1,5 @@
 weft_script_test(build_systems)
 weft_script_test(packages)
 weft_script_test(abi)
+weft_script_test(man_pages)
+weft_script_test(completion)
