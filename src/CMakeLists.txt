@@ -56,12 +56,18 @@ add_custom_command(OUTPUT ${generated}/api/entries.c ${generated}/api/work.h
 add_custom_target(weft_generated DEPENDS ${generated}/api/work.h)
 
 file(GLOB_RECURSE api CONFIGURE_DEPENDS api/*.c)
-add_library(mpi_abi SHARED ${api} ${generated}/api/entries.c)
-add_dependencies(mpi_abi weft_generated)
-target_include_directories(mpi_abi PRIVATE ${generated} PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(mpi_abi PRIVATE weft_io weft_rma weft_check)
+# The library of each ABI is these objects and its own entry points.
+add_library(weft_api OBJECT ${api})
+add_dependencies(weft_api weft_generated)
+target_include_directories(weft_api PUBLIC ${generated})
+target_link_libraries(weft_api PUBLIC weft_io weft_rma weft_check)
+
+add_library(mpi_abi SHARED ${generated}/api/entries.c)
+target_include_directories(mpi_abi PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(mpi_abi PRIVATE weft_api)
 set_target_properties(mpi_abi PROPERTIES SOVERSION 1 BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS mpi_abi DESTINATION lib)
+add_subdirectory(mpich)
 
 # GCC copies a structure 16 bytes at a time. Such a load cannot be served from two recent stores, so
 # it waits for all earlier ones, and one of those is a message on its way to another core.
@@ -70,7 +76,7 @@ set(word_moves -mtune-ctrl=^sse_unaligned_load_optimal,^sse_unaligned_store_opti
 check_c_compiler_flag(${word_moves} WEFT_HAS_WORD_MOVES)
 if(WEFT_HAS_WORD_MOVES AND CMAKE_BUILD_TYPE STREQUAL Release)
     foreach(target weft_base weft_object weft_buffer weft_transport weft_engine weft_p2p weft_coll
-                   weft_rma mpi_abi)
+                   weft_rma weft_api mpi_abi mpich)
         target_compile_options(${target} PRIVATE ${word_moves} -fno-tree-slp-vectorize)
     endforeach()
 endif()
@@ -89,7 +95,8 @@ foreach(section .text .text.hot .text.unlikely .text.unlikely.)
 endforeach()
 add_custom_command(OUTPUT ${whole}
     COMMAND ${CMAKE_C_COMPILER} -r -nostdlib ${to_machine_code} -o ${whole}
-            $<TARGET_OBJECTS:mpi_abi> -Wl,--start-group ${archives} -Wl,--end-group
+            $<TARGET_OBJECTS:mpi_abi> $<TARGET_OBJECTS:weft_api>
+            -Wl,--start-group ${archives} -Wl,--end-group
     COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${mark_own_code} ${whole}
     DEPENDS mpi_abi COMMAND_EXPAND_LISTS VERBATIM)
 add_library(mpi_abi_static STATIC ${whole})
@@ -103,6 +110,7 @@ set(private_flags ${private_flags} PARENT_SCOPE)
 if(WEFT_FORTRAN)
     add_subdirectory(fortran)
 endif()
+add_subdirectory(audit)
 add_subdirectory(launcher)
 add_subdirectory(info)
 add_subdirectory(wrappers)

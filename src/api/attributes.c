@@ -60,7 +60,8 @@ static int run_delete_callback(weft_attributes owner, attribute *old)
     }
     old->leaving = true;
     const char *call = weft_callback_begin();
-    const int code = key->calls->delete (key, owner.handle, seen_by(key->form, old));
+    const int code = key->calls->delete (key, weft_program_abi.handle_out(owner.handle),
+                                         seen_by(key->form, old));
     weft_callback_end(call);
     old->leaving = false;
     return weft_callback_error(code, "delete callback of the key %d", key->number);
@@ -143,7 +144,8 @@ static int copy_value(weft_attributes from, attribute *copy, int *keep)
     void *const value = seen_by(key->form, original);
     void *made = value;
     const char *call = weft_callback_begin();
-    const int code = key->calls->copy(key, from.handle, value, &made, keep);
+    const int code =
+        key->calls->copy(key, weft_program_abi.handle_out(from.handle), value, &made, keep);
     weft_callback_end(call);
     if (made != value) {
         copy->value = made;
@@ -195,7 +197,8 @@ int weft_attributes_copy(weft_attributes from, void *object, weft_list *list)
 /* NULL if a key is predefined, or another thread has just deleted the attribute. */
 static attribute *attribute_of(void *handle, int number)
 {
-    const weft_keyval *key = weft_handle_object(number, WEFT_KIND_KEYVAL);
+    const weft_keyval *key = weft_handle_object(weft_keyval_in(number), WEFT_KIND_KEYVAL);
+    handle = weft_program_abi.handle_in(handle);
     void *object = key ? weft_handle_object((uintptr_t)handle, key->kind) : NULL;
     if (!object) {
         return NULL;

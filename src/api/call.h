@@ -8,6 +8,7 @@
 #include "coll/plan.h"
 #include "comm/session.h"
 #include "engine/persistent.h"
+#include "object/abi.h"
 #include "transport/shm/ipc.h"
 
 #define WEFT_EXPORT __attribute__((visibility("default")))
@@ -37,7 +38,8 @@ MPI_Errhandler weft_get_errhandler(const weft_object *object);
 void weft_call_errhandler(const weft_object *object, int code);
 
 /* The error for what a callback of the program's returned. The format names the callback. */
-int weft_callback_error(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
+int weft_callback_error(int returned, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 static inline int weft_enter_anytime(const char *call)
 {

@@ -1,5 +1,7 @@
 #include "api/checks.h"
 
+#include "object/abi.h"
+
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -57,8 +59,8 @@ int weft_bad_handle(const char *name, const void *handle, weft_kind kind)
     }
     return weft_fail(kinds[kind].error_class,
                      "%s (%#" PRIxPTR ") is not %s. Check that it has been set and not yet %s, "
-                     "and that the program was compiled with Weft's mpi.h.",
-                     name, (uintptr_t)handle, kinds[kind].noun,
+                     "and that all of the program was compiled with one mpi.h.",
+                     name, (uintptr_t)weft_program_abi.handle_out(handle), kinds[kind].noun,
                      kind == WEFT_KIND_REQUEST ? "completed or freed" : "freed");
 }
 
@@ -80,13 +82,14 @@ int weft_bad_peer(const char *name, int rank, const weft_comm *comm, bool wildca
     return weft_fail(MPI_ERR_RANK,
                      "%s is %d, but the size of %s is %d. Pass a rank from 0 to %d, %sor "
                      "MPI_PROC_NULL.",
-                     name, rank, weft_comm_name(comm), comm->peers->size, comm->peers->size - 1,
-                     wildcard ? "MPI_ANY_SOURCE, " : "");
+                     name, weft_rank_out(rank), weft_comm_name(comm), comm->peers->size,
+                     comm->peers->size - 1, wildcard ? "MPI_ANY_SOURCE, " : "");
 }
 
 int weft_bad_tag(const char *name, int tag, bool wildcard)
 {
-    return weft_fail(MPI_ERR_TAG, "%s is %d%s. Pass a tag from 0 to %d%s.", name, tag,
+    return weft_fail(MPI_ERR_TAG, "%s is %d%s. Pass a tag from 0 to %d%s.", name,
+                     weft_program_abi.constant_out(WEFT_ABI_TAG, tag),
                      tag == MPI_ANY_TAG ? " (MPI_ANY_TAG), which only a receive takes" : "",
                      INT_MAX, wildcard ? ", or MPI_ANY_TAG" : "");
 }
@@ -131,7 +134,8 @@ int weft_check_root(int root, const weft_comm *comm)
                         weft_fail(MPI_ERR_ROOT,
                                   "root is %d, but the size of %s is %d. Pass a root from 0 to %d, "
                                   "the same on every rank.",
-                                  root, weft_comm_name(comm), comm->size, comm->size - 1));
+                                  weft_rank_out(root), weft_comm_name(comm), comm->size,
+                                  comm->size - 1));
 }
 
 int weft_check_rank(const char *name, int rank, const weft_comm *comm)
@@ -140,7 +144,7 @@ int weft_check_rank(const char *name, int rank, const weft_comm *comm)
     return WEFT_REQUIRE(rank >= 0 && rank < size,
                         weft_fail(MPI_ERR_RANK,
                                   "%s is %d, but the size of %s is %d. Pass a rank from 0 to %d.",
-                                  name, rank, weft_comm_name(comm), size, size - 1));
+                                  name, weft_rank_out(rank), weft_comm_name(comm), size, size - 1));
 }
 
 int weft_check_color(int color)
@@ -162,9 +166,10 @@ int weft_check_thread_level(int level)
 
 int weft_check_errorcode(int code)
 {
-    return WEFT_REQUIRE(
-        weft_error_class(code) >= 0,
-        weft_fail(MPI_ERR_ARG, "errorcode is %d. Pass a code that an MPI call returned.", code));
+    return WEFT_REQUIRE(weft_error_class(code) >= 0,
+                        weft_fail(MPI_ERR_ARG,
+                                  "errorcode is %d. Pass a code that an MPI call returned.",
+                                  weft_error_out(code)));
 }
 
 int weft_check_errhandler(const char *name, MPI_Errhandler handle, weft_errhandler **handler)

@@ -1,5 +1,7 @@
 #include "api/collective_checks.h"
 
+#include "object/abi.h"
+
 #include <inttypes.h>
 
 int weft_check_remote_root(int root, const weft_comm *comm)
@@ -10,7 +12,7 @@ int weft_check_remote_root(int root, const weft_comm *comm)
         weft_fail(MPI_ERR_ROOT,
                   "root is %d, but the size of the remote group is %d. Pass a root "
                   "from 0 to %d, or in the root's group, MPI_ROOT or MPI_PROC_NULL.",
-                  root, ranks, ranks - 1));
+                  weft_rank_out(root), ranks, ranks - 1));
 }
 
 int weft_check_one_group(const weft_comm *comm)

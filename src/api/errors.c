@@ -30,7 +30,7 @@ static culprit culprit_of(const weft_object *object)
 /* Of several handlers, one that ends the job wins, and then one of the program's. */
 static int severity(const weft_errhandler *handler)
 {
-    return handler->handle == MPI_ERRORS_RETURN ? 0 : handler->function ? 1 : 2;
+    return handler->returns ? 0 : handler->function ? 1 : 2;
 }
 
 void weft_blame(const weft_object *object)
@@ -48,23 +48,6 @@ void weft_introduce(int error)
     weft_error_introduce(error, introduction);
 }
 
-static void call_function(const weft_errhandler *handler, void *handle, int *code)
-{
-    switch (handler->kind) {
-    case WEFT_KIND_FILE:
-        ((MPI_File_errhandler_function *)handler->function)(&(MPI_File){handle}, code);
-        break;
-    case WEFT_KIND_SESSION:
-        ((MPI_Session_errhandler_function *)handler->function)(&(MPI_Session){handle}, code);
-        break;
-    case WEFT_KIND_WIN:
-        ((MPI_Win_errhandler_function *)handler->function)(&(MPI_Win){handle}, code);
-        break;
-    default:
-        ((MPI_Comm_errhandler_function *)handler->function)(&(MPI_Comm){handle}, code);
-    }
-}
-
 /* Calls the handler, and gives up the reference. Returns the code as the handler leaves it. The
  * lock is held. */
 static int call_handler(culprit at_fault, int error)
@@ -73,9 +56,10 @@ static int call_handler(culprit at_fault, int error)
     weft_introduce(error);
     if (handler->function) {
         const char *call = weft_callback_begin();
-        call_function(handler, at_fault.handle, &error);
+        error = weft_program_abi.call_errhandler(handler->kind, handler->function, at_fault.handle,
+                                                 error);
         weft_callback_end(call);
-    } else if (handler->handle != MPI_ERRORS_RETURN) {
+    } else if (!handler->returns) {
         weft_runtime_die(error);
     }
     weft_errhandler_release(handler);
@@ -95,8 +79,9 @@ int weft_raise(const weft_object *object, int error)
     return call_handler(at_fault, error);
 }
 
-int weft_callback_error(int code, const char *format, ...)
+int weft_callback_error(int returned, const char *format, ...)
 {
+    const int code = weft_program_abi.error_in(returned);
     const int error_class = weft_error_class(code);
     const bool added_by_program = weft_is_added_error(code) && error_class > 0;
     if (code == MPI_SUCCESS || added_by_program) {
@@ -108,7 +93,7 @@ int weft_callback_error(int code, const char *format, ...)
     vsnprintf(callback, sizeof callback, format, values);
     va_end(values);
     return weft_fail(error_class > 0 ? error_class : MPI_ERR_OTHER,
-                     "the %s returned %d. Have it return MPI_SUCCESS.", callback, code);
+                     "the %s returned %d. Have it return MPI_SUCCESS.", callback, returned);
 }
 
 int weft_api_error_string(int errorcode, char *string, int *resultlen)

@@ -50,5 +50,5 @@ static int dump(MPI_Datatype handle)
 WEFT_EXPORT int MPIX_Type_dump(MPI_Datatype datatype)
 {
     const int error = weft_enter("MPIX_Type_dump");
-    return weft_leave(NULL, error ? error : dump(datatype));
+    return weft_leave(NULL, error ? error : dump(weft_program_abi.handle_in(datatype)));
 }

@@ -1,6 +1,7 @@
 #include "api/keyvals.h"
 
 #include "api/checks.h"
+#include "object/abi.h"
 
 #include <stdlib.h>
 
@@ -42,15 +43,21 @@ int weft_keyval_new(weft_kind kind, void (*copy)(void), void (*delete)(void), in
         return error;
     }
     *number = (int)handle;
-    *key =
-        (weft_keyval){kind, &in_c, copy, delete, extra_state, .number = *number, .references = 1};
+    *key = (weft_keyval){kind,
+                         &in_c,
+                         copy,
+                         delete,
+                         extra_state,
+                         .handle = handle,
+                         .number = weft_keyval_out(*number),
+                         .references = 1};
     return MPI_SUCCESS;
 }
 
 void weft_fortran_claim_key(int key, const weft_keyval_calls *calls, weft_value_form form)
 {
     weft_lock();
-    weft_keyval *claimed = weft_handle_object(key, WEFT_KIND_KEYVAL);
+    weft_keyval *claimed = weft_handle_object(weft_keyval_in(key), WEFT_KIND_KEYVAL);
     claimed->calls = calls;
     claimed->form = form;
     weft_unlock_and_return();
@@ -63,7 +70,7 @@ int weft_check_keyval(weft_kind kind, int number, weft_keyval **key)
                         weft_fail(MPI_ERR_KEYVAL,
                                   "the key is %d%s. Pass a key that the program has made for %s, "
                                   "and not yet freed.",
-                                  number,
+                                  weft_keyval_out(number),
                                   number == MPI_KEYVAL_INVALID ? " (MPI_KEYVAL_INVALID)" : "",
                                   weft_noun_of(kind)));
 }
@@ -71,7 +78,7 @@ int weft_check_keyval(weft_kind kind, int number, weft_keyval **key)
 void weft_keyval_release(weft_keyval *key)
 {
     if (--key->references == 0) {
-        weft_handle_free(key->number);
+        weft_handle_free(key->handle);
         free(key);
     }
 }

@@ -6,7 +6,8 @@
 
 typedef struct weft_keyval weft_keyval;
 
-/* How the callbacks of one language and kind of object are called. */
+/* How the callbacks of one language and kind of object are called. The handle is in the program's
+ * ABI. */
 typedef struct weft_keyval_calls {
     int (*copy)(const weft_keyval *key, void *handle, void *value, void **copy, int *keep);
     int (*delete)(const weft_keyval *key, void *handle, void *value);
@@ -20,7 +21,8 @@ struct weft_keyval {
     void *extra_state;
     weft_value_form form; /* of the values that its callbacks make */
 
-    int number;
+    uint32_t handle;
+    int number; /* the handle, in the program's ABI */
     bool freed; /* by the program; it lasts as long as any attribute has it */
     size_t references;
 };

@@ -18,6 +18,7 @@ int weft_api_op_free(weft_op *op, MPI_Op *handle)
         return weft_cannot_free(op->name, MPI_ERR_OP);
     }
     weft_handle_free((uintptr_t)*handle);
+    weft_program_abi.release((weft_callback *)op->function);
     free(op);
     *handle = MPI_OP_NULL;
     return MPI_SUCCESS;

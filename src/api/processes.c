@@ -113,7 +113,7 @@ static int spawn(const spawn_arguments *wanted, int root, weft_comm *comm, weft_
     error = error ? error : weft_comm_spawn(programs, wanted->count, refusal, root, comm, made);
     free(programs);
     for (int index = 0; codes != MPI_ERRCODES_IGNORE && index < total; index++) {
-        codes[index] = error ? MPI_ERR_SPAWN : MPI_SUCCESS;
+        codes[index] = error ? weft_error_out(MPI_ERR_SPAWN) : MPI_SUCCESS;
     }
     return error;
 }

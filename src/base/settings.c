@@ -61,6 +61,9 @@ static const weft_setting table[] = {
      .help =
          "With off, transfers advance only inside MPI calls, and Weft starts no thread for them.",
      .local = true},
+    {"WEFT_REPLACE_MPI", &weft_settings.replace_mpi, "1", .words = "0|1",
+     .help = "With 0, mpirun lets the ranks load the MPI library that they were built with.",
+     .local = true},
     {"WEFT_CC", .words = "COMMAND", .help = "The compiler that mpicc runs."},
     {"WEFT_CXX", .words = "COMMAND", .help = "The compiler that mpicxx and mpic++ run."},
     {"WEFT_FC", .words = "COMMAND", .help = "The compiler that mpifort, mpif90 and mpif77 run."},

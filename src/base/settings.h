@@ -65,6 +65,7 @@ typedef struct {
     size_t shuffle; /* 0, or the seed */
     size_t find_deadlocks;
     size_t progress;
+    size_t replace_mpi;
     size_t where_after;
     size_t where_signal; /* 0, or the digit of SIGUSR1 or SIGUSR2 */
 } weft_setting_values;

@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "buffer/pipeline.h"
+#include "object/abi.h"
 #include "object/checker.h"
 #include "object/handle.h"
 
@@ -21,10 +22,12 @@ WEFT_NOINLINE static void call_user(const weft_reduction *reduction, const weft_
         MPI_Datatype type = temporary ? (MPI_Datatype)(uintptr_t)temporary : in->type->handle;
         const char *call = weft_callback_begin();
         if (reduction->function) {
-            int length = (int)weft_min(count - done, most);
-            reduction->function(weft_element(in, done), weft_element(inout, done), &length, &type);
+            weft_program_abi.call_op(reduction->function, weft_element(in, done),
+                                     weft_element(inout, done), (int)weft_min(count - done, most),
+                                     type);
         } else {
             MPI_Count length = (MPI_Count)count;
+            type = weft_program_abi.handle_out(type);
             reduction->function_c(weft_element(in, done), weft_element(inout, done), &length,
                                   &type);
         }

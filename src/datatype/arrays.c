@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "datatype/constructors.h"
 #include "datatype/derived.h"
+#include "object/abi.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -170,7 +171,7 @@ static int find_dealt_length(int dimension, int64_t size, int distribution, int 
                          dimension, distribution);
     }
     const int64_t least = distribution == MPI_DISTRIBUTE_BLOCK ? (size - 1) / processes + 1 : 1;
-    *length = argument == MPI_DISTRIBUTE_DFLT_DARG ? least : argument;
+    *length = argument == weft_program_abi.default_darg ? least : argument;
     if (*length < least) {
         return weft_fail(MPI_ERR_ARG,
                          "array_of_dargs[%d] is %d, too short a block to share %" PRId64

@@ -5,6 +5,7 @@
 #include "datatype/derived.h"
 #include "datatype/layout.h"
 #include "datatype/runs.h"
+#include "object/abi.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -43,7 +44,7 @@ static void note_rest(tree *page, int depth, size_t count)
 
 static void print_value(FILE *out, const char *parameter, int64_t value)
 {
-    static const struct {
+    const struct {
         const char *parameter;
         int64_t value;
         const char *word;
@@ -53,7 +54,7 @@ static void print_value(FILE *out, const char *parameter, int64_t value)
         {"distribs", MPI_DISTRIBUTE_NONE, "NONE"},
         {"distribs", MPI_DISTRIBUTE_BLOCK, "BLOCK"},
         {"distribs", MPI_DISTRIBUTE_CYCLIC, "CYCLIC"},
-        {"dargs", MPI_DISTRIBUTE_DFLT_DARG, "DFLT_DARG"},
+        {"dargs", weft_program_abi.default_darg, "DFLT_DARG"},
     };
     for (size_t index = 0; index < weft_length_of(constants); index++) {
         if (constants[index].value == value && strcmp(constants[index].parameter, parameter) == 0) {

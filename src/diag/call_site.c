@@ -32,6 +32,12 @@ static bool holds(range code, const void *address)
     return (uintptr_t)address - code.start < code.length;
 }
 
+static bool is_fortran_library(const char *path)
+{
+    return strstr(path, "libweft_fortran.so") || strstr(path, "libmpifort.so") ||
+           strstr(path, "libmpichfort.so");
+}
+
 static int note_code(struct dl_phdr_info *object, size_t size, void *own_address)
 {
     (void)size;
@@ -43,7 +49,7 @@ static int note_code(struct dl_phdr_info *object, size_t size, void *own_address
         }
         if (holds(code, own_address)) {
             library = code;
-        } else if (strstr(object->dlpi_name, "libweft_fortran.so")) {
+        } else if (is_fortran_library(object->dlpi_name)) {
             bindings = code;
         }
     }

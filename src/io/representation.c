@@ -4,6 +4,7 @@
 #include "base/lock.h"
 #include "buffer/external.h"
 #include "datatype/signature.h"
+#include "object/abi.h"
 #include "object/handle.h"
 
 #include <stdlib.h>
@@ -74,7 +75,7 @@ int weft_representation_width(const weft_representation *form, const weft_dataty
     }
     MPI_Aint extent = 0;
     const char *call = weft_callback_begin();
-    const int code = form->extent(basic->handle, &extent, form->state);
+    const int code = form->extent(weft_program_abi.handle_out(basic->handle), &extent, form->state);
     weft_callback_end(call);
     if (code != MPI_SUCCESS || extent <= 0 || extent > INT32_MAX) {
         return weft_fail(extent == MPI_UNDEFINED ? MPI_ERR_VALUE_TOO_LARGE : MPI_ERR_CONVERSION,
@@ -95,7 +96,8 @@ static int call_converter(const weft_representation *form, weft_converter conver
     uint32_t temporary = 0;
     WEFT_TRY(data->type->handle ? MPI_SUCCESS
                                 : weft_handle_new(WEFT_KIND_DATATYPE, data->type, &temporary));
-    MPI_Datatype type = temporary ? (MPI_Datatype)(uintptr_t)temporary : data->type->handle;
+    MPI_Datatype type = weft_program_abi.handle_out(temporary ? (MPI_Datatype)(uintptr_t)temporary
+                                                              : data->type->handle);
     const char *call = weft_callback_begin();
     const int code =
         converter.function

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/settings.h"
+#include "launcher/audit.h"
 #include "launcher/quit.h"
 
 #include <errno.h>
@@ -111,6 +112,7 @@ rank_program program_prepare(const job_description *job, const job_part *part)
     environment_merge(&program.variables, part->variables.entries);
     check_settings(&program.variables);
     program.path = find_program(&program);
+    audit_program(program.path, &program.variables);
     return program;
 }
 

@@ -2,13 +2,15 @@
 
 #include "base/error.h"
 #include "base/lock.h"
+#include "object/abi.h"
 
 #include <stdlib.h>
 
 static weft_errhandler predefined[] = {
     {.handle = MPI_ERRORS_ARE_FATAL},
     {.handle = MPI_ERRORS_ABORT},
-    {.handle = MPI_ERRORS_RETURN},
+    {.handle = MPI_ERRORS_RETURN, .returns = true},
+    {.handle = WEFT_ERRORS_THROW_EXCEPTIONS, .returns = true},
 };
 
 int weft_errhandler_new(weft_kind kind, void (*function)(void), MPI_Errhandler *handle)
@@ -53,6 +55,7 @@ void weft_errhandler_release(weft_errhandler *handler)
     WEFT_HOLD_LASTING_LOCK();
     if (--handler->references == 0) {
         weft_lasting_free((uintptr_t)handler->handle);
+        weft_program_abi.release(handler->function);
         free(handler);
     }
 }

@@ -3,6 +3,10 @@
 
 #include "object/handle.h"
 
+/* The handler of MPICH's C++ bindings, which throw what it returns. The standard ABI leaves this
+ * handle unused. */
+#define WEFT_ERRORS_THROW_EXCEPTIONS ((MPI_Errhandler)335)
+
 typedef struct weft_errhandler weft_errhandler;
 
 struct weft_errhandler {
@@ -11,6 +15,7 @@ struct weft_errhandler {
     void (*function)(void); /* NULL if it is predefined, and then it counts nothing */
     size_t references;      /* from objects, from calls under way, and from the program */
     size_t given;           /* those from the program */
+    bool returns;           /* It is predefined, and does not end the job. */
 };
 
 /* Makes a handler and gives the program its handle. */

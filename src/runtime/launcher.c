@@ -50,7 +50,7 @@ static void find_mpirun(char path[PATH_MAX])
 {
     const char *library = own_file();
     const char *slash = strrchr(library, '/');
-    if (slash && strstr(slash, "libmpi_abi")) {
+    if (slash && (strstr(slash, "libmpi_abi") || strstr(slash, ".so.12"))) {
         snprintf(path, PATH_MAX, "%.*s/../bin/mpirun", (int)(slash - library), library);
     } else {
         snprintf(path, PATH_MAX, "mpirun");

@@ -1,6 +1,7 @@
 /* The Fortran library's errors, and what it asks about communicators. */
 #include "api/collective_checks.h"
 #include "api/fortran/sections.h"
+#include "object/abi.h"
 
 static _Thread_local int deferred_error;
 
@@ -18,7 +19,8 @@ int weft_leave_fortran(weft_fortran_entry entry, int error)
         weft_unlock_and_return();
         return error;
     }
-    return weft_leave(error ? weft_object_find((uintptr_t)entry.owner) : NULL, error);
+    const uintptr_t owner = (uintptr_t)weft_program_abi.handle_in(entry.owner);
+    return weft_error_out(weft_leave(error ? weft_object_find(owner) : NULL, error));
 }
 
 int weft_fortran_no_memory(weft_fortran_entry entry, size_t bytes)
@@ -32,9 +34,10 @@ weft_fortran_partners weft_fortran_partners_in(MPI_Comm handle)
 {
     weft_fortran_partners partners = {.as_root = MPI_UNDEFINED};
     weft_lock();
-    const weft_comm *comm = weft_handle_object((uintptr_t)handle, WEFT_KIND_COMM);
+    const weft_comm *comm =
+        weft_handle_object((uintptr_t)weft_program_abi.handle_in(handle), WEFT_KIND_COMM);
     if (comm) {
-        partners.as_root = comm->local ? MPI_ROOT : comm->rank;
+        partners.as_root = comm->local ? weft_rank_out(MPI_ROOT) : comm->rank;
         partners.ranks = comm->size;
         partners.peers = weft_count_peers(comm);
         partners.sources = comm->neighbors ? weft_count_sources(comm) : 0;

@@ -1,5 +1,6 @@
 /* What the Fortran library needs that the C interface does not offer. These functions are exported
- * for it alone. Each takes the lock, and gives its error to the call's error handler. */
+ * for it alone. Each takes the lock, and gives its error to the call's error handler. Their
+ * handles, keys and error codes are in the program's ABI. */
 #pragma once
 
 #include "mpi.h"

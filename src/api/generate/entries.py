@@ -74,6 +74,11 @@ class Form:
         return "agrees" in self.function.options
 
     @property
+    def is_flat(self) -> bool:
+        """Whether all that it calls is inlined into it."""
+        return "hot" in self.function.options and not self.large and self.mode == Mode.BLOCKING
+
+    @property
     def returns(self) -> str:
         return self.function.options.get("returns", "int")
 
@@ -209,7 +214,6 @@ def profiled_alias(name: str, signature: str) -> str:
 
 def entry_point(form: Form) -> str:
     """The PMPI_ function, and the MPI_ name for it, which a profiler may replace."""
-    is_twin = form.large or form.mode != Mode.BLOCKING
-    flat = "WEFT_FLATTEN " if "hot" in form.function.options and not is_twin else ""
+    flat = "WEFT_FLATTEN " if form.is_flat else ""
     alias = profiled_alias(form.name, form.signature(""))
     return definition(f"WEFT_EXPORT {flat}{form.signature('P')}", body(form)) + alias

@@ -4,6 +4,7 @@
  * keep to the few calls that the standard allows there, and needs no other care. */
 #include "api/work.h"
 #include "base/clock.h"
+#include "object/abi.h"
 
 #define REQUIRED MPI_T_CB_REQUIRE_MPI_RESTRICTED
 
@@ -75,6 +76,12 @@ static callback callback_for(const weft_registration *registration, MPI_T_cb_saf
     return registration->callbacks[place];
 }
 
+/* REQUIRED, as a callback is told it. */
+static MPI_T_cb_safety required_safety(void)
+{
+    return weft_program_abi.constant_out(WEFT_ABI_SAFETY, REQUIRED);
+}
+
 static void begin_call(weft_registration *registration)
 {
     registration->calls++;
@@ -94,7 +101,7 @@ static void tell_of_dropped(weft_registration *registration, void *data)
     registration->dropped = 0;
     if (count > 0 && on_dropped) {
         begin_call(registration);
-        on_dropped(count, registration->handle, 0, REQUIRED, data);
+        on_dropped(count, registration->handle, 0, required_safety(), data);
         end_call(registration);
     }
 }
@@ -109,7 +116,8 @@ static void deliver(weft_registration *registration, const weft_event *event)
     }
     tell_of_dropped(registration, chosen.data);
     begin_call(registration);
-    chosen.function((MPI_T_event_instance)event, registration->handle, REQUIRED, chosen.data);
+    chosen.function((MPI_T_event_instance)event, registration->handle, required_safety(),
+                    chosen.data);
     end_call(registration);
 }
 
@@ -123,7 +131,7 @@ static weft_link *finish_if_due(weft_registration *registration)
     tell_of_dropped(registration, callback_for(registration, MPI_T_CB_REQUIRE_NONE).data);
     if (registration->on_free) {
         begin_call(registration);
-        registration->on_free(registration->handle, REQUIRED, registration->free_data);
+        registration->on_free(registration->handle, required_safety(), registration->free_data);
         end_call(registration);
     }
     weft_link *next = registration->object.link.next;

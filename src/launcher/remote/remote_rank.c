@@ -3,6 +3,8 @@
  * The counts are the layout's. The "+" keeps the other launcher from acting on a word such as ":"
  * or "--mca", which it looks for even among a program's arguments. */
 #include "launcher/remote/remote_rank.h"
+#include "base/settings.h"
+#include "launcher/audit.h"
 
 #include "launcher/options.h"
 #include "launcher/placement.h"
@@ -161,7 +163,11 @@ static _Noreturn void become_spawned(char **words)
     introduce("spawned rank", rank);
     prterun_follow_daemon();
     monitor_start_spawned(rank);
-    execvp(words[0], words);
+    environment variables = {0};
+    environment_merge(&variables, environ);
+    (void)weft_settings_load(); /* MPI_Init reports a wrong one. */
+    audit_program(words[0], &variables);
+    execvpe(words[0], words, variables.entries);
     fail_to_start(words[0]);
 }
 

@@ -1,0 +1,23 @@
+/* Reads a shared object that the loader has mapped but not yet relocated, when dlsym cannot be
+ * used. */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+
+typedef ElfW(Sym) elf_symbol;
+typedef ElfW(Phdr) elf_segment;
+
+/* Weft's libraries define this function, and no other MPI library does. */
+#define WEFT_MARK "MPIX_Type_dump"
+
+/* The value of an entry of its dynamic section, or 0. */
+uintptr_t object_entry(const struct link_map *map, int64_t tag);
+
+/* Its definition of an exported name, or NULL. */
+elf_symbol *object_symbol(const struct link_map *map, const char *name);
+
+bool object_exports_tls(const struct link_map *map);
+
+/* Its segment of this type, which holds `address` unless that is NULL; or NULL. */
+const elf_segment *object_segment(const struct link_map *map, unsigned type, const void *address);
