@@ -2,10 +2,13 @@
 
 #include "object/abi.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static const struct {
     int error_class;
@@ -106,6 +109,30 @@ int weft_bad_address(const char *name, const void *address, int64_t count)
                      "%s is a null pointer, but its count is %" PRId64 ". Pass the buffer's "
                      "address, and check that its allocation succeeded.",
                      name, count);
+}
+
+bool weft_is_absolute(ptrdiff_t first)
+{
+    if (first > (ptrdiff_t)UINT32_MAX) {
+        return true;
+    }
+    const ptrdiff_t page = getpagesize();
+    unsigned char resident;
+    /* ENOMEM says that nothing is mapped there. */
+    return first >= page &&
+           (mincore((void *)(first - first % page), 1, &resident) == 0 || errno != ENOMEM);
+}
+
+int weft_bad_data(const char *name, const void *address, int64_t count, ptrdiff_t first)
+{
+    if (address || first == 0) {
+        return weft_bad_address(name, address, count);
+    }
+    return weft_fail(MPI_ERR_BUFFER,
+                     "%s is a null pointer or MPI_BOTTOM, but its data begins at %td, which is no "
+                     "address in this process. Pass the buffer's address, or make the datatype "
+                     "with MPI_Get_address, whose results need 64 bits.",
+                     name, first);
 }
 
 int weft_uncommitted(const char *name, const weft_datatype *type)

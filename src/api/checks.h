@@ -8,9 +8,6 @@
 /* Packets have 56 bits for a length, and so have the largest address spaces. */
 #define WEFT_MOST_BYTES (((size_t)1 << 56) - 1)
 
-/* A null address is MPI_BOTTOM to data that lies past this much. */
-#define WEFT_FIRST_PAGE 4096
-
 /* Such as "a communicator". */
 const char *weft_noun_of(weft_kind kind);
 
@@ -28,9 +25,14 @@ WEFT_COLD int weft_negative(const char *name, int64_t value, int error_class);
 WEFT_COLD int weft_bad_peer(const char *name, int rank, const weft_comm *comm, bool wildcard);
 WEFT_COLD int weft_bad_tag(const char *name, int tag, bool wildcard);
 WEFT_COLD int weft_bad_address(const char *name, const void *address, int64_t count);
+WEFT_COLD int weft_bad_data(const char *name, const void *address, int64_t count, ptrdiff_t first);
 WEFT_COLD int weft_uncommitted(const char *name, const weft_datatype *type);
 WEFT_COLD int weft_cannot_free(const char *predefined, int error_class);
 WEFT_COLD int weft_too_long(const char *name, size_t count, size_t bytes_each);
+
+/* Whether a null address is MPI_BOTTOM to data that begins at `first`. It is not if that is a mere
+ * offset, or an address that was cut to 32 bits. */
+WEFT_COLD bool weft_is_absolute(ptrdiff_t first);
 
 int weft_check_root(int root, const weft_comm *comm);
 int weft_check_rank(const char *name, int rank, const weft_comm *comm);
@@ -148,8 +150,8 @@ static inline int weft_check_buffer(const char *name, const void *address, const
     WEFT_TRY(weft_check_elements(name, count_name, count, type_name, handle, &elements));
     WEFT_TRY(WEFT_REQUIRE(
         (uintptr_t)address > (uintptr_t)MPI_IN_PLACE ||
-            (!address && (elements.bytes == 0 || elements.type->true_lb >= WEFT_FIRST_PAGE)),
-        weft_bad_address(name, address, count)));
+            (!address && (elements.bytes == 0 || weft_is_absolute(elements.type->true_lb))),
+        weft_bad_data(name, address, count, elements.type->true_lb)));
     *buffer = weft_buffer_of(address, elements.bytes, elements.type);
     return weft_buffer_locate(buffer);
 }

@@ -95,8 +95,9 @@ static inline int check_block(const description *given, int index, weft_datatype
         WEFT_TRY(WEFT_REQUIRE(
             !__builtin_mul_overflow(number_at(given->displacements, index), unit, &offset),
             too_far(given->displacements, index)));
-        WEFT_TRY(WEFT_REQUIRE(given->address || offset >= WEFT_FIRST_PAGE - type->true_lb,
-                              weft_bad_address(given->name, given->address, count)));
+        const ptrdiff_t first = (ptrdiff_t)((uintptr_t)offset + (uintptr_t)type->true_lb);
+        WEFT_TRY(WEFT_REQUIRE(given->address || weft_is_absolute(first),
+                              weft_bad_data(given->name, given->address, count, first)));
     }
     *block = weft_buffer_of((void *)((uintptr_t)given->address + offset), bytes, type);
     return MPI_SUCCESS;

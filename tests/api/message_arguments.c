@@ -2,6 +2,8 @@
  * belongs to returns it, so one that goes to another handler ends the job. */
 #include "support/ranks.h"
 
+#include <sys/mman.h>
+
 static MPI_Comm comm;
 static int data[8];
 
@@ -50,6 +52,36 @@ static void buffers_that_will_not_do(void)
     MPI_Request_free(&request);
     EXPECT_ERROR(MPI_Comm_detach_buffer(comm, NULL, data), MPI_ERR_ARG, "buffer_addr");
     EXPECT(MPI_Comm_detach_buffer(comm, &(void *){NULL}, data) == MPI_SUCCESS);
+}
+
+static MPI_Datatype integer_at(MPI_Aint address)
+{
+    MPI_Datatype type;
+    MPI_Type_create_hindexed_block(1, 1, &address, MPI_INT, &type);
+    MPI_Type_commit(&type);
+    return type;
+}
+
+/* Fortran's MPI_ADDRESS makes such addresses. */
+static void an_address_of_32_bits_must_be_mapped(void)
+{
+    int *low = mmap((void *)0x50000000, sizeof *low, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    EXPECT(low == (void *)0x50000000);
+    *low = 7;
+    MPI_Datatype positive = integer_at(0x50000000);
+    MPI_Datatype negative = integer_at(-0x50000000);
+    MPI_Gather(MPI_BOTTOM, 1, positive, data, 1, MPI_INT, 0, comm);
+    EXPECT_EQUAL(data[0], 7);
+    munmap(low, sizeof *low);
+    EXPECT_ERROR(MPI_Send(MPI_BOTTOM, 1, positive, 0, 0, comm), MPI_ERR_BUFFER, "at 1342177280");
+    EXPECT_ERROR(MPI_Send(MPI_BOTTOM, 1, negative, 0, 0, comm), MPI_ERR_BUFFER, "MPI_Get_address");
+    MPI_Type_free(&positive);
+    MPI_Type_free(&negative);
+    EXPECT_ERROR(MPI_Alltoallw(MPI_BOTTOM, (int[]){1}, (int[]){0x50000000},
+                               (MPI_Datatype[]){MPI_INT}, data, (int[]){1}, (int[]){0},
+                               (MPI_Datatype[]){MPI_INT}, comm),
+                 MPI_ERR_BUFFER, "begins at 1342177280");
 }
 
 static void null_handles_and_statuses(void)
@@ -116,6 +148,7 @@ void run_cases(void)
     RUN(requests_of_the_wrong_kind);
     RUN(a_claimed_message_outlasts_a_wrong_receive);
     RUN(buffers_that_will_not_do);
+    RUN(an_address_of_32_bits_must_be_mapped);
     MPI_Comm_free(&comm);
 
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
