@@ -14,8 +14,11 @@ int weft_update_prepare(weft_update *update)
 {
     update->reduction.kernel = NULL;
     const bool reduces = update->op->handle != MPI_REPLACE && update->op->handle != MPI_NO_OP;
-    return reduces ? weft_reduction_of(update->op, update->element, &update->reduction)
-                   : MPI_SUCCESS;
+    /* The standard has no arithmetic on MPI_BYTE, but MPICH and Open MPI accumulate it. */
+    const weft_datatype *type = update->element->family == WEFT_FAMILY_BYTE
+                                    ? weft_datatype_predefined(MPI_UINT8_T)
+                                    : update->element;
+    return reduces ? weft_reduction_of(update->op, type, &update->reduction) : MPI_SUCCESS;
 }
 
 static weft_buffer part_of(weft_buffer whole, size_t offset, size_t bytes)

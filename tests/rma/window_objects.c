@@ -381,6 +381,23 @@ static void calls_outside_their_epochs_are_refused(void)
     }
 }
 
+static void bytes_accumulate_as_unsigned_integers(void)
+{
+    window opened = open_forgiving(MPI_WIN_FLAVOR_CREATE);
+    const int next = (rank + 1) % size;
+    const unsigned char given[] = {200, 3};
+    unsigned char got[2];
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, next, 0, opened.win);
+    MPI_Accumulate(given, 2, MPI_BYTE, next, 0, 2, MPI_BYTE, MPI_REPLACE, opened.win);
+    MPI_Accumulate(given, 2, MPI_BYTE, next, 0, 2, MPI_BYTE, MPI_SUM, opened.win);
+    MPI_Fetch_and_op(given + 1, got, MPI_BYTE, next, 0, MPI_MAX, opened.win);
+    MPI_Win_flush(next, opened.win);
+    MPI_Get(got, 2, MPI_BYTE, next, 0, 2, MPI_BYTE, opened.win);
+    MPI_Win_unlock(next, opened.win);
+    EXPECT(got[0] == 400 - 256 && got[1] == 6);
+    close_window(&opened);
+}
+
 static void wrong_arguments_are_refused(void)
 {
     window opened = open_forgiving(MPI_WIN_FLAVOR_ALLOCATE);
@@ -464,6 +481,7 @@ void run_cases(void)
     RUN(a_window_outlasts_its_communicator);
     RUN(a_target_is_a_rank_of_the_window_and_not_of_the_job);
     RUN(calls_outside_their_epochs_are_refused);
+    RUN(bytes_accumulate_as_unsigned_integers);
     RUN(wrong_arguments_are_refused);
     RUN(an_allocation_that_cannot_be_met_fails_on_every_rank);
     RUN(errors_go_to_the_window_s_handler);
