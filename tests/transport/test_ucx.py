@@ -97,7 +97,7 @@ class Ucx(unittest.TestCase):
 
     def test_without_it_one_message_says_what_to_install(self):
         with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "libucp.so.0").write_text("not a library")
+            Path(folder, "libucs.so.0").write_text("not a library")
             result = mpirun("-n", 3, PROGRAM, env=UCX | {"LD_LIBRARY_PATH": folder})
         self.assertNotEqual(result.returncode, 0)
         self.assertEqual(result.stderr.count("Install UCX"), 1, result.stderr)

@@ -33,6 +33,9 @@ static bool load_ucs(bool pins, bool starting)
     static weft_signal_handling before;
     weft_ucx_save_signals(&before);
     void *theirs = dlopen(name, RTLD_NOW | RTLD_NOLOAD);
+    if (!theirs && pins) { /* Otherwise libucs might take the one on the program's RPATH. */
+        dlopen("libucm.so.0", RTLD_LAZY);
+    }
     void *library =
         theirs || pins ? dlopen(name, RTLD_NOW) : weft_ucs_open_without_hooks(name, starting);
     bool found = library != NULL;
@@ -43,20 +46,32 @@ static bool load_ucs(bool pins, bool starting)
     return found;
 }
 
-static bool load_ucp(void)
-{
-    void *library = dlopen(WEFT_UCX_LIBRARY, RTLD_NOW);
-    bool found = library != NULL;
-    WEFT_UCP_FUNCTIONS(FIND)
-    return found;
-}
-
 void weft_ucx_folder(char folder[PATH_MAX])
 {
     Dl_info ucs;
     dladdr(weft_ucx.ucs_status_string, &ucs);
     snprintf(folder, PATH_MAX, "%.*s", (int)(strrchr(ucs.dli_fname, '/') - ucs.dli_fname),
              ucs.dli_fname);
+}
+
+/* UCX's libraries must be of one release. Left to itself, the loader may find some through the
+ * program's RPATH, as in a conda environment, and the others in the system's folders. */
+static void *open_beside_ucs(const char *name, int flags)
+{
+    char path[PATH_MAX];
+    weft_ucx_folder(path);
+    snprintf(path + strlen(path), sizeof path - strlen(path), "/%s", name);
+    return dlopen(path, flags);
+}
+
+static bool load_ucp(void)
+{
+    void *library = open_beside_ucs("libuct.so.0", RTLD_NOW)
+                        ? open_beside_ucs(WEFT_UCX_LIBRARY, RTLD_NOW)
+                        : NULL;
+    bool found = library != NULL;
+    WEFT_UCP_FUNCTIONS(FIND)
+    return found;
 }
 
 /* Only once, since the heartbeat's thread may be using the functions by the second worker. */
@@ -167,10 +182,9 @@ static int start(weft_ucx_worker *self, int peers)
  * and join it as they are loaded. */
 static int load_module(const char *name)
 {
-    char path[PATH_MAX];
-    weft_ucx_folder(path);
-    snprintf(path + strlen(path), sizeof path - strlen(path), "/ucx/%s.so.0", name);
-    if (!dlopen(path, RTLD_LAZY | RTLD_NODELETE)) {
+    char file[NAME_MAX];
+    snprintf(file, sizeof file, "ucx/%s.so.0", name);
+    if (!open_beside_ucs(file, RTLD_LAZY | RTLD_NODELETE)) {
         return weft_fail(MPI_ERR_OTHER, "UCX has no CUDA support: %s.", dlerror());
     }
     return MPI_SUCCESS;
