@@ -137,9 +137,11 @@ require_peer() {
     fi
 }
 
+# The MPICH beside MUMPS is older, since the modules of MPICH 5 need gfortran 15.
 require_peers() {
     if ! require_peer openmpi lib/libucp.so.0 openmpi=5.0.11 ucx=1.22 ||
-        ! require_peer mpich bin/mpicc_abi mpich=5.0.2; then
+        ! require_peer mpich bin/mpicc_abi mpich=5.0.2 ||
+        ! require_peer mumps lib/libdmumps.so mpich=4.3.2 mumps-mpi=5.8.2; then
         echo "micromamba is missing or failed, so tests that need prterun, UCX 1.22 or MPICH may" \
             "be skipped."
     fi

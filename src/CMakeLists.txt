@@ -107,6 +107,10 @@ install(TARGETS mpi_abi_static DESTINATION lib)
 string(JOIN " " private_flags ${PMIX_LDFLAGS} ${HWLOC_LDFLAGS} -ldl -lm -lpthread)
 set(private_flags ${private_flags} PARENT_SCOPE)
 
+# The bindings are thousands of functions that only pass their arguments on, and that no header
+# declares.
+set(fortran_binding_options -O1 -foptimize-sibling-calls -Wno-missing-prototypes)
+add_subdirectory(mpich/fortran)
 if(WEFT_FORTRAN)
     add_subdirectory(fortran)
 endif()

@@ -1,6 +1,7 @@
 /* libweft_audit.so, which the dynamic loader consults in every process that has it in LD_AUDIT: see
  * rtld-audit(7). Nothing else outranks a binary's RPATH and also sees what Python loads later, and
  * a process that asks for no MPI library gets none. */
+#include "audit/f08.h"
 #include "audit/foreign.h"
 #include "audit/replace.h"
 #include "audit/static_tls.h"
@@ -32,6 +33,7 @@ EXPORT unsigned la_objopen(struct link_map *map, Lmid_t lmid, uintptr_t *cookie)
         reserve_static_tls(map);
     }
     refuse_if_foreign(map);
+    explain_if_f08(map);
     return 0;
 }
 

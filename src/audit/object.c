@@ -1,6 +1,7 @@
 #include "audit/object.h"
 
 #include <dlfcn.h>
+#include <fnmatch.h>
 #include <string.h>
 
 uintptr_t object_entry(const struct link_map *map, int64_t tag)
@@ -80,6 +81,31 @@ elf_symbol *object_symbol(const struct link_map *map, const char *name)
         }
     }
     return NULL;
+}
+
+bool object_needs(const struct link_map *map, const char *pattern)
+{
+    const char *names = table(map, DT_STRTAB);
+    for (const ElfW(Dyn) *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_NEEDED && fnmatch(pattern, names + entry->d_un.d_val, 0) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool object_imports(const struct link_map *map, const char *pattern)
+{
+    const elf_symbol *symbols = table(map, DT_SYMTAB);
+    const char *names = table(map, DT_STRTAB);
+    const symbol_range hashed = candidates(map, NULL);
+    for (uint32_t index = 0; index < hashed.first || index < hashed.end; index++) {
+        if (symbols[index].st_shndx == SHN_UNDEF &&
+            fnmatch(pattern, names + symbols[index].st_name, 0) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool object_exports_tls(const struct link_map *map)

@@ -17,6 +17,11 @@ uintptr_t object_entry(const struct link_map *map, int64_t tag);
 /* Its definition of an exported name, or NULL. */
 elf_symbol *object_symbol(const struct link_map *map, const char *name);
 
+/* Whether it needs a library, or uses a symbol of another object, whose name matches the pattern
+ * of fnmatch(3). */
+bool object_needs(const struct link_map *map, const char *pattern);
+bool object_imports(const struct link_map *map, const char *pattern);
+
 bool object_exports_tls(const struct link_map *map);
 
 /* Its segment of this type, which holds `address` unless that is NULL; or NULL. */

@@ -22,13 +22,11 @@ get_directory_property(c_options COMPILE_OPTIONS)
 list(JOIN c_options "$<SEMICOLON>" c_options)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:C>:${c_options}>")
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
-# These are thousands of functions that only pass their arguments on, and that no header declares.
-set_source_files_properties(${bindings} PROPERTIES COMPILE_OPTIONS
-    "-O1;-foptimize-sibling-calls;-Wno-missing-prototypes")
+set_source_files_properties(${bindings} PROPERTIES COMPILE_OPTIONS "${fortran_binding_options}")
 
-file(GLOB sources CONFIGURE_DEPENDS *.c *.f90)
+file(GLOB sources CONFIGURE_DEPENDS *.c *.f90 standard/*.c)
 add_library(weft_fortran_objects OBJECT ${sources} ${modules} ${bindings})
-target_include_directories(weft_fortran_objects PRIVATE .. ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(weft_fortran_objects PRIVATE .. standard ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(weft_fortran_objects SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/compiler)
 set_target_properties(weft_fortran_objects PROPERTIES Fortran_MODULE_DIRECTORY ${headers})
 

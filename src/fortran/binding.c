@@ -12,15 +12,18 @@ void *weft_binding_allocate(weft_binding *call, size_t bytes)
     return memory;
 }
 
+/* The handles that come in arrays are requests, datatypes and infos, which have one size. */
+typedef MPI_Request any_handle;
+
 void *weft_handles_from(weft_binding *call, const int *numbers, MPI_Count count)
 {
     size_t bytes = 0;
-    if (count > 0 && __builtin_mul_overflow(count, sizeof(void *), &bytes)) {
+    if (count > 0 && __builtin_mul_overflow(count, sizeof(any_handle), &bytes)) {
         bytes = SIZE_MAX;
     }
-    void **handles = weft_binding_allocate(call, bytes);
+    any_handle *handles = weft_binding_allocate(call, bytes);
     for (MPI_Count i = 0; handles && i < count; i++) {
-        handles[i] = weft_handle_fromint(numbers[i]);
+        handles[i] = WEFT_C_HANDLE(any_handle, numbers[i]);
     }
     return handles;
 }
@@ -28,7 +31,7 @@ void *weft_handles_from(weft_binding *call, const int *numbers, MPI_Count count)
 void weft_handles_back(void *handles, int *numbers, MPI_Count count)
 {
     for (MPI_Count i = 0; handles && i < count; i++) {
-        numbers[i] = weft_handle_toint(((void **)handles)[i]);
+        numbers[i] = WEFT_FORTRAN_HANDLE(((any_handle *)handles)[i]);
     }
     free(handles);
 }
@@ -97,7 +100,7 @@ char **weft_strings_from(weft_binding *call, const char *texts, size_t length, i
 
 char **weft_argv_from(weft_binding *call, const char *texts, size_t length, int step)
 {
-    if (!texts || texts == &weft_argv_null_) {
+    if (!texts || texts == WEFT_ARGV_NULL) {
         return MPI_ARGV_NULL;
     }
     int count = 0;
@@ -109,7 +112,7 @@ char **weft_argv_from(weft_binding *call, const char *texts, size_t length, int 
 
 char ***weft_argvs_from(weft_binding *call, const char *texts, size_t length, int count)
 {
-    if (!texts || texts == &weft_argvs_null_ || count < 0) {
+    if (!texts || texts == WEFT_ARGVS_NULL || count < 0) {
         return MPI_ARGVS_NULL;
     }
     char ***lists = weft_binding_allocate(call, ((size_t)count + 1) * sizeof *lists);

@@ -1,7 +1,10 @@
 /* What the generated bindings turn Fortran's arguments into C's with.
  *
  * Most need nothing: an INTEGER is an int, a LOGICAL is an int that is 0 or 1, and a status is an
- * MPI_Status in all three bindings. */
+ * MPI_Status in all three bindings.
+ *
+ * All but what only mpi_f08 needs is compiled again for MPICH's ABI, by src/mpich/fortran. The
+ * include path gives each ABI its own mpi.h and common_blocks.h. */
 #pragma once
 
 #include "api/fortran/fortran.h"
@@ -11,10 +14,16 @@
 #include <stdlib.h>
 
 #define WEFT_PUBLIC __attribute__((visibility("default")))
+#define WEFT_ALIAS(name, original) \
+    WEFT_PUBLIC extern __typeof__(original)(name) __attribute__((weak, alias(#original)))
 
 /* A callback of Fortran's reads a handle or an int from the start of a pointer. */
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(void *) == 8,
                "The Fortran bindings need a 64-bit little-endian machine: set WEFT_FORTRAN=OFF.");
+
+/* C's handle holds Fortran's number, whether it is a pointer or an int. */
+#define WEFT_C_HANDLE(type, number) ((type)(intptr_t)(number))
+#define WEFT_FORTRAN_HANDLE(handle) ((int)(intptr_t)(handle))
 
 /* One call. Once a conversion has failed, and raised its error, the others do nothing. */
 typedef struct {

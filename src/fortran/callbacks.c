@@ -40,12 +40,25 @@ void weft_key_claim(int key, weft_value_form form)
 
 MPI_Aint weft_attribute_back(int handle, int key, void *seen)
 {
-    if (key >= WEFT_PREDEFINED_HANDLES) {
+    switch (key) {
+    case MPI_WIN_BASE:
+        return (MPI_Aint)seen;
+    case MPI_WIN_SIZE:
+        return *(MPI_Aint *)seen;
+    case MPI_APPNUM:
+    case MPI_HOST:
+    case MPI_IO:
+    case MPI_LASTUSEDCODE:
+    case MPI_TAG_UB:
+    case MPI_UNIVERSE_SIZE:
+    case MPI_WIN_CREATE_FLAVOR:
+    case MPI_WIN_DISP_UNIT:
+    case MPI_WIN_MODEL:
+    case MPI_WTIME_IS_GLOBAL:
+        return *(int *)seen;
+    default: /* MPICH's Fortran has predefined keys of its own, for which `seen` is the value. */
         return weft_fortran_attribute(weft_handle_fromint(handle), key, seen);
     }
-    return key == MPI_WIN_BASE   ? (MPI_Aint)seen
-           : key == MPI_WIN_SIZE ? *(MPI_Aint *)seen
-                                 : *(int *)seen;
 }
 
 typedef struct {
@@ -135,7 +148,7 @@ static int convert(bool reading, void *userbuf, MPI_Datatype datatype, MPI_Count
                    void *filebuf, MPI_Offset position, datarep_state *state)
 {
     conversion_procedure *conversion = reading ? state->read : state->write;
-    int type = weft_handle_toint(datatype);
+    int type = WEFT_FORTRAN_HANDLE(datatype);
     int error = MPI_SUCCESS;
     conversion(userbuf, &type, &count, filebuf, &position, &state->extra_state, &error);
     return error;
@@ -156,7 +169,7 @@ CONVERSION(weft_write_conversion_fn_c, MPI_Count, false)
 int weft_dtype_file_extent_fn(MPI_Datatype datatype, MPI_Aint *extent, void *extra_state)
 {
     datarep_state *state = extra_state;
-    int type = weft_handle_toint(datatype);
+    int type = WEFT_FORTRAN_HANDLE(datatype);
     int error = MPI_SUCCESS;
     state->extent(&type, extent, &state->extra_state, &error);
     return error;

@@ -7,14 +7,11 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 // NOLINTBEGIN(misc-unused-parameters): the standard gives the parameters.
 
-#define ALIAS(name, original) \
-    WEFT_PUBLIC extern __typeof__(original)(name) __attribute__((weak, alias(#original)))
-
 /* The other names of a procedure that mpi_f08 has in the same form. */
-#define PROFILED(name, suffix)                 \
-    ALIAS(mpi_##name##_, pmpi_##name##_);      \
-    ALIAS(mpi_##name##suffix, pmpi_##name##_); \
-    ALIAS(pmpi_##name##suffix, pmpi_##name##_)
+#define PROFILED(name, suffix)                      \
+    WEFT_ALIAS(mpi_##name##_, pmpi_##name##_);      \
+    WEFT_ALIAS(mpi_##name##suffix, pmpi_##name##_); \
+    WEFT_ALIAS(pmpi_##name##suffix, pmpi_##name##_)
 
 /* The compiler cannot see that this leaves its argument alone, which is its whole use. */
 WEFT_PUBLIC void pmpi_f_sync_reg_(void *buf)
@@ -23,7 +20,7 @@ WEFT_PUBLIC void pmpi_f_sync_reg_(void *buf)
 PROFILED(f_sync_reg, _f08ts);
 
 /* These are its names in mpif.h. */
-ALIAS(pweft_f_sync_reg_, pmpi_f_sync_reg_);
+WEFT_ALIAS(pweft_f_sync_reg_, pmpi_f_sync_reg_);
 
 WEFT_PUBLIC void weft_f_sync_reg_(void *buf)
 {
@@ -37,9 +34,9 @@ WEFT_PUBLIC void pmpi_sizeof_fts_(const void *descriptor, int *size, int *ierror
     *size = (int)described.element_bytes;
     weft_give_error(ierror, MPI_SUCCESS);
 }
-ALIAS(mpi_sizeof_fts_, pmpi_sizeof_fts_);
-ALIAS(mpi_sizeof_f08ts_, pmpi_sizeof_fts_);
-ALIAS(pmpi_sizeof_f08ts_, pmpi_sizeof_fts_);
+WEFT_ALIAS(mpi_sizeof_fts_, pmpi_sizeof_fts_);
+WEFT_ALIAS(mpi_sizeof_f08ts_, pmpi_sizeof_fts_);
+WEFT_ALIAS(pmpi_sizeof_f08ts_, pmpi_sizeof_fts_);
 
 WEFT_PUBLIC void pmpi_status_f2f08_(const MPI_Fint *f_status, MPI_F08_status *f08_status,
                                     int *ierror)
@@ -54,43 +51,4 @@ WEFT_PUBLIC void pmpi_status_f082f_(const MPI_F08_status *f08_status, MPI_Fint *
     weft_give_error(ierror, PMPI_Status_f082f(f08_status, f_status));
 }
 PROFILED(status_f082f, _f08_);
-
-/* ---- The predefined callbacks of attributes, which a program may also call. */
-
-WEFT_PUBLIC void mpi_null_copy_fn_(int *handle, int *key, void *extra_state, void *value,
-                                   void *copy, int *keep, int *ierror)
-{
-    *keep = false;
-    *ierror = MPI_SUCCESS;
-}
-ALIAS(mpi_comm_null_copy_fn_, mpi_null_copy_fn_);
-ALIAS(mpi_type_null_copy_fn_, mpi_null_copy_fn_);
-ALIAS(mpi_win_null_copy_fn_, mpi_null_copy_fn_);
-
-WEFT_PUBLIC void mpi_dup_fn_(int *handle, int *key, int *extra_state, const int *value, int *copy,
-                             int *keep, int *ierror)
-{
-    *copy = *value;
-    *keep = true;
-    *ierror = MPI_SUCCESS;
-}
-
-WEFT_PUBLIC void mpi_comm_dup_fn_(int *handle, int *key, MPI_Aint *extra_state,
-                                  const MPI_Aint *value, MPI_Aint *copy, int *keep, int *ierror)
-{
-    *copy = *value;
-    *keep = true;
-    *ierror = MPI_SUCCESS;
-}
-ALIAS(mpi_type_dup_fn_, mpi_comm_dup_fn_);
-ALIAS(mpi_win_dup_fn_, mpi_comm_dup_fn_);
-
-WEFT_PUBLIC void mpi_null_delete_fn_(int *handle, int *key, void *value, void *extra_state,
-                                     int *ierror)
-{
-    *ierror = MPI_SUCCESS;
-}
-ALIAS(mpi_comm_null_delete_fn_, mpi_null_delete_fn_);
-ALIAS(mpi_type_null_delete_fn_, mpi_null_delete_fn_);
-ALIAS(mpi_win_null_delete_fn_, mpi_null_delete_fn_);
 // NOLINTEND(misc-unused-parameters)

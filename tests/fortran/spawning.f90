@@ -30,6 +30,7 @@ program spawning
         call expect_report(1, '1:three:')
         call MPI_Comm_disconnect(other, ierror)
 
+        call mark(MPI_ERRCODES_IGNORE(1))
         call MPI_Comm_spawn(commands(1), MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, other, &
                             MPI_ERRCODES_IGNORE, ierror)
         call expect(MPI_ERRCODES_IGNORE(1) /= MPI_SUCCESS, 'MPI_ERRCODES_IGNORE is not written')

@@ -55,7 +55,7 @@ contains
     subroutine buffers_of_any_type()
         character(len=5) :: word
         double precision :: x
-        complex :: z(2, 2)
+        complex :: z(4)
         integer :: bytes
 
         word = merge('hello', '     ', rank == 0)
@@ -89,6 +89,7 @@ contains
         call MPI_Get_address(number, place(1), ierror)
         call MPI_Type_create_struct(1, [1], place, [MPI_INTEGER], absolute, ierror)
         call MPI_Type_commit(absolute, ierror)
+        call mark(MPI_STATUS_IGNORE(MPI_SOURCE))
         call MPI_Sendrecv(41, 1, MPI_INTEGER, 0, 0, MPI_BOTTOM, 1, absolute, 0, 0, MPI_COMM_SELF, &
                           MPI_STATUS_IGNORE, ierror)
         call expect(number == 41, 'MPI_BOTTOM')

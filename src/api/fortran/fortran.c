@@ -30,7 +30,7 @@ int weft_fortran_no_memory(weft_fortran_entry entry, size_t bytes)
     return weft_leave_fortran(entry, weft_fail_memory(bytes));
 }
 
-weft_fortran_partners weft_fortran_partners_in(MPI_Comm handle)
+weft_fortran_partners weft_fortran_partners_in(void *handle)
 {
     weft_fortran_partners partners = {.as_root = MPI_UNDEFINED};
     weft_lock();

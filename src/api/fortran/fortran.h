@@ -31,7 +31,7 @@ typedef struct {
     int destinations;
 } weft_fortran_partners;
 
-weft_fortran_partners weft_fortran_partners_in(MPI_Comm handle);
+weft_fortran_partners weft_fortran_partners_in(void *handle);
 
 /* ---- Attributes. One that Fortran sets is an integer, which C sees through a pointer. */
 

@@ -2,7 +2,7 @@
 
 #include "api/call.h"
 
-/* They have values for the reason that fortran/sentinels.c gives. */
+/* They have values for the reason that fortran/standard/common_blocks.c gives. */
 MPI_Status weft_status_ignore_ = {.MPI_SOURCE = -1};
 MPI_Status weft_statuses_ignore_ = {.MPI_SOURCE = -1};
 

@@ -158,10 +158,10 @@ def handle(place: Place) -> Argument:
     )
     plain = Argument(place.name, f"type({place.base})" if place.f08 else "integer", intent)
     if place.by_value:
-        return replace(plain, value="weft_handle_fromint(*@)")
+        return replace(plain, value=f"WEFT_C_HANDLE({place.base}, *@)")
     if not place.is_array:
-        before = f"{place.base} @_ = weft_handle_fromint(*@);"
-        after = "" if place.only_read else "*@ = weft_handle_toint(@_);"
+        before = f"{place.base} @_ = WEFT_C_HANDLE({place.base}, *@);"
+        after = "" if place.only_read else "*@ = WEFT_FORTRAN_HANDLE(@_);"
         return replace(plain, before=before, value="&@_", after=after)
     count = array_length(place)
     return replace(

@@ -49,7 +49,7 @@ def body(procedure: Procedure, prefix: str) -> list[str]:
     ]
 
 
-def definitions(procedures: list[Procedure], prefix: str) -> list[str]:
+def definitions(procedures: list[Procedure], prefix: str, for_own_mpif: bool) -> list[str]:
     """Procedures that do the same, as most do in all three bindings, are one function."""
     texts = []
     first_with: dict[str, str] = {}
@@ -64,20 +64,16 @@ def definitions(procedures: list[Procedure], prefix: str) -> list[str]:
             texts.append(f'{head} __attribute__((alias("{first_with[statements]}")));\n')
 
     for procedure in (p for p in procedures if p.generated):
-        name = prefix + procedure.name
-        lines = body(procedure, prefix)
-        define(procedure, name, lines)
-        if procedure.f08:
-            continue
-        forward = [f"{name.lower()}_({', '.join(parameters(procedure))});"]
-        if mpif_name := procedure.mpif_name(prefix):
-            define(procedure, mpif_name, forward)
-        if any(argument.name == "baseptr" for argument in procedure.arguments):
-            define(procedure, f"{name}_cptr", lines)
+        for name in procedure.external_names:
+            define(procedure, prefix + name, body(procedure, prefix))
+        if for_own_mpif and not procedure.f08 and (mpif_name := procedure.mpif_name(prefix)):
+            callee = symbol(procedure, prefix + procedure.name)
+            define(procedure, mpif_name, [f"{callee}({', '.join(parameters(procedure))});"])
     return texts
 
 
-def source(procedures: list[Procedure], prefix: str) -> str:
+def source(procedures: list[Procedure], prefix: str, for_own_mpif: bool = True) -> str:
+    """Weft's own mpif.h calls many procedures by other names, which no other header needs."""
     includes = [f"#include {name}" for name in HEADERS]
     quiet = '#pragma GCC diagnostic ignored "-Wdeprecated-declarations"'
-    return "\n".join([*includes, quiet, "", *definitions(procedures, prefix)])
+    return "\n".join([*includes, quiet, "", *definitions(procedures, prefix, for_own_mpif)])

@@ -33,7 +33,7 @@ def parameter(fortran_type: str, name: str, value: object) -> Iterator[str]:
 
 
 def sentinel(name: str, fortran_type: str, shape: str) -> Iterator[str]:
-    """../sentinels.c has the block."""
+    """../standard/common_blocks.c has the block."""
     yield f"{sized(fortran_type)} MPI_{name}{shape}"
     yield f"common /weft_{name.lower()}/ MPI_{name}"
 

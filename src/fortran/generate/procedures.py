@@ -56,6 +56,12 @@ class Procedure:
         return self.c_name + ("_fts" if described else "")
 
     @property
+    def external_names(self) -> list[str]:
+        """In the module mpi, one that gives memory has a twin that gives a C_PTR."""
+        has_twin = not self.f08 and any(a.name == "baseptr" for a in self.arguments)
+        return [self.name, f"{self.name}_cptr"] if has_twin else [self.name]
+
+    @property
     def generic(self) -> str:
         """A callback's interface cannot tell two specifics apart, so those keep their _c."""
         has_callback = any(argument.type.startswith("procedure") for argument in self.converted)

@@ -1,4 +1,4 @@
-#include "fortran/sentinels.h"
+#include "common_blocks.h"
 
 /* A common block that has a value here is one that the linker takes from here. Without one, each
  * shared library that names it would get its own, and those that are loaded later would differ. */
