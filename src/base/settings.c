@@ -68,6 +68,7 @@ static const weft_setting table[] = {
     {"WEFT_CXX", .words = "COMMAND", .help = "The compiler that mpicxx and mpic++ run."},
     {"WEFT_FC", .words = "COMMAND", .help = "The compiler that mpifort, mpif90 and mpif77 run."},
     {"WEFT_PRTERUN", .words = "PATH", .help = "The path of prterun, if it is not on PATH."},
+    {"WEFT_HYDRA", .words = "PATH", .help = "The path of mpiexec.hydra, if it is not on PATH."},
     {"WEFT_RANK", .words = "NUMBER", .help = "Set by mpirun: the rank."},
     {"WEFT_SIZE", .words = "NUMBER", .help = "Set by mpirun: the number of ranks."},
     {"WEFT_LOCAL_RANK", .words = "NUMBER", .help = "Set by mpirun: the rank on this host."},

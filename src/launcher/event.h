@@ -19,6 +19,10 @@ typedef enum {
     EVENT_ENDED,             /* value: the status from waitpid */
     EVENT_SPAWNED_STARTED,   /* value: a number for the spawned job, whose rank this is */
     EVENT_SPAWNED_SUCCEEDED, /* value: as for EVENT_SPAWNED_STARTED */
+
+    /* Kinds that come only from the shims under Hydra (remote/hydra_shim.h). */
+    EVENT_ALIVE,
+    EVENT_INPUT_TAKEN, /* value: how many bytes in all */
 } event_kind;
 
 typedef struct {

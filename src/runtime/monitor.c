@@ -49,9 +49,9 @@ void weft_monitor_leave(void)
     tell(WEFT_MONITOR_LEFT, 0);
 }
 
-void weft_monitor_abort(int code)
+bool weft_monitor_abort(int code)
 {
-    tell(WEFT_MONITOR_ABORTED, code);
+    return tell(WEFT_MONITOR_ABORTED, code) >= 0;
 }
 
 bool weft_monitor_tell_awaited(int rank)

@@ -36,7 +36,9 @@ int weft_monitor_join(const char *job);
 bool weft_monitor_is_under_prterun(void);
 
 void weft_monitor_leave(void);
-void weft_monitor_abort(int code);
+
+/* Returns whether there is a monitor, in which case mpirun ends the job. */
+bool weft_monitor_abort(int code);
 
 /* As weft_runtime_tell_awaited. Returns whether there is a monitor. */
 bool weft_monitor_tell_awaited(int rank);

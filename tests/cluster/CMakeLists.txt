@@ -1,3 +1,4 @@
+weft_script_test(allocations)
 weft_script_test(host_lists)
 weft_script_test(words)
 
@@ -11,6 +12,8 @@ endfunction()
 weft_cluster_test(hosts)
 weft_cluster_test(prterun)
 weft_cluster_test(srun)
+weft_cluster_test(srun_pmi2)
+weft_cluster_test(hydra)
 
 weft_mpi_program(failure)
 weft_cluster_test(across)

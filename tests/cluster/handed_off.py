@@ -1,4 +1,4 @@
-"""What holds for a job under both real launchers. A test class mixes it in."""
+"""What holds for a job under every real launcher. A test class mixes it in."""
 
 from __future__ import annotations
 
@@ -107,6 +107,10 @@ class HandedOff:
         }
         result = mpirun("-H", "beta", "printenv", *variables, env=variables)
         self.assert_lines(result, list(variables.values()))
+
+    def test_the_ranks_have_the_auditor_and_their_monitors_do_not(self) -> None:
+        script = "echo ${LD_AUDIT##*/} $(grep -zc ^LD_AUDIT= /proc/$PPID/environ)"
+        self.assert_lines(mpirun(*BOTH, *shell(script)), ["libweft_audit.so 0"] * 2)
 
     def test_words_after_the_program_reach_it_unchanged(self) -> None:
         words = ["--mca", "a", "b", "--prtemca", "-n", "$HOME; `id` *", "", '"q"', "+", "%t"]

@@ -1,4 +1,4 @@
-"""Stand-ins for srun, scontrol and prterun, which report their words and start nothing.
+"""Stand-ins for srun, scontrol, prterun and Hydra, which report their words and start nothing.
 
 No name server is asked: hosts are either addresses that are reserved for documentation, or names
 inside a pretended allocation.
@@ -19,12 +19,14 @@ from launch import mpirun
 REPORTED = 99
 REPORTER = f"""#!{sys.executable} -S
 import json, os, sys
-paths = [word.split("=")[-1] for word in sys.argv if "=/proc/" in word]
+paths = [word.split("=")[-1] for word in sys.argv if "/fd/" in word]
 files = [open(path).read().split() for path in paths]
 print(json.dumps({{"words": sys.argv, "files": files, "variables": dict(os.environ)}}))
 sys.exit({REPORTED})
 """
 TRUE = "/bin/true"
+FIRST = "198.51.100.71"
+SECOND = "198.51.100.72"
 Result = subprocess.CompletedProcess[str]
 
 
@@ -33,7 +35,8 @@ class StandInTest(unittest.TestCase):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name).resolve()
-        self.variables = {"PATH": str(self.folder), "SLURM_JOB_ID": "", "WEFT_PRTERUN": ""}
+        self.variables = {"PATH": str(self.folder), "SLURM_JOB_ID": ""}
+        self.variables.update(WEFT_PRTERUN="", WEFT_HYDRA="")
         self.install("srun", REPORTER)
         self.install("prterun", REPORTER)
 

@@ -4,11 +4,12 @@ import sys
 import unittest
 
 import cluster
-from handed_off import RANK, HandedOff, run, shell
+from handed_off import RANK, run, shell
 from launch import mpirun
+from outside_slurm import OutsideSlurm
 
 
-class Prterun(HandedOff, unittest.TestCase):
+class Prterun(OutsideSlurm, unittest.TestCase):
     launcher = ["prterun", "--host", "beta:2", "--bind-to", "none"]
     tag = r"\[[^]]*,1\]<stdout>: ?"
 

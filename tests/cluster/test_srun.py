@@ -1,7 +1,5 @@
 """Jobs under the real srun, in an allocation of both hosts."""
 
-import os
-import sys
 import unittest
 
 import cluster
@@ -48,8 +46,5 @@ class Srun(HandedOff, unittest.TestCase):
 
 
 if __name__ == "__main__":
-    cluster.enter()
-    if "SLURM_JOB_ID" not in os.environ:
-        allocate = ["salloc", "--quiet", "--exclusive", "--nodes=2", "--ntasks-per-node=1"]
-        os.execvp("salloc", [*allocate, sys.executable, "-B", *sys.argv])
+    cluster.enter_allocation()
     unittest.main()

@@ -6,10 +6,8 @@ import time
 import unittest
 
 from launch import MPIRUN
-from stand_ins import REPORTER, TRUE, StandInTest
+from stand_ins import FIRST, REPORTER, SECOND, TRUE, StandInTest
 
-FIRST = "198.51.100.71"
-SECOND = "198.51.100.72"
 # A launcher that runs only rank 0 of the job, and runs it here.
 RUN_RANK_0 = '#!/bin/sh\nwhile [ "$2" != --as-rank ]; do shift; done; PMIX_RANK=0 "$@"\n'
 
@@ -48,7 +46,18 @@ class Prterun(StandInTest):
 
     def test_without_it_the_message_says_what_to_install(self) -> None:
         (self.folder / "prterun").unlink()
-        self.assert_refused(self.mpirun("-H", FIRST, TRUE), 127, "salloc", "PRRTE", "WEFT_PRTERUN")
+        result = self.mpirun("-H", FIRST, TRUE)
+        self.assert_refused(result, 127, "salloc", "PRRTE", "WEFT_PRTERUN", "mpich", "WEFT_HYDRA")
+
+    def test_gpus_that_are_named_by_uuid_stay_behind(self) -> None:
+        for value, is_passed in ("0,1", True), ("GPU-5ebe9f43", False):
+            self.variables["CUDA_VISIBLE_DEVICES"] = value
+            words = self.handed_over("-H", FIRST, TRUE)["words"]
+            self.assertEqual("CUDA_VISIBLE_DEVICES" in words, is_passed)
+
+    def test_a_variable_for_the_ranks_is_not_in_its_environment(self) -> None:
+        report = self.handed_over("-H", FIRST, "-x", "FOR_RANKS=1", TRUE)
+        self.assertFalse({"FOR_RANKS", "LD_AUDIT"} & set(report["variables"]))
 
     def test_a_stray_number_is_not_an_address(self) -> None:
         self.assert_refused(self.mpirun("-H", f"{FIRST},4", TRUE), 2, '"4"', "NAME:SLOTS")
@@ -97,6 +106,46 @@ class Prterun(StandInTest):
         self.assert_refused(self.mpirun("-H", FIRST, "--timeout", 1, TRUE), 124, "timed out")
 
 
+class Hydra(StandInTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.install("mpiexec.hydra", REPORTER)
+
+    def chosen(self, *flags: object) -> str:
+        return os.path.basename(self.handed_over("-H", FIRST, *flags, TRUE)["words"][0])
+
+    def test_it_is_used_if_prterun_is_missing_or_a_setting_names_it(self) -> None:
+        self.assertEqual(self.chosen(), "prterun")
+        self.variables["WEFT_HYDRA"] = "mpiexec.hydra"
+        self.assertEqual(self.chosen(), "mpiexec.hydra")
+        self.variables["WEFT_PRTERUN"] = "prterun"
+        self.assertEqual(self.chosen(), "prterun")
+        (self.folder / "prterun").unlink()
+        self.variables.update(WEFT_PRTERUN="", WEFT_HYDRA="")
+        self.assertEqual(self.chosen(), "mpiexec.hydra")
+        self.variables["WEFT_HYDRA"] = "/no/hydra"
+        self.assert_refused(self.mpirun("-H", FIRST, TRUE), 127, "WEFT_HYDRA", "/no/hydra")
+
+    def test_a_schedulers_own_way_to_start_processes_needs_it(self) -> None:
+        self.assertEqual(self.chosen("-launcher", "LSF"), "mpiexec.hydra")
+        (self.folder / "mpiexec.hydra").unlink()
+        self.assert_refused(self.mpirun("-H", FIRST, "-launcher", "lsf", TRUE), 127, "WEFT_HYDRA")
+
+    def test_a_way_that_cannot_reach_the_hosts_is_refused(self) -> None:
+        for flags, status, phrase in (
+            ("-launcher fork", 2, "only on this machine"),
+            ("-launcher slurm", 2, "salloc"),
+            ("-launcher telnet", 2, '"telnet"'),
+            ("-launcher-exec absent", 127, '"absent"'),
+        ):
+            self.assert_refused(self.mpirun("-H", FIRST, *flags.split(), TRUE), status, phrase)
+
+    def test_its_host_file_gives_ranks_in_turn_a_line_for_each_host(self) -> None:
+        (self.folder / "prterun").unlink()
+        hosts = self.hosts_of_ranks("-H", f"{FIRST}:3,{SECOND}:2", "--map-by", "node")
+        self.assertEqual(hosts, [f"{FIRST}:1", f"{SECOND}:1"])
+
+
 class Srun(StandInTest):
     def setUp(self) -> None:
         super().setUp()
@@ -107,6 +156,15 @@ class Srun(StandInTest):
         self.assertEqual(words[0], str(self.folder / "srun"))
         self.assertLessEqual({"--mpi=pmix", "--ntasks=3", "--nodelist=a,a,b"}, set(words))
         self.assertNotIn("--nodes", " ".join(words))
+
+    def test_pmi2_is_asked_for_only_where_pmix_is_missing(self) -> None:
+        # Before 22.05 the list was on stderr.
+        for listing, plugin in ("none pmi2 >&2", "pmi2"), ("pmi2 pmix pmix_v4", "pmix"):
+            self.install("reporter", REPORTER)
+            lister = f"printf 'srun: %s\\n' {listing}"
+            script = f'#!/bin/sh\n[ "$1" = --mpi=list ] || exec reporter "$@"\n{lister}\n'
+            self.install("srun", script)
+            self.assertIn(f"--mpi={plugin}", self.handed_over(TRUE)["words"])
 
     def test_localhost_is_this_machines_name_in_the_allocation(self) -> None:
         self.variables["SLURMD_NODENAME"] = "b"

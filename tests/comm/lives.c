@@ -456,7 +456,7 @@ static const char *folder;
 
 static int rank_outside_mpi(void)
 {
-    const char *rank = getenv("PMIX_RANK");
+    const char *rank = getenv("PMIX_RANK") ?: getenv("PMI_RANK");
     return rank ? (int)strtol(rank, NULL, 10) : 0;
 }
 

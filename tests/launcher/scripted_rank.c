@@ -89,7 +89,7 @@ static void take_step(const char *word)
 
 int main(int argc, char **argv)
 {
-    const char *rank = getenv("PMIX_RANK");
+    const char *rank = getenv("PMIX_RANK") ?: getenv("PMI_RANK");
     for (int index = 1; index < argc; index++) {
         char *colon = strchr(argv[index], ':');
         if (!colon) {

@@ -55,11 +55,17 @@ LAUNCHER_NOISE = re.compile(r"(.*plm:ssh: Warning: setpgid.*|srun: job \d+ .* re
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 CONDA_PREFIX = CACHE / "weft" / "peers" / "openmpi"
 NO_PRTERUN = "prterun is not installed; scripts/test gets it where there is micromamba"
+NO_HYDRA = "MPICH's Hydra is not installed; scripts/test gets it where there is micromamba"
 
 
 def find_prterun() -> str | None:
     named = os.environ.get("WEFT_PRTERUN")
     return shutil.which(named or f"{CONDA_PREFIX}/bin/prterun") or shutil.which("prterun")
+
+
+def find_hydra() -> str | None:
+    named = os.environ.get("WEFT_HYDRA")
+    return shutil.which(named or f"{CONDA_PREFIX.parent}/mpich/bin/mpiexec.hydra")
 
 
 @contextlib.contextmanager
@@ -99,6 +105,14 @@ def enter(*options: str) -> None:
     """Starts this script again on alpha, unless it is there already."""
     if "TEST_CLUSTER" not in os.environ:
         os.execv(sys.executable, command(sys.executable, "-B", *sys.argv, options=options))
+
+
+def enter_allocation() -> None:
+    """As enter, and then inside a Slurm allocation with a task on each host."""
+    enter()
+    if "SLURM_JOB_ID" not in os.environ:
+        allocate = ["salloc", "--quiet", "--exclusive", "--nodes=2", "--ntasks-per-node=1"]
+        os.execvp("salloc", [*allocate, sys.executable, "-B", *sys.argv])
 
 
 @contextlib.contextmanager

@@ -1,5 +1,5 @@
-/* Giving a job that needs other machines to srun or prterun. docs/reference/clusters.md is its
- * manual. */
+/* Giving a job that needs other machines to srun, prterun or Hydra. docs/reference/clusters.md is
+ * its manual. */
 #pragma once
 
 #include "launcher/job.h"

@@ -27,10 +27,10 @@ void hosts_refuse(const host *entry, const char *format, ...)
     for (char *letter = message; *letter; letter++) {
         *letter = isprint((unsigned char)*letter) ? *letter : '?';
     }
-    if (entry->file) {
+    if (entry->line) {
         quit(STATUS_USAGE, "%s, line %d: %s", entry->file, entry->line, message);
     }
-    quit(STATUS_USAGE, "--host: %s", message);
+    quit(STATUS_USAGE, "%s: %s", entry->file ? entry->file : "--host", message);
 }
 
 static int compare_names(const void *left, const void *right)
@@ -199,8 +199,7 @@ static void close_gaps(char *text)
     text[length] = '\0';
 }
 
-/* Adds the host that the text describes, unless it is blank. The list points into the text. */
-static void read_entry(host_list *list, host entry, char *text)
+void hosts_read_entry(host_list *list, host entry, char *text)
 {
     close_gaps(text);
     if (!*text) {
@@ -224,7 +223,7 @@ void hosts_read_flag(host_list *list, const char *text)
 {
     const int slots = list->slots;
     for (char *rest = require_memory(strdup(text)); rest;) {
-        read_entry(list, (host){0}, strsep(&rest, ",\r\n"));
+        hosts_read_entry(list, (host){0}, strsep(&rest, ",\r\n"));
     }
     if (list->slots == slots) {
         hosts_refuse(&(host){0}, "no host is named. Write --host NAME[:SLOTS],NAME[:SLOTS].");
@@ -253,7 +252,7 @@ static char *read_text(const char *path)
     return text;
 }
 
-void hosts_read_file(host_list *list, const char *path)
+void hosts_read_lines(host_list *list, const char *path, hosts_reader *read)
 {
     const int slots = list->slots;
     char *rest = read_text(path);
@@ -263,9 +262,14 @@ void hosts_read_file(host_list *list, const char *path)
         char *end = line + strcspn(line, "\r\n");
         rest = end + (*end != '\0') + (strncmp(end, "\r\n", 2) == 0);
         *end = '\0';
-        read_entry(list, (host){.file = path, .line = number}, strsep(&line, "#"));
+        read(list, (host){.file = path, .line = number}, strsep(&line, "#"));
     }
     if (list->slots == slots) {
         quit(STATUS_USAGE, "the host file %s names no host. " SPELLINGS ", one a line.", path);
     }
+}
+
+void hosts_read_file(host_list *list, const char *path)
+{
+    hosts_read_lines(list, path, hosts_read_entry);
 }

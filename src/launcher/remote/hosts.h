@@ -18,7 +18,7 @@ typedef struct {
     const char *name;
     const char *user; /* or NULL */
     const char *file; /* where it was first named, or NULL for --host */
-    int line;
+    int line;         /* 0 if `file` is the name of a variable */
     int slots;
     int most_slots; /* max_slots, or 0 */
 } host;
@@ -36,6 +36,15 @@ typedef struct {
  * list. */
 void hosts_read_flag(host_list *list, const char *text);
 void hosts_read_file(host_list *list, const char *path);
+
+/* Adds the host that `text` describes, if any. `place` says where the text is from. */
+typedef void hosts_reader(host_list *list, host place, char *text);
+
+/* The reader of a host file's line. The list points into the text. */
+hosts_reader hosts_read_entry;
+
+/* Gives each line of a file to `read`, without its comment. */
+void hosts_read_lines(host_list *list, const char *path, hosts_reader *read);
 
 /* Adds a host, or adds its slots to the one of that name. The list keeps its strings. */
 void hosts_add(host_list *list, host entry);

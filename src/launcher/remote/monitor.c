@@ -4,10 +4,11 @@
 #include "base/random.h"
 #include "launcher/child.h"
 #include "launcher/quit.h"
+#include "launcher/remote/lifeline.h"
 #include "launcher/report/event_line.h"
 #include "runtime/monitor.h"
+#include "runtime/pmi/variables.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -28,8 +29,8 @@ typedef struct {
     pid_t process;
     int signals;
     int listener;
-    int lifeline[2];
-    bool under_prterun;
+    group_lifeline lifeline;
+    bool signals_come_to_group;
     bool spawned; /* Its rank is not one of mpirun's job. */
     bool asked_to_end;
     bool has_reported;
@@ -39,7 +40,7 @@ typedef struct {
 static uint64_t job_number(void)
 {
     const char *name = getenv("PMIX_NAMESPACE");
-    return weft_hash_text(name ? name : "");
+    return weft_hash_text(name ? name : weft_pmi_connection_name().text);
 }
 
 /* Other users cannot guess the name, and so cannot take it first. */
@@ -85,33 +86,14 @@ static void read_rank_message(rank_monitor *self)
     close(connection);
 }
 
-/* prterun's daemon signals the monitor's process group, which the program may have left, as
- * timeout(1) does. Slurm signals each process. */
+/* prterun's daemon and Hydra's shim signal the monitor's process group, which the program may have
+ * left, as timeout(1) does. Slurm signals each process. */
 static void pass_on(const rank_monitor *self, const struct signalfd_siginfo *caught)
 {
     const pid_t group = getpgid(self->process);
-    if (self->under_prterun && (pid_t)caught->ssi_pid == getppid() && group > 1 &&
+    if (self->signals_come_to_group && (pid_t)caught->ssi_pid == getppid() && group > 1 &&
         group != getpgrp()) {
         kill(-group, (int)caught->ssi_signo);
-    }
-}
-
-/* SIGKILL cannot be passed on. So the kernel is to send it to the program's own process group, if
- * there is one by then, when the monitor's death closes either end of a pipe. */
-static void tie_lifeline(rank_monitor *self)
-{
-    require(pipe(self->lifeline), "make a pipe");
-    for (int end = 0; end < 2; end++) {
-        fcntl(self->lifeline[end], F_SETOWN, -self->process);
-        fcntl(self->lifeline[end], F_SETSIG, SIGKILL);
-        fcntl(self->lifeline[end], F_SETFL, O_ASYNC);
-    }
-}
-
-static void untie_lifeline(const rank_monitor *self)
-{
-    for (int end = 0; end < 2; end++) {
-        fcntl(self->lifeline[end], F_SETFL, 0);
     }
 }
 
@@ -138,7 +120,7 @@ static bool fork_rank(rank_monitor *self)
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
     require(signalfd(self->signals, &all, 0), "watch for signals");
-    tie_lifeline(self);
+    self->lifeline = lifeline_tie(self->process);
     /* A request that came this early may have missed the child. */
     read_signals(self);
     if (self->asked_to_end) {
@@ -168,7 +150,7 @@ static int wait_for_rank(rank_monitor *self)
         read_signals(self);
     }
     if (!self->asked_to_end) {
-        untie_lifeline(self);
+        lifeline_untie(self->lifeline);
     }
     if (WIFSIGNALED(ending) && !self->asked_to_end) {
         dprintf(STDERR_FILENO, "mpirun: %sthe program was killed by signal %d (%s).\n",
@@ -197,13 +179,13 @@ static _Noreturn void conclude(const rank_monitor *self, int ending)
     _exit(has_finalized && WIFEXITED(ending) ? 0 : status);
 }
 
-void monitor_start(int rank, int program, bool under_prterun)
+void monitor_start(int rank, int program, bool signals_come_to_group)
 {
     rank_monitor self = {
         .rank = rank,
         .program = program,
         .listener = listen_for_rank(),
-        .under_prterun = under_prterun,
+        .signals_come_to_group = signals_come_to_group,
     };
     if (fork_rank(&self)) {
         conclude(&self, wait_for_rank(&self));
@@ -216,7 +198,7 @@ void monitor_start_spawned(int rank)
         .rank = rank,
         .program = -1,
         .listener = listen_for_rank(),
-        .under_prterun = true,
+        .signals_come_to_group = true,
         .spawned = true,
     };
     const int job = (int)(job_number() & INT32_MAX);

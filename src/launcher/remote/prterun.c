@@ -1,6 +1,8 @@
 #include "launcher/remote/prterun.h"
 
 #include "launcher/quit.h"
+#include "launcher/remote/allocation.h"
+#include "launcher/remote/forwarded.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -11,20 +13,8 @@
 
 /* Given its own absolute path, prterun looks for its daemon in the same folder on the other hosts.
  * It is a link to a program that acts by the name it is called, so only the folder is resolved. */
-static void add_program(command_line *command)
+static void add_program(command_line *command, const char *path)
 {
-    const char *named = getenv("WEFT_PRTERUN");
-    char *path = program_find_tool(named && *named ? named : "prterun");
-    if (!path && named && *named) {
-        quit(STATUS_NOT_FOUND,
-             "WEFT_PRTERUN is \"%s\", which is not a program. Set it to prterun's path.", named);
-    }
-    if (!path) {
-        quit(STATUS_NOT_FOUND,
-             "other hosts need srun or prterun, but this is no Slurm allocation and prterun is not "
-             "on PATH. Run inside salloc or sbatch, or install PRRTE on every host (it comes with "
-             "conda-forge's openmpi) and set WEFT_PRTERUN to prterun's path.");
-    }
     char *real = realpath(path, NULL);
     if (real && strcmp(strrchr(real, '/'), "/prte") == 0) {
         command_add(command, "%srun", real);
@@ -32,7 +22,6 @@ static void add_program(command_line *command)
         command_add(command, "%s", real ? real : path);
     }
     free(real);
-    free(path);
 }
 
 static void add_hosts(command_line *command, const job_layout *layout)
@@ -56,38 +45,41 @@ static void add_hosts(command_line *command, const job_layout *layout)
     free(text);
 }
 
-/* The sequential mapper takes each rank's host from a line of a file. */
+/* The sequential mapper takes each rank's host from a line of a file. A host has only its allocated
+ * slots if prterun has read an allocation. */
 static void add_order(command_line *command, const job_layout *layout)
 {
     char *text = layout_list_ranks(layout, "\n", true);
     char *path = command_file(text);
     command_add(command, "--map-by");
-    command_add(command, "seq:file=%s", path);
+    command_add(command, "seq:oversubscribe:file=%s", path);
     free(path);
     free(text);
 }
 
-/* What describes this host or this login, or belongs to a launcher, stays behind. */
-static bool is_for_ranks(const char *entry)
-{
-    static const char *const beginnings[] = {
-        "PMIX_", "PRTE_", "SSH_", "HOSTNAME=", "DISPLAY=", "TMPDIR=", "-", "="};
-    for (size_t index = 0; index < weft_length_of(beginnings); index++) {
-        if (strncmp(entry, beginnings[index], strlen(beginnings[index])) == 0) {
-            return false;
-        }
-    }
-    return entry[strcspn(entry, "=*")] == '=';
-}
-
-/* Only the names are written, since any user can read a command line. */
 static void add_variables(command_line *command)
 {
-    for (char **entry = environ; entry && *entry; entry++) {
-        if (is_for_ranks(*entry)) {
-            command_add(command, "-x");
-            command_add(command, "%.*s", (int)strcspn(*entry, "="), *entry);
-        }
+    const command_line names = forwarded_names();
+    for (size_t index = 0; index < names.count; index++) {
+        command_add(command, "-x");
+        command_add(command, "%s", names.words[index]);
+    }
+}
+
+/* Where prterun was built for the scheduler, it starts its daemons through that, and must read the
+ * allocation itself. It would then refuse any other host, and pass over a remote shell. */
+static void choose_way_to_hosts(const job_layout *layout, const remote_shell *shell)
+{
+    if (shell->program) {
+        setenv("PRTE_MCA_plm_ssh_agent", shell->program, true);
+    }
+    if (shell->arguments) {
+        setenv("PRTE_MCA_plm_ssh_args", shell->arguments, true);
+    }
+    if (shell->program || !allocation_covers(layout->hosts, layout->host_count)) {
+        setenv("PRTE_MCA_ras", "^pbs,lsf,gridengine", false);
+        setenv("PRTE_MCA_plm", "ssh", false);
+        setenv("PRTE_MCA_plm_ssh_disable_qrsh", "1", false);
     }
 }
 
@@ -100,11 +92,12 @@ static void watch_hosts(void)
     setenv("PRTE_MCA_oob_tcp_keepalive_probes", "4", false);
 }
 
-command_line prterun_command(const job_layout *layout)
+command_line prterun_command(const char *path, const job_layout *layout, const remote_shell *shell)
 {
     command_line command = {0};
     watch_hosts();
-    add_program(&command);
+    choose_way_to_hosts(layout, shell);
+    add_program(&command, path);
     /* It would otherwise cut each name at its first dot. Ranks bind themselves. */
     command_add_flags(&command, "--prtemca prte_keep_fqdn_hostnames 1");
     /* A rank need not use MPI. The monitors tell when one ends inside it. */

@@ -3,10 +3,10 @@
 
 #include "launcher/command.h"
 #include "launcher/remote/layout.h"
+#include "launcher/remote/remote_shell.h"
 
-/* prterun and its flags, which the ranks' command follows. Changes mpirun's environment, and
- * quits if prterun is not installed. */
-command_line prterun_command(const job_layout *layout);
+/* prterun and its flags, which the ranks' command follows. Changes mpirun's environment. */
+command_line prterun_command(const char *path, const job_layout *layout, const remote_shell *shell);
 
 /* In a rank: makes it end with prterun's daemon, which abandons the ranks that it is still starting
  * when one on another host fails. */

@@ -5,6 +5,8 @@
 #include "launcher/deadlines.h"
 #include "launcher/event.h"
 #include "launcher/quit.h"
+#include "launcher/remote/hydra_watch.h"
+#include "launcher/remote/paced_input.h"
 #include "launcher/report/exit_status.h"
 #include "launcher/report/streams.h"
 
@@ -36,15 +38,21 @@ typedef struct {
 
     job_exit_status outcome;
     bool *has_ended; /* for each rank */
-    void *spawned;   /* a search tree of the spawned processes that have not yet succeeded */
+    int ended_count;
+    void *spawned; /* a search tree of the spawned processes that have not yet succeeded */
 
     job_deadlines deadlines;
+    hydra_watch *hydra; /* NULL under the other launchers */
 } remote_job;
 
 static void start_launcher(remote_job *self, const command_line *command, output_format format)
 {
     int descriptors[3];
     streams_start_for_launcher(&self->streams, format, descriptors);
+    if (self->hydra) {
+        close(descriptors[STDIN_FILENO]);
+        descriptors[STDIN_FILENO] = paced_input_start_sender();
+    }
     self->process = require(child_fork(SIGTERM), "start a process");
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
         if (self->process == 0) {
@@ -53,6 +61,10 @@ static void start_launcher(remote_job *self, const command_line *command, output
         close(descriptors[stream]);
     }
     if (self->process == 0) {
+        /* Hydra is to get only the signals that mpirun has chosen, and none from the terminal. */
+        if (self->hydra) {
+            setpgid(0, 0);
+        }
         child_reset_signals();
         execv(command->words[0], command->words);
         quit(STATUS_CANNOT_RUN, "cannot start %s: %s. Check that it runs on this machine.",
@@ -82,11 +94,19 @@ static void count_spawned(remote_job *self, job_event event)
 
 static void record_rank_event(remote_job *self, job_event event)
 {
+    if ((self->hydra && hydra_watch_take_event(self->hydra, event)) ||
+        has_asked_to_end(&self->deadlines)) {
+        return;
+    }
     if (event.kind != EVENT_ENDED) {
         exit_status_record_event(&self->outcome, event);
         return;
     }
+    if (self->has_ended[event.rank]) {
+        return;
+    }
     self->has_ended[event.rank] = true;
+    self->ended_count++;
     /* A monitor can report the launcher's signal to its rank just before it gets its own. */
     const int number = child_exit_status(event.value) - STATUS_SIGNAL;
     if (!must_end(self) || (number != SIGKILL && number != SIGTERM)) {
@@ -102,16 +122,27 @@ static void read_events(remote_job *self)
             streams_relay_ended(&self->streams, event.value);
         } else if (event.kind == EVENT_SPAWNED_STARTED || event.kind == EVENT_SPAWNED_SUCCEEDED) {
             count_spawned(self, event);
-        } else if (event.rank >= 0 && event.rank < self->layout->size &&
-                   !has_asked_to_end(&self->deadlines)) {
+        } else if (event.rank >= 0 && event.rank < self->layout->size) {
             record_rank_event(self, event);
         }
     }
 }
 
+static void signal_launcher(remote_job *self, int number)
+{
+    if (self->process && self->hydra) {
+        hydra_watch_signal(self->hydra, self->process, number);
+    } else if (self->process) {
+        kill(self->process, number);
+    }
+}
+
 static void pass_signals_on(remote_job *self)
 {
-    for (int number; (number = child_pass_on(self->process, self->signals));) {
+    for (int number; (number = child_pass_on(self->hydra ? 0 : self->process, self->signals));) {
+        if (self->hydra && number != SIGCHLD) {
+            signal_launcher(self, number);
+        }
         if (number == SIGCHLD || number == SIGUSR1 || number == SIGUSR2) {
             continue;
         }
@@ -125,9 +156,7 @@ static void pass_signals_on(remote_job *self)
 
 static void ask_to_end(remote_job *self)
 {
-    if (self->process) {
-        kill(self->process, SIGTERM);
-    }
+    signal_launcher(self, SIGTERM);
     self->deadlines.kill_time = clock_now() + GRACE_MILLISECONDS;
 }
 
@@ -140,7 +169,7 @@ static void time_out(remote_job *self)
     }
     /* The ranks' wait states are on other hosts, so each rank is asked to print its own. */
     if (self->process && weft_where_signal()) {
-        kill(self->process, weft_where_signal());
+        signal_launcher(self, weft_where_signal());
         sleep(ANSWER_SECONDS);
     }
     exit_status_record_timeout(&self->outcome, self->timeout_seconds, "");
@@ -171,9 +200,27 @@ static bool is_reader_behind(int stream)
     return poll(&(struct pollfd){.fd = stream, .events = POLLOUT}, 1, 0) == 0;
 }
 
+/* Returns when this is next due. */
+static int64_t tend_hydra(remote_job *self)
+{
+    const bool is_held_up = is_reader_behind(STDOUT_FILENO) || is_reader_behind(STDERR_FILENO);
+    const int silent = hydra_watch_find_silent(self->hydra, is_held_up);
+    if (silent >= 0) {
+        exit_status_record_silence(&self->outcome, silent,
+                                   layout_host_of(self->layout, silent)->name);
+    }
+    if (self->ended_count == self->layout->size) {
+        signal_launcher(self, SIGTERM);
+    } else if (must_end(self)) {
+        hydra_watch_end_soon(self->hydra, self->process);
+    }
+    return hydra_watch_deadline(self->hydra);
+}
+
 static void wait_for_launcher(remote_job *self)
 {
     while (self->process) {
+        const int64_t hydra_time = self->hydra ? tend_hydra(self) : NEVER;
         const int64_t now = clock_now();
         if (now >= self->deadlines.kill_time) {
             kill(self->process, SIGKILL);
@@ -186,8 +233,9 @@ static void wait_for_launcher(remote_job *self)
                 ask_to_end(self);
             }
         }
-        observe(self, has_asked_to_end(&self->deadlines) ? self->deadlines.kill_time
-                                                         : self->deadlines.ask_time);
+        const int64_t end_time = has_asked_to_end(&self->deadlines) ? self->deadlines.kill_time
+                                                                    : self->deadlines.ask_time;
+        observe(self, clock_earlier(end_time, hydra_time));
     }
 }
 
@@ -244,8 +292,8 @@ static _Noreturn void conclude(const remote_job *self)
     _exit(status);
 }
 
-void remote_job_run(const command_line *command, output_format format, const job_layout *layout,
-                    int timeout_seconds)
+void remote_job_run(launcher_kind kind, const command_line *command, output_format format,
+                    const job_layout *layout, int timeout_seconds)
 {
     remote_job self = {
         .launcher = basename(command->words[0]),
@@ -256,6 +304,7 @@ void remote_job_run(const command_line *command, output_format format, const job
         .outcome = exit_status_new(layout->size),
         .has_ended = allocate(layout->size, sizeof(bool)),
         .deadlines = deadlines_new(timeout_seconds),
+        .hydra = kind == LAUNCHER_HYDRA ? hydra_watch_new(layout->size) : NULL,
     };
     start_launcher(&self, command, format);
     wait_for_launcher(&self);

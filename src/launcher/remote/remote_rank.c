@@ -9,6 +9,7 @@
 #include "launcher/options.h"
 #include "launcher/placement.h"
 #include "launcher/quit.h"
+#include "launcher/remote/hydra_shim.h"
 #include "launcher/remote/monitor.h"
 #include "launcher/remote/prterun.h"
 #include "launcher/remote/srun.h"
@@ -45,7 +46,7 @@ static void add_counts(command_line *command, const job_layout *layout)
     free(text);
 }
 
-static char *own_path(void)
+char *remote_rank_own_path(void)
 {
     char *self = realpath("/proc/self/exe", NULL);
     if (!self) {
@@ -58,7 +59,7 @@ static char *own_path(void)
 void remote_rank_add_command(command_line *command, const job_description *job,
                              const job_layout *layout)
 {
-    char *self = own_path();
+    char *self = remote_rank_own_path();
     command_add(command, "%s", self);
     command_add(command, FLAG);
     add_counts(command, layout);
@@ -83,13 +84,13 @@ static job_layout read_layout(char *counts, bool cyclic)
     return layout;
 }
 
-static int read_rank(int size)
+int remote_rank_number(int size)
 {
-    const char *text = getenv("PMIX_RANK");
+    const char *text = getenv(getenv("PMIX_RANK") ? "PMIX_RANK" : "PMI_RANK");
     const long rank = text ? strtol(text, NULL, 10) : -1;
     if (rank < 0 || rank >= size) {
-        quit(STATUS_FAILED, "the launcher gave this rank no PMIx server. Check that `srun "
-                            "--mpi=list` shows pmix, and leave " FLAG " to mpirun itself.");
+        quit(STATUS_FAILED, "the launcher gave this rank no PMIx or PMI-1 server. Check that `srun "
+                            "--mpi=list` shows pmix or pmi2, and leave " FLAG " to mpirun itself.");
     }
     return (int)rank;
 }
@@ -138,13 +139,13 @@ static _Noreturn void fail_to_start(const char *program)
 static _Noreturn void become_rank(job_description *job, rank_place place)
 {
     const char *who = introduce("rank", place.rank);
-    const bool under_prterun = !srun_in_allocation();
-    if (under_prterun) {
+    const bool under_slurm = srun_in_allocation();
+    if (!under_slurm && getenv("PMIX_RANK")) {
         prterun_follow_daemon();
-        setenv(WEFT_MPIRUN_VARIABLE, own_path(), true);
+        setenv(WEFT_MPIRUN_VARIABLE, remote_rank_own_path(), true);
     }
     const job_part *part = find_part(job, place);
-    monitor_start(place.rank, (int)(part - job->parts), under_prterun);
+    monitor_start(place.rank, (int)(part - job->parts), !under_slurm);
 
     rank_program program = program_prepare(job, part);
     hwloc_topology_t topology = placement_load_topology();
@@ -159,7 +160,7 @@ static _Noreturn void become_rank(job_description *job, rank_place place)
 /* prterun has prepared its variables and its folder, and has found the program. */
 static _Noreturn void become_spawned(char **words)
 {
-    const int rank = read_rank(MOST_RANKS_ON_HOSTS);
+    const int rank = remote_rank_number(MOST_RANKS_ON_HOSTS);
     introduce("spawned rank", rank);
     prterun_follow_daemon();
     monitor_start_spawned(rank);
@@ -173,6 +174,7 @@ static _Noreturn void become_spawned(char **words)
 
 void remote_rank_run_if_asked(int count, char **words)
 {
+    hydra_shim_start_if_asked(&count, &words);
     if (count > 2 && strcmp(words[1], WEFT_SPAWNED_FLAG) == 0) {
         become_spawned(words + 2);
     }
@@ -188,5 +190,5 @@ void remote_rank_run_if_asked(int count, char **words)
     job_description job = {0};
     options_parse(&job, count - (FIRST_USER_WORD - 1), words + (FIRST_USER_WORD - 1));
     const job_layout layout = read_layout(words[COUNTS_WORD], job.policy.cyclic);
-    become_rank(&job, layout_place(&layout, read_rank(layout.size)));
+    become_rank(&job, layout_place(&layout, remote_rank_number(layout.size)));
 }

@@ -52,16 +52,27 @@ static char *find_tool(const char *name)
     return path;
 }
 
+/* What one of Slurm's commands prints, as a new string, or NULL if it fails. */
+static char *ask_slurm(const char *question)
+{
+    FILE *answer = require_memory(popen(question, "re"));
+    char *text = NULL;
+    size_t room = 0;
+    const bool answered = getdelim(&text, &room, '\0', answer) > 0;
+    if (pclose(answer) > 0 || !answered) {
+        free(text);
+        return NULL;
+    }
+    return text;
+}
+
 /* Only Slurm knows every form of its ranges. It takes this one from the environment. */
 static host_list list_allocation(void)
 {
     free(find_tool("srun"));
     free(find_tool("scontrol"));
-    FILE *names = require_memory(popen("scontrol show hostnames", "re"));
-    char *text = NULL;
-    size_t room = 0;
-    const bool answered = getdelim(&text, &room, '\0', names) > 0;
-    if (pclose(names) > 0 || !answered) {
+    char *text = ask_slurm("scontrol show hostnames");
+    if (!text) {
         quit(STATUS_FAILED, "`scontrol show hostnames` did not list the allocation's hosts. Check "
                             "SLURM_JOB_NODELIST, or pass --host localhost to run on this machine.");
     }
@@ -144,6 +155,16 @@ static char *list_nodes(const job_layout *layout)
     return path;
 }
 
+/* Slurm is often built without PMIx. Its pmi2 plugin also serves PMI-1. Before 22.05 the list is on
+ * stderr. */
+static const char *choose_plugin(void)
+{
+    char *plugins = ask_slurm("srun --mpi=list 2>&1");
+    const bool lacks_pmix = plugins && !strstr(plugins, "pmix") && strstr(plugins, "pmi2");
+    free(plugins);
+    return lacks_pmix ? "pmi2" : "pmix";
+}
+
 command_line srun_command(const job_description *job, const job_layout *layout)
 {
     /* srun would try to obey the allocation's own layout as well. */
@@ -153,11 +174,12 @@ command_line srun_command(const job_description *job, const job_layout *layout)
     char *srun = find_tool("srun");
     char *nodes = list_nodes(layout);
     command_add(&command, "%s", srun);
+    command_add(&command, "--mpi=%s", choose_plugin());
     /* --overlap shares the CPUs with other steps, such as the shell that mpirun was typed in.
      * --disable-status passes the first Ctrl-C on. Ranks bind themselves. --error overrides
      * the variables that would send the monitors' reports to a file. */
     command_add_flags(&command,
-                      "--mpi=pmix --kill-on-bad-exit=1 --overcommit --overlap "
+                      "--kill-on-bad-exit=1 --overcommit --overlap "
                       "--disable-status --cpu-bind=none --export=ALL --input=0 --error=all");
     /* srun counts the hosts in the list, and from 23.11.4 refuses --nodes beside it. */
     command_add(&command, "--ntasks=%d", layout->size);

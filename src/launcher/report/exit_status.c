@@ -209,6 +209,14 @@ void exit_status_record_spawned_failure(job_exit_status *outcome, int status)
     set_cause(outcome, CAUSE_STATUS, status, "a spawned job ended with status %d.", status);
 }
 
+void exit_status_record_silence(job_exit_status *outcome, int rank, const char *host_name)
+{
+    set_cause(outcome, CAUSE_DISCONNECTED, STATUS_FAILED,
+              "nothing has been heard of rank %d on %s for a minute. Check that host and the link "
+              "to it, and do not trust the job's results.",
+              rank, host_name);
+}
+
 void exit_status_record_signal(job_exit_status *outcome, int signal_number)
 {
     set_cause(outcome, CAUSE_STOPPED, STATUS_SIGNAL + signal_number, "the job was ended by %s.",

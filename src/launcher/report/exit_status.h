@@ -50,6 +50,7 @@ void exit_status_record_rank_end(job_exit_status *outcome, int rank, int wait_st
 
 void exit_status_record_start_failure(job_exit_status *outcome, const char *program, int error);
 void exit_status_record_spawned_failure(job_exit_status *outcome, int status);
+void exit_status_record_silence(job_exit_status *outcome, int rank, const char *host_name);
 void exit_status_record_signal(job_exit_status *outcome, int signal_number);
 
 /* `where` is whole lines that say where the ranks wait. */

@@ -24,7 +24,6 @@ typedef struct {
 typedef struct {
     unsigned job;
     unsigned rank;
-    char stream[4]; /* "out" or "err" */
     text_buffer text;
 } rank_line;
 
@@ -139,7 +138,6 @@ static size_t read_tag(remote_output *self, const char *text, size_t length, ran
         strncmp(rest, "]<stderr>: ", strlen(output)) != 0) {
         return 0;
     }
-    memcpy(key->stream, rest + strlen("]<std"), sizeof key->stream - 1);
     memcpy(self->run, tag, name + 1);
     return rest + strlen(output) - tag;
 }
@@ -160,7 +158,8 @@ static void pass_line_on(remote_output *self, rank_line *line)
     if (text->length > 0 && self->format.tagged) {
         char tag[64];
         append(&self->ready, tag,
-               sprintf(tag, "[%u,%u]<std%s>: ", line->job, line->rank, line->stream));
+               sprintf(tag, "[%u,%u]<std%s>: ", line->job, line->rank,
+                       self->format.is_stderr ? "err" : "out"));
         append(text, "\n", text->bytes[text->length - 1] != '\n');
     }
     if (text->length > 0) {

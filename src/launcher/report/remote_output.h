@@ -1,5 +1,5 @@
-/* Turns one stream of srun's or prterun's output into what the ranks wrote, and takes the monitors'
- * event lines (event_line.h) out of it. */
+/* Turns one stream of the other launcher's output into what the ranks wrote, and takes the
+ * monitors' event lines (event_line.h) out of it. */
 #pragma once
 
 #include "base/base.h"
@@ -7,6 +7,7 @@
 typedef struct {
     bool from_srun;
     bool tagged; /* whether the user wants each line to begin with its rank */
+    bool is_stderr;
 } output_format;
 
 typedef struct remote_output remote_output;

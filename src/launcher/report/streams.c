@@ -83,6 +83,7 @@ static int open_launcher_channel(output_relay *relay, output_format format, bool
 {
     int ends[2];
     require(pipe2(ends, O_CLOEXEC), "make a pipe");
+    format.is_stderr = has_events;
     const bool is_final = format.from_srun && !has_events;
     relay_add_launcher(relay, ends[0], is_final ? NULL : remote_output_new(format), has_events);
     return ends[1];

@@ -217,12 +217,12 @@ static const int *universe_size(void)
     return client.universe_size < 1 ? NULL : &client.universe_size;
 }
 
+/* A launcher that hears of an abort drops what the other ranks' monitors have yet to report, such
+ * as the death that has caused it. */
 static void abort_job(int code, int status)
 {
-    if (join_monitor()) {
-        weft_monitor_abort(code);
-    }
-    if (weft_pmi_is_open()) {
+    const bool is_left_to_mpirun = join_monitor() && weft_monitor_abort(code);
+    if (!is_left_to_mpirun && weft_pmi_is_open()) {
         weft_pmi_abort(status);
     }
 }
