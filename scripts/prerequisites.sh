@@ -146,3 +146,11 @@ require_peers() {
             "be skipped."
     fi
 }
+
+# Makes sure of programs that others have built for MPICH, which tests/mpich runs on Weft.
+require_mpich_packages() {
+    require_peer mpich-python bin/python python=3.12 mpich=5.0.1 mpi4py=4.1 \
+        'h5py=3.16=mpi_mpich*' petsc4py=3.25 &&
+        require_unpacked "${XDG_CACHE_HOME:-$HOME/.cache}/weft/netpipe" \
+            "$(dpkg --print-architecture)" netpipe-mpich2
+}

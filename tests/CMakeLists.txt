@@ -130,7 +130,7 @@ foreach(folder base runtime datatype op kernels buffer check transport engine p2
 endforeach()
 # These build programs as users do, and such a program cannot load a library with sanitizers.
 if(NOT CMAKE_C_FLAGS MATCHES -fsanitize)
-    foreach(folder fortran mpich/fortran wrappers info packaging)
+    foreach(folder fortran wrappers info packaging mpich mpich/fortran)
         add_subdirectory(${folder})
     endforeach()
 endif()

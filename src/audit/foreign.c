@@ -1,24 +1,29 @@
 #include "audit/foreign.h"
 
+#include "audit/process.h"
 #include "base/base.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
-static char description[PATH_MAX + 64];
+static const char *maker;
+static text_buffer library;
+static uintptr_t page_size;
+
+/* The program may change its variables, after which this could not be found. */
+__attribute__((constructor)) static void note_page_size(void)
+{
+    page_size = process_auxiliary(AT_PAGESZ);
+}
 
 static void refuse(void)
 {
-    dprintf(STDERR_FILENO,
-            "weft: %s uses %s, and Weft can stand in only for MPICH's ABI and the standard one. "
-            "Rebuild it with Weft's mpicc, install a build of it for MPICH, or start it with that "
-            "library's own mpirun.\n",
-            program_invocation_short_name, description);
-    _exit(1);
+    process_say((const char *[]){
+        process_name(), " uses ", maker, " (", library.text,
+        "), and Weft can stand in only for shared libraries of MPICH's ABI or the standard one. "
+        "Rebuild it with Weft's mpicc, install a build of it for MPICH, or start it with that "
+        "library's own mpirun.",
+        NULL});
+    system_call(SYS_exit_group, 1, 0, 0);
 }
 
 /* Whoever looks the symbol up from now on finds `refuse`. The loader's own hook for that is not
@@ -26,34 +31,35 @@ static void refuse(void)
 static void divert(const struct link_map *map, elf_symbol *symbol)
 {
     const elf_segment *segment = object_segment(map, PT_LOAD, symbol);
-    const unsigned flags = segment ? segment->p_flags : PF_R | PF_W | PF_X;
-    const int protection =
-        PROT_READ | (flags & PF_W ? PROT_WRITE : 0) | (flags & PF_X ? PROT_EXEC : 0);
-    char *page = (char *)((uintptr_t)&symbol->st_value & -(uintptr_t)getpagesize());
-    if (mprotect(page, 1, PROT_READ | PROT_WRITE) != 0) {
+    const uintptr_t page = (uintptr_t)&symbol->st_value & -page_size;
+    if (!segment || system_call(SYS_mprotect, page, 1, PROT_READ | PROT_WRITE) != 0) {
         refuse();
+        return;
     }
     symbol->st_value = (uintptr_t)refuse - map->l_addr;
-    mprotect(page, 1, protection);
+    const unsigned flags = segment->p_flags;
+    system_call(SYS_mprotect, page, 1,
+                PROT_READ | (flags & PF_W ? PROT_WRITE : 0) | (flags & PF_X ? PROT_EXEC : 0));
 }
 
 /* These define all of MPI, but only to pass each call to a library that they load. */
 static bool is_adapter(const char *path)
 {
-    return strcasestr(path, "mpitrampoline") || strcasestr(path, "wi4mpi");
+    return after_last(path, "mpitrampoline") || after_last(path, "wi4mpi");
 }
 
 void refuse_if_foreign(const struct link_map *map)
 {
-    /* Profilers and serial stubs define MPI_Init too, but not this. */
-    if (!object_symbol(map, "PMPI_Init") || object_symbol(map, WEFT_MARK) ||
+    /* Profilers and serial stubs define MPI_Init too, but not PMPI_Init. Only Weft has that MPIX_
+     * call. */
+    if (!object_symbol(map, "PMPI_Init") || object_symbol(map, "MPIX_Type_dump") ||
         is_adapter(map->l_name)) {
         return;
     }
-    snprintf(description, sizeof description, "%s (%s)",
-             object_symbol(map, "ompi_mpi_comm_world") ? "Open MPI" : "another MPI library",
-             *map->l_name ? map->l_name : "linked into the program");
-    if (!*map->l_name) { /* Its calls are bound already. */
+    maker = object_symbol(map, "ompi_mpi_comm_world") ? "Open MPI" : "another MPI library";
+    library.length = 0;
+    append(&library, *map->l_name ? map->l_name : "linked statically");
+    if (!*map->l_name) { /* The program's calls are bound already. */
         refuse();
     }
     static const char *const starts[] = {"MPI_Init",  "MPI_Init_thread",  "MPI_Session_init",

@@ -1,8 +1,8 @@
 #include "audit/object.h"
 
-#include <dlfcn.h>
-#include <fnmatch.h>
-#include <string.h>
+#include "audit/process.h"
+
+#include <errno.h>
 
 uintptr_t object_entry(const struct link_map *map, int64_t tag)
 {
@@ -19,6 +19,12 @@ static void *table(const struct link_map *map, int64_t tag)
 {
     const uintptr_t address = object_entry(map, tag);
     return (void *)(address && address < map->l_addr ? address + map->l_addr : address);
+}
+
+const char *object_run_path(const struct link_map *map)
+{
+    const uintptr_t offset = object_entry(map, DT_RUNPATH) ?: object_entry(map, DT_RPATH);
+    return offset ? (const char *)table(map, DT_STRTAB) + offset : "";
 }
 
 /* The beginning of a DT_GNU_HASH table. A Bloom filter, the buckets and the chains follow. */
@@ -76,32 +82,37 @@ elf_symbol *object_symbol(const struct link_map *map, const char *name)
     const symbol_range range = candidates(map, name);
     for (uint32_t index = range.first; index < range.end; index++) {
         elf_symbol *symbol = &symbols[index];
-        if (symbol->st_shndx != SHN_UNDEF && strcmp(names + symbol->st_name, name) == 0) {
+        if (symbol->st_shndx != SHN_UNDEF && equal(names + symbol->st_name, name)) {
             return symbol;
         }
     }
     return NULL;
 }
 
-bool object_needs(const struct link_map *map, const char *pattern)
+static bool matches(const char *name, const char *prefix, const char *part)
+{
+    return after(name, prefix) && after_last(name, part);
+}
+
+bool object_needs(const struct link_map *map, const char *prefix, const char *part)
 {
     const char *names = table(map, DT_STRTAB);
     for (const ElfW(Dyn) *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == DT_NEEDED && fnmatch(pattern, names + entry->d_un.d_val, 0) == 0) {
+        if (entry->d_tag == DT_NEEDED && matches(names + entry->d_un.d_val, prefix, part)) {
             return true;
         }
     }
     return false;
 }
 
-bool object_imports(const struct link_map *map, const char *pattern)
+bool object_imports(const struct link_map *map, const char *prefix, const char *part)
 {
     const elf_symbol *symbols = table(map, DT_SYMTAB);
     const char *names = table(map, DT_STRTAB);
     const symbol_range hashed = candidates(map, NULL);
     for (uint32_t index = 0; index < hashed.first || index < hashed.end; index++) {
         if (symbols[index].st_shndx == SHN_UNDEF &&
-            fnmatch(pattern, names + symbols[index].st_name, 0) == 0) {
+            matches(names + symbols[index].st_name, prefix, part)) {
             return true;
         }
     }
@@ -121,14 +132,22 @@ bool object_exports_tls(const struct link_map *map)
     return false;
 }
 
+/* Nearly every library is linked at address 0, and so has its headers at its base. Linux tells
+ * whether that can be read, when it is given it as a path. */
+static const ElfW(Ehdr) * header_of(const struct link_map *map)
+{
+    const ElfW(Ehdr) *header = (const void *)map->l_addr;
+    const bool readable = header && system_call(SYS_faccessat, -1, map->l_addr, 0) != -EFAULT;
+    return readable && after((const char *)header->e_ident, ELFMAG) &&
+                   header->e_phoff == sizeof *header
+               ? header
+               : NULL;
+}
+
 const elf_segment *object_segment(const struct link_map *map, unsigned type, const void *address)
 {
-    Dl_info place;
-    if (!dladdr(map->l_ld, &place) || memcmp(place.dli_fbase, ELFMAG, SELFMAG) != 0) {
-        return NULL;
-    }
-    const ElfW(Ehdr) *header = place.dli_fbase;
-    if (header->e_phoff != sizeof *header) { /* Old versions of patchelf move the table. */
+    const ElfW(Ehdr) *header = header_of(map);
+    if (!header) {
         return NULL;
     }
     const elf_segment *segments = (const void *)(header + 1);

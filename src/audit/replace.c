@@ -1,114 +1,109 @@
 #include "audit/replace.h"
 
+#include "audit/process.h"
 #include "base/base.h"
 
-#include <dlfcn.h>
-#include <fcntl.h>
-#include <fnmatch.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
+#define AUDITOR "libweft_audit.so"
 #define STANDARD_ABI "libmpi_abi.so.1"
 
-/* The first row that matches applies. Debian's names have "mpich" in them, and Cray's a compiler.
- * MVAPICH's version is 0 from its release 3 on. MPICH's libmpicxx works over Weft as it is. */
+/* A file's name is its stem and its version, and may go on, as in libmpi.so.12.6.2. Debian's stems
+ * have "mpich" in them, and Cray's end with a compiler. MVAPICH's version is 0 from its release 3
+ * on. MPICH's libmpicxx works over Weft as it is. */
 static const struct {
-    const char *pattern;
+    const char *stem;
+    const char *version;
     const char *own;
 } replacements[] = {
-    {STANDARD_ABI, STANDARD_ABI},
-    {STANDARD_ABI ".*", STANDARD_ABI},
-    {"libmpi.so.12*", "libmpi.so.12"},
-    {"libmpi.so.0*", "libmpi.so.12"},
-    {"libmpi_*.so.12*", "libmpi.so.12"},
-    {"libmpich.so.12*", "libmpi.so.12"},
-    {"libmpifort.so.12*", "libmpifort.so.12"},
-    {"libmpifort.so.0*", "libmpifort.so.12"},
-    {"libmpifort_*.so.12*", "libmpifort.so.12"},
-    {"libmpichfort.so.12*", "libmpifort.so.12"},
+    {"libmpi_abi.", ".so.1", STANDARD_ABI},
+    {"libmpi.", ".so.12", "libmpi.so.12"},
+    {"libmpi.", ".so.0", "libmpi.so.12"},
+    {"libmpi_", ".so.12", "libmpi.so.12"},
+    {"libmpich.", ".so.12", "libmpi.so.12"},
+    {"libmpifort.", ".so.12", "libmpifort.so.12"},
+    {"libmpifort.", ".so.0", "libmpifort.so.12"},
+    {"libmpifort_", ".so.12", "libmpifort.so.12"},
+    {"libmpichfort.", ".so.12", "libmpifort.so.12"},
 };
 
 /* The folder that has this library and the others, with its last slash. */
-static char folder[PATH_MAX];
+static text_buffer folder;
 
-/* LD_AUDIT may name a link, or a path from a folder that the program will leave. */
+/* It is made absolute now, since the program may change its folder before it loads MPI. */
 __attribute__((constructor)) static void find_folder(void)
 {
-    Dl_info self;
-    if (dladdr(folder, &self) && realpath(self.dli_fname, folder)) {
-        strrchr(folder, '/')[1] = '\0';
+    const char *list = process_variable("LD_AUDIT");
+    const char *end = after_last(list, "/" AUDITOR);
+    if (!end) {
+        return;
     }
+    const char *path = end -= sizeof AUDITOR - 1;
+    while (path > list && path[-1] != ':') {
+        path--;
+    }
+    const long bytes =
+        *path == '/' ? 0 : system_call(SYS_getcwd, (uintptr_t)folder.text, sizeof folder.text, 0);
+    if (bytes > 0) {
+        folder.length = bytes - 1;
+        append(&folder, "/");
+    }
+    append_until(&folder, path, end);
 }
 
-static bool is_weft(const char *path)
+/* The loader holds its lock while it calls the auditor, and while it uses the answer. */
+static text_buffer scratch;
+
+static const char *path_of(const char *start, const char *end, const char *more)
 {
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
-        return false;
-    }
-    const size_t size = lseek(file, 0, SEEK_END);
-    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
-    close(file);
-    if (bytes == MAP_FAILED) {
-        return false;
-    }
-    const bool found = memmem(bytes, size, WEFT_MARK, sizeof WEFT_MARK);
-    munmap(bytes, size);
-    return found;
+    scratch.length = 0;
+    append_until(&scratch, start, end);
+    return append(&scratch, more);
 }
 
-/* Whether the loader would find some Weft under this name by itself. */
-static bool finds_weft(const char *name, struct link_map *asker)
+static bool is_wefts_folder(const char *start, const char *end)
 {
-    if (strchr(name, '/')) {
-        return is_weft(name);
-    }
-    Dl_serinfo sizes;
-    Dl_serinfo *search = dlinfo(asker, RTLD_DI_SERINFOSIZE, &sizes) ? NULL : malloc(sizes.dls_size);
-    if (!search) {
-        return false;
-    }
-    *search = sizes;
-    dlinfo(asker, RTLD_DI_SERINFO, search);
-    char path[PATH_MAX];
-    bool exists = false;
-    for (unsigned index = 0; index < search->dls_cnt && !exists; index++) {
-        snprintf(path, sizeof path, "%s/%s", search->dls_serpath[index].dls_name, name);
-        exists = access(path, R_OK) == 0;
-    }
-    free(search);
-    return exists && is_weft(path);
+    return file_exists(path_of(start, end, "/../bin/weft-info"));
 }
 
-static const char *replacement_for(const char *name)
+static bool lists_wefts_folder(const char *list)
 {
-    for (size_t index = 0; index < weft_length_of(replacements); index++) {
-        if (fnmatch(replacements[index].pattern, basename(name), 0) == 0) {
-            return replacements[index].own;
+    for (const char *end; *list; list = *end ? end + 1 : end) {
+        end = item_end(list);
+        if (end > list && is_wefts_folder(list, end)) {
+            return true;
         }
     }
-    return NULL;
+    return false;
 }
 
-const char *replace_library(const char *name, struct link_map *asker)
+/* Whether the program has chosen some installation of Weft for itself. */
+static bool has_own_weft(const char *name, const char *file, const struct link_map *asker)
 {
-    static char path[PATH_MAX + NAME_MAX]; /* The loader holds its lock while it uses this. */
-    if (!strstr(basename(name), "libmpi")) {
-        return name;
+    return file > name ? is_wefts_folder(name, file)
+                       : lists_wefts_folder(object_run_path(asker)) ||
+                             lists_wefts_folder(process_variable("LD_LIBRARY_PATH"));
+}
+
+/* A link such as lib/libmpi.so has the version of the file beside it. */
+static bool has_version(const char *name, const char *file, const char *version)
+{
+    const char *rest = after_last(file, version);
+    if (rest) {
+        return !*rest || *rest == '.';
     }
-    /* Only the target of a link such as lib/libmpi.so tells whose library it is. */
-    const char *own = replacement_for(name);
-    if (!own && strchr(name, '/') && realpath(name, path)) {
-        own = replacement_for(path);
+    rest = after_last(file, ".so");
+    return file > name && rest && !*rest && file_exists(path_of(name, rest - 3, version));
+}
+
+const char *replace_library(const char *name, const struct link_map *asker)
+{
+    const char *file = after_last(name, "/") ?: name;
+    for (size_t row = 0; row < weft_length_of(replacements); row++) {
+        const char *own = replacements[row].own;
+        if (after(file, replacements[row].stem) &&
+            has_version(name, file, replacements[row].version)) {
+            const bool stays = equal(own, STANDARD_ABI) && has_own_weft(name, file, asker);
+            return stays ? name : path_of(folder.text, NULL, own);
+        }
     }
-    /* A program that was linked with another installation of Weft keeps it. */
-    if (!own || (strcmp(own, STANDARD_ABI) == 0 && finds_weft(name, asker))) {
-        return name;
-    }
-    snprintf(path, sizeof path, "%s%s", folder, own);
-    return path;
+    return name;
 }

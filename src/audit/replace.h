@@ -5,4 +5,4 @@
 
 /* The file to load for a name that `asker` wants. It is `name` itself, unless Weft replaces that.
  */
-const char *replace_library(const char *name, struct link_map *asker);
+const char *replace_library(const char *name, const struct link_map *asker);

@@ -1,13 +1,10 @@
 #include "audit/static_tls.h"
 
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/auxv.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include "audit/process.h"
 
+#include <fcntl.h>
+
+#define TUNABLES "GLIBC_TUNABLES"
 #define TUNABLE "glibc.rtld.optional_static_tls="
 
 enum {
@@ -15,47 +12,74 @@ enum {
     USUAL_NEED = 768,    /* libc, the C++ and OpenMP runtimes and Weft take less together */
 };
 
-static char **arguments;
-
-/* glibc gives constructors the arguments of main. */
-__attribute__((constructor)) static void note_arguments(int count, char **words)
-{
-    (void)count;
-    arguments = words;
-}
-
 /* The last value in the list is the one that glibc takes. */
-static size_t reserve_in(const char *tunables)
+static size_t current_reserve(void)
 {
-    size_t reserve = USUAL_RESERVE;
-    for (const char *rest = tunables; rest && (rest = strstr(rest, TUNABLE));) {
-        rest += strlen(TUNABLE);
-        reserve = strtoul(rest, NULL, 0);
+    const char *digit = after_last(process_variable(TUNABLES), TUNABLE);
+    size_t reserve = digit ? 0 : USUAL_RESERVE;
+    for (; digit && *digit >= '0' && *digit <= '9'; digit++) {
+        reserve = reserve * 10 + (*digit - '0');
     }
     return reserve;
 }
 
-/* The name that the program was started by, which it can see, unless that is a script's. */
-static const char *own_program(char resolved[PATH_MAX])
+static void append_number(text_buffer *buffer, size_t number)
 {
-    const char *started = (const char *)getauxval(AT_EXECFN);
-    struct stat named;
-    struct stat running;
-    const bool same = stat(started, &named) == 0 && stat("/proc/self/exe", &running) == 0 &&
-                      named.st_dev == running.st_dev && named.st_ino == running.st_ino;
-    return same || !realpath("/proc/self/exe", resolved) ? started : resolved;
+    size_t power = 1;
+    while (number / power >= 10) {
+        power *= 10;
+    }
+    for (; power > 0; power /= 10) {
+        append(buffer, (char[]){(char)('0' + number / power % 10), '\0'});
+    }
 }
 
-static void start_again(const char *tunables, size_t reserve)
+/* The name that the program was started by, which it can see. For a script, Linux has put the
+ * interpreter before the arguments. */
+static const char *own_program(void)
 {
-    char *more;
-    char resolved[PATH_MAX];
-    if (asprintf(&more, "%s%s" TUNABLE "%zu", tunables ? tunables : "", tunables ? ":" : "",
-                 reserve) > 0) {
-        setenv("GLIBC_TUNABLES", more, true);
-        execv(own_program(resolved), arguments);
-        free(more);
+    const char *started = (const char *)process_auxiliary(AT_EXECFN);
+    char first[3] = "";
+    const long file = system_call(SYS_openat, AT_FDCWD, (uintptr_t)started, O_RDONLY | O_CLOEXEC);
+    if (file >= 0) {
+        system_call(SYS_read, file, (uintptr_t)first, 2);
+        system_call(SYS_close, file, 0, 0);
     }
+    return equal(first, "#!") ? process_arguments[0] : started;
+}
+
+static void start_again(size_t reserve)
+{
+    static text_buffer setting;
+    setting.length = 0;
+    append(&setting, TUNABLES "=");
+    append(&setting, process_variable(TUNABLES));
+    append(&setting, *process_variable(TUNABLES) ? ":" TUNABLE : TUNABLE);
+    append_number(&setting, reserve);
+    if (setting.length == sizeof setting.text - 1) {
+        return;
+    }
+    size_t count = 0;
+    while (process_variables[count]) {
+        count++;
+    }
+    const char *variables[count + 2];
+    const char **next = variables;
+    *next++ = setting.text;
+    for (char **entry = process_variables; *entry; entry++) {
+        if (!after(*entry, TUNABLES "=")) {
+            *next++ = *entry;
+        }
+    }
+    *next = NULL;
+    system_call(SYS_execve, (uintptr_t)own_program(), (uintptr_t)process_arguments,
+                (uintptr_t)variables);
+}
+
+/* A program that is ld.so's argument has no AT_BASE, and valgrind would not follow it. */
+static bool can_start_again(void)
+{
+    return process_auxiliary(AT_BASE) && !after_last(process_variable("LD_PRELOAD"), "vgpreload");
 }
 
 void reserve_static_tls(const struct link_map *map)
@@ -68,9 +92,7 @@ void reserve_static_tls(const struct link_map *map)
         return;
     }
     need += tls->p_memsz + tls->p_align;
-    const char *tunables = getenv("GLIBC_TUNABLES");
-    /* A program that was started as ld.so's argument has no AT_BASE, and has lost that command. */
-    if (need + USUAL_RESERVE > USUAL_NEED + reserve_in(tunables) && getauxval(AT_BASE)) {
-        start_again(tunables, need + USUAL_RESERVE);
+    if (need + USUAL_RESERVE > USUAL_NEED + current_reserve() && can_start_again()) {
+        start_again(need + USUAL_RESERVE);
     }
 }

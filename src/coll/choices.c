@@ -2,6 +2,7 @@
 
 #include "base/plain.h"
 #include "base/trace.h"
+#include "object/abi.h"
 #include "object/handle.h"
 
 #define NAME(algorithm) #algorithm,
@@ -14,6 +15,7 @@ void weft_report_choice(const weft_plan *plan, weft_choice choice)
                    weft_choice_names[choice], plan->size,
                    weft_plain(weft_comm_name(plan->request->comm)).text);
     }
-    const int communicator = weft_handle_toint(weft_comm_known_as(plan->request->comm)->handle);
+    const int communicator = weft_handle_toint(
+        weft_program_abi.handle_out(weft_comm_known_as(plan->request->comm)->handle));
     weft_report(WEFT_ALGORITHM_CHOSEN, &(weft_choice_facts){communicator, choice, plan->size});
 }

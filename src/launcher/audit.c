@@ -7,6 +7,7 @@
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 typedef ElfW(Shdr) elf_section;
@@ -20,7 +21,7 @@ static bool read_section(int file, const ElfW(Ehdr) * header, size_t index, elf_
 
 /* Whether the names in a program's dynamic section include the standard ABI's library, and a run
  * path to `folder`. */
-static bool is_linked_with(int file, const char *folder)
+static bool names_library(int file, const char *folder)
 {
     ElfW(Ehdr) header;
     if (read(file, &header, sizeof header) != sizeof header ||
@@ -43,6 +44,19 @@ static bool is_linked_with(int file, const char *folder)
     return found;
 }
 
+static bool is_linked_with(const char *path, const char *folder)
+{
+    struct stat status;
+    const bool is_program =
+        stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_mode & S_IXUSR;
+    const int file = is_program ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    const bool linked = file >= 0 && names_library(file, folder);
+    if (file >= 0) {
+        close(file);
+    }
+    return linked;
+}
+
 /* The lib folder beside mpirun's bin. */
 static char *library_folder(void)
 {
@@ -54,24 +68,55 @@ static char *library_folder(void)
     return folder;
 }
 
-/* A program that mpicc has linked is spared, since before glibc 2.35 any auditor slows every call
- * between shared objects. */
-void audit_program(const char *path, environment *variables)
+static void add_auditor(environment *variables, const char *folder)
 {
-    char *folder = library_folder();
-    char *auditor = format_text("%s/libweft_audit.so", folder);
-    const char *others = environment_get(variables, "LD_AUDIT");
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (weft_settings.replace_mpi && !(others && strstr(others, "libweft_audit.so")) &&
-        !(file >= 0 && is_linked_with(file, folder))) {
-        char *all =
-            format_text("%s%s%s", others ? others : "", others && *others ? ":" : "", auditor);
+    const char *others = environment_get(variables, "LD_AUDIT") ?: "";
+    if (!strstr(others, "libweft_audit.so")) {
+        char *all = format_text("%s%s%s/libweft_audit.so", others, *others ? ":" : "", folder);
         environment_set(variables, "LD_AUDIT", all);
         free(all);
     }
-    if (file >= 0) {
-        close(file);
+}
+
+/* The auditor cannot reach a library that is linked statically, or is in a container. MPICH before
+ * 5 and its kin would then make each rank a job by itself. Given a PMI_PORT with no colon, they
+ * print it and fail. Where the launcher really serves PMI-1, they run as one job. */
+static void stop_hidden_mpich(environment *variables)
+{
+    if (!environment_get(variables, "PMI_FD") && !environment_get(variables, "PMI_PORT")) {
+        environment_set(variables, "PMI_PORT",
+                        "Weft's mpirun, which cannot replace this program's MPICH, since that is "
+                        "linked statically or is in a container. Link it dynamically, set LD_AUDIT "
+                        "in the container, or use MPICH's mpiexec.");
     }
-    free(auditor);
+}
+
+/* With any auditor, the function by which valgrind frees glibc's own memory frees some of the
+ * loader's, and valgrind blames the program. */
+static void spare_valgrind(environment *variables)
+{
+    const char *options = environment_get(variables, "VALGRIND_OPTS") ?: "";
+    if (!strstr(options, "--run-libc-freeres")) {
+        char *all = format_text("--run-libc-freeres=no %s", options);
+        environment_set(variables, "VALGRIND_OPTS", all);
+        free(all);
+    }
+}
+
+/* A program that mpicc has linked needs no auditor, whether it is the command or an argument of a
+ * tool or a script. Before glibc 2.35, any auditor slows every call between shared objects. */
+void audit_program(const char *path, char *const *arguments, environment *variables)
+{
+    char *folder = library_folder();
+    if (weft_settings.replace_mpi && !is_linked_with(path, folder)) {
+        stop_hidden_mpich(variables);
+        while (*arguments && !is_linked_with(*arguments, folder)) {
+            arguments++;
+        }
+        if (!*arguments) {
+            add_auditor(variables, folder);
+            spare_valgrind(variables);
+        }
+    }
     free(folder);
 }

@@ -5,4 +5,4 @@
 
 /* Adds libweft_audit.so to LD_AUDIT, unless WEFT_REPLACE_MPI is 0 or the program has no use for it.
  */
-void audit_program(const char *path, environment *variables);
+void audit_program(const char *path, char *const *arguments, environment *variables);

@@ -112,7 +112,7 @@ rank_program program_prepare(const job_description *job, const job_part *part)
     environment_merge(&program.variables, part->variables.entries);
     check_settings(&program.variables);
     program.path = find_program(&program);
-    audit_program(program.path, &program.variables);
+    audit_program(program.path, program.words + 1, &program.variables);
     return program;
 }
 

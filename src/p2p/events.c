@@ -2,6 +2,7 @@
 
 #include "base/plain.h"
 #include "base/trace.h"
+#include "object/abi.h"
 #include "object/handle.h"
 
 static void trace(const char *verb, const weft_comm *comm, weft_process other, int peer, int tag,
@@ -28,8 +29,9 @@ static void report(weft_event_kind event, const weft_comm *comm, weft_process ot
                    int tag, size_t bytes)
 {
     const void *handle = comm ? weft_comm_known_as(comm)->handle : MPI_COMM_NULL;
-    weft_report(event, &(weft_message_facts){weft_handle_toint(handle), peer, tag,
-                                             weft_transport_is_network(other), (MPI_Count)bytes});
+    weft_report(event,
+                &(weft_message_facts){weft_handle_toint(weft_program_abi.handle_out(handle)), peer,
+                                      tag, weft_transport_is_network(other), (MPI_Count)bytes});
 }
 
 void weft_report_send(const weft_request *send)

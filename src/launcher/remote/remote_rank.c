@@ -167,7 +167,7 @@ static _Noreturn void become_spawned(char **words)
     environment variables = {0};
     environment_merge(&variables, environ);
     (void)weft_settings_load(); /* MPI_Init reports a wrong one. */
-    audit_program(words[0], &variables);
+    audit_program(words[0], words + 1, &variables);
     execvpe(words[0], words, variables.entries);
     fail_to_start(words[0]);
 }

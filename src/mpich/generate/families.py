@@ -1,7 +1,7 @@
 """Reads constants.txt, and makes the C functions that translate each family of constants.
 
-FAMILY_in gives the standard's value for MPICH's, and FAMILY_out the reverse. Each is one to one over
-all ints, so a wrong value stays wrong, and can be turned back for its error message.
+FAMILY_in gives the standard's value for MPICH's, and FAMILY_out the reverse. Each is one to one
+over all ints, so a wrong value stays wrong, and can be turned back for its error message.
 """
 
 from dataclasses import dataclass, field
@@ -83,7 +83,7 @@ def number_functions(family: Family) -> list[str]:
     if family.name != "keyval":
         only_standard = sorted(set(pairs.values()) - set(pairs))
         only_mpich = sorted(set(pairs) - set(pairs.values()))
-        pairs |= dict(zip(only_standard, only_mpich))
+        pairs |= dict(zip(only_standard, only_mpich, strict=True))
     cases = {"in": {str(m): str(s) for m, s in pairs.items()}}
     cases["out"] = {s: m for m, s in cases["in"].items()}
     return [

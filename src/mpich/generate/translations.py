@@ -1,7 +1,7 @@
 """How each parameter passes between MPICH's ABI and the standard's.
 
-That follows from its C declaration, its kind and its name, which is the standard's. In the fragments
-of C, `@` is the parameter's name and `$1` the first of its arguments, as in src/api/generate.
+That follows from its C declaration, its kind and its name, which is the standard's. In the
+fragments of C, `@` is the parameter's name and `$1` the first of its arguments, as in src/api/generate.
 """
 
 import re
@@ -36,7 +36,14 @@ FAMILY_OF_NAME = {
     "status": "topology",
 }
 
-BUFFERS = ("in_buffer", "out_buffer", "in_varied", "out_varied", "in_typed", "out_typed")
+BUFFERS: tuple[str, ...] = (
+    "in_buffer",
+    "out_buffer",
+    "in_varied",
+    "out_varied",
+    "in_typed",
+    "out_typed",
+)
 BUFFERS += ("shares", "share", "in_element", "out_element")
 ONLY_WRITTEN = ("new", "out_", "maybe_", "constructed_", "predefined_")
 
@@ -80,9 +87,7 @@ def ints_in(family: str, count: str) -> Translation:
 
 
 def datatypes_out(count: str) -> Translation:
-    return array(
-        "int *@", f"mpich_datatypes_room(&@_, @, {count})", "mpich_datatypes_out(&@_, @);"
-    )
+    return array("int *@", f"mpich_datatypes_room(&@_, @, {count})", "mpich_datatypes_out(&@_, @);")
 
 
 def block_types(form: Form, parameter: Parameter) -> Translation:

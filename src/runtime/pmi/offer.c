@@ -80,7 +80,7 @@ static bool is_from_nearer_launcher(const char *name, ancestry ancestors)
 
 weft_pmi_offer weft_pmi_find_offer(void)
 {
-    if (!getenv("PMI_FD") && !getenv("PMI_PORT")) {
+    if (!getenv("PMI_FD") && !getenv("PMI_ID")) {
         return WEFT_PMI_ABSENT;
     }
     const ancestry ancestors = trace_ancestry();
