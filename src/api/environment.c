@@ -3,6 +3,7 @@
 #include "api/info.h"
 #include "api/work.h"
 #include "base/clock.h"
+#include "base/settings.h"
 #include "runtime/hardware.h"
 #include "runtime/runtime.h"
 
@@ -82,12 +83,14 @@ static int describe_process(const char *command, const char *arguments, weft_inf
     struct utsname system;
     uname(&system);
     weft_info_value folder;
+    const char *handler = weft_setting_given(weft_setting_of(&weft_settings.initial_errhandler));
     const char *const facts[][2] = {
         {"command", command},
         {"argv", arguments},
         {"host", weft_host_name()},
         {"arch", system.machine},
         {"wdir", getcwd(folder, MPI_MAX_INFO_VAL) ? folder : ""},
+        {"mpi_initial_errhandler", handler ? handler : ""},
     };
     for (size_t i = 0; i < weft_length_of(facts); i++) {
         WEFT_TRY(*facts[i][1] ? weft_info_set(info, facts[i][0], facts[i][1]) : MPI_SUCCESS);

@@ -15,10 +15,14 @@ typedef struct {
 
 static _Thread_local culprit blamed;
 
+/* A communicator has the initial handler until it is given another. */
 static weft_errhandler *handler_of(const weft_object *object)
 {
-    return object && object->errhandler ? object->errhandler
-                                        : weft_errhandler_of(MPI_ERRORS_ARE_FATAL);
+    if (object && object->errhandler) {
+        return object->errhandler;
+    }
+    return !object || object->kind == WEFT_KIND_COMM ? weft_errhandler_initial()
+                                                     : weft_errhandler_of(MPI_ERRORS_ARE_FATAL);
 }
 
 static culprit culprit_of(const weft_object *object)
@@ -72,7 +76,8 @@ int weft_raise(const weft_object *object, int error)
      * MPI_COMM_WORLD's, and it stays so for a program that has set no handler on MPI_COMM_SELF. */
     if (!object && weft_world.self) {
         const weft_object *self = &weft_world.self->object;
-        object = self->errhandler ? self : &weft_world.job->object;
+        const bool is_set = self->errhandler || handler_of(self)->handle != MPI_ERRORS_ARE_FATAL;
+        object = is_set ? self : &weft_world.job->object;
     }
     const culprit at_fault = blamed.handler ? blamed : culprit_of(object);
     blamed = (culprit){0};

@@ -141,7 +141,8 @@ static int check_stringtag(const char *tag)
 static int set_up_comm(const weft_info *info, weft_errhandler *handler, weft_comm **made)
 {
     if (*made) {
-        weft_object_set_errhandler(&(*made)->object, handler);
+        weft_object_set_errhandler(&(*made)->object,
+                                   handler ? handler : weft_errhandler_of(MPI_ERRORS_ARE_FATAL));
     }
     return weft_comm_take_hints(info, made);
 }

@@ -64,6 +64,9 @@ static const weft_setting table[] = {
     {"WEFT_REPLACE_MPI", &weft_settings.replace_mpi, "1", .words = "0|1",
      .help = "With 0, mpirun lets the ranks load the MPI library that they were built with.",
      .local = true},
+    {"WEFT_INITIAL_ERRHANDLER", &weft_settings.initial_errhandler, "mpi_errors_are_fatal",
+     .words = "mpi_errors_are_fatal|mpi_errors_abort|mpi_errors_return", .local = true,
+     .fixed = true, .help = "The error handler that applies until the program sets another."},
     {"WEFT_CC", .words = "COMMAND", .help = "The compiler that mpicc runs."},
     {"WEFT_CXX", .words = "COMMAND", .help = "The compiler that mpicxx and mpic++ run."},
     {"WEFT_FC", .words = "COMMAND", .help = "The compiler that mpifort, mpif90 and mpif77 run."},
@@ -212,6 +215,21 @@ int weft_setting_count(void)
 const weft_setting *weft_setting_at(int index)
 {
     return &table[index];
+}
+
+const weft_setting *weft_setting_of(const size_t *value)
+{
+    const weft_setting *row = table;
+    while (row->value != value) {
+        row++;
+    }
+    return row;
+}
+
+bool weft_setting_takes(const weft_setting *row, const char *text)
+{
+    size_t value;
+    return parse(row, text, &value) == MPI_SUCCESS;
 }
 
 int weft_setting_number(const weft_setting *row, size_t *value)

@@ -66,6 +66,7 @@ typedef struct {
     size_t find_deadlocks;
     size_t progress;
     size_t replace_mpi;
+    size_t initial_errhandler; /* 0 for MPI_ERRORS_ARE_FATAL, 1 for _ABORT and 2 for _RETURN */
     size_t where_after;
     size_t where_signal; /* 0, or the digit of SIGUSR1 or SIGUSR2 */
 } weft_setting_values;
@@ -103,6 +104,12 @@ typedef struct {
 
 int weft_setting_count(void);
 const weft_setting *weft_setting_at(int index);
+
+/* The row of a member of weft_settings. */
+const weft_setting *weft_setting_of(const size_t *value);
+
+/* Whether a setting that has a `value` would take the text. */
+bool weft_setting_takes(const weft_setting *row, const char *text);
 
 /* What the environment says, from its first word on. NULL if that is nothing. */
 const char *weft_setting_given(const weft_setting *row);

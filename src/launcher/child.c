@@ -2,6 +2,8 @@
 
 #include "launcher/quit.h"
 
+#include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -52,6 +54,19 @@ pid_t child_fork(int death_signal)
         }
     }
     return child;
+}
+
+void child_start_thread(void *(*run)(void *), void *argument)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    pthread_t thread;
+    errno = pthread_create(&thread, NULL, run, argument);
+    require(errno ? -1 : 0, "start a thread");
+    pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 int child_pass_on(pid_t child, int signals)

@@ -16,6 +16,9 @@ void child_reset_signals(void);
 /* As fork, but the child gets that signal when this process dies. */
 pid_t child_fork(int death_signal);
 
+/* Starts a detached thread that takes no signal, or quits. */
+void child_start_thread(void *(*run)(void *), void *argument);
+
 /* Takes the next signal that has been caught, if there is one, and sends it to the child unless
  * that has had it already, or is 0. Returns its number, or 0. */
 int child_pass_on(pid_t child, int signals);

@@ -13,8 +13,10 @@
 #include "launcher/remote/handoff.h"
 #include "launcher/remote/remote_rank.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 /* A pipe or socket would otherwise be given the number of a stream that the caller has closed. */
@@ -45,6 +47,30 @@ static void warn_of_later_programs(const job_description *job)
     environment_free(&seen);
 }
 
+static void warn_of_ignored(const job_description *job)
+{
+    if (job->has_mca) {
+        print_warning("--mca is Open MPI's and is ignored. Weft's own settings are listed by "
+                      "mpirun --help.");
+    }
+    if (job->ignored_pin_domain) {
+        print_warning("I_MPI_PIN_DOMAIN=%s is ignored. Choose CPUs with --map-by and --bind-to.",
+                      job->ignored_pin_domain);
+    }
+}
+
+static void report_pid(const char *path)
+{
+    FILE *out = strcmp(path, "-") == 0   ? stdout
+                : strcmp(path, "+") == 0 ? stderr
+                                         : fopen(path, "we");
+    if (!out || fprintf(out, "%d\n", getpid()) < 0 ||
+        (out == stdout || out == stderr ? fflush(out) : fclose(out)) != 0) {
+        quit(STATUS_USAGE, "cannot write \"%s\": %s. Give --report-pid another file.", path,
+             strerror(errno));
+    }
+}
+
 int main(int argc, char **argv)
 {
     job_description job = {0};
@@ -54,11 +80,11 @@ int main(int argc, char **argv)
     if (spawned_jobs_read_job(&job, argc, argv) || singleton_read_job(&job, argc, argv)) {
         supervise(&job);
     }
-    options_parse(&job, argc, argv);
-    if (job.has_mca) {
-        fprintf(stderr, "mpirun: --mca is Open MPI's and is ignored. Weft's own settings are "
-                        "listed by mpirun --help.\n");
+    options_parse(&job, argv + 1);
+    if (job.pid_file) {
+        report_pid(job.pid_file);
     }
+    warn_of_ignored(&job);
     warn_of_later_programs(&job);
     handoff_if_needed(&job);
     supervise(&job);

@@ -1,324 +1,417 @@
 #include "launcher/options.h"
 
-#include "base/settings.h"
+#include "launcher/command.h"
+#include "launcher/directives.h"
+#include "launcher/flags.h"
+#include "launcher/program_file.h"
 #include "launcher/quit.h"
+#include "launcher/report/pattern.h"
 #include "launcher/report/where.h"
 #include "launcher/values.h"
 
 #include <ctype.h>
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define USAGE "mpirun [FLAGS] PROGRAM [ARGUMENTS] [: [FLAGS] PROGRAM [ARGUMENTS]]..."
-
-typedef enum {
-    FLAG_RANKS,
-    FLAG_RANKS_PER_HOST,
-    FLAG_HOSTS,
-    FLAG_HOST_FILE,
-    FLAG_LAUNCHER,
-    FLAG_SHELL,
-    FLAG_SHELL_ARGUMENTS,
-    FLAG_EXPORT,
-    FLAG_JOB_VARIABLE,
-    FLAG_PART_VARIABLE,
-    FLAG_DIRECTORY,
-    FLAG_BIND_TO,
-    FLAG_MAP_BY,
-    FLAG_REPORT_BINDINGS,
-    FLAG_TAG_OUTPUT,
-    FLAG_TIMEOUT,
-    FLAG_CHECK,
-    FLAG_UNIVERSE,
-    FLAG_NEEDLESS,
-    FLAG_MCA,
-    FLAG_WHERE,
-    FLAG_HELP,
-    FLAG_VERSION,
-    FLAG_COUNT,
-} flag;
+#include <strings.h>
 
 enum {
-    MOST_NAMES = 3
+    MOST_GPUS = 1024
 };
 
-/* Each name may be written with one dash or two. */
-static const struct {
-    const char *names[MOST_NAMES];
-    const char *value;
-    const char *help;
-} flags[FLAG_COUNT] = {
-    [FLAG_RANKS] = {{"-n", "-np"},
-                    "N",
-                    "Starts N ranks of this program. The default is one a slot, or one a core."},
-    [FLAG_RANKS_PER_HOST] = {{"-ppn", "-N", "-npernode"},
-                             "N",
-                             "Gives each host N slots, which ranks fill if there is no -n."},
-    [FLAG_HOSTS] = {{"--host", "-H", "-hosts"},
-                    "NAME[:SLOTS],...",
-                    "Runs on these hosts, through srun in a Slurm allocation or else prterun."},
-    [FLAG_HOST_FILE] = {{"--hostfile", "-machinefile", "-f"},
-                        "FILE",
-                        "The same, with a line for each host: NAME[:SLOTS] or NAME slots=SLOTS."},
-    [FLAG_LAUNCHER] = {{"-launcher", "-bootstrap"},
-                       "KIND",
-                       "Reaches other hosts in this way, such as ssh."},
-    [FLAG_SHELL] = {{"-launcher-exec", "-bootstrap-exec"},
-                    "PROGRAM",
-                    "Reaches other hosts with this program in place of ssh."},
-    [FLAG_SHELL_ARGUMENTS] = {{"-bootstrap-exec-args"},
-                              "ARGUMENTS",
-                              "Gives these to the remote shell."},
-    [FLAG_EXPORT] = {{"-x"},
-                     "NAME[=VALUE]",
-                     "Sets a variable for every rank. Ranks inherit the others anyway."},
-    [FLAG_JOB_VARIABLE] = {{"-genv"}, "NAME VALUE", "Sets a variable for every rank."},
-    [FLAG_PART_VARIABLE] = {{"-env"}, "NAME VALUE", "Sets a variable for this program's ranks."},
-    [FLAG_DIRECTORY] = {{"-wdir", "-wd"}, "FOLDER", "Starts this program's ranks in FOLDER."},
-    [FLAG_BIND_TO] =
-        {{"--bind-to"},
-         "none|hwthread|core|l1cache|l2cache|l3cache|numa|socket|node",
-         "Binds each rank to one of these. The default is an equal share of the cores."},
-    [FLAG_MAP_BY] =
-        {{"--map-by"},
-         "[ppr:N:]LEVEL[:PE=N]",
-         "Deals ranks to each core, socket, ... in turn. ppr: N at a time. PE: N cores a rank."},
-    [FLAG_REPORT_BINDINGS] = {{"--report-bindings"},
-                              NULL,
-                              "Prints each rank's processors on stderr."},
-    [FLAG_TAG_OUTPUT] = {{"--tag-output", "-l", "-prepend-rank"},
-                         NULL,
-                         "Begins each line of output with its rank."},
-    [FLAG_TIMEOUT] =
-        {{"--timeout"},
-         "SECONDS",
-         "Ends the job after this time, with status 124. MPIEXEC_TIMEOUT is its default."},
-    [FLAG_CHECK] = {{"--check"}, NULL, "Looks for faults in the use of MPI, as WEFT_CHECK=1 does."},
-    [FLAG_UNIVERSE] = {{"-usize"}, "N", "Sets MPI_UNIVERSE_SIZE, as MPIEXEC_UNIVERSE_SIZE=N does."},
-    [FLAG_NEEDLESS] = {{"--oversubscribe", "--allow-run-as-root"},
-                       NULL,
-                       "Do nothing: both are always allowed."},
-    [FLAG_MCA] = {{"--mca", "--prtemca"},
-                  "NAME VALUE",
-                  "Takes plm_rsh_agent and plm_rsh_args. Others are ignored, with a warning."},
-    [FLAG_WHERE] = {{"--where"},
-                    NULL,
-                    "Prints what your jobs on this host wait for, or the job whose PID follows."},
-    [FLAG_HELP] = {{"--help", "-h"}, NULL, "Prints this text."},
-    [FLAG_VERSION] = {{"--version", "-V"}, NULL, "Prints Weft's version."},
-};
-
-/* The words of one part, after words[0]. The position among them is getopt's optind. */
 typedef struct {
-    char **words;
-    int count;
-} word_list;
+    job_description *job;
+    command_line taken; /* what becomes the job's words */
+    char **rest;        /* the words that are still to be read, and then NULL */
+    bool is_in_file;
+    const char *program_file; /* one that has been named, and not yet read */
+} parser;
 
-static void print_help(void)
+/* One use of a flag. */
+typedef struct {
+    const flag_row *row;
+    const char *name;  /* as it was typed */
+    const char *value; /* what the action gets, or NULL */
+} flag_use;
+
+static bool is_colon(const char *word)
 {
-    printf("Usage: " USAGE "\n\nStarts a job on this machine, or hands it to srun or prterun for "
-           "several.\n\nFlags:\n");
-    for (flag row = 0; row < FLAG_COUNT; row++) {
-        for (int index = 0; index < MOST_NAMES && flags[row].names[index]; index++) {
-            printf("%s%s", index ? ", " : "  ", flags[row].names[index]);
-        }
-        if (flags[row].value) {
-            printf(" %s", flags[row].value);
-        }
-        printf("\n      %s\n", flags[row].help);
+    return strcmp(word, ":") == 0;
+}
+
+static char *take_word(parser *self)
+{
+    command_add(&self->taken, "%s", *self->rest);
+    return *self->rest++;
+}
+
+static const char *take_value(parser *self, flag_use use)
+{
+    if (!*self->rest || is_colon(*self->rest)) {
+        quit(STATUS_USAGE, "%s lacks a value. Write %s %s.", use.name, use.row->names[0],
+             use.row->value);
     }
-    printf("\nSettings, from the environment:\n");
-    weft_settings_describe(stdout);
+    return take_word(self);
 }
 
-static const char *without_dashes(const char *word)
+/* The part that flags now apply to, which is the first that has no program yet. */
+static job_part *open_part(job_description *job)
 {
-    return word + strspn(word, "-");
-}
-
-/* Fills a zeroed table for getopt, in which each name's value is its flag. */
-static void list_options(struct option *option)
-{
-    for (flag row = 0; row < FLAG_COUNT; row++) {
-        for (int index = 0; index < MOST_NAMES && flags[row].names[index]; index++) {
-            option->name = without_dashes(flags[row].names[index]);
-            option->has_arg = flags[row].value ? required_argument : no_argument;
-            option->val = (int)row;
-            option++;
-        }
+    if (job->part_count == 0 || job->parts[job->part_count - 1].words) {
+        job->parts = make_room(job->parts, job->part_count, sizeof *job->parts);
+        job->parts[job->part_count++] = (job_part){0};
     }
+    return &job->parts[job->part_count - 1];
 }
 
-static _Noreturn void quit_for_value(flag row, const char *word)
+/* Takes NAME=VALUE, or else NAME VALUE; but -x has a lone NAME, which keeps the value it has. */
+static void take_variable(parser *self, environment *variables, flag_use use)
 {
-    quit(STATUS_USAGE, "%s lacks a value. Write %s %s.", word, flags[row].names[0],
-         flags[row].value);
-}
-
-static const char *take_second_value(word_list list, flag row)
-{
-    if (optind == list.count) {
-        quit_for_value(row, flags[row].names[0]);
+    if (strcspn(use.value, "=") == 0) {
+        quit(STATUS_USAGE, "\"%s\" names no variable. Write %s %s.", use.value, use.row->names[0],
+             use.row->value);
     }
-    return list.words[optind++];
-}
-
-/* Takes NAME=VALUE, or else NAME VALUE; but -x has a lone NAME, which ranks inherit anyway. */
-static void take_variable(environment *variables, word_list list, flag row)
-{
-    if (strcspn(optarg, "=") == 0) {
-        quit(STATUS_USAGE, "\"%s\" names no variable. Write %s %s.", optarg, flags[row].names[0],
-             flags[row].value);
-    }
-    if (strchr(optarg, '=')) {
-        environment_put(variables, optarg);
-    } else if (row != FLAG_EXPORT) {
-        environment_set(variables, optarg, take_second_value(list, row));
+    if (strchr(use.value, '=')) {
+        environment_put(variables, use.value);
+    } else if (use.row->action != FLAG_EXPORT) {
+        environment_set(variables, use.value, take_value(self, use));
+    } else if (getenv(use.value) && !environment_get(variables, use.value)) {
+        environment_set(variables, use.value, getenv(use.value));
     }
 }
 
-static void take_hosts(job_description *job, flag row, const char *word)
+static void take_hosts(host_source *hosts, flag_use use)
 {
-    /* Other launchers would give a host list here to this program alone. */
-    if (job->part_count > 1) {
-        quit(STATUS_USAGE,
-             "%s follows a colon, but hosts are for the whole job. Name them all before the first "
-             "program, in the order of the ranks: --host a:1,b:4 -n 1 first : -n 4 second.",
-             word);
+    const bool is_file = use.row->action == FLAG_HOST_FILE;
+    if (hosts->file || (hosts->names && is_file)) {
+        quit(STATUS_USAGE, "%s is a second host list. Give either --host or one host file.",
+             use.name);
     }
-    if (job->host_file || (job->host_names && row == FLAG_HOST_FILE)) {
-        quit(STATUS_USAGE, "%s is a second host list. Give either --host or one host file.", word);
-    }
-    if (row == FLAG_HOST_FILE) {
-        job->host_file = optarg;
+    if (is_file) {
+        hosts->file = use.value;
     } else {
-        job->host_names = job->host_names ? format_text("%s,%s", job->host_names, optarg) : optarg;
+        hosts->names = hosts->names ? format_text("%s,%s", hosts->names, use.value) : use.value;
     }
 }
 
-static void take_launcher(job_description *job)
+static char *in_lower_case(const char *text)
 {
-    char *kind = format_text("%s", optarg);
-    for (char *letter = kind; *letter; letter++) {
+    char *copy = format_text("%s", text);
+    for (char *letter = copy; *letter; letter++) {
         *letter = (char)tolower((unsigned char)*letter);
     }
-    job->remote.kind = kind;
+    return copy;
 }
 
 static void take_parameter(job_description *job, const char *name, const char *value)
 {
-    if (strcmp(name, "plm_rsh_agent") == 0 || strcmp(name, "plm_ssh_agent") == 0) {
+    if (is_among(name, "plm_rsh_agent plm_ssh_agent orte_rsh_agent")) {
         job->remote.shell = value;
-    } else if (strcmp(name, "plm_rsh_args") == 0 || strcmp(name, "plm_ssh_args") == 0) {
+    } else if (is_among(name, "plm_rsh_args plm_ssh_args")) {
         job->remote.arguments = value;
     } else {
         job->has_mca = true;
     }
 }
 
-static void apply(job_description *job, job_part *part, word_list list, flag row, const char *word)
+/* The file's words take the place of the flag, since other hosts may not have the file. */
+static void take_program_file(parser *self, flag_use use)
 {
-    switch (row) {
+    if (self->is_in_file || self->program_file) {
+        quit(STATUS_USAGE, "%s names a second file of programs. Put them all in one.", use.name);
+    }
+    self->program_file = use.value;
+    self->taken.count -= strchr(use.name, '=') ? 1 : 2;
+    self->taken.words[self->taken.count] = NULL;
+}
+
+static void take_gpus(job_description *job, flag_use use)
+{
+    job->assigns_gpus = strcasecmp(use.value, "auto") != 0;
+    const bool is_none = !job->assigns_gpus || strcmp(use.value, "0") == 0;
+    job->gpus_per_rank = is_none ? 0 : parse_count(use.name, use.value);
+    if (job->gpus_per_rank > MOST_GPUS) {
+        quit(STATUS_USAGE, "%s is \"%s\". Give it at most %d.", use.name, use.value, MOST_GPUS);
+    }
+}
+
+/* Open MPI also takes the last word of each name. */
+static void take_errhandler(job_part *part, flag_use use)
+{
+    static const char *const names[] = {"mpi_errors_are_fatal", "mpi_errors_abort",
+                                        "mpi_errors_return"};
+    for (size_t index = 0; index < weft_length_of(names); index++) {
+        if (strcasecmp(use.value, names[index]) == 0 ||
+            strcasecmp(use.value, strrchr(names[index], '_') + 1) == 0) {
+            environment_set(&part->variables, "WEFT_INITIAL_ERRHANDLER", names[index]);
+            return;
+        }
+    }
+    quit(STATUS_USAGE, "%s is \"%s\". Give it one of %s.", use.name, use.value, use.row->value);
+}
+
+static void take_output_file(job_output *output, int stream, flag_use use)
+{
+    pattern_check_file(use.name, use.value);
+    output->files[stream] = use.value;
+    output->only_to_files = true;
+}
+
+/* Each of the apply_ functions does its own actions, and leaves the others. */
+static void apply_to_hosts(parser *self, flag_use use)
+{
+    job_description *job = self->job;
+    job_part *part = open_part(job);
+    switch (use.row->action) {
     case FLAG_RANKS:
-        part->ranks = parse_count(word, optarg);
+        part->ranks = parse_count(use.name, use.value);
         break;
     case FLAG_RANKS_PER_HOST:
-        job->ranks_per_host = parse_count(word, optarg);
+        job->ranks_per_host = parse_count(use.name, use.value);
+        break;
+    case FLAG_RANKS_PER_TURN:
+        job->ranks_per_host = job->policy.host_turn = parse_count(use.name, use.value);
         break;
     case FLAG_HOSTS:
     case FLAG_HOST_FILE:
-        take_hosts(job, row, word);
+        take_hosts(&part->hosts, use);
         break;
-    case FLAG_EXPORT:
-    case FLAG_JOB_VARIABLE:
-        take_variable(&job->variables, list, row);
-        break;
-    case FLAG_PART_VARIABLE:
-        take_variable(&part->variables, list, row);
-        break;
-    case FLAG_DIRECTORY:
-        part->directory = optarg;
-        break;
-    case FLAG_BIND_TO:
-        parse_bind_to(&job->policy, optarg);
-        break;
-    case FLAG_MAP_BY:
-        parse_map_by(&job->policy, optarg);
-        break;
-    case FLAG_REPORT_BINDINGS:
-        job->report_bindings = true;
-        break;
-    case FLAG_TAG_OUTPUT:
-        job->tag_output = true;
-        break;
-    case FLAG_TIMEOUT:
-        job->timeout_seconds = parse_count(word, optarg);
-        break;
-    case FLAG_CHECK:
-        environment_set(&job->variables, "WEFT_CHECK", "1");
-        break;
-    case FLAG_UNIVERSE:
-        parse_count(word, optarg);
-        environment_set(&job->variables, "MPIEXEC_UNIVERSE_SIZE", optarg);
-        break;
-    case FLAG_MCA:
-        take_parameter(job, optarg, take_second_value(list, row));
+    case FLAG_PROGRAM_FILE:
+        take_program_file(self, use);
         break;
     case FLAG_LAUNCHER:
-        take_launcher(job);
+        job->remote.kind = in_lower_case(use.value);
         break;
     case FLAG_SHELL:
-        job->remote.shell = optarg;
+        job->remote.shell = use.value;
         break;
     case FLAG_SHELL_ARGUMENTS:
-        job->remote.arguments = optarg;
+        job->remote.arguments = use.value;
+        break;
+    case FLAG_MCA:
+        take_parameter(job, use.value, take_value(self, use));
+        break;
+    default:
+        break;
+    }
+}
+
+static void apply_to_programs(parser *self, flag_use use)
+{
+    job_description *job = self->job;
+    job_part *part = open_part(job);
+    switch (use.row->action) {
+    case FLAG_EXPORT:
+    case FLAG_JOB_VARIABLE:
+        take_variable(self, &job->variables, use);
+        break;
+    case FLAG_PART_VARIABLE:
+        take_variable(self, &part->variables, use);
+        break;
+    case FLAG_JOB_INHERITS:
+        job->inherited = (inheritance){true, use.value};
+        break;
+    case FLAG_PART_INHERITS:
+        part->inherited = (inheritance){true, use.value};
+        break;
+    case FLAG_JOB_DIRECTORY:
+        job->directory = use.value;
+        break;
+    case FLAG_PART_DIRECTORY:
+        part->directory = use.value;
+        break;
+    case FLAG_PATH:
+        part->path = use.value;
+        break;
+    case FLAG_ERRHANDLER:
+        take_errhandler(part, use);
+        break;
+    case FLAG_UNIVERSE:
+        parse_count(use.name, use.value);
+        environment_set(&job->variables, "MPIEXEC_UNIVERSE_SIZE", use.value);
+        break;
+    default:
+        break;
+    }
+}
+
+static void apply_to_placement(job_description *job, flag_use use)
+{
+    switch (use.row->action) {
+    case FLAG_GPUS:
+        take_gpus(job, use);
+        break;
+    case FLAG_BIND_TO:
+        parse_bind_to(&job->policy, use.value);
+        break;
+    case FLAG_MAP_BY:
+        parse_map_by(&job->policy, use.value);
+        break;
+    case FLAG_RANK_BY:
+        parse_rank_by(&job->policy, use.value);
+        break;
+    case FLAG_RANK_FILE:
+        job->policy.hosts_by = HOSTS_BY_RANK_FILE;
+        job->policy.file = use.value;
+        break;
+    case FLAG_CPU_SET:
+        parse_cpu_set(&job->policy, use.name, use.value);
+        break;
+    case FLAG_MEMORY:
+        parse_membind(use.value);
+        break;
+    default:
+        break;
+    }
+}
+
+static void apply_to_streams(job_description *job, flag_use use)
+{
+    switch (use.row->action) {
+    case FLAG_STDIN:
+        parse_stdin(job, use.name, use.value);
+        break;
+    case FLAG_OUTPUT:
+        parse_output(job, use.value);
+        break;
+    case FLAG_OUTPUT_FOLDER:
+        parse_output_folder(job, use.value);
+        break;
+    case FLAG_PREFIX:
+        pattern_check(use.name, use.value);
+        job->output.prefix = use.value;
+        break;
+    case FLAG_STDOUT_FILE:
+    case FLAG_STDERR_FILE:
+        take_output_file(&job->output, use.row->action == FLAG_STDERR_FILE, use);
+        break;
+    default:
+        break;
+    }
+}
+
+static void apply_to_mpirun(parser *self, flag_use use)
+{
+    job_description *job = self->job;
+    switch (use.row->action) {
+    case FLAG_DISPLAY:
+        parse_display(job, use.value);
+        break;
+    case FLAG_STATUSES:
+        job->report_statuses = true;
+        break;
+    case FLAG_PID_FILE:
+        job->pid_file = use.value;
+        break;
+    case FLAG_QUIET:
+        warnings_are_off = true;
+        break;
+    case FLAG_TIMEOUT:
+        job->timeout_seconds = parse_count(use.name, use.value);
+        break;
+    case FLAG_RUNTIME:
+        parse_runtime_options(job, use.value);
         break;
     case FLAG_WHERE:
-        where_show(optind < list.count ? list.words[optind] : NULL);
+        where_show(*self->rest);
     case FLAG_HELP:
-        print_help();
+        flags_print_help();
         exit(EXIT_SUCCESS);
     case FLAG_VERSION:
         printf("mpirun (Weft) " WEFT_VERSION "\n");
         exit(EXIT_SUCCESS);
-    case FLAG_NEEDLESS:
-    case FLAG_COUNT:
+    case FLAG_REFUSED:
+        quit(STATUS_USAGE, "Weft cannot do what %s asks. %s", use.name, use.row->help);
+    default:
         break;
     }
 }
 
-/* getopt takes any unambiguous prefix, which would give other launchers' flags a wrong meaning. */
-static bool is_spelled_out(const char *word, const struct option *option)
+static const char *without_dashes(const char *word)
 {
-    return strcspn(without_dashes(word), "=") == strlen(option->name);
+    return word + 1 + (word[1] == '-');
 }
 
-static void parse_part(job_description *job, job_part *part, word_list list)
+/* A name must be spelled out, since a prefix of one of Weft's may be another launcher's flag. */
+static const flag_row *find_row(const char *word)
 {
-    struct option options[FLAG_COUNT * MOST_NAMES + 1] = {0};
-    list_options(options);
+    const char *name = without_dashes(word);
+    const size_t length = strcspn(name, "=");
+    for (const flag_row *row = flag_rows; row < flag_rows + flag_row_count; row++) {
+        for (int index = 0; index < MOST_FLAG_NAMES && row->names[index]; index++) {
+            const char *known = without_dashes(row->names[index]);
+            if (strlen(known) == length && strncmp(known, name, length) == 0) {
+                return row;
+            }
+        }
+    }
+    quit(STATUS_USAGE, "%s is not a flag that Weft knows. See mpirun --help.", word);
+}
 
-    optind = 0;
-    for (int position = 1;; position = optind) {
-        int index = 0;
-        const int found = getopt_long_only(list.count, list.words, "+:", options, &index);
-        if (found == -1) {
-            break;
-        }
-        const char *word = list.words[position];
-        if (found == ':') {
-            quit_for_value(optopt, word);
-        }
-        if (found == '?' || !is_spelled_out(word, &options[index])) {
-            quit(STATUS_USAGE, "%s is not a flag that Weft knows. See mpirun --help.", word);
-        }
-        apply(job, part, list, found, word);
+static void take_flag(parser *self)
+{
+    flag_use use = {.name = take_word(self)};
+    use.row = find_row(use.name);
+    const char *equals = strchr(use.name, '=');
+    if (use.row->value) {
+        use.value = equals ? equals + 1 : take_value(self, use);
+    } else if (equals && use.row->action != FLAG_REFUSED) {
+        quit(STATUS_USAGE, "%s has a value, but takes none. Write %s.", use.name,
+             use.row->names[0]);
     }
-    if (optind >= list.count) {
-        quit(STATUS_USAGE, "no program is named. Write " USAGE ", or see mpirun --help.");
+    const char *alias = use.row->alias;
+    const char *mark = alias ? strchr(alias, '%') : NULL;
+    if (mark) {
+        use.value = format_text("%.*s%s%s", (int)(mark - alias), alias, use.value, mark + 1);
+    } else if (alias) {
+        use.value = alias;
     }
-    part->words = &list.words[optind];
+    apply_to_hosts(self, use);
+    apply_to_programs(self, use);
+    apply_to_placement(self->job, use);
+    apply_to_streams(self->job, use);
+    apply_to_mpirun(self, use);
+}
+
+static void take_flags(parser *self)
+{
+    while (*self->rest && **self->rest == '-' && !is_among(*self->rest, "- --")) {
+        take_flag(self);
+    }
+}
+
+/* Takes the words up to the next colon, and returns whether there were any. */
+static bool take_program(parser *self)
+{
+    if (*self->rest && strcmp(*self->rest, "--") == 0) {
+        take_word(self);
+    }
+    command_line program = {0};
+    while (*self->rest && !is_colon(*self->rest)) {
+        command_add(&program, "%s", take_word(self));
+    }
+    if (program.count > 0) {
+        open_part(self->job)->words = program.words;
+        command_add(&self->taken, ":");
+    }
+    return program.count > 0;
+}
+
+/* The flags of a line that has no program belong to the next program. Returns whether the last line
+ * has one. */
+static bool take_programs_from_file(parser *self)
+{
+    char **after = self->rest;
+    self->rest = program_file_read(self->program_file);
+    self->program_file = NULL;
+    self->is_in_file = true;
+    bool has_program = false;
+    for (; *self->rest; self->rest++) {
+        take_flags(self);
+        has_program = take_program(self);
+    }
+    self->is_in_file = false;
+    self->rest = after;
+    return has_program;
 }
 
 /* Other launchers read MPIEXEC_TIMEOUT too, and take 0 or less for no limit. It is removed, so that
@@ -332,19 +425,19 @@ static int take_default_timeout(void)
     return seconds;
 }
 
-void options_parse(job_description *job, int count, char **words)
+void options_parse(job_description *job, char **words)
 {
     job->timeout_seconds = take_default_timeout();
-    job->words = allocate(count, sizeof(char *));
-    memcpy(job->words, words + 1, (count - 1) * sizeof(char *));
-    job->parts = allocate(count, sizeof(job_part));
-    int first = 0;
-    for (int end = 1; end <= count; end++) {
-        if (end == count || strcmp(words[end], ":") == 0) {
-            const word_list list = {&words[first], end - first};
-            parse_part(job, &job->parts[job->part_count++], list);
-            words[first] = NULL;
-            first = end;
+    parser self = {.job = job, .rest = words};
+    do {
+        take_flags(&self);
+        const bool file_has_program = self.program_file && take_programs_from_file(&self);
+        if (!take_program(&self) && !file_has_program) {
+            quit(STATUS_USAGE, "no program is named. Write " USAGE ", or see mpirun --help.");
         }
-    }
+    } while (*self.rest++);
+    self.taken.words[self.taken.count - 1] = NULL; /* the last program's colon */
+    job->words = self.taken.words;
+    settle_placement(job);
+    settle_output(job);
 }

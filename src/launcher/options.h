@@ -1,8 +1,9 @@
-/* The command line. One table of flags gives the parser and --help. */
+/* Reads the command line, by the table in flags.h. */
 #pragma once
 
 #include "launcher/job.h"
 
-/* Fills a zeroed job, which then points into `words`; each ":" there becomes NULL. Exits after
- * --help, --version or a mistake. */
-void options_parse(job_description *job, int count, char **words);
+/* Fills a zeroed job from the words after mpirun's name, which end with NULL and which it then
+ * points into. Exits after --help, --version or a mistake. The monitors of remote ranks call this
+ * on `job->words`, and so it reads and writes no file that those words name. */
+void options_parse(job_description *job, char **words);

@@ -1,7 +1,9 @@
 /* Ranks are dealt to domains (the machine, unless --map-by names something smaller). Each takes a
- * run of its domain's units (cores, or hardware threads), which --bind-to may then widen. */
+ * run of its domain's units (cores, or hardware threads), which --bind-to may then widen.
+ * Before that, --rank-by may number the places in another order. */
 #include "launcher/placement.h"
 
+#include "launcher/cpu_list.h"
 #include "launcher/quit.h"
 
 #include <errno.h>
@@ -17,7 +19,7 @@ static const hwloc_obj_type_t types[] = {
     [LEVEL_PACKAGE] = HWLOC_OBJ_PACKAGE, [LEVEL_MACHINE] = HWLOC_OBJ_MACHINE,
 };
 
-hwloc_topology_t placement_load_topology(void)
+static hwloc_topology_t load_allowed(void)
 {
     /* Plug-ins are slow to load and can call CUDA. The x86 back end visits every processor, to
      * learn what Linux has already said. */
@@ -72,9 +74,35 @@ static hwloc_obj_type_t domain_type(hwloc_topology_t topology, const placement_p
 
 static hwloc_obj_type_t unit_type(hwloc_topology_t topology, const placement_policy *policy)
 {
+    const bool by_core = policy->map_by == LEVEL_CORE;
     const bool threads = policy->map_by == LEVEL_THREAD ||
-                         (policy->bind_to == LEVEL_THREAD && policy->map_by != LEVEL_CORE);
+                         (policy->bind_to == LEVEL_THREAD && !by_core) ||
+                         (policy->counts_threads && (!by_core || policy->cores_per_rank));
     return type_of(topology, threads ? LEVEL_THREAD : LEVEL_CORE);
+}
+
+/* What slots and the numbers in a list of processors count. */
+static hwloc_obj_type_t counted_type(hwloc_topology_t topology, const placement_policy *policy)
+{
+    return type_of(topology, policy->counts_threads ? LEVEL_THREAD : LEVEL_CORE);
+}
+
+hwloc_topology_t placement_load_topology(const placement_policy *policy)
+{
+    hwloc_topology_t topology = load_allowed();
+    if (policy->cpu_set) {
+        hwloc_cpuset_t kept = require_memory(hwloc_bitmap_alloc());
+        cpu_list_add(topology, counted_type(topology, policy), policy->cpu_set, kept);
+        require(hwloc_topology_restrict(topology, kept, HWLOC_RESTRICT_FLAG_REMOVE_CPULESS),
+                "keep to --cpu-set");
+        hwloc_bitmap_free(kept);
+    }
+    return topology;
+}
+
+int placement_count_domains(hwloc_topology_t topology, const placement_policy *policy)
+{
+    return (int)weft_max(count_all(topology, domain_type(topology, policy)), 1);
 }
 
 /* How many units a rank asks for, or 0 for an equal share. */
@@ -88,11 +116,15 @@ static int units_per_rank(const placement_policy *policy)
 
 int placement_capacity(hwloc_topology_t topology, const placement_policy *policy)
 {
+    if (policy->listed.count) {
+        return policy->listed.count;
+    }
     if (policy->ranks_per_domain) {
-        const size_t domains = count_all(topology, domain_type(topology, policy));
+        const size_t domains = placement_count_domains(topology, policy);
         return (int)weft_min(domains * policy->ranks_per_domain, INT_MAX);
     }
-    const size_t units = count_all(topology, unit_type(topology, policy));
+    const size_t units = weft_max(count_all(topology, unit_type(topology, policy)),
+                                  count_all(topology, counted_type(topology, policy)));
     return (int)weft_max(units / weft_max(policy->cores_per_rank, 1), 1);
 }
 
@@ -106,7 +138,7 @@ static void take_units(hwloc_topology_t topology, const placement_policy *policy
         type = HWLOC_OBJ_PU;
     }
     const int units = count_inside(topology, domain, type);
-    if (asked > 1 && asked > units) {
+    if (asked > 1 && asked > units && !policy->may_get_fewer) {
         quit(STATUS_USAGE,
              "--map-by asks for PE=%d, but there are only %d to choose from. Lower PE, or map by "
              "node.",
@@ -118,7 +150,7 @@ static void take_units(hwloc_topology_t topology, const placement_policy *policy
         return;
     }
     /* Equal shares are spread out, so that spare units do not all fall in the last socket. */
-    const long width = asked ? asked : (long)weft_max(units / seats, 1);
+    const long width = asked ? (long)weft_min(asked, units) : (long)weft_max(units / seats, 1);
     const long first = asked ? seat * width : (long)seat * units / seats;
     for (long index = first; index < first + width; index++) {
         hwloc_obj_t unit =
@@ -127,13 +159,14 @@ static void take_units(hwloc_topology_t topology, const placement_policy *policy
     }
 }
 
-/* Makes `set` whole objects of the level that --bind-to names: one, unless PE asks for more. */
+/* Makes `set` whole objects of the level that --bind-to names: one, unless PE or a list has more.
+ */
 static void apply_binding(hwloc_topology_t topology, const placement_policy *policy,
                           hwloc_cpuset_t set)
 {
     const level whole = policy->bind_to == LEVEL_NONE ? LEVEL_MACHINE : policy->bind_to;
     const hwloc_obj_type_t type = type_of(topology, whole);
-    if (!policy->cores_per_rank) {
+    if (!policy->cores_per_rank && !policy->listed.count) {
         hwloc_bitmap_singlify(set);
     }
     hwloc_obj_t object = NULL;
@@ -144,31 +177,146 @@ static void apply_binding(hwloc_topology_t topology, const placement_policy *pol
     }
 }
 
-hwloc_cpuset_t *placement_assign(hwloc_topology_t topology, const placement_policy *policy,
-                                 int ranks)
+static hwloc_const_cpuset_t domain_at(hwloc_topology_t topology, const placement_policy *policy,
+                                      int index)
 {
-    hwloc_const_cpuset_t machine = hwloc_topology_get_topology_cpuset(topology);
-    const hwloc_obj_type_t type = domain_type(topology, policy);
-    const int domains = (int)weft_max(count_all(topology, type), 1);
-    const int block = policy->ranks_per_domain ? policy->ranks_per_domain : 1;
+    return hwloc_get_obj_inside_cpuset_by_type(topology,
+                                               hwloc_topology_get_topology_cpuset(topology),
+                                               domain_type(topology, policy), index)
+        ->cpuset;
+}
 
+/* Returns how many of the ranks each domain gets. */
+static int *count_seats(const placement_policy *policy, int domains, int ranks)
+{
     int *seats = allocate(domains, sizeof(int));
     for (int rank = 0; rank < ranks; rank++) {
-        seats[rank / block % domains]++;
+        seats[rank / weft_max(policy->ranks_per_domain, 1) % domains]++;
     }
-    hwloc_cpuset_t *sets = allocate(ranks, sizeof(hwloc_cpuset_t));
+    return seats;
+}
+
+static void map_by_rule(hwloc_topology_t topology, const placement_policy *policy, int ranks,
+                        hwloc_cpuset_t *sets)
+{
+    const int domains = placement_count_domains(topology, policy);
+    const int block = (int)weft_max(policy->ranks_per_domain, 1);
+    int *seats = count_seats(policy, domains, ranks);
     for (int rank = 0; rank < ranks; rank++) {
         const int index = rank / block % domains;
         const int seat = rank / block / domains * block + rank % block;
-        hwloc_obj_t domain = hwloc_get_obj_inside_cpuset_by_type(topology, machine, type, index);
+        take_units(topology, policy, domain_at(topology, policy, index), seat, seats[index],
+                   sets[rank]);
+    }
+    free(seats);
+}
+
+static void map_by_lists(hwloc_topology_t topology, const placement_policy *policy, int ranks,
+                         hwloc_cpuset_t *sets)
+{
+    for (int rank = 0; rank < ranks; rank++) {
+        const char *list = policy->listed.lists[rank % policy->listed.count];
+        if (policy->listed.physical) {
+            cpu_list_add_physical(topology, list, sets[rank]);
+        } else {
+            cpu_list_add(topology, counted_type(topology, policy), list, sets[rank]);
+        }
+    }
+}
+
+typedef struct {
+    int major;
+    int minor;
+    hwloc_cpuset_t set;
+} numbered_place;
+
+static int compare_places(const void *a, const void *b)
+{
+    const numbered_place *first = a;
+    const numbered_place *second = b;
+    return first->major != second->major ? first->major - second->major
+                                         : first->minor - second->minor;
+}
+
+/* Sorts the places by the object in which each begins: one from each object in turn, or with
+ * --rank-by fill, all of one object together. */
+static void renumber(hwloc_topology_t topology, const placement_policy *policy, int ranks,
+                     hwloc_cpuset_t *sets)
+{
+    const hwloc_obj_type_t type = policy->rank_by == RANK_BY_LEVEL
+                                      ? type_of(topology, policy->rank_level)
+                                      : domain_type(topology, policy);
+    int *seats = allocate(hwloc_get_nbobjs_by_type(topology, type), sizeof(int));
+    numbered_place *places = allocate(ranks, sizeof *places);
+    for (int rank = 0; rank < ranks; rank++) {
+        hwloc_obj_t object =
+            hwloc_get_next_obj_covering_cpuset_by_type(topology, sets[rank], type, NULL);
+        const int index = object ? (int)object->logical_index : 0;
+        const int seat = seats[index]++;
+        places[rank] = policy->rank_by == RANK_BY_FILL ? (numbered_place){index, seat, sets[rank]}
+                                                       : (numbered_place){seat, index, sets[rank]};
+    }
+    qsort(places, ranks, sizeof *places, compare_places);
+    for (int rank = 0; rank < ranks; rank++) {
+        sets[rank] = places[rank].set;
+    }
+    free(places);
+    free(seats);
+}
+
+hwloc_cpuset_t *placement_assign(hwloc_topology_t topology, const placement_policy *policy,
+                                 int ranks)
+{
+    hwloc_cpuset_t *sets = allocate(ranks, sizeof(hwloc_cpuset_t));
+    for (int rank = 0; rank < ranks; rank++) {
         sets[rank] = require_memory(hwloc_bitmap_alloc());
-        take_units(topology, policy, domain->cpuset, seat, seats[index], sets[rank]);
-        if (policy->bind_to != LEVEL_UNSET) {
-            apply_binding(topology, policy, sets[rank]);
+    }
+    (policy->listed.count ? map_by_lists : map_by_rule)(topology, policy, ranks, sets);
+    if (policy->rank_by == RANK_BY_FILL || policy->rank_by == RANK_BY_LEVEL ||
+        policy->rank_by == RANK_BY_SPAN) {
+        renumber(topology, policy, ranks, sets);
+    }
+    for (int rank = 0; policy->bind_to != LEVEL_UNSET && rank < ranks; rank++) {
+        apply_binding(topology, policy, sets[rank]);
+    }
+    return sets;
+}
+
+void placement_warn_of_sharing(hwloc_topology_t topology, const placement_policy *policy, int ranks)
+{
+    const int domains = placement_count_domains(topology, policy);
+    const hwloc_obj_type_t type = unit_type(topology, policy);
+    int *seats = count_seats(policy, domains, ranks);
+    for (int index = 0; index < domains; index++) {
+        const int units = count_inside(topology, domain_at(topology, policy, index), type);
+        if (seats[index] > 1 && (long)seats[index] * policy->cores_per_rank > units) {
+            print_warning("%d ranks with PE=%d must share %d %s, and will slow each other down. "
+                          "Start fewer ranks, or lower PE.",
+                          seats[index], policy->cores_per_rank, units,
+                          type == HWLOC_OBJ_CORE ? "cores" : "hardware threads");
+            break;
         }
     }
     free(seats);
-    return sets;
+}
+
+void placement_check_slots(const placement_policy *policy, long ranks, long slots)
+{
+    if (policy->no_oversubscribe && ranks > slots) {
+        quit(STATUS_USAGE,
+             "%ld ranks do not fit in %ld slots. Start fewer, or leave out --nooversubscribe.",
+             ranks, slots);
+    }
+}
+
+void placement_report_slots(const char *host, long slots)
+{
+    fprintf(stderr, "mpirun: %s has %ld slot%s\n", host, slots, slots == 1 ? "" : "s");
+}
+
+void placement_report_ranks(const char *host, const char *ranks)
+{
+    fprintf(stderr, "mpirun: %s runs rank%s %s\n", host, strpbrk(ranks, ",-") ? "s" : "", ranks);
 }
 
 void placement_report(hwloc_topology_t topology, hwloc_const_cpuset_t set, const char *who)

@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define GPUS_VARIABLE "CUDA_VISIBLE_DEVICES"
+
 static void check_settings(const environment *variables)
 {
     char **own = environ;
@@ -74,12 +76,15 @@ static void look_along_path(program_search *search, const char *base, const char
 }
 
 /* After PATH comes the working folder, since other launchers run `mpirun a.out`. */
-static char *find_program(const rank_program *program)
+static char *find_program(const rank_program *program, const char *first_folders)
 {
     program_search search = {.name = program->words[0]};
     char *current = getcwd(NULL, 0);
     const char *here = current ? current : ".";
     const char *base = program->directory ? program->directory : here;
+    if (!strchr(search.name, '/') && first_folders) {
+        look_along_path(&search, here, first_folders);
+    }
     if (!strchr(search.name, '/')) {
         look_along_path(&search, base, environment_get(&program->variables, "PATH"));
     }
@@ -100,20 +105,97 @@ static char *find_program(const rank_program *program)
     return search.found;
 }
 
+/* A remote shell would give a rank those of a login, and it cannot start without its launcher's. */
+static bool is_always_inherited(const char *entry)
+{
+    static const char *const beginnings[] = {
+        "PATH=",   "LD_LIBRARY_PATH=",      "HOME=", "USER=", "LOGNAME=", "SHELL=",
+        "TMPDIR=", "CUDA_VISIBLE_DEVICES=", "WEFT_", "PMI",   "PRTE_",    "SLURM",
+        "HYDRA_",
+    };
+    for (size_t index = 0; index < weft_length_of(beginnings); index++) {
+        if (strncmp(entry, beginnings[index], strlen(beginnings[index])) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void inherit(environment *variables, const char *names)
+{
+    for (char **entry = environ; entry && *entry; entry++) {
+        if (!names || is_always_inherited(*entry)) {
+            environment_put(variables, *entry);
+        }
+    }
+    char *copy = format_text("%s", names ? names : "");
+    for (char *rest = copy; rest;) {
+        const char *name = strsep(&rest, ", ");
+        const char *value = getenv(name);
+        if (value) {
+            environment_set(variables, name, value);
+        }
+    }
+    free(copy);
+}
+
 rank_program program_prepare(const job_description *job, const job_part *part)
 {
     rank_program program = {.words = part->words};
-    environment_merge(&program.variables, environ);
-    if (part->directory) {
-        program.directory = find_directory(part->directory);
+    inherit(&program.variables,
+            (part->inherited.is_given ? part->inherited : job->inherited).names);
+    if (part->directory || job->directory) {
+        program.directory = find_directory(part->directory ? part->directory : job->directory);
         environment_set(&program.variables, "PWD", program.directory);
     }
     environment_merge(&program.variables, job->variables.entries);
     environment_merge(&program.variables, part->variables.entries);
     check_settings(&program.variables);
-    program.path = find_program(&program);
+    program.path = find_program(&program, part->path);
     audit_program(program.path, program.words + 1, &program.variables);
+    const char *gpus = environment_get(&program.variables, GPUS_VARIABLE);
+    program.gpus = gpus ? format_text("%s", gpus) : NULL;
+    program.gpus_per_rank = job->assigns_gpus ? job->gpus_per_rank : -1;
     return program;
+}
+
+void program_check_gpus(const rank_program *program, int local_size)
+{
+    long listed = program->gpus && *program->gpus;
+    for (const char *letter = program->gpus; letter && *letter; letter++) {
+        listed += *letter == ',';
+    }
+    if (program->gpus && (long)local_size * program->gpus_per_rank > listed) {
+        quit(STATUS_USAGE,
+             "%d ranks need %d GPUs each, but " GPUS_VARIABLE " is \"%s\". Start fewer ranks on a "
+             "host, or lower -gpus-per-proc.",
+             local_size, program->gpus_per_rank, program->gpus);
+    }
+}
+
+/* Ranks take the GPUs that are visible in turn. Only CUDA knows how many a host has, so without a
+ * list they are numbered from 0. */
+static void assign_gpus(rank_program *program, rank_place place)
+{
+    char *text;
+    FILE *out = open_text(&text);
+    const char *listed = program->gpus;
+    const long first = (long)place.local_rank * program->gpus_per_rank;
+    for (long index = listed ? 0 : first; index < first + program->gpus_per_rank; index++) {
+        const char *comma = index > first ? "," : "";
+        if (!listed) {
+            fprintf(out, "%s%ld", comma, index);
+            continue;
+        }
+        const int length = (int)strcspn(listed, ",");
+        if (index >= first) {
+            fprintf(out, "%s%.*s", comma, length, listed);
+        }
+        listed += length + (listed[length] == ',');
+    }
+    fclose(out);
+    environment_set(&program->variables, GPUS_VARIABLE, text);
+    free(text);
 }
 
 void program_set_place(rank_program *program, rank_place place, hwloc_topology_t topology)
@@ -137,6 +219,10 @@ void program_set_place(rank_program *program, rank_place place, hwloc_topology_t
         char text[16];
         sprintf(text, "%d", numbers[index].value);
         environment_set(&program->variables, numbers[index].name, text);
+    }
+
+    if (program->gpus_per_rank >= 0) {
+        assign_gpus(program, place);
     }
 
     /* Ranks that outnumber the processors are not bound, so OpenMP would give each a thread for

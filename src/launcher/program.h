@@ -10,6 +10,8 @@ typedef struct {
     char **words;
     char *directory; /* absolute, or NULL to stay where mpirun is */
     environment variables;
+    int gpus_per_rank; /* or -1 to leave CUDA_VISIBLE_DEVICES alone */
+    char *gpus;        /* that variable's value before any rank's was set, or NULL */
 } rank_program;
 
 /* Takes mpirun's environment as it is now. Quits if the program, its folder or a WEFT_ setting is
@@ -21,7 +23,11 @@ typedef struct {
     int size;
     int local_rank;
     int local_size;
+    int host; /* its number in the job */
 } rank_place;
+
+/* Quits if -gpus-per-proc needs more GPUs for a host's ranks than are listed as visible. */
+void program_check_gpus(const rank_program *program, int local_size);
 
 /* Sets WEFT_RANK, WEFT_SIZE and the like among the program's variables. `topology` is from
  * placement_load_topology. */

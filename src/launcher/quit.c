@@ -5,16 +5,32 @@
 #include <string.h>
 
 const char *quit_context = "";
+bool warnings_are_off;
+
+__attribute__((format(printf, 1, 0))) static void print_line(const char *format, va_list arguments)
+{
+    char message[2048];
+    vsnprintf(message, sizeof message, format, arguments);
+    fprintf(stderr, "mpirun: %s%s\n", quit_context, message);
+}
 
 void quit(int status, const char *format, ...)
 {
-    char message[2048];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    print_line(format, arguments);
     va_end(arguments);
-    fprintf(stderr, "mpirun: %s%s\n", quit_context, message);
     quick_exit(status);
+}
+
+void print_warning(const char *format, ...)
+{
+    if (!warnings_are_off) {
+        va_list arguments;
+        va_start(arguments, format);
+        print_line(format, arguments);
+        va_end(arguments);
+    }
 }
 
 int require(int result, const char *action)
@@ -38,6 +54,12 @@ void *require_memory(void *memory)
 void *allocate(size_t count, size_t size)
 {
     return require_memory(calloc(weft_max(count, 1), size));
+}
+
+void *make_room(void *items, size_t count, size_t size)
+{
+    const bool is_full = (count & (count - 1)) == 0;
+    return require_memory(is_full ? reallocarray(items, weft_max(2 * count, 1), size) : items);
 }
 
 char *format_list(const char *format, va_list arguments)

@@ -20,6 +20,10 @@ enum {
 /* Prints "mpirun: " and the message as one line on stderr, and exits. */
 _Noreturn void quit(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Prints a warning in the same form, unless --quiet has set `warnings_are_off`. */
+void print_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
+extern bool warnings_are_off;
+
 /* Printed between "mpirun: " and the message, such as "rank 3 on node12: ". */
 extern const char *quit_context;
 
@@ -31,6 +35,10 @@ void *require_memory(void *memory) __attribute__((returns_nonnull));
 
 /* Returns `count` zeroed items. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* Returns the array with room for one item after its `count`. It must have come from this function,
+ * one item at a time, or be NULL. */
+void *make_room(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 
 /* format_text and format_list return a new string. */
 char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));

@@ -2,10 +2,12 @@
 
 #include "base/error.h"
 #include "base/lock.h"
+#include "base/settings.h"
 #include "object/abi.h"
 
 #include <stdlib.h>
 
+/* In the order of WEFT_INITIAL_ERRHANDLER's words. */
 static weft_errhandler predefined[] = {
     {.handle = MPI_ERRORS_ARE_FATAL},
     {.handle = MPI_ERRORS_ABORT},
@@ -36,6 +38,15 @@ weft_errhandler *weft_errhandler_of(MPI_Errhandler handle)
         }
     }
     return weft_lasting_object((uintptr_t)handle, WEFT_KIND_ERRHANDLER);
+}
+
+weft_errhandler *weft_errhandler_initial(void)
+{
+    WEFT_HOLD_LASTING_LOCK();
+    size_t number;
+    const int error =
+        weft_setting_number(weft_setting_of(&weft_settings.initial_errhandler), &number);
+    return &predefined[error ? 0 : number];
 }
 
 weft_errhandler *weft_errhandler_retain(weft_errhandler *handler)

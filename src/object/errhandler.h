@@ -24,6 +24,9 @@ int weft_errhandler_new(weft_kind kind, void (*function)(void), MPI_Errhandler *
 /* NULL if this is not a handle of one. */
 weft_errhandler *weft_errhandler_of(MPI_Errhandler handle);
 
+/* The one that WEFT_INITIAL_ERRHANDLER names, whether or not the library has started. */
+weft_errhandler *weft_errhandler_initial(void);
+
 /* Retaining or releasing NULL does nothing. */
 weft_errhandler *weft_errhandler_retain(weft_errhandler *handler);
 void weft_errhandler_release(weft_errhandler *handler);

@@ -1,6 +1,7 @@
 #include "runtime/application.h"
 
 #include "base/error.h"
+#include "base/settings.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -21,8 +22,18 @@ static int append(char ***list, const char *text)
 static bool is_inherited(const char *entry)
 {
     static const char *const beginnings[] = {
-        "PMIX_",      "PRTE_",      "OMPI_",       "MPI_LOCAL",         "HOSTNAME=", "PWD=",
-        "WEFT_RANK=", "WEFT_SIZE=", "WEFT_LOCAL_", "WEFT_PARENT_PORT=", "=",
+        "PMIX_",
+        "PRTE_",
+        "OMPI_",
+        "MPI_LOCAL",
+        "HOSTNAME=",
+        "PWD=",
+        "WEFT_RANK=",
+        "WEFT_SIZE=",
+        "WEFT_LOCAL_",
+        "WEFT_PARENT_PORT=",
+        "WEFT_INITIAL_ERRHANDLER=",
+        "=",
     };
     for (size_t index = 0; index < weft_length_of(beginnings); index++) {
         if (strncmp(entry, beginnings[index], strlen(beginnings[index])) == 0) {
@@ -30,6 +41,24 @@ static bool is_inherited(const char *entry)
         }
     }
     return strchr(entry, '=') != NULL;
+}
+
+static int describe_errhandler(const weft_info *info, pmix_app_t *app)
+{
+    weft_info_value name;
+    if (!weft_info_get(info, "mpi_initial_errhandler", name)) {
+        return MPI_SUCCESS;
+    }
+    const weft_setting *row = weft_setting_of(&weft_settings.initial_errhandler);
+    if (!weft_setting_takes(row, name)) {
+        return weft_fail(
+            MPI_ERR_INFO_VALUE,
+            "the info key \"mpi_initial_errhandler\" is \"%.200s\". Set it to one of %s.", name,
+            row->words);
+    }
+    char entry[2 * sizeof name];
+    snprintf(entry, sizeof entry, "%s=%s", row->name, name);
+    return append(&app->env, entry);
 }
 
 static int describe_variables(const weft_info *info, const char *variable, pmix_app_t *app)
@@ -50,6 +79,7 @@ static int describe_variables(const weft_info *info, const char *variable, pmix_
         }
         WEFT_TRY(*entry ? append(&app->env, entry) : MPI_SUCCESS);
     }
+    WEFT_TRY(describe_errhandler(info, app));
     return append(&app->env, variable);
 }
 

@@ -46,6 +46,7 @@ def is_running(word: str) -> bool:
 class HandedOff:
     launcher: list[str]  # starts two ranks on beta, without mpirun
     tag: str  # a pattern for the start of rank 1's tagged lines
+    has_one_reader = False  # whether the launcher carries input only to rank 0
 
     def assert_lines(self, result: subprocess.CompletedProcess[str], expected: list[str]) -> None:
         self.assertEqual((result.returncode, LAUNCHER_NOISE.sub("", result.stderr)), (0, ""))
@@ -80,6 +81,7 @@ class HandedOff:
             ("-H beta:3,alpha:2 --map-by node", "babab"),
             ("-H alpha,beta -ppn 3 -n 4", "aaab"),
             ("-H alpha,beta -n 9", "aaaaabbbb"),
+            ("-H alpha,beta -perhost 2 -n 6", "aabbaa"),
             ("-H root@BETA.test,alpha,beta", "bba"),
         ):
             expected = []
@@ -120,6 +122,50 @@ class HandedOff:
     def test_only_rank_0_has_the_input(self) -> None:
         result = mpirun("-H", "beta,alpha", *shell('echo "$WEFT_RANK $(cat)"'), input="text\n")
         self.assert_lines(result, ["0 text", "1 "])
+
+    def test_the_chosen_ranks_have_the_input(self) -> None:
+        show = shell('echo "$WEFT_RANK$(cat)"')
+        for ranks, expected in ("none", "0 1 2"), ("1", "0 1x 2"), ("0,2", "0x 1 2x"):
+            with self.subTest(ranks):
+                result = mpirun("-H", "alpha,beta:2", "--stdin", ranks, *show, input="x\n")
+                if self.has_one_reader and ranks != "none":
+                    self.assert_ends_with(result, 2, "only to rank 0")
+                else:
+                    self.assert_lines(result, expected.split())
+
+    def test_programs_from_a_file_run_on_their_own_hosts(self) -> None:
+        show = "sh -c 'echo $WEFT_RANK $(hostname) $WEFT_LOCAL_RANK $0'"
+        programs = f"-H beta:2 {show} a\n-H alpha,beta {show} b\n"
+        result = mpirun("--app", "/dev/stdin", input=programs)
+        self.assert_lines(result, ["0 beta 0 a", "1 beta 1 a", "2 alpha 0 b"])
+
+    def test_a_rank_file_gives_hosts_and_cores(self) -> None:
+        ranks = "rank 0=beta slot=2\nrank 1=alpha slot=0-1\nrank 2=beta slot=1,3\n"
+        flags = ["-rf", "/dev/stdin", "--display-map"]
+        result = mpirun(*flags, "true", input=ranks, env={"HWLOC_SYNTHETIC": "core:4 pu:1"})
+        found = re.findall(r"rank (\d) on (\w+) is bound to CPUs (\S+)", result.stderr)
+        expected = [("0", "beta", "2"), ("1", "alpha", "0-1"), ("2", "beta", "1,3")]
+        self.assertEqual((result.returncode, sorted(found)), (0, expected))
+        self.assertIn("mpirun: beta runs ranks 0,2\n", result.stderr)
+
+    def test_output_is_merged_marked_and_copied_to_files_up_to_an_abort(self) -> None:
+        with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+            flags = ["--output", f"merge,dir={folder}", "-prepend-pattern", "%h:%r "]
+            steps = ["init", "print=early", "flush", "barrier", "1:abort=7", "sleep=100"]
+            result = mpirun("-H", "beta:2", *flags, RANK, *steps)
+            files = [path.read_text() for path in sorted(Path(folder).glob("1/rank.?/*"))]
+        self.assert_status(result, 7)
+        self.assertEqual(len(files), 2)
+        self.assertRegex(files[0], r"\Abeta:0 early\n")
+        self.assertRegex(files[1], r"\Abeta:1 early\nbeta:1 weft: .*MPI_Abort")
+        self.assertRegex(result.stdout, r"(?m)^beta:1 weft: .*MPI_Abort")
+
+    def test_a_ranks_file_that_cannot_be_written_fails_the_job(self) -> None:
+        with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+            Path(folder, "1").symlink_to("/dev/full")
+            result = mpirun(*BOTH, "-outfile-pattern", f"{folder}/%r", "hostname")
+        self.assert_status(result, 1)
+        self.assertIn("rank 1 on beta: some output was lost", result.stderr)
 
     def test_output_can_be_tagged(self) -> None:
         result = mpirun(*BOTH, "--tag-output", "hostname")

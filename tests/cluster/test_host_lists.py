@@ -79,11 +79,9 @@ class Spellings(StandInTest):
         self.assert_refused(self.mpirun("-f", self.folder, TRUE), 2, "directory")
         self.assert_refused(self.mpirun("-H", ",", TRUE), 2, "no host is named")
 
-    def test_a_job_has_one_list(self) -> None:
+    def test_a_program_has_one_list(self) -> None:
         result = self.mpirun("-H", "a", "-f", self.host_file("b"), TRUE)
         self.assert_refused(result, 2, "second host list")
-        result = self.mpirun("-H", "a", TRUE, ":", "-H", "b", TRUE)
-        self.assert_refused(result, 2, "before the first program")
 
 
 class Limits(StandInTest):
@@ -106,6 +104,7 @@ class Limits(StandInTest):
 class Layout(StandInTest):
     def test_flags_and_slots_decide_each_ranks_host(self) -> None:
         self.allocate("a", "b", "c", tasks="2(x2),1")
+        self.variables["HWLOC_SYNTHETIC"] = "package:2 core:2 pu:1"
         for flags, expected in (
             ("", "aabbc"),
             ("-n 3", "aab"),
@@ -120,9 +119,37 @@ class Layout(StandInTest):
             ("-H a,b -n 6", "aaabbb"),
             ("-H a:4,b:4 -n 12", "aaaaaabbbbbb"),
             ("-H a,b -n 5 --map-by node", "ababa"),
+            ("-H a,b -perhost 2 -n 7", "aabbaab"),
+            ("-H a,b -rr -n 3", "aba"),
+            ("-n 3 --map-by node --rank-by slot", "abc"),
+            ("--map-by node --rank-by slot", "aabbc"),
+            ("-n 3 --rank-by node", "aba"),
+            ("-H a:4,b:4 -n 6 --map-by socket:span", "aabbaa"),
+            ("-H b,a,b,c --map-by seq -n 3", "bab"),
+            (f"-H c:2 {TRUE} : -H a,b", "ccab"),
+            (f"-H b:2,a:2 -n 3 {TRUE} : -H b:2,a:2", "bbaa"),
+            (f"-n 3 {TRUE} : -H c {TRUE} :", "aabcc"),
         ):
             with self.subTest(flags):
                 self.assertEqual("".join(self.hosts_of_ranks(*flags.split())), expected)
+
+    def test_a_rank_file_may_count_the_allocations_hosts(self) -> None:
+        self.allocate("a", "b", "c")
+        path = self.host_file("rank 1=+n0 slot=0\nrank 0=+n2 slot=0\nrank 2=C.example slot=1\n")
+        self.assertEqual(self.hosts_of_ranks("--rankfile", path), list("cac"))
+
+    def test_the_map_is_shown_and_nothing_is_started(self) -> None:
+        self.allocate("a", "b", "c", tasks="3(x2),1")
+        result = self.mpirun("-v", "--do-not-launch", "-n", 4, TRUE)
+        lines = [
+            "a has 3 slots",
+            "b has 3 slots",
+            "c has 1 slot",
+            "a runs ranks 0-2",
+            "b runs rank 3",
+        ]
+        self.assertEqual((result.returncode, result.stdout), (0, ""))
+        self.assertEqual(result.stderr.splitlines(), [f"mpirun: {line}" for line in lines])
 
     def test_max_slots_is_a_limit(self) -> None:
         self.allocate("a", "b")

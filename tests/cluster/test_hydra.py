@@ -14,6 +14,7 @@ from outside_slurm import OutsideSlurm
 class Hydra(OutsideSlurm, unittest.TestCase):
     launcher = [str(cluster.find_hydra()), "-hosts", "beta", "-n", "2"]
     tag = r"\[1,1\]<stdout>: "
+    has_one_reader = True
 
     def test_long_input_reaches_a_slow_reader_whole(self) -> None:
         result = mpirun("-H", "beta", *shell("sleep 0.5; wc -c"), input="x" * 3_000_000)

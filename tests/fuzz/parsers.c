@@ -95,21 +95,21 @@ END_TEST
 
 static void parse_command_line(char *text)
 {
-    char *words[MUTATED_ROOM + 1] = {"mpirun"};
-    int count = 1;
+    char *words[MUTATED_ROOM + 1] = {0};
+    int count = 0;
     while (text) {
         words[count++] = strsep(&text, " ");
     }
     job_description job = {0};
-    options_parse(&job, count, words);
+    options_parse(&job, words);
     for (const job_part *part = job.parts; part < job.parts + job.part_count; part++) {
         if (!part->words[0] || part->ranks < 0) {
             abort();
         }
     }
-    if (job.host_names) {
+    if (job.parts->hosts.names) {
         host_list list = {0};
-        hosts_read_flag(&list, job.host_names);
+        hosts_read_flag(&list, job.parts->hosts.names);
         require_sound(&list);
     }
 }

@@ -85,6 +85,109 @@ class ImaginedMachines(JobTest):
             }
         )
 
+    def test_pe_warns_once_if_ranks_share_cores(self) -> None:
+        for flags, warnings in ("-n 4 --map-by socket:PE=3", 0), ("-n 5 --map-by socket:PE=3", 1):
+            result = mpirun(*flags.split(), "true", env={"HWLOC_SYNTHETIC": TWO_SOCKETS})
+            self.assertEqual((result.returncode, result.stderr.count("\n")), (0, warnings))
+        self.assertIn("3 ranks with PE=3 must share 6 cores", result.stderr)
+
+    def test_aliases_mean_their_long_forms(self) -> None:
+        self.check(
+            {
+                "--npersocket 1": "0-11 12-23",
+                "--pernode": "0-23",
+                "-n 2 --cpus-per-proc 2": "0-3 4-7",
+                "-n 2 --cpus-per-proc 2 --map-by socket": "0-3 12-15",
+                "-n 2 --bysocket --bind-to-core": "0-1 12-13",
+                "-n 2 -bind-to core:2": "0-3 4-7",
+            }
+        )
+
+    def test_rank_by_numbers_the_same_places_in_another_order(self) -> None:
+        self.check(
+            {
+                "-n 4 --map-by socket --rank-by slot": "0-5 12-17 6-11 18-23",
+                "-n 4 --map-by socket --rank-by core": "0-5 6-11 12-17 18-23",
+                "-n 4 --map-by socket --rank-by fill": "0-5 6-11 12-17 18-23",
+                "--map-by ppr:2:socket --rank-by span": "0-5 12-17 6-11 18-23",
+                "-n 4 --rank-by socket": "0-5 12-17 6-11 18-23",
+            }
+        )
+
+    def test_a_cpu_set_is_all_that_the_job_has(self) -> None:
+        self.check(
+            {
+                "--cpu-set 1,6-7": "2-3 12-13 14-15",
+                "-n 1 --cpu-set 1,6-7": "2-3,12-15",
+                "-n 2 --map-by pe-list=0-3": "0-3 4-7",
+                "--cpu-list 5,2 --bind-to cpu-list:ordered": "10-11 4-5",
+                "--cpu-set 1,2 --use-hwthread-cpus": "1 2",
+                "-n 3 -bind-to user:3+1,8-9": "1,3 8-9 1,3",
+            }
+        )
+
+    def test_hardware_threads_can_count_as_cores(self) -> None:
+        self.check(
+            {
+                "--use-hwthread-cpus": "0 1 2 3",
+                "--map-by slot:hwtcpus:PE=2": "0-1 2-3",
+                "--map-by core:hwtcpus": "0-1 2-3 0-1 2-3",
+            },
+            "core:2 pu:2",
+        )
+
+    def test_intels_pin_domain_is_taken_from_the_flags(self) -> None:
+        self.check(
+            {
+                "-n 2 -genv I_MPI_PIN_DOMAIN omp -genv OMP_NUM_THREADS 4": "0-3 4-7",
+                "-n 3 -genv I_MPI_PIN_DOMAIN socket": "0-11 0-11 12-23",
+                "-n 2 -genv I_MPI_PIN_DOMAIN 99": "0-23 0-23",
+            }
+        )
+
+    def test_a_rank_file_gives_each_rank_its_cores(self) -> None:
+        path = self.folder / "ranks"
+        lines = ["rank 2=localhost slot=1:*", "# first", "", "Rank 0 = +n0\tSLOT = 1:0-1, 4"]
+        lines += ["rank 1=127.0.0.1 slot=0:1;1:1 # both sockets", "rank 3=localhost slot=3,7"]
+        path.write_text("\r\n".join(lines))
+        self.check(
+            {
+                f"--rankfile {path}": "12-15,20-21 2-3,14-15 12-23 6-7,14-15",
+                f"-n 2 --map-by rankfile:file={path}:hwtcpus": "12-13,16 1,13",
+            }
+        )
+
+    def test_mistakes_in_a_rank_file_are_named(self) -> None:
+        path = self.folder / "ranks"
+        for text, phrase in (
+            ("# none", "places no rank"),
+            ("localhost slot=0", "line 1"),
+            ("rank one=localhost", '"one"'),
+            ("rank 0=localhost\nrank 2=localhost", "lacks rank 1"),
+            ("rank 0=localhost\nrank 0=localhost", "line 2: rank 0 is on line 1 too"),
+            ("rank 0=localhost slot=0 1", '"slot=0 1"'),
+            ("rank 0=localhost slot=3-1", '"slot=3-1"'),
+            ("rank 0=+n1", "no host +n1"),
+            ("rank 0=$(id)", "not a host name"),
+            ("rank 0=localhost", "1 of the 2 ranks"),
+            ("rank 0=localhost\nrank 1=localhost slot=1:6", "core 6, but there are only 6"),
+        ):
+            with self.subTest(text):
+                path.write_text(text)
+                result = mpirun("-n", 2, "-rf", path, "true", env={"HWLOC_SYNTHETIC": TWO_SOCKETS})
+                self.assert_failed(result, 2, phrase)
+
+    def test_what_the_machine_lacks_is_refused(self) -> None:
+        for flags, phrase in (
+            ("--cpu-set 12", "core 12"),
+            ("-bind-to user:24", "CPU 24"),
+            ("-n 13 --nooversubscribe", "13 ranks do not fit in 12 slots"),
+            ("-n 3 -H localhost:2 --nooversubscribe", "in 2 slots"),
+        ):
+            with self.subTest(flags):
+                result = mpirun(*flags.split(), "true", env={"HWLOC_SYNTHETIC": TWO_SOCKETS})
+                self.assert_failed(result, 2, phrase)
+
     def test_pe_beyond_the_domain_is_refused(self) -> None:
         result = mpirun("--map-by", "socket:PE=7", "true", env={"HWLOC_SYNTHETIC": TWO_SOCKETS})
         self.assert_failed(result, 2, "PE=7", "only 6")

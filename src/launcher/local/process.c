@@ -21,9 +21,9 @@ enum {
 static struct rlimit inherited_limit;
 static rlim_t own_limit;
 
-void process_reserve_descriptors(long size)
+void process_reserve_descriptors(long size, int extra)
 {
-    const rlim_t needed = (rlim_t)size * DESCRIPTORS_PER_RANK + SPARE_DESCRIPTORS;
+    const rlim_t needed = (rlim_t)size * (DESCRIPTORS_PER_RANK + extra) + SPARE_DESCRIPTORS;
     require(getrlimit(RLIMIT_NOFILE, &inherited_limit), "read the limit on open files");
     own_limit = weft_max(needed, inherited_limit.rlim_cur);
     if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){own_limit, inherited_limit.rlim_max}) < 0) {
@@ -71,7 +71,7 @@ static void become_rank(const rank_request *request)
 
 pid_t process_start_rank(const rank_request *request)
 {
-    const rank_place place = {request->rank, request->size, request->rank, request->size};
+    const rank_place place = {request->rank, request->size, request->rank, request->size, 0};
     program_set_place(request->program, place, request->topology);
     server_introduce(request->rank, &request->program->variables);
 

@@ -15,8 +15,9 @@ typedef struct {
     int descriptors[3];
 } rank_request;
 
-/* Raises mpirun's limit on open files for `size` ranks, or quits. Ranks keep the old limit. */
-void process_reserve_descriptors(long size);
+/* Raises mpirun's limit on open files for `size` ranks that have `extra` files each, or quits.
+ * Ranks keep the old limit. */
+void process_reserve_descriptors(long size, int extra);
 
 /* Returns the process, and closes the descriptors. It does not wait for the program to start: a
  * process that cannot start it posts EVENT_CANNOT_START and exits. */

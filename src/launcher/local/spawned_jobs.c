@@ -1,4 +1,5 @@
-/* A request is a file of texts, each with its terminator and a mark before it. */
+/* A request is a file of texts, each with its terminator and a mark before it. The mpirun that
+ * reads it is started as: mpirun --spawned merged|apart [PREFIX] */
 #include "launcher/local/spawned_jobs.h"
 
 #include "base/list.h"
@@ -17,6 +18,7 @@
 #include <unistd.h>
 
 #define FLAG "--spawned"
+#define MERGED "merged"
 #define JOB_NAME WEFT_JOB_PREFIX "spawned.%d"
 
 enum {
@@ -117,10 +119,11 @@ static void announce_end(int number, pmix_status_t status)
                       NULL);
 }
 
-void spawned_jobs_start(int request, bool tag_output)
+void spawned_jobs_start(int request, const job_output *output)
 {
     static int requests;
-    char *words[] = {"mpirun", FLAG, tag_output ? "--tag-output" : NULL, NULL};
+    char *words[] = {"mpirun", FLAG, output->merged ? MERGED : "apart", (char *)output->prefix,
+                     NULL};
     const pid_t process = process_start_mpirun(words, &inherited, request, names_file);
     close(request);
     requests++;
@@ -195,7 +198,8 @@ bool spawned_jobs_read_job(job_description *job, int count, char **words)
      * cores. */
     *job = (job_description){
         .origin = ORIGIN_SPAWNED,
-        .tag_output = count > 2,
+        .output.merged = count > 2 && strcmp(words[2], MERGED) == 0,
+        .output.prefix = count > 3 ? words[3] : NULL,
         .policy.bind_to = LEVEL_NONE,
     };
     read_parts(job);

@@ -14,7 +14,7 @@ void spawned_jobs_prepare(void);
 void spawned_jobs_serve(pmix_server_module_t *module, int names);
 
 /* Starts the job that an EVENT_SPAWN asks for. `request` is the event's value. */
-void spawned_jobs_start(int request, bool tag_output);
+void spawned_jobs_start(int request, const job_output *output);
 
 bool spawned_jobs_are_running(void);
 

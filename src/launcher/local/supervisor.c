@@ -11,6 +11,7 @@
 #include "launcher/quit.h"
 #include "launcher/report/deadlock.h"
 #include "launcher/report/exit_status.h"
+#include "launcher/report/shared_input.h"
 #include "launcher/report/streams.h"
 #include "launcher/report/where.h"
 
@@ -18,6 +19,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -60,7 +62,7 @@ static void read_events(supervisor *self)
         if (event.kind == EVENT_OUTPUT_ENDED) {
             streams_relay_ended(&self->streams, event.value);
         } else if (event.kind == EVENT_SPAWN) {
-            spawned_jobs_start(event.value, self->job->tag_output);
+            spawned_jobs_start(event.value, &self->job->output);
         } else if (event.kind == EVENT_CANNOT_START) {
             exit_status_record_start_failure(
                 &self->outcome, self->ranks[event.rank].program->words[0], event.value);
@@ -220,7 +222,11 @@ static const char *last_line(const supervisor *self)
     const job_origin origin = self->job->origin;
     const bool is_silent = origin == ORIGIN_SINGLETON ||
                            (origin == ORIGIN_SPAWNED && self->outcome.cause == CAUSE_STOPPED);
-    return is_silent ? NULL : self->outcome.message;
+    const char *message = is_silent ? NULL : self->outcome.message;
+    if (self->job->report_statuses) {
+        return format_text("%s%s", exit_status_list(&self->outcome), message ? message : "");
+    }
+    return message;
 }
 
 static void wait_for_output(supervisor *self)
@@ -235,6 +241,27 @@ static void wait_for_output(supervisor *self)
     streams_quit_if_lost(&self->streams, self->outcome.status);
 }
 
+static void report_plan(const supervisor *self, int slots)
+{
+    const job_description *job = self->job;
+    struct utsname machine;
+    uname(&machine);
+    if (job->report_hosts && !job->slots) {
+        placement_report_slots(machine.nodename, slots);
+    }
+    if (job->report_map) {
+        char *ranks = self->size > 1 ? format_text("0-%d", self->size - 1) : format_text("0");
+        placement_report_ranks(machine.nodename, ranks);
+        free(ranks);
+    }
+    for (int rank = 0; job->report_bindings && rank < self->size; rank++) {
+        char *who = format_text("rank %d", rank);
+        placement_report(self->topology, self->processors[rank], who);
+        free(who);
+    }
+    placement_warn_of_sharing(self->topology, &job->policy, self->size);
+}
+
 /* Does all that can be refused, before anything is started. */
 static void plan(supervisor *self, job_description *job)
 {
@@ -243,25 +270,26 @@ static void plan(supervisor *self, job_description *job)
     for (int part = 0; part < job->part_count && job->origin != ORIGIN_SINGLETON; part++) {
         programs[part] = program_prepare(job, &job->parts[part]);
     }
-    self->topology = placement_load_topology();
-    const int capacity = placement_capacity(self->topology, &job->policy);
-    const long size = job_count_ranks(job, job->ranks_per_host ? job->ranks_per_host : capacity);
-    process_reserve_descriptors(size);
+    self->topology = placement_load_topology(&job->policy);
+    const int slots = job->ranks_per_host ? job->ranks_per_host
+                                          : placement_capacity(self->topology, &job->policy);
+    const long size = count_ranks(job->parts, job->part_count, slots);
+    placement_check_slots(&job->policy, size, job->slots ? job->slots : slots);
+    process_reserve_descriptors(size, rank_output_count_files(&job->output) +
+                                          shared_input_has_several(job));
     self->size = (int)size;
+    shared_input_check(job, self->size);
 
     self->ranks = allocate(size, sizeof *self->ranks);
     rank_record *record = self->ranks;
     for (int part = 0; part < job->part_count; part++) {
+        program_check_gpus(&programs[part], self->size);
         for (int index = 0; index < job->parts[part].ranks; index++) {
             record++->program = &programs[part];
         }
     }
     self->processors = placement_assign(self->topology, &job->policy, self->size);
-    for (int rank = 0; job->report_bindings && rank < self->size; rank++) {
-        char *who = format_text("rank %d", rank);
-        placement_report(self->topology, self->processors[rank], who);
-        free(who);
-    }
+    report_plan(self, slots);
 }
 
 /* From a spawned job, statuses 126 and 127 mean that it could not be started, which fails only
@@ -282,13 +310,19 @@ void supervise(job_description *job)
         .lifeline = -1,
         .deadlines = deadlines_new(job->timeout_seconds),
     };
+    if (job->tag_output) {
+        job->output.prefix = PATTERN_TAG;
+    }
     plan(&self, job);
+    if (job->only_reports) {
+        _exit(EXIT_SUCCESS);
+    }
     self.outcome = exit_status_new(self.size);
     self.watchdog = watchdog_start();
     self.events = event_open();
     server_start(job, self.size, self.topology);
     self.deadlock = deadlock_watch_new(weft_hash_text(server_job_name()), self.size);
-    streams_start(&self.streams, self.size, job->tag_output);
+    streams_start(&self.streams, job, self.size);
 
     if (job->origin == ORIGIN_SINGLETON) {
         serve_singleton(&self);

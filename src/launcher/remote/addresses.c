@@ -87,6 +87,7 @@ host_list addresses_resolve(const host_list *list)
         if (known && resolved.hosts) {
             entry.name = resolved.hosts[known - by_address.hosts].name;
         }
+        list->hosts[index].resolved_name = entry.name;
         hosts_add(&by_address, (host){.name = address});
         hosts_add(&resolved, entry);
     }

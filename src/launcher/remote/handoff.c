@@ -9,8 +9,10 @@
 #include "launcher/remote/remote_job.h"
 #include "launcher/remote/remote_rank.h"
 #include "launcher/remote/srun.h"
+#include "launcher/report/shared_input.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     launcher_kind kind;
@@ -77,19 +79,36 @@ static command_line command_outside_slurm(const job_description *job, const job_
 {
     const remote_shell shell = remote_shell_choose(&job->remote);
     char *path = find_launcher(&shell, kind);
-    const command_line command = *kind == LAUNCHER_HYDRA ? hydra_command(path, layout, &shell)
-                                                         : prterun_command(path, layout, &shell);
+    if (*kind == LAUNCHER_HYDRA && job->readers && strcmp(job->readers, "none") != 0) {
+        quit(STATUS_USAGE,
+             "--stdin is \"%s\", but Hydra carries input only to rank 0. Have the ranks open a "
+             "file, "
+             "as in sh -c 'exec PROGRAM <FILE', or use prterun or Slurm.",
+             job->readers);
+    }
+    const command_line command = *kind == LAUNCHER_HYDRA
+                                     ? hydra_command(path, layout, &shell)
+                                     : prterun_command(path, job, layout, &shell);
     free(path);
     return command;
 }
 
-static _Noreturn void hand_off(job_description *job, const host_list *hosts, bool to_slurm)
+static _Noreturn void hand_off(job_description *job, job_layout layout, bool to_slurm)
 {
     remote_shell_check_reach(&job->remote, to_slurm);
-    const job_layout layout = layout_plan(job, hosts);
+    shared_input_check(job, layout.size);
+    if (job->report_state) {
+        setenv("WEFT_WHERE_SIGNAL", "USR2", false);
+    }
     /* A fault that shows here is named once, and not by every rank. */
     for (int part = 0; part < job->part_count; part++) {
         program_prepare(job, &job->parts[part]);
+    }
+    if (job->report_map) {
+        layout_report(&layout);
+    }
+    if (job->only_reports) {
+        exit(EXIT_SUCCESS);
     }
     forwarded_drop_outer_job();
     launcher_kind kind = LAUNCHER_SRUN;
@@ -100,23 +119,28 @@ static _Noreturn void hand_off(job_description *job, const host_list *hosts, boo
         .from_srun = to_slurm,
         .tagged = job->tag_output || (to_slurm && srun_labels_unasked()),
     };
-    remote_job_run(kind, &command, format, &layout, job->timeout_seconds);
+    remote_job_run(kind, &command, format, &layout, job);
+}
+
+static host_list find_default_hosts(void)
+{
+    host_list hosts =
+        srun_in_allocation() ? srun_hosts(&(host_list){0}) : allocation_default_hosts();
+    if (hosts.count == 0) {
+        hosts_read_flag(&hosts, "localhost");
+    }
+    return hosts;
 }
 
 void handoff_if_needed(job_description *job)
 {
     remote_shell_check_kind(&job->remote);
-    host_list hosts = {0};
-    if (job->host_names) {
-        hosts_read_flag(&hosts, job->host_names);
-    } else if (job->host_file) {
-        hosts_read_file(&hosts, job->host_file);
-    } else if (!srun_in_allocation()) {
-        hosts = allocation_default_hosts();
-    }
+    const named_hosts named = named_hosts_read(job, find_default_hosts);
+    host_list hosts =
+        named.all.count || srun_in_allocation() ? named.all : allocation_default_hosts();
     if (srun_in_allocation() && !srun_is_needless(&hosts)) {
         hosts = srun_hosts(&hosts);
-        hand_off(job, &hosts, true);
+        hand_off(job, layout_plan(job, &named, &hosts), true);
     }
     if (hosts.count == 0) {
         return;
@@ -124,8 +148,8 @@ void handoff_if_needed(job_description *job)
     if (!srun_in_allocation()) {
         hosts = addresses_resolve(&hosts);
         if (hosts.count > 1 || !hosts_find(&hosts, "localhost")) {
-            hand_off(job, &hosts, false);
+            hand_off(job, layout_plan(job, &named, &hosts), false);
         }
     }
-    layout_plan(job, &hosts);
+    layout_plan(job, &named, &hosts);
 }

@@ -1,15 +1,14 @@
 #include "launcher/remote/hosts.h"
 
 #include "launcher/quit.h"
+#include "launcher/text_file.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SPELLINGS "Write each host as NAME, NAME:SLOTS or NAME slots=SLOTS"
 
 enum {
@@ -23,10 +22,7 @@ void hosts_refuse(const host *entry, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    /* This shows a character that looks like a blank, and keeps others from the terminal. */
-    for (char *letter = message; *letter; letter++) {
-        *letter = isprint((unsigned char)*letter) ? *letter : '?';
-    }
+    make_printable(message);
     if (entry->line) {
         quit(STATUS_USAGE, "%s, line %d: %s", entry->file, entry->line, message);
     }
@@ -73,6 +69,8 @@ void hosts_add(host_list *list, host entry)
                      MOST_RANKS_ON_HOSTS);
     }
     host *known = hosts_find(list, entry.name);
+    list->mentions = make_room(list->mentions, list->mention_count, sizeof(int));
+    list->mentions[list->mention_count++] = known ? (int)(known - list->hosts) : list->count;
     if (known) {
         merge(known, &entry);
         return;
@@ -119,8 +117,7 @@ static void take_count(const host *entry, int *count, const char *text)
     *count = (int)number;
 }
 
-/* [USER@]NAME[:SLOTS] */
-static void take_host(host *entry, char *word)
+void hosts_read_name(host *entry, char *word)
 {
     if (strchr(word, ':') != strrchr(word, ':')) {
         hosts_refuse(entry, "\"%.80s\" has several colons. " SPELLINGS ", and no IPv6 address.",
@@ -149,10 +146,9 @@ static void warn_of_ignored(const host *entry, const char *word)
 {
     static bool warned;
     if (!warned) {
-        fprintf(stderr,
-                "mpirun: %s, line %d: %.*s= is ignored. Choose CPUs with --bind-to, and the "
-                "network with UCX_NET_DEVICES.\n",
-                entry->file, entry->line, (int)strcspn(word, "="), word);
+        print_warning("%s, line %d: %.*s= is ignored. Choose CPUs with --bind-to, and the "
+                      "network with UCX_NET_DEVICES.",
+                      entry->file, entry->line, (int)strcspn(word, "="), word);
     }
     warned = true;
 }
@@ -180,32 +176,13 @@ static void take_property(host *entry, const char *word)
     }
 }
 
-/* Leaves one space between words and no other blanks. "slots = 4" and "node : 4" are one word. */
-static void close_gaps(char *text)
-{
-    size_t length = 0;
-    bool after_gap = false;
-    for (const char *letter = text; *letter; letter++) {
-        if (isspace((unsigned char)*letter)) {
-            after_gap = length > 0;
-            continue;
-        }
-        if (after_gap && !strchr("=:", *letter) && !strchr("=:", text[length - 1])) {
-            text[length++] = ' ';
-        }
-        text[length++] = *letter;
-        after_gap = false;
-    }
-    text[length] = '\0';
-}
-
 void hosts_read_entry(host_list *list, host entry, char *text)
 {
-    close_gaps(text);
+    close_gaps(text, "=:");
     if (!*text) {
         return;
     }
-    take_host(&entry, strsep(&text, " "));
+    hosts_read_name(&entry, strsep(&text, " "));
     while (text) {
         take_property(&entry, strsep(&text, " "));
     }
@@ -230,39 +207,13 @@ void hosts_read_flag(host_list *list, const char *text)
     }
 }
 
-/* The file may be a pipe, as in `-f <(command)`. */
-static char *read_text(const char *path)
-{
-    const size_t limit = (size_t)MOST_HOST_FILE_MEBIBYTES << 20;
-    char *text = allocate(limit + 2, 1);
-    FILE *file = fopen(path, "r");
-    const size_t length = file ? fread(text, 1, limit + 1, file) : 0;
-    if (!file || ferror(file)) {
-        quit(STATUS_USAGE, "cannot read the host file \"%s\": %s. Check its name.", path,
-             strerror(errno));
-    }
-    fclose(file);
-    if (length > limit) {
-        quit(STATUS_USAGE, "the host file %s is over %d MiB. Name each host once, as NAME:SLOTS.",
-             path, MOST_HOST_FILE_MEBIBYTES);
-    }
-    if (strlen(text) < length) {
-        quit(STATUS_USAGE, "the host file %s is UTF-16, or is not text. Save it as UTF-8.", path);
-    }
-    return text;
-}
-
 void hosts_read_lines(host_list *list, const char *path, hosts_reader *read)
 {
     const int slots = list->slots;
-    char *rest = read_text(path);
-    for (int number = 1; *rest; number++) {
-        /* Files that were joined with cat have a mark at each seam. */
-        char *line = rest + (strncmp(rest, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0);
-        char *end = line + strcspn(line, "\r\n");
-        rest = end + (*end != '\0') + (strncmp(end, "\r\n", 2) == 0);
-        *end = '\0';
-        read(list, (host){.file = path, .line = number}, strsep(&line, "#"));
+    text_file file = text_file_read(path, "host file", MOST_HOST_FILE_MEBIBYTES,
+                                    "Name each host once, as NAME:SLOTS.");
+    for (char *line; (line = text_file_next_line(&file));) {
+        read(list, (host){.file = path, .line = file.line}, strsep(&line, "#"));
     }
     if (list->slots == slots) {
         quit(STATUS_USAGE, "the host file %s names no host. " SPELLINGS ", one a line.", path);

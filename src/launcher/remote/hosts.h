@@ -20,7 +20,8 @@ typedef struct {
     const char *file; /* where it was first named, or NULL for --host */
     int line;         /* 0 if `file` is the name of a variable */
     int slots;
-    int most_slots; /* max_slots, or 0 */
+    int most_slots;            /* max_slots, or 0 */
+    const char *resolved_name; /* what a list that was made from this one calls it, or NULL */
 } host;
 
 /* Zeroed, it is empty. Each name is there once, whatever its case, in the order of first mention.
@@ -30,6 +31,8 @@ typedef struct {
     int count;
     int slots;
     void *index;
+    int *mentions; /* the number of the host that each hosts_add was for */
+    int mention_count;
 } host_list;
 
 /* hosts_read_flag and hosts_read_file quit with the place and the remedy if the text is not a host
@@ -45,6 +48,9 @@ hosts_reader hosts_read_entry;
 
 /* Gives each line of a file to `read`, without its comment. */
 void hosts_read_lines(host_list *list, const char *path, hosts_reader *read);
+
+/* Gives an entry what [USER@]NAME[:SLOTS] says, or quits. It points into the word. */
+void hosts_read_name(host *entry, char *word);
 
 /* Adds a host, or adds its slots to the one of that name. The list keeps its strings. */
 void hosts_add(host_list *list, host entry);

@@ -5,6 +5,7 @@
 #include "launcher/child.h"
 #include "launcher/quit.h"
 #include "launcher/remote/lifeline.h"
+#include "launcher/remote/monitor_output.h"
 #include "launcher/report/event_line.h"
 #include "runtime/monitor.h"
 #include "runtime/pmi/variables.h"
@@ -78,6 +79,9 @@ static void read_rank_message(rank_monitor *self)
         message.news < weft_length_of(events)) {
         self->has_reported = true;
         self->latest = message.news == WEFT_MONITOR_AWAITS ? self->latest : message.news;
+        if (message.news == WEFT_MONITOR_ABORTED) {
+            monitor_output_catch_up(); /* The launcher is about to kill this process too. */
+        }
         if (!self->spawned) {
             event_line_send(events[message.news], self->rank, message.code);
         }
@@ -151,6 +155,12 @@ static int wait_for_rank(rank_monitor *self)
     }
     if (!self->asked_to_end) {
         lifeline_untie(self->lifeline);
+    }
+    const int lost = monitor_output_catch_up();
+    if (lost) {
+        dprintf(STDERR_FILENO, "mpirun: %ssome output was lost: %s. Send it somewhere else.\n",
+                quit_context, strerror(lost));
+        ending = ending ? ending : W_EXITCODE(STATUS_FAILED, 0);
     }
     if (WIFSIGNALED(ending) && !self->asked_to_end) {
         dprintf(STDERR_FILENO, "mpirun: %sthe program was killed by signal %d (%s).\n",

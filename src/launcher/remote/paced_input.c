@@ -2,6 +2,7 @@
 
 #include "launcher/quit.h"
 #include "launcher/report/event_line.h"
+#include "launcher/report/shared_input.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,23 +31,12 @@ static void start_copier(void *(*copy)(void *), int descriptor)
     require(errno ? -1 : 0, "start a thread");
 }
 
-/* A job in the background would be stopped if it read its terminal. */
-static bool is_in_background(void)
-{
-    const pid_t foreground = tcgetpgrp(STDIN_FILENO);
-    return foreground > 0 && foreground != getpgrp();
-}
-
 /* Returns 0 at the end of the input. */
 static size_t read_piece(char piece[PIECE_BYTES])
 {
     while (true) {
         poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, -1);
-        if (is_in_background()) {
-            sleep(1);
-            continue;
-        }
-        const ssize_t length = read(STDIN_FILENO, piece, PIECE_BYTES);
+        const long length = shared_input_read(piece, PIECE_BYTES);
         if (length >= 0 || (errno != EAGAIN && errno != EINTR)) {
             return length > 0 ? length : 0;
         }

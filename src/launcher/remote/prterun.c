@@ -3,6 +3,7 @@
 #include "launcher/quit.h"
 #include "launcher/remote/allocation.h"
 #include "launcher/remote/forwarded.h"
+#include "launcher/report/shared_input.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -92,7 +93,8 @@ static void watch_hosts(void)
     setenv("PRTE_MCA_oob_tcp_keepalive_probes", "4", false);
 }
 
-command_line prterun_command(const char *path, const job_layout *layout, const remote_shell *shell)
+command_line prterun_command(const char *path, const job_description *job, const job_layout *layout,
+                             const remote_shell *shell)
 {
     command_line command = {0};
     watch_hosts();
@@ -108,6 +110,8 @@ command_line prterun_command(const char *path, const job_layout *layout, const r
     add_order(&command, layout);
     /* remote_output.c joins the lines. */
     command_add_flags(&command, "--output tag-fullname:raw");
+    command_add(&command, "--stdin");
+    command_add(&command, "%s", shared_input_for_launcher(job));
     add_variables(&command);
     return command;
 }

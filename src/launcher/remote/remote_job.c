@@ -29,7 +29,7 @@ enum {
 typedef struct {
     const char *launcher;
     const job_layout *layout;
-    int timeout_seconds;
+    const job_description *job;
     pid_t process; /* the launcher's, or 0 once it has ended */
     int ending;    /* its wait status */
     int signals;
@@ -48,7 +48,7 @@ typedef struct {
 static void start_launcher(remote_job *self, const command_line *command, output_format format)
 {
     int descriptors[3];
-    streams_start_for_launcher(&self->streams, format, descriptors);
+    streams_start_for_launcher(&self->streams, &self->job->output, format, descriptors);
     if (self->hydra) {
         close(descriptors[STDIN_FILENO]);
         descriptors[STDIN_FILENO] = paced_input_start_sender();
@@ -172,7 +172,7 @@ static void time_out(remote_job *self)
         signal_launcher(self, weft_where_signal());
         sleep(ANSWER_SECONDS);
     }
-    exit_status_record_timeout(&self->outcome, self->timeout_seconds, "");
+    exit_status_record_timeout(&self->outcome, self->job->timeout_seconds, "");
     ask_to_end(self);
 }
 
@@ -275,7 +275,11 @@ static _Noreturn void conclude(const remote_job *self)
     const job_exit_status *outcome = &self->outcome;
     /* A job with a message has status 0 only after MPI_Abort with code 0. */
     const int status = outcome->message ? outcome->status : child_exit_status(self->ending);
-    if (outcome->message && !(self->deadlines.stopped && is_reader_behind(STDERR_FILENO))) {
+    const bool is_stalled = self->deadlines.stopped && is_reader_behind(STDERR_FILENO);
+    if (self->job->report_statuses && !is_stalled) {
+        fputs(exit_status_list(outcome), stderr);
+    }
+    if (outcome->message && !is_stalled) {
         fputs(outcome->message, stderr);
     }
     streams_quit_if_lost(&self->streams, status);
@@ -293,17 +297,17 @@ static _Noreturn void conclude(const remote_job *self)
 }
 
 void remote_job_run(launcher_kind kind, const command_line *command, output_format format,
-                    const job_layout *layout, int timeout_seconds)
+                    const job_layout *layout, const job_description *job)
 {
     remote_job self = {
         .launcher = basename(command->words[0]),
         .layout = layout,
-        .timeout_seconds = timeout_seconds,
+        .job = job,
         .signals = child_catch_signals(),
         .events = event_open(),
         .outcome = exit_status_new(layout->size),
         .has_ended = allocate(layout->size, sizeof(bool)),
-        .deadlines = deadlines_new(timeout_seconds),
+        .deadlines = deadlines_new(job->timeout_seconds),
         .hydra = kind == LAUNCHER_HYDRA ? hydra_watch_new(layout->size) : NULL,
     };
     start_launcher(&self, command, format);

@@ -15,4 +15,4 @@ typedef enum {
 /* Exits with the job's status, which is 0 only if every rank has been seen to end well, or if one
  * has aborted with that code. */
 _Noreturn void remote_job_run(launcher_kind kind, const command_line *command, output_format format,
-                              const job_layout *layout, int timeout_seconds);
+                              const job_layout *layout, const job_description *job);

@@ -1,7 +1,8 @@
-/* The command is: mpirun --as-rank COUNT,COUNT,... +PATH=... +LD_LIBRARY_PATH=... +WORD...
+/* The command is: mpirun --as-rank ORDER COUNTS +CPUS +PATH=... +LD_LIBRARY_PATH=... +WORD...
  *
- * The counts are the layout's. The "+" keeps the other launcher from acting on a word such as ":"
- * or "--mca", which it looks for even among a program's arguments. */
+ * ORDER is the layout's (rank_order.h), COUNTS has each program's ranks, and CPUS is what a rank
+ * file gives each rank, with slashes between. The "+" keeps the other launcher from acting on a
+ * word such as ":" or "--mca", which it looks for even among a program's arguments. */
 #include "launcher/remote/remote_rank.h"
 #include "base/settings.h"
 #include "launcher/audit.h"
@@ -11,9 +12,11 @@
 #include "launcher/quit.h"
 #include "launcher/remote/hydra_shim.h"
 #include "launcher/remote/monitor.h"
+#include "launcher/remote/monitor_output.h"
 #include "launcher/remote/prterun.h"
 #include "launcher/remote/srun.h"
 #include "launcher/report/exit_status.h"
+#include "launcher/report/shared_input.h"
 #include "launcher/values.h"
 #include "runtime/monitor.h"
 
@@ -29,21 +32,38 @@
 static const char *const search_paths[] = {"PATH", "LD_LIBRARY_PATH"};
 
 enum {
-    COUNTS_WORD = 2,
-    FIRST_MARKED_WORD,
-    FIRST_USER_WORD = FIRST_MARKED_WORD + weft_length_of(search_paths),
+    ORDER_WORD = 2,
+    COUNTS_WORD,
+    CPUS_WORD,
+    FIRST_PATH_WORD,
+    FIRST_USER_WORD = FIRST_PATH_WORD + weft_length_of(search_paths),
 };
 
-static void add_counts(command_line *command, const job_layout *layout)
+static void add_layout(command_line *command, const job_description *job, const job_layout *layout)
 {
-    char *text;
-    FILE *out = open_text(&text);
-    for (int index = 0; index < layout->host_count; index++) {
-        fprintf(out, "%s%d", index ? "," : "", layout->counts[index]);
+    char *counts;
+    FILE *out = open_text(&counts);
+    for (int part = 0; part < job->part_count; part++) {
+        fprintf(out, "%s%d", part ? "," : "", job->parts[part].ranks);
     }
     fclose(out);
-    command_add(command, "%s", text);
-    free(text);
+    char *cpus;
+    out = open_text(&cpus);
+    for (int rank = 0; job->policy.hosts_by == HOSTS_BY_RANK_FILE && rank < layout->size; rank++) {
+        fprintf(out, "%s%s", rank ? "/" : "", job->policy.listed.lists[rank]);
+    }
+    fclose(out);
+    if (weft_max(strlen(layout->text), strlen(cpus)) > LONGEST_WORD) {
+        quit(STATUS_USAGE,
+             "the places of %d ranks fill more than the 128 KiB that a rank can be given. Place "
+             "them by a rule, with --map-by.",
+             layout->size);
+    }
+    command_add(command, "%s", layout->text);
+    command_add(command, "%s", counts);
+    command_add(command, "+%s", cpus);
+    free(cpus);
+    free(counts);
 }
 
 char *remote_rank_own_path(void)
@@ -62,7 +82,7 @@ void remote_rank_add_command(command_line *command, const job_description *job,
     char *self = remote_rank_own_path();
     command_add(command, "%s", self);
     command_add(command, FLAG);
-    add_counts(command, layout);
+    add_layout(command, job, layout);
     for (size_t index = 0; index < weft_length_of(search_paths); index++) {
         const char *value = getenv(search_paths[index]);
         command_add(command, "+%s%s%s", search_paths[index], value ? "=" : "", value ? value : "");
@@ -73,15 +93,24 @@ void remote_rank_add_command(command_line *command, const job_description *job,
     free(self);
 }
 
-static job_layout read_layout(char *counts, bool cyclic)
+static void read_counts(job_description *job, char *counts)
 {
-    job_layout layout = {.counts = allocate(strlen(counts), sizeof(int)), .cyclic = cyclic};
-    while (counts) {
-        const int count = parse_count("a count of " FLAG, strsep(&counts, ","));
-        layout.counts[layout.host_count++] = count;
-        layout.size = (int)weft_min((size_t)layout.size + count, MOST_RANKS_ON_HOSTS);
+    for (int part = 0; part < job->part_count; part++) {
+        job->parts[part].ranks =
+            parse_count("a count of " FLAG, counts ? strsep(&counts, ",") : "");
     }
-    return layout;
+}
+
+/* A monitor needs only its own rank's processors. */
+static void read_cpus(placement_policy *policy, char *cpus, int rank)
+{
+    static char *own;
+    for (int each = 0; each <= rank && cpus; each++) {
+        own = strsep(&cpus, "/");
+    }
+    if (policy->hosts_by == HOSTS_BY_RANK_FILE) {
+        policy->listed = (cpu_lists){.lists = &own, .count = 1};
+    }
 }
 
 int remote_rank_number(int size)
@@ -95,9 +124,8 @@ int remote_rank_number(int size)
     return (int)rank;
 }
 
-static const job_part *find_part(job_description *job, rank_place place)
+static const job_part *find_part(const job_description *job, rank_place place)
 {
-    job_count_ranks(job, place.size);
     const job_part *part = job->parts;
     const job_part *last = job->parts + job->part_count - 1;
     for (int rank = place.rank; rank >= part->ranks && part < last; part++) {
@@ -110,6 +138,9 @@ static void bind_rank(const job_description *job, rank_place place, hwloc_topolo
                       const char *who)
 {
     hwloc_cpuset_t *sets = placement_assign(topology, &job->policy, place.local_size);
+    if (place.local_rank == 0) {
+        placement_warn_of_sharing(topology, &job->policy, place.local_size);
+    }
     /* Some sandboxes forbid binding, and the job is still right without it. */
     hwloc_set_cpubind(topology, sets[place.local_rank], HWLOC_CPUBIND_THREAD);
     if (job->report_bindings) {
@@ -145,12 +176,18 @@ static _Noreturn void become_rank(job_description *job, rank_place place)
         setenv(WEFT_MPIRUN_VARIABLE, remote_rank_own_path(), true);
     }
     const job_part *part = find_part(job, place);
+    if (job->readers && !shared_input_is_for(job, place.rank)) {
+        require(freopen("/dev/null", "r", stdin) ? 0 : -1, "open /dev/null");
+    }
+    monitor_output_start(&job->output, place);
     monitor_start(place.rank, (int)(part - job->parts), !under_slurm);
 
     rank_program program = program_prepare(job, part);
-    hwloc_topology_t topology = placement_load_topology();
+    hwloc_topology_t topology = placement_load_topology(&job->policy);
+    program_check_gpus(&program, place.local_size);
     program_set_place(&program, place, topology);
     bind_rank(job, place, topology, who);
+    monitor_output_attach();
     if (!program.directory || chdir(program.directory) == 0) {
         execve(program.path, program.words, program.variables.entries);
     }
@@ -181,14 +218,18 @@ void remote_rank_run_if_asked(int count, char **words)
     if (count <= FIRST_USER_WORD || strcmp(words[1], FLAG) != 0) {
         return;
     }
-    for (int index = FIRST_MARKED_WORD; index < count; index++) {
+    for (int index = CPUS_WORD; index < count; index++) {
         words[index] += words[index][0] == '+';
-        if (index < FIRST_USER_WORD) {
+        if (index >= FIRST_PATH_WORD && index < FIRST_USER_WORD) {
             putenv(words[index]); /* A name alone unsets the variable. */
         }
     }
     job_description job = {0};
-    options_parse(&job, count - (FIRST_USER_WORD - 1), words + (FIRST_USER_WORD - 1));
-    const job_layout layout = read_layout(words[COUNTS_WORD], job.policy.cyclic);
-    become_rank(&job, layout_place(&layout, remote_rank_number(layout.size)));
+    options_parse(&job, words + FIRST_USER_WORD);
+    const rank_hosts order = rank_order_read(words[ORDER_WORD]);
+    const rank_place place = rank_order_place(order, remote_rank_number(order.size));
+    free(order.hosts);
+    read_counts(&job, words[COUNTS_WORD]);
+    read_cpus(&job.policy, words[CPUS_WORD], place.rank);
+    become_rank(&job, place);
 }

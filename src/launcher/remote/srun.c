@@ -2,6 +2,7 @@
 
 #include "launcher/quit.h"
 #include "launcher/remote/addresses.h"
+#include "launcher/report/shared_input.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -135,7 +136,7 @@ host_list srun_hosts(const host_list *named)
                          "only those hosts, or leave the list out.",
                          entry.name, variable("SLURM_JOB_NODELIST"));
         }
-        entry.name = allocated->name;
+        entry.name = named->hosts[index].resolved_name = allocated->name;
         hosts_add(&chosen, entry);
     }
     return chosen;
@@ -178,9 +179,9 @@ command_line srun_command(const job_description *job, const job_layout *layout)
     /* --overlap shares the CPUs with other steps, such as the shell that mpirun was typed in.
      * --disable-status passes the first Ctrl-C on. Ranks bind themselves. --error overrides
      * the variables that would send the monitors' reports to a file. */
-    command_add_flags(&command,
-                      "--kill-on-bad-exit=1 --overcommit --overlap "
-                      "--disable-status --cpu-bind=none --export=ALL --input=0 --error=all");
+    command_add_flags(&command, "--kill-on-bad-exit=1 --overcommit --overlap "
+                                "--disable-status --cpu-bind=none --export=ALL --error=all");
+    command_add(&command, "--input=%s", shared_input_for_launcher(job));
     /* srun counts the hosts in the list, and from 23.11.4 refuses --nodes beside it. */
     command_add(&command, "--ntasks=%d", layout->size);
     command_add(&command, "--distribution=arbitrary");

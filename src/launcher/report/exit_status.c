@@ -21,6 +21,7 @@ job_exit_status exit_status_new(int size)
         .size = size,
         .phases = allocate(size, sizeof(rank_phase)),
         .ended = allocate(size, sizeof(bool)),
+        .statuses = allocate(size, sizeof(int)),
         .failed_rank = -1,
         .missed_since = NEVER,
     };
@@ -130,6 +131,7 @@ static bool may_be_consequence(const job_exit_status *outcome, int wait_status)
 void exit_status_record_rank_end(job_exit_status *outcome, int rank, int wait_status)
 {
     outcome->ended[rank] = true;
+    outcome->statuses[rank] = child_exit_status(wait_status);
     const rank_phase phase = outcome->phases[rank];
     if (phase == PHASE_ABORTED || may_be_consequence(outcome, wait_status)) {
         return;
@@ -156,6 +158,23 @@ void exit_status_record_rank_end(job_exit_status *outcome, int rank, int wait_st
         outcome->failed_status = status;
         check_early_failure(outcome);
     }
+}
+
+char *exit_status_list(const job_exit_status *outcome)
+{
+    char *text;
+    FILE *out = open_text(&text);
+    fputs("mpirun: the ranks' exit statuses are", out);
+    for (int rank = 0; rank < outcome->size; rank++) {
+        if (outcome->ended[rank]) {
+            fprintf(out, " %d", outcome->statuses[rank]);
+        } else {
+            fputs(" -", out);
+        }
+    }
+    fputc('\n', out);
+    fclose(out);
+    return text;
 }
 
 static void check_abort(job_exit_status *outcome, int rank, int code)

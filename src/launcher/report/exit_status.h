@@ -33,7 +33,8 @@ typedef struct {
 
     int size;
     rank_phase *phases;
-    bool *ended; /* for each rank */
+    bool *ended;   /* for each rank */
+    int *statuses; /* of the ranks that have ended, as a shell would give them */
     bool uses_mpi;
     int failed_rank; /* the first that failed without having started MPI, or -1 */
     int failed_status;
@@ -47,6 +48,9 @@ void exit_status_record_event(job_exit_status *outcome, job_event event);
 
 /* `wait_status` is from waitpid. The rank's events must have been recorded first. */
 void exit_status_record_rank_end(job_exit_status *outcome, int rank, int wait_status);
+
+/* Returns a new line with each rank's status, or "-" for one that did not end by itself. */
+char *exit_status_list(const job_exit_status *outcome);
 
 void exit_status_record_start_failure(job_exit_status *outcome, const char *program, int error);
 void exit_status_record_spawned_failure(job_exit_status *outcome, int status);

@@ -1,8 +1,10 @@
-/* The end of a line that has not come yet is normally waited for. Two kinds of line are begun
- * without it: a prompt from rank 0, and one too long to hold. Other sources then wait for that line
- * to end, though not for ever, since its rank may be waiting for theirs. */
+/* The end of a line that has not come yet is normally waited for. Three kinds of line are begun
+ * without it: a prompt from rank 0, one too long to hold, and a progress bar, which is a line with
+ * a carriage return in it. Other sources then wait for that line to end, though not for ever, since
+ * its rank may be waiting for theirs. They do not wait for a bar, which will be drawn again. */
 #include "launcher/report/relay.h"
 
+#include "launcher/child.h"
 #include "launcher/clock.h"
 #include "launcher/event.h"
 #include "launcher/quit.h"
@@ -10,13 +12,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum {
@@ -27,53 +30,66 @@ enum {
     PATIENCE_MILLISECONDS = 2000,
 };
 
+typedef struct line_source line_source;
+
 typedef struct {
+    int descriptor;
+    line_source *open_line; /* whose line it is in the middle of */
+    int error;              /* of the first write that failed; no more are tried */
+} line_sink;
+
+struct line_source {
     int descriptor; /* -1 once it has ended */
-    int rank;
+    rank_output output;
+    line_sink file;
     remote_output *filter; /* or NULL */
     bool has_events;
     char *held; /* read, but not yet written */
     size_t held_length;
+    bool is_bar;         /* of its unfinished line */
     int64_t prompt_time; /* when to write what is held as it is, or NEVER */
-} line_source;
+};
 
 struct output_relay {
-    int destination;
-    bool tag_lines;
+    line_sink destination;
+    int file_error; /* of a source's own file */
     size_t longest_held;
     int poller;
-    int finish_bell;
+    int bell;              /* for relay_catch_up and relay_finish */
+    atomic_bool finishing; /* Publishes `last_line`. */
+    const char *last_line;
+    sem_t caught_up; /* Publishes `reported_error`. */
+    int reported_error;
     line_source *sources;
-    atomic_int source_count;         /* Publishes each source to the relay's thread. */
-    _Atomic(const char *) last_line; /* Publishes its text. */
-    line_source *open_line;          /* whose line the destination is in the middle of */
-    int error;                       /* of the first write that failed; no more are tried */
+    atomic_int source_count; /* Publishes each source to the relay's thread. */
+    int64_t prompt_time;     /* no later than any source's */
     size_t staged_length;
     char staged[CHUNK_BYTES];
 };
 
-static void flush(output_relay *relay)
+static void flush(output_relay *relay, line_sink *sink)
 {
     size_t done = 0;
-    while (done < relay->staged_length && !relay->error) {
+    while (done < relay->staged_length && !sink->error) {
         const ssize_t written =
-            write(relay->destination, relay->staged + done, relay->staged_length - done);
+            write(sink->descriptor, relay->staged + done, relay->staged_length - done);
         if (written >= 0) {
             done += written;
         } else if (errno == EAGAIN) {
-            poll(&(struct pollfd){.fd = relay->destination, .events = POLLOUT}, 1, -1);
+            poll(&(struct pollfd){.fd = sink->descriptor, .events = POLLOUT}, 1, -1);
         } else if (errno != EINTR) {
-            relay->error = errno;
+            sink->error = errno;
         }
     }
     relay->staged_length = 0;
 }
 
-static void stage(output_relay *relay, const char *text, size_t length)
+/* What is staged must be flushed before anything is staged for another sink. */
+static void stage(output_relay *relay, line_sink *sink, const char *text, size_t length)
 {
     while (length > 0) {
         if (relay->staged_length == CHUNK_BYTES) {
-            flush(relay);
+            flush(relay, sink);
         }
         const size_t piece = weft_min(length, CHUNK_BYTES - relay->staged_length);
         memcpy(relay->staged + relay->staged_length, text, piece);
@@ -85,34 +101,40 @@ static void stage(output_relay *relay, const char *text, size_t length)
 
 static void break_open_line(output_relay *relay)
 {
-    if (relay->open_line) {
-        stage(relay, "\n", 1);
-        relay->open_line = NULL;
+    if (relay->destination.open_line) {
+        stage(relay, &relay->destination, "\n", 1);
+        relay->destination.open_line = NULL;
     }
 }
 
-/* Writes the first `length` bytes that the source holds. No other source's line may be open. */
-static void write_held(output_relay *relay, line_source *source, size_t length)
+/* Writes a source's text, with its prefix before each line. No other source's line may be open. */
+static void write_lines(output_relay *relay, line_sink *sink, line_source *source, const char *text,
+                        size_t length)
 {
-    if (length == 0) {
-        return;
-    }
-    char tag[16];
-    const int tag_length = relay->tag_lines ? sprintf(tag, "[%d] ", source->rank) : 0;
-    const char *end = source->held + length;
-    for (const char *text = source->held; text < end;) {
-        const char *newline = relay->tag_lines ? memchr(text, '\n', end - text) : NULL;
+    const rank_output *output = &source->output;
+    char *prefix = output->prefix ? pattern_fill(output->prefix, &output->values) : NULL;
+    for (const char *end = text + length; text < end;) {
+        const char *newline = prefix ? memchr(text, '\n', end - text) : NULL;
         const char *next = newline ? newline + 1 : end;
-        if (!relay->open_line) {
-            stage(relay, tag, tag_length);
+        if (prefix && !sink->open_line) {
+            stage(relay, sink, prefix, strlen(prefix));
         }
-        stage(relay, text, next - text);
-        relay->open_line = next[-1] == '\n' ? NULL : source;
+        stage(relay, sink, text, next - text);
+        sink->open_line = next[-1] == '\n' ? NULL : source;
         text = next;
     }
-    flush(relay);
-    source->held_length -= length;
-    memmove(source->held, end, source->held_length);
+    flush(relay, sink);
+    free(prefix);
+}
+
+/* Writes the first `length` bytes that the source holds. */
+static void write_held(output_relay *relay, line_source *source, size_t length)
+{
+    if (length > 0) {
+        write_lines(relay, &relay->destination, source, source->held, length);
+        source->held_length -= length;
+        memmove(source->held, source->held + length, source->held_length);
+    }
 }
 
 static void end_source(output_relay *relay, line_source *source)
@@ -133,6 +155,22 @@ static void hold(line_source *source, const char *text, size_t length)
     source->held_length += length;
 }
 
+/* `length` bytes have just been read, and the last `unfinished` that are held end no line. */
+static void plan_prompt(output_relay *relay, line_source *source, size_t length, size_t unfinished,
+                        bool is_new_line)
+{
+    const char *text = source->held + source->held_length - unfinished;
+    source->is_bar = (source->is_bar && !is_new_line) || memchr(text, '\r', unfinished);
+
+    /* A whole number of blocks is stdio emptying a full buffer, not a program asking a question. */
+    if ((source->output.values.rank != 0 && !source->is_bar) || length % STDIO_BLOCK_BYTES == 0) {
+        source->prompt_time = NEVER;
+    } else if (source->prompt_time == NEVER || is_new_line) {
+        source->prompt_time = clock_now() + PROMPT_MILLISECONDS;
+    }
+    relay->prompt_time = clock_earlier(relay->prompt_time, source->prompt_time);
+}
+
 /* Reads once, without waiting. Returns how many of the bytes now held are ready to be written. */
 static size_t read_more(output_relay *relay, line_source *source)
 {
@@ -146,30 +184,32 @@ static size_t read_more(output_relay *relay, line_source *source)
         hold(source, chunk, 0);
         return source->held_length;
     }
+    if (source->file.descriptor >= 0) {
+        write_lines(relay, &source->file, source, chunk, length);
+        relay->file_error = relay->file_error ? relay->file_error : source->file.error;
+    }
+    if (source->output.only_to_file) {
+        return 0;
+    }
     const size_t before = source->held_length;
     hold(source, chunk, length);
     const char *newline = memrchr(source->held + before, '\n', source->held_length - before);
+    const size_t finished = newline ? newline + 1 - source->held : 0;
+    plan_prompt(relay, source, length, source->held_length - weft_max(finished, before), newline);
 
-    /* A whole number of blocks is stdio emptying a full buffer, not a program asking a question. */
-    if (source->rank != 0 || length % STDIO_BLOCK_BYTES == 0) {
-        source->prompt_time = NEVER;
-    } else if (source->prompt_time == NEVER || newline) {
-        source->prompt_time = clock_now() + PROMPT_MILLISECONDS;
-    }
-
-    if (newline) {
-        return newline + 1 - source->held;
-    }
-    const bool begun = relay->open_line == source;
-    return begun || source->held_length > relay->longest_held ? source->held_length : 0;
+    const bool is_begun = !newline && relay->destination.open_line == source;
+    const bool is_too_long = source->held_length - finished > relay->longest_held;
+    return is_begun || is_too_long ? source->held_length : finished;
 }
 
 /* Copies the rest of the open line, if it comes in time, and otherwise breaks it. */
 static void complete_open_line(output_relay *relay)
 {
-    line_source *source = relay->open_line;
+    const line_sink *sink = &relay->destination;
+    line_source *source = sink->open_line;
     int64_t patience = PATIENCE_MILLISECONDS;
-    while (relay->open_line && source->descriptor >= 0 && patience > 0 && relay->error != EPIPE) {
+    while (sink->open_line && source->descriptor >= 0 && !source->is_bar && patience > 0 &&
+           sink->error != EPIPE) {
         const int64_t start = clock_now();
         poll(&(struct pollfd){.fd = source->descriptor, .events = POLLIN}, 1, (int)patience);
         patience -= clock_now() - start;
@@ -180,7 +220,8 @@ static void complete_open_line(output_relay *relay)
 
 static void write_in_turn(output_relay *relay, line_source *source, size_t length)
 {
-    if (length > 0 && relay->open_line && relay->open_line != source) {
+    const line_source *open_line = relay->destination.open_line;
+    if (length > 0 && open_line && open_line != source) {
         complete_open_line(relay);
     }
     write_held(relay, source, length);
@@ -191,25 +232,50 @@ static void copy_some(output_relay *relay, line_source *source)
     const size_t ready = source->descriptor >= 0 ? read_more(relay, source) : 0;
     write_in_turn(relay, source, ready);
     /* The rank then meets SIGPIPE, as it would if it wrote to the vanished reader itself. */
-    if (ready > 0 && source->descriptor >= 0 && relay->error == EPIPE && !source->has_events) {
+    if (ready > 0 && source->descriptor >= 0 && relay->destination.error == EPIPE &&
+        !source->has_events) {
         end_source(relay, source);
     }
 }
 
-/* Writes the prompts that are due. Returns when the next one will be. */
+/* Writes the prompts and bars that are due. Returns when to look again. */
 static int64_t show_prompts(output_relay *relay)
 {
-    int64_t next = NEVER;
+    const int64_t now = clock_now();
+    if (relay->prompt_time > now) {
+        return relay->prompt_time;
+    }
+    relay->prompt_time = NEVER;
     const int count = relay->source_count;
-    for (int index = 0; index < count && relay->sources[index].rank == 0; index++) {
-        line_source *source = &relay->sources[index];
-        if (source->prompt_time <= clock_now()) {
+    for (line_source *source = relay->sources; source < relay->sources + count; source++) {
+        if (source->prompt_time <= now) {
             source->prompt_time = NEVER;
             write_in_turn(relay, source, source->held_length);
         }
-        next = clock_earlier(next, source->prompt_time);
+        relay->prompt_time = clock_earlier(relay->prompt_time, source->prompt_time);
     }
-    return next;
+    return relay->prompt_time;
+}
+
+static int first_error(const output_relay *relay)
+{
+    return relay->file_error ? relay->file_error : relay->destination.error;
+}
+
+/* The rank may still be writing, so no more is read than its pipe holds now. */
+static void catch_up(output_relay *relay)
+{
+    eventfd_read(relay->bell, &(eventfd_t){0});
+    const int count = relay->source_count;
+    for (line_source *source = relay->sources; source < relay->sources + count; source++) {
+        int waiting = 0;
+        ioctl(source->descriptor, FIONREAD, &waiting);
+        for (; waiting > 0; waiting -= CHUNK_BYTES) {
+            copy_some(relay, source);
+        }
+    }
+    relay->reported_error = first_error(relay);
+    sem_post(&relay->caught_up);
 }
 
 /* The ranks have gone, so whatever is not readable by now will never be theirs. */
@@ -234,8 +300,10 @@ static void *run(void *argument)
         for (int index = 0; index < count; index++) {
             if (ready[index].data.ptr) {
                 copy_some(relay, ready[index].data.ptr);
-            } else {
+            } else if (relay->finishing) {
                 finishing = true;
+            } else {
+                catch_up(relay);
             }
         }
     }
@@ -245,10 +313,10 @@ static void *run(void *argument)
     const char *last_line = relay->last_line;
     if (last_line) {
         break_open_line(relay);
-        stage(relay, last_line, strlen(last_line));
-        flush(relay);
+        stage(relay, &relay->destination, last_line, strlen(last_line));
+        flush(relay, &relay->destination);
     }
-    event_post(EVENT_OUTPUT_ENDED, 0, relay->error);
+    event_post(EVENT_OUTPUT_ENDED, 0, first_error(relay));
     return NULL;
 }
 
@@ -258,22 +326,29 @@ static void watch(output_relay *relay, int descriptor, line_source *source)
     require(epoll_ctl(relay->poller, EPOLL_CTL_ADD, descriptor, &wanted), "watch a rank's output");
 }
 
-output_relay *relay_start(int destination, int most_sources, bool tag_lines)
+static output_relay *start(int destination, int most_sources, size_t longest_held)
 {
     output_relay *relay = allocate(1, sizeof *relay);
-    relay->destination = destination;
-    relay->tag_lines = tag_lines;
-    relay->longest_held = weft_max(HELD_BYTES / most_sources, CHUNK_BYTES);
+    relay->destination.descriptor = destination;
+    relay->longest_held = longest_held;
+    relay->prompt_time = NEVER;
     relay->sources = allocate(most_sources, sizeof(line_source));
     relay->poller = require(epoll_create1(EPOLL_CLOEXEC), "watch the ranks' output");
-    relay->finish_bell = require(eventfd(0, EFD_CLOEXEC), "watch the ranks' output");
-    watch(relay, relay->finish_bell, NULL);
-
-    pthread_t thread;
-    errno = pthread_create(&thread, NULL, run, relay);
-    require(errno ? -1 : 0, "start a thread");
-    pthread_detach(thread);
+    relay->bell = require(eventfd(0, EFD_CLOEXEC), "watch the ranks' output");
+    sem_init(&relay->caught_up, false, 0);
+    watch(relay, relay->bell, NULL);
+    child_start_thread(run, relay);
     return relay;
+}
+
+output_relay *relay_start(int destination, int most_sources)
+{
+    return start(destination, most_sources, weft_max(HELD_BYTES / most_sources, CHUNK_BYTES));
+}
+
+output_relay *relay_start_for_one(int destination)
+{
+    return start(destination, 1, 0);
 }
 
 static void add_source(output_relay *relay, line_source added)
@@ -281,24 +356,36 @@ static void add_source(output_relay *relay, line_source added)
     require(fcntl(added.descriptor, F_SETFL, O_NONBLOCK), "watch a rank's output");
     line_source *source = &relay->sources[relay->source_count];
     *source = added;
+    source->file.descriptor = added.output.file;
     source->prompt_time = NEVER;
     relay->source_count++;
     watch(relay, source->descriptor, source);
 }
 
-void relay_add(output_relay *relay, int descriptor, int rank)
+void relay_add(output_relay *relay, int descriptor, rank_output output)
 {
-    add_source(relay, (line_source){.descriptor = descriptor, .rank = rank});
+    add_source(relay, (line_source){.descriptor = descriptor, .output = output});
 }
 
 void relay_add_launcher(output_relay *relay, int descriptor, remote_output *filter, bool has_events)
 {
-    add_source(relay,
-               (line_source){.descriptor = descriptor, .filter = filter, .has_events = has_events});
+    add_source(relay, (line_source){.descriptor = descriptor,
+                                    .output.file = -1,
+                                    .filter = filter,
+                                    .has_events = has_events});
+}
+
+int relay_catch_up(output_relay *relay)
+{
+    require(eventfd_write(relay->bell, 1), "pass on the rank's output");
+    while (sem_wait(&relay->caught_up) < 0) {
+    }
+    return relay->reported_error;
 }
 
 void relay_finish(output_relay *relay, const char *last_line)
 {
     relay->last_line = last_line ? require_memory(strdup(last_line)) : NULL;
-    require(eventfd_write(relay->finish_bell, 1), "finish the ranks' output");
+    relay->finishing = true;
+    require(eventfd_write(relay->bell, 1), "finish the ranks' output");
 }

@@ -4,20 +4,28 @@
  * would any program, and never the supervisor. */
 #pragma once
 
+#include "launcher/report/rank_output.h"
 #include "launcher/report/remote_output.h"
 
 typedef struct output_relay output_relay;
 
 /* Starts a relay to `destination`, for at most `most_sources` sources. */
-output_relay *relay_start(int destination, int most_sources, bool tag_lines);
+output_relay *relay_start(int destination, int most_sources);
 
-/* Hands over a descriptor from which a rank's output can be read. Rank 0's come first. */
-void relay_add(output_relay *relay, int descriptor, int rank);
+/* Starts a relay for one source, which holds nothing back. */
+output_relay *relay_start_for_one(int destination);
+
+/* Hands over a descriptor from which a rank's output can be read. */
+void relay_add(output_relay *relay, int descriptor, rank_output output);
 
 /* As relay_add, for srun's or prterun's output, which goes through `filter` unless that is NULL. If
  * it `has_events` from the monitors, it is still read after the destination's reader has left. */
 void relay_add_launcher(output_relay *relay, int descriptor, remote_output *filter,
                         bool has_events);
+
+/* Waits until the relay has read what its sources' pipes hold now, and written what it may. Returns
+ * the errno of a write that has failed, or 0. */
+int relay_catch_up(output_relay *relay);
 
 /* Asks the relay to copy what is left and then `last_line`, if that is not NULL, and to post
  * EVENT_OUTPUT_ENDED. Never waits. */

@@ -4,10 +4,16 @@
 #include "launcher/report/relay.h"
 
 typedef struct {
+    const job_description *job;
+    int size;
+
+    /* Those that write to the same file are the same relay. */
     output_relay *output;
-    output_relay *errors; /* the same relay, if mpirun's stdout and stderr are the same file */
-    bool terminal;        /* whether mpirun's stdout is one */
-    int nothing;          /* /dev/null */
+    output_relay *errors;
+    output_relay *messages; /* to mpirun's own stderr */
+
+    bool terminal; /* whether the ranks' stdout is shown on one */
+    int nothing;   /* /dev/null */
 
     /* Set by streams_finish. */
     int running_relays;
@@ -15,14 +21,15 @@ typedef struct {
     int error;        /* the errno with which output was lost, or 0 */
 } job_streams;
 
-void streams_start(job_streams *streams, int size, bool tag_lines);
+void streams_start(job_streams *streams, const job_description *job, int size);
 
 /* Fills in a rank's descriptors 0, 1 and 2, which the caller closes. Ranks come in order. */
 void streams_connect(job_streams *streams, int rank, int descriptors[3]);
 
 /* In place of streams_start and streams_connect, for srun or prterun, which carries the output of
  * all ranks. */
-void streams_start_for_launcher(job_streams *streams, output_format format, int descriptors[3]);
+void streams_start_for_launcher(job_streams *streams, const job_output *wanted,
+                                output_format format, int descriptors[3]);
 
 /* Asks the relays to write what is left, and `last_line` on stderr. */
 void streams_finish(job_streams *streams, const char *last_line);

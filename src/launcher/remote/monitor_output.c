@@ -1,0 +1,46 @@
+#include "launcher/remote/monitor_output.h"
+
+#include "launcher/quit.h"
+#include "launcher/report/relay.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+/* For stdout, and for stderr unless that is merged with it. */
+static output_relay *relays[2];
+static int rank_ends[2];
+static int count;
+
+void monitor_output_start(const job_output *wanted, rank_place place)
+{
+    if (!wanted->prefix && !wanted->merged && rank_output_count_files(wanted) == 0) {
+        return;
+    }
+    for (; count < (wanted->merged ? 1 : 2); count++) {
+        const int stream = STDOUT_FILENO + count;
+        int ends[2];
+        require(pipe2(ends, O_CLOEXEC), "make a pipe");
+        relays[count] = relay_start_for_one(stream);
+        relay_add(relays[count], ends[0], rank_output_open(wanted, stream, place));
+        rank_ends[count] = ends[1];
+    }
+}
+
+void monitor_output_attach(void)
+{
+    if (count > 0) {
+        dup2(rank_ends[0], STDOUT_FILENO);
+        dup2(rank_ends[count - 1], STDERR_FILENO);
+    }
+}
+
+int monitor_output_catch_up(void)
+{
+    int lost = 0;
+    for (int index = 0; index < count; index++) {
+        const int error = relay_catch_up(relays[index]);
+        lost = error && error != EPIPE ? error : lost;
+    }
+    return lost;
+}

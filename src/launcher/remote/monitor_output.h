@@ -1,0 +1,17 @@
+/* The flags for the ranks' output, on other hosts. The other launcher carries bytes but may not say
+ * whose they are, so a rank's monitor puts the prefixes in, merges the streams and writes the
+ * rank's files. Without such flags the rank writes to the launcher itself, and this does nothing.
+ */
+#pragma once
+
+#include "launcher/program.h"
+
+/* Before the monitor forks. Quits if a file cannot be made. */
+void monitor_output_start(const job_output *wanted, rank_place place);
+
+/* In the process that becomes the rank: takes its stdout and stderr. */
+void monitor_output_attach(void);
+
+/* In the monitor: waits until all that the rank has written so far has been passed on. Returns the
+ * errno with which some was lost, or 0. */
+int monitor_output_catch_up(void);

@@ -1,0 +1,26 @@
+/* Which ranks get mpirun's stdin, and the copying of it to several. */
+#pragma once
+
+#include "launcher/job.h"
+
+bool shared_input_is_for(const job_description *job, int rank);
+
+/* Whether --stdin names more than one rank. */
+bool shared_input_has_several(const job_description *job);
+
+/* What srun and prterun are told: all, none or one rank. The monitors of ranks that should have no
+ * input take it away. */
+const char *shared_input_for_launcher(const job_description *job);
+
+/* Quits if --stdin names a rank that a job of this size lacks. */
+void shared_input_check(const job_description *job, int size);
+
+/* Returns a descriptor from which one more rank can read a copy. */
+int shared_input_add_reader(void);
+
+/* Starts the thread that copies, once every reader has been added. */
+void shared_input_start(void);
+
+/* Reads stdin once poll has found it ready, as read does. A job in the background would be stopped
+ * if it read its terminal, so it gets EAGAIN after a pause. */
+long shared_input_read(char *bytes, size_t room);
