@@ -46,7 +46,7 @@ def is_running(word: str) -> bool:
 class HandedOff:
     launcher: list[str]  # starts two ranks on beta, without mpirun
     tag: str  # a pattern for the start of rank 1's tagged lines
-    has_one_reader = False  # whether the launcher carries input only to rank 0
+    refused_readers: tuple[str, ...] = ()  # values of --stdin that the launcher cannot serve
 
     def assert_lines(self, result: subprocess.CompletedProcess[str], expected: list[str]) -> None:
         self.assertEqual((result.returncode, LAUNCHER_NOISE.sub("", result.stderr)), (0, ""))
@@ -128,10 +128,20 @@ class HandedOff:
         for ranks, expected in ("none", "0 1 2"), ("1", "0 1x 2"), ("0,2", "0x 1 2x"):
             with self.subTest(ranks):
                 result = mpirun("-H", "alpha,beta:2", "--stdin", ranks, *show, input="x\n")
-                if self.has_one_reader and ranks != "none":
-                    self.assert_ends_with(result, 2, "only to rank 0")
+                if ranks in self.refused_readers:
+                    self.assert_ends_with(result, 2, "carries input only to")
                 else:
                     self.assert_lines(result, expected.split())
+
+    def test_long_input_reaches_a_slow_reader_on_another_host_whole(self) -> None:
+        text = "".join(f"{number}\n" for number in range(400_000))
+        result = mpirun("-H", "beta", *shell("sleep 0.5; cksum"), input=text)
+        expected = subprocess.check_output("cksum", input=text, text=True)
+        self.assertEqual((result.returncode, result.stdout), (0, expected))
+
+    def test_input_for_no_rank_is_left_for_the_caller(self) -> None:
+        job = [MPIRUN, "-H", "beta", "--stdin", "none", "true"]
+        self.assert_lines(run(*shell('echo left | { "$@"; cat; }'), "sh", *job), ["left"])
 
     def test_programs_from_a_file_run_on_their_own_hosts(self) -> None:
         show = "sh -c 'echo $WEFT_RANK $(hostname) $WEFT_LOCAL_RANK $0'"

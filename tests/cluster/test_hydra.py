@@ -14,11 +14,7 @@ from outside_slurm import OutsideSlurm
 class Hydra(OutsideSlurm, unittest.TestCase):
     launcher = [str(cluster.find_hydra()), "-hosts", "beta", "-n", "2"]
     tag = r"\[1,1\]<stdout>: "
-    has_one_reader = True
-
-    def test_long_input_reaches_a_slow_reader_whole(self) -> None:
-        result = mpirun("-H", "beta", *shell("sleep 0.5; wc -c"), input="x" * 3_000_000)
-        self.assert_lines(result, ["3000000"])
+    refused_readers = ("1", "0,2")
 
     def test_input_that_is_not_read_does_no_harm(self) -> None:
         for rank in "true", "exec <&-; sleep 0.3":

@@ -12,6 +12,7 @@ from outside_slurm import OutsideSlurm
 class Prterun(OutsideSlurm, unittest.TestCase):
     launcher = ["prterun", "--host", "beta:2", "--bind-to", "none"]
     tag = r"\[[^]]*,1\]<stdout>: ?"
+    refused_readers = ("0,2",)
 
     def abort_within(self, script, hosts="beta:2", code=7):
         """Rank 1 aborts, and is the script's "$@"."""

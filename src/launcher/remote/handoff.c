@@ -74,18 +74,27 @@ static char *find_launcher(const remote_shell *shell, launcher_kind *kind)
          "folder of its own, and set WEFT_PRTERUN or WEFT_HYDRA to the program's path.");
 }
 
+/* PRRTE 3.0's --stdin all leaves the ranks on prterun's own host waiting for input for ever. */
+static void check_readers(const job_description *job, launcher_kind kind)
+{
+    const bool is_hydra = kind == LAUNCHER_HYDRA;
+    const bool is_default = !job->readers || strcmp(job->readers, "none") == 0;
+    if (is_hydra ? !is_default : shared_input_has_several(job)) {
+        quit(STATUS_USAGE,
+             "--stdin is \"%s\", but %s. Have the ranks open a file, as in sh -c 'exec PROGRAM "
+             "<FILE', or run under Slurm.",
+             job->readers,
+             is_hydra ? "Hydra carries input only to rank 0"
+                      : "prterun carries input only to one rank");
+    }
+}
+
 static command_line command_outside_slurm(const job_description *job, const job_layout *layout,
                                           launcher_kind *kind)
 {
     const remote_shell shell = remote_shell_choose(&job->remote);
     char *path = find_launcher(&shell, kind);
-    if (*kind == LAUNCHER_HYDRA && job->readers && strcmp(job->readers, "none") != 0) {
-        quit(STATUS_USAGE,
-             "--stdin is \"%s\", but Hydra carries input only to rank 0. Have the ranks open a "
-             "file, "
-             "as in sh -c 'exec PROGRAM <FILE', or use prterun or Slurm.",
-             job->readers);
-    }
+    check_readers(job, *kind);
     const command_line command = *kind == LAUNCHER_HYDRA
                                      ? hydra_command(path, layout, &shell)
                                      : prterun_command(path, job, layout, &shell);
@@ -97,6 +106,9 @@ static _Noreturn void hand_off(job_description *job, job_layout layout, bool to_
 {
     remote_shell_check_reach(&job->remote, to_slurm);
     shared_input_check(job, layout.size);
+    if (job->readers && strcmp(job->readers, "none") == 0) {
+        shared_input_give_up();
+    }
     if (job->report_state) {
         setenv("WEFT_WHERE_SIGNAL", "USR2", false);
     }

@@ -14,6 +14,7 @@
 
 enum {
     PIECE_BYTES = 32 << 10, /* half of what a pipe holds */
+    PACKET_BYTES = 4 << 10,
     TOTAL_MASK = INT32_MAX, /* Totals wrap round, so that they fit in an event. */
 };
 
@@ -32,11 +33,11 @@ static void start_copier(void *(*copy)(void *), int descriptor)
 }
 
 /* Returns 0 at the end of the input. */
-static size_t read_piece(char piece[PIECE_BYTES])
+static size_t read_piece(char *piece, size_t room)
 {
     while (true) {
         poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, -1);
-        const long length = shared_input_read(piece, PIECE_BYTES);
+        const long length = shared_input_read(piece, room);
         if (length >= 0 || (errno != EAGAIN && errno != EINTR)) {
             return length > 0 ? length : 0;
         }
@@ -60,7 +61,7 @@ static void *send_pieces(void *unused)
 {
     char piece[PIECE_BYTES];
     size_t sent = 0;
-    for (size_t length; (length = read_piece(piece)) && write_piece(piece, length);) {
+    for (size_t length; (length = read_piece(piece, sizeof piece)) && write_piece(piece, length);) {
         sent += length;
         while (taken != (int)(sent & TOTAL_MASK)) {
             sem_wait(&news);
@@ -70,14 +71,34 @@ static void *send_pieces(void *unused)
     return unused;
 }
 
-int paced_input_start_sender(void)
+static void *send_packets(void *unused)
+{
+    char packet[PACKET_BYTES];
+    for (size_t length;
+         (length = read_piece(packet, sizeof packet)) && write_piece(packet, length);) {
+    }
+    close(destination);
+    return unused;
+}
+
+static int start_sending(void *(*send)(void *), int pipe_flags)
 {
     int ends[2];
-    require(pipe2(ends, O_CLOEXEC), "make a pipe");
-    sem_init(&news, false, 0);
-    start_copier(send_pieces, ends[1]);
+    require(pipe2(ends, O_CLOEXEC | pipe_flags), "make a pipe");
+    start_copier(send, ends[1]);
     pthread_detach(copier);
     return ends[0];
+}
+
+int paced_input_start_sender(void)
+{
+    sem_init(&news, false, 0);
+    return start_sending(send_pieces, 0);
+}
+
+int paced_input_start_packets(void)
+{
+    return start_sending(send_packets, O_DIRECT);
 }
 
 void paced_input_record_taken(int total)
@@ -102,7 +123,7 @@ static void *receive_pieces(void *unused)
 {
     char piece[PIECE_BYTES];
     size_t total = 0;
-    for (size_t length; (length = read_piece(piece));) {
+    for (size_t length; (length = read_piece(piece, sizeof piece));) {
         total += length;
         if (write_piece(piece, length)) {
             event_line_send(EVENT_INPUT_TAKEN, 0, (int)(total & TOTAL_MASK));

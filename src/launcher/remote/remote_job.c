@@ -49,9 +49,10 @@ static void start_launcher(remote_job *self, const command_line *command, output
 {
     int descriptors[3];
     streams_start_for_launcher(&self->streams, &self->job->output, format, descriptors);
-    if (self->hydra) {
+    if (!format.from_srun) {
         close(descriptors[STDIN_FILENO]);
-        descriptors[STDIN_FILENO] = paced_input_start_sender();
+        descriptors[STDIN_FILENO] =
+            self->hydra ? paced_input_start_sender() : paced_input_start_packets();
     }
     self->process = require(child_fork(SIGTERM), "start a process");
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {

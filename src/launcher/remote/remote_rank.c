@@ -177,7 +177,7 @@ static _Noreturn void become_rank(job_description *job, rank_place place)
     }
     const job_part *part = find_part(job, place);
     if (job->readers && !shared_input_is_for(job, place.rank)) {
-        require(freopen("/dev/null", "r", stdin) ? 0 : -1, "open /dev/null");
+        shared_input_give_up();
     }
     monitor_output_start(&job->output, place);
     monitor_start(place.rank, (int)(part - job->parts), !under_slurm);

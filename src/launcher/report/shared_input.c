@@ -52,6 +52,13 @@ void shared_input_check(const job_description *job, int size)
     }
 }
 
+void shared_input_give_up(void)
+{
+    const int nothing = require(open("/dev/null", O_RDONLY), "open /dev/null");
+    dup2(nothing, STDIN_FILENO);
+    close(nothing);
+}
+
 long shared_input_read(char *bytes, size_t room)
 {
     const pid_t foreground = tcgetpgrp(STDIN_FILENO);

@@ -15,6 +15,9 @@ const char *shared_input_for_launcher(const job_description *job);
 /* Quits if --stdin names a rank that a job of this size lacks. */
 void shared_input_check(const job_description *job, int size);
 
+/* Makes /dev/null this process's stdin. */
+void shared_input_give_up(void);
+
 /* Returns a descriptor from which one more rank can read a copy. */
 int shared_input_add_reader(void);
 
