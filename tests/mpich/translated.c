@@ -4,6 +4,8 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
 
@@ -250,6 +252,40 @@ static void a_buffer_with_this_abis_overhead_is_enough(void)
     EXPECT(buffer == MPI_BUFFER_AUTOMATIC);
 }
 
+#ifdef MPIX_COMM_TYPE_NEIGHBORHOOD
+/* The size of this rank's part, or 0 if it has none. The keys turn the ranks' order round. */
+static int neighbors_in(int type, const char *folder, int *own_rank)
+{
+    MPI_Info hints;
+    MPI_Comm part;
+    int count = 0;
+    MPI_Info_create(&hints);
+    MPI_Info_set(hints, "nbhd_common_dirname", folder);
+    MPI_Comm_split_type(WORLD, type, -rank, hints, &part);
+    MPI_Info_free(&hints);
+    if (part != MPI_COMM_NULL) {
+        MPI_Comm_size(part, &count);
+        MPI_Comm_rank(part, own_rank);
+        MPI_Comm_free(&part);
+    }
+    return count;
+}
+
+static void a_neighborhood_is_the_ranks_that_share_a_folder(void)
+{
+    const int type = MPIX_COMM_TYPE_NEIGHBORHOOD;
+    const char *const folders[] = {"shared", "private", "./shared/"};
+    int own_rank;
+    mkdir(folders[rank], 0700);
+    EXPECT_EQUAL(neighbors_in(type, folders[rank], &own_rank), rank == 1 ? 1 : 2);
+    EXPECT_EQUAL(own_rank, rank == 0);
+    EXPECT_EQUAL(neighbors_in(type, rank == 2 ? "absent" : "shared", &own_rank), rank == 2 ? 0 : 2);
+    EXPECT_EQUAL(neighbors_in(rank == 0 ? MPI_UNDEFINED : type, ".", &own_rank), rank == 0 ? 0 : 2);
+    MPI_Barrier(WORLD);
+    EXPECT(rank == 2 || rmdir(folders[rank]) == 0);
+}
+#endif
+
 void run_cases(void)
 {
     RUN(the_version_is_as_the_abis_users_expect);
@@ -261,4 +297,7 @@ void run_cases(void)
     RUN(errors_reach_handlers_and_statuses_in_this_abis_numbers);
     RUN(long_arrays_of_requests_are_translated);
     RUN(a_buffer_with_this_abis_overhead_is_enough);
+#ifdef MPIX_COMM_TYPE_NEIGHBORHOOD
+    RUN(a_neighborhood_is_the_ranks_that_share_a_folder);
+#endif
 }
