@@ -1,16 +1,15 @@
 """Fortran programs that MPICH's mpifort has built run unmodified under Weft's mpirun."""
 
 import gzip
-import os
 import re
 import unittest
 from pathlib import Path
 
 from building import SOURCE, BuildTest, needs
 from launch import BUILD
+from mpich_peer import MPICH
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-PEER = CACHE / "weft" / "peers" / "mumps"
+PEER = MPICH.with_name("mumps")
 HERE = Path(__file__).resolve().parent
 OWN_TESTS = SOURCE / "tests" / "fortran"
 
