@@ -14,6 +14,7 @@ typedef enum {
     EVENT_SERVER_CRASHED, /* with no rank */
     EVENT_SPAWN,          /* with no rank; value: a request for spawned_jobs_start */
     EVENT_OUTPUT_ENDED,   /* with no rank; value: errno of a failed write, or 0 */
+    EVENT_READER_LEFT,    /* with no rank: that of stdout, and the other launcher goes on writing */
 
     /* Kinds that come only from the monitors of remote ranks (report/event_line.h). */
     EVENT_ENDED,             /* value: the status from waitpid */

@@ -300,6 +300,12 @@ class HandedOff:
         result = run(*shell(f"{{ {job} 2>&1; echo $? >&2; }} | head -1"))
         self.assertEqual(result.stderr, "0\n")
 
+    def test_a_reader_that_leaves_endless_output_ends_the_job(self) -> None:
+        rank = shell("while printf '%09000d unread\\n' 0; do sleep 0.02; done")
+        result = run(*shell('{ "$@"; echo $? >&2; } | head -1'), "sh", MPIRUN, *BOTH, *rank)
+        self.assertRegex(result.stderr, r"reader of its output has gone.\n141\n\Z")
+        self.wait_until(lambda: not is_running("unread"))
+
     def test_output_that_cannot_be_written_fails_the_job(self) -> None:
         result = run(*shell('"$@" >/dev/full'), "sh", MPIRUN, *BOTH, "hostname")
         self.assert_ends_with(result, 1, "output was lost")

@@ -46,7 +46,7 @@ class OutsideSlurm(HandedOff):
                 result = mpirun(*BOTH, *flags, *PLACE, env=variables)
                 self.assert_lines(result, ["0 alpha", "1 beta"])
                 words = agent.with_suffix(".words")
-                self.assertRegex(words.read_text(), r"^-p 2222 beta ")
+                self.assertRegex(words.read_text(), "-p 2222 (-x )?beta ")
                 words.unlink()
 
     def test_mpi_operators_variables_start_a_job_on_its_workers(self) -> None:
@@ -58,7 +58,7 @@ class OutsideSlurm(HandedOff):
         }
         result = mpirun(RANK, "init", "place", "barrier", "finalize", env=variables)
         self.assert_lines(result, [f"{rank} of 3" for rank in range(3)])
-        self.assertIn("-o ConnectionAttempts=10 beta.test", agent.with_suffix(".words").read_text())
+        self.assertIn("-o ConnectionAttempts=10 ", agent.with_suffix(".words").read_text())
 
     def test_a_remote_shell_that_fails_fails_the_job(self) -> None:
         agent = self.write("agent", "#!/bin/sh\necho Permission denied >&2\nexit 255\n")

@@ -57,6 +57,11 @@ class Allocations(StandInTest):
         result = self.mpirun("/usr/bin/printenv", "WEFT_SIZE")
         self.assertEqual((result.returncode, result.stdout, result.stderr), (0, "3\n" * 3, ""))
 
+    def test_nor_do_ranks_that_fit_in_this_machines_part_of_one(self) -> None:
+        self.give_file("PBS_NODEFILE", f"localhost\nlocalhost\n{A}\n")
+        result = self.mpirun("-n", 2, "/usr/bin/printenv", "WEFT_SIZE")
+        self.assertEqual((result.returncode, result.stdout), (0, "2\n" * 2))
+
     def test_a_schedulers_file_that_a_container_hides_gets_a_warning(self) -> None:
         self.variables["PBS_NODEFILE"] = "/no/such/file"
         result = self.mpirun("-n", 1, TRUE)

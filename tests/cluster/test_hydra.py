@@ -7,6 +7,7 @@ import unittest
 
 import cluster
 from handed_off import BOTH, PATIENCE, RANK, is_running, run, shell
+from jobs import JobTest
 from launch import MPIRUN, mpirun
 from outside_slurm import OutsideSlurm
 
@@ -45,9 +46,25 @@ class Hydra(OutsideSlurm, unittest.TestCase):
         self.assert_lines(mpirun("-H", "beta", *shell(script)), ["late"])
         self.assertFalse(is_running("left-behind"))
 
+    def test_a_remote_shell_that_hangs_is_not_left(self) -> None:
+        agent = self.write("hanging-agent", "#!/bin/sh\nwhile :; do sleep 0.1; done\n")
+        self.assert_status(mpirun(*BOTH, "-launcher-exec", agent, "--timeout", 1, "true"), 124)
+        self.assertFalse(is_running("hanging-agent"))
+
     def test_tagged_errors_say_their_stream(self) -> None:
         result = mpirun("-H", "beta", "--tag-output", *shell("echo text >&2"))
         self.assertEqual(result.stderr, "[1,0]<stderr>: text\n")
+
+
+class Terminal(JobTest):
+    def test_typing_reaches_rank_0_and_ctrl_c_reaches_each_rank_once(self) -> None:
+        script = "trap 'echo caught; exit' INT; read -r l; echo got-$l; while :; do sleep 0.1; done"
+        job, user = self.start_on_terminal("-H", "beta,alpha", *shell(script))
+        os.write(user, b"text\n")
+        self.assertIn("got-text", self.read_until(user, "got-", times=2))
+        os.write(user, b"\x03")
+        self.assertEqual(self.read_until(user, "the job was ended").count("caught"), 2)
+        self.assertEqual(job.wait(PATIENCE), -signal.SIGINT)
 
 
 if __name__ == "__main__":

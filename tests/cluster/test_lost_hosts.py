@@ -53,6 +53,29 @@ class Prterun(LostHost):
             self.assert_ends(job, b"", 1, "not seen to end")
 
 
+@unittest.skipUnless(cluster.find_hydra(), cluster.NO_HYDRA)
+@unittest.skipUnless(os.environ.get("TEST_LONG"), "it takes minutes, so scripts/soak runs it")
+class Hydra(LostHost):
+    variables = {**os.environ, "WEFT_PRTERUN": "", "WEFT_HYDRA": str(cluster.find_hydra())}
+
+    def test_a_loss_that_no_rank_notices_fails_the_job(self):
+        job = self.start_both(MPIRUN, *BOTH, *OBEY, env=self.variables)
+        with cluster.cut_link():
+            self.assert_ends(job, b"0\n", 1, "nothing has been heard of rank 1 on beta")
+
+    def test_a_rank_that_fails_after_the_loss_ends_the_job(self):
+        job = self.start_both(MPIRUN, *BOTH, *OBEY, env=self.variables)
+        with cluster.cut_link():
+            self.assert_ends(job, b"3\n", 3, "rank 0 exited with status 3")
+
+    def test_neither_a_quiet_job_nor_a_slow_reader_is_taken_for_a_loss(self):
+        ranks = [["sleep", 85], ["head", "-c", "10M", "/dev/zero"]]
+        jobs = [self.start(*BOTH, *rank, env=self.variables) for rank in ranks]
+        time.sleep(85)
+        ends = [(len(job.communicate(timeout=PATIENCE)[0]), job.returncode) for job in jobs]
+        self.assertEqual(ends, [(0, 0), (20 << 20, 0)])
+
+
 class Srun(LostHost):
     def test_a_host_that_slurm_gives_up_fails_a_job_that_may_carry_on(self):
         allocate = ["salloc", "--quiet", "--no-kill", "--nodes=2", "--ntasks=2"]

@@ -55,6 +55,17 @@ static const struct {
     {"PE_HOSTFILE", true, read_queue_line},
 };
 
+/* Reads the file that the variable names, if it is set and the list is still empty. */
+static void read_file(host_list *list, const char *variable, hosts_reader *read)
+{
+    const char *path = getenv(variable);
+    if (list->count == 0 && path && *path) {
+        quit_context = format_text("%s: ", variable);
+        hosts_read_lines(list, path, read);
+        quit_context = "";
+    }
+}
+
 /* A scheduler's file is often missing in a container, and on all hosts but the job's first. */
 static host_list read_allocation(bool warn_of_missing_file)
 {
@@ -68,7 +79,7 @@ static host_list read_allocation(bool warn_of_missing_file)
         if (!schedulers[index].names_file) {
             schedulers[index].read(&list, (host){.file = variable}, format_text("%s", value));
         } else if (access(value, R_OK) == 0) {
-            hosts_read_lines(&list, value, schedulers[index].read);
+            read_file(&list, variable, schedulers[index].read);
         } else if (warn_of_missing_file) {
             fprintf(stderr,
                     "mpirun: %s is ignored, since \"%s\" cannot be read: %s. To choose the hosts, "
@@ -79,27 +90,17 @@ static host_list read_allocation(bool warn_of_missing_file)
     return list;
 }
 
-static void read_named_file(host_list *list, const char *variable)
-{
-    const char *path = getenv(variable);
-    if (list->count == 0 && path && *path) {
-        quit_context = format_text("%s: ", variable);
-        hosts_read_file(list, path);
-        quit_context = "";
-    }
-}
-
 /* Hydra's host file overrides an allocation, and Open MPI's default one does not. */
 host_list allocation_default_hosts(void)
 {
     host_list list = {0};
-    read_named_file(&list, "HYDRA_HOST_FILE");
-    read_named_file(&list, "I_MPI_HYDRA_HOST_FILE");
+    read_file(&list, "HYDRA_HOST_FILE", hosts_read_entry);
+    read_file(&list, "I_MPI_HYDRA_HOST_FILE", hosts_read_entry);
     if (list.count == 0) {
         list = read_allocation(true);
     }
-    read_named_file(&list, "PRTE_MCA_prte_default_hostfile");
-    read_named_file(&list, "OMPI_MCA_orte_default_hostfile");
+    read_file(&list, "PRTE_MCA_prte_default_hostfile", hosts_read_entry);
+    read_file(&list, "OMPI_MCA_orte_default_hostfile", hosts_read_entry);
     return list;
 }
 

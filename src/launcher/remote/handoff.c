@@ -157,11 +157,13 @@ void handoff_if_needed(job_description *job)
     if (hosts.count == 0) {
         return;
     }
-    if (!srun_in_allocation()) {
-        hosts = addresses_resolve(&hosts);
-        if (hosts.count > 1 || !hosts_find(&hosts, "localhost")) {
-            hand_off(job, layout_plan(job, &named, &hosts), false);
-        }
+    if (srun_in_allocation()) {
+        layout_plan(job, &named, &hosts);
+        return;
     }
-    layout_plan(job, &named, &hosts);
+    hosts = addresses_resolve(&hosts);
+    const job_layout layout = layout_plan(job, &named, &hosts);
+    if (layout.host_count > 1 || strcmp(layout.hosts[0].name, "localhost") != 0) {
+        hand_off(job, layout, false);
+    }
 }

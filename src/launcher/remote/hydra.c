@@ -96,12 +96,12 @@ static void add_variables(command_line *command)
     free(text);
 }
 
-/* mpirun has placed the ranks, and they bind themselves. */
-static void keep_layout(void)
+/* mpirun places the ranks and times the job, and the ranks bind themselves. */
+static void keep_control(void)
 {
     static const char *const overruling[] = {
         "HYDRA_HOST_FILE",       "HYDRA_BINDING",           "HYDRA_MAPPING", "HYDRA_PPN",
-        "I_MPI_HYDRA_HOST_FILE", "I_MPI_HYDRA_HOSTS_GROUP", "I_MPI_PERHOST"};
+        "I_MPI_HYDRA_HOST_FILE", "I_MPI_HYDRA_HOSTS_GROUP", "I_MPI_PERHOST", "MPIEXEC_TIMEOUT"};
     for (size_t index = 0; index < weft_length_of(overruling); index++) {
         unsetenv(overruling[index]);
     }
@@ -112,7 +112,7 @@ static void keep_layout(void)
 command_line hydra_command(const char *path, const job_layout *layout, const remote_shell *shell)
 {
     command_line command = {0};
-    keep_layout();
+    keep_control();
     command_add(&command, "%s", path);
     add_hosts(&command, layout);
     add_remote_shell(&command, shell);

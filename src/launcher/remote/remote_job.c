@@ -3,6 +3,7 @@
 #include "diag/wait_state.h"
 #include "launcher/child.h"
 #include "launcher/deadlines.h"
+#include "launcher/descendants.h"
 #include "launcher/event.h"
 #include "launcher/quit.h"
 #include "launcher/remote/hydra_watch.h"
@@ -15,6 +16,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -115,12 +117,23 @@ static void record_rank_event(remote_job *self, job_event event)
     }
 }
 
+/* Ranks that have all ended have been spared SIGPIPE, as they would have been on one machine. */
+static void end_for_lost_reader(remote_job *self)
+{
+    if (!must_end(self) && self->ended_count < self->layout->size) {
+        exit_status_record_lost_reader(&self->outcome);
+        self->deadlines.ask_time = clock_now();
+    }
+}
+
 static void read_events(remote_job *self)
 {
     job_event event;
     while (event_take(&event)) {
         if (event.kind == EVENT_OUTPUT_ENDED) {
             streams_relay_ended(&self->streams, event.value);
+        } else if (event.kind == EVENT_READER_LEFT) {
+            end_for_lost_reader(self);
         } else if (event.kind == EVENT_SPAWNED_STARTED || event.kind == EVENT_SPAWNED_SUCCEEDED) {
             count_spawned(self, event);
         } else if (event.rank >= 0 && event.rank < self->layout->size) {
@@ -311,8 +324,13 @@ void remote_job_run(launcher_kind kind, const command_line *command, output_form
         .deadlines = deadlines_new(job->timeout_seconds),
         .hydra = kind == LAUNCHER_HYDRA ? hydra_watch_new(layout->size) : NULL,
     };
+    /* Hydra leaves its remote shells running when it fails. */
+    prctl(PR_SET_CHILD_SUBREAPER, kind == LAUNCHER_HYDRA);
     start_launcher(&self, command, format);
     wait_for_launcher(&self);
+    if (self.hydra && self.ending != 0) {
+        descendants_kill();
+    }
     wait_for_output(&self);
     conclude(&self);
 }

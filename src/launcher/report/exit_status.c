@@ -228,6 +228,12 @@ void exit_status_record_spawned_failure(job_exit_status *outcome, int status)
     set_cause(outcome, CAUSE_STATUS, status, "a spawned job ended with status %d.", status);
 }
 
+void exit_status_record_lost_reader(job_exit_status *outcome)
+{
+    set_cause(outcome, CAUSE_KILLED, STATUS_SIGNAL + SIGPIPE,
+              "the job was ended, since the reader of its output has gone.");
+}
+
 void exit_status_record_silence(job_exit_status *outcome, int rank, const char *host_name)
 {
     set_cause(outcome, CAUSE_DISCONNECTED, STATUS_FAILED,

@@ -54,6 +54,7 @@ char *exit_status_list(const job_exit_status *outcome);
 
 void exit_status_record_start_failure(job_exit_status *outcome, const char *program, int error);
 void exit_status_record_spawned_failure(job_exit_status *outcome, int status);
+void exit_status_record_lost_reader(job_exit_status *outcome);
 void exit_status_record_silence(job_exit_status *outcome, int rank, const char *host_name);
 void exit_status_record_signal(job_exit_status *outcome, int signal_number);
 

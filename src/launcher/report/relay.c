@@ -43,8 +43,10 @@ struct line_source {
     rank_output output;
     line_sink file;
     remote_output *filter; /* or NULL */
+    bool is_launcher;
     bool has_events;
-    char *held; /* read, but not yet written */
+    size_t dropped; /* of a launcher's bytes, since the destination's reader left */
+    char *held;     /* read, but not yet written */
     size_t held_length;
     bool is_bar;         /* of its unfinished line */
     int64_t prompt_time; /* when to write what is held as it is, or NEVER */
@@ -227,14 +229,27 @@ static void write_in_turn(output_relay *relay, line_source *source, size_t lengt
     write_held(relay, source, length);
 }
 
+/* A rank then meets SIGPIPE, as it would if it wrote to the vanished reader itself. Other launchers
+ * may ignore that or die of it, so their job is ended instead, once it has written what a pipe
+ * holds. */
+static void answer_lost_reader(output_relay *relay, line_source *source, size_t dropped)
+{
+    if (!source->is_launcher) {
+        end_source(relay, source);
+    } else if (!source->has_events && source->dropped <= CHUNK_BYTES) {
+        source->dropped += dropped;
+        if (source->dropped > CHUNK_BYTES) {
+            event_post(EVENT_READER_LEFT, 0, 0);
+        }
+    }
+}
+
 static void copy_some(output_relay *relay, line_source *source)
 {
     const size_t ready = source->descriptor >= 0 ? read_more(relay, source) : 0;
     write_in_turn(relay, source, ready);
-    /* The rank then meets SIGPIPE, as it would if it wrote to the vanished reader itself. */
-    if (ready > 0 && source->descriptor >= 0 && relay->destination.error == EPIPE &&
-        !source->has_events) {
-        end_source(relay, source);
+    if (ready > 0 && source->descriptor >= 0 && relay->destination.error == EPIPE) {
+        answer_lost_reader(relay, source, ready);
     }
 }
 
@@ -372,6 +387,7 @@ void relay_add_launcher(output_relay *relay, int descriptor, remote_output *filt
     add_source(relay, (line_source){.descriptor = descriptor,
                                     .output.file = -1,
                                     .filter = filter,
+                                    .is_launcher = true,
                                     .has_events = has_events});
 }
 

@@ -18,8 +18,9 @@ output_relay *relay_start_for_one(int destination);
 /* Hands over a descriptor from which a rank's output can be read. */
 void relay_add(output_relay *relay, int descriptor, rank_output output);
 
-/* As relay_add, for srun's or prterun's output, which goes through `filter` unless that is NULL. If
- * it `has_events` from the monitors, it is still read after the destination's reader has left. */
+/* As relay_add, for another launcher's output, which goes through `filter` unless that is NULL. It
+ * is still read after the destination's reader has left, and unless it `has_events` from the
+ * monitors, much more of it then brings an EVENT_READER_LEFT. */
 void relay_add_launcher(output_relay *relay, int descriptor, remote_output *filter,
                         bool has_events);
 
