@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     const flag_row *row;
     const char *name;  /* as it was typed */
-    const char *value; /* what the action gets, or NULL */
+    const char *value; /* what the action gets, which is empty if there is nothing */
 } flag_use;
 
 static bool is_colon(const char *word)
@@ -124,6 +124,12 @@ static void take_program_file(parser *self, flag_use use)
     self->taken.words[self->taken.count] = NULL;
 }
 
+/* A flag with neither a value nor an alias means every variable. */
+static inheritance inheritance_of(flag_use use)
+{
+    return (inheritance){true, use.row->value || use.row->alias ? use.value : NULL};
+}
+
 static void take_gpus(job_description *job, flag_use use)
 {
     job->assigns_gpus = strcasecmp(use.value, "auto") != 0;
@@ -208,10 +214,10 @@ static void apply_to_programs(parser *self, flag_use use)
         take_variable(self, &part->variables, use);
         break;
     case FLAG_JOB_INHERITS:
-        job->inherited = (inheritance){true, use.value};
+        job->inherited = inheritance_of(use);
         break;
     case FLAG_PART_INHERITS:
-        part->inherited = (inheritance){true, use.value};
+        part->inherited = inheritance_of(use);
         break;
     case FLAG_JOB_DIRECTORY:
         job->directory = use.value;
@@ -349,7 +355,7 @@ static const flag_row *find_row(const char *word)
 
 static void take_flag(parser *self)
 {
-    flag_use use = {.name = take_word(self)};
+    flag_use use = {.name = take_word(self), .value = ""};
     use.row = find_row(use.name);
     const char *equals = strchr(use.name, '=');
     if (use.row->value) {

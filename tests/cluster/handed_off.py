@@ -177,6 +177,17 @@ class HandedOff:
         self.assert_status(result, 1)
         self.assertIn("rank 1 on beta: some output was lost", result.stderr)
 
+    def test_a_progress_bar_shows_as_it_is_drawn(self) -> None:
+        draw = r"printf '\r[#  ] 1'; read x; printf '\r[## ] 2'; read x; echo ' done'"
+        variables = os.environ | {"SLURM_UNBUFFEREDIO": "1"}
+        command = [MPIRUN, "--timeout", str(PATIENCE), "-H", "beta", *shell(draw)]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=0, env=variables) as job:
+            for expected in b"\r[#  ] 1", b"\r[## ] 2":
+                self.assertEqual(b"".join(job.stdout.read(1) for _ in expected), expected)
+                job.stdin.write(b"\n")
+            self.assertEqual(job.communicate()[0], b" done\n")
+
     def test_output_can_be_tagged(self) -> None:
         result = mpirun(*BOTH, "--tag-output", "hostname")
         self.assertRegex(result.stdout, f"(?m)^{self.tag}beta$")
@@ -293,6 +304,8 @@ class HandedOff:
             result = mpirun(*BOTH, *flags, "-n", len(lengths), *shell(script), "sh", *lengths)
             text = LAUNCHER_NOISE.sub("", result.stderr)
             text = re.sub(r"(?m)^\S+ (0+)\n", r"\1", text) if flags else text
+            # Except under srun, one rank's last line is kept apart from the next one's.
+            text = text if "SLURM_JOB_ID" in os.environ else re.sub("(?<=0)\n(?=0)", "", text)
             self.assertEqual((result.returncode, text.strip("0"), len(text)), (0, "", sum(lengths)))
 
     def test_a_reader_that_leaves_stderr_early_does_not_fail_the_job(self) -> None:

@@ -1,10 +1,12 @@
 """Jobs under the real srun, in an allocation of both hosts."""
 
+import os
+import tempfile
 import unittest
 
 import cluster
 from handed_off import BOTH, RANK, HandedOff, run, shell
-from launch import MPIRUN, mpirun
+from launch import BUILD, MPIRUN, mpirun
 
 
 class Srun(HandedOff, unittest.TestCase):
@@ -32,6 +34,13 @@ class Srun(HandedOff, unittest.TestCase):
 
     def test_a_rank_that_is_terminated_from_outside_slurm_keeps_its_status(self) -> None:
         self.assert_status(mpirun(RANK, "1:raise=15", "sleep=100"), 143)
+
+    def test_a_rank_that_does_not_read_yet_keeps_no_input_from_the_others(self) -> None:
+        with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+            os.mkfifo(f"{folder}/done")
+            ranks = [*shell("wc -c; echo >done"), ":", *shell("read x <done; wc -c")]
+            result = mpirun("-gwdir", folder, "-s", "all", *ranks, input="x" * 20_000_000)
+        self.assert_lines(result, ["20000000"] * 2)
 
     def test_a_host_outside_the_allocation_gets_one_message(self) -> None:
         result = mpirun("-H", "beta,gamma", "true")

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import time
 import unittest
 
@@ -85,6 +86,15 @@ class Prterun(StandInTest):
         self.install("prterun", RUN_RANK_0.rstrip() + damage)
         result = self.mpirun("-H", FIRST, "/bin/sh", "-c", "exit 3")
         self.assertEqual(result.returncode, 1, result.stderr)
+
+    def test_bars_and_lines_stay_apart_wherever_the_output_is_cut(self) -> None:
+        tags = [f"[prterun-a-1@1,{rank}]<stdout>: " for rank in range(2)]
+        text = f"{tags[1]}\r[#] 1{tags[0]}li{tags[1]}\r[p] 2{tags[0]}ne\n{tags[1]}\r3\n"
+        script = f"import os, time\nfor byte in {text.encode()!r}:\n"
+        script += "    os.write(1, bytes([byte])); time.sleep(0.001)\n"
+        self.install("prterun", f"#!{sys.executable} -S\n{script}")
+        result = self.mpirun("-H", FIRST, TRUE)
+        self.assertEqual(result.stdout.splitlines(), ["", "[#] 1", "[p] 2", "line", "", "3"])
 
     def test_a_report_is_found_after_the_start_of_another(self) -> None:
         self.install(

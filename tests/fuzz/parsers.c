@@ -1,11 +1,13 @@
-/* Mutated settings, command lines and host files are either understood or refused with a message.
+/* Mutated settings, command lines, host files and rank files are either understood or refused with
+ * a message.
  */
 #include "base/error.h"
 #include "base/settings.h"
 #include "fuzz/mutations.h"
+#include "launcher/command.h"
 #include "launcher/options.h"
 #include "launcher/quit.h"
-#include "launcher/remote/hosts.h"
+#include "launcher/remote/rank_file.h"
 #include "support/length.h"
 #include "support/unit.h"
 
@@ -93,6 +95,33 @@ START_TEST(a_host_file_gives_plain_names_or_a_message)
 }
 END_TEST
 
+static host_list find_two_hosts(void)
+{
+    host_list list = {0};
+    hosts_read_flag(&list, "one,two");
+    return list;
+}
+
+static void parse_rank_file(char *text)
+{
+    cpu_lists cpus;
+    const host_list list =
+        rank_file_read(command_file(text), (host_list){0}, find_two_hosts, &cpus);
+    require_sound(&list);
+    if (cpus.count != list.mention_count) {
+        abort();
+    }
+}
+
+START_TEST(a_rank_file_gives_a_place_for_each_rank_or_a_message)
+{
+    static const char *const samples[] = {"rank 0=one slot=0-3,8\nrank 1=+n1 slot=1:*;0:2\n",
+                                          "rank 1 = me@two # last\r\nRank 0=one slot = 1:0\r\n",
+                                          NULL};
+    fuzz_in_children(samples, parse_rank_file);
+}
+END_TEST
+
 static void parse_command_line(char *text)
 {
     char *words[MUTATED_ROOM + 1] = {0};
@@ -119,7 +148,10 @@ START_TEST(a_command_line_gives_programs_or_a_message)
     static const char *const samples[] = {
         "-n 4 -x A=b -genv C d first 1 : -np 2 -env E f -wdir there second",
         "--map-by ppr:2:socket:PE=3 --bind-to core:overload-allowed -l program",
-        "--host one:2,me@two --timeout=5 --mca a b -usize 9 -ppn 2 program", NULL};
+        "--cpu-list 0,2-3 --bind-to cpu-list:ordered --rank-by core -s 0,2-3 -perhost 2 program",
+        "--output tag,file=o:nocopy -errfile-pattern e.%r -bind-to user:0+1x2,3 program",
+        "--host one:2,me@two --timeout=5 --mca a b -usize 9 -ppn 2 program",
+        NULL};
     fuzz_in_children(samples, parse_command_line);
 }
 END_TEST
@@ -129,5 +161,6 @@ void add_tests(TCase *tests)
     tcase_set_timeout(tests, quick_or_long(120, 1200));
     tcase_add_test(tests, a_setting_is_in_its_range_or_is_named);
     tcase_add_test(tests, a_host_file_gives_plain_names_or_a_message);
+    tcase_add_test(tests, a_rank_file_gives_a_place_for_each_rank_or_a_message);
     tcase_add_test(tests, a_command_line_gives_programs_or_a_message);
 }

@@ -213,6 +213,13 @@ class RealMachine(JobTest):
         self.assertEqual(self.affinities(last), [last])
         self.assertEqual(self.affinities(last, "-n", 2, "--bind-to", "socket"), [last, last])
 
+    @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "needs two processors")
+    def test_unbound_ranks_stay_within_the_cpu_set(self) -> None:
+        allowed = set(sorted(os.sched_getaffinity(0))[:2])
+        flags = ["--use-hwthread-cpus", "--bind-to", "none", "--cpu-set"]
+        found = [self.affinities(allowed, *flags, number) for number in (0, 1)]
+        self.assertCountEqual(found, [[{cpu}] for cpu in allowed])
+
     def test_a_kernel_for_over_1024_processors_changes_nothing(self) -> None:
         os.environ.pop("OMP_NUM_THREADS", None)
         wide = {

@@ -271,6 +271,11 @@ static void plan(supervisor *self, job_description *job)
         programs[part] = program_prepare(job, &job->parts[part]);
     }
     self->topology = placement_load_topology(&job->policy);
+    if (job->policy.cpu_set) {
+        /* Spawned processes inherit it. */
+        hwloc_set_cpubind(self->topology, hwloc_topology_get_topology_cpuset(self->topology),
+                          HWLOC_CPUBIND_THREAD);
+    }
     const int slots = job->ranks_per_host ? job->ranks_per_host
                                           : placement_capacity(self->topology, &job->policy);
     const long size = count_ranks(job->parts, job->part_count, slots);

@@ -13,6 +13,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct {
     launcher_kind kind;
@@ -120,7 +121,7 @@ static _Noreturn void hand_off(job_description *job, job_layout layout, bool to_
         layout_report(&layout);
     }
     if (job->only_reports) {
-        exit(EXIT_SUCCESS);
+        _exit(EXIT_SUCCESS);
     }
     forwarded_drop_outer_job();
     launcher_kind kind = LAUNCHER_SRUN;

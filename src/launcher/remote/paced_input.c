@@ -37,7 +37,7 @@ static size_t read_piece(char *piece, size_t room)
 {
     while (true) {
         poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, -1);
-        const long length = shared_input_read(piece, room);
+        const long length = shared_input_read(STDIN_FILENO, piece, room);
         if (length >= 0 || (errno != EAGAIN && errno != EINTR)) {
             return length > 0 ? length : 0;
         }

@@ -178,6 +178,8 @@ static _Noreturn void become_rank(job_description *job, rank_place place)
     const job_part *part = find_part(job, place);
     if (job->readers && !shared_input_is_for(job, place.rank)) {
         shared_input_give_up();
+    } else if (shared_input_has_several(job)) {
+        shared_input_interpose();
     }
     monitor_output_start(&job->output, place);
     monitor_start(place.rank, (int)(part - job->parts), !under_slurm);

@@ -11,10 +11,6 @@
 
 #define MARK "\036weft-report "
 
-enum {
-    LONGEST_EVENT_LINE = 64,
-};
-
 /* Writes an event's line, and returns its length. The last number is a checksum: srun can join
  * the start of one rank's line to the rest of another's, which must not make a different event. */
 static int format(char text[LONGEST_EVENT_LINE], job_event event)

@@ -8,6 +8,10 @@
 /* Comes before each event line, and ends whatever line the program has left unfinished. */
 #define EVENT_LINE_BREAK "\036\037weft\n"
 
+enum {
+    LONGEST_EVENT_LINE = 64
+};
+
 /* In a monitor. The event may arrive twice. */
 void event_line_send(event_kind kind, int rank, int value);
 

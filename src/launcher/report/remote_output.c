@@ -37,6 +37,8 @@ struct remote_output {
 
     void *lines;           /* a search tree with each rank's unfinished line under prterun */
     char run[LONGEST_TAG]; /* how this prterun's tags begin, once one has come */
+    rank_line *current;    /* whose text the rest of prterun's line continues, or NULL */
+    rank_line *bar;        /* whose unfinished line has been passed on, or NULL */
 };
 
 static void append(text_buffer *buffer, const char *text, size_t length)
@@ -152,34 +154,62 @@ static rank_line *find_line(remote_output *self, const rank_line *key)
     return *found;
 }
 
-static void pass_line_on(remote_output *self, rank_line *line)
+/* Ends a progress bar's line, unless the text that comes next continues it. */
+static void break_bar(remote_output *self, const rank_line *next)
+{
+    if (self->bar && self->bar != next) {
+        append(&self->ready, "\n", 1);
+        self->bar = NULL;
+    }
+}
+
+static void pass_text_on(remote_output *self, rank_line *line)
 {
     text_buffer *text = &line->text;
-    if (text->length > 0 && self->format.tagged) {
+    if (text->length == 0) {
+        return;
+    }
+    break_bar(self, line);
+    if (self->format.tagged && !self->bar) {
         char tag[64];
         append(&self->ready, tag,
                sprintf(tag, "[%u,%u]<std%s>: ", line->job, line->rank,
                        self->format.is_stderr ? "err" : "out"));
-        append(text, "\n", text->bytes[text->length - 1] != '\n');
     }
-    if (text->length > 0) {
-        append(&self->ready, text->bytes, text->length);
-    }
+    append(&self->ready, text->bytes, text->length);
+    self->bar = text->bytes[text->length - 1] == '\n' ? NULL : line;
     text->length = 0;
+}
+
+/* A line with a carriage return is a progress bar, which waits only if it may hold an event. */
+static bool is_ready(const remote_output *self, const rank_line *line, size_t added)
+{
+    const text_buffer *text = &line->text;
+    if (text->length == 0 || text->bytes[text->length - 1] == '\n') {
+        return true;
+    }
+    const size_t searched = weft_min(added, text->length);
+    const size_t tail = weft_min(text->length, LONGEST_EVENT_LINE);
+    return (self->bar == line || memchr(text->bytes + text->length - searched, '\r', searched)) &&
+           !memchr(text->bytes + text->length - tail, EVENT_LINE_BREAK[0], tail);
 }
 
 /* Text without a tag, for which `line` is NULL, is prterun's own. */
 static void add_piece(remote_output *self, rank_line *line, const char *piece, size_t length)
 {
     if (!line) {
-        append(&self->ready, piece, event_line_extract(piece, length));
+        length = event_line_extract(piece, length);
+        if (length > 0) {
+            break_bar(self, NULL);
+        }
+        append(&self->ready, piece, length);
         return;
     }
     text_buffer *text = &line->text;
     append(text, piece, length);
     text->length = event_line_extract(text->bytes, text->length);
-    if (text->length > 0 && text->bytes[text->length - 1] == '\n') {
-        pass_line_on(self, line);
+    if (is_ready(self, line, length)) {
+        pass_text_on(self, line);
     }
 }
 
@@ -188,7 +218,7 @@ static void add_piece(remote_output *self, rank_line *line, const char *piece, s
 static void take_prterun_line(remote_output *self, const char *piece, size_t length)
 {
     const char *end = piece + length;
-    rank_line *line = NULL;
+    rank_line *line = self->current;
     for (const char *next = piece; (next = memchr(next, '[', end - next));) {
         rank_line key = {0};
         const size_t tag = read_tag(self, next, end - next, &key);
@@ -200,12 +230,39 @@ static void take_prterun_line(remote_output *self, const char *piece, size_t len
         next += weft_max(tag, 1);
     }
     add_piece(self, line, piece, end - piece);
+    self->current = length > 0 && end[-1] == '\n' ? NULL : line;
 }
 
-static void pass_unfinished_line_on(const void *node, VISIT visit, void *self)
+/* Takes the start of a line that may hold a progress bar, up to what may be the start of a tag. */
+static void take_prterun_bar(remote_output *self, const char *added, size_t added_length)
 {
+    text_buffer *input = &self->input;
+    rank_line key;
+    const bool has_owner = read_tag(self, input->bytes, input->length, &key) || self->current;
+    if (!has_owner || !(self->bar || memchr(added, '\r', added_length))) {
+        return;
+    }
+    size_t length = input->length;
+    const char *last = memrchr(input->bytes, '[', length);
+    const size_t rest = last ? input->bytes + length - last : 0;
+    if (last && rest < LONGEST_TAG &&
+        memcmp(last, self->run, weft_min(rest, strlen(self->run))) == 0 &&
+        !read_tag(self, last, rest, &key)) {
+        length -= rest;
+    }
+    take_prterun_line(self, input->bytes, length);
+    input->length -= length;
+    memmove(input->bytes, input->bytes + length, input->length);
+}
+
+static void pass_unfinished_line_on(const void *node, VISIT visit, void *argument)
+{
+    remote_output *self = argument;
     if (visit == postorder || visit == leaf) {
-        pass_line_on(self, *(rank_line *const *)node);
+        pass_text_on(self, *(rank_line *const *)node);
+        if (self->format.tagged) {
+            break_bar(self, NULL);
+        }
     }
 }
 
@@ -226,8 +283,7 @@ static void take_line(remote_output *self)
 static void pass_prompt_on(remote_output *self)
 {
     text_buffer *input = &self->input;
-    if (self->format.from_srun && !self->format.tagged &&
-        !memchr(input->bytes, EVENT_LINE_BREAK[0], input->length)) {
+    if (!self->format.tagged && !memchr(input->bytes, EVENT_LINE_BREAK[0], input->length)) {
         append(&self->ready, input->bytes, input->length);
         self->column += input->length;
         input->length = 0;
@@ -252,6 +308,8 @@ const char *remote_output_filter(remote_output *self, const char *text, size_t *
         append(&self->input, text, next - text);
         if (newline) {
             take_line(self);
+        } else if (!self->format.from_srun) {
+            take_prterun_bar(self, text, next - text);
         } else {
             pass_prompt_on(self);
         }

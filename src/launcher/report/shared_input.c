@@ -14,19 +14,23 @@
 #include <unistd.h>
 
 enum {
-    PIECE_BYTES = 64 << 10
+    PIECE_BYTES = 64 << 10,
+    STALL_MILLISECONDS = 1000,
 };
 
 typedef struct {
-    struct pollfd *pipes; /* -1 for one that is closed, and stdin after the last */
+    int source;
+    struct pollfd *pipes; /* -1 for one that is closed, and the source after the last */
     off_t *sent;          /* how much of the spool each has had */
     int count;
     int spool;
     off_t length;
     bool has_ended;
+    bool is_one_of_many; /* Other processes wait until this one has read the source. */
+    bool is_stalled;     /* Its rank has taken nothing for a while. */
 } input_copier;
 
-static input_copier copier;
+static input_copier copier = {.source = STDIN_FILENO};
 
 bool shared_input_is_for(const job_description *job, int rank)
 {
@@ -59,15 +63,15 @@ void shared_input_give_up(void)
     close(nothing);
 }
 
-long shared_input_read(char *bytes, size_t room)
+long shared_input_read(int source, char *bytes, size_t room)
 {
-    const pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    const pid_t foreground = tcgetpgrp(source);
     if (foreground > 0 && foreground != getpgrp()) {
         sleep(1);
         errno = EAGAIN;
         return -1;
     }
-    return read(STDIN_FILENO, bytes, room);
+    return read(source, bytes, room);
 }
 
 static int require_spool(long result)
@@ -84,7 +88,7 @@ static int require_spool(long result)
 static void read_more(input_copier *self)
 {
     char piece[PIECE_BYTES];
-    const long length = shared_input_read(piece, sizeof piece);
+    const long length = shared_input_read(self->source, piece, sizeof piece);
     self->has_ended = length == 0 || (length < 0 && errno != EAGAIN && errno != EINTR);
     for (long done = 0; done < length;) {
         const int written =
@@ -107,6 +111,7 @@ static void send_more(input_copier *self, int index)
     const int length = require_spool(pread(self->spool, piece, wanted, self->sent[index]));
     const ssize_t written = write(self->pipes[index].fd, piece, length);
     self->sent[index] += written > 0 ? written : 0;
+    self->is_stalled = false;
     if (self->pipes[index].revents & POLLERR) {
         close_pipe(&self->pipes[index]);
     }
@@ -131,7 +136,9 @@ static bool prepare_poll(input_copier *self)
         self->length = 0;
         memset(self->sent, 0, self->count * sizeof *self->sent);
     }
-    self->pipes[self->count] = (struct pollfd){.fd = waiting ? STDIN_FILENO : -1, .events = POLLIN};
+    const bool wants_more = (waiting || self->is_stalled) && !self->has_ended;
+    self->pipes[self->count] =
+        (struct pollfd){.fd = wants_more ? self->source : -1, .events = POLLIN};
     return behind + waiting > 0;
 }
 
@@ -139,7 +146,9 @@ static void *copy(void *argument)
 {
     input_copier *self = argument;
     while (prepare_poll(self)) {
-        if (poll(self->pipes, self->count + 1, -1) < 0) {
+        const bool may_stall = self->is_one_of_many && !self->is_stalled;
+        if (poll(self->pipes, self->count + 1, may_stall ? STALL_MILLISECONDS : -1) <= 0) {
+            self->is_stalled = may_stall;
             continue;
         }
         for (int index = 0; index < self->count; index++) {
@@ -168,7 +177,18 @@ void shared_input_start(void)
 {
     FILE *spool = tmpfile();
     copier.spool = require_spool(spool ? fileno(spool) : -1);
+    fcntl(copier.spool, F_SETFD, FD_CLOEXEC);
     copier.pipes = make_room(copier.pipes, copier.count, sizeof *copier.pipes);
     copier.sent = allocate(copier.count, sizeof *copier.sent);
     child_start_thread(copy, &copier);
+}
+
+void shared_input_interpose(void)
+{
+    copier.source = require(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "copy a descriptor");
+    copier.is_one_of_many = true;
+    const int reader = shared_input_add_reader();
+    dup2(reader, STDIN_FILENO);
+    close(reader);
+    shared_input_start();
 }

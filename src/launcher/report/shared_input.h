@@ -24,6 +24,10 @@ int shared_input_add_reader(void);
 /* Starts the thread that copies, once every reader has been added. */
 void shared_input_start(void);
 
-/* Reads stdin once poll has found it ready, as read does. A job in the background would be stopped
- * if it read its terminal, so it gets EAGAIN after a pause. */
-long shared_input_read(char *bytes, size_t room);
+/* In the monitor of one of several readers: puts the thread that copies between the launcher and
+ * stdin, since srun gives nothing more to any rank while one does not read. */
+void shared_input_interpose(void);
+
+/* Reads mpirun's input once poll has found it ready, as read does. A job in the background would be
+ * stopped if it read its terminal, so it gets EAGAIN after a pause. */
+long shared_input_read(int source, char *bytes, size_t room);
