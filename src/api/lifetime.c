@@ -7,6 +7,7 @@
 #include "io/file.h"
 #include "object/handle.h"
 #include "p2p/buffered.h"
+#include "runtime/other_abi.h"
 #include "runtime/runtime.h"
 
 #include <stdatomic.h>
@@ -24,6 +25,7 @@ static struct {
 
 int weft_not_running(void)
 {
+    WEFT_TRY(weft_refuse_other_abi());
     return state.finalized
                ? weft_fail(MPI_ERR_OTHER, "MPI_Finalize has been called. Make this call "
                                           "before it; MPI_Finalized tells if it is too late.")

@@ -13,6 +13,7 @@
 #include "object/handle.h"
 #include "p2p/buffered.h"
 #include "p2p/p2p.h"
+#include "runtime/other_abi.h"
 #include "runtime/runtime.h"
 #include "runtime/spawn.h"
 #include "transport/transport.h"
@@ -70,6 +71,7 @@ static void predefine_handles(void)
 
 static int start(bool for_world)
 {
+    WEFT_TRY(weft_refuse_other_abi());
     weft_loader_starting();
     WEFT_TRY(weft_runtime_start());
     if (weft_here.rank == 0) {

@@ -141,6 +141,17 @@ class Refusing(BuildTest):
         self.build_on_another_mpi("MPI_Get_version")
         self.assertEqual(self.output(self.mpirun, "-n", 3, "./a.out"), "ran\n" * 3)
 
+    def test_a_process_that_uses_both_abis_is_told_so(self) -> None:
+        names = ["libmpi.so.12", "libmpi_abi.so.1"]
+        for first, second in names, reversed(names):
+            for call in "MPI_Init(None, None)", "MPI_Finalize()":
+                script = f"""import ctypes
+ctypes.CDLL("{first}").MPI_Init(None, None)
+ctypes.CDLL("{second}").{call}"""
+                result = self.attempt(self.mpirun, "-n", 1, sys.executable, "-c", script)
+                self.assertNotEqual(result.returncode, 0)
+                self.assertIn(f"has started MPI through {first}", result.stderr)
+
     @unittest.skipUnless(cluster.find_prterun(), cluster.NO_PRTERUN)
     def test_open_mpi_is_named(self) -> None:
         self.output(cluster.CONDA_PREFIX / "bin/mpicc", "size.c", OMPI_CC="cc")

@@ -1,7 +1,7 @@
 """How each parameter passes between MPICH's ABI and the standard's.
 
 That follows from its C declaration, its kind and its name, which is the standard's. In the
-fragments of C, `@` is the parameter's name and `$1` the first of its arguments, as in src/api/generate.
+fragments of C, `@` is the parameter's name and `$1` its first argument, as in src/api/generate.
 """
 
 import re

@@ -1,0 +1,48 @@
+#include "runtime/other_abi.h"
+
+#include "base/error.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+
+typedef struct {
+    Dl_info own;
+    const char *other;
+} library_search;
+
+/* Asking dlopen by name would search the file system in every job that has only one. */
+static int find_other(struct dl_phdr_info *object, size_t size, void *state)
+{
+    (void)size;
+    library_search *search = state;
+    const char *file = basename(object->dlpi_name);
+    const bool is_mpi = strcmp(file, "libmpi.so.12") == 0 || strcmp(file, "libmpi_abi.so.1") == 0;
+    if (is_mpi && object->dlpi_addr != (uintptr_t)search->own.dli_fbase) {
+        search->other = object->dlpi_name;
+    }
+    return search->other != NULL;
+}
+
+int weft_refuse_other_abi(void)
+{
+    library_search search = {0};
+    dladdr(weft_refuse_other_abi, &search.own);
+    dl_iterate_phdr(find_other, &search);
+    void *other = search.other ? dlopen(search.other, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    int initialized = false;
+    if (other) {
+        int (*ask)(int *) = dlsym(other, "PMPI_Initialized");
+        if (ask) {
+            ask(&initialized);
+        }
+        dlclose(other);
+    }
+    return initialized ? weft_fail(MPI_ERR_OTHER,
+                                   "one part of this program has started MPI through %s, but this "
+                                   "part was built for the other ABI. Build every part with Weft's "
+                                   "mpicc. For mpi4py, that is: pip install --force-reinstall "
+                                   "--no-binary mpi4py mpi4py",
+                                   basename(search.other))
+                       : MPI_SUCCESS;
+}
