@@ -65,9 +65,14 @@ def build_weft(folder: Path) -> Path:
     return folder
 
 
-def compile_program(name: str, prefix: Path, sources: list[Path], output: Path) -> None:
+def compile_program(
+    name: str, prefix: Path, sources: list[Path], output: Path, mpich_abi: bool
+) -> None:
     """Uses one compiler and one set of flags, which the libraries' own wrappers would not."""
     borrowed = LIBRARIES[name].headers_from
+    library = "-lmpi_abi" if name in (WEFT, BASELINE) else "-lmpi"
+    if name == WEFT and mpich_abi:
+        borrowed, library = "mpich", "-l:libmpi.so.12"
     headers = (peer_prefix(borrowed) if borrowed else prefix) / "include"
     libraries = prefix / "lib"
     command = [
@@ -77,7 +82,7 @@ def compile_program(name: str, prefix: Path, sources: list[Path], output: Path) 
         f"-I{headers}",
         f"-L{libraries}",
         f"-Wl,-rpath,{libraries},--allow-shlib-undefined",
-        "-lmpi_abi" if name in (WEFT, BASELINE) else "-lmpi",
+        library,
         "-lm",
     ]
     record = output.with_suffix(".command")
@@ -93,7 +98,7 @@ def compile_program(name: str, prefix: Path, sources: list[Path], output: Path) 
     record.write_text(str(command))
 
 
-def prepare(name: str, work: Path, built: Path | None) -> Program:
+def prepare(name: str, work: Path, built: Path | None, mpich_abi: bool) -> Program:
     """`built` is where the library is, if the user has said."""
     if built:
         prefix = built.resolve()
@@ -107,6 +112,8 @@ def prepare(name: str, work: Path, built: Path | None) -> Program:
     folder = work / "programs" / name
     folder.mkdir(parents=True, exist_ok=True)
     program = Program(name, LIBRARIES[name], prefix, folder / "measure", folder / "start_up")
-    compile_program(name, prefix, sorted(BENCHMARKS.glob("program/*.c")), program.measure)
-    compile_program(name, prefix, [BENCHMARKS / "start_up.c"], program.start_up)
+    compile_program(
+        name, prefix, sorted(BENCHMARKS.glob("program/*.c")), program.measure, mpich_abi
+    )
+    compile_program(name, prefix, [BENCHMARKS / "start_up.c"], program.start_up, mpich_abi)
     return program
