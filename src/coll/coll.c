@@ -345,7 +345,7 @@ void weft_allreduce_numbers(weft_plan *plan, MPI_Op op, int64_t *values, size_t 
     weft_allreduce(plan, all, all);
 }
 
-/* Moves a block to the start of the buffer that it is in, which it may overlap. */
+/* Moves a block to the start of a buffer, which it may be in and overlap. */
 WEFT_NOINLINE static void move_to_front(weft_plan *plan, weft_buffer front, weft_buffer block)
 {
     if (block.offset - front.offset >= block.bytes || block.offset == front.offset) {
@@ -397,14 +397,24 @@ WEFT_NOINLINE static void scatter_by_allreduce(weft_plan *plan, weft_blocks data
                    weft_slice(all, weft_block_offset(&data, plan->rank), result.bytes));
 }
 
+/* In place, the first block is still to be sent, so the result must wait elsewhere. A long one
+ * waits in the rank's own block, as in MPICH. A short one leaves the rest of the buffer as it was.
+ */
+WEFT_NOINLINE static weft_buffer place_to_wait(weft_plan *plan, weft_blocks data,
+                                               weft_buffer result)
+{
+    const weft_buffer own = weft_block(data, plan->rank);
+    const bool is_short = result.bytes > 0 && result.bytes <= weft_settings.segment;
+    return is_short && own.offset != result.offset ? weft_plan_scratch(plan, result) : own;
+}
+
 void weft_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result)
 {
     if (is_local(plan, data.whole, result)) {
         return;
     }
-    /* In place, the first block is still to be sent, so the result waits in our own. */
     const bool in_place = weft_same_place(&data.whole, &result);
-    const weft_buffer mine = in_place ? weft_block(data, plan->rank) : result;
+    const weft_buffer mine = in_place ? place_to_wait(plan, data, result) : result;
     if (scatter_reducing(plan, data, mine)) {
         if (in_place) {
             move_to_front(plan, result, mine);

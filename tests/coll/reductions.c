@@ -152,6 +152,12 @@ static void expect_results(const trial *t)
     }
     if (t->data && !(t->in_place && t->combined)) {
         EXPECT(memcmp(fetch(t, t->data, t->total), own_operands(t), t->total * extent) == 0);
+    } else if (t->data && t->count * extent <= 512) {
+        /* The standard does not promise that the rest is left alone, but mpi4py's tests expect it.
+         */
+        const size_t written = t->count * extent;
+        EXPECT(memcmp((char *)fetch(t, t->data, t->total) + written,
+                      (char *)own_operands(t) + written, t->total * extent - written) == 0);
     }
 }
 
