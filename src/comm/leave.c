@@ -58,7 +58,8 @@ int weft_quiesce(void)
         weft_ipc_unmap_all();
         weft_jobs_disconnect();
         weft_health_set_quiescent(true);
-        weft_runtime_disconnect(!weft_job_has_joined());
+        weft_runtime_disconnect(weft_job_has_joined() ? WEFT_QUIESCING
+                                                      : WEFT_QUIESCING_BEFORE_FENCE);
     }
     return MPI_SUCCESS;
 }

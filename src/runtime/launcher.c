@@ -4,10 +4,10 @@
 
 #include "base/error.h"
 #include "base/threads.h"
+#include "runtime/own_file.h"
 #include "runtime/pmix_client.h"
 #include "runtime/protocol.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
 #include <pmix_tool.h>
@@ -37,18 +37,10 @@ WEFT_AT_UNLOAD static void wait_for_launcher(void)
     }
 }
 
-/* The file that this code was loaded from, or "". */
-static const char *own_file(void)
-{
-    Dl_info library = {0};
-    dladdr(&self, &library);
-    return library.dli_fname ? library.dli_fname : "";
-}
-
 /* The mpirun that was installed with this library, or else, for a static link, the one on PATH. */
 static void find_mpirun(char path[PATH_MAX])
 {
-    const char *library = own_file();
+    const char *library = weft_own_file();
     const char *slash = strrchr(library, '/');
     if (slash && (strstr(slash, "libmpi_abi") || strstr(slash, ".so.12"))) {
         snprintf(path, PATH_MAX, "%.*s/../bin/mpirun", (int)(slash - library), library);
@@ -129,6 +121,6 @@ int weft_launcher_reach(int error_class)
                          PMIx_Error_string(status));
     }
     self.is_tool = true;
-    dlopen(own_file(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE); /* PMIx's thread runs on. */
+    weft_own_file_stay_loaded(); /* PMIx's thread runs on. */
     return MPI_SUCCESS;
 }

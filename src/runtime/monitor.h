@@ -29,7 +29,8 @@ typedef struct {
     int code; /* of an abort, or the rank that is awaited */
 } weft_monitor_message;
 
-/* Says that this process has joined the PMIx job of that name. Returns the answer, or -1. */
+/* Says that this process has joined the PMIx job or PMI-1 connection of that name. Returns the
+ * answer, or -1. */
 int weft_monitor_join(const char *job);
 
 /* Whether this process has joined a monitor that prterun runs. */

@@ -172,8 +172,9 @@ static int start(int *starts)
 /* prterun's server answers PMIx_Finalize before it notes it. So it may take the closing of the
  * connection for a death, and then ends its next fence one rank too soon, and that rank waits for
  * ever. Where there is a monitor, prterun needs no PMIx_Finalize, so that waits for the fence. */
-static void disconnect(bool before_fence)
+static void disconnect(weft_disconnect_reason reason)
 {
+    const bool before_fence = reason == WEFT_QUIESCING_BEFORE_FENCE;
     pthread_mutex_lock(&client.lock);
     if (client.initialized && !(before_fence && weft_monitor_is_under_prterun())) {
         PMIx_Finalize(NULL, 0);
@@ -333,7 +334,7 @@ static int call_end(weft_runtime_call *call, int wait_error, bool *found)
     return too_early ? MPI_SUCCESS : check(status, "meet the other ranks");
 }
 
-bool weft_runtime_tell_awaited(int rank)
+static bool tell_awaited(int rank)
 {
     const pmix_proc_t target =
         process_of(rank == WEFT_EVERY_RANK ? PMIX_RANK_WILDCARD : (pmix_rank_t)rank);
@@ -425,6 +426,7 @@ const weft_protocol weft_pmix = {
     .probe = probe,
     .call_is_over = call_is_over,
     .call_end = call_end,
+    .tell_awaited = tell_awaited,
     .program_number = program_number,
     .universe_size = universe_size,
     .publish_name = weft_pmix_publish_name,

@@ -10,7 +10,7 @@ typedef struct {
      * not had before. */
     int (*start)(int *starts);
     bool (*connect)(void);
-    void (*disconnect)(bool before_fence);
+    void (*disconnect)(weft_disconnect_reason reason);
     void (*stop)(void);
     const char *(*job_name)(void);
 
@@ -23,6 +23,7 @@ typedef struct {
     int (*probe)(int rank, void (*wake)(void), weft_runtime_call **call);
     bool (*call_is_over)(const void *call);
     int (*call_end)(weft_runtime_call *call, int wait_error, bool *found);
+    bool (*tell_awaited)(int rank);
 
     const int *(*program_number)(void);
     const int *(*universe_size)(void);
@@ -31,13 +32,15 @@ typedef struct {
     int (*lookup_name)(const char *service, int error_class, char port[MPI_MAX_PORT_NAME]);
     int (*unpublish_name)(const char *service);
 
-    /* Asks the launcher, if it is in reach, to end the job. `status` is what it should exit with.
-     */
+    /* Asks the launcher, if it is in reach, to end the job and to exit with `status`. */
     void (*abort)(int code, int status);
 } weft_protocol;
 
 extern const weft_protocol weft_pmix;
 extern const weft_protocol weft_pmi;
+
+/* Whether this rank has entered PMI-1's first barrier, and some other rank has not. */
+bool weft_pmi_awaits_every_start(void);
 
 /* That of the latest start. A program that was started alone has PMIx, with no server. */
 extern const weft_protocol *weft_launcher_protocol;

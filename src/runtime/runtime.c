@@ -93,9 +93,9 @@ bool weft_runtime_connect(void)
     return weft_launcher_protocol->connect();
 }
 
-void weft_runtime_disconnect(bool before_fence)
+void weft_runtime_disconnect(weft_disconnect_reason reason)
 {
-    weft_launcher_protocol->disconnect(before_fence);
+    weft_launcher_protocol->disconnect(reason);
 }
 
 void weft_runtime_stop(void)
@@ -156,6 +156,11 @@ int weft_runtime_call_end(weft_runtime_call *call, int wait_error, bool *found)
     return weft_launcher_protocol->call_end(call, wait_error, found);
 }
 
+bool weft_runtime_tell_awaited(int rank)
+{
+    return weft_launcher_protocol->tell_awaited(rank);
+}
+
 const int *weft_runtime_program_number(void)
 {
     return weft_launcher_protocol->program_number();
@@ -198,8 +203,12 @@ void weft_runtime_note_wait(const char *awaited)
 {
     char introduction[MPI_MAX_ERROR_STRING];
     weft_runtime_introduction(introduction, sizeof introduction);
-    fprintf(stderr, "%snote: this call has waited %d s for %s, and goes on waiting.\n",
-            introduction, WEFT_NOTE_AFTER_SECONDS, awaited);
+    fprintf(stderr, "%snote: this call has waited %d s for %s, and goes on waiting.%s\n",
+            introduction, WEFT_NOTE_AFTER_SECONDS, awaited,
+            weft_launcher_protocol == &weft_pmi && weft_pmi_awaits_every_start()
+                ? " A PMI-1 launcher connects hosts only once every rank has started MPI. If some "
+                  "never do, use a PMIx launcher: srun --mpi=pmix or prterun."
+                : "");
 }
 
 void weft_runtime_die(int error)

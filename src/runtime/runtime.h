@@ -29,10 +29,15 @@ static inline bool weft_spans_hosts(void)
  * share a host. A program that no launcher started is a job of one rank. */
 int weft_runtime_start(void);
 
+typedef enum {
+    WEFT_STOPPING,               /* weft_runtime_stop comes next. */
+    WEFT_QUIESCING,              /* The process may end at any moment, or open another session. */
+    WEFT_QUIESCING_BEFORE_FENCE, /* The same, and the ranks may yet make their first fence. */
+} weft_disconnect_reason;
+
 /* While a process is disconnected, its launcher takes it to have finished MPI. The functions here
- * connect again when they need to. Connecting returns whether there is a launcher in reach.
- * `before_fence` says that the ranks may yet make one. */
-void weft_runtime_disconnect(bool before_fence);
+ * connect again when they need to. Connecting returns whether there is a launcher in reach. */
+void weft_runtime_disconnect(weft_disconnect_reason reason);
 bool weft_runtime_connect(void);
 
 /* Forgets this process's place. Under PMI-1, a rank that uses UCX first waits until every rank has

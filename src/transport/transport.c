@@ -63,7 +63,7 @@ void weft_transport_stop(void)
     weft_ucx_device_close();
     weft_ucx_close();
     weft_heartbeat_stop();
-    weft_runtime_disconnect(false); /* PMIx's thread may be waking this process until then. */
+    weft_runtime_disconnect(WEFT_STOPPING); /* Its thread may be waking this process until then. */
     weft_shm_stop();
     weft_host_detach();
 }

@@ -39,7 +39,7 @@ class Lifetime(unittest.TestCase):
         ]
         self.assertEqual((done.stdout.splitlines(), done.returncode), (expected, 0))
 
-    def test_one_of_several_tasks_without_pmix_refuses_to_run(self):
+    def test_one_of_several_tasks_without_a_server_refuses_to_run(self):
         for name in "SLURM_STEP_NUM_TASKS", "PMI_SIZE":
             self.assert_fails(alone("describe", **{name: "4"}), "--mpi=pmix", f"{name} is 4")
 

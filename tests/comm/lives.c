@@ -274,7 +274,7 @@ static void follow_the_world(void)
     slow_to_leave = use_world() == 1;
     exchange_long_messages(MPI_COMM_WORLD);
     MPI_Finalize();
-    EXPECT(!slow_to_leave);
+    EXPECT(!slow_to_leave || !getenv("PMIX_RANK"));
     spoil_free_memory();
     const life own = begin();
     MPI_Comm comm;

@@ -79,6 +79,10 @@ static void take_step(const char *word)
             signal(SIGSEGV, SIG_DFL); /* in place of a sanitizer's */
         }
         raise(number);
+    } else if (is_step(word, "system")) {
+        if (system(text) != 0) {
+            abort();
+        }
     } else if (is_step(word, "exit")) {
         exit(number);
     } else {

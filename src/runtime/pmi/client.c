@@ -2,15 +2,16 @@
  *
  * A put shows only after a barrier of the whole job. So each rank that uses UCX enters one, the
  * *first barrier*, as it announces itself, and goes on without waiting for its end. Ranks that need
- * only shared memory put nothing and enter none.
+ * only shared memory enter none.
  *
- * A connection that has been finalised cannot be used again, and Hydra ends the job if one closes
- * otherwise. So it lasts from the library's first start to its first stop. */
+ * A connection that has been finalised cannot be used again. So it lasts from the library's first
+ * start to its first stop, even while the process is quiescent. */
 #include "base/plain.h"
 #include "base/settings.h"
 #include "runtime/monitor.h"
 #include "runtime/pmi/connection.h"
 #include "runtime/pmi/greeting.h"
+#include "runtime/pmi/keeper.h"
 #include "runtime/pmi/names.h"
 #include "runtime/pmi/neighbours.h"
 #include "runtime/pmi/offer.h"
@@ -19,11 +20,15 @@
 #include "runtime/protocol.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 static struct {
     int rank;
     int size;
     bool spans_hosts;
+    bool has_monitor;
+    bool needs_keeper;
+    bool has_quiesced;
     weft_phrase connection;
     bool running;       /* from a start until its stop */
     atomic_bool joined; /* as the monitor has been told. It orders nothing. */
@@ -44,15 +49,29 @@ static bool join_monitor(void)
     if (client.running && !atomic_exchange(&client.joined, true)) {
         /* To the launcher, all the programs of `mpirun a : b` are one. */
         const int program = weft_monitor_join(client.connection.text);
-        client.program_number = program < 0 ? client.program_number : program;
+        client.has_monitor = program >= 0;
+        client.program_number = client.has_monitor ? program : client.program_number;
     }
     return client.running;
 }
 
-static void disconnect(bool before_fence)
+/* A quiescent process may end at any moment, and a server may fail if that is in the middle of a
+ * barrier. But a session must close even if other ranks start MPI only afterwards. */
+static void prepare_to_end(void)
 {
-    (void)before_fence;
+    weft_pmi_barrier_ends_in_a_second(client.first_barrier);
+    if (client.needs_keeper) {
+        weft_pmi_keeper_start();
+    }
+}
+
+static void disconnect(weft_disconnect_reason reason)
+{
     weft_pmi_set_wake(NULL);
+    if (reason != WEFT_STOPPING && !client.has_quiesced) {
+        client.has_quiesced = true;
+        prepare_to_end();
+    }
     if (atomic_exchange(&client.joined, false)) {
         weft_monitor_leave();
     }
@@ -66,14 +85,15 @@ static int ask_number(const char *request, const char *command, const char *key,
     return MPI_SUCCESS;
 }
 
-/* Hydra's port admits a rank's next program too, which could then meet the others' earlier ones.
- * Hydra shows a put to its own host at once. */
-static int refuse_second_program(void)
+static weft_phrase key_of(int rank, const char *key)
 {
-    const weft_phrase key = weft_phrase_of("weft.used.%d", client.rank);
-    weft_pmi_message used;
-    WEFT_TRY(weft_pmi_get_text(key.text, &used));
-    return *used.text ? weft_pmi_fail_used() : weft_pmi_put_text(key.text, "1");
+    return weft_phrase_of("%s.%d", key, rank);
+}
+
+/* Hydra and Flux show a put to its own host at once, and Slurm only after a barrier. */
+static bool has_announced(int rank)
+{
+    return weft_pmi_is_open() && weft_pmi_has(key_of(rank, WEFT_RANK_KEY).text);
 }
 
 static int place(void)
@@ -95,10 +115,18 @@ static int start_first(void)
     WEFT_TRY(weft_pmi_open(&client.rank, &client.size));
     weft_here = (weft_place){.rank = client.rank, .size = client.size};
     WEFT_TRY(weft_pmi_store_open());
-    WEFT_TRY(weft_pmi_offer_is_port() ? refuse_second_program() : MPI_SUCCESS);
+    /* Hydra's port admits a rank's next program too, which could meet the others' earlier ones. */
+    if (weft_pmi_offer_is_port() && has_announced(client.rank)) {
+        return weft_pmi_fail_used();
+    }
     WEFT_TRY(ask_number("cmd=get_appnum", "appnum", "appnum", &client.program_number));
     WEFT_TRY(ask_number("cmd=get_universe_size", "universe_size", "size", &client.universe_size));
     join_monitor();
+    /* Hydra is known by its stores' names. A monitor holds the connection as a keeper would. */
+    client.needs_keeper = !client.has_monitor && strncmp(weft_pmi_store_name(), "kvs_", 4) == 0;
+    if (client.needs_keeper) {
+        weft_pmi_keeper_start_at_exit();
+    }
     return place();
 }
 
@@ -108,7 +136,7 @@ static int start_again(void)
     weft_here = (weft_place){.rank = client.rank, .size = client.size};
     join_monitor();
     if (uses_network()) {
-        return weft_fail(MPI_ERR_OTHER,
+        return weft_fail(MPI_ERR_UNSUPPORTED_OPERATION,
                          "a PMI-1 launcher cannot connect hosts again after MPI_Finalize. Open a "
                          "session before that call, or use a PMIx launcher: srun --mpi=pmix or "
                          "prterun.");
@@ -139,34 +167,26 @@ static void stop(void)
     client.running = false;
 }
 
-static weft_phrase key_of(int rank, const char *key)
-{
-    return weft_phrase_of("%s.%d", key, rank);
-}
-
 static int publish(const char *key, const void *value, size_t length)
 {
-    return uses_network() ? weft_pmi_put(key_of(client.rank, key).text, value, length)
-                          : MPI_SUCCESS;
+    return weft_pmi_is_open() ? weft_pmi_put(key_of(client.rank, key).text, value, length)
+                              : MPI_SUCCESS;
 }
 
-/* What a rank commits later, a fence follows. */
+/* A fence follows every commit but the first. */
 static int commit(void)
 {
-    return uses_network() && !client.first_barrier ? weft_pmi_queue_barrier(&client.first_barrier)
-                                                   : MPI_SUCCESS;
+    if (uses_network() && !client.first_barrier) {
+        WEFT_TRY(weft_pmi_queue_barrier(&client.first_barrier));
+    }
+    weft_pmi_flush();
+    return MPI_SUCCESS;
 }
 
 static int lookup(int rank, const char *key, void **value, size_t *length)
 {
     WEFT_TRY(weft_pmi_await_barrier(client.first_barrier));
     return weft_pmi_get(key_of(rank, key).text, value, length);
-}
-
-static bool has_announced(int rank)
-{
-    (void)rank;
-    return false;
 }
 
 /* A call is the number of the barrier that it waits for. */
@@ -207,6 +227,16 @@ static int call_end(weft_runtime_call *call, int wait_error, bool *found)
     return weft_pmi_await_barrier(barrier_of(call));
 }
 
+bool weft_pmi_awaits_every_start(void)
+{
+    return !weft_pmi_barrier_is_over(client.first_barrier);
+}
+
+static bool tell_awaited(int rank)
+{
+    return weft_monitor_tell_awaited(weft_pmi_awaits_every_start() ? WEFT_EVERY_RANK : rank);
+}
+
 static const int *program_number(void)
 {
     return client.program_number < 0 ? NULL : &client.program_number;
@@ -241,6 +271,7 @@ const weft_protocol weft_pmi = {
     .probe = probe,
     .call_is_over = call_is_over,
     .call_end = call_end,
+    .tell_awaited = tell_awaited,
     .program_number = program_number,
     .universe_size = universe_size,
     .publish_name = weft_pmi_publish_name,

@@ -134,7 +134,6 @@ static void take_reply(const weft_pmi_message *reply)
         self.awaits = AWAITS_NOTHING;
         *self.asked->reply = *reply;
         self.asked->answered = true;
-        pthread_cond_broadcast(&self.changed);
     } else {
         fail(weft_phrase_of("has answered \"%.200s\"", weft_plain(reply->text).text));
     }
@@ -149,6 +148,7 @@ static void *read_replies(void *unused)
         if (has_come && !self.has_failed) {
             take_reply(&reply);
             send_next();
+            pthread_cond_broadcast(&self.changed);
         } else {
             fail(weft_phrase_of("has closed the connection"));
         }
@@ -168,6 +168,11 @@ int weft_pmi_open(int *rank, int *size)
 bool weft_pmi_is_open(void)
 {
     return self.is_open;
+}
+
+int weft_pmi_socket(void)
+{
+    return self.stream.descriptor;
 }
 
 /* The descriptor stays open, so that PMI_FD never comes to name another file. */
@@ -211,7 +216,7 @@ static int enqueue(const char *line, int *barrier)
     if (!request) {
         return weft_fail_memory(bytes);
     }
-    memcpy(request->line, line, strlen(line));
+    stpcpy(request->line, line);
     pthread_mutex_lock(&self.lock);
     *self.end = request;
     self.end = &request->next;
@@ -238,22 +243,36 @@ bool weft_pmi_barrier_is_over(int barrier)
     return self.barriers_passed >= barrier || self.has_failed;
 }
 
-int weft_pmi_await_barrier(int barrier)
+bool weft_pmi_barrier_ends_in_a_second(int barrier)
 {
-    const struct timespec note_time =
-        weft_timespec(weft_now() + WEFT_NOTE_AFTER_SECONDS * (int64_t)WEFT_SECOND);
-    bool has_noted = false;
+    const struct timespec deadline = weft_timespec(weft_now() + WEFT_SECOND);
+    int late = 0;
     pthread_mutex_lock(&self.lock);
-    while (!weft_pmi_barrier_is_over(barrier)) {
-        if (has_noted) {
-            pthread_cond_wait(&self.changed, &self.lock);
-        } else if (pthread_cond_clockwait(&self.changed, &self.lock, WEFT_CLOCK, &note_time)) {
-            weft_runtime_note_wait("every rank to start MPI, as a PMI-1 launcher needs");
-            has_noted = true;
-        }
+    while (!late && !weft_pmi_barrier_is_over(barrier)) {
+        late = pthread_cond_clockwait(&self.changed, &self.lock, WEFT_CLOCK, &deadline);
     }
     pthread_mutex_unlock(&self.lock);
+    return !late;
+}
+
+int weft_pmi_await_barrier(int barrier)
+{
+    for (int seconds = 1; !weft_pmi_barrier_ends_in_a_second(barrier); seconds++) {
+        if (!weft_runtime_tell_awaited(WEFT_EVERY_RANK) && seconds == WEFT_NOTE_AFTER_SECONDS) {
+            weft_runtime_note_wait("every rank to start MPI");
+        }
+    }
     return self.barriers_passed >= barrier ? MPI_SUCCESS : failure();
+}
+
+void weft_pmi_flush(void)
+{
+    pthread_mutex_lock(&self.lock);
+    while (self.is_open && !self.has_failed && !self.in_barrier &&
+           (self.first || self.awaits == AWAITS_PUT)) {
+        pthread_cond_wait(&self.changed, &self.lock);
+    }
+    pthread_mutex_unlock(&self.lock);
 }
 
 void weft_pmi_set_wake(void (*wake)(void))

@@ -9,6 +9,7 @@
 
 int weft_pmi_open(int *rank, int *size);
 bool weft_pmi_is_open(void);
+int weft_pmi_socket(void);
 
 /* Says goodbye, unless a barrier is unfinished. The connection cannot be opened again. */
 void weft_pmi_close(void);
@@ -21,10 +22,14 @@ int weft_pmi_ask(const char *request, const char *command, weft_pmi_message *rep
 int weft_pmi_queue_put(const char *request);
 int weft_pmi_queue_barrier(int *barrier);
 
+/* Waits until the server has what is queued, as far as the first barrier that is not over. */
+void weft_pmi_flush(void);
+
 /* A barrier is also over once the connection has failed. */
 bool weft_pmi_barrier_is_over(int barrier);
 
-/* Returns at once if the barrier is over, and otherwise blocks this thread. */
+/* Each returns at once if the barrier is over, and otherwise blocks this thread. */
+bool weft_pmi_barrier_ends_in_a_second(int barrier);
 int weft_pmi_await_barrier(int barrier);
 
 /* What to call whenever a barrier is over, or NULL. The earlier one is not called after this. */

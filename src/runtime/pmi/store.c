@@ -72,6 +72,11 @@ int weft_pmi_get_text(const char *key, weft_pmi_message *text)
     return MPI_SUCCESS;
 }
 
+static weft_phrase part_key(const char *key, int part)
+{
+    return weft_phrase_of("%s.%d", key, part);
+}
+
 int weft_pmi_put(const char *key, const void *value, size_t length)
 {
     const unsigned char *bytes = value;
@@ -84,7 +89,7 @@ int weft_pmi_put(const char *key, const void *value, size_t length)
             *end++ = digits[bytes[done] % 16];
         }
         stpcpy(end, done < length ? "+" : ".");
-        WEFT_TRY(weft_pmi_put_text(weft_phrase_of("%s.%d", key, part).text, text));
+        WEFT_TRY(weft_pmi_put_text(part_key(key, part).text, text));
     }
     return MPI_SUCCESS;
 }
@@ -123,8 +128,7 @@ int weft_pmi_get(const char *key, void **value, size_t *length)
     bool is_last = false;
     *length = 0;
     for (int part = 0; !is_last; part++) {
-        const int error =
-            append_part(weft_phrase_of("%s.%d", key, part).text, &bytes, length, &is_last);
+        const int error = append_part(part_key(key, part).text, &bytes, length, &is_last);
         if (error) {
             free(bytes);
             return error;
@@ -132,4 +136,10 @@ int weft_pmi_get(const char *key, void **value, size_t *length)
     }
     *value = bytes;
     return MPI_SUCCESS;
+}
+
+bool weft_pmi_has(const char *key)
+{
+    weft_pmi_message part;
+    return weft_pmi_get_text(part_key(key, 0).text, &part) == MPI_SUCCESS && *part.text;
 }

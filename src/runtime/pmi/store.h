@@ -15,3 +15,4 @@ int weft_pmi_get_text(const char *key, weft_pmi_message *text);
  * got. */
 int weft_pmi_put(const char *key, const void *value, size_t length);
 int weft_pmi_get(const char *key, void **value, size_t *length);
+bool weft_pmi_has(const char *key);
