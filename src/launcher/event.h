@@ -20,6 +20,7 @@ typedef enum {
     EVENT_ENDED,             /* value: the status from waitpid */
     EVENT_SPAWNED_STARTED,   /* value: a number for the spawned job, whose rank this is */
     EVENT_SPAWNED_SUCCEEDED, /* value: as for EVENT_SPAWNED_STARTED */
+    EVENT_SPAWNED_FAILED,    /* value: the status from waitpid of the rank's own mpirun */
 
     /* Kinds that come only from the shims under Hydra (remote/hydra_shim.h). */
     EVENT_ALIVE,

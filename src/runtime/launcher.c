@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/threads.h"
+#include "runtime/monitor.h"
 #include "runtime/own_file.h"
 #include "runtime/pmix_client.h"
 #include "runtime/protocol.h"
@@ -32,7 +33,11 @@ WEFT_AT_UNLOAD static void wait_for_launcher(void)
     if (self.adopted == getpid()) {
         shutdown(self.socket, SHUT_RDWR);
         close(self.socket);
-        TEMP_FAILURE_RETRY(waitpid(self.launcher, NULL, 0));
+        int ending = 0;
+        TEMP_FAILURE_RETRY(waitpid(self.launcher, &ending, 0));
+        if (ending != 0) {
+            weft_monitor_tell_spawned_failure(ending);
+        }
         self.adopted = 0;
     }
 }

@@ -58,3 +58,8 @@ bool weft_monitor_tell_awaited(int rank)
 {
     return tell(WEFT_MONITOR_AWAITS, rank) >= 0;
 }
+
+void weft_monitor_tell_spawned_failure(int wait_status)
+{
+    tell(WEFT_MONITOR_SPAWNED_FAILED, wait_status);
+}

@@ -19,14 +19,17 @@ typedef enum {
     WEFT_MONITOR_JOINED,
     WEFT_MONITOR_LEFT,
     WEFT_MONITOR_ABORTED,
+
+    /* These leave the rank's state as it is. */
     WEFT_MONITOR_AWAITS,
+    WEFT_MONITOR_SPAWNED_FAILED,
 } weft_monitor_news;
 
 /* Each has a connection of its own. Once the monitor has passed it on, it answers with an int: the
  * number of this rank's program in `a : b`. */
 typedef struct {
     weft_monitor_news news;
-    int code; /* of an abort, or the rank that is awaited */
+    int code; /* of an abort, the rank that is awaited, or a wait status */
 } weft_monitor_message;
 
 /* Says that this process has joined the PMIx job or PMI-1 connection of that name. Returns the
@@ -43,3 +46,7 @@ bool weft_monitor_abort(int code);
 
 /* As weft_runtime_tell_awaited. Returns whether there is a monitor. */
 bool weft_monitor_tell_awaited(int rank);
+
+/* Under PMI-1 a rank's spawned jobs run under an mpirun of its own (runtime/launcher.h). This says
+ * that it has failed, with that status from waitpid. */
+void weft_monitor_tell_spawned_failure(int wait_status);

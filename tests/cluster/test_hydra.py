@@ -8,7 +8,7 @@ import unittest
 import cluster
 from handed_off import BOTH, PATIENCE, RANK, is_running, run, shell
 from jobs import JobTest
-from launch import MPIRUN, mpirun
+from launch import BUILD, MPIRUN, mpirun
 from outside_slurm import OutsideSlurm
 
 
@@ -45,6 +45,16 @@ class Hydra(OutsideSlurm, unittest.TestCase):
         script = "setsid sh -c 'sleep 0.3; echo late; sleep 300; : left-behind' &"
         self.assert_lines(mpirun("-H", "beta", *shell(script)), ["late"])
         self.assertFalse(is_running("left-behind"))
+
+    def test_a_spawned_jobs_failure_sets_the_status_but_a_refused_spawn_does_not(self) -> None:
+        parents = ["-H", "beta,alpha", BUILD / "tests/processes/relative"]
+        result = mpirun(*parents, "spawn=1", "disconnect", "abort=5", ";", "disconnect")
+        self.assert_ends_with(result, 5, "a spawned job ended with status 5")
+        self.assert_status(mpirun(*parents, "run=/no/such/file", "forgive", "spawn=1", ";"), 0)
+
+    def test_collectives_run_with_the_ranks_dealt_in_turn(self) -> None:
+        program = BUILD / "tests/coll/reductions"
+        self.assert_lines(mpirun("-H", "alpha:3,beta:2", "--map-by", "node", program), [])
 
     def test_a_remote_shell_that_hangs_is_not_left(self) -> None:
         agent = self.write("hanging-agent", "#!/bin/sh\nwhile :; do sleep 0.1; done\n")

@@ -72,13 +72,14 @@ static void read_rank_message(rank_monitor *self)
         [WEFT_MONITOR_LEFT] = EVENT_FINALIZED,
         [WEFT_MONITOR_ABORTED] = EVENT_ABORTED,
         [WEFT_MONITOR_AWAITS] = EVENT_AWAITS,
+        [WEFT_MONITOR_SPAWNED_FAILED] = EVENT_SPAWNED_FAILED,
     };
     const int connection = accept4(self->listener, NULL, NULL, SOCK_CLOEXEC);
     weft_monitor_message message;
     if (is_own_user(connection) && read(connection, &message, sizeof message) == sizeof message &&
         message.news < weft_length_of(events)) {
         self->has_reported = true;
-        self->latest = message.news == WEFT_MONITOR_AWAITS ? self->latest : message.news;
+        self->latest = message.news <= WEFT_MONITOR_ABORTED ? message.news : self->latest;
         if (message.news == WEFT_MONITOR_ABORTED) {
             monitor_output_catch_up(); /* The launcher is about to kill this process too. */
         }

@@ -101,6 +101,10 @@ static void record_rank_event(remote_job *self, job_event event)
         has_asked_to_end(&self->deadlines)) {
         return;
     }
+    if (event.kind == EVENT_SPAWNED_FAILED) {
+        exit_status_record_spawned_failure(&self->outcome, child_exit_status(event.value));
+        return;
+    }
     if (event.kind != EVENT_ENDED) {
         exit_status_record_event(&self->outcome, event);
         return;
