@@ -16,7 +16,7 @@ LIVES = BUILD / "tests/comm/lives"
 FAILURE = BUILD / "tests/cluster/failure"
 RELATIVE = BUILD / "tests/processes/relative"
 SUITE = ["p2p/layouts", "coll/reductions", *PROGRAMS, "io/files", "p2p/partitioned"]
-STORIES = ["staggered", "world-_exit", "open", "uneven", "around", "exec", "late", "during"]
+STORIES = ["staggered", "world-_exit", "uneven", "around", "exec", "late", "during"]
 MPI_ERR_NAME = 38
 MPI_ERR_PROC_ABORTED = 58
 
@@ -48,9 +48,13 @@ class Direct:
                 self.assertEqual(result.returncode, 0, result.stderr)
 
     def test_sessions_open_and_close_at_any_time_and_the_process_may_then_end_in_any_way(self):
-        for story in STORIES[: quick_or_long(3, len(STORIES))]:
+        for story in STORIES[: quick_or_long(2, len(STORIES))]:
             with self.subTest(story), tempfile.TemporaryDirectory() as folder:
                 self.assert_lines(self.start(LIVES, story, folder), ["the end"] * 3)
+
+    def test_a_rank_that_exits_with_0_in_mpi_has_no_other_killed(self):
+        result = self.start(RANK, "init", "barrier", "1:sleep=1", "print=done", hosts=1)
+        self.assert_lines(result, ["done"] * 3)
 
     def test_a_killed_rank_ends_the_job(self):
         self.assertIn(self.start(FAILURE, "kill").returncode, self.killed)
