@@ -24,6 +24,7 @@ typedef enum {
 
     /* Kinds that come only from the shims under Hydra (remote/hydra_shim.h). */
     EVENT_ALIVE,
+    EVENT_MONITOR_GONE,
     EVENT_INPUT_TAKEN, /* value: how many bytes in all */
 } event_kind;
 

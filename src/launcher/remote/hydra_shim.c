@@ -69,11 +69,15 @@ static bool reap(hydra_shim *self)
     int ending;
     pid_t child;
     while ((child = waitpid(-1, &ending, WNOHANG)) > 0) {
-        self->has_ended |= child == self->monitor;
+        if (child != self->monitor) {
+            continue;
+        }
+        self->has_ended = true;
         /* The monitor may have failed before it could report. If it has, its own report stands. */
-        if (child == self->monitor && ending != 0) {
+        if (ending != 0) {
             event_line_send(EVENT_ENDED, self->rank, ending);
         }
+        event_line_send(EVENT_MONITOR_GONE, self->rank, 0);
     }
     return child == 0;
 }

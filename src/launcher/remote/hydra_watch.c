@@ -14,6 +14,8 @@ enum {
 
 struct hydra_watch {
     heartbeat_watch heartbeats;
+    bool *is_gone; /* for each rank's monitor */
+    int gone_count;
     int64_t release_time;
     bool is_released;
 };
@@ -22,6 +24,7 @@ hydra_watch *hydra_watch_new(int size)
 {
     hydra_watch *self = allocate(1, sizeof *self);
     self->heartbeats = heartbeat_watch_new(size);
+    self->is_gone = allocate(size, sizeof(bool));
     self->release_time = NEVER;
     return self;
 }
@@ -30,6 +33,9 @@ bool hydra_watch_take_event(hydra_watch *self, job_event event)
 {
     if (event.kind == EVENT_ALIVE) {
         heartbeat_record(&self->heartbeats, event.rank);
+    } else if (event.kind == EVENT_MONITOR_GONE) {
+        self->gone_count += !self->is_gone[event.rank];
+        self->is_gone[event.rank] = true;
     } else if (event.kind == EVENT_INPUT_TAKEN) {
         paced_input_record_taken(event.value);
     } else {
@@ -51,13 +57,15 @@ void hydra_watch_signal(hydra_watch *self, pid_t hydra, int number)
     }
 }
 
-/* Hydra fills the screen with errors if it gets a signal while it still starts ranks. */
-void hydra_watch_end_soon(hydra_watch *self, pid_t hydra)
+/* A monitor reports its rank's end just before it exits, and a release in between would reach what
+ * the rank has left running. A signal to a Hydra that still starts ranks brings many errors. */
+void hydra_watch_release_if_due(hydra_watch *self, pid_t hydra, bool has_failed)
 {
-    if (!self->is_released && self->heartbeats.heard == self->heartbeats.size) {
+    const int size = self->heartbeats.size;
+    if (has_failed && !self->is_released && self->heartbeats.heard == size) {
         self->release_time = clock_earlier(self->release_time, clock_now() + SETTLE_MILLISECONDS);
     }
-    if (clock_now() >= self->release_time) {
+    if (self->gone_count == size || clock_now() >= self->release_time) {
         hydra_watch_signal(self, hydra, SIGTERM);
     }
 }

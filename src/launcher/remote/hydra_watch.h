@@ -17,11 +17,11 @@ bool hydra_watch_take_event(hydra_watch *self, job_event event);
  * sent. */
 void hydra_watch_signal(hydra_watch *self, pid_t hydra, int number);
 
-/* To be called from a failure on, until it has released the job. */
-void hydra_watch_end_soon(hydra_watch *self, pid_t hydra);
+/* Releases the job once every rank has ended, or a moment after it has failed. */
+void hydra_watch_release_if_due(hydra_watch *self, pid_t hydra, bool has_failed);
 
 /* As heartbeat_find_silent, but may be called at any time. */
 int hydra_watch_find_silent(hydra_watch *self, bool is_held_up);
 
-/* When hydra_watch_end_soon and hydra_watch_find_silent must next be called. */
+/* When hydra_watch_release_if_due and hydra_watch_find_silent must next be called. */
 int64_t hydra_watch_deadline(const hydra_watch *self);

@@ -227,11 +227,7 @@ static int64_t tend_hydra(remote_job *self)
         exit_status_record_silence(&self->outcome, silent,
                                    layout_host_of(self->layout, silent)->name);
     }
-    if (self->ended_count == self->layout->size) {
-        signal_launcher(self, SIGTERM);
-    } else if (must_end(self)) {
-        hydra_watch_end_soon(self->hydra, self->process);
-    }
+    hydra_watch_release_if_due(self->hydra, self->process, must_end(self));
     return hydra_watch_deadline(self->hydra);
 }
 
