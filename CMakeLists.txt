@@ -15,13 +15,32 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE WEFT_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra)
 
-find_package(PkgConfig REQUIRED)
+find_package(PkgConfig)
 find_package(Threads REQUIRED)
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
-pkg_check_modules(PMIX REQUIRED IMPORTED_TARGET pmix>=4)
-pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.1)
-pkg_check_modules(UCX REQUIRED ucx>=1.13)
-pkg_check_modules(LIBDW REQUIRED libdw)
+set(missing)
+macro(weft_require prefix module)
+    if(PKG_CONFIG_FOUND)
+        pkg_check_modules(${prefix} IMPORTED_TARGET ${module})
+    endif()
+    if(NOT ${prefix}_FOUND)
+        list(APPEND missing ${module})
+    endif()
+endmacro()
+weft_require(PMIX pmix>=4)
+weft_require(HWLOC hwloc>=2.1)
+weft_require(UCX ucx>=1.13)
+weft_require(LIBDW libdw)
+# Someone who has only run `pip install` sees this too.
+if(missing)
+    list(JOIN missing ", " missing)
+    message(FATAL_ERROR "To be built, Weft needs pkg-config and the headers of ${missing}. Install "
+            "them in one of these ways, or name their folders in PKG_CONFIG_PATH:\n"
+            "  apt-get install pkg-config libpmix-dev libhwloc-dev libucx-dev libdw-dev\n"
+            "  dnf install pkgconf pmix-devel hwloc-devel ucx-devel elfutils-devel\n"
+            "  conda install -c conda-forge pkg-config libpmix-devel libhwloc ucx elfutils\n"
+            "A wheel that scripts/wheel has built needs none of them.")
+endif()
 
 # From here on, WEFT_CUDA is 1 or 0. The cache keeps the wish, so a later run looks for nvcc again.
 if(WEFT_CUDA)

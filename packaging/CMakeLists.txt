@@ -30,6 +30,14 @@ install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples
         DESTINATION share/doc/weft)
 
+# The wheel, which pyproject.toml describes.
+if(SKBUILD)
+    install(SCRIPT wheel_links.cmake)
+    if(WEFT_CARRIED_LICENSES)
+        install(DIRECTORY ${WEFT_CARRIED_LICENSES}/ DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
+    endif()
+endif()
+
 # The .deb and the tarball, which scripts/package makes.
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_SOURCE_GENERATOR "")

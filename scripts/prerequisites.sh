@@ -27,6 +27,8 @@ is_present() {
     g++-aarch64-linux-gnu) command -v aarch64-linux-gnu-g++ ;;
     qemu-user) command -v qemu-aarch64 ;;
     qemu-system-x86) command -v qemu-system-x86_64 ;;
+    zlib1g-dev) pkg-config --exists zlib ;;
+    libtool) command -v libtoolize ;;
     ninja-build) command -v ninja ;;
     man-db) command -v man ;;
     dpkg-dev) command -v dpkg-shlibdeps ;;
@@ -153,4 +155,12 @@ require_mpich_packages() {
         'h5py=3.16=mpi_mpich*' petsc4py=3.25 &&
         require_unpacked "${XDG_CACHE_HOME:-$HOME/.cache}/weft/netpipe" \
             "$(dpkg --print-architecture)" netpipe-mpich2
+}
+
+# Makes sure of a folder with the wheels that the tests install, so that they need no network.
+require_wheels() {
+    local folder=${XDG_CACHE_HOME:-$HOME/.cache}/weft/wheels
+    [[ -x $folder/tools/bin/pip ]] || python3 -m venv "$folder/tools" || return
+    "$folder/tools/bin/pip" download --quiet --disable-pip-version-check --dest "$folder" \
+        --only-binary :all: mpi4py==4.1.2 scikit-build-core==1.2.1
 }
