@@ -14,7 +14,7 @@ add_custom_command(OUTPUT ${modules} ${bindings} ${headers}/mpif.h
 # This header must be the Fortran compiler's own, and the others beside it must not be seen.
 find_file(WEFT_FORTRAN_DESCRIPTORS ISO_Fortran_binding.h REQUIRED
     HINTS ${CMAKE_Fortran_IMPLICIT_LINK_DIRECTORIES} ${CMAKE_Fortran_IMPLICIT_INCLUDE_DIRECTORIES}
-    PATH_SUFFIXES include ../include/flang)
+    PATH_SUFFIXES include ../include/flang NO_CMAKE_FIND_ROOT_PATH)
 configure_file(${WEFT_FORTRAN_DESCRIPTORS} compiler/ISO_Fortran_binding.h COPYONLY)
 
 # The options so far are C's.
