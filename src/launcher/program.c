@@ -220,6 +220,10 @@ void program_set_place(rank_program *program, rank_place place, hwloc_topology_t
         sprintf(text, "%d", numbers[index].value);
         environment_set(&program->variables, numbers[index].name, text);
     }
+    /* Without this, an mpi4py for MPICH warns that a lone rank has Open MPI's mpirun. */
+    if (place.size == 1) {
+        environment_set(&program->variables, "PMI_SIZE", "1");
+    }
 
     if (program->gpus_per_rank >= 0) {
         assign_gpus(program, place);
