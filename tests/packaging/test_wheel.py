@@ -68,19 +68,24 @@ class Wheel(BuildTest):
 
     def assert_works(self, *place: object) -> None:
         """The words of `place` go in front of each command."""
-        self.assertEqual(self.output(*place, "mpirun", "-n", 3, "python", "job.py"), "3 True\n" * 3)
-        self.assertEqual(self.output(*place, "python", "job.py"), "1 True\n")
-        self.assertEqual(self.output(*place, "python", "pool.py"), "10\n")
+        for launcher, size in (["mpirun", "-n", "3"], 3), (["mpirun", "-n", "1"], 1), ([], 1):
+            result = self.attempt(*place, *launcher, "python", "job.py")
+            outcome = (result.returncode, result.stdout, result.stderr)
+            self.assertEqual(outcome, (0, f"{size} True\n" * size, ""))
         for wrapper, source in [("mpicc", "size.c")] + [("mpifort", "size.f90")] * HAS_FORTRAN:
             self.output(*place, wrapper, source)
             self.assertEqual(self.output(*place, "mpiexec", "-n", 3, "./a.out"), "3\n" * 3)
             self.assertIn(f"{self.prefix}/lib/libmpi_abi.so.1", self.output("ldd", "a.out"))
+
+    def assert_spawns(self) -> None:
+        self.assertEqual(self.output("python", "pool.py"), "10\n")
 
     def test_a_wheel_of_this_build_works_and_uninstalls(self) -> None:
         self.write("CMakeLists.txt", PREBUILT)
         prebuilt = f"--config-settings=cmake.source-dir={self.folder}"
         self.output("pip", "install", "mpi4py", SOURCE, prebuilt)
         self.assert_works()
+        self.assert_spawns()
 
         libraries = [path.read_bytes() for path in self.prefix.glob("lib/*.so*")]
         self.assertEqual(len(set(libraries)), len(libraries), "a link has become a copy")
@@ -91,6 +96,7 @@ class Wheel(BuildTest):
     def test_the_git_url_works(self) -> None:
         run_long(self.prefix / "bin/pip", "install", "mpi4py", f"git+{SOURCE.as_uri()}")
         self.assert_works()
+        self.assert_spawns()
 
     @unittest.skipUnless(LONG and os.geteuid() == 0, "it builds Weft, and needs root")
     def test_the_built_wheel_needs_no_library_of_this_machine(self) -> None:
@@ -111,6 +117,7 @@ class Wheel(BuildTest):
         over_ucx = ("mpirun", "-n", 3, "-x", "WEFT_TRANSPORT=ucx", "python", "job.py")
         self.assertIn("Install UCX", self.attempt(*bare, *over_ucx).stderr)
         self.assertEqual(self.output(*over_ucx, UCX_NET_DEVICES="lo"), "3 True\n" * 3)
+        self.assert_spawns()
 
 
 class MissingPackages(unittest.TestCase):
