@@ -26,7 +26,7 @@ int weft_errhandler_new(weft_kind kind, void (*function)(void), MPI_Errhandler *
         return error;
     }
     *handle = (MPI_Errhandler)(uintptr_t)number;
-    *handler = (weft_errhandler){*handle, kind, function, .references = 1, .given = 1};
+    *handler = (weft_errhandler){*handle, kind, .function = function, .references = 1, .given = 1};
     return MPI_SUCCESS;
 }
 

@@ -12,10 +12,10 @@ typedef struct weft_errhandler weft_errhandler;
 struct weft_errhandler {
     MPI_Errhandler handle;
     weft_kind kind;         /* of the objects that it is for */
+    bool returns;           /* It is predefined, and does not end the job. */
     void (*function)(void); /* NULL if it is predefined, and then it counts nothing */
     size_t references;      /* from objects, from calls under way, and from the program */
     size_t given;           /* those from the program */
-    bool returns;           /* It is predefined, and does not end the job. */
 };
 
 /* Makes a handler and gives the program its handle. */
