@@ -118,6 +118,11 @@ int weft_api_cancel(MPI_Request *handle)
     const int error = weft_cancel(request);
     if (error) {
         weft_blame_request(request);
+    } else if (request->kind == WEFT_REQUEST_SEND && !request->comm->local &&
+               request->rank == request->comm->rank) {
+        /* mpi4py's tests expect the outcome at once. The envelope, the cancellation and the answer
+         * may each take a turn. */
+        weft_progress_while_moving(3);
     }
     return error;
 }

@@ -17,8 +17,7 @@ MPICH_ENTRY(int, Get_library_version, char *version, int *resultlen)
     return mpich_returned(error);
 }
 
-/* The standard gives these answers to a library that does not have its ABI. */
-
+/* The standard gives this answer to a library that does not have its ABI. */
 MPICH_ENTRY(int, Abi_get_version, int *abi_major, int *abi_minor)
 {
     const int error = standard_Abi_get_version(abi_major, abi_minor);
@@ -27,15 +26,6 @@ MPICH_ENTRY(int, Abi_get_version, int *abi_major, int *abi_minor)
         *abi_minor = -1;
     }
     return mpich_returned(error);
-}
-
-MPICH_ENTRY(int, Abi_get_info, int *info)
-{
-    if (!info) {
-        return mpich_returned(standard_Abi_get_info(NULL));
-    }
-    *info = MPICH_INFO_NULL;
-    return MPI_SUCCESS;
 }
 
 /* ---- Generalised requests, whose query function fills in MPICH's status. */

@@ -15,6 +15,10 @@ static void the_version_is_as_the_abis_users_expect(void)
     int length;
     MPI_Get_library_version(version, &length);
     EXPECT(strstr(version, "Weft") && length == (int)strlen(version));
+    MPI_Info sizes;
+    MPI_Abi_get_info(&sizes);
+    EXPECT(sizes != MPI_INFO_NULL);
+    MPI_Info_free(&sizes);
 #ifdef MPICH
     int major;
     int minor;

@@ -131,6 +131,23 @@ static void messages_are_claimed_as_they_arrive(void)
     MPI_Waitall(COUNT, requests, MPI_STATUSES_IGNORE);
 }
 
+static void a_send_to_oneself_is_cancelled_at_once(void)
+{
+    for (int bytes = 1; bytes < 1000000; bytes *= 3) {
+        MPI_Request request;
+        MPI_Status status;
+        int done;
+        int cancelled;
+        MPI_Issend(memset(allocate(bytes), 1, bytes), bytes, MPI_BYTE, rank, 0, MPI_COMM_WORLD,
+                   &request);
+        MPI_Cancel(&request);
+        MPI_Test(&request, &done, &status);
+        EXPECT(done);
+        MPI_Test_cancelled(&status, &cancelled);
+        EXPECT(cancelled);
+    }
+}
+
 /* So many that most are still queued, whether eager or not. The youngest go first. */
 static void queued_sends_are_cancelled(void)
 {
@@ -198,6 +215,7 @@ void run_cases(void)
     RUN(freed_objects_last_as_long_as_their_use);
     RUN(replacing_sends_what_was_there);
     RUN(messages_are_claimed_as_they_arrive);
+    RUN(a_send_to_oneself_is_cancelled_at_once);
     RUN(queued_sends_are_cancelled);
     RUN(a_send_is_recalled_from_a_freed_communicator);
 }
