@@ -67,7 +67,10 @@ target_include_directories(mpi_abi PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(mpi_abi PRIVATE weft_api)
 set_target_properties(mpi_abi PROPERTIES SOVERSION 1 BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS mpi_abi DESTINATION lib)
-add_subdirectory(mpich)
+# MPICH's handles are ints, which Weft passes on as the low halves of pointers.
+if(CMAKE_C_BYTE_ORDER STREQUAL LITTLE_ENDIAN)
+    add_subdirectory(mpich)
+endif()
 
 # GCC copies a structure 16 bytes at a time. Such a load cannot be served from two recent stores, so
 # it waits for all earlier ones, and one of those is a message on its way to another core.
@@ -110,7 +113,9 @@ set(private_flags ${private_flags} PARENT_SCOPE)
 # The bindings are thousands of functions that only pass their arguments on, and that no header
 # declares.
 set(fortran_binding_options -O1 -foptimize-sibling-calls -Wno-missing-prototypes)
-add_subdirectory(mpich/fortran)
+if(TARGET mpich)
+    add_subdirectory(mpich/fortran)
+endif()
 if(WEFT_FORTRAN)
     add_subdirectory(fortran)
 endif()
