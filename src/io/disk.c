@@ -13,6 +13,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#ifndef FUSE_SUPER_MAGIC /* The headers of older kernels, such as 5.14, lack it. */
+#define FUSE_SUPER_MAGIC 0x65735546
+#endif
+
 /* The last row stands for any other errno. */
 static const struct {
     int number;
