@@ -61,7 +61,7 @@ class Wheel(BuildTest):
         super().setUp()
         self.write("job.py", JOB)
         self.write("pool.py", POOL)
-        self.environment |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(WHEELS)}
+        self.environment |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": WHEELS.as_uri()}
         self.prefix = self.folder / "with spaces"
         self.output("python3", "-m", "venv", self.prefix)
         self.use(self.prefix)
