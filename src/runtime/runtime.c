@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/lock.h"
+#include "object/abi.h"
 #include "runtime/pmi/offer.h"
 #include "runtime/protocol.h"
 
@@ -219,5 +220,5 @@ void weft_runtime_die(int error)
     fprintf(stderr, "%s%s [%s]\n", introduced ? "" : introduction, weft_error_message(error),
             weft_error_name(error));
     const int error_class = weft_error_class(error);
-    weft_runtime_abort(error_class > 0 ? error_class : MPI_ERR_UNKNOWN);
+    weft_runtime_abort(weft_error_out(error_class > 0 ? error_class : MPI_ERR_UNKNOWN));
 }
