@@ -17,12 +17,12 @@ __attribute__((constructor)) static void note_page_size(void)
 
 static void refuse(void)
 {
-    process_say((const char *[]){
-        process_name(), " uses ", maker, " (", library.text,
+    const char *remedy =
         "), and Weft can stand in only for shared libraries of MPICH's ABI or the standard one. "
         "Rebuild it with Weft's mpicc, install a build of it for MPICH, or start it with that "
-        "library's own mpirun.",
-        NULL});
+        "library's own mpirun.";
+    process_say(
+        (const char *[]){process_name(), " uses ", maker, " (", library.text, remedy, NULL});
     system_call(SYS_exit_group, 1, 0, 0);
 }
 
@@ -56,7 +56,13 @@ void refuse_if_foreign(const struct link_map *map)
         is_adapter(map->l_name)) {
         return;
     }
-    maker = object_symbol(map, "ompi_mpi_comm_world") ? "Open MPI" : "another MPI library";
+    /* A program exports only what its libraries use. So one with a static Weft and a shared
+     * profiler has PMPI_Init without that call, and only another maker's symbol tells. */
+    const bool is_open_mpi = object_symbol(map, "ompi_mpi_comm_world");
+    if (!*map->l_name && !is_open_mpi && !object_symbol(map, "MPIR_Dup_fn")) {
+        return;
+    }
+    maker = is_open_mpi ? "Open MPI" : "another MPI library";
     library.length = 0;
     append(&library, *map->l_name ? map->l_name : "linked statically");
     if (!*map->l_name) { /* The program's calls are bound already. */

@@ -25,30 +25,6 @@ static const struct {
     {"libmpichfort.", ".so.12", "libmpifort.so.12"},
 };
 
-/* The folder that has this library and the others, with its last slash. */
-static text_buffer folder;
-
-/* It is made absolute now, since the program may change its folder before it loads MPI. */
-__attribute__((constructor)) static void find_folder(void)
-{
-    const char *list = process_variable("LD_AUDIT");
-    const char *end = after_last(list, "/" AUDITOR);
-    if (!end) {
-        return;
-    }
-    const char *path = end -= sizeof AUDITOR - 1;
-    while (path > list && path[-1] != ':') {
-        path--;
-    }
-    const long bytes =
-        *path == '/' ? 0 : system_call(SYS_getcwd, (uintptr_t)folder.text, sizeof folder.text, 0);
-    if (bytes > 0) {
-        folder.length = bytes - 1;
-        append(&folder, "/");
-    }
-    append_until(&folder, path, end);
-}
-
 /* The loader holds its lock while it calls the auditor, and while it uses the answer. */
 static text_buffer scratch;
 
@@ -57,6 +33,44 @@ static const char *path_of(const char *start, const char *end, const char *more)
     scratch.length = 0;
     append_until(&scratch, start, end);
     return append(&scratch, more);
+}
+
+/* The folder that has this library and the others, with its last slash. */
+static text_buffer folder;
+
+/* It is made absolute now, since the program may change its folder before it loads MPI. */
+static void set_folder(const char *path, const char *end)
+{
+    const long bytes =
+        *path == '/' ? 0 : system_call(SYS_getcwd, (uintptr_t)folder.text, sizeof folder.text, 0);
+    if (bytes > 0) {
+        folder.length = bytes - 1;
+        append(&folder, "/");
+    }
+    append_until(&folder, path, end);
+    append(&folder, "/");
+}
+
+/* If LD_AUDIT has only the file's name, the loader has found it as it finds any library. */
+__attribute__((constructor)) static void find_folder(void)
+{
+    const char *list = process_variable("LD_AUDIT");
+    const char *end = after_last(list, "/" AUDITOR);
+    if (end) {
+        const char *path = end -= sizeof AUDITOR;
+        while (path > list && path[-1] != ':') {
+            path--;
+        }
+        set_folder(path, end);
+        return;
+    }
+    for (list = process_variable("LD_LIBRARY_PATH"); *list; list = *end ? end + 1 : end) {
+        end = item_end(list);
+        if (end > list && file_exists(path_of(list, end, "/" AUDITOR))) {
+            set_folder(list, end);
+            return;
+        }
+    }
 }
 
 static bool is_wefts_folder(const char *start, const char *end)

@@ -9,7 +9,7 @@
 
 enum {
     USUAL_RESERVE = 512, /* the tunable's default */
-    USUAL_NEED = 768,    /* libc, the C++ and OpenMP runtimes and Weft take less together */
+    USUAL_NEED = 448,    /* libc, the C++ and OpenMP runtimes and Weft take less together */
 };
 
 /* The last value in the list is the one that glibc takes. */
