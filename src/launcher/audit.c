@@ -4,11 +4,14 @@
 #include "launcher/quit.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define AUDITOR "libweft_audit.so"
 
 typedef ElfW(Shdr) elf_section;
 
@@ -44,12 +47,15 @@ static bool names_library(int file, const char *folder)
     return found;
 }
 
-static bool is_linked_with(const char *path, const char *folder)
+static bool is_file(const char *path)
 {
     struct stat status;
-    const bool is_program =
-        stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_mode & S_IXUSR;
-    const int file = is_program ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+static bool is_linked_with(const char *path, const char *folder)
+{
+    const int file = is_file(path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     const bool linked = file >= 0 && names_library(file, folder);
     if (file >= 0) {
         close(file);
@@ -68,14 +74,23 @@ static char *library_folder(void)
     return folder;
 }
 
+/* A copy of mpirun may have no auditor beside it, and the loader would complain in every rank. */
 static void add_auditor(environment *variables, const char *folder)
 {
     const char *others = environment_get(variables, "LD_AUDIT") ?: "";
-    if (!strstr(others, "libweft_audit.so")) {
-        char *all = format_text("%s%s%s/libweft_audit.so", others, *others ? ":" : "", folder);
+    char *auditor = format_text("%s/" AUDITOR, folder);
+    const bool is_wanted = !strstr(others, AUDITOR) && is_file(auditor);
+    if (is_wanted && strlen(auditor) >= NAME_MAX) { /* glibc would skip it in silence. */
+        print_warning("Weft's folder has too long a path for LD_AUDIT, so a program that was built "
+                      "for MPICH may not get Weft. Set LD_AUDIT=LINK/" AUDITOR ", where LINK is a "
+                      "short symbolic link to %s, or set WEFT_REPLACE_MPI=0.",
+                      folder);
+    } else if (is_wanted) {
+        char *all = format_text("%s%s%s", others, *others ? ":" : "", auditor);
         environment_set(variables, "LD_AUDIT", all);
         free(all);
     }
+    free(auditor);
 }
 
 /* The auditor cannot reach a library that is linked statically, or is in a container. MPICH before
@@ -103,17 +118,31 @@ static void spare_valgrind(environment *variables)
     }
 }
 
-/* A program that mpicc has linked needs no auditor, whether it is the command or an argument of a
- * tool or a script. Before glibc 2.35, any auditor slows every call between shared objects. */
+/* Whether the command is a tool that only runs another program, and mpicc has linked that one. The
+ * arguments of any other command say nothing: a script with mpi4py may be given a solver's path. */
+static bool wraps_linked_program(const char *path, char *const *arguments, const char *folder)
+{
+    static const char *const tools[] = {"env",     "gdb",     "hwloc-bind", "nice",
+                                        "nsys",    "numactl", "perf",       "stdbuf",
+                                        "taskset", "time",    "valgrind"};
+    bool is_tool = false;
+    for (size_t index = 0; index < weft_length_of(tools); index++) {
+        is_tool |= strcmp(basename(path), tools[index]) == 0;
+    }
+    while (*arguments && !is_file(*arguments)) {
+        arguments++;
+    }
+    return is_tool && *arguments && is_linked_with(*arguments, folder);
+}
+
+/* A program that mpicc has linked needs no auditor. Before glibc 2.35, any auditor slows every call
+ * between shared objects. */
 void audit_program(const char *path, char *const *arguments, environment *variables)
 {
     char *folder = library_folder();
     if (weft_settings.replace_mpi && !is_linked_with(path, folder)) {
         stop_hidden_mpich(variables);
-        while (*arguments && !is_linked_with(*arguments, folder)) {
-            arguments++;
-        }
-        if (!*arguments) {
+        if (!wraps_linked_program(path, arguments, folder)) {
             add_auditor(variables, folder);
             spare_valgrind(variables);
         }

@@ -11,6 +11,7 @@ from launch import BUILD
 from mpich_peer import LOOPBACK, MPICH, MpichTest
 
 AUDITOR = BUILD / "lib" / "libweft_audit.so"
+LIBRARY = MPICH / "lib" / "libmpi.so.12"
 SPARED = {"WEFT_REPLACE_MPI": "0"}
 
 # A library of that many bytes of static TLS, and a program that prints how it was started.
@@ -54,6 +55,35 @@ class Replacing(MpichTest):
         self.build_with("mpicc", "size.c")
         self.assert_runs("./a.out")
         self.assertEqual(self.output(self.mpirun, "-n", 3, "sh", "-c", "./a.out"), "3\n" * 3)
+
+    def test_an_argument_that_mpicc_linked_changes_nothing(self) -> None:
+        self.output(BUILD / "bin/mpicc", "size.c", "-o", "solver")
+        self.build_with("mpicc", "size.c")
+        for words in ["./a.out"], ["nice", "./a.out"], [sys.executable, "-c", LOADER, LIBRARY]:
+            self.assertEqual(self.output(self.mpirun, "-n", 3, *words, "./solver"), "3\n" * 3)
+
+    def test_the_auditor_may_be_named_without_its_folder(self) -> None:
+        self.build_with("mpicc", "size.c")
+        settings = {"LD_AUDIT": AUDITOR.name, "LD_LIBRARY_PATH": f"/missing::{AUDITOR.parent}"}
+        self.assertEqual(self.output(self.mpirun, "-n", 3, "./a.out", **settings), "3\n" * 3)
+
+    def test_a_path_that_is_too_long_for_the_loader_is_reported(self) -> None:
+        self.build_with("mpicc", "size.c")
+        prefix = self.folder / ("x" * 240)
+        (prefix / "bin").mkdir(parents=True)
+        (prefix / "lib").symlink_to(AUDITOR.parent)
+        mpirun = shutil.copy(self.mpirun, prefix / "bin")
+        self.assertIn("short symbolic link", self.attempt(mpirun, "-n", 1, "true").stderr)
+        (self.folder / "link").symlink_to(prefix / "lib")
+        output = self.output(mpirun, "-n", 3, "./a.out", LD_AUDIT=f"link/{AUDITOR.name}")
+        self.assertEqual(output, "3\n" * 3)
+
+    def test_a_fatal_errors_status_is_its_class_in_mpichs_abi(self) -> None:
+        call = "MPI_Comm_call_errhandler(0x44000000, 7)"  # MPI_ERR_ROOT, which the standard makes 8
+        script = LOADER.replace("MPI_Finalize()", call)
+        result = self.attempt(self.mpirun, "-n", 1, sys.executable, "-c", script, LIBRARY)
+        self.assertIn("[MPI_ERR_ROOT]", result.stderr)
+        self.assertEqual(result.returncode, 7)
 
     def test_a_program_for_the_standard_abi_that_mpich_built(self) -> None:
         self.build_with("mpicc_abi", "size.c")
@@ -132,6 +162,11 @@ class Refusing(BuildTest):
             )
         self.assertEqual(self.output(self.mpirun, "-n", 3, "./a.out", **SPARED), "ran\n" * 3)
 
+    def test_a_static_mpich_that_exports_its_symbols_is_named(self) -> None:
+        self.write("main.c", OTHER_MPI + "int MPIR_Dup_fn; int main(void) { return MPI_Init(); }")
+        self.output("cc", "-rdynamic", "main.c")
+        self.assert_refused(self.attempt(self.mpirun, "-n", 3, "./a.out"), "linked statically")
+
     def test_another_mpi_that_python_loads_is_named(self) -> None:
         self.build_on_another_mpi("MPI_Init")
         result = self.attempt(self.mpirun, "-n", 3, sys.executable, "-c", LOADER, "./libother.so")
@@ -175,6 +210,12 @@ class Sparing(BuildTest):
         self.output(self.mpirun, "-n", 1, "./a.out")
         self.output(self.mpirun, "-n", 1, "nice", "-n", 1, "./a.out")
 
+    def test_a_static_weft_with_a_shared_profiler_runs(self) -> None:
+        self.write("profiler.c", "int PMPI_Init(); int MPI_Init() { return PMPI_Init(0L, 0L); }")
+        self.output("cc", "-std=c17", "-shared", "-fPIC", "profiler.c", "-o", "profiler.so")
+        self.output(BUILD / "bin/mpicc", "-static-mpi", "size.c", self.folder / "profiler.so")
+        self.assert_runs("./a.out")
+
     def test_the_users_own_auditor_stays_and_ours_is_added_once(self) -> None:
         self.write("own.c", "unsigned la_version(unsigned version) { return version; }")
         self.output("cc", "-shared", "own.c", "-o", "own.so")
@@ -193,6 +234,16 @@ class Sparing(BuildTest):
             self.output("cc", "main.c", self.folder / "libtls.so", "-o", "program")
             output = self.output(self.mpirun, "-n", 1, "./program", "a word")
             self.assertEqual(output, "program ./program a word 1\n")
+
+    def test_a_library_that_is_loaded_later_still_has_room_for_static_tls(self) -> None:
+        for name, size in ("first", "500"), ("later", "1400"):
+            self.write("tls.c", TLS_LIBRARY.replace("50000", size) % ("static", "initial-exec"))
+            self.output("cc", "-shared", "-fPIC", "tls.c", "-o", f"{name}.so")
+        self.write("main.c", '#include <dlfcn.h>\nint main() { return !dlopen("./later.so", 2); }')
+        self.output("cc", "main.c", "-Wl,--no-as-needed", self.folder / "first.so", "-ldl")
+        if self.attempt("./a.out").returncode != 0:
+            self.skipTest("this glibc has too little room even without an auditor")
+        self.output(self.mpirun, "-n", 1, "./a.out")
 
     def test_sanitizers_and_valgrind_work(self) -> None:
         self.write("main.c", 'int puts(); int main() { puts("ran"); }')
