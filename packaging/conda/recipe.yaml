@@ -45,7 +45,7 @@ requirements:
 tests:
   - script:
       - weft-info --json | grep sm_
-      - mpicc "$PREFIX/opt/weft/share/doc/weft/examples/heat.c" -o heat -lm
+      - mpicc $LDFLAGS "$PREFIX/opt/weft/share/doc/weft/examples/heat.c" -o heat -lm
       - mpirun -n 3 ./heat 12 | grep '3 x 1 x 1 blocks'
       - mpirun -n 3 python -c 'from mpi4py import MPI; assert "Weft" in MPI.Get_library_version()'
     requirements:
