@@ -4,6 +4,10 @@
 
 #include "launcher/clock.h"
 
+enum {
+    LINGER_MILLISECONDS = 2000 /* for processes that no MPI rank is waiting for */
+};
+
 typedef struct {
     int64_t timeout_time; /* of --timeout */
     int64_t ask_time;

@@ -170,6 +170,10 @@ class HandedOff:
         self.assertRegex(files[1], r"\Abeta:1 early\nbeta:1 weft: .*MPI_Abort")
         self.assertRegex(result.stdout, r"(?m)^beta:1 weft: .*MPI_Abort")
 
+    def test_marked_output_arrives_through_a_filter_that_outlives_its_rank(self) -> None:
+        rank = shell("(sleep 0.3; echo late) &")
+        self.assert_lines(mpirun(*BOTH, "-prepend-pattern", "%r ", *rank), ["0 late", "1 late"])
+
     def test_a_ranks_file_that_cannot_be_written_fails_the_job(self) -> None:
         with tempfile.TemporaryDirectory(dir=BUILD) as folder:
             Path(folder, "1").symlink_to("/dev/full")

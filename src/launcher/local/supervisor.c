@@ -25,8 +25,7 @@
 
 /* How long each stage of ending a job lasts (deadlines.h). */
 enum {
-    SETTLE_MILLISECONDS = 100,  /* for the other ranks to say what they know of a failure */
-    LINGER_MILLISECONDS = 2000, /* for processes that no MPI rank is waiting for */
+    SETTLE_MILLISECONDS = 100, /* for the other ranks to say what they know of a failure */
     GRACE_MILLISECONDS = 1000,
     TERMINATE_GRACE_MILLISECONDS = 5000, /* SIGTERM is often the cue for a checkpoint */
 };

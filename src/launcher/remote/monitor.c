@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/random.h"
 #include "launcher/child.h"
+#include "launcher/deadlines.h"
 #include "launcher/quit.h"
 #include "launcher/remote/lifeline.h"
 #include "launcher/remote/monitor_output.h"
@@ -21,7 +22,8 @@
 #include <unistd.h>
 
 enum {
-    SIGNAL_GAP_MILLISECONDS = 200 /* between Slurm's signal to the child and that to its parent */
+    FAILURE_LINGER_MILLISECONDS = 100, /* It is short, so that the cause is reported first. */
+    SIGNAL_GAP_MILLISECONDS = 200, /* between Slurm's signal to the child and that to its parent */
 };
 
 typedef struct {
@@ -157,6 +159,10 @@ static int wait_for_rank(rank_monitor *self)
     if (!self->asked_to_end) {
         lifeline_untie(self->lifeline);
     }
+    const bool is_needed = self->has_reported && self->latest != WEFT_MONITOR_LEFT;
+    const bool is_urgent = is_needed || self->asked_to_end;
+    monitor_output_await_end(clock_now() +
+                             (is_urgent ? FAILURE_LINGER_MILLISECONDS : LINGER_MILLISECONDS));
     const int lost = monitor_output_catch_up();
     if (lost) {
         dprintf(STDERR_FILENO, "mpirun: %ssome output was lost: %s. Send it somewhere else.\n",

@@ -35,6 +35,14 @@ void monitor_output_attach(void)
     }
 }
 
+void monitor_output_await_end(int64_t deadline)
+{
+    for (int index = 0; index < count; index++) {
+        close(rank_ends[index]);
+        relay_await_end(relays[index], deadline);
+    }
+}
+
 int monitor_output_catch_up(void)
 {
     int lost = 0;

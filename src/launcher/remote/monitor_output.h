@@ -12,6 +12,10 @@ void monitor_output_start(const job_output *wanted, rank_place place);
 /* In the process that becomes the rank: takes its stdout and stderr. */
 void monitor_output_attach(void);
 
+/* In the monitor, once the rank has ended: gives what it has left running, such as a filter of its
+ * output, until the deadline to finish writing. */
+void monitor_output_await_end(int64_t deadline);
+
 /* In the monitor: waits until all that the rank has written so far has been passed on. Returns the
  * errno with which some was lost, or 0. */
 int monitor_output_catch_up(void);

@@ -62,6 +62,7 @@ struct output_relay {
     const char *last_line;
     sem_t caught_up; /* Publishes `reported_error`. */
     int reported_error;
+    sem_t source_ended;
     line_source *sources;
     atomic_int source_count; /* Publishes each source to the relay's thread. */
     int64_t prompt_time;     /* no later than any source's */
@@ -145,6 +146,7 @@ static void end_source(output_relay *relay, line_source *source)
     epoll_ctl(relay->poller, EPOLL_CTL_DEL, source->descriptor, NULL);
     close(source->descriptor);
     source->descriptor = -1;
+    sem_post(&relay->source_ended);
 }
 
 static void hold(line_source *source, const char *text, size_t length)
@@ -351,6 +353,7 @@ static output_relay *start(int destination, int most_sources, size_t longest_hel
     relay->poller = require(epoll_create1(EPOLL_CLOEXEC), "watch the ranks' output");
     relay->bell = require(eventfd(0, EFD_CLOEXEC), "watch the ranks' output");
     sem_init(&relay->caught_up, false, 0);
+    sem_init(&relay->source_ended, false, 0);
     watch(relay, relay->bell, NULL);
     child_start_thread(run, relay);
     return relay;
@@ -389,6 +392,12 @@ void relay_add_launcher(output_relay *relay, int descriptor, remote_output *filt
                                     .filter = filter,
                                     .is_launcher = true,
                                     .has_events = has_events});
+}
+
+void relay_await_end(output_relay *relay, int64_t deadline)
+{
+    const struct timespec limit = weft_timespec(deadline * WEFT_MILLISECOND);
+    TEMP_FAILURE_RETRY(sem_clockwait(&relay->source_ended, WEFT_CLOCK, &limit));
 }
 
 int relay_catch_up(output_relay *relay)

@@ -24,6 +24,9 @@ void relay_add(output_relay *relay, int descriptor, rank_output output);
 void relay_add_launcher(output_relay *relay, int descriptor, remote_output *filter,
                         bool has_events);
 
+/* Waits until a source has no writer left and has been read to its end, or until the deadline. */
+void relay_await_end(output_relay *relay, int64_t deadline);
+
 /* Waits until the relay has read what its sources' pipes hold now, and written what it may. Returns
  * the errno of a write that has failed, or 0. */
 int relay_catch_up(output_relay *relay);
