@@ -52,6 +52,19 @@ const char *environment_get(const environment *variables, const char *name)
     return index < variables->count ? variables->entries[index] + strlen(name) + 1 : NULL;
 }
 
+void environment_take_listed(environment *variables, const char *names)
+{
+    char *copy = format_text("%s", names ? names : "");
+    for (char *rest = copy; rest;) {
+        const char *name = strsep(&rest, ", ");
+        const char *value = getenv(name);
+        if (value) {
+            environment_set(variables, name, value);
+        }
+    }
+    free(copy);
+}
+
 void environment_free(environment *variables)
 {
     for (size_t index = 0; index < variables->count; index++) {

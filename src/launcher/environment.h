@@ -19,4 +19,7 @@ void environment_merge(environment *variables, char *const *entries);
 /* The variable's value, or NULL. */
 const char *environment_get(const environment *variables, const char *name);
 
+/* Adds those of this process's variables that are in a list such as "A,B", which may be NULL. */
+void environment_take_listed(environment *variables, const char *names);
+
 void environment_free(environment *variables);

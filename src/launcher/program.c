@@ -128,15 +128,7 @@ static void inherit(environment *variables, const char *names)
             environment_put(variables, *entry);
         }
     }
-    char *copy = format_text("%s", names ? names : "");
-    for (char *rest = copy; rest;) {
-        const char *name = strsep(&rest, ", ");
-        const char *value = getenv(name);
-        if (value) {
-            environment_set(variables, name, value);
-        }
-    }
-    free(copy);
+    environment_take_listed(variables, names);
 }
 
 rank_program program_prepare(const job_description *job, const job_part *part)

@@ -35,6 +35,12 @@ class OutsideSlurm(HandedOff):
             with self.subTest(nodes=nodes, flags=flags):
                 self.assert_lines(mpirun(*flags.split(), *PLACE, env=job), expected)
 
+    def test_a_variable_that_would_stay_behind_goes_when_a_flag_names_it(self) -> None:
+        variables = {"DISPLAY": ":7", "TMPDIR": "/var/tmp", "SSH_TTY": "here"}
+        flags = ["-H", "beta", "-x", "DISPLAY", "-envlist", "TMPDIR"]
+        result = mpirun(*flags, *shell("echo $DISPLAY $TMPDIR $SSH_TTY"), env=variables)
+        self.assert_lines(result, [":7 /var/tmp"])
+
     def test_the_remote_shell_and_its_arguments_are_used(self) -> None:
         agent = self.write("agent", OWN_SHELL)
         for flags, variables in (

@@ -1,32 +1,50 @@
 #include "launcher/remote/forwarded.h"
 
+#include "launcher/quit.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* What describes this host or this login, or belongs to a launcher, stays behind. */
-static bool is_for_ranks(const char *entry)
+/* What describes this host or this login, or belongs to a launcher, stays behind unless a flag
+ * names it. */
+static bool stays_behind(const char *entry)
 {
     static const char *const beginnings[] = {
-        "PMIX_", "PRTE_", "SSH_", "HOSTNAME=", "DISPLAY=", "TMPDIR=", "-", "=",
+        "PMIX_", "PRTE_", "SSH_", "HOSTNAME=", "DISPLAY=", "TMPDIR=",
         /* PBS and LSF can name each host's GPUs by their UUIDs. */
         "CUDA_VISIBLE_DEVICES=GPU-", "CUDA_VISIBLE_DEVICES=MIG-"};
     for (size_t index = 0; index < weft_length_of(beginnings); index++) {
         if (strncmp(entry, beginnings[index], strlen(beginnings[index])) == 0) {
-            return false;
+            return true;
         }
     }
-    return entry[strcspn(entry, "=*,")] == '=';
+    return false;
 }
 
-command_line forwarded_names(void)
+/* The launchers would read some names as flags, lists or patterns. */
+static bool can_be_named(const char *entry)
 {
+    return !strchr("-=", *entry) && entry[strcspn(entry, "=*,")] == '=';
+}
+
+command_line forwarded_names(const job_description *job)
+{
+    environment asked = {0};
+    environment_merge(&asked, job->variables.entries);
+    environment_take_listed(&asked, job->inherited.names);
+    for (int part = 0; part < job->part_count; part++) {
+        environment_take_listed(&asked, job->parts[part].inherited.names);
+    }
     command_line names = {0};
     for (char **entry = environ; entry && *entry; entry++) {
-        if (is_for_ranks(*entry)) {
-            command_add(&names, "%.*s", (int)strcspn(*entry, "="), *entry);
+        char *name = format_text("%.*s", (int)strcspn(*entry, "="), *entry);
+        if (can_be_named(*entry) && (!stays_behind(*entry) || environment_get(&asked, name))) {
+            command_add(&names, "%s", name);
         }
+        free(name);
     }
+    environment_free(&asked);
     return names;
 }
 

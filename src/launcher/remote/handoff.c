@@ -97,7 +97,7 @@ static command_line command_outside_slurm(const job_description *job, const job_
     char *path = find_launcher(&shell, kind);
     check_readers(job, *kind);
     const command_line command = *kind == LAUNCHER_HYDRA
-                                     ? hydra_command(path, layout, &shell)
+                                     ? hydra_command(path, job, layout, &shell)
                                      : prterun_command(path, job, layout, &shell);
     free(path);
     return command;

@@ -82,13 +82,18 @@ static void add_remote_shell(command_line *command, const remote_shell *shell)
     }
 }
 
-static void add_variables(command_line *command)
+static void add_variables(command_line *command, const job_description *job)
 {
-    const command_line names = forwarded_names();
+    const command_line names = forwarded_names(job);
     char *text;
     FILE *out = open_text(&text);
     for (size_t index = 0; index < names.count; index++) {
         fprintf(out, "%s%s", index ? "," : "", names.words[index]);
+        /* Hydra leaves this one out of -genvlist, since ssh may set it. */
+        if (strcmp(names.words[index], "DISPLAY") == 0) {
+            command_add_flags(command, "-genv DISPLAY");
+            command_add(command, "%s", getenv("DISPLAY"));
+        }
     }
     fclose(out);
     command_add(command, "-genvlist");
@@ -109,14 +114,15 @@ static void keep_control(void)
     setenv("I_MPI_PIN", "off", true);
 }
 
-command_line hydra_command(const char *path, const job_layout *layout, const remote_shell *shell)
+command_line hydra_command(const char *path, const job_description *job, const job_layout *layout,
+                           const remote_shell *shell)
 {
     command_line command = {0};
     keep_control();
     command_add(&command, "%s", path);
     add_hosts(&command, layout);
     add_remote_shell(&command, shell);
-    add_variables(&command);
+    add_variables(&command, job);
     /* Hydra puts this before each piece of output. It has the form of prterun's tags, from which
      * remote_output.c joins the lines. */
     command_add(&command, "-prepend-pattern");

@@ -7,4 +7,5 @@
 
 /* Hydra, its flags and the shim (hydra_shim.h), which the ranks' command follows. Changes mpirun's
  * environment. */
-command_line hydra_command(const char *path, const job_layout *layout, const remote_shell *shell);
+command_line hydra_command(const char *path, const job_description *job, const job_layout *layout,
+                           const remote_shell *shell);

@@ -58,9 +58,9 @@ static void add_order(command_line *command, const job_layout *layout)
     free(text);
 }
 
-static void add_variables(command_line *command)
+static void add_variables(command_line *command, const job_description *job)
 {
-    const command_line names = forwarded_names();
+    const command_line names = forwarded_names(job);
     for (size_t index = 0; index < names.count; index++) {
         command_add(command, "-x");
         command_add(command, "%s", names.words[index]);
@@ -112,7 +112,7 @@ command_line prterun_command(const char *path, const job_description *job, const
     command_add_flags(&command, "--output tag-fullname:raw");
     command_add(&command, "--stdin");
     command_add(&command, "%s", shared_input_for_launcher(job));
-    add_variables(&command);
+    add_variables(&command, job);
     return command;
 }
 
