@@ -66,6 +66,12 @@ class OutsideSlurm(HandedOff):
         self.assert_lines(result, [f"{rank} of 3" for rank in range(3)])
         self.assertIn("-o ConnectionAttempts=10 ", agent.with_suffix(".words").read_text())
 
+    def test_a_remote_shell_whose_path_another_shell_would_misread_is_refused(self) -> None:
+        for name in "my ssh", "$ssh":
+            result = mpirun(*BOTH, "-launcher-exec", self.write(name, OWN_SHELL), "true")
+            self.assert_status(result, 2)
+            self.assertIn(f'{name}" has a blank', result.stderr)
+
     def test_a_remote_shell_that_fails_fails_the_job(self) -> None:
         agent = self.write("agent", "#!/bin/sh\necho Permission denied >&2\nexit 255\n")
         result = mpirun(*BOTH, "-launcher-exec", agent, "sleep", 100)

@@ -74,9 +74,24 @@ void remote_shell_check_reach(const remote_start *flags, bool in_slurm)
     }
 }
 
+/* Both launchers repeat the path in the command that they give the other host's shell. */
+static void check_path(const char *path)
+{
+    if (strpbrk(path, BLANKS "\n:;&|<>()$`\\\"'*?[")) {
+        quit(
+            STATUS_USAGE,
+            "the remote shell \"%.200s\" has a blank, a colon or a shell's sign in its path, which "
+            "prterun and Hydra cannot take. Put its folder on PATH, or move it.",
+            path);
+    }
+}
+
 /* Open MPI's form is "ssh -p 2222 : rsh", of which the first that is installed counts. */
 static void take_command(remote_shell *shell, const char *command)
 {
+    if (program_find_tool(command)) {
+        check_path(command);
+    }
     for (char *rest = format_text("%s", command); rest;) {
         char *words = strsep(&rest, ":");
         const char *program = strtok_r(words, BLANKS, &words);
@@ -85,6 +100,7 @@ static void take_command(remote_shell *shell, const char *command)
             shell->program = strchr(program, '/') && program[0] != '/'
                                  ? require_memory(realpath(path, NULL))
                                  : program;
+            check_path(shell->program);
             if (words[strspn(words, BLANKS)]) {
                 shell->arguments =
                     shell->arguments ? format_text("%s %s", words, shell->arguments) : words;
