@@ -33,6 +33,11 @@ static void name_files(job_output *output, const char *name, bool is_folder)
     free(literal);
 }
 
+static void choose_copying(job_output *output, const char *word)
+{
+    output->only_to_files[0] = output->only_to_files[1] = is_among(word, "nocopy");
+}
+
 static bool take_output_word(job_description *job, char *value)
 {
     const char *word = strsep(&value, "=");
@@ -47,7 +52,7 @@ static bool take_output_word(job_description *job, char *value)
     } else if (is_among(word, "merge merge-stderr-to-stdout") && !value) {
         job->output.merged = true;
     } else if (is_among(word, "copy nocopy") && !value) {
-        job->output.only_to_files = is_among(word, "nocopy");
+        choose_copying(&job->output, word);
     } else {
         return false;
     }
@@ -73,7 +78,7 @@ void parse_output_folder(job_description *job, const char *text)
     char *copy = require_memory(strdup(text));
     char *colon = strrchr(copy, ':');
     if (colon && is_among(colon + 1, "copy nocopy")) {
-        job->output.only_to_files = is_among(colon + 1, "nocopy");
+        choose_copying(&job->output, colon + 1);
         *colon = '\0';
     }
     name_files(&job->output, copy, true);
@@ -133,8 +138,15 @@ void parse_runtime_options(job_description *job, const char *text)
 void settle_output(job_description *job)
 {
     job_output *output = &job->output;
-    if (output->files[0] && output->files[1] && strcmp(output->files[0], output->files[1]) == 0 &&
-        pattern_has_rank(output->files[0])) {
+    const bool has_one_name =
+        output->files[0] && output->files[1] && strcmp(output->files[0], output->files[1]) == 0;
+    if (output->merged && output->has_errfile && !has_one_name) {
+        quit(STATUS_USAGE,
+             "stderr is merged into stdout, so it cannot go to \"%s\". Leave out one flag or the "
+             "other.",
+             output->files[1]);
+    }
+    if (has_one_name && pattern_has_rank(output->files[0])) {
         output->merged = true;
     }
     if (output->merged) {

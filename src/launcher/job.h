@@ -61,7 +61,8 @@ typedef struct {
 /* What is done with the ranks' stdout and stderr. */
 typedef struct {
     const char *files[2]; /* patterns (report/pattern.h) for stdout's and stderr's, or NULL */
-    bool only_to_files;
+    bool only_to_files[2];
+    bool has_errfile;   /* One of stderr's own flags has named its file. */
     bool merged;        /* stderr goes where stdout does. */
     bool stamped;       /* Once the flags are settled, `prefix` has the time. */
     const char *prefix; /* a pattern for the start of each line, or NULL */

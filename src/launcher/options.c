@@ -159,7 +159,8 @@ static void take_output_file(job_output *output, int stream, flag_use use)
 {
     pattern_check_file(use.name, use.value);
     output->files[stream] = use.value;
-    output->only_to_files = true;
+    output->only_to_files[stream] = true;
+    output->has_errfile |= use.row->action == FLAG_STDERR_FILE;
 }
 
 /* Each of the apply_ functions does its own actions, and leaves the others. */

@@ -50,6 +50,21 @@ class OutputFiles(InFolder):
         )
         self.assertEqual(self.files(), {f"{HOST}.0": "err0\n", f"{HOST}.1": "err1\n"})
 
+    def test_a_pattern_leaves_the_other_streams_copy(self) -> None:
+        flags = ["--output-filename", "all", "-errfile-pattern", "e.%r"]
+        self.assert_lines(mpirun("-n", 1, *flags, *BOTH_STREAMS), ["out0"])
+        self.assertEqual(self.files(), {"all/1/rank.0/stdout": "out0\n", "e.0": "err0\n"})
+
+    def test_a_file_for_stderr_is_refused_if_the_streams_are_merged(self) -> None:
+        self.assert_failed(mpirun("--merge-stderr-to-stdout", "-errfile", "e", "true"), 2, '"e"')
+
+    def test_a_named_pipe_needs_a_reader(self) -> None:
+        os.mkfifo("pipe")
+        self.assert_failed(mpirun("-n", 1, "-outfile", "pipe", "true"), 2, "nothing reads")
+        with subprocess.Popen(["wc", "-l", "pipe"], stdout=subprocess.PIPE, text=True) as reader:
+            self.assert_lines(mpirun("-n", 1, "-outfile", "pipe", "seq", 100_000), [])
+            self.assertEqual(reader.communicate()[0], "100000 pipe\n")
+
     def test_one_pattern_for_both_streams_keeps_their_order(self) -> None:
         flags = ["-outfile-pattern", "o.%r", "-errfile-pattern", "o.%r"]
         self.assert_lines(mpirun("-n", 1, *flags, *shell("echo a; echo b >&2; printf c")), [])

@@ -10,6 +10,26 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+    READER_MILLISECONDS = 2000, /* for the reader of a named pipe to come */
+    RETRY_MICROSECONDS = 10000,
+};
+
+/* Signals and --timeout could not interrupt a wait in open. */
+static int open_for_output(const char *path)
+{
+    const int flags = O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC | O_NONBLOCK;
+    const int64_t deadline = clock_now() + READER_MILLISECONDS;
+    int file;
+    while ((file = open(path, flags, DEFFILEMODE)) < 0 && errno == ENXIO) {
+        if (clock_now() >= deadline) {
+            quit(STATUS_USAGE, "nothing reads from \"%s\". Start its reader before mpirun.", path);
+        }
+        usleep(RETRY_MICROSECONDS);
+    }
+    return file;
+}
+
 /* Makes the folders on the way too. It appends, since stdout and stderr may name the same file. */
 static int make_file(const char *pattern, const pattern_values *values)
 {
@@ -22,7 +42,7 @@ static int make_file(const char *pattern, const pattern_values *values)
         }
         *slash = '/';
     }
-    const int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, DEFFILEMODE);
+    const int file = open_for_output(path);
     if (file < 0) {
         quit(STATUS_USAGE, "cannot make \"%s\": %s. Send the ranks' output somewhere else.", path,
              strerror(errno == ENOENT && error ? error : errno));
@@ -50,7 +70,7 @@ rank_output rank_output_open(const job_output *wanted, int stream, rank_place pl
     };
     if (has_own_file(wanted, stream)) {
         output.file = make_file(pattern_of(wanted, stream), &output.values);
-        output.only_to_file = wanted->only_to_files;
+        output.only_to_file = wanted->only_to_files[stream == STDERR_FILENO];
     }
     return output;
 }

@@ -38,7 +38,7 @@ void streams_start(job_streams *streams, const job_description *job, int size)
     *streams = (job_streams){.job = job, .size = size};
     start_relays(streams, &job->output, size);
     streams->terminal =
-        isatty(STDOUT_FILENO) && !(job->output.files[0] && job->output.only_to_files);
+        isatty(STDOUT_FILENO) && !(job->output.files[0] && job->output.only_to_files[0]);
     streams->nothing = require(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null");
 }
 
