@@ -5,7 +5,7 @@ import unittest
 
 import cluster
 from handed_off import run
-from launch import BUILD, MPIRUN
+from launch import BUILD, HAS_THREAD_SANITIZER, MPIRUN
 
 LIVES = BUILD / "tests/comm/lives"
 SRUN = ["srun", "--mpi=pmix", "--overcommit", "--time=2", "-N2", "-n3"]
@@ -48,6 +48,14 @@ class Sessions(unittest.TestCase):
     def test_ranks_notice_by_themselves_one_that_has_come_and_gone(self):
         block = [*SRUN, "--distribution=block", "--kill-on-bad-exit"]
         self.assert_fails(block, "gone", "rank 0 on alpha has closed its sessions and ended")
+
+    def test_the_watch_over_other_hosts_lasts_through_exit_handlers(self):
+        self.assert_pass(SRUN, ["at-exit", "fork"])
+
+    @unittest.skipUnless(HAS_THREAD_SANITIZER, "only ThreadSanitizer sees the race")
+    def test_the_watch_over_other_hosts_ends_before_ucx_does(self):
+        # UCX's own thread may still be reported, since its workers are left open.
+        self.assertNotIn("heartbeat.c", tell(SRUN, "open").stderr)
 
     def test_a_program_does_not_use_the_addresses_of_the_one_before(self):
         result = run(*SRUN, "sh", "-c", '"$0" around && "$0" rest', LIVES)

@@ -18,7 +18,8 @@ enum {
 static struct heartbeat_state {
     bool running;
     pthread_t thread;
-    int next; /* the first rank of the next host */
+    pid_t process; /* that has the thread, or 0 once that has been joined */
+    int next;      /* the first rank of the next host */
     int previous;
     int64_t phase_began;
 
@@ -123,6 +124,7 @@ int weft_heartbeat_start(void)
     WEFT_TRY(weft_shm_wakeup_listen(weft_shm_heartbeat_doorbell()));
     WEFT_TRY(weft_helper_start(&self.thread, watch));
     self.running = true;
+    self.process = getpid();
     return MPI_SUCCESS;
 }
 
@@ -148,12 +150,30 @@ void weft_heartbeat_mute(void)
     self.muted = true;
 }
 
+static void ask_to_stop(void)
+{
+    self.stopping = true;
+    weft_shm_wake(weft_shm_heartbeat_doorbell());
+}
+
+/* A process may exit with MPI open, and UCX's destructors must not run under the thread's feet.
+ * This comes before them, and after the exit handlers, which may still use MPI. */
+__attribute__((destructor(101))) static void stop_at_exit(void)
+{
+    if (self.process == getpid()) {
+        ask_to_stop();
+        const struct timespec limit = {.tv_sec = time(NULL) + 2};
+        self.process = pthread_timedjoin_np(self.thread, NULL, &limit) ? self.process : 0;
+    }
+}
+
 void weft_heartbeat_stop(void)
 {
-    if (self.running) {
-        self.stopping = true;
-        weft_shm_wake(weft_shm_heartbeat_doorbell());
+    if (self.process) {
+        ask_to_stop();
         pthread_join(self.thread, NULL);
+    }
+    if (self.running) {
         close(weft_shm_heartbeat_doorbell()->socket);
         weft_ucx_hosts_close();
     }
