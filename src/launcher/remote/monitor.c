@@ -8,6 +8,7 @@
 #include "launcher/remote/lifeline.h"
 #include "launcher/remote/monitor_output.h"
 #include "launcher/report/event_line.h"
+#include "launcher/report/shared_input.h"
 #include "runtime/monitor.h"
 #include "runtime/pmi/variables.h"
 
@@ -205,6 +206,10 @@ void monitor_start(int rank, int program, bool signals_come_to_group)
         .signals_come_to_group = signals_come_to_group,
     };
     if (fork_rank(&self)) {
+        /* Threads start only now, so that the child cannot inherit a lock that one of them holds.
+         */
+        monitor_output_start();
+        shared_input_start();
         conclude(&self, wait_for_rank(&self));
     }
 }

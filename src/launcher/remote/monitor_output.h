@@ -7,7 +7,10 @@
 #include "launcher/program.h"
 
 /* Before the monitor forks. Quits if a file cannot be made. */
-void monitor_output_start(const job_output *wanted, rank_place place);
+void monitor_output_open(const job_output *wanted, rank_place place);
+
+/* In the monitor: starts the threads that copy the output. */
+void monitor_output_start(void);
 
 /* In the process that becomes the rank: takes its stdout and stderr. */
 void monitor_output_attach(void);

@@ -181,7 +181,7 @@ static _Noreturn void become_rank(job_description *job, rank_place place)
     } else if (shared_input_has_several(job)) {
         shared_input_interpose();
     }
-    monitor_output_start(&job->output, place);
+    monitor_output_open(&job->output, place);
     monitor_start(place.rank, (int)(part - job->parts), !under_slurm);
 
     rank_program program = program_prepare(job, part);

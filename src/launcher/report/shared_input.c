@@ -175,6 +175,9 @@ int shared_input_add_reader(void)
 
 void shared_input_start(void)
 {
+    if (copier.count == 0) {
+        return;
+    }
     FILE *spool = tmpfile();
     copier.spool = require_spool(spool ? fileno(spool) : -1);
     fcntl(copier.spool, F_SETFD, FD_CLOEXEC);
@@ -190,5 +193,4 @@ void shared_input_interpose(void)
     const int reader = shared_input_add_reader();
     dup2(reader, STDIN_FILENO);
     close(reader);
-    shared_input_start();
 }

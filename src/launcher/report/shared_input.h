@@ -21,11 +21,11 @@ void shared_input_give_up(void);
 /* Returns a descriptor from which one more rank can read a copy. */
 int shared_input_add_reader(void);
 
-/* Starts the thread that copies, once every reader has been added. */
+/* Starts the thread that copies, once every reader has been added, if there are any. */
 void shared_input_start(void);
 
-/* In the monitor of one of several readers: puts the thread that copies between the launcher and
- * stdin, since srun gives nothing more to any rank while one does not read. */
+/* In the monitor of one of several readers: puts the copier, once it starts, between the launcher
+ * and stdin, since srun gives nothing more to any rank while one does not read. */
 void shared_input_interpose(void);
 
 /* Reads mpirun's input once poll has found it ready, as read does. A job in the background would be

@@ -86,7 +86,7 @@ static int open_input(const job_streams *streams, int rank)
 void streams_connect(job_streams *streams, int rank, int descriptors[3])
 {
     descriptors[STDIN_FILENO] = open_input(streams, rank);
-    if (rank == streams->size - 1 && shared_input_has_several(streams->job)) {
+    if (rank == streams->size - 1) {
         shared_input_start();
     }
 
