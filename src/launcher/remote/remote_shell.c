@@ -2,18 +2,18 @@
 
 #include "launcher/program.h"
 #include "launcher/quit.h"
+#include "launcher/values.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define BLANKS " \t"
 
-/* Each list ends with NULL. */
-static const char *const shell_kinds[] = {"ssh", "rsh", NULL};
-static const char *const slurm_kinds[] = {"slurm", "srun", NULL};
-static const char *const scheduler_kinds[] = {"pbs",  "pbsdsh", "lsf",  "blaunch", "sge",
-                                              "qrsh", "ll",     "pdsh", NULL};
+#define SHELL_KINDS "ssh rsh"
+#define SLURM_KINDS "slurm srun"
+#define SCHEDULER_KINDS "pbs pbsdsh lsf blaunch sge qrsh ll pdsh"
 
+/* Each list ends with NULL. */
 static const char *const program_variables[] = {"PRTE_MCA_plm_ssh_agent",
                                                 "OMPI_MCA_plm_rsh_agent",
                                                 "OMPI_MCA_plm_ssh_agent",
@@ -31,14 +31,6 @@ static const char *const argument_variables[] = {"PRTE_MCA_plm_ssh_args",
                                                  "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS",
                                                  NULL};
 
-static bool is_among(const char *kind, const char *const *kinds)
-{
-    while (kind && *kinds && strcmp(kind, *kinds) != 0) {
-        kinds++;
-    }
-    return kind && *kinds;
-}
-
 static const char *flag_or_variable(const char *flag, const char *const *variables)
 {
     for (; (!flag || !*flag) && *variables; variables++) {
@@ -50,8 +42,7 @@ static const char *flag_or_variable(const char *flag, const char *const *variabl
 void remote_shell_check_kind(const remote_start *flags)
 {
     const char *kind = flags->kind;
-    if (kind && strcmp(kind, "fork") != 0 && !is_among(kind, shell_kinds) &&
-        !is_among(kind, slurm_kinds) && !is_among(kind, scheduler_kinds)) {
+    if (kind && !is_among(kind, "fork " SHELL_KINDS " " SLURM_KINDS " " SCHEDULER_KINDS)) {
         quit(STATUS_USAGE,
              "\"%.80s\" is not a kind of launcher. Give -launcher ssh, rsh, fork, slurm, pbs, lsf "
              "or sge, or name a program with -launcher-exec.",
@@ -67,7 +58,7 @@ void remote_shell_check_reach(const remote_start *flags, bool in_slurm)
              "-launcher fork starts ranks only on this machine, but the job has other "
              "hosts. Leave it out, or pass --host localhost.");
     }
-    if (!in_slurm && is_among(kind, slurm_kinds)) {
+    if (!in_slurm && kind && is_among(kind, SLURM_KINDS)) {
         quit(STATUS_USAGE,
              "-launcher %s needs a Slurm allocation. Run inside salloc or sbatch, or leave it out.",
              kind);
@@ -121,7 +112,7 @@ remote_shell remote_shell_choose(const remote_start *flags)
         .arguments = flag_or_variable(flags->arguments, argument_variables),
     };
     const char *command = flag_or_variable(flags->shell, program_variables);
-    if (command || is_among(shell.kind, shell_kinds)) {
+    if (command || (shell.kind && is_among(shell.kind, SHELL_KINDS))) {
         take_command(&shell, command ? command : shell.kind);
     }
     return shell;
@@ -129,5 +120,5 @@ remote_shell remote_shell_choose(const remote_start *flags)
 
 bool remote_shell_needs_hydra(const remote_shell *shell)
 {
-    return is_among(shell->kind, scheduler_kinds);
+    return shell->kind && is_among(shell->kind, SCHEDULER_KINDS);
 }
