@@ -26,12 +26,18 @@ int mpich_c_keyval(int key)
     return key > 0 && is_predefined(key - 1) ? key - 1 : key;
 }
 
+/* An address that always holds this flavor or model of window. */
+static const int *lasting(unsigned value)
+{
+    static const int values[] = {0, 1, 2, 3, 4};
+    return &values[value % weft_length_of(values)];
+}
+
 /* The address of MPICH's value for a predefined key, given that of the standard's. */
 static const void *translated(int key, const void *value)
 {
     static const int any_rank = MPICH_ANY_SOURCE;
     static const int no_rank = MPICH_PROC_NULL;
-    static const int own_index[] = {0, 1, 2, 3, 4};
     static atomic_int last_code;
     switch (key) {
     case MPICH_IO:
@@ -39,9 +45,9 @@ static const void *translated(int key, const void *value)
     case MPICH_HOST:
         return &no_rank;
     case MPICH_WIN_CREATE_FLAVOR:
-        return &own_index[mpich_flavor_out(*(const int *)value)];
+        return lasting(mpich_flavor_out(*(const int *)value));
     case MPICH_WIN_MODEL:
-        return &own_index[mpich_model_out(*(const int *)value)];
+        return lasting(mpich_model_out(*(const int *)value));
     case MPICH_LASTUSEDCODE:
         last_code = weft_max(mpich_error_out(*(const int *)value), (int)MPICH_ERR_LASTCODE);
         return &last_code;

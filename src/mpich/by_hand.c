@@ -72,10 +72,10 @@ MPICH_ENTRY(int, Grequest_start, query_function *query_fn, MPI_Grequest_free_fun
             mpich_raise("MPI_Grequest_start", weft_fail_memory(sizeof *callbacks)));
     }
     *callbacks = (request_callbacks){query_fn, free_fn, cancel_fn, extra_state};
-    MPI_Request made;
+    MPI_Request made = NULL;
     const int error = standard_Grequest_start(query_request, free_request, cancel_request,
                                               callbacks, request ? &made : NULL);
-    if (error) {
+    if (error || !request) {
         free(callbacks);
         return mpich_returned(error);
     }

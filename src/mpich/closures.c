@@ -56,7 +56,7 @@ static weft_callback *with_state(weft_callback *function, void (*destroy)(void *
 
 static int finish_making(int error, weft_callback *closure, const void *made, int *handle)
 {
-    if (error) {
+    if (error || !handle) {
         free(mpich_closure_of(closure));
     } else {
         *handle = mpich_user_out(made);
