@@ -1,6 +1,5 @@
 """Weft's own test programs, built by MPICH's wrapper, pass on Weft."""
 
-import re
 import unittest
 
 from building import SOURCE
@@ -14,12 +13,10 @@ FILES = ["io/scratch_files"]
 
 
 class Programs(MpichTest):
-    def assert_passes(self, ranks: int, *files: str, without: str = "", **variables: str) -> None:
-        """`without` names the cases that count on some number of the standard's ABI."""
+    def assert_passes(self, ranks: int, *files: str, case: str = "", **variables: str) -> None:
         sources = [TESTS / f"{name}.c" for name in (*files, "support/ranks")]
         self.build_with("mpicc", "-w", "-D_GNU_SOURCE", f"-I{TESTS}", *sources, "-lm")
-        cases = re.findall(r"\bRUN\((\w+)\)", sources[0].read_text())
-        chosen = [case for case in cases if case not in without.split()] if without else []
+        chosen = case.split()
         self.output(self.mpirun, "--timeout", 100, "-n", ranks, "./a.out", *chosen, **variables)
 
     def test_what_is_translated(self) -> None:
@@ -58,9 +55,8 @@ class Programs(MpichTest):
         self.assert_passes(3, "io/files", *FILES)
 
     def test_tools(self) -> None:
-        self.assert_passes(
-            1, "api/tools", without="events_are_dropped_for_a_callback_that_is_not_careful_enough"
-        )
+        self.assert_passes(3, "api/tools")
+        self.assert_passes(1, "api/tools", case="events_follow_an_unexpected_message")
 
     def test_spawning(self) -> None:
         self.assert_passes(3, "processes/families")
