@@ -66,7 +66,10 @@ static inline void *mpich_swap_address(const void *address, const void *special)
 {
     const intptr_t value = (intptr_t)address;
     const uintptr_t limit = (uintptr_t)special;
-    return (void *)(weft_unlikely((uintptr_t)value + limit <= 2 * limit) ? -value : value);
+    if (__builtin_expect_with_probability((uintptr_t)value + limit <= 2 * limit, false, 1)) {
+        return (void *)-value;
+    }
+    return (void *)value;
 }
 
 static inline MPI_Offset mpich_displacement_in(MPI_Offset displacement)

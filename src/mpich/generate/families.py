@@ -52,10 +52,13 @@ def c_name(name: str) -> str:
     return f"MPICH_{name.partition('_')[2]}"
 
 
-def switch(head: str, subject: str, cases: dict[str, str], otherwise: str) -> str:
+def switch(head: str, subject: str, cases: dict[str, str], otherwise: str, usual: str = "") -> str:
+    """`usual` is a condition that rules out all of the cases in one test."""
     lines = [f"case {value}: return {result};" for value, result in cases.items()]
+    shortcut = f"if (weft_likely({usual})) return {otherwise};" if usual else ""
     return definition(
-        f"static inline {head}", [f"switch ({subject}) {{", *lines, "}", f"return {otherwise};"]
+        f"static inline {head}",
+        [shortcut, f"switch ({subject}) {{", *lines, "}", f"return {otherwise};"],
     )
 
 
@@ -84,10 +87,11 @@ def number_functions(family: Family) -> list[str]:
         only_standard = sorted(set(pairs.values()) - set(pairs))
         only_mpich = sorted(set(pairs) - set(pairs.values()))
         pairs |= dict(zip(only_standard, only_mpich, strict=True))
+    usual = "value >= 0" if max(*pairs, *pairs.values()) < 0 else ""
     cases = {"in": {str(m): str(s) for m, s in pairs.items()}}
     cases["out"] = {s: m for m, s in cases["in"].items()}
     return [
-        switch(f"int {family.prefix}_{way}(int value)", "value", cases[way], otherwise)
+        switch(f"int {family.prefix}_{way}(int value)", "value", cases[way], otherwise, usual)
         for way in cases
     ]
 
