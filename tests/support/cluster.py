@@ -47,8 +47,12 @@ PACKAGE_OF_TOOL = {
 }
 
 # prterun prints this now and then, when its ssh has started before it could change ssh's group.
+# Rarely, it complains of passing the end of stdin to a host whose job has already ended.
 # srun says when it has to wait, which it does if the last job has not yet been cleared away.
-LAUNCHER_NOISE = re.compile(r"(.*plm:ssh: Warning: setpgid.*|srun: job \d+ .* resources)\n")
+LAUNCHER_NOISE = re.compile(
+    r"(.*plm:ssh: Warning: setpgid.*|.*PRTE ERROR: .* is unknown in file .*iof_hnp\.c.*"
+    r"|srun: job \d+ .* resources)\n"
+)
 
 # scripts/test puts conda-forge's Open MPI here, for its prterun and its UCX. Its bin and lib also
 # hold another mpirun and another libmpi, so neither folder belongs on a search path.
