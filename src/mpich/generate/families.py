@@ -55,7 +55,7 @@ def c_name(name: str) -> str:
 def switch(head: str, subject: str, cases: dict[str, str], otherwise: str, usual: str = "") -> str:
     """`usual` is a condition that rules out all of the cases in one test."""
     lines = [f"case {value}: return {result};" for value, result in cases.items()]
-    shortcut = f"if (weft_likely({usual})) return {otherwise};" if usual else ""
+    shortcut = f"if (weft_likely({usual})) {{ return {otherwise}; }}" if usual else ""
     return definition(
         f"static inline {head}",
         [shortcut, f"switch ({subject}) {{", *lines, "}", f"return {otherwise};"],
