@@ -6,30 +6,27 @@
 #include <link.h>
 #include <string.h>
 
-typedef struct {
-    Dl_info own;
-    const char *other;
-} library_search;
+/* The linker puts this at the base of the file. dladdr would read every symbol to find that. */
+extern const char own_base[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 
 /* Asking dlopen by name would search the file system in every job that has only one. */
-static int find_other(struct dl_phdr_info *object, size_t size, void *state)
+static int find_other(struct dl_phdr_info *object, size_t size, void *found)
 {
     (void)size;
-    library_search *search = state;
+    const char **path = found;
     const char *file = basename(object->dlpi_name);
     const bool is_mpi = strcmp(file, "libmpi.so.12") == 0 || strcmp(file, "libmpi_abi.so.1") == 0;
-    if (is_mpi && object->dlpi_addr != (uintptr_t)search->own.dli_fbase) {
-        search->other = object->dlpi_name;
+    if (is_mpi && object->dlpi_addr != (uintptr_t)own_base) {
+        *path = object->dlpi_name;
     }
-    return search->other != NULL;
+    return *path != NULL;
 }
 
 int weft_refuse_other_abi(void)
 {
-    library_search search = {0};
-    dladdr(weft_refuse_other_abi, &search.own);
-    dl_iterate_phdr(find_other, &search);
-    void *other = search.other ? dlopen(search.other, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    const char *path = NULL;
+    dl_iterate_phdr(find_other, &path);
+    void *other = path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     int initialized = false;
     if (other) {
         int (*ask)(int *) = dlsym(other, "PMPI_Initialized");
@@ -43,6 +40,6 @@ int weft_refuse_other_abi(void)
                                    "part was built for the other ABI. Build every part with Weft's "
                                    "mpicc. For mpi4py, that is: pip install --force-reinstall "
                                    "--no-binary mpi4py mpi4py",
-                                   basename(search.other))
+                                   basename(path))
                        : MPI_SUCCESS;
 }
