@@ -129,7 +129,7 @@ static bool wraps_linked_program(const char *path, char *const *arguments, const
     for (size_t index = 0; index < weft_length_of(tools); index++) {
         is_tool |= strcmp(basename(path), tools[index]) == 0;
     }
-    while (*arguments && !is_file(*arguments)) {
+    while (is_tool && *arguments && !is_file(*arguments)) {
         arguments++;
     }
     return is_tool && *arguments && is_linked_with(*arguments, folder);

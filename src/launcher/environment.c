@@ -65,6 +65,16 @@ void environment_take_listed(environment *variables, const char *names)
     free(copy);
 }
 
+bool environment_entry_begins(const char *entry, const char *const *beginnings, size_t count)
+{
+    for (size_t index = 0; index < count; index++) {
+        if (strncmp(entry, beginnings[index], strlen(beginnings[index])) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void environment_free(environment *variables)
 {
     for (size_t index = 0; index < variables->count; index++) {

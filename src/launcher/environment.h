@@ -22,4 +22,7 @@ const char *environment_get(const environment *variables, const char *name);
 /* Adds those of this process's variables that are in a list such as "A,B", which may be NULL. */
 void environment_take_listed(environment *variables, const char *names);
 
+/* Whether a "NAME=VALUE" has one of these beginnings. */
+bool environment_entry_begins(const char *entry, const char *const *beginnings, size_t count);
+
 void environment_free(environment *variables);

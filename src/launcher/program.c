@@ -113,12 +113,7 @@ static bool is_always_inherited(const char *entry)
         "TMPDIR=", "CUDA_VISIBLE_DEVICES=", "WEFT_", "PMI",   "PRTE_",    "SLURM",
         "HYDRA_",
     };
-    for (size_t index = 0; index < weft_length_of(beginnings); index++) {
-        if (strncmp(entry, beginnings[index], strlen(beginnings[index])) == 0) {
-            return true;
-        }
-    }
-    return false;
+    return environment_entry_begins(entry, beginnings, weft_length_of(beginnings));
 }
 
 static void inherit(environment *variables, const char *names)

@@ -4,12 +4,10 @@ import unittest
 from pathlib import Path
 
 from building import SOURCE, BuildTest
-from cluster import CACHE
 from launch import BUILD
+from mpich_peer import LOOPBACK, MPICH
 
-MPICH = CACHE / "weft" / "peers" / "mpich"
 LIBRARIES = {"Weft": BUILD, "MPICH": MPICH}
-LOOPBACK = {"HYDRA_IFACE": "lo", "UCX_NET_DEVICES": "lo", "FI_TCP_IFACE": "lo"}
 
 # It leans on what the ABI fixes: handles, constants, sentinels, the status, and callbacks.
 PROGRAM = r"""

@@ -14,12 +14,7 @@ static bool stays_behind(const char *entry)
         "PMIX_", "PRTE_", "SSH_", "HOSTNAME=", "DISPLAY=", "TMPDIR=",
         /* PBS and LSF can name each host's GPUs by their UUIDs. */
         "CUDA_VISIBLE_DEVICES=GPU-", "CUDA_VISIBLE_DEVICES=MIG-"};
-    for (size_t index = 0; index < weft_length_of(beginnings); index++) {
-        if (strncmp(entry, beginnings[index], strlen(beginnings[index])) == 0) {
-            return true;
-        }
-    }
-    return false;
+    return environment_entry_begins(entry, beginnings, weft_length_of(beginnings));
 }
 
 /* The launchers would read some names as flags, lists or patterns. */
