@@ -33,6 +33,17 @@ class Hosts(unittest.TestCase):
             self.assertEqual(knock("beta", PATIENCE), errno.ECONNREFUSED)
         self.assertEqual(knock("10.50.1.2", PATIENCE), errno.ECONNREFUSED)
 
+    def test_a_cut_between_two_of_several_hosts_leaves_the_other_pairs(self) -> None:
+        script = """
+            knock() { ssh $1 timeout $3 bash -c "': </dev/tcp/$2/9'" 2>&1 | grep -c -m1 refused; }
+            cut-link beta host03
+            knock beta host03 0.3; knock host03 beta 0.3; knock beta host02 60; knock alpha host03 60
+            mend-link beta host03
+            knock beta host03 60
+        """
+        result = run(*cluster.command("sh", "-c", script, options=["--no-slurm", "--hosts=4"]))
+        self.assertEqual(result.stdout.split(), ["0", "0", "1", "1", "1"], result.stderr)
+
     def test_a_cluster_gives_its_commands_status_and_leaves_no_process(self) -> None:
         # A process that was left would keep the output open.
         script = "ssh beta 'sleep 1000 &'; exit 5"

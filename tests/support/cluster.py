@@ -1,15 +1,19 @@
 #!/usr/bin/env python3
-"""Runs a command on alpha, the first host of a throwaway cluster whose other host is beta.
+"""Runs a command on alpha, the first host of a throwaway cluster whose second host is beta.
 
     tests/support/cluster.py srun --mpi=pmix -N2 -n4 ./program
     tests/support/cluster.py salloc -N2 build/bin/mpirun ./program
     tests/support/cluster.py prterun --host alpha:2,beta:2 ./program
     tests/support/cluster.py build/bin/mpirun --host alpha:2,beta:2 ./program
+    tests/support/cluster.py --hosts 32 srun --mpi=pmix -N32 ./program
+
+Further hosts are named host02 to host31, by their index.
 
 The hosts are namespaces. They share this machine's files, reach nothing but each other, and end
-with the command. Inside, `ssh HOST WORDS` runs a command on a host, and `cut-link [LINK]` and
-`mend-link [LINK]` lose and restore a link's packets. The status is the command's, or 77, after
-the reason, if this machine cannot run the cluster.
+with the command. Inside, `ssh HOST WORDS` runs a command on a host. `cut-link [LINK] [HOST HOST]`
+loses the packets between two hosts, which all others still reach, and `mend-link` with the same
+words restores them. The defaults are link0, alpha and beta. The status is the command's, or 77,
+after the reason, if this machine cannot run the cluster.
 
 A Python test calls enter() before anything else, and may then use the rest of this module.
 """
@@ -105,28 +109,29 @@ def command(*words: object, options: Sequence[str] = ()) -> list[str]:
     return [sys.executable, "-B", os.path.abspath(__file__), *options, "--", *map(str, words)]
 
 
-def enter(*options: str) -> None:
+def enter(*options: str, hosts: int = 2) -> None:
     """Starts this script again on alpha, unless it is there already."""
     if "TEST_CLUSTER" not in os.environ:
+        options = (*options, f"--hosts={hosts}")
         os.execv(sys.executable, command(sys.executable, "-B", *sys.argv, options=options))
 
 
-def enter_allocation() -> None:
+def enter_allocation(hosts: int = 2) -> None:
     """As enter, and then inside a Slurm allocation with a task on each host."""
-    enter()
+    enter(hosts=hosts)
     if "SLURM_JOB_ID" not in os.environ:
-        allocate = ["salloc", "--quiet", "--exclusive", "--nodes=2", "--ntasks-per-node=1"]
+        allocate = ["salloc", "--quiet", "--exclusive", f"--nodes={hosts}", "--ntasks-per-node=1"]
         os.execvp("salloc", [*allocate, sys.executable, "-B", *sys.argv])
 
 
 @contextlib.contextmanager
-def cut_link(link: str = "link0") -> Iterator[None]:
-    """Meanwhile the link loses every packet, and neither host is told."""
-    subprocess.run(["cut-link", link], check=True)
+def cut_link(link: str = "link0", between: Sequence[str] = HOSTS[:2]) -> Iterator[None]:
+    """Meanwhile the link loses every packet between two hosts, and neither is told."""
+    subprocess.run(["cut-link", link, *between], check=True)
     try:
         yield
     finally:
-        subprocess.run(["mend-link", link], check=True)
+        subprocess.run(["mend-link", link, *between], check=True)
 
 
 def build(arguments: argparse.Namespace) -> None:
@@ -169,16 +174,19 @@ def parse_arguments() -> argparse.Namespace:
     )
     for flag, effect in (
         ("--no-slurm", "starts sooner, with ssh and prterun only"),
-        ("--split-cpus", "gives each host its own half of the CPUs, for timings"),
+        ("--split-cpus", "gives each host its own share of the CPUs, for timings"),
         ("--second-link", "moves UCX to link1, so that the launchers outlive `cut-link link1`"),
     ):
         parser.add_argument(flag, action="store_true", help=effect)
+    parser.add_argument("--hosts", type=int, default=2, metavar="N", help="has N hosts, not 2")
     parser.add_argument("command", nargs=argparse.REMAINDER)
     arguments = parser.parse_args()
     if arguments.command[:1] == ["--"]:
         del arguments.command[0]
     if not arguments.command:
         parser.error("name a command to run")
+    if not 1 <= arguments.hosts <= cluster_hosts.MOST_HOSTS:
+        parser.error(f"--hosts is {arguments.hosts}, but must be 1 to {cluster_hosts.MOST_HOSTS}")
     return arguments
 
 
@@ -192,7 +200,8 @@ def main() -> int:
     # However this process dies, unshare is killed, and takes the namespace with it.
     again = ["setpriv", "--pdeathsig", "KILL", *NAMESPACES, sys.executable, "-B", *sys.argv]
     signal.signal(signal.SIGINT, lambda number, frame: None)
-    return shell_status(subprocess.call(again, env={**os.environ, "TEST_CLUSTER_FIRST": "1"}))
+    added = {"TEST_CLUSTER_FIRST": "1", "TEST_CLUSTER_HOSTS": str(arguments.hosts)}
+    return shell_status(subprocess.call(again, env=os.environ | added))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,10 @@ import subprocess
 import uuid
 from pathlib import Path
 
-HOSTS = ("alpha", "beta")
+MOST_HOSTS = 32
+# Slurm sorts hosts by name, so the names are in alphabetical order.
+NAMES = ("alpha", "beta", *(f"host{index:02}" for index in range(2, MOST_HOSTS)))
+HOSTS = NAMES[: int(os.environ.get("TEST_CLUSTER_HOSTS", "2"))]
 FOLDER = Path("/run/cluster")
 
 # UCX finds devices in /sys, which shows the network of whoever mounted it, and takes two processes
@@ -24,7 +27,7 @@ exec sleep infinity
 """
 
 # Like ssh, it gives the words to a shell, in a fresh environment and the home folder. Only the
-# sanitizers' options are kept.
+# sanitizers' options and the number of hosts are kept.
 SSH = """
 while [ "${{1#-}}" != "$1" ]; do
     case $1 in -[loFip]) shift ;; esac
@@ -38,6 +41,20 @@ fi
 shift
 cd {folder}
 exec env -i HOME={folder} PATH={path} {options} {folder}/bin/on-$host sh -c "$*"
+"""
+
+# Frames for a card that does not exist vanish, as they do behind a dead switch. So a link is cut by
+# giving each of two hosts a wrong card for the other.
+SET_CARDS = """
+link=link0
+case $1 in link*) link=$1 && shift ;; esac
+[ $# -gt 0 ] || set -- alpha beta
+point() {{
+    read -r address card <{folder}/$2/$link
+    on-$1 ip neighbour replace $address dev $link lladdr {card} nud permanent
+}}
+point $1 $2
+point $2 $1
 """
 
 keepers: dict[str, subprocess.Popen[bytes]] = {}
@@ -62,12 +79,16 @@ def address(host: str, link: int = 0) -> str:
     return f"10.50.{link}.{HOSTS.index(host) + 1}"
 
 
+def card(host: str, link: int) -> str:
+    return f"02:00:00:50:{link:02x}:{HOSTS.index(host) + 1:02x}"
+
+
 def cpus_of(host: str, split: bool) -> list[int]:
     cpus = sorted(os.sched_getaffinity(0))
-    half = len(cpus) // 2
-    if not split or half == 0:
+    share = len(cpus) // len(HOSTS)
+    if not split or share == 0:
         return cpus
-    return cpus[HOSTS.index(host) * half :][:half]
+    return cpus[HOSTS.index(host) * share :][:share]
 
 
 def boot(host: str, cpus: list[int]) -> None:
@@ -107,28 +128,49 @@ def start(split_cpus: bool) -> None:
     replace_file("/etc/hosts", f"127.0.0.1 localhost\n{names}")
     for host in HOSTS:
         boot(host, cpus_of(host, split_cpus))
-    options = shlex.join(f"{n}={v}" for n, v in os.environ.items() if n.endswith("SAN_OPTIONS"))
+    kept = ("SAN_OPTIONS", "TEST_CLUSTER_HOSTS")
+    options = shlex.join(f"{n}={v}" for n, v in os.environ.items() if n.endswith(kept))
     path = shlex.quote(os.environ["PATH"])
     add_tool("ssh", SSH.format(folder=FOLDER, path=path, options=options))
-    add_tool("cut-link", 'exec "cut-${1:-link0}"')
-    add_tool("mend-link", 'exec "mend-${1:-link0}"')
+    add_tool("cut-link", SET_CARDS.format(folder=FOLDER, card="02:00:00:00:00:01"))
+    add_tool("mend-link", SET_CARDS.format(folder=FOLDER, card="$card"))
+
+
+def run_ip(prefix: list[str], commands: list[str]) -> None:
+    subprocess.run([*prefix, "ip", "-batch", "-"], input="\n".join(commands), text=True, check=True)
+
+
+def lay_cables(number: int) -> None:
+    """Two hosts are joined directly, which is faster, and more hosts through a switch."""
+    ends = [
+        f"name link{number} address {card(host, number)} netns {keepers[host].pid}"
+        for host in HOSTS
+    ]
+    if len(ends) == 2:
+        run_ip([], [f"link add {ends[0]} type veth peer {ends[1]}"])
+        return
+    switch = f"switch{number}"
+    cables = [
+        f"link add name port{number}-{index} master {switch} up type veth peer {end}"
+        for index, end in enumerate(ends)
+    ]
+    run_ip([], [f"link add name {switch} up type bridge", *cables])
 
 
 def add_link(number: int) -> None:
     link = f"link{number}"
-    ends = [["name", link, "netns", keepers[host].pid] for host in HOSTS]
-    run("ip", "link", "add", *ends[0], "type", "veth", "peer", *ends[1])
-    cut, mend = [], []
-    for host, other in (HOSTS, HOSTS[::-1]):
-        run(*on(host, "ip", "address", "add", f"{address(host, number)}/24", "dev", link))
-        run(*on(host, "ip", "link", "set", link, "up"))
-        # Frames for a card that does not exist vanish, as they do behind a dead switch.
-        entry = f"{address(other, number)} dev {link}"
-        cut.append(f"on-{host} ip neighbour replace {entry} lladdr 02:00:00:00:00:01 nud permanent")
-        mend.append(f"on-{host} ip neighbour flush {entry} nud permanent")
+    lay_cables(number)
+    for host in HOSTS:
+        (FOLDER / host / link).write_text(f"{address(host, number)} {card(host, number)}\n")
+        # All namespaces share one ARP table, whose default limit of 1,024 spares permanent entries.
+        others = [
+            f"neighbour add {address(other, number)} dev {link} lladdr {card(other, number)}"
+            for other in HOSTS
+            if other != host
+        ]
+        own = [f"address add {address(host, number)}/24 dev {link}", f"link set {link} up"]
+        run_ip(on(host), [*own, *others])
     # UCX passes over a device until the kernel calls it running, which can take a second.
     running = f"until grep -qx up /sys/class/net/{link}/operstate; do sleep 0.02; done"
     for host in HOSTS:
         run(*on(host, "sh", "-c", running))
-    add_tool(f"cut-{link}", "\n".join(cut))
-    add_tool(f"mend-{link}", "\n".join(mend))

@@ -59,7 +59,7 @@ def wait_until_idle() -> None:
 
 
 def start(split_cpus: bool) -> None:
-    """Returns once both hosts take jobs, with SLURM_CONF set."""
+    """Returns once all hosts take jobs, with SLURM_CONF set."""
     (FOLDER / "slurm.conf").write_text(configuration(split_cpus))
     # No cgroups are used, but slurmd fails if it must guess their version from a bare /sys.
     (FOLDER / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
