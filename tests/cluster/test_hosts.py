@@ -37,7 +37,8 @@ class Hosts(unittest.TestCase):
         script = """
             knock() { ssh $1 timeout $3 bash -c "': </dev/tcp/$2/9'" 2>&1 | grep -c -m1 refused; }
             cut-link beta host03
-            knock beta host03 0.3; knock host03 beta 0.3; knock beta host02 60; knock alpha host03 60
+            knock beta host03 0.3; knock host03 beta 0.3
+            knock beta host02 60; knock alpha host03 60
             mend-link beta host03
             knock beta host03 60
         """
