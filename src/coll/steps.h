@@ -46,7 +46,7 @@ static inline weft_process weft_plan_process(const weft_plan *plan, int rank)
 
 static inline int weft_plan_local_rank(const weft_plan *plan, int rank)
 {
-    return weft_here.local_ranks[weft_plan_process(plan, rank).rank];
+    return weft_local_rank_of(weft_plan_process(plan, rank).rank);
 }
 
 /* The communicator that messages in place of slots go on. */

@@ -202,9 +202,10 @@ int weft_await_start(int rank)
     }
     const weft_process process = {WEFT_OWN_JOB, rank};
     start_wait wait = start_wait_for(rank, true);
-    if (weft_here.local_ranks[rank] >= 0) {
+    const int local_rank = weft_local_rank_of(rank);
+    if (local_rank >= 0) {
         weft_transport_expect(weft_this_process(), process, 1);
-        const int error = wait_step(&wait, has_started, &weft_here.local_ranks[rank]);
+        const int error = wait_step(&wait, has_started, &local_rank);
         weft_transport_expect(weft_this_process(), process, -1);
         WEFT_TRY(error);
     }
@@ -222,7 +223,7 @@ int weft_await_group(const weft_group *group)
     }
     for (int index = 0; index < group->size; index++) {
         const int rank = weft_group_member(group, index).rank;
-        if (weft_here.local_ranks[rank] >= 0 || !weft_host_of(rank).known) {
+        if (weft_local_rank_of(rank) >= 0 || !weft_host_of(rank).known) {
             WEFT_TRY(weft_await_start(rank));
         }
     }

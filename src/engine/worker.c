@@ -33,19 +33,27 @@ static void release(void *request)
     }
 }
 
-int weft_worker_admit(int job, int size)
+weft_peer *weft_peer_search(weft_process process)
+{
+    weft_peer *peer = weft_rank_table_get(&weft_worker.jobs[process.job].peers, process.rank);
+    weft_insist(peer ? MPI_SUCCESS : weft_fail_memory(sizeof *peer));
+    return peer;
+}
+
+void weft_worker_admit(int job, int size)
 {
     weft_job_peers *members = &weft_worker.jobs[job];
-    WEFT_TRY(members->peers ? MPI_SUCCESS : WEFT_ALLOCATE(members->peers, size));
+    if (!members->peers.buckets) {
+        weft_rank_table_start(&members->peers, sizeof(weft_peer));
+    }
     const size_t share = CREDIT_BUDGET / weft_max(size, weft_here.size);
     members->credit = weft_max(weft_min(share, MOST_CREDIT), LEAST_CREDIT);
     weft_worker.last_job = (int)weft_max(job, weft_worker.last_job);
-    return MPI_SUCCESS;
 }
 
 int weft_worker_start(void)
 {
-    WEFT_TRY(weft_worker_admit(WEFT_OWN_JOB, weft_here.size));
+    weft_worker_admit(WEFT_OWN_JOB, weft_here.size);
     weft_worker.under_way = 0;
     weft_background_start();
     weft_am_start();
@@ -64,8 +72,7 @@ void weft_worker_stop(void (*free_queued)(void))
     weft_devices_stop();
     weft_loader_stop();
     for (int job = 0; job <= weft_worker.last_job; job++) {
-        free(weft_worker.jobs[job].peers);
-        weft_worker.jobs[job].peers = NULL;
+        weft_rank_table_stop(&weft_worker.jobs[job].peers);
     }
     weft_worker.last_job = WEFT_OWN_JOB;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/list.h"
+#include "base/rank_table.h"
 #include "base/table.h"
 #include "transport/transport.h"
 
@@ -13,7 +14,7 @@
 /* Takes a later packet of an active message (am.h). It returns what a handler does. */
 typedef bool weft_am_sink(void *context, weft_process from, const void *payload, size_t length);
 
-/* All zeros is a peer that has not been talked to, so such peers cost no memory. */
+/* All zeros is a peer that has not been talked to. */
 typedef struct {
     /* Active messages (am.h) */
     weft_list queue;    /* requests with packets to send, in the order of those packets */
@@ -32,8 +33,8 @@ typedef struct {
 } weft_peer;
 
 typedef struct {
-    weft_peer *peers; /* by rank */
-    size_t credit;    /* that this process has with each of them, and each of them with it */
+    weft_rank_table peers; /* of weft_peer */
+    size_t credit;         /* that this process has with each of them, and each of them with it */
 } weft_job_peers;
 
 /* The queues of p2p/match.h. */
@@ -115,10 +116,15 @@ int weft_worker_start(void);
 /* Calls `free_queued` once no packet can come any more. */
 void weft_worker_stop(void (*free_queued)(void));
 
-/* Makes room for the members of a job, if there is none yet. */
-int weft_worker_admit(int job, int size);
+/* Prepares to talk to the members of a job, unless that has been done. */
+void weft_worker_admit(int job, int size);
+
+WEFT_COLD weft_peer *weft_peer_search(weft_process process);
 
 static inline weft_peer *weft_peer_of(weft_process process)
 {
-    return &weft_worker.jobs[process.job].peers[process.rank];
+    weft_rank_entry *guess =
+        weft_rank_table_guess(&weft_worker.jobs[process.job].peers, process.rank);
+    return weft_likely(guess->rank == process.rank) ? (void *)guess->record
+                                                    : weft_peer_search(process);
 }

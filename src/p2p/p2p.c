@@ -1,13 +1,12 @@
 #include "p2p/protocol.h"
 
 #include "p2p/p2p.h"
-#include "runtime/runtime.h"
 
 int64_t weft_outstanding_in_job(void)
 {
     int64_t sum = weft_worker.filling_detached;
-    for (int rank = 0; rank < weft_here.size; rank++) {
-        sum += weft_worker.jobs[WEFT_OWN_JOB].peers[rank].outstanding;
+    WEFT_FOR_EACH_RANK(entry, &weft_worker.jobs[WEFT_OWN_JOB].peers) {
+        sum += ((const weft_peer *)entry->record)->outstanding;
     }
     return sum;
 }

@@ -28,7 +28,7 @@ weft_ipc_mapping *weft_window_import(const weft_window *window, int rank, const 
     if (!part->is_exported || !device || !may_use_ipc(window, rank, device)) {
         return NULL;
     }
-    const int exporter = weft_here.local_ranks[weft_group_member(window->comm->group, rank).rank];
+    const int exporter = weft_local_rank_of(weft_group_member(window->comm->group, rank).rank);
     weft_buffer mapped;
     weft_ipc_mapping *mapping = weft_ipc_import(device, exporter, &part->ipc, part->size, &mapped);
     if (mapping) {

@@ -20,29 +20,48 @@ const weft_protocol *weft_launcher_protocol = &weft_pmix;
 static int starts;
 static int wanted_universe_size; /* 0 until it is known */
 
+static int ascending(const void *left, const void *right)
+{
+    return *(const int *)left - *(const int *)right;
+}
+
+/* `rank` is above those that have been added. */
+static int add_local_member(weft_place *here, int rank)
+{
+    if (rank == here->first_member + here->consecutive) {
+        here->consecutive++;
+    } else {
+        int *local_rank = weft_rank_table_get(&here->scattered, rank);
+        if (!local_rank) {
+            return weft_fail_memory(sizeof *local_rank);
+        }
+        *local_rank = here->local_size;
+    }
+    here->local_members[here->local_size++] = rank;
+    return MPI_SUCCESS;
+}
+
 int weft_runtime_place(const int *neighbours, int count)
 {
     weft_place *here = &weft_here;
-    here->local_ranks = calloc(here->size, sizeof(int));
-    here->local_members = calloc(here->size, sizeof(int));
-    if (!here->local_ranks || !here->local_members) {
-        return weft_fail_memory(here->size * sizeof(int));
-    }
-    here->local_ranks[here->rank] = true;
+    weft_rank_table_start(&here->scattered, sizeof(int));
+    WEFT_TRY(WEFT_ALLOCATE(here->local_members, (size_t)count + 1));
+    int *ranks = here->local_members;
+    int listed = 0;
+    ranks[listed++] = here->rank;
     for (int index = 0; index < count; index++) {
         if (neighbours[index] >= 0 && neighbours[index] < here->size) {
-            here->local_ranks[neighbours[index]] = true;
+            ranks[listed++] = neighbours[index];
         }
     }
-    for (int rank = 0; rank < here->size; rank++) {
-        if (here->local_ranks[rank]) {
-            here->local_members[here->local_size] = rank;
-            here->local_ranks[rank] = here->local_size++;
-        } else {
-            here->local_ranks[rank] = -1;
+    qsort(ranks, listed, sizeof *ranks, ascending);
+    here->first_member = ranks[0];
+    for (int index = 0; index < listed; index++) {
+        if (weft_local_rank_of(ranks[index]) < 0) {
+            WEFT_TRY(add_local_member(here, ranks[index]));
         }
     }
-    here->local_rank = here->local_ranks[here->rank];
+    here->local_rank = weft_local_rank_of(here->rank);
     return MPI_SUCCESS;
 }
 
@@ -103,7 +122,7 @@ void weft_runtime_stop(void)
 {
     weft_launcher_protocol->stop();
     free(weft_here.local_members);
-    free(weft_here.local_ranks);
+    weft_rank_table_stop(&weft_here.scattered);
     weft_here = (weft_place){.rank = weft_here.rank};
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/rank_table.h"
 #include "object/group.h"
 
 typedef struct {
@@ -10,10 +11,26 @@ typedef struct {
     int local_rank; /* among the job's processes on this host */
     int local_size;
     int *local_members; /* the rank in the job of each local rank, ascending */
-    int *local_ranks;   /* for each rank in the job, its local rank or -1 */
+
+    /* So many local ranks, from the first, have consecutive ranks in the job. The others are in
+     * `scattered`, whose records are their local ranks. */
+    int first_member;
+    int consecutive;
+    weft_rank_table scattered;
 } weft_place;
 
 extern weft_place weft_here;
+
+/* The local rank of a rank in the job, or -1 if it is on another host. */
+static inline int weft_local_rank_of(int rank)
+{
+    const int offset = rank - weft_here.first_member;
+    if (weft_likely((unsigned)offset < (unsigned)weft_here.consecutive)) {
+        return offset;
+    }
+    const int *found = weft_rank_table_find(&weft_here.scattered, rank);
+    return found ? *found : -1;
+}
 
 static inline weft_process weft_this_process(void)
 {

@@ -140,8 +140,7 @@ void weft_host_wake_all(void)
 
 weft_host_info weft_host_of(int rank)
 {
-    return weft_here.local_ranks[rank] >= 0 ? weft_host.control->own
-                                            : weft_host.control->hosts[rank];
+    return weft_local_rank_of(rank) >= 0 ? weft_host.control->own : weft_host.control->hosts[rank];
 }
 
 int weft_host_look_up(int rank)
@@ -163,8 +162,8 @@ int weft_host_look_up(int rank)
 void weft_host_name_of(int rank, char name[MPI_MAX_PROCESSOR_NAME])
 {
     void *found = NULL;
-    const char *text = weft_here.local_ranks[rank] >= 0 ? weft_host_name() : "another host";
-    if (weft_here.local_ranks[rank] < 0 &&
+    const char *text = weft_local_rank_of(rank) >= 0 ? weft_host_name() : "another host";
+    if (weft_local_rank_of(rank) < 0 &&
         weft_runtime_lookup(rank, WEFT_RANK_KEY, &found, &(size_t){0}) == MPI_SUCCESS) {
         const rank_record *record = found;
         text = (const char *)(record->members + record->listed);

@@ -29,7 +29,7 @@ static inline weft_channel *channel_to(weft_process process)
         weft_process_order(process, weft_this_process())) {
         return NULL;
     }
-    const int local_rank = weft_here.local_ranks[process.rank];
+    const int local_rank = weft_local_rank_of(process.rank);
     return weft_likely(local_rank >= 0) ? &weft_shm.channels[local_rank] : NULL;
 }
 
@@ -70,7 +70,7 @@ void weft_transport_stop(void)
 
 static int local_rank_of(weft_process process)
 {
-    return process.job == WEFT_OWN_JOB ? weft_here.local_ranks[process.rank] : -1;
+    return process.job == WEFT_OWN_JOB ? weft_local_rank_of(process.rank) : -1;
 }
 
 void weft_transport_expect(weft_process waiter, weft_process expected, int change)
@@ -208,7 +208,7 @@ const weft_header *weft_transport_peek(weft_process from, const void **payload, 
 
 void weft_transport_pass(weft_process from, size_t length)
 {
-    weft_shm_pass(&weft_shm.channels[weft_here.local_ranks[from.rank]], length);
+    weft_shm_pass(&weft_shm.channels[weft_local_rank_of(from.rank)], length);
 }
 
 size_t weft_transport_eager_limit(weft_process to, bool busy)

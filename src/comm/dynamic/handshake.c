@@ -99,7 +99,9 @@ static int admit(const member *remote, int count, weft_comm *newcomm)
     for (int rank = 0; rank < count && !error; rank++) {
         newcomm->contexts[rank] = remote[rank].context;
         error = weft_jobs_admit(&remote[rank].id, &processes[rank]);
-        error = error ? error : weft_worker_admit(processes[rank].job, remote[rank].id.job_size);
+        if (!error) {
+            weft_worker_admit(processes[rank].job, remote[rank].id.job_size);
+        }
     }
     error = error ? error : weft_group_of_processes(processes, count, &newcomm->peers);
     free(processes);

@@ -60,7 +60,7 @@ void weft_ipc_start(void *area)
 /* A job with many hosts would say the same on each, so only the first does. */
 void weft_ipc_report_staging(const char *cause)
 {
-    if (weft_here.local_ranks[0] >= 0 && !atomic_exchange(&weft_ipc->has_reported, true)) {
+    if (weft_local_rank_of(0) >= 0 && !atomic_exchange(&weft_ipc->has_reported, true)) {
         fprintf(stderr,
                 "weft: rank %d on %s: device data goes through the host, which is slower, since "
                 "%s. WEFT_GPU_PATH=staged chooses that in silence.\n",

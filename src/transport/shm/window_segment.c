@@ -33,12 +33,12 @@ static int fail(const char *call, size_t bytes)
 
 bool weft_window_segment_reaches(weft_process process)
 {
-    return process.job == WEFT_OWN_JOB && weft_here.local_ranks[process.rank] >= 0;
+    return process.job == WEFT_OWN_JOB && weft_local_rank_of(process.rank) >= 0;
 }
 
 void weft_window_segment_wake(weft_process process)
 {
-    weft_shm_wake(weft_shm.channels[weft_here.local_ranks[process.rank]].doorbell);
+    weft_shm_wake(weft_shm.channels[weft_local_rank_of(process.rank)].doorbell);
 }
 
 int weft_window_segment_reserve(weft_window_segment *segment)
