@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum {
-    MOST_RANKS = 1 << 16,
+    MOST_RANKS = 1 << 20,
     MOST_BYTES = 1 << 30,
 };
 
@@ -151,6 +151,10 @@ static void print_figures(const trial *t, const outcome *o)
            o->on_hosts.bytes, o->slots);
     printf("between hosts   %zu messages, %zu bytes\n", o->between_hosts.messages,
            o->between_hosts.bytes);
+    printf("connections     %zu, with at most %d for a rank and %d for a host\n",
+           o->connections.pairs, o->connections.most, o->most_connections_of_a_host);
+    printf("pairs of hosts  %zu, with at most %d for a host\n", o->host_pairs.pairs,
+           o->host_pairs.most);
     printf("sent            %zu bytes at most by a rank\n", o->most_sent);
     printf("copied          %zu bytes at most by a rank, and %zu in all\n", o->most_copied,
            o->all_copied);

@@ -20,6 +20,7 @@ typedef struct {
 /* The parts that one verb of coll/slots.h uses up, with their peers translated. */
 typedef struct part_list {
     struct part_list *earlier;
+    struct part_list **link; /* what points to this one */
     weft_phase phase;
     int place;
     bool reduces;
@@ -56,7 +57,7 @@ typedef struct {
     part *listed; /* for the next verb */
     int listed_count;
     int listed_capacity;
-    part_list *lists; /* the latest. All last as long as the program. */
+    part_list *lists; /* the latest of those that have not been dropped */
     weft_phase last_written;
     weft_hierarchy *hierarchies[WEFT_SCOPES]; /* of the teams that this rank is the first of */
     ucontext_t context;
@@ -132,6 +133,7 @@ weft_buffer new_buffer(program *p, weft_datatype *type, size_t bytes);
 const action *next_action(program *p); /* NULL after the last, which is a wait */
 
 /* slot_verbs.c */
+void drop_list(const part_list *list); /* once it has been played */
 void free_parts(program *p);
 
 /* model.c */

@@ -72,22 +72,28 @@ static double carry_on_host(int sender, int receiver, const action *receive, dou
                       fetch_from(sender, receiver, bytes, start + time_to_first_piece(bytes)));
 }
 
-/* Counts a message, and returns when its receiver is done with it. */
-static moment carry(int sender, int receiver, const transfer *send, const action *receive)
+/* Counts a message, and returns when its receiver is done with it. The network carries it as soon
+ * as both sides have started, and on a host the receiver's own core does. */
+static moment carry(int sender, int receiver, const transfer *send, const transfer *posted)
 {
+    const action *receive = &posted->action;
     const bool crosses = world.host_of[sender] != world.host_of[receiver];
     traffic *counts = crosses ? &world.outcome.between_hosts : &world.outcome.on_hosts;
     counts->messages++;
     counts->bytes += receive->bytes;
+    if (crosses) {
+        connect_ranks(sender, receiver);
+    }
 
     const bool combines = receive->verb == WEFT_COMBINE;
     processes[receiver].copied += combines || !crosses ? receive->bytes : 0;
-    const moment start = later(send->started, processes[receiver].now);
+    const moment start = later(send->started, crosses ? posted->started : processes[receiver].now);
     const double arrived = crosses
                                ? carry_between_hosts(sender, receiver, receive->bytes, start.time)
                                : carry_on_host(sender, receiver, receive, start.time);
     const double arithmetic = combines ? (double)receive->bytes / costs.combine_bandwidth : 0;
-    return (moment){work(receiver, costs.message + arithmetic, arrived), start.steps + 1,
+    const double taken = later_time(arrived, processes[receiver].now.time);
+    return (moment){work(receiver, costs.message + arithmetic, taken), start.steps + 1,
                     start.network_steps + crosses};
 }
 
@@ -101,7 +107,7 @@ static void match(transfer *send, transfer *receive)
     }
     write_out(receiver, &receive->action, send->action.left);
     pass_news(news_of(sender), receiver);
-    const moment arrival = carry(sender, receiver, send, &receive->action);
+    const moment arrival = carry(sender, receiver, send, receive);
     complete(sender, send, is_eager(sender, &send->action) ? send->started : arrival);
     complete(receiver, receive, arrival);
 }

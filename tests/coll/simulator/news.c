@@ -1,4 +1,5 @@
-/* Which ranks each has heard from, in a barrier. In any other collective the sets have no words. */
+/* Which ranks each has heard from, in a barrier. Where that is not checked, the sets have no words.
+ */
 #include "coll/simulator/player.h"
 
 #include <stdlib.h>
@@ -11,7 +12,8 @@ static size_t words;
 void start_news(void)
 {
     const int ranks = world.trial->ranks;
-    words = world.trial->collective == BARRIER ? (ranks + 63) / 64 : 0;
+    words =
+        world.trial->collective == BARRIER && !world.trial->without_data ? (ranks + 63) / 64 : 0;
     heard = allocate(ranks * words, sizeof *heard);
     hearing = allocate(ranks * words, sizeof *hearing);
     for (int rank = 0; words > 0 && rank < ranks; rank++) {
@@ -32,7 +34,9 @@ const uint64_t *news_of(int rank)
 
 uint64_t *copy_news_of(int rank)
 {
-    return memcpy(resize(NULL, words, sizeof *heard), news_of(rank), words * sizeof *heard);
+    return words == 0
+               ? NULL
+               : memcpy(resize(NULL, words, sizeof *heard), news_of(rank), words * sizeof *heard);
 }
 
 void pass_news(const uint64_t *news, int to)

@@ -255,6 +255,7 @@ void play_programs(void)
     start_news();
     start_caches();
     start_network();
+    start_connections();
     start_slots();
     start_writers();
     for (int rank = 0; rank < ranks; rank++) {
@@ -267,6 +268,7 @@ void play_programs(void)
     conclude(ranks);
     stop_writers();
     stop_slots();
+    stop_connections();
     stop_network();
     stop_caches();
     stop_news();

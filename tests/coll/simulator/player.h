@@ -84,6 +84,11 @@ void stop_network(void);
 void start_send(int rank, const action *a);
 void match_message(int rank, transfer *ours);
 
+/* connections.c */
+void start_connections(void);
+void stop_connections(void);
+void connect_ranks(int a, int b);
+
 /* slot_write.c */
 void start_slots(void);
 void stop_slots(void);

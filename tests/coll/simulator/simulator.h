@@ -87,7 +87,7 @@ typedef struct {
     bool in_place;
     bool crowded;       /* the algorithms are told so, but each rank is timed as if it had a core */
     bool ignore_hosts;  /* the algorithms are told that all ranks share a host, and have no slots */
-    bool without_data;  /* takes no memory for buffers, and so checks no result */
+    bool without_data;  /* takes no memory for buffers, and checks no result or barrier */
     bool untimed;       /* runs faster, by counting neither time nor cache lines */
     algorithm *instead; /* of the library's choice, or NULL */
 } trial;
@@ -117,6 +117,12 @@ typedef struct {
     size_t bytes;
 } traffic;
 
+/* Pairs of ranks, or of hosts, with a message between them over the network. */
+typedef struct {
+    size_t pairs;
+    int most; /* that one rank, or one host, is in */
+} links;
+
 typedef struct {
     fault fault; /* the first, which ends the run */
     int faulty_rank;
@@ -126,10 +132,13 @@ typedef struct {
     int network_steps; /* the most transfers between hosts in any chain */
     traffic on_hosts;
     traffic between_hosts;
-    size_t slots;       /* written */
-    size_t scratch;     /* bytes, at the rank that took most */
-    size_t most_sent;   /* bytes in messages, by one rank */
-    size_t most_copied; /* bytes copied or combined by one rank */
+    links connections;
+    links host_pairs;
+    int most_connections_of_a_host; /* those of all its ranks */
+    size_t slots;                   /* written */
+    size_t scratch;                 /* bytes, at the rank that took most */
+    size_t most_sent;               /* bytes in messages, by one rank */
+    size_t most_copied;             /* bytes copied or combined by one rank */
     size_t all_copied;
 
     /* A cache line does not cross again into an L3 cache or a socket that already has it. */

@@ -26,9 +26,12 @@ typedef struct {
     moment published;
     moment released; /* by the last of its readers so far */
     int unread;
-    bool in_the_way; /* of its writer */
-    written_part parts[];
+    bool in_the_way;     /* of its writer */
+    written_part *parts; /* until all have been read */
 } slot;
+
+/* Frees what only its readers need. */
+void empty_slot(slot *s);
 
 /* The writer's slot of a phase, or NULL. */
 slot *find_slot(int writer, const weft_phase *phase);

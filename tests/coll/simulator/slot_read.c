@@ -54,7 +54,11 @@ static double fetch_part(slot *s, int index, int reader, double start)
 static void release(slot *s, moment when)
 {
     s->released = later(s->released, when);
-    if (--s->unread == 0 && s->in_the_way) {
+    if (--s->unread > 0) {
+        return;
+    }
+    empty_slot(s);
+    if (s->in_the_way) {
         stop_awaiting(s->flag.writer);
     }
 }
@@ -64,7 +68,7 @@ static fault misreading(const slot *s, int index, const part_list *read, size_t 
     if (s->list->phase.total != read->phase.total) {
         return TOTALS_DIFFER;
     }
-    if (index < 0 || s->parts[index].taken) {
+    if (index < 0 || !s->parts || s->parts[index].taken) {
         return WRONG_PART;
     }
     return s->list->parts[index].bytes != bytes ? LENGTHS_DIFFER : NO_FAULT;
@@ -160,5 +164,6 @@ void finish_read(int rank)
         }
     }
     p->now.time += costs.verb;
+    drop_list(list);
     p->reading.list = NULL;
 }

@@ -26,13 +26,25 @@ void weft_plan_part(weft_plan *plan, weft_buffer buffer, int peer)
 static part_list *use_up_parts(program *p, int place)
 {
     part_list *list = resize(NULL, 1, sizeof *list + p->listed_count * sizeof(part));
-    *list = (part_list){p->lists, p->plan.phase, place, .count = p->listed_count};
+    *list = (part_list){p->lists, &p->lists, p->plan.phase, place, .count = p->listed_count};
     for (int i = 0; i < list->count; i++) {
         list->parts[i] = p->listed[i];
     }
     p->listed_count = 0;
+    if (p->lists) {
+        p->lists->link = &list->earlier;
+    }
     p->lists = list;
     return list;
+}
+
+void drop_list(const part_list *list)
+{
+    *list->link = list->earlier;
+    if (list->earlier) {
+        list->earlier->link = list->link;
+    }
+    free((void *)list);
 }
 
 static void write_parts(program *p, weft_verb verb)
@@ -47,6 +59,7 @@ static void write_parts(program *p, weft_verb verb)
         }
     }
     if (!has_readers) {
+        drop_list(list);
         return;
     }
     if (is_same_phase(&p->last_written, &list->phase)) {

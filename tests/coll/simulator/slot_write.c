@@ -27,7 +27,7 @@ slot *find_slot(int writer, const weft_phase *phase)
     return s && is_same_phase(&s->list->phase, phase) ? s : NULL;
 }
 
-static void free_slot(slot *s)
+void empty_slot(slot *s)
 {
     for (int i = 0; i < s->list->count; i++) {
         free_lines(&s->parts[i].lines);
@@ -35,6 +35,16 @@ static void free_slot(slot *s)
     free_lines(&s->flag);
     free(s->data);
     free(s->news);
+    free(s->parts);
+    s->parts = NULL;
+}
+
+static void free_slot(slot *s)
+{
+    if (s->parts) {
+        empty_slot(s);
+    }
+    drop_list(s->list);
     free(s);
 }
 
@@ -136,15 +146,15 @@ static void fill(int writer, slot *s)
 
 static void write_slot(int writer, const part_list *list, layout l, bool once)
 {
-    slot *s = allocate(1, sizeof *s + list->count * sizeof(written_part));
+    slot *s = allocate(1, sizeof *s);
     *s = (slot){.list = list, .once = once, .layout = l, .news = copy_news_of(writer)};
+    s->parts = allocate(list->count, sizeof *s->parts);
     place_parts(writer, s);
     fill(writer, s);
     s->flag = (lines){.writer = writer, .shared = s->unread > 1};
     s->published = processes[writer].now;
     *flag_of(writer, &list->phase) = s;
     world.outcome.slots++;
-    record_write(writer, index_of(writer, &list->phase));
     for (const part *each = list->parts; each < list->parts + list->count; each++) {
         transfer *waiting = first_unmatched(each->peer, writer, false);
         if (waiting && waiting->action.verb == WEFT_READ_PARTS) {
@@ -187,10 +197,13 @@ bool try_write(int rank, const action *a)
     p->now.time += costs.verb + a->list->count * costs.part;
     if (!in_slot) {
         send_parts(rank, a->list);
+        drop_list(a->list);
         return true;
     }
     if (*flag) {
         reclaim(rank, flag);
+    } else {
+        record_write(rank, index_of(rank, &a->list->phase));
     }
     write_slot(rank, a->list, l, once);
     return true;
