@@ -1,17 +1,29 @@
 #include "api/attributes.h"
 
 #include "api/call.h"
+#include "base/table.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
 typedef struct {
     weft_link link;
+    weft_entry entry;
     weft_keyval *key;
     void *value; /* or the integer that Fortran gave */
     weft_value_form form;
     bool leaving; /* its delete callback is running */
 } attribute;
+
+/* Every attribute of every object, by its list and its key. */
+static weft_table table = {.buckets = table.first_buckets, .bits = WEFT_TABLE_FIRST_BITS};
+
+static weft_envelope envelope_of(const weft_list *list, const weft_keyval *key)
+{
+    weft_envelope envelope = weft_envelope_of_number((uintptr_t)list);
+    envelope.tag = (int)key->handle;
+    return envelope;
+}
 
 static attribute *attribute_at(weft_link *link)
 {
@@ -24,22 +36,21 @@ static void *seen_by(weft_value_form viewer, attribute *seen)
     return viewer == WEFT_VALUE_POINTER && seen->form != viewer ? &seen->value : seen->value;
 }
 
+/* A delete callback may set its own key again, and then the later attribute is the one. */
 static attribute *find(const weft_list *list, const weft_keyval *key)
 {
-    attribute *found = attribute_at(list->last);
-    while (found && found->key != key) {
-        found = attribute_at(found->link.previous);
-    }
-    return found;
+    weft_entry *oldest = *weft_table_find(&table, envelope_of(list, key));
+    return oldest ? weft_container_of(oldest->older, attribute, entry) : NULL;
 }
 
 static int add(weft_list *list, weft_keyval *key, void *value)
 {
     attribute *added;
     WEFT_TRY(WEFT_ALLOCATE(added, 1));
-    *added = (attribute){.key = key, .value = value};
+    *added = (attribute){.entry.envelope = envelope_of(list, key), .key = key, .value = value};
     key->references++;
     weft_list_append(list, &added->link);
+    weft_table_add(&table, &added->entry);
     return MPI_SUCCESS;
 }
 
@@ -47,6 +58,11 @@ static void forget(weft_list *list, attribute *gone)
 {
     weft_list_remove(list, &gone->link);
     assert(list->last != &gone->link);
+    weft_table_remove(&table, &gone->entry);
+    if (table.envelopes == 0 && table.bits > WEFT_TABLE_FIRST_BITS) {
+        weft_table_stop(&table, NULL);
+        weft_table_start(&table);
+    }
     weft_keyval_release(gone->key);
     free(gone);
 }
@@ -89,6 +105,8 @@ int weft_attribute_set(weft_attributes owner, int number, void *value)
     old->form = WEFT_VALUE_POINTER;
     weft_list_remove(owner.list, &old->link);
     weft_list_append(owner.list, &old->link);
+    weft_table_remove(&table, &old->entry);
+    weft_table_add(&table, &old->entry);
     return MPI_SUCCESS;
 }
 

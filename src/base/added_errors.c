@@ -20,6 +20,7 @@ int weft_last_error_class = MPI_ERR_LASTCODE;
 
 static added_error *added;
 static int count;
+static int capacity;
 static int in_use_below; /* no entry before this one is free */
 
 static added_error *find(int code)
@@ -34,6 +35,24 @@ static bool is_added_class(int code)
     return entry && entry->error_class == code;
 }
 
+static int lengthen(void)
+{
+    if (!weft_is_added_error(FIRST_ADDED + count)) {
+        return weft_fail_memory(sizeof *added);
+    }
+    if (count == capacity) {
+        const int more = 2 * capacity + 1;
+        added_error *longer = reallocarray(added, more, sizeof *added);
+        if (!longer) {
+            return weft_fail_memory(more * sizeof *added);
+        }
+        added = longer;
+        capacity = more;
+    }
+    added[count++] = (added_error){0};
+    return MPI_SUCCESS;
+}
+
 /* Finds the lowest number that is not in use, so that processes which add alike agree. */
 static int find_free(int *code)
 {
@@ -41,14 +60,7 @@ static int find_free(int *code)
         in_use_below++;
     }
     if (in_use_below == count) {
-        const size_t bytes = ((size_t)count + 1) * sizeof *added;
-        added_error *longer =
-            weft_is_added_error(FIRST_ADDED + count) ? realloc(added, bytes) : NULL;
-        if (!longer) {
-            return weft_fail_memory(bytes);
-        }
-        added = longer;
-        added[count++] = (added_error){0};
+        WEFT_TRY(lengthen());
     }
     *code = FIRST_ADDED + in_use_below;
     return MPI_SUCCESS;
@@ -174,5 +186,6 @@ WEFT_AT_UNLOAD static void forget_all(void)
     }
     free(added);
     added = NULL;
+    capacity = 0;
     in_use_below = 0;
 }

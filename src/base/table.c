@@ -9,7 +9,7 @@ void weft_table_start(weft_table *table)
 
 void weft_table_stop(weft_table *table, void (*dispose)(weft_entry *))
 {
-    for (size_t i = 0; i < (size_t)1 << table->bits; i++) {
+    for (size_t i = 0; dispose && i < (size_t)1 << table->bits; i++) {
         while (table->buckets[i]) {
             dispose(weft_table_take(table, &table->buckets[i]));
         }

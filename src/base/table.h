@@ -37,7 +37,7 @@ typedef struct {
 
 void weft_table_start(weft_table *table);
 
-/* Hands each remaining entry to `dispose`. */
+/* Hands each remaining entry to `dispose`, unless that is NULL. */
 void weft_table_stop(weft_table *table, void (*dispose)(weft_entry *));
 
 /* Doubles the buckets. If there is no memory for that, the table only gets slower. */

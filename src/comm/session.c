@@ -252,18 +252,14 @@ static int leave(void)
     return error;
 }
 
-/* Waits for the buffered sends and freed requests of a session, or with 0 of the world. Its
- * communicators are found by their contexts, since the program may have freed them. */
+/* Waits for the buffered sends and freed requests of a session, or with 0 of the world. */
 static int drain(uint32_t session)
 {
-    for (uint32_t index = 0; index < weft_handles.used; index++) {
-        weft_comm *comm = weft_handle_object(weft_handles.slots[index].handle, WEFT_KIND_CONTEXT);
-        if (comm && comm->detached > 0 && comm->group && comm->group->session == session) {
-            weft_comm_retain(comm);
-            const int error = weft_comm_drain(comm);
-            weft_comm_release(comm);
-            WEFT_TRY(error);
-        }
+    for (weft_comm *comm; (comm = weft_find_undrained(session));) {
+        weft_comm_retain(comm);
+        const int error = weft_comm_drain(comm);
+        weft_comm_release(comm);
+        WEFT_TRY(error);
     }
     return MPI_SUCCESS;
 }

@@ -92,6 +92,27 @@ void weft_request_free(weft_request *request)
     weft_worker.spare_count++;
 }
 
+static void count_detached(weft_comm *comm)
+{
+    if (comm->detached++ == 0 && comm != &weft_no_comm) {
+        comm->undrained.envelope = weft_envelope_of_number(comm->group ? comm->group->session : 0);
+        weft_table_add(&weft_worker.undrained, &comm->undrained);
+    }
+}
+
+WEFT_NOINLINE static void uncount_detached(weft_comm *comm)
+{
+    if (--comm->detached == 0 && comm != &weft_no_comm) {
+        weft_table_remove(&weft_worker.undrained, &comm->undrained);
+    }
+}
+
+weft_comm *weft_find_undrained(uint32_t session)
+{
+    weft_entry *entry = *weft_table_find(&weft_worker.undrained, weft_envelope_of_number(session));
+    return entry ? weft_container_of(entry, weft_comm, undrained) : NULL;
+}
+
 void weft_request_detach(weft_request *request)
 {
     request->detached = true;
@@ -99,7 +120,7 @@ void weft_request_detach(weft_request *request)
         weft_request_free(request);
     } else {
         weft_worker.filling_detached += request->matched;
-        request->comm->detached++;
+        count_detached(request->comm);
     }
 }
 
@@ -113,7 +134,7 @@ void weft_request_part_done(weft_request *request)
         }
         if (weft_unlikely(request->detached)) {
             weft_worker.filling_detached -= request->matched;
-            request->comm->detached--;
+            uncount_detached(request->comm);
         }
         if (parent || request->detached) {
             weft_request_free(request);
@@ -172,8 +193,14 @@ bool weft_requests_resume(void)
            any;
 }
 
+void weft_requests_start(void)
+{
+    weft_table_start(&weft_worker.undrained);
+}
+
 void weft_requests_stop(void)
 {
+    weft_table_stop(&weft_worker.undrained, NULL);
     for (; weft_worker.spare_count > 0; weft_worker.spare_count--) {
         weft_request *request = weft_request_at(weft_worker.spare);
         weft_worker.spare = weft_worker.spare->next;

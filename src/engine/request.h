@@ -98,6 +98,10 @@ int weft_request_keep(weft_request *request, const weft_buffer *data, weft_buffe
 /* Frees a request now if it is complete, and otherwise when it is. */
 void weft_request_detach(weft_request *request);
 
+/* A communicator of a session, or with 0 of the world, that has detached requests under way. The
+ * program may have freed it. NULL if there is none. */
+weft_comm *weft_find_undrained(uint32_t session);
+
 /* Makes a request a part of `parent`. Neither may be complete. */
 static inline void weft_request_adopt(weft_request *parent, weft_request *child)
 {
@@ -157,6 +161,7 @@ void weft_request_postpone(weft_request *request, weft_task *task);
 /* Resumes the tasks that can go on. Returns whether there were any. */
 bool weft_requests_resume(void);
 
+void weft_requests_start(void);
 void weft_requests_stop(void);
 
 /* Fails a request once the worker has failed, leaving it `parts`. */

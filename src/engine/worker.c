@@ -55,6 +55,7 @@ int weft_worker_start(void)
 {
     weft_worker_admit(WEFT_OWN_JOB, weft_here.size);
     weft_worker.under_way = 0;
+    weft_requests_start();
     weft_background_start();
     weft_am_start();
     WEFT_TRY(weft_transport_start((weft_ownership){hold, release}));

@@ -42,6 +42,7 @@ typedef struct {
     weft_table posted;
     weft_table unexpected;
     weft_table passed_over; /* unexpected messages that a wildcard has not taken, by pattern */
+    weft_table transfers;   /* those that a cancellation has looked at, by sender and transfer */
     size_t wildcards_posted;
     uint64_t receives_posted; /* ever */
 
@@ -85,6 +86,7 @@ typedef struct {
     weft_list ready;          /* those whose tasks can go on */
     weft_list postponed;      /* the same, but not on the background thread */
     int64_t filling_detached; /* detached receives that have matched, and are incomplete */
+    weft_table undrained;     /* communicators that have detached requests, by session */
 
     /* Waiting (wait.h, timer.h, poller.h, waiters.h) */
     weft_list timers;                  /* the earliest first */

@@ -4,6 +4,7 @@
  * agreement: the members only tell each other their choices. */
 #pragma once
 
+#include "base/table.h"
 #include "object/group.h"
 #include "object/object.h"
 #include "object/topology.h"
@@ -24,6 +25,7 @@ typedef struct weft_comm {
     weft_list unexpected;    /* messages that wait for a receive, oldest first */
     weft_link *unsearched;   /* the first of those that no wildcard has passed over, or NULL */
     size_t detached;         /* requests that the program has freed, and that are still under way */
+    weft_entry undrained;    /* in the worker's table, while there are any */
     struct weft_send_buffer *send_buffer; /* what is attached to it for buffered sends, or NULL */
 
     weft_topology *topology;         /* or NULL */

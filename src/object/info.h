@@ -25,7 +25,7 @@ int weft_info_set_number(weft_info *info, const char *key, size_t number);
 
 /* Getting and deleting return whether there is such a key. */
 bool weft_info_get(const weft_info *info, const char *key, weft_info_value value);
-bool weft_info_key_at(const weft_info *info, int place, weft_info_key key);
+bool weft_info_key_at(const weft_info *info, int n, weft_info_key key);
 bool weft_info_delete(weft_info *info, const char *key);
 
 int weft_info_count(const weft_info *info);

@@ -1,7 +1,8 @@
 /* A posted receive is filed under its own pattern, wildcards and all, so a message has at most four
  * places to look. An unexpected message is filed under its envelope, and listed by age for
  * wildcards. One that a wildcard passes over is filed under its three patterns too, so that none
- * does again.
+ * does again. In the same way, a cancellation files the messages that it could mean under their
+ * transfers.
  */
 #include "p2p/match.h"
 
@@ -73,8 +74,35 @@ WEFT_NOINLINE static void remove_aliases(weft_message *message)
     free(message->aliases);
 }
 
+static weft_envelope envelope_of_transfer(weft_process from, uint32_t transfer)
+{
+    return (weft_envelope){transfer, from.rank, from.job};
+}
+
+/* Files the messages with this envelope. Those that are filed already are the oldest. */
+static void file_by_transfer(weft_envelope envelope)
+{
+    const weft_entry *oldest = *weft_table_find(&queues->unexpected, envelope);
+    for (weft_message *message = oldest ? message_of(oldest->older) : NULL;
+         message && !message->by_transfer; message = message_of(message->entry.older)) {
+        message->by_transfer = weft_insist_on_memory(sizeof(alias));
+        *message->by_transfer =
+            (alias){{.envelope = envelope_of_transfer(message->from, message->transfer)}, message};
+        weft_table_add(&queues->transfers, &message->by_transfer->entry);
+    }
+}
+
+WEFT_NOINLINE static void unfile_by_transfer(weft_message *message)
+{
+    weft_table_remove(&queues->transfers, &message->by_transfer->entry);
+    free(message->by_transfer);
+}
+
 static void unlist(weft_message *message)
 {
+    if (weft_unlikely(message->by_transfer)) {
+        unfile_by_transfer(message);
+    }
     weft_comm *comm = message->comm;
     if (!comm) {
         return;
@@ -111,13 +139,16 @@ void weft_match_start(void)
     weft_table_start(&queues->posted);
     weft_table_start(&queues->unexpected);
     weft_table_start(&queues->passed_over);
+    weft_table_start(&queues->transfers);
 }
 
 void weft_match_stop(void)
 {
     weft_table_stop(&queues->posted, dispose_of_receive);
     weft_table_stop(&queues->unexpected, dispose_of_message);
-    weft_table_stop(&queues->passed_over, NULL); /* which is empty by now */
+    /* The tables of aliases are empty by now. */
+    weft_table_stop(&queues->passed_over, NULL);
+    weft_table_stop(&queues->transfers, NULL);
     *queues = (weft_match_queues){0};
 }
 
@@ -204,6 +235,7 @@ void weft_match_add_unexpected(weft_message *message, weft_envelope envelope)
         envelope.context = 0; /* so that no later owner of the id receives it */
     }
     message->entry.envelope = envelope;
+    message->by_transfer = NULL;
     weft_table_add(&queues->unexpected, &message->entry);
     account_for(message, WEFT_MESSAGE_UNEXPECTED);
 }
@@ -260,18 +292,10 @@ void weft_match_each_unexpected(void (*visit)(const weft_message *message, void 
 
 weft_message *weft_match_find_rts(weft_process from, weft_envelope envelope, uint32_t transfer)
 {
-    const weft_envelope places[] = {envelope, {0, envelope.source, envelope.tag}};
-    for (size_t i = 0; i < weft_length_of(places); i++) {
-        for (weft_entry *entry = *weft_table_find(&queues->unexpected, places[i]); entry;
-             entry = entry->younger) {
-            weft_message *message = message_of(entry);
-            if (!message->eager && message->transfer == transfer && message->from.job == from.job &&
-                message->from.rank == from.rank) {
-                return message;
-            }
-        }
-    }
-    return NULL;
+    file_by_transfer(envelope);
+    file_by_transfer((weft_envelope){0, envelope.source, envelope.tag});
+    weft_entry *filed = *weft_table_find(&queues->transfers, envelope_of_transfer(from, transfer));
+    return filed ? weft_container_of(filed, alias, entry)->message : NULL;
 }
 
 void weft_match_release(weft_message *message)

@@ -12,9 +12,10 @@ typedef struct {
     weft_link link;             /* in its communicator's list */
     weft_comm *comm;            /* NULL if that was freed first */
     struct weft_alias *aliases; /* NULL until a wildcard has passed over it */
+    struct weft_alias *by_transfer; /* NULL until a cancellation has looked at it */
     weft_process from;
     bool eager;
-    uint32_t transfer; /* of a rendezvous */
+    uint32_t transfer; /* of a rendezvous, or else 0 */
     size_t size;
     size_t arrived; /* bytes of `data`: an eager message's own, or a descriptor */
     _Alignas(max_align_t) char data[];

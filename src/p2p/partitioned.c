@@ -30,6 +30,7 @@ typedef struct {
     weft_task task;
     weft_request *receive;
     bool due;
+    int arrived; /* of a receive: so many pieces, from this one on, are known to have arrived */
 } piece;
 
 struct weft_partitioned {
@@ -100,7 +101,7 @@ static int receive_piece(weft_partitioned *self, int number)
     weft_request *receive;
     WEFT_TRY(
         weft_request_new(WEFT_REQUEST_RECEIVE, self->channel, &into, self->rank, number, &receive));
-    self->pieces[number] = (piece){{on_arrived}, receive, true};
+    self->pieces[number] = (piece){.task = {on_arrived}, .receive = receive, .due = true};
     weft_request_adopt(self->persistent.active, receive);
     receive->pending++;
     weft_request_suspend(receive, &self->pieces[number].task);
@@ -340,12 +341,12 @@ static bool has_arrived(const weft_partitioned *self, int partition)
     const size_t begin = weft_min(partition * bytes, last_byte);
     const size_t end = weft_min(begin + weft_max(bytes, 1) - 1, last_byte);
     const size_t each = partition_bytes(&self->theirs);
-    for (size_t number = begin / each; number <= end / each; number++) {
-        if (self->pieces[number].due) {
-            return false;
-        }
+    piece *first = &self->pieces[begin / each];
+    const int count = (int)(end / each - begin / each) + 1;
+    while (first->arrived < count && !first[first->arrived].due) {
+        first->arrived++;
     }
-    return true;
+    return first->arrived >= count;
 }
 
 int weft_partition_arrived(const weft_partitioned *receive, int partition, int *arrived)

@@ -205,6 +205,175 @@ static void window_regions(int count)
     MPI_Win_free(&win);
 }
 
+/* The receiver has one partition, and asks about it after each of the sender's. */
+static void partitions(int count)
+{
+    int *out = allocate(count * sizeof *out);
+    int *in = allocate(count * sizeof *in);
+    MPI_Request requests[2];
+    MPI_Psend_init(out, count, 1, MPI_INT, 0, 0, SELF, MPI_INFO_NULL, &requests[0]);
+    MPI_Precv_init(in, 1, count, MPI_INT, 0, 0, SELF, MPI_INFO_NULL, &requests[1]);
+    MPI_Startall(2, requests);
+    for (int i = 0; i < count; i++) {
+        int arrived;
+        MPI_Parrived(requests[1], 0, &arrived);
+        EXPECT(!arrived);
+        if (i == count / 2) {
+            note_peak();
+        }
+        out[i] = i;
+        MPI_Pready(i, requests[0]);
+    }
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    EXPECT_EQUAL(in[count - 1], count - 1);
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+}
+
+static void cancel_youngest_first(int count, MPI_Request *requests)
+{
+    note_peak();
+    for (int i = count - 1; i >= 0; i--) {
+        MPI_Status status;
+        int cancelled;
+        MPI_Cancel(&requests[i]);
+        MPI_Wait(&requests[i], &status);
+        MPI_Test_cancelled(&status, &cancelled);
+        EXPECT(cancelled);
+    }
+}
+
+static void cancelled_sends(int count)
+{
+    cancel_youngest_first(count, pile_up(count, 0));
+}
+
+static void cancelled_receives(int count)
+{
+    MPI_Request *requests = allocate(count * sizeof *requests);
+    for (int i = 0; i < count; i++) {
+        MPI_Irecv(NULL, 0, MPI_INT, 0, 0, SELF, &requests[i]);
+    }
+    cancel_youngest_first(count, requests);
+}
+
+static void matched_probes(int count)
+{
+    MPI_Request *requests = pile_up(count, 0);
+    MPI_Message *messages = allocate(count * sizeof *messages);
+    for (int i = 0; i < count; i++) {
+        MPI_Mprobe(MPI_ANY_SOURCE, 0, SELF, &messages[i], MPI_STATUS_IGNORE);
+    }
+    note_peak();
+    for (int i = count - 1; i >= 0; i--) {
+        MPI_Mrecv(NULL, 0, MPI_INT, &messages[i], MPI_STATUS_IGNORE);
+    }
+    MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+}
+
+static void attributes(int count)
+{
+    int *keys = allocate(count * sizeof *keys);
+    for (int i = 0; i < count; i++) {
+        MPI_Comm_create_keyval(MPI_COMM_DUP_FN, MPI_COMM_NULL_DELETE_FN, &keys[i], NULL);
+        MPI_Comm_set_attr(SELF, keys[i], &keys[i]);
+    }
+    MPI_Comm copy;
+    MPI_Comm_dup(SELF, &copy);
+    note_peak();
+    for (int i = 0; i < count; i++) {
+        int *value;
+        int found;
+        MPI_Comm_get_attr(copy, keys[i], &value, &found);
+        EXPECT(found && value == &keys[i]);
+        MPI_Comm_delete_attr(SELF, keys[i]);
+        MPI_Comm_free_keyval(&keys[i]);
+    }
+    MPI_Comm_free(&copy);
+}
+
+/* Deleting the middle key each time leaves the others in their order. */
+static void info_keys(int count)
+{
+    char key[MPI_MAX_INFO_KEY];
+    MPI_Info info;
+    MPI_Info_create(&info);
+    for (int i = 0; i < count; i++) {
+        snprintf(key, sizeof key, "%d", i);
+        MPI_Info_set(info, key, "value");
+    }
+    MPI_Info copy;
+    MPI_Info_dup(info, &copy);
+    note_peak();
+    for (int left = count; left > 0; left--) {
+        MPI_Info_get_nthkey(copy, left / 2, key);
+        EXPECT_EQUAL(strtol(key, NULL, 10), left % 2 == 0 ? count - left / 2 : left / 2);
+        MPI_Info_delete(copy, key);
+    }
+    MPI_Info_free(&copy);
+    MPI_Info_free(&info);
+}
+
+/* Each has a freed send under way while the earlier ones are closed. */
+static void sessions(int count)
+{
+    MPI_Session *opened = allocate(count * sizeof *opened);
+    MPI_Comm *comms = allocate(count * sizeof *comms);
+    for (int i = 0; i < count; i++) {
+        MPI_Group group;
+        MPI_Request send;
+        MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &opened[i]);
+        MPI_Group_from_session_pset(opened[i], "mpi://SELF", &group);
+        MPI_Comm_create_from_group(group, "", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comms[i]);
+        MPI_Group_free(&group);
+        MPI_Issend(NULL, 0, MPI_INT, 0, 0, comms[i], &send);
+        MPI_Request_free(&send);
+    }
+    note_peak();
+    for (int i = 0; i < count; i++) {
+        MPI_Recv(NULL, 0, MPI_INT, 0, 0, comms[i], MPI_STATUS_IGNORE);
+        MPI_Comm_free(&comms[i]);
+        MPI_Session_finalize(&opened[i]);
+    }
+}
+
+static void error_codes(int count)
+{
+    int *classes = allocate(count * sizeof *classes);
+    int *codes = allocate(count * sizeof *codes);
+    for (int i = 0; i < count; i++) {
+        MPI_Add_error_class(&classes[i]);
+        MPI_Add_error_code(classes[i], &codes[i]);
+        MPI_Add_error_string(codes[i], "text");
+    }
+    note_peak();
+    for (int i = 0; i < count; i++) {
+        EXPECT_EQUAL(class_of(codes[i]), classes[i]);
+        MPI_Remove_error_string(codes[i]);
+        MPI_Remove_error_code(codes[i]);
+        MPI_Remove_error_class(classes[i]);
+    }
+}
+
+static void tool_sessions(int count)
+{
+    MPI_T_pvar_session *made = allocate(count * sizeof *made);
+    int index;
+    MPI_T_init_thread(MPI_THREAD_SINGLE, &(int){0});
+    EXPECT_EQUAL(MPI_T_pvar_get_index("shm_messages_sent", MPI_T_PVAR_CLASS_COUNTER, &index), 0);
+    for (int i = 0; i < count; i++) {
+        MPI_T_pvar_handle handle;
+        MPI_T_pvar_session_create(&made[i]);
+        EXPECT_EQUAL(MPI_T_pvar_handle_alloc(made[i], index, NULL, &handle, &(int){0}), 0);
+        EXPECT_EQUAL(MPI_T_pvar_start(made[i], MPI_T_PVAR_ALL_HANDLES), 0);
+    }
+    note_peak();
+    for (int i = 0; i < count; i++) {
+        MPI_T_pvar_session_free(&made[i]);
+    }
+    MPI_T_finalize();
+}
+
 static const char *current_name;
 static void (*current_work)(int count);
 
@@ -227,6 +396,7 @@ static void measure(void)
 
 void run_cases(void)
 {
+    MEASURE(sessions); /* first, while the table of handles is short */
     MEASURE(posted_receives);
     MEASURE(posted_wildcards);
     MEASURE(unexpected_messages);
@@ -238,4 +408,12 @@ void run_cases(void)
     MEASURE(datatype_blocks);
     MEASURE(datatype_members);
     MEASURE(window_regions);
+    MEASURE(partitions);
+    MEASURE(cancelled_sends);
+    MEASURE(cancelled_receives);
+    MEASURE(matched_probes);
+    MEASURE(attributes);
+    MEASURE(info_keys);
+    MEASURE(error_codes);
+    MEASURE(tool_sessions);
 }

@@ -25,7 +25,7 @@ class Scaling(unittest.TestCase):
                 name, count = re.search(r"Client Request: (.*)", text)[1].split()
                 instructions = re.search(r"^totals: (\d+)", text, re.MULTILINE)[1]
                 costs[name][int(count)] = int(instructions) // int(count)
-        self.assertEqual(len(costs), 11)
+        self.assertEqual(len(costs), 20)
         for name, by_count in sorted(costs.items()):
             (few, usual), (many, tenfold) = sorted(by_count.items())
             memory = int(subprocess.check_output([FOLDER / "scaling", name], timeout=60))

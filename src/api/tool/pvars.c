@@ -56,9 +56,15 @@ static const variable variables[WEFT_PVARS] = {
 
 const weft_enumeration weft_algorithm_names = {"algorithms", WEFT_CHOICES, weft_choice_names};
 
+typedef struct {
+    weft_tool_object object;
+    weft_list pvars;
+} pvar_session;
+
 struct weft_pvar {
     weft_tool_object object;
-    const weft_tool_object *session;
+    pvar_session *session;
+    weft_link session_link;
     int index;
     bool started;
     unsigned long long value;
@@ -132,7 +138,7 @@ int weft_check_pvar_session(const char *name, MPI_T_pvar_session handle, weft_to
 int weft_check_pvar(const weft_tool_object *session, MPI_T_pvar_handle handle, weft_pvar **pvar)
 {
     *pvar = weft_lasting_object((uintptr_t)handle, WEFT_KIND_PVAR);
-    return *pvar && (*pvar)->session == session ? MPI_SUCCESS : MPI_T_ERR_INVALID_HANDLE;
+    return *pvar && &(*pvar)->session->object == session ? MPI_SUCCESS : MPI_T_ERR_INVALID_HANDLE;
 }
 
 int weft_api_t_pvar_get_info(int index, char *name, int *name_length, int *verbosity,
@@ -172,19 +178,16 @@ typedef void action(weft_pvar *pvar);
 
 static void for_each(const weft_tool_object *session, action *act)
 {
-    for (int index = 0; index < WEFT_PVARS; index++) {
-        for (weft_link *link = pvars[index].first, *next; link; link = next) {
-            next = link->next;
-            if (pvar_at(link)->session == session) {
-                act(pvar_at(link));
-            }
-        }
+    for (weft_link *link = ((const pvar_session *)session)->pvars.first, *next; link; link = next) {
+        next = link->next;
+        act(weft_container_of(link, weft_pvar, session_link));
     }
 }
 
 static void free_pvar(weft_pvar *pvar)
 {
     weft_tool_interest(is_level(pvar->index) ? 0 : -1);
+    weft_list_remove(&pvar->session->pvars, &pvar->session_link);
     weft_tool_object_free(&pvars[pvar->index], &pvar->object);
 }
 
@@ -204,7 +207,7 @@ void weft_pvars_stop(void)
 int weft_api_t_pvar_session_create(MPI_T_pvar_session *handle)
 {
     const weft_tool_object *session =
-        weft_tool_object_new(&sessions, WEFT_KIND_PVAR_SESSION, sizeof *session);
+        weft_tool_object_new(&sessions, WEFT_KIND_PVAR_SESSION, sizeof(pvar_session));
     if (!session) {
         return MPI_T_ERR_OUT_OF_SESSIONS;
     }
@@ -226,7 +229,8 @@ int weft_api_t_pvar_handle_alloc(weft_tool_object *session, int index, MPI_T_pva
     if (!pvar) {
         return MPI_T_ERR_OUT_OF_HANDLES;
     }
-    pvar->session = session;
+    pvar->session = (pvar_session *)session;
+    weft_list_append(&pvar->session->pvars, &pvar->session_link);
     pvar->index = index;
     pvar->value = starting_value(index);
     weft_tool_interest(is_level(index) ? 0 : 1);
