@@ -60,6 +60,9 @@ void weft_api_barrier(weft_plan *plan)
 
 void weft_api_bcast(weft_plan *plan, weft_buffer data, int root)
 {
+    if (weft_unlikely(plan->map)) {
+        weft_transport_expect_parts(&data);
+    }
     if (weft_unlikely(plan->minds_devices)) {
         weft_device_bcast(plan, data, root);
     } else if (plan->inter) {

@@ -4,13 +4,24 @@
 #include "api/work.h"
 #include "coll/coll.h"
 
+/* Across hosts, long data and its result go in segments. */
+static inline void begin(weft_plan *plan, const weft_reduction *reduction, const weft_buffer *data,
+                         const weft_buffer *result)
+{
+    plan->reduction = *reduction;
+    if (weft_unlikely(plan->map)) {
+        weft_transport_expect_parts(data);
+        weft_transport_expect_parts(result);
+    }
+}
+
 void weft_api_reduce(weft_plan *plan, weft_buffer data, weft_buffer result,
                      const weft_reduction *reduction, int root)
 {
     if (root == MPI_PROC_NULL) {
         return;
     }
-    plan->reduction = *reduction;
+    begin(plan, reduction, &data, &result);
     data = !data.type && !plan->inter ? result : data;
     if (weft_unlikely(plan->minds_devices)) {
         weft_device_reduce(plan, data, result, root);
@@ -24,7 +35,7 @@ void weft_api_reduce(weft_plan *plan, weft_buffer data, weft_buffer result,
 void weft_api_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result,
                         const weft_reduction *reduction)
 {
-    plan->reduction = *reduction;
+    begin(plan, reduction, &data, &result);
     data = data.type ? data : result;
     if (weft_unlikely(plan->minds_devices)) {
         weft_device_allreduce(plan, data, result);
@@ -38,7 +49,7 @@ void weft_api_allreduce(weft_plan *plan, weft_buffer data, weft_buffer result,
 void weft_api_reduce_scatter(weft_plan *plan, weft_blocks data, weft_buffer result,
                              const weft_reduction *reduction)
 {
-    plan->reduction = *reduction;
+    begin(plan, reduction, &data.whole, &result);
     if (weft_unlikely(plan->minds_devices)) {
         weft_device_reduce_scatter(plan, data, result);
     } else if (plan->inter) {
@@ -70,13 +81,13 @@ static inline void scan(weft_plan *plan, weft_buffer data, weft_buffer result, b
 void weft_api_scan(weft_plan *plan, weft_buffer data, weft_buffer result,
                    const weft_reduction *reduction)
 {
-    plan->reduction = *reduction;
+    begin(plan, reduction, &data, &result);
     scan(plan, data.type ? data : result, result, true);
 }
 
 void weft_api_exscan(weft_plan *plan, weft_buffer data, weft_buffer result,
                      const weft_reduction *reduction)
 {
-    plan->reduction = *reduction;
+    begin(plan, reduction, &data, &result);
     scan(plan, data.type ? data : result, plan->rank > 0 ? result : (weft_buffer){0}, false);
 }

@@ -1,7 +1,9 @@
-/* Device data that the receiver cannot get where it is: strided, managed or pool memory. The sender
- * packs it into its ring a chunk at a time, and each chunk is a rendezvous of its own. So one is
- * packed while another is got, and a chunk that cannot be got comes in packets as any message does.
- */
+/* Messages that go a chunk at a time, each of them a rendezvous of its own. A chunk that cannot be
+ * got comes in packets, as any message does.
+ *
+ * Device data that the receiver cannot get where it is, such as strided, managed or pool memory, is
+ * packed into the sender's ring, so one chunk is packed while another is got. Host data stays where
+ * it is, and is cut for a receiver that reduces (operands.c). */
 #include "p2p/protocol.h"
 
 #include "base/error.h"
@@ -39,9 +41,11 @@ static bool start_chunk(const chunked_send *self)
     weft_request *send = self->send;
     const weft_buffer part = weft_slice(send->buffer, send->moved, self->chunk_bytes);
     weft_scratch *scratch = NULL;
-    weft_buffer packed = weft_bytes(NULL, part.bytes);
-    const int error = weft_scratch_from_pool(&scratch, part.device, WEFT_POOL_RING, &packed);
-    if (!error && !scratch) {
+    weft_buffer packed = part.device ? weft_bytes(NULL, part.bytes) : part;
+    const int error = part.device
+                          ? weft_scratch_from_pool(&scratch, part.device, WEFT_POOL_RING, &packed)
+                          : MPI_SUCCESS;
+    if (part.device && !error && !scratch) {
         return false;
     }
     weft_request *chunk;
@@ -55,7 +59,7 @@ static bool start_chunk(const chunked_send *self)
                                   .tag = (int32_t)(send->moved / WEFT_CHUNK_UNIT),
                                   .size = part.bytes};
     send->moved += part.bytes;
-    if (error) {
+    if (error || !part.device) {
         on_packed(chunk, error);
     } else {
         weft_pipeline_copy(&packed, &part, on_packed, chunk);
@@ -85,15 +89,29 @@ static bool poll_chunks(weft_poller *poller)
     return true;
 }
 
-bool weft_send_in_chunks(weft_request *send)
+/* The length of a device's chunks, or 0 if its data must go in packets. */
+static size_t device_chunk(const weft_request *send)
 {
     weft_device *device = send->buffer.device;
-    if (send->error || !weft_transport_reaches_device(send->peer, device)) {
-        return false;
+    if (!weft_transport_reaches_device(send->peer, device)) {
+        return 0;
     }
     if (weft_ring_bytes(device) == 0) {
         weft_ipc_report_staging(
             "the GPU had no room for Weft's ring. Leave 16 MiB or more of it free");
+        return 0;
+    }
+    const size_t wanted = weft_round_up(send->length / MOST_UNDER_WAY + 1, WEFT_CHUNK_UNIT);
+    return weft_min(weft_max(wanted, SHORTEST_CHUNK), weft_ring_bytes(device) / CHUNKS_A_RING);
+}
+
+bool weft_send_in_chunks(weft_request *send)
+{
+    if (send->error) {
+        return false;
+    }
+    const size_t chunk_bytes = send->buffer.device ? device_chunk(send) : WEFT_HOST_CHUNK;
+    if (chunk_bytes == 0) {
         return false;
     }
     chunked_send *self = malloc(sizeof *self);
@@ -103,9 +121,7 @@ bool weft_send_in_chunks(weft_request *send)
         return false;
     }
     self->send = send;
-    const size_t wanted = weft_round_up(send->length / MOST_UNDER_WAY + 1, WEFT_CHUNK_UNIT);
-    self->chunk_bytes =
-        weft_min(weft_max(wanted, SHORTEST_CHUNK), weft_ring_bytes(device) / CHUNKS_A_RING);
+    self->chunk_bytes = chunk_bytes;
     weft_request_adopt(send, parent);
     weft_poller_start(&self->poller, parent, poll_chunks);
     weft_request_part_done(parent);
@@ -117,14 +133,18 @@ bool weft_on_chunk(const weft_packet *packet)
 {
     const weft_header *header = packet->header;
     weft_request *receive = weft_rendezvous_receiver(packet->from, header->context);
-    const weft_buffer part =
-        weft_slice(receive->buffer, (size_t)header->tag * WEFT_CHUNK_UNIT, header->size);
+    const size_t offset = (size_t)header->tag * WEFT_CHUNK_UNIT;
+    const weft_buffer part = weft_slice(receive->buffer, offset, header->size);
     weft_request *chunk;
     weft_insist(weft_request_new(WEFT_REQUEST_RECEIVE, receive->comm, &part, receive->rank,
                                  receive->tag, &chunk));
     weft_request_adopt(receive, chunk);
     chunk->length = part.bytes;
     chunk->state = WEFT_RECEIVE_CHUNK;
+    if (receive->combiner.kernel) {
+        chunk->combiner = receive->combiner;
+        chunk->combiner.operand = (const char *)receive->combiner.operand + offset;
+    }
     receive->moved += part.bytes;
     if (receive->moved == receive->length) {
         weft_list_remove(&weft_peer_of(packet->from)->receiving, &receive->link);

@@ -3,7 +3,7 @@
  *   eager          EAGER (envelope, data) ->   MORE (data) -> ...
  *   rendezvous     RTS (envelope, descriptor) ->   the receiver gets the data   <- FIN
  *     in packets   RTS ->   <- CTS (bytes wanted)   DATA -> ..., or FAILED if a device fails
- *     in chunks    RTS ->   <- CTS (for a device)   CHUNK (descriptor) ->   <- FIN   ...
+ *     in chunks    RTS ->   <- CTS (for chunks)   CHUNK (descriptor) ->   <- FIN   ...
  *     cancelled    RTS ->   CANCEL ->   <- CANCELLED, unless FIN or CTS is due
  *
  * Eager messages are bought with credit, which comes back (CREDIT) once they have
@@ -22,10 +22,18 @@ typedef enum {
 } weft_transfer_state;
 
 /* A CHUNK is as an RTS. Its `context` is the message's transfer, and its `tag` is where in the
- * message it begins, in these units. A CTS has a `tag` of 1 if its receiver would get chunks. */
+ * message it begins, in units. */
 enum {
-    WEFT_CHUNK_UNIT = 64 * 1024
+    WEFT_CHUNK_UNIT = 64 * 1024,
+    WEFT_HOST_CHUNK = 4 * WEFT_CHUNK_UNIT, /* It is still in the cache when it is combined. */
 };
+
+/* The `tag` of a CTS: which kind of data its receiver would get in chunks. */
+typedef enum {
+    WEFT_NO_CHUNKS,
+    WEFT_DEVICE_CHUNKS,
+    WEFT_HOST_CHUNKS,
+} weft_chunks;
 
 static inline weft_process weft_other_side(const weft_request *request)
 {
@@ -96,7 +104,8 @@ void weft_rendezvous_send_data(weft_request *send);
 /* Ends a send whose data has all left. */
 void weft_rendezvous_finish(weft_request *send);
 
-/* Starts to send device data that a CTS has asked for. Returns false if it is to go in packets. */
+/* Starts to send the chunks that a CTS has asked for. Returns false if packets are to go instead.
+ */
 bool weft_send_in_chunks(weft_request *send);
 
 /* The receive that has sent a CTS for a transfer. */
@@ -106,6 +115,12 @@ weft_request *weft_rendezvous_receiver(weft_process from, uint32_t transfer);
  * does not fit is left behind. */
 void weft_rendezvous_receive(weft_request *receive, weft_process from, uint32_t transfer,
                              const void *descriptor, size_t descriptor_bytes);
+
+/* operands.c */
+
+/* For a receive that reduces at most WEFT_HOST_CHUNK bytes, makes a child that is to answer the RTS
+ * in its place. The receive ends by itself after that child. Returns NULL if there is no memory. */
+weft_request *weft_operand_receive(weft_request *receive);
 
 /* copying.c */
 

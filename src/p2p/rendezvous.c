@@ -84,14 +84,20 @@ static weft_sending send_data(weft_request *send, weft_process to)
     return send->moved > before ? WEFT_SENT_SOME : WEFT_SENT_NOTHING;
 }
 
+static void send_as_asked(weft_request *send)
+{
+    const weft_chunks possible = send->buffer.device ? WEFT_DEVICE_CHUNKS : WEFT_HOST_CHUNKS;
+    if (send->header.tag != (int32_t)possible || !weft_send_in_chunks(send)) {
+        weft_am_enqueue_bulk(send->peer, send, send_data);
+    }
+}
+
 static void send_from_ready_device(void *owner, int error)
 {
     weft_request *send = owner;
     weft_request_set_error(send, error);
     weft_buffer_set_ordered(&send->buffer);
-    if (!send->header.tag || !weft_send_in_chunks(send)) {
-        weft_am_enqueue_bulk(send->peer, send, send_data);
-    }
+    send_as_asked(send);
 }
 
 /* A fence may be behind a long kernel, so a transfer takes nothing that others need until it has
@@ -111,7 +117,7 @@ void weft_rendezvous_send_data(weft_request *send)
     if (weft_unlikely(send->buffer.device)) {
         when_ready(send->buffer.device, send_from_ready_device, send);
     } else {
-        weft_am_enqueue_bulk(send->peer, send, send_data);
+        send_as_asked(send);
     }
 }
 
@@ -173,14 +179,20 @@ WEFT_NOINLINE static bool suits_chunks(const weft_request *receive, const void *
 
 static void get_or_ask(weft_request *receive, const void *descriptor)
 {
+    const bool reads_operand = receive->combiner.kernel && !receive->error &&
+                               weft_transport_card_reads(receive->peer, descriptor);
+    const bool long_operand = reads_operand && receive->length > WEFT_HOST_CHUNK;
+    if (reads_operand && !long_operand) {
+        receive = weft_operand_receive(receive) ?: receive;
+    }
     const bool may_get = weft_may_get(receive);
     const int source = receive->rank; /* A get that ends at once may free the receive. */
     receive->length = weft_min(receive->length, receive->buffer.bytes);
     const weft_buffer into = weft_slice(receive->buffer, 0, receive->length);
     const bool gets = weft_transport_get(receive->peer, descriptor, may_get ? &into : NULL,
                                          weft_worker.long_sends > 0, on_got, receive);
-    const bool chunks =
-        weft_unlikely(into.device) && !gets && may_get && suits_chunks(receive, descriptor);
+    const bool chunks = long_operand || (weft_unlikely(into.device) && !gets && may_get &&
+                                         suits_chunks(receive, descriptor));
     if (weft_tracing(WEFT_TRACE_MESSAGES)) {
         weft_trace(WEFT_TRACE_MESSAGES, "accepts %zu bytes from rank %d, and %s", into.bytes,
                    source,
@@ -190,7 +202,9 @@ static void get_or_ask(weft_request *receive, const void *descriptor)
                                  : "fetches them");
     }
     if (!gets) {
-        receive->header.tag = chunks;
+        receive->header.tag = long_operand ? WEFT_HOST_CHUNKS
+                              : chunks     ? WEFT_DEVICE_CHUNKS
+                                           : WEFT_NO_CHUNKS;
         answer(receive, into.bytes);
     }
 }

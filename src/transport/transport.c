@@ -171,6 +171,20 @@ bool weft_transport_get(weft_process from, const void *descriptor, const weft_bu
     }
 }
 
+bool weft_transport_card_reads(weft_process from, const void *descriptor)
+{
+    weft_descriptor head;
+    memcpy(&head, descriptor, sizeof head);
+    return head.type == WEFT_DESCRIPTOR_UCX && weft_ucx_card_reads(from);
+}
+
+void weft_transport_expect_parts(const weft_buffer *whole)
+{
+    if (self.networked && whole->type && weft_is_plain_memory(whole)) {
+        weft_ucx_register_ahead(whole);
+    }
+}
+
 bool weft_transport_may_get_chunks(weft_process from, const void *descriptor, weft_device *device)
 {
     weft_descriptor head;
@@ -213,9 +227,11 @@ void weft_transport_pass(weft_process from, size_t length)
 
 size_t weft_transport_eager_limit(weft_process to, bool busy)
 {
-    /* On a host, a busy rank may be spared the copy if the receiver gets the data instead. */
-    const bool may_be_got = channel_to(to) && (busy || weft_host.crowded);
-    return weft_settings.eager_limit / (may_be_got ? 4 : 1);
+    /* A busy rank may be spared the copy if the receiver gets the data instead. */
+    if (channel_to(to)) {
+        return weft_settings.eager_limit / (busy || weft_host.crowded ? 4 : 1);
+    }
+    return weft_settings.eager_limit / (busy && weft_ucx_card_reads(to) ? 8 : 1);
 }
 
 int weft_transport_check(void)

@@ -93,6 +93,14 @@ bool weft_transport_describe(weft_process to, const weft_header *header, weft_de
 bool weft_transport_get(weft_process from, const void *descriptor, const weft_buffer *into,
                         bool sending, weft_done *done, void *owner);
 
+/* Whether a get would be a network card's work, and so quicker than packets even if the data has to
+ * be copied afterwards. */
+bool weft_transport_card_reads(weft_process from, const void *descriptor);
+
+/* Says that parts of a long buffer are about to cross the network, one after another. A buffer with
+ * no type is ignored. */
+void weft_transport_expect_parts(const weft_buffer *whole);
+
 /* Whether a device might get copies of a message's parts from its sender's ring, where
  * weft_transport_get has not got the whole. */
 bool weft_transport_may_get_chunks(weft_process from, const void *descriptor, weft_device *device);

@@ -24,6 +24,9 @@ weft_ranks_test(latecomer RANKS 2 SHARED_MEMORY)
 weft_ranks_program(read_only)
 weft_ranks_test(read_only RANKS 3)
 
+weft_ranks_program(long_reductions)
+weft_ranks_test(long_reductions RANKS 3)
+
 weft_mpi_program(loaded)
 weft_mpi_program(troubles)
 weft_script_test(ucx)

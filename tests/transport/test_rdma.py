@@ -11,6 +11,7 @@ import guest
 from launch import BUILD, MPIRUN, quick_or_long
 
 READ_ONLY = BUILD / "tests/transport/read_only"
+LONG_REDUCTIONS = BUILD / "tests/transport/long_reductions"
 TROUBLES = BUILD / "tests/transport/troubles"
 FAILURE = BUILD / "tests/cluster/failure"
 RELATIVE = BUILD / "tests/processes/relative"
@@ -49,6 +50,25 @@ class Rdma(unittest.TestCase):
         for version, ucx in VERSIONS.items():
             with self.subTest(version), guest.expecting_verbs():
                 self.assert_works(run(*ucx, *ONE_HOST, quick_or_long(2, 3), READ_ONLY))
+
+    def test_a_long_reduction_is_read_and_not_sent(self):
+        """In the 8 KiB that UCX packs at a time, the 8 MB would take about 2,000 sends."""
+        self.need_two_hosts()
+        # The longer segment is more than a receiver's scratch, and so is read in chunks.
+        for (version, ucx), segment in zip(VERSIONS.items(), ("64K", "1M"), strict=False):
+            with self.subTest(version, segment=segment):
+                before = guest.count_rdma_receives()
+                job = [*TWO_HOSTS, 2, LONG_REDUCTIONS, "eight_megabytes"]
+                self.assert_works(run(*ucx, f"WEFT_SEGMENT={segment}", *job))
+                self.assertIn(guest.count_rdma_receives() - before, range(1, 400))
+
+    @long_only
+    def test_long_reductions_have_the_same_bits(self):
+        for version, ucx in VERSIONS.items():
+            for segment in ("64K", "1M"):
+                with self.subTest(version, segment=segment), guest.expecting_verbs():
+                    job = [*ONE_HOST, 3, LONG_REDUCTIONS]
+                    self.assert_works(run(*ucx, f"WEFT_SEGMENT={segment}", *job))
 
     def test_a_low_limit_on_locked_memory_is_named(self):
         limits = ["8388608", "65536", "0", "40000000"][: quick_or_long(2, 4)]

@@ -10,6 +10,7 @@
 enum {
     LONGEST_PACKET = 256 * 1024, /* UCX_TCP_RX_SEG_SIZE has room for it */
     SHORTEST_DESCRIBED = 16 * 1024,
+    SHORTEST_REGISTERED_AHEAD = 2 * 1024 * 1024,
     NAP_STEP = 10 * WEFT_MICROSECOND,
 };
 
@@ -190,6 +191,27 @@ static ucp_mem_h register_whole(weft_process peer, const weft_buffer *buffer)
 {
     return weft_ucx_worker_register(weft_ucx_worker_of(peer), weft_dense_address(buffer, 0),
                                     buffer->bytes);
+}
+
+bool weft_ucx_card_reads(weft_process peer)
+{
+    const weft_ucx_worker *worker = weft_ucx_worker_of(peer);
+    return worker->on_rdma && worker->may_register;
+}
+
+/* The cache joins ranges that share 16 bytes, and registers the joined range afresh. So parts that
+ * were registered in turn could take time with the square of their number. */
+void weft_ucx_register_ahead(const weft_buffer *whole)
+{
+    const weft_ucx_worker *worker = &weft_network.workers[WEFT_FAR];
+    if (!worker->on_rdma || whole->bytes < SHORTEST_REGISTERED_AHEAD) {
+        return;
+    }
+    ucp_mem_h registration =
+        weft_ucx_worker_register(worker, weft_dense_address(whole, 0), whole->bytes);
+    if (registration) {
+        weft_ucx.ucp_mem_unmap(worker->context, registration);
+    }
 }
 
 bool weft_ucx_describe(weft_process to, const weft_header *header, const weft_buffer *data,

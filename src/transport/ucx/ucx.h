@@ -23,6 +23,12 @@ bool weft_ucx_get(weft_process from, weft_descriptor descriptor, const weft_buff
 WEFT_NOINLINE bool weft_ucx_poll(weft_deliver *deliver);
 void weft_ucx_arm(weft_wait_set *set);
 
+/* Whether long messages from and to a process are read by RDMA. */
+bool weft_ucx_card_reads(weft_process peer);
+
+/* Leaves all of a long, dense buffer in UCX's cache of registrations, if there is RDMA. */
+void weft_ucx_register_ahead(const weft_buffer *whole);
+
 /* Sends one packet with a copy of all of `payload`. Returns whether there was room. */
 bool weft_ucx_send_copy(weft_process to, const weft_header *header, const void *payload,
                         size_t length, void *owner);
