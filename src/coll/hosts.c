@@ -1,28 +1,23 @@
 #include "coll/hosts.h"
 
 #include "base/error.h"
-
-#include <stdlib.h>
+#include "base/rank_table.h"
 
 /* Numbers the hosts in the order of their lowest ranks. */
-static int number_hosts(const int *hosts, int size, weft_partition *parts)
+static int number_hosts(weft_host_of_rank *host_of, const void *context, int size,
+                        weft_partition *parts)
 {
-    size_t limit = 1;
-    for (int rank = 0; rank < size; rank++) {
-        limit = weft_max(limit, (size_t)hosts[rank] + 1);
+    weft_rank_table ordinals; /* from 1, and 0 for a host not yet seen */
+    weft_rank_table_start(&ordinals, sizeof(int));
+    int rank = 0;
+    for (int *ordinal;
+         rank < size && (ordinal = weft_rank_table_get(&ordinals, host_of(context, rank)));
+         rank++) {
+        *ordinal = *ordinal ? *ordinal : ++parts->count;
+        parts->part_of[rank] = *ordinal - 1;
     }
-    int *ordinal = calloc(limit, sizeof *ordinal); /* from 1, and 0 for a host not yet seen */
-    if (!ordinal) {
-        return weft_fail_memory(limit * sizeof *ordinal);
-    }
-    for (int rank = 0; rank < size; rank++) {
-        if (ordinal[hosts[rank]] == 0) {
-            ordinal[hosts[rank]] = ++parts->count;
-        }
-        parts->part_of[rank] = ordinal[hosts[rank]] - 1;
-    }
-    free(ordinal);
-    return MPI_SUCCESS;
+    weft_rank_table_stop(&ordinals);
+    return rank == size ? MPI_SUCCESS : weft_fail_memory(sizeof(int));
 }
 
 /* The end of the largest aligned subtree that begins at `first` and stays on its host. */
@@ -93,28 +88,30 @@ static int *lay_out(weft_partition *parts, int *storage, size_t length)
     return storage + 4 * length;
 }
 
-int weft_host_map_new(const int *hosts, int size, weft_host_map **made)
+/* The storage has a map, whose pointers suit only the process that filled it, and then the arrays.
+ */
+weft_host_map weft_host_map_in(void *filled)
 {
-    *made = NULL;
-    if (end_of_unit(hosts, size, 0) == size) {
-        return MPI_SUCCESS;
-    }
-    const size_t length = (size_t)size + 1;
-    const size_t bytes = sizeof **made + (4 + 4 + 1) * length * sizeof(int);
-    weft_host_map *map = calloc(1, bytes);
-    if (!map) {
-        return weft_fail_memory(bytes);
-    }
-    map->size = size;
-    int *rest = lay_out(&map->hosts, map->storage, length);
-    map->cycles = lay_out(&map->units, rest, length);
+    weft_host_map *stored = filled;
+    weft_host_map map = *stored;
+    const size_t length = (size_t)map.size + 1;
+    int *rest = lay_out(&map.hosts, (int *)(stored + 1), length);
+    map.cycles = lay_out(&map.units, rest, length);
+    return map;
+}
 
-    const int error = number_hosts(hosts, size, &map->hosts);
-    if (error) {
-        free(map);
-        return error;
-    }
-    number_units(hosts, size, &map->units);
+size_t weft_host_map_bytes(int size)
+{
+    return sizeof(weft_host_map) + (4 + 4 + 1) * ((size_t)size + 1) * sizeof(int);
+}
+
+int weft_host_map_fill(void *zeros, int size, weft_host_of_rank *host_of, const void *context)
+{
+    weft_host_map *map = zeros;
+    map->size = size;
+    *map = weft_host_map_in(map);
+    WEFT_TRY(number_hosts(host_of, context, size, &map->hosts));
+    number_units(map->hosts.part_of, size, &map->units);
     list_members(&map->hosts, size);
     list_members(&map->units, size);
     find_cycles(map);
@@ -123,6 +120,5 @@ int weft_host_map_new(const int *hosts, int size, weft_host_map **made)
         const int first = map->units.starts[unit];
         map->width = (int)weft_min(map->width, first & -first);
     }
-    *made = map;
     return MPI_SUCCESS;
 }

@@ -1,6 +1,6 @@
 /* Where a group's ranks are, and the teams that a plan can narrow itself to.
  *
- * Every rank makes the same map by itself, with no message. */
+ * Every rank can make the same map by itself, with no message. */
 #pragma once
 
 #include "base/base.h"
@@ -24,12 +24,16 @@ typedef struct weft_host_map {
     int width;            /* the greatest at which every aligned subtree lies on one host */
     int cycle_count;
     int *cycles; /* one index from each cycle of hosts.members, as a permutation, that moves any */
-    int storage[];
 } weft_host_map;
 
-/* Ranks share a host if they have the same number in `hosts`, none of which is negative. The map is
- * one allocation, for free(), or NULL if all ranks share a host. */
-int weft_host_map_new(const int *hosts, int size, weft_host_map **made);
+/* Ranks share a host if this gives them the same number, which is not negative. */
+typedef int weft_host_of_rank(const void *context, int rank);
+
+/* A map's arrays are in storage that several processes may share, each at its own address. One of
+ * them fills it, and then none changes it. */
+size_t weft_host_map_bytes(int size);
+int weft_host_map_fill(void *zeros, int size, weft_host_of_rank *host_of, const void *context);
+weft_host_map weft_host_map_in(void *filled);
 
 static inline int weft_part_size(const weft_partition *parts, int part)
 {

@@ -388,20 +388,6 @@ weft_buffer weft_plan_scratch(weft_plan *plan, weft_buffer like)
     return like;
 }
 
-WEFT_COLD static int survey(weft_group *group)
-{
-    int *hosts;
-    WEFT_TRY(WEFT_ALLOCATE(hosts, group->size));
-    for (int rank = 0; rank < group->size; rank++) {
-        hosts[rank] = weft_transport_host_of(weft_group_member(group, rank)).first_rank;
-        group->gpus |= weft_transport_host_of(weft_group_member(group, rank)).gpus;
-    }
-    const int error = weft_host_map_new(hosts, group->size, &group->map);
-    group->on_one_host = !error && !group->map;
-    free(hosts);
-    return error;
-}
-
 static inline void begin_slots(weft_plan *plan, const weft_comm *comm, uint64_t count,
                                bool recorded)
 {
@@ -426,7 +412,7 @@ static int begin(weft_plan *plan, weft_comm *comm, uint64_t count, bool recorded
     plan->map = NULL;
     plan->crowded = weft_transport_crowded();
     if (weft_unlikely(!comm->group->on_one_host)) {
-        WEFT_TRY(comm->group->map ? MPI_SUCCESS : survey(comm->group));
+        WEFT_TRY(comm->group->map ? MPI_SUCCESS : weft_survey(comm->group));
         plan->map = comm->group->map;
     }
     plan->gpus = comm->group->gpus;

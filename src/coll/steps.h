@@ -13,6 +13,9 @@
  * may in other libraries. */
 int weft_plan_begin_recording(weft_plan *plan, weft_comm *comm);
 
+/* survey.c. Gives a group its `gpus`, and its `map` unless it is `on_one_host`. */
+WEFT_COLD int weft_survey(weft_group *group);
+
 /* Does any step that comes before WEFT_BRANCH among the verbs. */
 void weft_plan_run(weft_plan *plan, const weft_step *step);
 /* To record a step, fill in the next and then keep it. There is none if memory has run out. */

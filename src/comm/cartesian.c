@@ -1,6 +1,7 @@
 /* Grids, whose ranks run fastest along the last dimension. */
 #include "comm/topologies.h"
 
+#include "base/error.h"
 #include "comm/construct.h"
 #include "comm/create.h"
 
@@ -76,7 +77,7 @@ int weft_cart_create(weft_comm *old, int dimensions, const int *lengths, const i
     for (int d = 0; d < dimensions; d++) {
         size *= lengths[d];
     }
-    WEFT_TRY(weft_comm_split(old, old->rank < size ? 0 : MPI_UNDEFINED, 0, made));
+    WEFT_TRY(weft_comm_of_first(old, size, made));
     if (!*made) {
         return MPI_SUCCESS;
     }
@@ -85,15 +86,43 @@ int weft_cart_create(weft_comm *old, int dimensions, const int *lengths, const i
     return weft_attach_topology(topology, error, made);
 }
 
+/* The ranks whose coordinates are this rank's, but for the dimensions that are `remaining`. */
+static int subgrid_group(weft_comm *old, const int *remaining, weft_group **made)
+{
+    const int dimensions = old->topology->grid.dimensions;
+    const int *lengths = old->topology->grid.lengths;
+    int size = 1;
+    int first = old->rank;
+    for (int d = dimensions - 1, stride = 1; d >= 0; stride *= lengths[d--]) {
+        size *= remaining[d] ? lengths[d] : 1;
+        first -= remaining[d] ? old->rank / stride % lengths[d] * stride : 0;
+    }
+    if (size == old->size) {
+        return weft_group_of_first(old->group, size, made);
+    }
+    int *ranks;
+    WEFT_TRY(WEFT_ALLOCATE(ranks, size));
+    ranks[0] = first;
+    int count = 1;
+    for (int d = dimensions - 1, stride = 1; d >= 0; stride *= lengths[d--]) {
+        for (const int inner = count; remaining[d] && count < inner * lengths[d]; count++) {
+            ranks[count] = ranks[count - inner] + stride;
+        }
+    }
+    const int error = weft_group_of_ranks(old->group, ranks, size, made);
+    free(ranks);
+    return error;
+}
+
 int weft_cart_sub(weft_comm *old, const int *remaining, weft_comm **made)
 {
     const int dimensions = old->topology->grid.dimensions;
     const int *lengths = old->topology->grid.lengths;
-    int color = 0; /* the coordinates that are dropped */
-    for (int d = dimensions - 1, rest = old->rank; d >= 0; rest /= lengths[d--]) {
-        color = remaining[d] ? color : color * lengths[d] + rest % lengths[d];
-    }
-    WEFT_TRY(weft_comm_split(old, color, 0, made));
+    weft_group *group;
+    WEFT_TRY(subgrid_group(old, remaining, &group));
+    const int failure = weft_comm_of_group(old, group, made);
+    weft_group_release(group);
+    WEFT_TRY(failure);
     weft_topology *topology;
     const int error = make_grid(dimensions, lengths, old->topology->grid.periodic, remaining,
                                 (*made)->rank, &topology);

@@ -10,6 +10,11 @@
 int weft_comm_dup(weft_comm *old, weft_comm **made);
 int weft_comm_idup(weft_comm *old, weft_comm **made, weft_request **request);
 
+/* For an intracommunicator whose ranks each know their new group: the same one, or disjoint ones of
+ * one size. Neither takes time or memory for each member. */
+int weft_comm_of_group(weft_comm *old, weft_group *group, weft_comm **made);
+int weft_comm_of_first(weft_comm *old, int ranks, weft_comm **made);
+
 /* A color of MPI_UNDEFINED leaves this rank out. */
 int weft_comm_split(weft_comm *old, int64_t color, int key, weft_comm **made);
 

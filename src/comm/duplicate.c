@@ -6,10 +6,10 @@
 #include "comm/construct.h"
 
 /* Makes a copy that lacks only its peers' contexts. */
-static int begin_copy(const weft_comm *old, weft_comm **made)
+static int begin_copy(weft_comm *old, weft_comm **made)
 {
     weft_comm *comm;
-    WEFT_TRY(weft_construct_begin(old, old->local != NULL, &comm));
+    WEFT_TRY(weft_construct_begin(old, weft_construct_seed(old), old->local != NULL, &comm));
     int error = WEFT_ALLOCATE(comm->contexts, old->peers->size);
     if (!error && comm->local) {
         comm->peers = weft_group_retain(old->peers);
@@ -21,13 +21,17 @@ static int begin_copy(const weft_comm *old, weft_comm **made)
     }
     comm->group = weft_group_retain(old->group);
     weft_construct_find_rank(comm);
+    *made = comm;
+    return MPI_SUCCESS;
+}
+
+static void copy_topology(const weft_comm *old, weft_comm *comm)
+{
     if (old->topology) {
         comm->topology = old->topology;
         comm->topology->references++;
         comm->neighbors = old->neighbors;
     }
-    *made = comm;
-    return MPI_SUCCESS;
 }
 
 static weft_buffer own_context(const weft_comm *comm)
@@ -50,7 +54,7 @@ static void tell_contexts(weft_plan *plan, const weft_comm *comm)
     }
 }
 
-int weft_comm_dup(weft_comm *old, weft_comm **made)
+static int copy_intercomm(weft_comm *old, weft_comm **made)
 {
     weft_comm *comm;
     WEFT_TRY(begin_copy(old, &comm));
@@ -64,18 +68,26 @@ int weft_comm_dup(weft_comm *old, weft_comm **made)
         weft_comm_release(comm);
         return error;
     }
-    weft_construct_drop_equal_contexts(comm);
+    weft_construct_shrink(comm);
     *made = comm;
+    return MPI_SUCCESS;
+}
+
+int weft_comm_dup(weft_comm *old, weft_comm **made)
+{
+    WEFT_TRY(old->local ? copy_intercomm(old, made) : weft_comm_of_first(old, old->size, made));
+    copy_topology(old, *made);
     return MPI_SUCCESS;
 }
 
 static int end_copy(void *comm, int error)
 {
-    weft_construct_drop_equal_contexts(comm);
+    weft_construct_shrink(comm);
     weft_comm_release(comm);
     return error;
 }
 
+/* A recorded plan cannot wait to learn whether the contexts differ, so it always gathers them. */
 int weft_comm_idup(weft_comm *old, weft_comm **made, weft_request **request)
 {
     weft_comm *comm;
@@ -87,6 +99,7 @@ int weft_comm_idup(weft_comm *old, weft_comm **made, weft_request **request)
         return error;
     }
     comm->nonce = old->nonce ? weft_mix(~plan->key) : 0;
+    copy_topology(old, comm);
     tell_contexts(plan, comm);
     weft_comm_retain(comm);
     weft_plan_then(plan, end_copy, comm);

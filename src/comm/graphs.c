@@ -24,7 +24,7 @@ static int make_whole(int nodes, const int *ends, const int *edges, int rank, we
 int weft_graph_create(weft_comm *old, int nodes, const int *ends, const int *edges,
                       weft_comm **made)
 {
-    WEFT_TRY(weft_comm_split(old, old->rank < nodes ? 0 : MPI_UNDEFINED, 0, made));
+    WEFT_TRY(weft_comm_of_first(old, nodes, made));
     if (!*made) {
         return MPI_SUCCESS;
     }
@@ -52,7 +52,7 @@ static int make_distributed(weft_edges in, weft_edges out, bool weighted, weft_t
 int weft_dist_graph_adjacent(weft_comm *old, weft_edges in, weft_edges out, bool weighted,
                              weft_comm **made)
 {
-    WEFT_TRY(weft_comm_split(old, 0, 0, made));
+    WEFT_TRY(weft_comm_of_first(old, old->size, made));
     weft_topology *topology;
     const int error = make_distributed(in, out, weighted, &topology);
     return weft_attach_topology(topology, error, made);
@@ -164,7 +164,7 @@ static int halve_edges(int count, const int *sources, const int *degrees, weft_e
 int weft_dist_graph_create(weft_comm *old, int count, const int *sources, const int *degrees,
                            weft_edges edges, bool weighted, weft_comm **made)
 {
-    WEFT_TRY(weft_comm_split(old, 0, 0, made));
+    WEFT_TRY(weft_comm_of_first(old, old->size, made));
     half_edges held;
     int error = halve_edges(count, sources, degrees, edges, weighted, &held);
     for (int64_t step = 1; step < old->size && !error; step *= 2) {

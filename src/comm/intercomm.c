@@ -71,7 +71,7 @@ static int unite(const weft_comm *old, const member *members, weft_comm *newcomm
 int weft_intercomm_merge(weft_comm *old, bool high, weft_comm **made)
 {
     weft_comm *newcomm;
-    WEFT_TRY(weft_construct_begin(old, false, &newcomm));
+    WEFT_TRY(weft_construct_begin(old, weft_construct_seed(old), false, &newcomm));
     const member mine = {
         .job = weft_job_name(WEFT_OWN_JOB),
         .rank = weft_here.rank,

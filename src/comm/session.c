@@ -36,6 +36,7 @@ static struct {
     weft_comm *finishing; /* the whole job, in a context that no call of the program's matches */
     int users;            /* the open sessions, and the world */
     unsigned openings;    /* how often a session or the world has been opened */
+    uint32_t ranges;      /* how many communicators make_range has made since the start */
     bool exit_hooked;
 
     /* Held to start the library, and to decide whether to stop it. It comes before the lock. */
@@ -51,7 +52,7 @@ static weft_object the_job = {.kind = WEFT_KIND_COMM, .handle = MPI_COMM_NULL, .
 
 static int make_range(int first, int size, weft_comm **made)
 {
-    WEFT_TRY(weft_comm_new(made));
+    WEFT_TRY(weft_comm_new(weft_seed(WEFT_SEED_SESSION, library.ranges++), made));
     (*made)->rank = weft_here.rank - first;
     (*made)->size = size;
     WEFT_TRY(weft_group_of_range((weft_process){WEFT_OWN_JOB, first}, size, &(*made)->group));
@@ -85,7 +86,9 @@ static int start(bool for_world)
     weft_lasting_unlock();
     weft_ops_start();
     predefine_handles();
-    /* Their contexts are every process's first handles, so they agree on them without a word. */
+    weft_comms_start();
+    /* Every process makes these first, so all choose the same contexts without a word. */
+    library.ranges = 0;
     WEFT_TRY(make_range(0, weft_here.size, &library.world));
     WEFT_TRY(make_range(0, weft_here.size, &weft_job_comm));
     weft_job_comm->owner = &the_job;
@@ -170,6 +173,7 @@ static int stop(void)
     weft_comm_release(library.finishing);
     weft_comm_release(weft_job_comm);
     weft_scratch_stop();
+    weft_comms_stop();
     weft_handles_stop();
     weft_spawn_stop();
     weft_runtime_stop();

@@ -1,8 +1,7 @@
-/* Communicators over some of another's ranks. */
+/* Communicators whose members learn who they are from each other. */
 #include "comm/create.h"
 
 #include "base/error.h"
-#include "base/random.h"
 #include "comm/construct.h"
 #include "comm/exchange.h"
 #include "runtime/runtime.h"
@@ -77,7 +76,7 @@ static int admit_color(const weft_comm *old, candidate *all, int64_t color, weft
 int weft_comm_split(weft_comm *old, int64_t color, int key, weft_comm **made)
 {
     weft_comm *comm;
-    WEFT_TRY(weft_construct_begin(old, old->local != NULL, &comm));
+    WEFT_TRY(weft_construct_begin(old, weft_construct_seed(old), old->local != NULL, &comm));
     const weft_comm *own = comm->local ? comm->local : comm;
     const candidate mine = {color, key, old->rank, comm->context, own->context};
     void *all;
@@ -89,22 +88,11 @@ int weft_comm_split(weft_comm *old, int64_t color, int key, weft_comm **made)
     return weft_construct_finish(comm, error, made);
 }
 
-static int check_subgroup(const weft_group *group, const weft_comm *old)
-{
-    const int strangers = group->size - weft_group_overlap(group, old->group);
-    if (strangers == 0) {
-        return MPI_SUCCESS;
-    }
-    return weft_fail(MPI_ERR_GROUP,
-                     "%d of the group's %d members are not in %s. Pass a part of its own group.",
-                     strangers, group->size, weft_comm_name(old));
-}
-
 /* The ranks of an intracommunicator may pass disjoint groups, which their first members tell apart.
  * A rank whose group is wrong still takes part, so that the others do not wait for it. */
 int weft_comm_create(weft_comm *old, weft_group *group, weft_comm **made)
 {
-    const int refusal = check_subgroup(group, old);
+    const int refusal = weft_check_subgroup(group, old);
     const int rank = refusal ? MPI_UNDEFINED : weft_group_rank_of(group, weft_this_process());
     int color = MPI_UNDEFINED;
     if (rank != MPI_UNDEFINED) {
@@ -118,53 +106,4 @@ int weft_comm_create(weft_comm *old, weft_group *group, weft_comm **made)
                                         "same group, in the same order, on each of them.");
     }
     return refusal;
-}
-
-static int rank_in(const weft_comm *old, const weft_group *group, int64_t place)
-{
-    return weft_group_rank_of(old->group, weft_group_member(group, (int)(place % group->size)));
-}
-
-/* What each member tells the others. The first one's nonce is taken. */
-typedef struct {
-    uint64_t context;
-    uint64_t nonce;
-} proposal;
-
-/* Bruck's allgather: `known` begins with this member's proposal, and doubles with those of the
- * members after it. The allgathers of src/coll cannot serve, since the members have no
- * communicator of their own yet, and threads tell their calls apart by the key alone. */
-static int gather_contexts_among(weft_comm *old, int place, weft_swap_key key, weft_comm *comm)
-{
-    const int64_t size = comm->group->size;
-    WEFT_TRY(WEFT_ALLOCATE(comm->contexts, size));
-    proposal *known;
-    WEFT_TRY(WEFT_ALLOCATE(known, size));
-    known[0] = (proposal){comm->context, old->nonce && place == 0 ? weft_random() : 0};
-    int error = MPI_SUCCESS;
-    for (int64_t count = 1; count < size && !error; count *= 2) {
-        const size_t bytes = weft_min(count, size - count) * sizeof *known;
-        error = weft_swap(old, key, known, bytes, rank_in(old, comm->group, place + size - count),
-                          known + count, bytes, rank_in(old, comm->group, place + count));
-    }
-    for (int64_t index = 0; index < size; index++) {
-        comm->contexts[(place + index) % size] = (uint32_t)known[index].context;
-    }
-    comm->nonce = known[(size - place) % size].nonce;
-    free(known);
-    return error;
-}
-
-int weft_comm_create_group(weft_comm *old, weft_group *group, weft_swap_key key, weft_comm **made)
-{
-    WEFT_TRY(check_subgroup(group, old));
-    const int place = weft_group_rank_of(group, weft_this_process());
-    if (place == MPI_UNDEFINED) {
-        *made = NULL;
-        return MPI_SUCCESS;
-    }
-    weft_comm *comm;
-    WEFT_TRY(weft_construct_begin(old, false, &comm));
-    comm->group = weft_group_retain(group);
-    return weft_construct_finish(comm, gather_contexts_among(old, place, key, comm), made);
 }

@@ -294,10 +294,9 @@ static void rank_miss(miss *best, miss next)
 static void add_misses(const survey *state)
 {
     miss best[MOST_MESSAGES] = {0};
-    for (uint32_t index = 0; index < weft_handles.used; index++) {
-        const weft_handle_slot *slot = &weft_handles.slots[index];
-        const weft_comm *comm = slot->kind == WEFT_KIND_CONTEXT ? slot->object : NULL;
-        weft_link *link = comm ? comm->unexpected.first : NULL;
+    for (weft_link *each = weft_comms.all.first; each; each = each->next) {
+        const weft_comm *comm = weft_comm_at(each);
+        weft_link *link = comm->unexpected.first;
         for (int seen = 0; link && seen < MOST_COMPARED; link = link->next, seen++) {
             const weft_message *message = weft_container_of(link, weft_message, link);
             if (is_programs(comm, message->entry.envelope.tag)) {

@@ -1,29 +1,58 @@
 #include "object/communicator.h"
 
 #include "base/error.h"
-#include "object/handle.h"
+#include "base/hash.h"
 
 #include <stdlib.h>
 
-int weft_comm_new(weft_comm **made)
+weft_comm_registry weft_comms;
+
+void weft_comms_start(void)
+{
+    weft_comms.all = (weft_list){0};
+    weft_table_start(&weft_comms.by_context);
+}
+
+static void forget(weft_entry *entry)
+{
+    (void)entry;
+}
+
+void weft_comms_stop(void)
+{
+    weft_table_stop(&weft_comms.by_context, forget);
+    weft_comms_start();
+}
+
+static uint32_t choose_context(uint64_t seed)
+{
+    uint32_t context;
+    do {
+        seed = weft_mix(seed + 1);
+        context = (uint32_t)seed;
+    } while (context == 0 || weft_comm_of_context(context));
+    return context;
+}
+
+int weft_comm_new(uint64_t seed, weft_comm **made)
 {
     weft_comm *comm = malloc(sizeof *comm);
     if (!comm) {
         return weft_fail_memory(sizeof *comm);
     }
     *comm = (weft_comm){.object = weft_object_blank(WEFT_KIND_COMM), .references = 1};
-    const int error = weft_handle_new(WEFT_KIND_CONTEXT, comm, &comm->context);
-    if (error) {
-        free(comm);
-        return error;
-    }
+    comm->context = comm->peers_context = choose_context(seed);
+    comm->by_context.envelope.context = comm->context;
+    weft_table_add(&weft_comms.by_context, &comm->by_context);
+    weft_list_append(&weft_comms.all, &comm->link);
     *made = comm;
     return MPI_SUCCESS;
 }
 
 WEFT_NOINLINE void weft_comm_destroy(weft_comm *comm)
 {
-    weft_handle_free(comm->context);
+    weft_table_remove(&weft_comms.by_context, &comm->by_context);
+    weft_list_remove(&weft_comms.all, &comm->link);
     if (comm->local) {
         weft_comm_release(comm->local);
         weft_group_release(comm->peers);
@@ -31,7 +60,7 @@ WEFT_NOINLINE void weft_comm_destroy(weft_comm *comm)
     weft_group_release(comm->group);
     weft_topology_release(comm->topology);
     weft_object_clear(&comm->object);
-    free(comm->contexts);
+    weft_shared_array_free(comm->contexts, comm->shared_contexts);
     free(comm);
 }
 
@@ -44,11 +73,10 @@ void weft_comm_outlive_owner(weft_comm *comm)
 
 bool weft_comms_include(int job)
 {
-    for (uint32_t index = 0; index < weft_handles.used; index++) {
-        const weft_handle_slot *slot = &weft_handles.slots[index];
-        const weft_comm *comm = slot->kind == WEFT_KIND_CONTEXT ? slot->object : NULL;
-        if (comm && ((comm->group && weft_group_includes(comm->group, job)) ||
-                     (comm->peers && weft_group_includes(comm->peers, job)))) {
+    for (weft_link *link = weft_comms.all.first; link; link = link->next) {
+        const weft_comm *comm = weft_comm_at(link);
+        if ((comm->group && weft_group_includes(comm->group, job)) ||
+            (comm->peers && weft_group_includes(comm->peers, job))) {
             return true;
         }
     }

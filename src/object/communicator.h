@@ -1,9 +1,12 @@
 /* The communicator object. src/comm fills new ones in, since that takes collectives.
  *
  * Each member chooses the context id under which it receives, so making a communicator needs no
- * agreement: the members only tell each other their choices. */
+ * agreement. It chooses by hashing a seed until it finds an id that it is not using. Members that
+ * have the same seed therefore nearly always choose the same id, and need no list of each other's.
+ */
 #pragma once
 
+#include "base/list.h"
 #include "base/table.h"
 #include "object/group.h"
 #include "object/object.h"
@@ -17,8 +20,9 @@ typedef struct weft_comm {
     weft_group *group;
     weft_group *peers;       /* whom a message's rank names: `group`, or the remote group */
     struct weft_comm *local; /* of an intercommunicator alone: one over `group`, to work in */
-    uint32_t context;        /* this member's: a handle of WEFT_KIND_CONTEXT */
-    uint32_t *contexts;      /* every peer's, or NULL if all are the same as this member's */
+    uint32_t context;        /* this member's, which is not 0 */
+    uint32_t peers_context;  /* every peer's, unless there are `contexts` */
+    uint32_t *contexts;      /* by rank */
     uint64_t nonce;          /* tells its slots in shared memory from others'; 0 if it uses none */
     uint64_t collectives;    /* how many blocking ones have been begun */
     uint64_t recordings;     /* how many nonblocking and persistent ones have been made */
@@ -33,11 +37,55 @@ typedef struct weft_comm {
 
     /* The window or file whose private communicator this is, or NULL. */
     weft_object *owner;
+
+    uint32_t children; /* how many communicators all of its members have made from it */
+    weft_shared_array *shared_contexts;
+    weft_entry by_context;
+    weft_link link;
 } weft_comm;
 
-/* Makes a communicator with one reference, no members yet, and a context that can receive. */
-int weft_comm_new(weft_comm **made);
+/* Every communicator, even one that is private, or freed and still in use. */
+typedef struct {
+    weft_list all; /* the oldest first */
+    weft_table by_context;
+} weft_comm_registry;
+
+extern weft_comm_registry weft_comms;
+
+/* Stopping forgets those that the program has not freed. */
+void weft_comms_start(void);
+void weft_comms_stop(void);
+
+/* A seed is where a communicator comes from, and a number that tells it from others that do. The
+ * origin is usually a context of its parent. */
+enum {
+    WEFT_SEED_SESSION,
+    WEFT_SEED_CHANNEL,
+};
+
+static inline uint64_t weft_seed(uint32_t origin, uint32_t number)
+{
+    return (uint64_t)origin << 32 | number;
+}
+
+/* Makes a communicator with one reference, no members yet, and a context that can receive. Its
+ * peers are taken to have the same. No seed should be used twice, or a message that was never
+ * received could match in the later communicator. */
+int weft_comm_new(uint64_t seed, weft_comm **made);
 void weft_comm_destroy(weft_comm *comm);
+
+/* The communicator that receives under a context, or NULL. */
+static inline weft_comm *weft_comm_of_context(uint32_t context)
+{
+    weft_entry *entry = *weft_table_find(&weft_comms.by_context, (weft_envelope){context, 0, 0});
+    return entry ? weft_container_of(entry, weft_comm, by_context) : NULL;
+}
+
+/* The communicator at a link of `weft_comms.all`. */
+static inline weft_comm *weft_comm_at(weft_link *link)
+{
+    return weft_container_of(link, weft_comm, link);
+}
 
 /* Parts a private communicator from an owner that is about to be freed. The communicator takes over
  * what the owner's object holds, since requests that outlive the owner still need its handler. */
@@ -72,5 +120,5 @@ static inline void weft_comm_release(weft_comm *comm)
 
 static inline uint32_t weft_comm_context_at(const weft_comm *comm, int rank)
 {
-    return comm->contexts ? comm->contexts[rank] : comm->context;
+    return comm->contexts ? comm->contexts[rank] : comm->peers_context;
 }

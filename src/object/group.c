@@ -4,23 +4,16 @@
 
 #include <stdlib.h>
 
-static int allocate(int size, bool listed, weft_group **made)
+int weft_group_of_range(weft_process first, int size, weft_group **made)
 {
-    const size_t each = sizeof(weft_process) + sizeof(int);
-    const size_t bytes = sizeof **made + (listed ? size : 1) * each;
-    *made = malloc(bytes);
-    if (!*made) {
-        return weft_fail_memory(bytes);
-    }
-    **made = (weft_group){.references = 1, .size = size, .listed = listed};
+    WEFT_TRY(WEFT_ALLOCATE(*made, 1));
+    **made = (weft_group){.references = 1, .size = size, .first = first};
     return MPI_SUCCESS;
 }
 
-int weft_group_of_range(weft_process first, int size, weft_group **made)
+static int *sorted_ranks(const weft_group *group)
 {
-    WEFT_TRY(allocate(size, false, made));
-    (*made)->members[0] = first;
-    return MPI_SUCCESS;
+    return (int *)&group->members[group->size];
 }
 
 static bool is_range(const weft_process *members, int size)
@@ -44,14 +37,22 @@ int weft_group_of_processes(const weft_process *members, int size, weft_group **
     if (is_range(members, size)) {
         return weft_group_of_range(size > 0 ? members[0] : (weft_process){0}, size, made);
     }
-    WEFT_TRY(allocate(size, true, made));
-    weft_group *group = *made;
-    group->sorted = (int *)&group->members[size];
+    weft_group *group;
+    WEFT_TRY(weft_group_of_range(members[0], size, &group));
+    group->listed = true;
+    const size_t bytes = weft_group_list_bytes(group);
+    group->members = malloc(bytes);
+    if (!group->members) {
+        free(group);
+        return weft_fail_memory(bytes);
+    }
+    int *sorted = sorted_ranks(group);
     for (int rank = 0; rank < size; rank++) {
         group->members[rank] = members[rank];
-        group->sorted[rank] = rank;
+        sorted[rank] = rank;
     }
-    qsort_r(group->sorted, size, sizeof *group->sorted, by_process, group);
+    qsort_r(sorted, size, sizeof *sorted, by_process, group);
+    *made = group;
     return MPI_SUCCESS;
 }
 
@@ -93,6 +94,18 @@ int weft_group_of_ranks(const weft_group *from, const int *ranks, int size, weft
     return finish_list(&list, from, made);
 }
 
+int weft_group_of_first(weft_group *from, int size, weft_group **made)
+{
+    if (size == from->size) {
+        *made = weft_group_retain(from);
+        return MPI_SUCCESS;
+    }
+    WEFT_TRY(from->listed ? weft_group_of_processes(from->members, size, made)
+                          : weft_group_of_range(from->first, size, made));
+    (*made)->session = from->session;
+    return MPI_SUCCESS;
+}
+
 int weft_group_union(const weft_group *a, const weft_group *b, weft_group **made)
 {
     member_list list = {0};
@@ -121,6 +134,8 @@ int weft_group_difference(const weft_group *a, const weft_group *b, weft_group *
 void weft_group_release(weft_group *group)
 {
     if (group && --group->references == 0) {
+        weft_shared_array_free(group->members, group->shared_members);
+        weft_shared_array_free(group->map_storage, group->shared_map);
         free(group->map);
         free(group->hierarchies[0]);
         free(group->hierarchies[1]);
@@ -131,15 +146,15 @@ void weft_group_release(weft_group *group)
 int weft_group_rank_of(const weft_group *group, weft_process process)
 {
     if (!group->listed) {
-        const int rank = process.rank - group->members[0].rank;
-        const bool inside = process.job == group->members[0].job && rank >= 0 && rank < group->size;
+        const int rank = process.rank - group->first.rank;
+        const bool inside = process.job == group->first.job && rank >= 0 && rank < group->size;
         return inside ? rank : MPI_UNDEFINED;
     }
     for (int low = 0, high = group->size; low < high;) {
         const int middle = low + (high - low) / 2;
-        const int order = weft_process_order(process, group->members[group->sorted[middle]]);
+        const int order = weft_process_order(process, group->members[sorted_ranks(group)[middle]]);
         if (order == 0) {
-            return group->sorted[middle];
+            return sorted_ranks(group)[middle];
         }
         low = order > 0 ? middle + 1 : low;
         high = order < 0 ? middle : high;
@@ -150,7 +165,7 @@ int weft_group_rank_of(const weft_group *group, weft_process process)
 bool weft_group_includes(const weft_group *group, int job)
 {
     for (int rank = 0; rank < (group->listed ? group->size : group->size > 0); rank++) {
-        if (group->members[rank].job == job) {
+        if (weft_group_member(group, rank).job == job) {
             return true;
         }
     }

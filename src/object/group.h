@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/base.h"
+#include "object/shared_array.h"
 
 /* Jobs are numbered by each process for itself, and its own comes first. */
 enum {
@@ -19,22 +20,34 @@ typedef struct {
     size_t references;
     int size;
     bool listed;
-    uint32_t session; /* the handle of the one that it is derived from, or 0 for the world */
+    weft_process first; /* unless it is `listed` */
+    uint32_t session;   /* the handle of the one that it is derived from, or 0 for the world */
 
     /* What src/coll finds at the first collective. Until then none is set. */
     bool on_one_host;
     bool gpus; /* on the host of any member */
     struct weft_host_map *map;
+    void *map_storage;
+    weft_shared_array *shared_map;
     struct weft_hierarchy *hierarchies[2]; /* of this rank's host, and of its unit */
 
-    int *sorted;            /* if `listed`: its ranks, in the order of their processes */
-    weft_process members[]; /* all of them if `listed`, and otherwise the first */
+    /* If it is `listed`. Behind the members are its ranks, in the order of their processes. */
+    weft_process *members;
+    weft_shared_array *shared_members;
 } weft_group;
+
+static inline size_t weft_group_list_bytes(const weft_group *group)
+{
+    return group->listed ? group->size * (sizeof(weft_process) + sizeof(int)) : 0;
+}
 
 /* A new group has one reference. */
 int weft_group_of_range(weft_process first, int size, weft_group **made);
 int weft_group_of_processes(const weft_process *members, int size, weft_group **made);
 int weft_group_of_ranks(const weft_group *from, const int *ranks, int size, weft_group **made);
+
+/* The first `size` ranks of a group. This may be another reference to `from`. */
+int weft_group_of_first(weft_group *from, int size, weft_group **made);
 
 /* Set operations, whose members come in the standard's orders. */
 int weft_group_union(const weft_group *a, const weft_group *b, weft_group **made);
@@ -72,5 +85,5 @@ static inline weft_process weft_group_member(const weft_group *group, int rank)
     if (group->listed) {
         return group->members[rank];
     }
-    return (weft_process){group->members[0].job, group->members[0].rank + rank};
+    return (weft_process){group->first.job, group->first.rank + rank};
 }

@@ -2,7 +2,7 @@
  *
  * A handle is an index into one table with a generation above it, so a wrong or freed handle is
  * recognised without following a pointer. The standard ABI's predefined handles are the first
- * indices. Contexts and transfers, which peers name in packets, are handles too.
+ * indices. Transfers, which peers name in packets, are handles too.
  *
  * Objects that exist whether or not the library runs have *lasting* handles, in a second table that
  * any thread may use at any time. Its indices count down from the top, so that the two differ. */
@@ -23,7 +23,6 @@ typedef enum {
     WEFT_KIND_KEYVAL,
     WEFT_KIND_SESSION,
     WEFT_KIND_FILE,
-    WEFT_KIND_CONTEXT,
     WEFT_KIND_TRANSFER,
     WEFT_KIND_RMA_OPERATION,
     WEFT_KIND_INFO, /* from here on they are lasting */

@@ -51,7 +51,7 @@ void weft_report_departure(const weft_comm *comm, int rank, const weft_header *h
 
 void weft_report_arrival(weft_process from, const weft_header *header)
 {
-    const weft_comm *comm = weft_handle_object(header->context, WEFT_KIND_CONTEXT);
+    const weft_comm *comm = weft_comm_of_context(header->context);
     trace("hears from", comm, from, header->source, header->tag, header->size,
           header->kind != WEFT_AM_RTS);
     report(WEFT_MESSAGE_ARRIVED, comm, from, header->source, header->tag, header->size);

@@ -223,7 +223,7 @@ static void account_for(const weft_message *message, weft_event_kind event)
 
 void weft_match_add_unexpected(weft_message *message, weft_envelope envelope)
 {
-    message->comm = weft_handle_object(envelope.context, WEFT_KIND_CONTEXT);
+    message->comm = weft_comm_of_context(envelope.context);
     if (message->comm) {
         weft_comm_retain(message->comm);
         weft_list_append(&message->comm->unexpected, &message->link);

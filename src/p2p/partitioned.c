@@ -187,7 +187,7 @@ static int read_greeting(weft_partitioned *self)
     if (!sends(self)) {
         return make_pieces(self);
     }
-    self->channel->contexts[0] = self->theirs.context;
+    self->channel->peers_context = self->theirs.context;
     return MPI_SUCCESS;
 }
 
@@ -208,7 +208,8 @@ static void on_greeted(weft_task *task)
 static int open_channel(weft_partitioned *self)
 {
     const weft_comm *comm = self->persistent.comm;
-    WEFT_TRY(weft_comm_new(&self->channel));
+    static uint32_t channels;
+    WEFT_TRY(weft_comm_new(weft_seed(WEFT_SEED_CHANNEL, channels++), &self->channel));
     weft_comm *channel = self->channel;
     channel->rank = comm->rank;
     self->ours.context = channel->context;
@@ -218,7 +219,7 @@ static int open_channel(weft_partitioned *self)
     }
     WEFT_TRY(weft_group_of_range(weft_group_member(comm->peers, self->rank), 1, &channel->group));
     channel->peers = channel->group;
-    return WEFT_ALLOCATE(channel->contexts, 1);
+    return MPI_SUCCESS;
 }
 
 static int greeting_tag(const weft_partitioned *self, bool from_sender)

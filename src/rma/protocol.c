@@ -28,7 +28,7 @@ weft_window *weft_rma_receive(const weft_packet *packet)
     if (weft_am_reassemble(packet)) {
         return NULL;
     }
-    const weft_comm *comm = weft_handle_object(packet->header->context, WEFT_KIND_CONTEXT);
+    const weft_comm *comm = weft_comm_of_context(packet->header->context);
     if (weft_unlikely(weft_observed)) {
         weft_report_arrival(packet->from, packet->header);
     }

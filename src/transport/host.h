@@ -5,6 +5,7 @@
 #include "base/base.h"
 #include "base/free_list.h"
 #include "runtime/hardware.h"
+#include "transport/shm/shared_arrays.h"
 
 #include <stdatomic.h>
 
@@ -55,6 +56,7 @@ typedef struct {
     weft_locality localities[WEFT_MOST_PROCESSORS];
 
     weft_free_list window_space; /* for shared window segments, in the file past the segment */
+    weft_shared_arrays shared_arrays;
 
     _Atomic weft_host_info hosts[]; /* by rank in the job, for the ranks of other hosts */
 } weft_host_control;
@@ -86,6 +88,7 @@ void weft_host_decide_crowding(void);
 typedef enum {
     WEFT_HOST_LOCK_WINDOW_SPACE = WEFT_MOST_LOCAL_RANKS,
     WEFT_HOST_LOCK_LOCALITIES,
+    WEFT_HOST_LOCK_SHARED_ARRAYS, /* is taken before the window space's */
 } weft_host_lock_name;
 
 int weft_host_lock(weft_host_lock_name name);

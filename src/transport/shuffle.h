@@ -12,6 +12,7 @@ typedef enum {
     WEFT_SHUFFLE_CUT,      /* to send only some of the data */
     WEFT_SHUFFLE_POSTPONE, /* to leave a packet that has come, and take others first */
     WEFT_SHUFFLE_GET,      /* to get long data instead of asking for it */
+    WEFT_SHUFFLE_CONTEXT,  /* to choose a context id that the other members do not */
     WEFT_SHUFFLE_CHOICES,
 } weft_shuffle_choice;
 

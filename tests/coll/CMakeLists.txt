@@ -53,7 +53,7 @@ weft_ranks_test(operations RANKS 4 VALGRIND)
 # The simulator has its own verbs, and so needs nothing of src/p2p. Of src/transport it takes only
 # the layout of the slots.
 file(GLOB simulated CONFIGURE_DEPENDS simulator/*.c ${PROJECT_SOURCE_DIR}/src/coll/*.c)
-foreach(replaced plan replay slots slot_write slot_read kinds)
+foreach(replaced plan replay slots slot_write slot_read kinds survey)
     list(REMOVE_ITEM simulated ${PROJECT_SOURCE_DIR}/src/coll/${replaced}.c)
 endforeach()
 add_library(simulator STATIC ${simulated})

@@ -13,6 +13,11 @@ weft_ranks_test(crowd RANKS 2 SHARED_MEMORY)
 weft_ranks_program(topologies)
 weft_ranks_test(topologies RANKS 1 7)
 
+# Shuffled, the members choose different context ids, and a host's ranks share every list.
+foreach(program communicators constructors topologies)
+    weft_ranks_test(${program} RANKS 7 SHARED_MEMORY WITH WEFT_SHUFFLE=3)
+endforeach()
+
 weft_ranks_program(properties)
 target_compile_definitions(properties PRIVATE WEFT_WITH_CUDA=${WEFT_CUDA})
 target_include_directories(properties PRIVATE ${PROJECT_BINARY_DIR}/include)

@@ -6,7 +6,7 @@
 enum {
     COPIES = 300000,
     BATCH = 100,
-    MOST_BYTES_EACH = 320,
+    MOST_BYTES_EACH = 400,
 };
 
 static size_t bytes_in_use(void)

@@ -334,6 +334,10 @@ static void wrong_arguments_are_named(void)
     EXPECT_ERROR(MPI_Cart_create(WORLD, 2, huge, zeros, 0, &comm), MPI_ERR_ARG, "more places");
     EXPECT_ERROR(MPI_Cart_create(WORLD, 2, zeros, zeros, 0, &comm), MPI_ERR_DIMS, "dims[0] is 0");
     EXPECT_ERROR(MPI_Cart_create(WORLD, -1, zeros, zeros, 0, &comm), MPI_ERR_DIMS, "ndims is -1");
+    if (size > 1) {
+        EXPECT_ERROR(MPI_Cart_create(WORLD, 1, (int[]){rank == 1 ? 1 : size}, zeros, 0, &comm),
+                     MPI_ERR_NOT_SAME, "communicators of 1 to");
+    }
     EXPECT_ERROR(MPI_Cartdim_get(WORLD, found), MPI_ERR_TOPOLOGY, "has no topology");
     EXPECT_ERROR(MPI_Graph_create(WORLD, 1, (int[]){1}, huge, 0, &comm), MPI_ERR_RANK, "edges[0]");
     EXPECT_ERROR(MPI_Graph_map(WORLD, 1, (int[]){-1}, zeros, found), MPI_ERR_ARG, "indx[0]");

@@ -227,6 +227,7 @@ static int fill_in(const weft_handshake *handshake, weft_comm *newcomm)
 int weft_shake_hands(const weft_handshake *handshake, weft_comm **made)
 {
     weft_comm *newcomm;
-    WEFT_TRY(weft_construct_begin(handshake->comm, true, &newcomm));
+    const uint64_t seed = weft_construct_seed(handshake->comm);
+    WEFT_TRY(weft_construct_begin(handshake->comm, seed, true, &newcomm));
     return weft_construct_finish(newcomm, fill_in(handshake, newcomm), made);
 }

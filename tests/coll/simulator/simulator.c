@@ -68,6 +68,12 @@ void report(fault f, int rank)
     }
 }
 
+static int host_of_rank(const void *unused, int rank)
+{
+    (void)unused;
+    return world.host_of[rank];
+}
+
 outcome simulate(const trial *t)
 {
     weft_lock(); /* A user's operation lets go of it. */
@@ -75,20 +81,21 @@ outcome simulate(const trial *t)
     world = (machine){.trial = t, .host_of = allocate(t->ranks, sizeof(int))};
     place_ranks();
     bind_ranks();
-    weft_host_map *map = NULL;
-    if (!t->ignore_hosts && weft_host_map_new(world.host_of, t->ranks, &map) != MPI_SUCCESS) {
+    void *storage = allocate(1, weft_host_map_bytes(t->ranks));
+    if (weft_host_map_fill(storage, t->ranks, host_of_rank, NULL) != MPI_SUCCESS) {
         fputs("There is no memory for the map of hosts.\n", stderr);
         exit(EXIT_FAILURE);
     }
+    const weft_host_map map = weft_host_map_in(storage);
 
-    start_programs(map);
+    start_programs(t->ignore_hosts || map.hosts.count == 1 ? NULL : &map);
     prepare_data();
     play_programs();
     if (!t->without_data) {
         check_results();
     }
     stop_programs();
-    free(map);
+    free(storage);
     free(world.blocks);
     free(world.bounds);
     free(world.seats);
