@@ -23,9 +23,9 @@ WEFT_COLD static void fail_and_quit(weft_plan *plan, int error)
 }
 
 /* Where this rank's part of a slot is, or NULL if the slot was not written for it. */
-static inline const char *part_in(const weft_slot *slot, int writer, uint32_t place, size_t *bytes)
+static inline const char *part_in(const weft_slot *slot, uint32_t place, size_t *bytes)
 {
-    const char *data = weft_slot_data(slot, writer);
+    const char *data = weft_slot_data(slot);
     place = slot->parts == 1 ? 0 : place < slot->parts ? place : place % slot->parts;
     if (slot->part_bytes != WEFT_UNEQUAL_PARTS) {
         *bytes = slot->part_bytes;
@@ -60,7 +60,7 @@ static inline void take_from_slot(weft_plan *plan, weft_part *part, const weft_s
                                   int index)
 {
     size_t bytes;
-    const char *data = part_in(slot, part->local_rank, plan->polled.place, &bytes);
+    const char *data = part_in(slot, plan->polled.place, &bytes);
     if (weft_unlikely(slot->total != plan->polled.phase.total)) {
         fail_and_quit(plan,
                       weft_fail_internal_length(part->peer, slot->total ? slot->total : bytes,

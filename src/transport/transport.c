@@ -50,7 +50,7 @@ int weft_transport_start(weft_ownership ownership)
     weft_ucx_start(ownership);
     WEFT_TRY(self.networked ? weft_ucx_open() : MPI_SUCCESS);
     WEFT_TRY(weft_host_attach(weft_shm_bytes()));
-    return weft_shm_start(weft_host.area);
+    return weft_shm_start();
 }
 
 bool weft_transport_is_networked(void)

@@ -163,6 +163,50 @@ static void report_footprint(void)
     }
 }
 
+/* What one MPI_Alltoallv of four bytes adds to a rank's memory. The barriers keep ranks that are
+ * still in it, or already past it, from changing the others' shares of a page. */
+static void report_alltoallv(bool in_place)
+{
+    int *counts = allocate(size * sizeof *counts);
+    int *places = allocate(size * sizeof *places);
+    int *out = allocate(size * sizeof *out);
+    int *in = allocate(size * sizeof *in);
+    for (int peer = 0; peer < size; peer++) {
+        counts[peer] = 1;
+        places[peer] = peer;
+        in[peer] = out[peer] = rank * size + peer;
+    }
+    MPI_Barrier(WORLD);
+    const long before[] = {share_of("Pss:"), status_of("VmPTE:")};
+    MPI_Barrier(WORLD);
+    MPI_Alltoallv(in_place ? MPI_IN_PLACE : out, counts, places, MPI_INT, in, counts, places,
+                  MPI_INT, WORLD);
+    MPI_Barrier(WORLD);
+    long added[] = {share_of("Pss:") - before[0], status_of("VmPTE:") - before[1]};
+    MPI_Barrier(WORLD);
+    for (int peer = 0; peer < size; peer++) {
+        EXPECT_EQUAL(in[peer], peer * size + rank);
+    }
+    long most = added[0] + added[1];
+    MPI_Allreduce(MPI_IN_PLACE, added, 2, MPI_LONG, MPI_SUM, WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPI_LONG, MPI_MAX, WORLD);
+    if (rank == 0) {
+        printf("on average %ld KiB of pages and %ld KiB of page tables, and at most %ld KiB\n",
+               added[0] / size, added[1] / size, most);
+    }
+}
+
+static void alltoallv_in_slots(void)
+{
+    report_alltoallv(false);
+}
+
+/* In place, every pair of ranks exchanges messages. */
+static void alltoallv_in_messages(void)
+{
+    report_alltoallv(true);
+}
+
 void run_cases(void)
 {
     RUN(long_messages);
@@ -173,4 +217,6 @@ void run_cases(void)
     RUN(command);
     RUN(spawn_and_stay);
     RUN(report_footprint);
+    RUN(alltoallv_in_slots);
+    RUN(alltoallv_in_messages);
 }

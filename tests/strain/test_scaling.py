@@ -48,6 +48,18 @@ class Scaling(unittest.TestCase):
         self.assertIn(shared, range(1, SHARED_KIB_A_RANK))
         self.assertEqual(descriptors, usual_descriptors)
 
+    def test_an_alltoallv_costs_a_rank_little_for_each_peer(self) -> None:
+        """The limits are for the page tables on average, and for all that any rank adds."""
+        ranks = quick_or_long(80, 500)
+        for case in ("alltoallv_in_slots", "alltoallv_in_messages"):
+            with self.subTest(case):
+                done = mpirun("-n", ranks, FOLDER / "neighbours", case, timeout=600)
+                self.assertEqual(done.returncode, 0, done.stderr)
+                print(f"{case} among {ranks} ranks: {done.stdout}", end="")
+                _, tables, most = map(int, re.findall(r"-?\d+", done.stdout))
+                self.assertLess(tables, quick_or_long(120, 400))
+                self.assertLess(most, quick_or_long(800, 2560))
+
 
 if __name__ == "__main__":
     unittest.main()

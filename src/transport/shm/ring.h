@@ -36,10 +36,14 @@ typedef struct {
     uint64_t dirty_until; /* before here, a line may hold an earlier lap's payload */
 } weft_ring;
 
+enum {
+    WEFT_RING_PAYLOADS = 4 /* of the longest, whose sum is a ring's size */
+};
+
 /* The most payload that a record may carry in a ring of this size, and the room that it needs. */
 static inline size_t weft_ring_most_payload(size_t size)
 {
-    return size / 8;
+    return size / WEFT_RING_PAYLOADS;
 }
 
 static inline size_t weft_ring_footprint(size_t size)

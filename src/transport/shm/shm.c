@@ -1,4 +1,7 @@
-/* Lays out the ranks' shares of the host's segment. */
+/* Lays out the host's segment.
+ *
+ * A process pays a page of page tables for each 2 MiB of the segment in which it touches anything.
+ * So things of one kind lie together, and not all the things of one rank. */
 #include "transport/shm/shm.h"
 
 #include "base/error.h"
@@ -9,91 +12,132 @@
 #include <stdlib.h>
 
 enum {
-    RINGS_BUDGET = 2 * 1024 * 1024,
     LARGEST_RING = 64 * 1024,
-};
-_Static_assert(RINGS_BUDGET / WEFT_MOST_LOCAL_RANKS / 8 >= WEFT_SHORT_PACKET, "the smallest ring");
+    SMALLEST_RING = 1024,
+    RINGS_BUDGET = 2 * 1024 * 1024, /* for the rings to one rank */
 
-/* Where the parts of one rank's share begin. The doorbell is first. */
+    /* Among more ranks, rings are shorter than a page, so that one short message from each rank
+     * costs all of the budget. They have half of it. */
+    MOST_WITH_WHOLE_BUDGET = 256,
+
+    PAGE_TABLE_SPAN = 2 * 1024 * 1024,
+    PAGES_BYTES = WEFT_POOL_PAGES * WEFT_POOL_PAGE + WEFT_BOUNCE_BUFFERS * WEFT_BOUNCE_BUFFER,
+};
+_Static_assert(SMALLEST_RING / WEFT_RING_PAYLOADS >= WEFT_SHORT_PACKET, "a short packet must fit");
+
+/* One item for each writer and reader. The writers are cut into bands, and a band has the items of
+ * one reader after another. So a rank's items as a writer are all in one band, and as a reader it
+ * has one run in each band. Among n ranks, either takes about n / band page tables. The runs are
+ * the reader's because the kernel maps the neighbours of a page that is read. */
 typedef struct {
+    size_t start;
+    size_t item_bytes;
+    size_t band; /* writers, except that the last band may have fewer */
+} pair_table;
+
+/* Where the parts begin. The doorbells are first: the ranks', and then the heartbeat's. */
+typedef struct {
+    size_t ranks;
     size_t ring_size;
-    size_t controls;
-    size_t copies;
-    size_t rings;
+    pair_table controls;
+    pair_table copies;
+    pair_table rings;
     size_t pages;
+    size_t slots;
+    size_t ipc;
     size_t size;
-    char *first; /* the share of local rank 0 */
-} share;
+} layout;
 
 weft_shm_state weft_shm = {.socket = -1};
 
-static share lay_out(size_t ranks)
+/* Adds a part at the end, and returns where it begins. */
+static size_t add_part(layout *l, size_t bytes)
 {
-    share s = {.ring_size = LARGEST_RING, .controls = sizeof(weft_doorbell)};
-    while (s.ring_size * ranks > RINGS_BUDGET) {
-        s.ring_size /= 2;
+    const size_t start = l->size;
+    l->size += weft_round_up(bytes, WEFT_POOL_PAGE);
+    return start;
+}
+
+static pair_table add_pair_table(layout *l, size_t item_bytes)
+{
+    size_t band = 1;
+    while (band * band * item_bytes < PAGE_TABLE_SPAN) {
+        band++;
     }
-    s.copies = s.controls + ranks * sizeof(weft_ring_control);
-    s.rings = weft_round_up(s.copies + ranks * sizeof(weft_copy_control), WEFT_POOL_PAGE);
-    s.pages = weft_round_up(s.rings + ranks * weft_ring_footprint(s.ring_size), WEFT_POOL_PAGE);
-    s.size = s.pages + WEFT_POOL_PAGES * WEFT_POOL_PAGE + WEFT_BOUNCE_BUFFERS * WEFT_BOUNCE_BUFFER;
-    return s;
+    return (pair_table){add_part(l, l->ranks * l->ranks * item_bytes), item_bytes, band};
 }
 
-static char *share_of(const share *s, int rank)
+static layout lay_out(void)
 {
-    return s->first + rank * s->size;
+    layout l = {.ranks = weft_here.local_size, .ring_size = LARGEST_RING};
+    const size_t budget = l.ranks <= MOST_WITH_WHOLE_BUDGET ? RINGS_BUDGET : RINGS_BUDGET / 2;
+    while (l.ring_size > SMALLEST_RING && l.ring_size * l.ranks > budget) {
+        l.ring_size /= 2;
+    }
+    add_part(&l, (l.ranks + 1) * sizeof(weft_doorbell));
+    l.controls = add_pair_table(&l, sizeof(weft_ring_control));
+    l.copies = add_pair_table(&l, sizeof(weft_copy_control));
+    l.rings = add_pair_table(&l, weft_ring_footprint(l.ring_size));
+    l.pages = add_part(&l, l.ranks * PAGES_BYTES);
+    l.slots = add_part(&l, weft_slots_bytes());
+    l.ipc = add_part(&l, weft_ipc_bytes());
+    return l;
 }
 
-static weft_ring ring_between(const share *s, int writer, int reader)
+static void *item_between(const layout *l, const pair_table *table, size_t writer, size_t reader)
 {
-    char *base = share_of(s, reader);
+    const size_t first = writer - writer % table->band;
+    const size_t writers = weft_min(table->band, l->ranks - first);
+    const size_t index = first * l->ranks + reader * writers + (writer - first);
+    return (char *)weft_host.area + table->start + index * table->item_bytes;
+}
+
+static weft_ring ring_between(const layout *l, size_t writer, size_t reader)
+{
     return (weft_ring){
-        .records = base + s->rings + writer * weft_ring_footprint(s->ring_size),
-        .control = (weft_ring_control *)(base + s->controls) + writer,
-        .size = s->ring_size,
+        .records = item_between(l, &l->rings, writer, reader),
+        .control = item_between(l, &l->controls, writer, reader),
+        .size = l->ring_size,
     };
 }
 
-static weft_copy_control *control_between(const share *s, int sender, int receiver)
+static weft_doorbell *doorbell_of(size_t rank)
 {
-    return (weft_copy_control *)(share_of(s, receiver) + s->copies) + sender;
+    return (weft_doorbell *)weft_host.area + rank;
 }
 
 size_t weft_shm_bytes(void)
 {
-    return weft_here.local_size * lay_out(weft_here.local_size).size + weft_slots_bytes() +
-           weft_round_up(weft_ipc_bytes(), WEFT_POOL_PAGE) + sizeof(weft_doorbell);
+    return lay_out().size;
 }
 
 weft_doorbell *weft_shm_heartbeat_doorbell(void)
 {
-    return (weft_doorbell *)((char *)weft_host.area + weft_shm_bytes()) - 1;
+    return doorbell_of(weft_here.local_size);
 }
 
-int weft_shm_start(void *area)
+int weft_shm_start(void)
 {
-    const int ranks = weft_here.local_size;
-    share s = lay_out(ranks);
-    s.first = area;
+    const layout l = lay_out();
+    const size_t own = weft_here.local_rank;
+    char *area = weft_host.area;
     weft_shm = (weft_shm_state){.socket = -1};
-    WEFT_TRY(WEFT_ALLOCATE(weft_shm.channels, ranks));
-    for (int rank = 0; rank < ranks; rank++) {
+    WEFT_TRY(WEFT_ALLOCATE(weft_shm.channels, l.ranks));
+    for (size_t rank = 0; rank < l.ranks; rank++) {
         weft_shm.channels[rank] = (weft_channel){
-            .in = ring_between(&s, rank, weft_here.local_rank),
-            .out = ring_between(&s, weft_here.local_rank, rank),
+            .in = ring_between(&l, rank, own),
+            .out = ring_between(&l, own, rank),
             .process = {WEFT_OWN_JOB, weft_here.local_members[rank]},
-            .doorbell = (weft_doorbell *)share_of(&s, rank),
-            .pages = share_of(&s, rank) + s.pages,
-            .get_in = control_between(&s, rank, weft_here.local_rank),
-            .get_out = control_between(&s, weft_here.local_rank, rank),
+            .doorbell = doorbell_of(rank),
+            .pages = area + l.pages + rank * PAGES_BYTES,
+            .get_in = item_between(&l, &l.copies, rank, own),
+            .get_out = item_between(&l, &l.copies, own, rank),
         };
     }
-    weft_slots_start(share_of(&s, ranks));
-    weft_ipc_start(share_of(&s, ranks) + weft_slots_bytes());
-    weft_doorbell *own = (weft_doorbell *)share_of(&s, weft_here.local_rank);
-    weft_shm_identify(&own->identity);
-    return weft_shm_wakeup_open(own);
+    weft_slots_start(area + l.slots);
+    weft_ipc_start(area + l.ipc);
+    weft_shm_identify(&doorbell_of(own)->identity);
+    return weft_shm_wakeup_open(doorbell_of(own));
 }
 
 void weft_shm_stop(void)

@@ -1,7 +1,7 @@
 /* The shared-memory transport.
  *
- * Each rank owns a fixed share of the host's segment: a doorbell, a ring from every local rank, and
- * pages for long payloads. The more ranks there are, the smaller the rings.
+ * Each rank owns a fixed amount of the host's segment: a doorbell, a ring from every local rank,
+ * and pages for long payloads. The more ranks there are, the smaller the rings.
  *
  * Most of the pages are a *pool*, which only their owner writes. The rest are *bounce buffers*,
  * which pass back and forth between two ranks: whoever has read one fills it next, while it is in
@@ -150,7 +150,7 @@ extern weft_shm_state weft_shm;
 
 /* The host's ranks need this much of its segment, which starts as zeros. */
 size_t weft_shm_bytes(void);
-int weft_shm_start(void *area);
+int weft_shm_start(void);
 void weft_shm_stop(void);
 
 /* The doorbell of the host's heartbeat thread, which is only for waking it. */

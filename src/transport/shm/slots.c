@@ -11,6 +11,9 @@ enum {
     SHORTEST_LAP = 64 * 1024,
 };
 
+_Static_assert(WEFT_SLOT_POOL + WEFT_SHORT_SLOT_POOL <= UINT32_MAX / WEFT_MOST_LOCAL_RANKS,
+               "an offset has 32 bits");
+
 weft_slots_state weft_slots;
 
 /* Where the parts of the area begin. First are the count of quits and the sleepers. */
@@ -26,7 +29,7 @@ static layout lay_out(size_t ranks)
     layout l = {.flags = weft_round_up(sizeof(atomic_uint) + ranks, PAIR_OF_LINES)};
     l.quits = l.flags + ranks * WEFT_SLOTS * sizeof(weft_slot);
     l.pools = weft_round_up(l.quits + ranks * WEFT_QUITS_KEPT * sizeof(uint64_t), WEFT_POOL_PAGE);
-    l.size = l.pools + ranks * WEFT_SLOT_POOL;
+    l.size = l.pools + ranks * (WEFT_SLOT_POOL + WEFT_SHORT_SLOT_POOL);
     return l;
 }
 
@@ -80,12 +83,11 @@ static void find_released(void)
     }
 }
 
-/* Finds the free range that begins at `start`, and returns whether it has room. If a slot is in the
- * way, `*beyond` is where that ends. */
-static bool has_room_at(size_t start, size_t bytes, size_t *beyond)
+/* Finds the free range that begins at `start`, and returns whether it has room before `limit`. If a
+ * slot is in the way, `*beyond` is where that ends. */
+static bool has_room_at(size_t start, size_t limit, size_t bytes, size_t *beyond)
 {
-    size_t limit = WEFT_SLOT_POOL;
-    *beyond = WEFT_SLOT_POOL;
+    *beyond = limit;
     for (weft_slot_set left = weft_slots.busy; left; left &= left - 1) {
         const int index = __builtin_ctzll(left);
         if (weft_slots.ranges[index].end > start && weft_slots.ranges[index].start < limit) {
@@ -101,18 +103,30 @@ static bool has_room_at(size_t start, size_t bytes, size_t *beyond)
     return true;
 }
 
-/* Begins a lap, at the first range that has room. Returns the slots that are in the way. */
+/* Begins a lap at the first range that has room, if the pool at `start` has one. */
+static bool begin_lap(size_t start, size_t pool_bytes, size_t bytes, size_t lap)
+{
+    for (const size_t end = start + pool_bytes; start < end;) {
+        if (has_room_at(start, end, bytes, &start)) {
+            weft_slots.limit =
+                weft_min(weft_slots.limit, weft_slots.next + weft_round_up(lap, PAIR_OF_LINES));
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns the slots that are in the way of a new lap. */
 static weft_slot_set find_room(size_t bytes)
 {
     find_released();
-    for (size_t start = 0; start < WEFT_SLOT_POOL;) {
-        if (has_room_at(start, bytes, &start)) {
-            const size_t lap =
-                weft_max(weft_host.crowded ? bytes : SLOTS_A_LAP * bytes, SHORTEST_LAP);
-            weft_slots.limit =
-                weft_min(weft_slots.limit, weft_slots.next + weft_round_up(lap, PAIR_OF_LINES));
-            return 0;
-        }
+    const size_t own = weft_slots.own_rank;
+    const size_t short_pool = weft_slots.ranks * WEFT_SLOT_POOL + own * WEFT_SHORT_SLOT_POOL;
+    const size_t lap = weft_max(weft_host.crowded ? bytes : SLOTS_A_LAP * bytes, SHORTEST_LAP);
+    if ((bytes <= WEFT_SHORT_SLOT_POOL / SLOTS_A_LAP &&
+         begin_lap(short_pool, WEFT_SHORT_SLOT_POOL, bytes, lap)) ||
+        begin_lap(own * WEFT_SLOT_POOL, WEFT_SLOT_POOL, bytes, lap)) {
+        return 0;
     }
     weft_slot_set holders = 0;
     for (int index = 0; index < WEFT_SLOTS; index++) {
@@ -151,7 +165,7 @@ char *weft_slot_open(int index, size_t bytes, uint64_t key)
     weft_slots.next += weft_round_up(bytes, PAIR_OF_LINES);
     weft_slots.ranges[index].start = (uint32_t)start;
     weft_slots.ranges[index].end = (uint32_t)weft_slots.next;
-    return weft_slots.pools + weft_slots.own_rank * WEFT_SLOT_POOL + start;
+    return weft_slots.pools + start;
 }
 
 void weft_slot_wake_sleeper(int rank)

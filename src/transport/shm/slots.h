@@ -1,9 +1,11 @@
 /* Slots: data that one rank writes once, and that any ranks of its host read where it lies.
  *
  * Each rank has WEFT_SLOTS flags, which only it writes, and a pool for data that does not fit
- * beside a flag. Writer and readers work out for themselves which flag a slot has, and the *stamp*
- * that publishes it. A reader *releases* a slot by flipping the slot's bit in a word that only it
- * writes. The writer looks at those words only when it needs a flag or some of the pool again.
+ * beside a flag. Short data is tried first in a second, short pool. Those of all ranks lie
+ * together, so that whoever reads from every rank needs few page tables. Writer and readers work
+ * out for themselves which flag a slot has, and the *stamp* that publishes it. A reader *releases*
+ * a slot by flipping the slot's bit in a word that only it writes. The writer looks at those words
+ * only when it needs a flag or some of the pool again.
  *
  * Ranks are local ranks here. tests/races has a model. */
 #pragma once
@@ -14,9 +16,10 @@ enum {
     WEFT_SLOTS = 64,
     WEFT_QUITS_KEPT = 16,
     WEFT_SLOT_POOL = 1024 * 1024,
+    WEFT_SHORT_SLOT_POOL = 256 * 1024,
     WEFT_LONGEST_SLOT = WEFT_SLOT_POOL / 2,
-    WEFT_BESIDE_FLAG = WEFT_SLOT_POOL,   /* in place of an offset in the pool */
-    WEFT_UNEQUAL_PARTS = WEFT_SLOT_POOL, /* in place of their length */
+    WEFT_BESIDE_FLAG = 1,                /* in place of an offset in the pools, which is aligned */
+    WEFT_UNEQUAL_PARTS = WEFT_SLOT_POOL, /* in place of the length of the parts */
     WEFT_NO_READER = 1 << 30, /* in their table, with the end of a part that is for nobody */
 };
 
@@ -27,7 +30,7 @@ typedef uint64_t weft_slot_set;
 typedef struct {
     _Alignas(2 * WEFT_CACHE_LINE) _Atomic uint64_t stamp;
     uint64_t total; /* the length of the collective's data, which the readers compare with theirs */
-    uint32_t offset; /* of the data */
+    uint32_t offset; /* of the data, from the start of all pools */
     uint32_t parts;
     uint32_t part_bytes; /* of each. If they are unequal, the data begins with a table of bounds. */
     _Alignas(32) char data[96];
@@ -43,15 +46,15 @@ typedef struct {
     unsigned own_quits;
     atomic_bool
         *sleepers; /* by rank: it may be asleep in a wait for a slot. Only a waker clears it. */
-    char *pools;
+    char *pools;   /* every rank's long one, and then every rank's short one */
 
     weft_slot_set busy; /* may still be being read */
-    size_t next;        /* the pool is free from here */
+    size_t next;        /* one of its pools is free from this offset */
     size_t limit;       /* to here */
     struct {
         uint32_t start;
         uint32_t end;
-    } ranges[WEFT_SLOTS];      /* in the pool */
+    } ranges[WEFT_SLOTS];      /* in its pools */
     uint64_t keys[WEFT_SLOTS]; /* of the calls that they were written for */
 } weft_slots_state;
 
@@ -71,11 +74,9 @@ static inline weft_slot *weft_slot_of(size_t rank, int index)
     return &weft_slots.flags[index * weft_slots.ranks + rank];
 }
 
-static inline const char *weft_slot_data(const weft_slot *slot, size_t writer)
+static inline const char *weft_slot_data(const weft_slot *slot)
 {
-    return slot->offset == WEFT_BESIDE_FLAG
-               ? slot->data
-               : weft_slots.pools + writer * WEFT_SLOT_POOL + slot->offset;
+    return slot->offset == WEFT_BESIDE_FLAG ? slot->data : weft_slots.pools + slot->offset;
 }
 
 /* The writer asks what is in the way of a slot of up to WEFT_LONGEST_SLOT bytes. If nothing is, it
