@@ -18,6 +18,11 @@ int weft_comm_of_first(weft_comm *old, int ranks, weft_comm **made);
 /* A color of MPI_UNDEFINED leaves this rank out. */
 int weft_comm_split(weft_comm *old, int64_t color, int key, weft_comm **made);
 
+/* The same, where a rank says whether its color `is_local`: no rank of another host has it. If all
+ * say so, each host gathers only its own ranks' colors. */
+int weft_comm_split_locally(weft_comm *old, int64_t color, bool is_local, int key,
+                            weft_comm **made);
+
 /* `type` is an MPI_COMM_TYPE_. An unguided split says in `info`, if there is one, what it chose. */
 int weft_comm_split_type(weft_comm *old, int type, int key, weft_info *info, weft_comm **made);
 

@@ -32,6 +32,20 @@ int weft_gather_from_all(weft_comm *comm, const void *mine, size_t bytes, void *
     return weft_plan_finish(&plan);
 }
 
+int weft_gather_from_host(weft_comm *comm, const void *mine, size_t bytes, void **all, int *count)
+{
+    *all = NULL;
+    weft_plan plan;
+    WEFT_TRY(weft_plan_begin(&plan, comm));
+    if (plan.map) {
+        weft_plan_narrow(&plan, weft_team_within(&plan.map->hosts, plan.rank));
+    }
+    *count = plan.size;
+    *all = weft_insist_on_memory(plan.size * bytes);
+    weft_allgather(&plan, weft_bytes(mine, bytes), weft_bytes(*all, plan.size * bytes));
+    return weft_plan_finish(&plan);
+}
+
 /* A swap's control message is a byte for its key's purpose, the key's tag with its terminator, and
  * then the data. */
 static size_t length_of_key(weft_swap_key key)

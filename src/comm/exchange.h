@@ -7,6 +7,9 @@
  * caller frees it, even after an error. */
 int weft_gather_from_all(weft_comm *comm, const void *mine, size_t bytes, void **all);
 
+/* As weft_gather_from_all, from the `count` ranks of an intracommunicator that are on this host. */
+int weft_gather_from_host(weft_comm *comm, const void *mine, size_t bytes, void **all, int *count);
+
 /* Tells apart the calls that threads make at once on one communicator. It holds the whole of the
  * program's tag, which may be a string and would not fit into a message's. */
 typedef struct {

@@ -2,6 +2,7 @@
 #include "comm/create.h"
 
 #include "base/error.h"
+#include "coll/coll.h"
 #include "comm/construct.h"
 #include "comm/exchange.h"
 #include "runtime/runtime.h"
@@ -56,36 +57,60 @@ static int admit(weft_group *from, const candidate *chosen, int count, weft_comm
     return error;
 }
 
-static int admit_color(const weft_comm *old, candidate *all, int64_t color, weft_comm *comm)
+/* `all` has so many of the own group, and then any remote group. */
+static int admit_color(const weft_comm *old, candidate *all, int own, int64_t color,
+                       weft_comm *comm)
 {
     if (old->local) {
-        candidate *remote = all + old->size;
+        candidate *remote = all + own;
         const int count = select_color(remote, old->peers->size, color);
         if (count == 0) {
             return MPI_SUCCESS;
         }
         WEFT_TRY(admit(old->peers, remote, count, comm, &comm->peers));
     }
-    const int count = select_color(all, old->size, color);
+    const int count = select_color(all, own, color);
     if (count == 0) {
         return MPI_SUCCESS;
     }
     return admit(old->group, all, count, comm->local ? comm->local : comm, &comm->group);
 }
 
-int weft_comm_split(weft_comm *old, int64_t color, int key, weft_comm **made)
+static int split(weft_comm *old, int64_t color, int key, bool within_hosts, weft_comm **made)
 {
     weft_comm *comm;
     WEFT_TRY(weft_construct_begin(old, weft_construct_seed(old), old->local != NULL, &comm));
     const weft_comm *own = comm->local ? comm->local : comm;
     const candidate mine = {color, key, old->rank, comm->context, own->context};
     void *all;
-    int error = weft_gather_from_all(old, &mine, sizeof mine, &all);
+    int count = old->size;
+    int error = within_hosts ? weft_gather_from_host(old, &mine, sizeof mine, &all, &count)
+                             : weft_gather_from_all(old, &mine, sizeof mine, &all);
     if (!error && color != MPI_UNDEFINED) {
-        error = admit_color(old, all, color, comm);
+        error = admit_color(old, all, count, color, comm);
     }
     free(all);
     return weft_construct_finish(comm, error, made);
+}
+
+int weft_comm_split(weft_comm *old, int64_t color, int key, weft_comm **made)
+{
+    return split(old, color, key, false, made);
+}
+
+int weft_comm_split_locally(weft_comm *old, int64_t color, bool is_local, int key, weft_comm **made)
+{
+    if (old->local) {
+        return split(old, color, key, false, made);
+    }
+    int64_t reaches_further = !is_local;
+    weft_plan plan;
+    WEFT_TRY(weft_plan_begin(&plan, old));
+    if (plan.map) {
+        weft_allreduce_numbers(&plan, MPI_MAX, &reaches_further, 1);
+    }
+    WEFT_TRY(weft_plan_finish(&plan));
+    return split(old, color, key, !reaches_further, made);
 }
 
 /* The ranks of an intracommunicator may pass disjoint groups, which their first members tell apart.

@@ -68,11 +68,12 @@ static int pset_color(const weft_comm *old, const char *name, int64_t *color)
     return MPI_SUCCESS;
 }
 
-static int resource_color(const weft_comm *old, const weft_info *info, int64_t *color)
+static int resource_color(const weft_comm *old, const weft_info *info, int64_t *color,
+                          bool *is_local)
 {
     weft_info_value name;
-    return weft_info_get(info, PSET_KEY, name) ? pset_color(old, name, color)
-                                               : guided_color(info, color);
+    *is_local = !weft_info_get(info, PSET_KEY, name);
+    return *is_local ? guided_color(info, color) : pset_color(old, name, color);
 }
 
 /* The largest kind of resource that the ranks do not all share, or -1. */
@@ -105,9 +106,10 @@ static int choose_color(weft_comm *among, weft_info *info, int64_t *color)
 }
 
 /* Splits by a color that this rank may have failed to find. It takes part all the same. */
-static int split_unless(int failure, weft_comm *old, int64_t color, int key, weft_comm **made)
+static int split_unless(int failure, weft_comm *old, int64_t color, bool is_local, int key,
+                        weft_comm **made)
 {
-    WEFT_TRY(weft_comm_split(old, failure ? MPI_UNDEFINED : color, key, made));
+    WEFT_TRY(weft_comm_split_locally(old, failure ? MPI_UNDEFINED : color, is_local, key, made));
     return failure;
 }
 
@@ -116,13 +118,13 @@ static int split_unless(int failure, weft_comm *old, int64_t color, int key, wef
 static int split_unguided(weft_comm *old, int key, weft_info *info, weft_comm **made)
 {
     weft_comm *among;
-    WEFT_TRY(weft_comm_split(old, INT64_MAX, 0, &among));
+    WEFT_TRY(weft_comm_split_locally(old, INT64_MAX, false, 0, &among));
     if (!among) {
         return MPI_SUCCESS;
     }
     int64_t color = MPI_UNDEFINED;
     const int failure = choose_color(among, info, &color);
-    const int error = split_unless(failure, among, color, key, made);
+    const int error = split_unless(failure, among, color, true, key, made);
     weft_comm_release(among);
     return error;
 }
@@ -131,6 +133,7 @@ int weft_comm_split_type(weft_comm *old, int type, int key, weft_info *info, wef
 {
     int64_t color = MPI_UNDEFINED;
     int failure = MPI_SUCCESS;
+    bool is_local = true;
     *made = NULL;
     switch (type) {
     case MPI_UNDEFINED:
@@ -142,7 +145,7 @@ int weft_comm_split_type(weft_comm *old, int type, int key, weft_info *info, wef
         failure = guided_color(info, &color);
         break;
     case MPI_COMM_TYPE_RESOURCE_GUIDED:
-        failure = resource_color(old, info, &color);
+        failure = resource_color(old, info, &color, &is_local);
         break;
     case MPI_COMM_TYPE_HW_UNGUIDED:
         return split_unguided(old, key, info, made);
@@ -152,5 +155,5 @@ int weft_comm_split_type(weft_comm *old, int type, int key, weft_info *info, wef
                             "constant, or MPI_UNDEFINED.",
                             type);
     }
-    return split_unless(failure, old, color, key, made);
+    return split_unless(failure, old, color, is_local, key, made);
 }

@@ -68,6 +68,10 @@ class Across(unittest.TestCase):
         script = f'[ "$SLURMD_NODENAME" = alpha ] || export {preload}; exec "$0"'
         self.assert_pass([*SRUN, "-n3", "sh", "-c", script], ["coll/reductions"])
 
+    def test_communicators_whose_hosts_share_every_list(self):
+        launcher = ["env", "WEFT_SHUFFLE=3", *SRUN, "-n5", "--distribution=cyclic"]
+        self.assert_pass(launcher, ["comm/constructors", "comm/topologies"])
+
     def test_files(self):
         self.assert_pass([*SRUN, "-n5", "--distribution=cyclic"], ["io/views", "io/files"])
 

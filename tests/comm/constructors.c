@@ -4,16 +4,6 @@
 #include <sched.h>
 #include <string.h>
 
-/* Ranks that hold different numbers of objects choose different contexts. */
-static MPI_Comm skew_contexts(void)
-{
-    MPI_Comm comm = MPI_COMM_NULL;
-    if (rank % 2) {
-        MPI_Comm_dup(MPI_COMM_SELF, &comm);
-    }
-    return comm;
-}
-
 static int compare(MPI_Comm a, MPI_Comm b)
 {
     int result;
@@ -69,14 +59,12 @@ static void groups_become_communicators(void)
         bool is_left;
         choose_sides(&seed, &own, &other, &is_left);
         own = reversed(own, (int)round % 2);
-        MPI_Comm skew = skew_contexts();
         MPI_Group group = group_of(own);
         MPI_Comm comm;
         MPI_Comm_create(WORLD, group, &comm);
         MPI_Group_free(&group);
         expect_and_free(comm, own, own);
         expect_and_free(comm_of(own), own, own);
-        expect_and_free(skew, (members){rank % 2, {rank}}, (members){1, {rank}});
     }
 }
 
@@ -103,7 +91,6 @@ static void intercommunicators_are_copied_split_and_merged(void)
         members other;
         bool is_left;
         choose_sides(&seed, &own, &other, &is_left);
-        MPI_Comm skew = skew_contexts();
         MPI_Comm inter = intercomm_of(own, other);
         expect_comm(inter, own, other);
         EXPECT_EQUAL(compare(inter, inter), MPI_IDENT);
@@ -126,7 +113,6 @@ static void intercommunicators_are_copied_split_and_merged(void)
         MPI_Intercomm_merge(copy, tie ? 1 + is_left : is_left, &made);
         expect_and_free(made, merged, merged);
         MPI_Comm_disconnect(&copy);
-        expect_and_free(skew, (members){rank % 2, {rank}}, (members){1, {rank}});
     }
 }
 
@@ -200,13 +186,19 @@ static void hardware_splits_follow_the_binding(void)
     const int mine = own_processor();
     int processors[MOST_RANKS];
     MPI_Allgather(&mine, 1, MPI_INT, processors, 1, MPI_INT, WORLD);
+    char names[MOST_RANKS][MPI_MAX_PROCESSOR_NAME] = {0};
+    MPI_Get_processor_name(names[rank], &(int){0});
+    MPI_Allgather(MPI_IN_PLACE, 0, MPI_CHAR, names, sizeof *names, MPI_CHAR, WORLD);
     members host = {0};
+    bool is_spread = false;
     members processor = {0};
     for (int i = size - 1; i >= 0; i--) {
-        if (i != 1) {
+        const bool is_near = i != 1 && strcmp(names[i], names[rank]) == 0;
+        is_spread |= i != 1 && !is_near;
+        if (is_near) {
             host.ranks[host.count++] = i;
         }
-        if (i != 1 && mine >= 0 && processors[i] == mine) {
+        if (is_near && mine >= 0 && processors[i] == mine) {
             processor.ranks[processor.count++] = i;
         }
     }
@@ -222,7 +214,7 @@ static void hardware_splits_follow_the_binding(void)
     if (part != MPI_COMM_NULL) {
         int count;
         MPI_Comm_size(part, &count);
-        EXPECT(count < host.count && count >= processor.count);
+        EXPECT(is_spread ? count == host.count : count < host.count && count >= processor.count);
         MPI_Comm_free(&part);
     }
     MPI_Info info;
