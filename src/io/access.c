@@ -103,7 +103,7 @@ int weft_access_begin(int how, weft_file *file, int64_t etypes, weft_buffer data
     WEFT_TRY(weft_request_new(WEFT_REQUEST_FILE, file->comm, &data, MPI_ANY_SOURCE, MPI_ANY_TAG,
                               &request));
     weft_started_access made = {.request = request};
-    weft_access access = {file, request,
+    weft_access access = {file, request, .end = WEFT_NO_END,
                           .stream = weft_stream_of(data, file->view.form, how & WEFT_WRITE)};
     access.error = refusal ? refusal : find_length(&access, how);
     weft_keep_first(&access.error, place(&access, how, etypes, &made));

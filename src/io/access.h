@@ -40,6 +40,8 @@ int weft_access_start(int how, weft_file *file, int64_t etypes, weft_buffer data
 
 /* For this folder alone. */
 
+#define WEFT_NO_END INT64_MAX
+
 /* One rank's read or write, as far as it has come. */
 typedef struct weft_access {
     weft_file *file;
@@ -47,7 +49,8 @@ typedef struct weft_access {
     weft_stream stream;
     size_t offset; /* in the view, of what is left */
     size_t left;
-    int error; /* the first */
+    int64_t end; /* of the file, if a collective read has found it, or else WEFT_NO_END */
+    int error;   /* the first */
 
     bool in_slices; /* it is nonblocking, and left to its task */
     weft_task task;

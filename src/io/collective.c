@@ -1,9 +1,13 @@
-/* A collective access, as a chain of recorded plans that the progress loop plays.
+/* A collective access, as a chain of stages, each with a recorded plan that the progress loop
+ * plays.
  *
  * Each stage decides from what the plan before it brought, so every rank goes through the same
  * ones. A file's accesses take turns, which keeps their plans in one order too.
  *
- * A representation's callbacks run only in the stages, and never among a plan's steps. */
+ *   survey -> decide -> [announce -> tally -> move] -> survey -> decide -> ...
+ *
+ * Each rank chooses for itself whether its data goes through the aggregators (two_phase.h), or
+ * through its own system calls. The last survey is the vote on errors (comm/agreement.h). */
 #include "base/error.h"
 #include "coll/coll.h"
 #include "comm/agreement.h"
@@ -12,7 +16,7 @@
 #include <stdlib.h>
 
 enum {
-    /* If every rank's runs are this long, to aggregate them would only add a copy. */
+    /* If a rank's runs are this long, to aggregate them would only add a copy. */
     LONG_RUN = 256 * 1024,
     /* One host's ranks read through one page cache, which makes the large requests for them. So
      * they aggregate only short runs, of which a sieve would read more than this many times as
@@ -21,12 +25,14 @@ enum {
     MOST_SIEVED = 2,
 };
 
-/* What the ranks take the greatest of before they begin. */
+/* What a survey takes the greatest of. */
 enum {
-    HAS_FAILED,
-    WANTS_TO_AGGREGATE,
-    MINUS_FIRST,
-    PROPOSALS
+    FAILED_RANK,
+    IS_UNFINISHED,
+    AGGREGATES,
+    NEEDS_END,
+    MINUS_REACH,
+    ANSWERS
 };
 
 typedef struct collective collective;
@@ -35,54 +41,117 @@ typedef void stage(collective *work, weft_plan *plan);
 struct collective {
     weft_access access;
     stage *next;
-    bool moves_own; /* this rank is to move its own data before the next stage */
-    int64_t proposals[PROPOSALS];
-    int64_t first; /* the position at which the next round begins */
+    bool aggregates; /* this rank's data goes through the aggregators */
+    bool moves_own;  /* this rank is to move the rest of its data before the next stage */
+    int64_t answers[ANSWERS];
+    int64_t tallies[WEFT_TALLIES];
     weft_failure failure;
 };
 
-static stage describe;
+static stage survey;
+static stage tally;
 
-static void explain(collective *work, weft_plan *plan)
+static bool is_told_to_aggregate(const weft_file *file)
 {
-    weft_failure_explain(plan, work->access.error, &work->failure);
-    work->next = NULL;
+    return file->hints.buffer_size || file->hints.nodes || file->hints.buffering;
 }
 
-static void vote(collective *work, weft_plan *plan)
+/* A read is over once it has come to the end of the file. */
+static bool is_unfinished(const weft_access *access)
 {
-    weft_failure_vote(plan, work->access.error, &work->failure);
-    work->next = explain;
+    return !access->error && access->left > 0 &&
+           weft_view_runs(&access->file->view, access->offset).start < access->end;
 }
 
-static void end_round(collective *work, weft_plan *plan)
+static int64_t limit_of(const collective *work)
 {
-    weft_two_phase_end_round(work->access.file->two_phase);
-    (work->first == WEFT_FINISHED ? vote : describe)(work, plan);
+    return -work->answers[MINUS_REACH];
 }
 
 static void move(collective *work, weft_plan *plan)
 {
-    work->first = weft_two_phase_move(plan, work->access.file->two_phase);
-    work->next = end_round;
+    const weft_file *file = work->access.file;
+    if (work->tallies[WEFT_TALLY_MISSING] != 0) {
+        tally(work, plan);
+        return;
+    }
+    work->next = survey;
+    if (work->tallies[WEFT_TALLY_FAILED]) {
+        return;
+    }
+    /* A round that stops at a limit says nothing of what lies past it. */
+    const bool exchanges = work->tallies[WEFT_TALLY_INTERLEAVED] || is_told_to_aggregate(file) ||
+                           limit_of(work) != WEFT_NO_END;
+    if (exchanges) {
+        weft_two_phase_move(file->two_phase);
+    }
+    work->moves_own = !exchanges || !work->aggregates;
 }
 
-static void describe(collective *work, weft_plan *plan)
+static void tally(collective *work, weft_plan *plan)
 {
-    weft_two_phase_describe(plan, work->access.file->two_phase, work->first);
+    weft_two_phase_tally(work->access.file->two_phase, work->tallies);
+    weft_allreduce_numbers(plan, MPI_SUM, work->tallies, WEFT_TALLIES);
     work->next = move;
 }
 
-static void choose(collective *work, weft_plan *plan)
+static void announce(collective *work, weft_plan *plan)
 {
-    const bool goes_on = !work->proposals[HAS_FAILED];
-    work->first = -work->proposals[MINUS_FIRST];
-    if (goes_on && work->proposals[WANTS_TO_AGGREGATE] && work->first != WEFT_FINISHED) {
-        describe(work, plan);
+    weft_access *access = &work->access;
+    if (!work->answers[AGGREGATES]) {
+        work->moves_own = true;
+        work->next = survey;
         return;
     }
-    work->moves_own = goes_on;
-    work->next = vote;
+    weft_two_phase_announce(access, work->aggregates && is_unfinished(access), limit_of(work));
+    tally(work, plan);
+}
+
+/* Rank 0 asks only now that every rank has come, with its earlier writes done. */
+static void find_end(collective *work, weft_plan *plan)
+{
+    weft_access *access = &work->access;
+    if (plan->rank == 0) {
+        access->error = weft_disk_size(&access->file->disk, &access->end);
+        access->end = access->error ? 0 : (int64_t)weft_min(access->end, WEFT_LAST_POSITION);
+    }
+    weft_bcast(plan, weft_bytes(&access->end, sizeof access->end), 0);
+    work->next = announce;
+}
+
+static void decide(collective *work, weft_plan *plan)
+{
+    work->failure.rank = work->answers[FAILED_RANK];
+    if (work->failure.rank >= 0 || !work->answers[IS_UNFINISHED]) {
+        weft_failure_explain(plan, work->access.error, &work->failure);
+        work->next = NULL;
+    } else {
+        (work->answers[NEEDS_END] ? find_end : announce)(work, plan);
+    }
+}
+
+/* Aggregators read only what there is. A rank that met the end by itself would have to ask a
+ * network file system whether it is the true one. */
+static bool needs_end(const collective *work)
+{
+    const weft_access *access = &work->access;
+    const weft_file *file = access->file;
+    return !access->stream.writing && access->end == WEFT_NO_END &&
+           (work->aggregates || (file->disk.incoherent && !file->atomic && file->comm->size > 1));
+}
+
+static void survey(collective *work, weft_plan *plan)
+{
+    const weft_access *access = &work->access;
+    const bool unfinished = is_unfinished(access);
+    const bool aggregates = unfinished && work->aggregates;
+    work->answers[FAILED_RANK] = access->error ? plan->rank : -1;
+    work->answers[IS_UNFINISHED] = unfinished;
+    work->answers[AGGREGATES] = aggregates;
+    work->answers[NEEDS_END] = unfinished && needs_end(work);
+    work->answers[MINUS_REACH] = -(aggregates ? weft_two_phase_reach(access) : WEFT_NO_END);
+    weft_allreduce_numbers(plan, MPI_MAX, work->answers, ANSWERS);
+    work->next = decide;
 }
 
 /* An atomic access holds one lock over all of a rank's data, so each rank moves its own. */
@@ -94,42 +163,25 @@ static bool may_aggregate(const weft_file *file)
 static bool wants_to_aggregate(const weft_access *access)
 {
     const weft_file *file = access->file;
-    const weft_view *view = &file->view;
-    if (access->left == 0 || file->hints.buffer_size || file->hints.nodes ||
-        file->hints.buffering) {
-        return access->left > 0;
+    if (is_told_to_aggregate(file)) {
+        return true;
     }
-    const size_t run = weft_min(access->left, weft_mean_run(view->tile->layout));
-    if (access->stream.writing || file->comm->group->map || file->disk.direct) {
-        return run < LONG_RUN;
+    const weft_positions positions = weft_view_span(&file->view, access->offset, access->left);
+    const size_t span = (size_t)(positions.end - positions.start);
+    const size_t run = weft_min(access->left, weft_mean_run(file->view.tile->layout));
+    if (!access->stream.writing && !weft_file_is_remote(file)) {
+        return run < LONG_CACHED_RUN && span > MOST_SIEVED * access->left;
     }
-    const weft_positions span = weft_view_span(view, access->offset, access->left);
-    return run < LONG_CACHED_RUN && (size_t)(span.end - span.start) > MOST_SIEVED * access->left;
-}
-
-static void propose(collective *work, weft_plan *plan)
-{
-    weft_access *access = &work->access;
-    int64_t first = WEFT_FINISHED;
-    if (!access->error && may_aggregate(access->file)) {
-        access->error = weft_two_phase_begin(access, &first);
-        work->proposals[WANTS_TO_AGGREGATE] = wants_to_aggregate(access);
-    }
-    work->proposals[HAS_FAILED] = access->error != MPI_SUCCESS;
-    work->proposals[MINUS_FIRST] = -first;
-    weft_allreduce_numbers(plan, MPI_MAX, work->proposals, PROPOSALS);
-    work->next = choose;
+    /* Data with no holes has no other rank's among it, though it may share a grain. */
+    const size_t grain = (size_t)weft_file_grain(file);
+    return run < (span > access->left ? weft_max(LONG_RUN, grain) : grain);
 }
 
 static void finish(collective *work)
 {
     weft_access *access = &work->access;
-    weft_file *file = access->file;
-    if (access->request->error) {
-        /* A plan that broke off may have left marks on the window. */
-        weft_two_phase_free(file->two_phase);
-        file->two_phase = NULL;
-    } else if (!access->error) {
+    const weft_file *file = access->file;
+    if (!access->request->error && !access->error) {
         access->error = weft_failure_error(&work->failure, weft_object_noun(&file->object));
     }
     weft_access_end(access);
@@ -187,7 +239,10 @@ int weft_access_collective(weft_access *access)
         weft_access_end(access);
         return weft_fail_memory(sizeof *work);
     }
-    *work = (collective){.access = *access, .next = propose};
+    weft_keep_first(&access->error, weft_two_phase_prepare(access->file));
+    *work = (collective){.access = *access, .next = survey};
+    work->aggregates =
+        may_aggregate(access->file) && is_unfinished(access) && wants_to_aggregate(access);
     weft_task *task = &work->access.task;
     task->resume = resume;
     weft_file *file = access->file;

@@ -17,6 +17,10 @@
 #define FUSE_SUPER_MAGIC 0x65735546
 #endif
 
+enum {
+    LARGEST_BLOCK = 64 * 1024 * 1024 /* that buffers are made for */
+};
+
 /* The last row stands for any other errno. */
 static const struct {
     int number;
@@ -149,20 +153,24 @@ static int bypass_cache(weft_disk *disk)
 
 int weft_disk_adopt(weft_disk *disk, int descriptor, int flags)
 {
-    struct stat about;
+    struct statx about;
     struct statfs system;
     disk->descriptor = descriptor;
-    WEFT_TRY(outcome(CALL_SYSTEM(fstat(descriptor, &about)), "open", disk->path));
-    WEFT_TRY(outcome(S_ISDIR(about.st_mode) ? -EISDIR : 0, "open", disk->path));
+    /* To ask for the size too would cost a parallel file system a call to each of its servers. */
+    WEFT_TRY(outcome(
+        CALL_SYSTEM(statx(descriptor, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &about)),
+        "open", disk->path));
+    WEFT_TRY(outcome(S_ISDIR(about.stx_mode) ? -EISDIR : 0, "open", disk->path));
+    disk->block_size = (int64_t)weft_min(weft_max(about.stx_blksize, 1), LARGEST_BLOCK);
     WEFT_TRY(
         outcome(CALL_SYSTEM(fstatfs(descriptor, &system)), "find the file system of", disk->path));
-    disk->incoherent = S_ISREG(about.st_mode) && is_incoherent(&system, disk->users);
+    disk->incoherent = S_ISREG(about.stx_mode) && is_incoherent(&system, disk->users);
     const bool writable = (flags & O_ACCMODE) != O_RDONLY;
     WEFT_TRY(writable ? check_writers(disk, &system) : MPI_SUCCESS);
     if (writable && disk->incoherent && may_have_other_clients(&system, disk->users)) {
         return bypass_cache(disk);
     }
-    revalidate_size(disk);
+    disk->stale = disk->incoherent;
     return MPI_SUCCESS;
 }
 
@@ -227,6 +235,10 @@ static int read_rest(weft_disk *disk, int64_t position, size_t bytes, void *into
 int weft_disk_read(weft_disk *disk, int64_t position, size_t bytes, void *into, size_t *done)
 {
     *done = 0;
+    if (disk->stale) {
+        revalidate_size(disk);
+        disk->stale = false; /* only now, so that no other thread reads too soon */
+    }
     WEFT_TRY(read_rest(disk, position, bytes, into, done));
     if (*done == bytes || !disk->incoherent) {
         return MPI_SUCCESS;
@@ -291,9 +303,9 @@ int weft_disk_sync(weft_disk *disk)
 
 void weft_disk_revalidate(weft_disk *disk)
 {
-    revalidate_size(disk);
-    /* The client would summary a change only by the file's times, which may be too coarse. */
+    /* The client would notice a change only by the file's times, which may be too coarse. */
     if (disk->incoherent && !disk->direct) {
+        disk->stale = true;
         (void)CALL_SYSTEM(posix_fadvise(disk->descriptor, 0, 0, POSIX_FADV_DONTNEED));
     }
 }

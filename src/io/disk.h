@@ -25,6 +25,8 @@ typedef struct {
     weft_disk_users users; /* set before it is opened */
     bool incoherent;       /* this host's cache of it may be out of date */
     bool direct;           /* each read and write goes to the server, at any alignment */
+    int64_t block_size;    /* in which the file system likes to be written */
+    atomic_bool stale;     /* the next read must first ask the server what has changed */
     atomic_bool dirty;     /* this rank has changed it since it last synchronised it */
     pthread_mutex_t turn;  /* the system's locks do not tell one rank's threads apart */
 } weft_disk;

@@ -187,7 +187,8 @@ int weft_file_take_hints(weft_file *file, weft_file_hints given, int refusal)
 size_t weft_file_window_size(const weft_file *file)
 {
     const size_t usual = file->comm->group->map ? NETWORK_WINDOW : HOST_WINDOW;
-    return file->hints.buffer_size ? weft_min(file->hints.buffer_size, WEFT_WIDEST_WINDOW) : usual;
+    return file->hints.buffer_size ? weft_min(file->hints.buffer_size, WEFT_WIDEST_WINDOW)
+                                   : weft_round_up(usual, file->block_size);
 }
 
 int weft_file_aggregators(const weft_file *file)

@@ -45,6 +45,7 @@ typedef struct weft_file {
     weft_comm *comm; /* private, for its collectives */
     int amode;
     weft_disk disk;
+    int64_t block_size;  /* the greatest that any rank's file system gives */
     char *absolute_path; /* which still names it when the working folder has changed */
     weft_view view;
     int64_t pointer; /* this rank's, in etypes */
@@ -91,6 +92,19 @@ int weft_files_finish(void);
 /* The size of a collective access's windows, and how many ranks hold one. */
 size_t weft_file_window_size(const weft_file *file);
 int weft_file_aggregators(const weft_file *file);
+
+/* Whether this rank's accesses may meet those of others at a server, and not in one page cache. */
+static inline bool weft_file_is_remote(const weft_file *file)
+{
+    return file->comm->group->map || file->disk.direct;
+}
+
+/* The bytes within which ranks' accesses hinder each other: a server locks and stores whole blocks.
+ */
+static inline int64_t weft_file_grain(const weft_file *file)
+{
+    return weft_file_is_remote(file) ? file->block_size : 1;
+}
 
 /* Both check that the file's mode allows a call. */
 int weft_file_check_direction(const weft_file *file, bool writing);

@@ -23,6 +23,7 @@ typedef struct {
     bool writing;
     char *memory;
     char *sieve; /* made when it is first needed */
+    int64_t end; /* of the file, as in the access */
     int64_t start;
     weft_cut cut;
     weft_strided entries[ENTRIES_AT_ONCE];
@@ -71,8 +72,11 @@ static int move_range(const weft_view *view, size_t offset, size_t bytes, stretc
     for (bool ended = false; !ended && *total < bytes;) {
         const weft_runs next = weft_view_runs(view, offset + *total);
         const bool may_sieve = !part->writing && next.length < SIEVE_BYTES;
-        const weft_positions window = {next.start,
-                                       next.start + (may_sieve ? SIEVE_BYTES : WEFT_WIDEST_WINDOW)};
+        if (next.start >= part->end) {
+            break;
+        }
+        const int64_t width = may_sieve ? SIEVE_BYTES : WEFT_WIDEST_WINDOW;
+        const weft_positions window = {next.start, weft_min(next.start + width, part->end)};
         part->start = next.start;
         part->cut = weft_strided_cut(view, offset + *total, bytes - *total, window, part->entries,
                                      ENTRIES_AT_ONCE);
@@ -133,6 +137,7 @@ static int move_slice(weft_access *access)
     part.disk = &file->disk;
     part.writing = access->stream.writing;
     part.sieve = NULL;
+    part.end = access->end;
     const bool pauses = access->in_slices && !locks;
     access->stream.request = pauses ? access->request : NULL;
     const int error = move_bytes(access, pauses ? SLICE_BYTES : SIZE_MAX, &part);

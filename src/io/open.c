@@ -111,18 +111,32 @@ static int open_on_every_rank(weft_file *file)
                       : amode & MPI_MODE_WRONLY ? O_WRONLY
                                                 : O_RDONLY;
     const int making = amode & MPI_MODE_EXCL ? O_CREAT | O_EXCL : O_CREAT;
-    const bool makes = amode & MPI_MODE_CREATE && file->comm->rank == 0;
-    if (amode & MPI_MODE_CREATE) {
-        WEFT_TRY(weft_file_agree(file, makes ? make(&file->disk, flags | making) : MPI_SUCCESS));
+    const bool makes = file->comm->rank == 0;
+    if (!(amode & MPI_MODE_CREATE)) {
+        return weft_disk_open(&file->disk, flags);
     }
-    int error = MPI_SUCCESS;
-    if (!makes) {
-        error = (amode & MPI_MODE_CREATE ? open_made : weft_disk_open)(&file->disk, flags);
+    WEFT_TRY(weft_file_agree(file, makes ? make(&file->disk, flags | making) : MPI_SUCCESS));
+    return makes ? MPI_SUCCESS : open_made(&file->disk, flags);
+}
+
+/* Tells every rank what only some have found. Fails on all if any has an error. */
+static int share_findings(weft_file *file, int error)
+{
+    enum {
+        HAS_FAILED,
+        BLOCK_SIZE,
+        SIZE,
+        FINDINGS
+    };
+    int64_t found[FINDINGS] = {[BLOCK_SIZE] = file->disk.block_size};
+    if (!error && file->amode & MPI_MODE_APPEND && file->comm->rank == 0) {
+        error = weft_disk_size(&file->disk, &found[SIZE]);
     }
-    if (!error && amode & MPI_MODE_APPEND) {
-        error = weft_disk_size(&file->disk, &file->pointer);
-    }
-    return weft_file_agree(file, error);
+    found[HAS_FAILED] = error != MPI_SUCCESS;
+    WEFT_TRY(weft_file_greatest(file, found, FINDINGS));
+    file->block_size = found[BLOCK_SIZE];
+    file->pointer = found[SIZE];
+    return found[HAS_FAILED] ? weft_file_agree(file, error) : MPI_SUCCESS;
 }
 
 static int complete(weft_file *file, const char *path, int refusal)
@@ -131,7 +145,7 @@ static int complete(weft_file *file, const char *path, int refusal)
     WEFT_TRY(weft_file_agree_on(file, error, "amode", file->amode));
     file->disk.users = users_of(file);
     file->shared.disk.users = file->disk.users;
-    WEFT_TRY(open_on_every_rank(file));
+    WEFT_TRY(share_findings(file, open_on_every_rank(file)));
     weft_shared_place(&file->shared, file->pointer);
     return weft_shared_open(file);
 }

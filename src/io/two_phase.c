@@ -1,345 +1,291 @@
+/* Cuts an access into pieces, and tells their aggregators. */
 #include "io/two_phase.h"
 
-#include "base/error.h"
-#include "coll/coll.h"
+#include "coll/hosts.h"
+#include "p2p/control.h"
+#include "p2p/p2p.h"
+#include "runtime/runtime.h"
 
 #include <stdlib.h>
 
 enum {
-    FAILED = -1,                    /* what a rank needs when it has an error */
-    FEWEST_ENTRIES = 256,           /* that a rank has room for, however small the window */
-    MOST_STAGED = 32 * 1024 * 1024, /* converted bytes that a rank takes into a round */
-};
+    FEWEST_ENTRIES = 256, /* that a rank has room for, however small the window */
 
-/* What one rank tells another in a round. */
-typedef struct {
-    weft_cut cut;   /* what it has in the other's window */
-    uint32_t first; /* where that begins among its entries */
-    int64_t offset; /* where that begins in its data of the round */
-    int64_t needed; /* the first position that it needs afterwards */
-} summary;
-
-struct weft_two_phase {
-    int rank;
-    int size;
-    int aggregators;
-    size_t window_size;
-    size_t entry_room;
-
-    weft_access *access;
-    int64_t end;           /* of the file for a read, and otherwise of all positions */
-    weft_buffer part;      /* this rank's data in this round */
-    weft_strided *entries; /* which describe `part` */
-    summary *told;         /* to each rank */
-    summary *heard;        /* from each rank */
-
-    /* Only an aggregator has these. */
-    int64_t start; /* the position of its window */
-    size_t low;    /* the ranks' data lies between `low` and `high` in the window */
-    size_t high;
-    char *window;
-    uint64_t *marks;             /* all clear between rounds */
-    char *packed;                /* the data of the rank that it is serving */
-    weft_strided *their_entries; /* which describe `packed` */
+    /* The windows of a round, which bound the lists of pieces. */
+    FEWEST_WINDOWS = 1024,
+    WINDOWS_AN_AGGREGATOR = 4,
 };
 
 /* Spread evenly over the ranks, taken host by host. */
-static int aggregator_of(const weft_two_phase *state, int64_t window)
+static int aggregator_of(const weft_file *file, int64_t window)
 {
-    const weft_host_map *map = state->access->file->comm->group->map;
-    const int place = (int)(window % state->aggregators * state->size / state->aggregators);
+    const weft_host_map *map = file->comm->group->map;
+    const int aggregators = weft_file_aggregators(file);
+    const int place = (int)(window % aggregators * file->comm->size / aggregators);
     return map ? map->hosts.members[place] : place;
 }
 
-static bool allocate(weft_two_phase *state)
+static int64_t end_of_round(const weft_file *file, int64_t first)
 {
-    state->entries = malloc(state->entry_room * sizeof(weft_strided));
-    state->told = calloc(state->size, sizeof(summary));
-    state->heard = calloc(state->size, sizeof(summary));
-    bool allocated = state->entries && state->told && state->heard;
-    for (int window = 0; window < state->aggregators; window++) {
-        if (aggregator_of(state, window) == state->rank) {
-            state->window = malloc(state->window_size);
-            state->marks = calloc(state->window_size / 64 + 1, sizeof(uint64_t));
-            state->packed = malloc(state->window_size);
-            state->their_entries = malloc(state->entry_room * sizeof(weft_strided));
-            return allocated && state->window && state->marks && state->packed &&
-                   state->their_entries;
-        }
-    }
-    return allocated;
+    const int64_t width = (int64_t)weft_file_window_size(file);
+    const size_t windows =
+        weft_max(FEWEST_WINDOWS, WINDOWS_AN_AGGREGATOR * (size_t)weft_file_aggregators(file));
+    return (first / width + (int64_t)windows) * width;
+}
+
+int64_t weft_two_phase_reach(const weft_access *access)
+{
+    const weft_positions span = weft_view_span(&access->file->view, access->offset, access->left);
+    const int64_t end = end_of_round(access->file, span.start);
+    return end < span.end ? end : WEFT_NO_END;
+}
+
+static int fail_for_buffers(const weft_file *file)
+{
+    return weft_fail(MPI_ERR_NO_MEM,
+                     "cannot allocate the buffers for a window of %zu bytes on \"%.256s\". Give a "
+                     "smaller cb_buffer_size.",
+                     weft_file_window_size(file), file->disk.path);
+}
+
+static void *allocate_once(void *made, size_t bytes)
+{
+    return made ? made : malloc(bytes);
+}
+
+static bool equip_role(const weft_two_phase *state, weft_io_role *role)
+{
+    role->entries = allocate_once(role->entries, state->entry_room * sizeof(weft_strided));
+    return role->entries;
+}
+
+static bool equip_aggregator(weft_two_phase *state)
+{
+    const size_t words = state->window_size / 64 + 1;
+    state->window = allocate_once(state->window, state->window_size);
+    state->packed = allocate_once(state->packed, state->window_size);
+    state->marks = state->marks ? state->marks : calloc(words, sizeof(uint64_t));
+    return equip_role(state, &state->aggregator) && state->window && state->packed && state->marks;
 }
 
 void weft_two_phase_free(weft_two_phase *state)
 {
     if (state) {
-        free(state->entries);
-        free(state->told);
-        free(state->heard);
+        free(state->client.pieces.all);
+        free(state->client.entries);
+        free(state->aggregator.pieces.all);
+        free(state->aggregator.entries);
         free(state->window);
         free(state->marks);
         free(state->packed);
-        free(state->their_entries);
         free(state);
     }
 }
 
-static int make_two_phase(weft_access *access)
+int weft_two_phase_prepare(weft_file *file)
 {
-    weft_file *file = access->file;
+    if (file->two_phase) {
+        return MPI_SUCCESS;
+    }
     const size_t window_size = weft_file_window_size(file);
-    weft_two_phase *state = malloc(sizeof *state);
-    if (state) {
-        *state = (weft_two_phase){
-            .rank = file->comm->rank,
-            .size = file->comm->size,
-            .aggregators = weft_file_aggregators(file),
-            .window_size = window_size,
-            .entry_room = weft_max(window_size / sizeof(double), FEWEST_ENTRIES),
-            .access = access,
-        };
-    }
-    if (!state || !allocate(state)) {
-        weft_two_phase_free(state);
-        return weft_fail(
-            MPI_ERR_NO_MEM,
-            "cannot allocate the buffers for a window of %zu bytes on \"%.256s\". Give "
-            "a smaller cb_buffer_size.",
-            window_size, file->disk.path);
-    }
-    file->two_phase = state;
+    WEFT_TRY(WEFT_ALLOCATE(file->two_phase, 1));
+    *file->two_phase = (weft_two_phase){
+        .window_size = window_size,
+        .entry_room = weft_max(window_size / sizeof(double), FEWEST_ENTRIES),
+        .client.task.resume = weft_client_resume,
+        .aggregator.task.resume = weft_aggregator_resume,
+    };
     return MPI_SUCCESS;
 }
 
-/* The position that this rank needs once it has moved `bytes` more. */
-static int64_t needed_after(const weft_two_phase *state, size_t bytes)
+static int append(weft_file_pieces *pieces, const void *more, size_t count)
 {
-    const weft_access *access = state->access;
-    if (bytes == access->left) {
-        return WEFT_FINISHED;
+    if (pieces->count + count > pieces->capacity) {
+        const size_t capacity = 2 * (pieces->count + count);
+        weft_file_piece *all = reallocarray(pieces->all, capacity, sizeof *all);
+        if (!all) {
+            return weft_fail_memory(capacity * sizeof *all);
+        }
+        pieces->all = all;
+        pieces->capacity = capacity;
     }
-    const int64_t position = weft_view_runs(&access->file->view, access->offset + bytes).start;
-    return position < state->end ? position : WEFT_FINISHED;
-}
-
-int weft_two_phase_begin(weft_access *access, int64_t *needed)
-{
-    weft_file *file = access->file;
-    WEFT_TRY(file->two_phase ? MPI_SUCCESS : make_two_phase(access));
-    file->two_phase->access = access;
-    file->two_phase->end = WEFT_FINISHED;
-    if (!access->stream.writing && access->left > 0) {
-        WEFT_TRY(weft_disk_size(&file->disk, &file->two_phase->end));
-    }
-    *needed = needed_after(file->two_phase, 0);
+    memcpy(pieces->all + pieces->count, more, count * sizeof(weft_file_piece));
+    pieces->count += count;
     return MPI_SUCCESS;
 }
 
-/* Describes what this rank has in the round's windows. Returns how many bytes that is. */
-static size_t cut_windows(weft_two_phase *state, int64_t first)
+static weft_cut cut_window(const weft_two_phase *state, const weft_file_piece *piece, size_t most,
+                           weft_strided *entries)
 {
     const weft_access *access = state->access;
+    const int64_t end = (int64_t)weft_min(piece->start + state->window_size, access->end);
+    return weft_strided_cut(&access->file->view, piece->offset, most,
+                            (weft_positions){piece->start, end}, entries, state->entry_room);
+}
+
+void weft_file_piece_describe(const weft_two_phase *state, const weft_file_piece *piece,
+                              weft_strided *entries)
+{
+    cut_window(state, piece, piece->cut.bytes, entries);
+}
+
+/* Lists this rank's pieces before `limit`. Where a view that overlaps itself goes back, the rest is
+ * left for the next round. */
+static int cut_pieces(weft_two_phase *state, int64_t limit)
+{
+    const weft_access *access = state->access;
+    const weft_file *file = access->file;
+    const weft_stream *stream = &access->stream;
     const int64_t width = (int64_t)state->window_size;
-    const size_t most = weft_min(access->left, access->stream.staged ? MOST_STAGED : SIZE_MAX);
-    size_t bytes = 0;
-    size_t entries = 0;
-    for (int64_t number = first / width; number < first / width + state->aggregators; number++) {
-        const weft_positions window = {number * width, weft_min((number + 1) * width, state->end)};
-        const int aggregator = aggregator_of(state, number);
-        const weft_cut cut =
-            weft_strided_cut(&access->file->view, access->offset + bytes, most - bytes, window,
-                             state->entries + entries, state->entry_room - entries);
-        state->told[aggregator] = (summary){cut, entries, (int64_t)bytes, 0};
-        state->start = aggregator == state->rank ? window.start : state->start;
-        bytes += cut.bytes;
-        entries += cut.entries;
+    const weft_positions span = weft_view_span(&file->view, access->offset, access->left);
+    limit = (int64_t)weft_min(weft_min(limit, access->end), end_of_round(file, span.start));
+    weft_file_piece piece = {.start = -1,
+                             .offset = access->offset,
+                             .client = file->comm->rank,
+                             .is_small = span.end - span.start < weft_file_grain(file)};
+    int64_t reached = 0;
+    for (size_t left = access->left; left > 0; left -= piece.cut.bytes) {
+        piece.offset += piece.cut.bytes;
+        const int64_t position = weft_view_runs(&file->view, piece.offset).start;
+        if (position >= limit) {
+            break;
+        }
+        piece.follows = piece.start == position / width * width;
+        piece.start = position / width * width;
+        piece.cut =
+            cut_window(state, &piece, weft_min(left, stream->staged ? WEFT_MOST_STAGED : left),
+                       state->client.entries);
+        if (piece.start + piece.cut.low < reached) {
+            break;
+        }
+        reached = piece.start + piece.cut.high;
+        piece.aggregator = aggregator_of(file, position / width);
+        piece.in_place = piece.aggregator == piece.client && !stream->staged &&
+                         weft_is_plain_memory(&stream->data);
+        WEFT_TRY(append(&state->client.pieces, &piece, 1));
     }
-    return bytes;
+    return MPI_SUCCESS;
 }
 
-void weft_two_phase_describe(weft_plan *plan, weft_two_phase *state, int64_t first)
+static int by_aggregator(const void *left, const void *right)
+{
+    return ((const weft_file_piece *)left)->aggregator -
+           ((const weft_file_piece *)right)->aggregator;
+}
+
+static int by_position(const void *left, const void *right)
+{
+    const weft_file_piece *one = left;
+    const weft_file_piece *other = right;
+    const int64_t ahead = (one->start + one->cut.low) - (other->start + other->cut.low);
+    return ahead ? (ahead > 0) - (ahead < 0) : one->client - other->client;
+}
+
+static void sort(weft_file_pieces *pieces, int (*compare)(const void *, const void *))
+{
+    if (pieces->count > 1) {
+        qsort(pieces->all, pieces->count, sizeof(weft_file_piece), compare);
+    }
+}
+
+static int tell_aggregator(weft_two_phase *state, const weft_file_piece *pieces, size_t count)
+{
+    if (pieces->aggregator == pieces->client) {
+        return append(&state->aggregator.pieces, pieces, count);
+    }
+    WEFT_TRY(weft_control_send(NULL, state->access->file->comm, pieces->aggregator,
+                               WEFT_TOPIC_PIECES, pieces, count * sizeof *pieces));
+    state->missing++;
+    return MPI_SUCCESS;
+}
+
+static int announce(weft_two_phase *state, int64_t limit)
+{
+    weft_file_pieces *own = &state->client.pieces;
+    WEFT_TRY(equip_role(state, &state->client) ? cut_pieces(state, limit)
+                                               : fail_for_buffers(state->access->file));
+    sort(own, by_aggregator);
+    for (size_t first = 0, end = 0; first < own->count; first = end) {
+        while (end < own->count && own->all[end].aggregator == own->all[first].aggregator) {
+            end++;
+        }
+        WEFT_TRY(tell_aggregator(state, own->all + first, end - first));
+    }
+    sort(own, by_position);
+    return MPI_SUCCESS;
+}
+
+void weft_two_phase_announce(weft_access *access, bool takes_part, int64_t limit)
+{
+    weft_two_phase *state = access->file->two_phase;
+    state->access = access;
+    state->missing = 0;
+    state->client.pieces.count = 0;
+    state->aggregator.pieces.count = 0;
+    weft_keep_first(&access->error, takes_part ? announce(state, limit) : MPI_SUCCESS);
+}
+
+/* Whether some of the sorted pieces lie among each other, or a small one shares a grain. */
+static bool interleave(const weft_file_pieces *pieces, int64_t grain)
+{
+    for (size_t i = 1; i < pieces->count; i++) {
+        const weft_file_piece *before = &pieces->all[i - 1];
+        const weft_file_piece *piece = &pieces->all[i];
+        const int64_t unit = before->is_small || piece->is_small ? grain : 1;
+        if ((before->start + before->cut.high - 1) / unit >=
+            (piece->start + piece->cut.low) / unit) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void weft_two_phase_tally(weft_two_phase *state, int64_t terms[WEFT_TALLIES])
 {
     weft_access *access = state->access;
-    const size_t bytes = cut_windows(state, first);
-    if (!access->error) {
-        weft_keep_first(&access->error, weft_stream_next(&access->stream, bytes, &state->part));
+    const weft_file *file = access->file;
+    weft_file_pieces *served = &state->aggregator.pieces;
+    weft_message *heard;
+    while ((heard = weft_control_find(file->comm, MPI_ANY_SOURCE, WEFT_TOPIC_PIECES))) {
+        weft_keep_first(&access->error,
+                        append(served, heard->data, heard->size / sizeof(weft_file_piece)));
+        weft_control_discard(heard);
+        state->missing--;
     }
-    const int64_t needed = access->error ? FAILED : needed_after(state, bytes);
-    for (int rank = 0; rank < state->size; rank++) {
-        state->told[rank].needed = needed;
+    if (served->count > 0 && !equip_aggregator(state)) {
+        weft_keep_first(&access->error, fail_for_buffers(file));
     }
-    const size_t all = state->size * sizeof(summary);
-    weft_alltoall(plan, weft_bytes(state->told, all), weft_bytes(state->heard, all));
+    sort(served, by_position);
+    terms[WEFT_TALLY_MISSING] = state->missing;
+    terms[WEFT_TALLY_FAILED] = access->error != MPI_SUCCESS;
+    terms[WEFT_TALLY_INTERLEAVED] = interleave(served, weft_file_grain(file));
 }
 
-/* What this rank has in an aggregator's window. */
-
-static weft_buffer data_for(const weft_two_phase *state, int aggregator)
+void weft_io_role_transfer(weft_io_role *role, weft_request_kind kind, weft_buffer buffer, int rank,
+                           int tag)
 {
-    const summary *told = &state->told[aggregator];
-    return weft_slice(state->part, told->offset, told->cut.bytes);
-}
-
-static weft_buffer entries_for(const weft_two_phase *state, int aggregator)
-{
-    const summary *told = &state->told[aggregator];
-    return weft_bytes(state->entries + told->first, told->cut.entries * sizeof(weft_strided));
-}
-
-/* Where an aggregator finds what a rank has in its window. Its own needs no message. */
-
-static weft_buffer data_of(const weft_two_phase *state, int rank)
-{
-    const bool in_place = rank == state->rank && weft_is_plain_memory(&state->part);
-    return in_place ? data_for(state, rank)
-                    : weft_bytes(state->packed, state->heard[rank].cut.bytes);
-}
-
-static weft_buffer entries_of(const weft_two_phase *state, int rank)
-{
-    const size_t bytes = state->heard[rank].cut.entries * sizeof(weft_strided);
-    return rank == state->rank ? entries_for(state, rank) : weft_bytes(state->their_entries, bytes);
-}
-
-/* The steps that a plan calls. */
-
-static void put_in_window(void *argument, int rank)
-{
-    const weft_two_phase *state = argument;
-    const weft_strided *entries = entries_of(state, rank).base;
-    const size_t count = state->heard[rank].cut.entries;
-    const weft_buffer data = data_of(state, rank);
-    weft_strided_scatter(entries, count, state->window, weft_dense_address(&data, 0));
-    weft_strided_mark(entries, count, state->marks);
-}
-
-static void take_from_window(void *argument, int rank)
-{
-    const weft_two_phase *state = argument;
-    const weft_buffer data = data_of(state, rank);
-    weft_strided_gather(entries_of(state, rank).base, state->heard[rank].cut.entries, state->window,
-                        weft_dense_address(&data, 0));
-}
-
-/* Writes each stretch that some rank has filled, and none of the bytes between. */
-static void write_window(void *argument, int rank)
-{
-    (void)rank;
-    const weft_two_phase *state = argument;
-    weft_access *access = state->access;
-    weft_disk_calls_begin();
-    for (size_t from = state->low; from < state->high && !access->error;) {
-        const size_t to = weft_marks_find(state->marks, from, state->high, false);
-        weft_keep_first(&access->error, weft_disk_write(&access->file->disk, state->start + from,
-                                                        to - from, state->window + from));
-        from = weft_marks_find(state->marks, to, state->high, true);
-    }
-    weft_disk_calls_end();
-    const size_t first = state->low / 64;
-    memset(state->marks + first, 0, (state->high / 64 + 1 - first) * sizeof(uint64_t));
-}
-
-static void read_window(void *argument, int rank)
-{
-    (void)rank;
-    const weft_two_phase *state = argument;
-    weft_access *access = state->access;
-    weft_disk *disk = &access->file->disk;
-    const size_t bytes = state->high - state->low;
-    size_t done;
-    weft_keep_first(&access->error, weft_disk_read(disk, state->start + state->low, bytes,
-                                                   state->window + state->low, &done));
-    if (!access->error && done < bytes) {
-        access->error = weft_fail(MPI_ERR_IO,
-                                  "\"%.256s\" shrank while it was read. Call MPI_File_sync after "
-                                  "writing, and let no other program change it.",
-                                  disk->path);
+    weft_request *request = role->request;
+    if (kind == WEFT_REQUEST_RECEIVE || !weft_send_now(request->comm, &buffer, rank, tag)) {
+        /* The other side would wait for ever for a transfer that was left out. */
+        weft_insist(weft_start_part(request, kind, request->comm, &buffer, rank, tag));
     }
 }
 
-/* One step of a round: this rank deals with aggregator `to`, and serves rank `from`. */
-
-static void write_step(weft_plan *plan, weft_two_phase *state, int to, int from)
+static void start_role(weft_io_role *role, weft_request *parent)
 {
-    const bool gives = state->told[to].cut.bytes > 0;
-    const bool serves = state->heard[from].cut.bytes > 0;
-    if (gives && to == state->rank) {
-        weft_plan_copy(plan, data_of(state, to), data_for(state, to));
-    } else if (gives) {
-        weft_plan_send(plan, entries_for(state, to), to);
-        weft_plan_send(plan, data_for(state, to), to);
-    }
-    if (serves && from != state->rank) {
-        weft_plan_recv(plan, entries_of(state, from), from);
-        weft_plan_recv(plan, data_of(state, from), from);
-    }
-    if (serves) {
-        weft_plan_wait(plan);
-        weft_plan_call(plan, put_in_window, state, from);
+    if (role->pieces.count > 0) {
+        weft_insist(weft_request_new_empty(WEFT_REQUEST_PARENT, parent->comm, &role->request));
+        weft_request_adopt(parent, role->request);
+        role->first = 0;
+        role->end = 0;
+        weft_request_schedule(role->request, &role->task);
     }
 }
 
-static void read_step(weft_plan *plan, weft_two_phase *state, int to, int from)
+void weft_two_phase_move(weft_two_phase *state)
 {
-    const bool asks = state->told[to].cut.bytes > 0;
-    const bool serves = state->heard[from].cut.bytes > 0;
-    if (asks && to == state->rank) {
-        weft_plan_call(plan, take_from_window, state, to);
-        weft_plan_copy(plan, data_for(state, to), data_of(state, to));
-        return;
-    }
-    if (asks) {
-        weft_plan_send(plan, entries_for(state, to), to);
-    }
-    if (serves) {
-        weft_plan_recv(plan, entries_of(state, from), from);
-        weft_plan_wait(plan);
-        weft_plan_call(plan, take_from_window, state, from);
-        weft_plan_send(plan, data_of(state, from), from);
-    }
-    if (asks) {
-        weft_plan_recv(plan, data_for(state, to), to);
-    }
-}
-
-/* Finds the part of its window that an aggregator needs. Returns the least that any rank needs. */
-static int64_t read_summaries(weft_two_phase *state)
-{
-    int64_t needed = WEFT_FINISHED;
-    state->low = state->window_size;
-    state->high = 0;
-    for (const summary *heard = state->heard; heard < state->heard + state->size; heard++) {
-        needed = heard->needed < needed ? heard->needed : needed;
-        state->low = heard->cut.bytes ? weft_min(state->low, heard->cut.low) : state->low;
-        state->high = weft_max(state->high, heard->cut.high);
-    }
-    return needed;
-}
-
-int64_t weft_two_phase_move(weft_plan *plan, weft_two_phase *state)
-{
-    const int64_t needed = read_summaries(state);
-    if (needed == FAILED) {
-        state->part.bytes = 0;
-        return WEFT_FINISHED;
-    }
-    const bool writing = state->access->stream.writing;
-    if (!writing && state->high > 0) {
-        weft_plan_call(plan, read_window, state, 0);
-    }
-    for (int step = 0; step < plan->size; step++) {
-        const int to = (plan->rank + step) % plan->size;
-        const int from = (plan->rank + plan->size - step) % plan->size;
-        (writing ? write_step : read_step)(plan, state, to, from);
-    }
-    weft_plan_wait(plan);
-    if (writing && state->high > 0) {
-        weft_plan_call(plan, write_window, state, 0);
-    }
-    return needed;
-}
-
-void weft_two_phase_end_round(weft_two_phase *state)
-{
-    weft_keep_first(&state->access->error, weft_access_pass(state->access, state->part.bytes));
+    state->batch_bytes = 0;
+    state->stretch_end = 0;
+    start_role(&state->client, state->access->request);
+    start_role(&state->aggregator, state->access->request);
 }

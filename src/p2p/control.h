@@ -9,8 +9,9 @@
 #include "p2p/match.h"
 
 enum {
-    WEFT_TOPIC_SWAP,  /* of comm/exchange.h */
-    WEFT_CHECK_TOPICS /* the first of src/check's */
+    WEFT_TOPIC_SWAP,   /* of comm/exchange.h */
+    WEFT_TOPIC_PIECES, /* of io/two_phase.h */
+    WEFT_CHECK_TOPICS  /* the first of src/check's */
 };
 
 /* `parent` is as for weft_am_send: with none, a copy is sent, and nothing need wait for it. */
