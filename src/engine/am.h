@@ -36,6 +36,10 @@ typedef enum {
     WEFT_AM_RMA_ERROR,
     WEFT_AM_RMA_CONGESTED,
 
+    /* io/counter.h */
+    WEFT_AM_COUNTER_ADD,
+    WEFT_AM_COUNTER_REPLY,
+
     /* p2p/protocol.h */
     WEFT_AM_CREDIT = WEFT_DISPENSABLE_PACKET,
 } weft_am_kind;

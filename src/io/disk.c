@@ -151,7 +151,7 @@ static int bypass_cache(weft_disk *disk)
                    disk->path);
 }
 
-int weft_disk_adopt(weft_disk *disk, int descriptor, int flags)
+static int adopt(weft_disk *disk, int descriptor, int flags)
 {
     struct statx about;
     struct statfs system;
@@ -179,7 +179,7 @@ int weft_disk_open(weft_disk *disk, int flags)
     revalidate_name(disk->path);
     const int64_t result = open_path(disk->path, flags);
     WEFT_TRY(outcome(result, "open", disk->path));
-    return weft_disk_adopt(disk, (int)result, flags);
+    return adopt(disk, (int)result, flags);
 }
 
 int weft_disk_reopen(const weft_disk *disk, int flags, weft_disk *other)
@@ -329,12 +329,6 @@ void weft_disk_unlock(weft_disk *disk, int64_t start, int64_t end)
     struct flock range = {.l_type = F_UNLCK, .l_start = start, .l_len = end - start};
     fcntl(disk->descriptor, F_OFD_SETLK, &range);
     pthread_mutex_unlock(&disk->turn);
-}
-
-int weft_disk_keep_lock(weft_disk *disk, int64_t position)
-{
-    struct flock range = {.l_type = F_WRLCK, .l_start = position, .l_len = 1};
-    return outcome(CALL_SYSTEM(fcntl(disk->descriptor, F_OFD_SETLK, &range)), "lock", disk->path);
 }
 
 bool weft_disk_sees_lock(weft_disk *disk, int64_t position)

@@ -48,9 +48,6 @@ int weft_disk_error(int number, const char *action, const char *path);
 
 int weft_disk_open(weft_disk *disk, int flags);
 
-/* Takes a descriptor that the caller has opened with these flags. */
-int weft_disk_adopt(weft_disk *disk, int descriptor, int flags);
-
 /* Opens the same file again as `other`, even if its path has changed, and as directly. */
 int weft_disk_reopen(const weft_disk *disk, int flags, weft_disk *other);
 
@@ -85,9 +82,6 @@ int weft_disk_allocate(weft_disk *disk, int64_t size);
  * `writing`. The holder must not wait for another rank. */
 int weft_disk_lock(weft_disk *disk, int64_t start, int64_t end, bool writing);
 void weft_disk_unlock(weft_disk *disk, int64_t start, int64_t end);
-
-/* Locks a byte that nobody else locks, until the file is closed. */
-int weft_disk_keep_lock(weft_disk *disk, int64_t position);
 
 /* Whether any other open file has a lock on this byte, as far as this host can see. */
 bool weft_disk_sees_lock(weft_disk *disk, int64_t position);

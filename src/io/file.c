@@ -162,7 +162,7 @@ int weft_file_set_view(weft_file *file, int64_t displacement, weft_datatype *ety
     weft_view_free(&file->view);
     file->view = view;
     file->pointer = 0;
-    weft_shared_place(&file->shared, 0);
+    weft_shared_place(file, 0);
     return MPI_SUCCESS;
 }
 

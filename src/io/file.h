@@ -5,10 +5,9 @@
 #pragma once
 
 #include "engine/request.h"
+#include "io/counter.h"
 #include "io/disk.h"
 #include "io/view.h"
-
-#include <limits.h>
 
 enum {
     WEFT_BUFFERING_ON = 1,
@@ -24,13 +23,9 @@ typedef struct {
 
 /* See shared.h. */
 typedef struct {
-    weft_disk disk;
-    char path[PATH_MAX];
-    int missing;      /* the errno that kept some rank from opening it, or 0 */
-    bool beside_data; /* and so perhaps on a file system whose hosts do not share locks */
-    bool admitted;    /* this rank has found that it shares locks with the others that use it */
-    int64_t era;      /* how many times a collective call has placed the pointer */
-    int64_t reached;  /* the furthest that this rank has seen it in this era */
+    int counter;     /* which this era uses */
+    int64_t start;   /* where it was when this era began */
+    int64_t reached; /* the furthest that this rank has seen it in this era */
 } weft_shared_pointer;
 
 /* An access, and how it has moved this rank's pointer. Both places are 0 if it does not use it. */
@@ -50,6 +45,7 @@ typedef struct weft_file {
     weft_view view;
     int64_t pointer; /* this rank's, in etypes */
     weft_shared_pointer shared;
+    weft_counters counters;
     bool atomic;
     weft_file_hints hints; /* the same on every rank */
 

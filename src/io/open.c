@@ -3,7 +3,6 @@
 #include "comm/create.h"
 #include "io/agreement.h"
 #include "io/names.h"
-#include "io/shared.h"
 #include "io/two_phase.h"
 #include "runtime/runtime.h"
 #include "transport/jobs.h"
@@ -126,16 +125,20 @@ static int share_findings(weft_file *file, int error)
         HAS_FAILED,
         BLOCK_SIZE,
         SIZE,
-        FINDINGS
+        COUNTERS,
+        FINDINGS = COUNTERS + WEFT_COUNTERS_FINDINGS
     };
     int64_t found[FINDINGS] = {[BLOCK_SIZE] = file->disk.block_size};
     if (!error && file->amode & MPI_MODE_APPEND && file->comm->rank == 0) {
         error = weft_disk_size(&file->disk, &found[SIZE]);
     }
     found[HAS_FAILED] = error != MPI_SUCCESS;
+    weft_counters_offer(file, found + COUNTERS);
     WEFT_TRY(weft_file_greatest(file, found, FINDINGS));
+    weft_counters_accept(file, found + COUNTERS);
     file->block_size = found[BLOCK_SIZE];
     file->pointer = found[SIZE];
+    file->shared = (weft_shared_pointer){.start = found[SIZE], .reached = found[SIZE]};
     return found[HAS_FAILED] ? weft_file_agree(file, error) : MPI_SUCCESS;
 }
 
@@ -144,10 +147,7 @@ static int complete(weft_file *file, const char *path, int refusal)
     const int error = refusal ? refusal : prepare(file, weft_name_without_prefix(path));
     WEFT_TRY(weft_file_agree_on(file, error, "amode", file->amode));
     file->disk.users = users_of(file);
-    file->shared.disk.users = file->disk.users;
-    WEFT_TRY(share_findings(file, open_on_every_rank(file)));
-    weft_shared_place(&file->shared, file->pointer);
-    return weft_shared_open(file);
+    return share_findings(file, open_on_every_rank(file));
 }
 
 void weft_file_free(weft_file *file)
@@ -159,7 +159,7 @@ void weft_file_free(weft_file *file)
         weft_request_detach(file->split.request);
     }
     weft_disk_close(&file->disk);
-    weft_disk_close(&file->shared.disk);
+    weft_counters_free(file);
     weft_two_phase_free(file->two_phase);
     weft_view_free(&file->view);
     weft_comm_outlive_owner(file->comm);
@@ -172,10 +172,8 @@ int weft_file_open(weft_comm *comm, const char *path, int amode, weft_file **mad
 {
     weft_file *file;
     WEFT_TRY(WEFT_ALLOCATE(file, 1));
-    *file = (weft_file){.object = weft_object_blank(WEFT_KIND_FILE),
-                        .amode = amode,
-                        .disk = weft_disk_named(path),
-                        .shared.disk = weft_disk_named(file->shared.path)};
+    *file = (weft_file){
+        .object = weft_object_blank(WEFT_KIND_FILE), .amode = amode, .disk = weft_disk_named(path)};
     int error = weft_comm_dup(comm, &file->comm);
     if (error) {
         free(file);
@@ -198,7 +196,6 @@ int weft_file_close(weft_file *file)
     int error = deleting ? MPI_SUCCESS : weft_disk_sync(&file->disk);
     weft_keep_first(&error, weft_disk_close(&file->disk));
     error = weft_file_agree(file, error);
-    weft_keep_first(&error, weft_shared_close(file));
     if (deleting && file->comm->rank == 0) {
         weft_keep_first(&error, weft_disk_delete(file->absolute_path));
     }

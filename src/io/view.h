@@ -9,6 +9,12 @@
 /* No position is greater, so that sums of a few do not overflow. */
 #define WEFT_LAST_POSITION ((int64_t)1 << 61)
 
+/* A sum of two places or amounts that stops just past that limit, where every access is refused. */
+static inline int64_t weft_moved_on(int64_t place, int64_t amount)
+{
+    return (int64_t)weft_min((size_t)place + (size_t)amount, WEFT_LAST_POSITION + 1);
+}
+
 /* Positions [start, end). */
 typedef struct {
     int64_t start;

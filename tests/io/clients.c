@@ -57,7 +57,8 @@ int fcntl(int fd, int cmd, ...)
     void *argument = va_arg(rest, void *);
     va_end(rest);
     asked_for_direct |= cmd == F_SETFL && (uintptr_t)argument & O_DIRECT;
-    lock_calls += cmd == F_OFD_GETLK || cmd == F_OFD_SETLK || cmd == F_OFD_SETLKW;
+    const bool locks = cmd == F_OFD_GETLK || cmd == F_OFD_SETLK || cmd == F_OFD_SETLKW;
+    lock_calls += locks && is_scratch_file(fd);
     return (int)syscall(SYS_fcntl, fd, cmd, argument);
 }
 
@@ -445,89 +446,79 @@ static void a_checkpoint_that_has_been_renamed_is_left_alone(void)
     delete_together();
 }
 
-/* With no temporary folder, the pointer's small file is beside the data, as it is across hosts. */
-static MPI_File open_as_across_hosts(int amode)
-{
-    setenv("TMPDIR", "/absent", true);
-    return open_with(WORLD, amode, 0, 0);
-}
-
 /* A server whose lock manager does not answer holds up any call about a lock. */
-static void only_the_calls_that_need_locks_ask_for_them(void)
+static void only_atomic_mode_asks_for_locks(void)
 {
     char found;
     lock_calls = 0;
-    MPI_File file = open_as_across_hosts(SCRATCH);
-    MPI_File reader = open_as_across_hosts(MPI_MODE_RDONLY);
+    MPI_File file = open_scratch();
+    MPI_File reader = open_with(WORLD, MPI_MODE_RDONLY, 0, 0);
     OK(MPI_File_write_ordered(file, "x", 1, MPI_CHAR, IGNORE));
     sync_barrier_sync(file);
     OK(MPI_File_set_atomicity(reader, true));
     OK(MPI_File_read_all(reader, &found, 1, MPI_CHAR, IGNORE));
     OK(MPI_File_close(&reader));
+    OK(MPI_File_write_shared(file, "x", 1, MPI_CHAR, IGNORE));
     EXPECT_EQUAL(lock_calls, 0);
-    OK(MPI_File_write_shared(file, "x", rank == 0, MPI_CHAR, IGNORE));
-    EXPECT_EQUAL(lock_calls > 0, rank == 0);
+    EXPECT_EQUAL(MPI_File_set_atomicity(file, true) != MPI_SUCCESS,
+                 getenv("TEST_NO_LOCKS") != NULL);
+    EXPECT(lock_calls > 0);
     OK(MPI_File_close(&file));
 }
 
 static void a_rank_may_first_use_the_shared_pointer_while_others_close(void)
 {
-    MPI_File file = open_as_across_hosts(SCRATCH);
-    usleep(rank == 0 ? 100 * 1000 : 0);
+    MPI_File file = open_scratch();
+    usleep(rank == size - 1 ? 100 * 1000 : 0);
     OK(MPI_File_write_shared(file, "x", 1, MPI_CHAR, IGNORE));
     OK(MPI_File_close(&file));
 }
 
-/* On such a mount, each client grants locks by itself. The first to use the shared pointer may. */
-static void calls_that_need_locks_are_refused_without_them(void)
+/* Calls that place the pointer alternate with those that move it, whose order is then known.
+ * Without fallocate, rank 0 gets no shared memory for it, and answers messages as it does across
+ * hosts. */
+static void the_shared_pointer_is_where_the_model_has_it(void)
 {
-    MPI_Offset place;
-    MPI_File file = open_scratch();
-    EXPECT_ERROR(MPI_File_set_atomicity(file, true), MPI_ERR_UNSUPPORTED_OPERATION, "nolock");
-    for (int writer = 0; writer < size; writer++) {
-        if (writer == rank && rank % 2 == 0) {
-            OK(MPI_File_write_shared(file, "x", 1, MPI_CHAR, IGNORE));
-        } else if (writer == rank) {
-            EXPECT_ERROR(MPI_File_write_shared(file, "x", 1, MPI_CHAR, IGNORE),
-                         MPI_ERR_UNSUPPORTED_OPERATION, "nolock");
-        }
-        MPI_Barrier(WORLD);
-    }
-    OK(MPI_File_get_position_shared(file, &place));
-    EXPECT_EQUAL(place, (size + 1) / 2);
-    OK(MPI_File_write_ordered(file, "x", 1, MPI_CHAR, IGNORE));
-    EXPECT_EQUAL(size_of(file), place + size);
-    OK(MPI_File_close(&file));
-}
-
-static void clients_without_locks_never_both_move_the_shared_pointer(void)
-{
-    for (int turn = 0; turn < 5; turn++) {
+    uint64_t seed = 1;
+    char data[8] = {0};
+    for (int lacks = 0; lacks < 2; lacks++) {
+        lacks_fallocate = lacks;
         MPI_File file = open_scratch();
-        const int error = class_of(MPI_File_write_shared(file, "x", 1, MPI_CHAR, IGNORE));
-        EXPECT(error == MPI_SUCCESS || error == MPI_ERR_UNSUPPORTED_OPERATION);
-        int writes[2] = {0};
-        writes[rank % 2] = error == MPI_SUCCESS;
-        MPI_Allreduce(MPI_IN_PLACE, writes, 2, MPI_INT, MPI_SUM, WORLD);
-        EXPECT(writes[0] == 0 || writes[1] == 0);
-        EXPECT_EQUAL(size_of(file), writes[0] + writes[1]);
+        lacks_fallocate = false;
+        MPI_Offset model = 0;
+        for (int step = 0; step < 60; step++) {
+            const int count = (int)random_between(&seed, 0, sizeof data);
+            const int64_t kind = random_between(&seed, 0, 4);
+            MPI_Request request = MPI_REQUEST_NULL;
+            if (kind == 0) {
+                OK(MPI_File_seek_shared(file, count, MPI_SEEK_CUR));
+            } else if (kind == 1) {
+                OK(MPI_File_write_ordered(file, data, count, MPI_CHAR, IGNORE));
+            } else if (kind == 2) {
+                OK(MPI_File_set_view(file, 0, MPI_CHAR, MPI_CHAR, "native", NO_INFO));
+            } else {
+                OK(MPI_File_iwrite_shared(file, data, count, MPI_CHAR, &request));
+            }
+            OK(MPI_Wait(&request, IGNORE));
+            model = kind == 2 ? 0 : model + (kind == 0 ? count : count * size);
+            MPI_Offset place;
+            MPI_Barrier(WORLD);
+            OK(MPI_File_get_position_shared(file, &place));
+            EXPECT_EQUAL(place, model);
+            MPI_Barrier(WORLD);
+        }
         OK(MPI_File_close(&file));
     }
 }
 
-/* Each rank has its own path to the file, by which the others cannot reach the small file. */
-static void atomic_mode_is_refused_without_locks_or_the_small_file(void)
+/* On such a mount, each client grants locks by itself. */
+static void only_atomic_mode_is_refused_without_locks(void)
 {
-    char own[80];
     MPI_File file = open_scratch();
-    MPI_File other;
-    const int descriptor = open(path, O_RDONLY);
-    snprintf(own, sizeof own, "/proc/self/fd/%d", descriptor);
-    OK(MPI_File_open(WORLD, own, MPI_MODE_RDWR, NO_INFO, &other));
-    EXPECT_ERROR(MPI_File_write_shared(other, "x", 1, MPI_CHAR, IGNORE), MPI_ERR_IO, "cannot keep");
-    EXPECT_ERROR(MPI_File_set_atomicity(other, true), MPI_ERR_UNSUPPORTED_OPERATION, "nolock");
-    OK(MPI_File_close(&other));
-    close(descriptor);
+    EXPECT_ERROR(MPI_File_set_atomicity(file, true), MPI_ERR_UNSUPPORTED_OPERATION, "nolock");
+    OK(MPI_File_write_shared(file, "x", 1, MPI_CHAR, IGNORE));
+    OK(MPI_File_write_ordered(file, "x", 1, MPI_CHAR, IGNORE));
+    EXPECT_EQUAL(size_of(file), 2 * size);
     OK(MPI_File_close(&file));
 }
 
@@ -566,12 +557,11 @@ void run_cases(void)
     RUN(a_file_that_another_client_has_deleted_is_made_again);
     RUN(a_folder_that_was_absent_is_found);
     RUN(a_checkpoint_that_has_been_renamed_is_left_alone);
-    RUN(only_the_calls_that_need_locks_ask_for_them);
+    RUN(only_atomic_mode_asks_for_locks);
     RUN(a_rank_may_first_use_the_shared_pointer_while_others_close);
+    RUN(the_shared_pointer_is_where_the_model_has_it);
     if (getenv("TEST_NO_LOCKS")) {
-        RUN(calls_that_need_locks_are_refused_without_them);
-        RUN(clients_without_locks_never_both_move_the_shared_pointer);
-        RUN(atomic_mode_is_refused_without_locks_or_the_small_file);
+        RUN(only_atomic_mode_is_refused_without_locks);
     }
     if (getenv("TEST_CLUSTER")) {
         RUN(several_hosts_may_only_read_a_file_on_afs);

@@ -292,8 +292,7 @@ static void files_begin_with_the_handler_of_the_null_file(void)
     OK(MPI_File_close(&file));
 }
 
-/* Neither the temporary folder nor the file's own takes the pointer's small file. */
-static void ordered_calls_need_no_place_for_the_shared_pointer(void)
+static void the_shared_pointer_needs_no_folder_to_write_in(void)
 {
     const char *folder = dirname(strdupa(path));
     if (rank == 0) {
@@ -312,7 +311,11 @@ static void ordered_calls_need_no_place_for_the_shared_pointer(void)
     OK(MPI_File_write_ordered(file, data, 2, MPI_BYTE, IGNORE));
     OK(MPI_File_get_position_shared(file, &place));
     EXPECT_EQUAL(place, 2 * size);
-    EXPECT_ERROR(MPI_File_write_shared(file, data, 1, MPI_BYTE, IGNORE), MPI_ERR_IO, folder);
+    MPI_Barrier(WORLD);
+    OK(MPI_File_write_shared(file, data, 1, MPI_BYTE, IGNORE));
+    MPI_Barrier(WORLD);
+    OK(MPI_File_get_position_shared(file, &place));
+    EXPECT_EQUAL(place, 3 * size);
     OK(MPI_File_close(&file));
 }
 
@@ -330,6 +333,6 @@ void run_cases(void)
     RUN(one_ranks_wrong_argument_fails_them_all);
     RUN(local_misuse_is_refused);
     RUN(files_begin_with_the_handler_of_the_null_file);
-    RUN(ordered_calls_need_no_place_for_the_shared_pointer);
+    RUN(the_shared_pointer_needs_no_folder_to_write_in);
     remove_folder();
 }

@@ -81,7 +81,7 @@ MPI_Datatype dealt_out(int length, MPI_Datatype old)
     return type;
 }
 
-static bool is_watched(int descriptor)
+bool is_scratch_file(int descriptor)
 {
     struct stat opened;
     struct stat named;
@@ -91,7 +91,7 @@ static bool is_watched(int descriptor)
 
 static ssize_t move(long call, int descriptor, uintptr_t data, size_t bytes, off_t position)
 {
-    const ssize_t allowed = watch && is_watched(descriptor)
+    const ssize_t allowed = watch && is_scratch_file(descriptor)
                                 ? watch(call == SYS_pwrite64, position, bytes)
                                 : (ssize_t)bytes;
     if (allowed < 0) {
@@ -116,7 +116,7 @@ ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset)
 /* It only counts, since the disk would take most of the tests' time. */
 int fsync(int fd)
 {
-    if (!is_watched(fd)) {
+    if (!is_scratch_file(fd)) {
         return 0;
     }
     flushes++;

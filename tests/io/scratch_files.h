@@ -31,6 +31,9 @@ size_t read_plainly(void *data, size_t room);
 /* A committed type that shows this rank `length` of every `size * length` of `old`. */
 MPI_Datatype dealt_out(int length, MPI_Datatype old);
 
+/* Whether a descriptor is open on `path`. */
+bool is_scratch_file(int descriptor);
+
 /* Sees each pread and pwrite on `path` first. It gives how many bytes to move, or minus an errno.
  */
 typedef ssize_t watcher(bool writing, off_t position, size_t bytes);

@@ -44,10 +44,8 @@ class Fuse(unittest.TestCase):
             "separate_opens_are_fresh_after_a_sync",
             "only_a_job_across_hosts_bypasses_the_cache_of_fuse",
             "a_file_that_another_client_has_deleted_is_made_again",
-            "only_the_calls_that_need_locks_ask_for_them",
-            "calls_that_need_locks_are_refused_without_them",
-            "clients_without_locks_never_both_move_the_shared_pointer",
-            "atomic_mode_is_refused_without_locks_or_the_small_file",
+            "only_atomic_mode_asks_for_locks",
+            "only_atomic_mode_is_refused_without_locks",
             "several_hosts_may_only_read_a_file_on_afs",
         )
 

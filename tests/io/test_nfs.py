@@ -18,8 +18,7 @@ long_only = unittest.skipUnless(LONG, "it is for the long form")
 
 class Nfs(unittest.TestCase):
     def run_on(self, mounts: str, program: str, *cases: str, **variables: str) -> None:
-        # Without a temporary folder, the shared pointer is kept on NFS, as it is across hosts.
-        settings = [f"{name}={value}" for name, value in variables.items()] + ["TMPDIR=/absent"]
+        settings = [f"{name}={value}" for name, value in variables.items()]
         rank = ["on-nfs", mounts, "env", *settings, PROGRAMS / program, *cases]
         with self.subTest(mounts=mounts):
             job = subprocess.run(
@@ -51,12 +50,7 @@ class Nfs(unittest.TestCase):
             subprocess.run(
                 ["mount.nfs", f"server:{MOUNTS}/export", folder, "-o", options], check=True
             )
-        cases = (
-            "calls_that_need_locks_are_refused_without_them",
-            "clients_without_locks_never_both_move_the_shared_pointer",
-            "atomic_mode_is_refused_without_locks_or_the_small_file",
-            "reads_after_a_sync_are_fresh",
-        )
+        cases = ("only_atomic_mode_is_refused_without_locks", "reads_after_a_sync_are_fresh")
         self.run_on("nolock", "clients", *cases, TEST_NO_LOCKS="1")
 
     def test_random_views(self) -> None:
