@@ -67,11 +67,12 @@ function(weft_device_twin program)
 endfunction()
 
 # Runs a program under mpirun, once for each number of RANKS, WITH these settings. Unless it is a test
-# of SHARED_MEMORY, it also runs over UCX. With DEVICE, its device twin runs instead. A program that
-# calls CUDA itself is marked GPU, or STAND_IN if no other driver will do. Tests run in
-# parallel, but only one at a time of those that take gigabytes, and are marked HUGE.
+# of SHARED_MEMORY, it also runs over UCX, and a test of the NETWORK runs only there. With DEVICE, its
+# device twin runs instead. A program that calls CUDA itself is marked GPU, or STAND_IN if no other
+# driver will do. Tests run in parallel, but only one at a time of those that take gigabytes, and
+# are marked HUGE.
 function(weft_ranks_test program)
-    cmake_parse_arguments(PARSE_ARGV 1 test "VALGRIND;SHARED_MEMORY;DEVICE;GPU;STAND_IN;HUGE" ""
+    cmake_parse_arguments(PARSE_ARGV 1 test "VALGRIND;SHARED_MEMORY;NETWORK;DEVICE;GPU;STAND_IN;HUGE" ""
                           "RANKS;WITH;CASES")
     weft_test_folder(folder)
     if(test_VALGRIND AND CMAKE_C_FLAGS MATCHES -fsanitize)
@@ -97,8 +98,10 @@ function(weft_ranks_test program)
         string(JOIN "/" name ${folder} ${program} ${ranks} ${test_WITH} ${label})
         set(command ${PROJECT_BINARY_DIR}/bin/mpirun --timeout 120 -n ${ranks} ${tool}
                     $<TARGET_FILE:${program}> ${test_CASES})
-        cmake_language(CALL ${add} ${needs} NAME ${name} COMMAND ${command})
-        set_tests_properties(${name} PROPERTIES ${properties} ENVIRONMENT "${test_WITH}")
+        if(NOT test_NETWORK)
+            cmake_language(CALL ${add} ${needs} NAME ${name} COMMAND ${command})
+            set_tests_properties(${name} PROPERTIES ${properties} ENVIRONMENT "${test_WITH}")
+        endif()
         if(ranks GREATER 1 AND NOT test_SHARED_MEMORY)
             cmake_language(CALL ${add} ${needs} NAME ${name}/ucx COMMAND ${command})
             set_tests_properties(${name}/ucx PROPERTIES ${properties} ENVIRONMENT

@@ -81,7 +81,7 @@ WEFT_COLD static int access_checked(const void *caller, weft_window *window, int
     WEFT_TRY(weft_window_access(window, rank, displacement, &update, request));
     /* A request's completion orders what it fetches, and the checks do not follow that. */
     if (rank != MPI_PROC_NULL && target.bytes > 0 && !(request && update.result.bytes > 0)) {
-        target.base = (void *)(uintptr_t)(displacement * window->targets[rank].unit);
+        target.base = (void *)(uintptr_t)(displacement * weft_target_of(window, rank)->unit);
         weft_checked_access(caller, window, rank, &target, update.atomic ? update.op : NULL,
                             update.data.bytes > 0);
     }

@@ -49,9 +49,9 @@ static const void *predefined_for_win(const weft_window *window, int number)
     static const int model = MPI_WIN_UNIFIED;
     switch (number) {
     case MPI_WIN_BASE:
-        return (void *)weft_own_target(window)->base;
+        return (void *)window->own->base;
     case MPI_WIN_SIZE:
-        return &weft_own_target(window)->size;
+        return &window->own->size;
     case MPI_WIN_DISP_UNIT:
         return &window->unit;
     case MPI_WIN_CREATE_FLAVOR:

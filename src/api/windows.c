@@ -9,6 +9,7 @@
 #include "rma/regions.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool is_any_text(const char *value)
@@ -16,7 +17,8 @@ static bool is_any_text(const char *value)
     return *value != '\0';
 }
 
-/* Weft keeps and reports these, but acts only on alloc_shared_noncontig. */
+/* Weft keeps and reports these, but acts only on alloc_shared_noncontig and
+ * mpi_accumulate_granularity. */
 static const weft_hint hints[] = {
     {"no_locks", "false", weft_is_boolean},
     {"accumulate_ordering", "rar,raw,war,waw", is_any_text},
@@ -37,10 +39,22 @@ int weft_check_disp_unit(int64_t unit)
                                             unit));
 }
 
+/* Whether the program would have each element of an accumulate be atomic by itself. */
+static bool is_fine_grained(const weft_info *info)
+{
+    weft_info_value value;
+    if (!weft_info_get(info, "mpi_accumulate_granularity", value)) {
+        return false;
+    }
+    const long bytes = strtol(value, NULL, 10);
+    return bytes > 0 && bytes <= (long)sizeof(int64_t);
+}
+
 static int make(weft_comm *comm, const weft_info *info, weft_window_plan plan, weft_window **made)
 {
     WEFT_TRY(weft_check_intracomm(comm));
     weft_info *taken = NULL;
+    plan.is_fine_grained = is_fine_grained(info);
     weft_keep_first(&plan.refusal, weft_hints_take(hints, info, &taken));
     const int error = weft_window_new(comm, plan, made);
     if (error) {
@@ -82,7 +96,7 @@ static int allocate(weft_window_plan plan, const weft_info *info, weft_comm *com
     plan.apart = weft_info_get(info, "alloc_shared_noncontig", value) && !strcmp(value, "true");
     plan.refusal = weft_alignment_of(info, &plan.alignment);
     WEFT_TRY(make(comm, info, plan, made));
-    *base = (void *)weft_own_target(*made)->base;
+    *base = (void *)(*made)->own->base;
     return MPI_SUCCESS;
 }
 
@@ -122,12 +136,6 @@ int weft_api_win_detach(weft_window *window, const void *base)
     return weft_regions_detach(window, base);
 }
 
-static int64_t reachable_size(const weft_window *window, int rank)
-{
-    const weft_target *target = &window->targets[rank];
-    return target->update_lock || rank == window->comm->rank ? target->size : 0;
-}
-
 int weft_api_win_shared_query(weft_window *window, int rank, MPI_Aint *size, MPI_Aint *unit,
                               void **base)
 {
@@ -137,13 +145,16 @@ int weft_api_win_shared_query(weft_window *window, int rank, MPI_Aint *size, MPI
                          weft_object_name(&window->object));
     }
     if (rank == MPI_PROC_NULL) { /* which stands for the first rank that has any memory */
-        for (rank = 0; rank + 1 < window->comm->size && window->targets[rank].size == 0;) {
+        for (rank = 0; rank + 1 < window->comm->size &&
+                       weft_directory_record(&window->directory, rank)->size == 0;) {
             rank++;
         }
     }
-    *size = reachable_size(window, rank);
-    *unit = window->targets[rank].unit;
-    *base = *size || window->targets[rank].update_lock ? (void *)window->targets[rank].base : NULL;
+    weft_target target = {0};
+    weft_target_describe(window, rank, &target);
+    *size = target.update_lock || rank == window->comm->rank ? target.size : 0;
+    *unit = target.unit;
+    *base = *size || target.update_lock ? (void *)target.base : NULL;
     return MPI_SUCCESS;
 }
 

@@ -34,6 +34,9 @@ static const weft_setting table[] = {
      .help = "With staged, device data always goes through the host. With direct, UCX moves it "
              "between hosts even where there is no RDMA.",
      .local = true},
+    {"WEFT_RMA_OFFLOAD", &weft_settings.rma_offload, "auto", .words = "auto|none|puts|atomics",
+     .help = "Which of UCX's operations serve the locks and atomics of windows. The same on every "
+             "rank."},
     {"WEFT_PORTS", &weft_settings.ports, "auto", .words = "auto|network",
      .help = "With network, other hosts can connect to the ports of a job that is on one host.",
      .local = true, .live = true},

@@ -31,6 +31,13 @@ enum {
 };
 
 enum {
+    WEFT_OFFLOAD_AUTO,
+    WEFT_OFFLOAD_NONE,
+    WEFT_OFFLOAD_PUTS,
+    WEFT_OFFLOAD_ATOMICS,
+};
+
+enum {
     WEFT_PROGRESS_ON,
     WEFT_PROGRESS_OFF,
 };
@@ -58,6 +65,7 @@ typedef struct {
     size_t stores;
     size_t transport;
     size_t gpu_path;
+    size_t rma_offload;
     size_t ports;
     size_t connect_timeout;
     size_t check;

@@ -3,21 +3,6 @@
 
 weft_comm *weft_check_job;
 
-static bool has_guests(const weft_group *group)
-{
-    for (int rank = 0; rank < (group->listed ? group->size : 1); rank++) {
-        if (weft_group_member(group, rank).job != WEFT_OWN_JOB) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool weft_is_within_job(const weft_comm *comm)
-{
-    return !has_guests(comm->group) && !has_guests(comm->peers);
-}
-
 int weft_job_tell_all(weft_comm *job, uint32_t topic)
 {
     for (int rank = 1; rank < job->size; rank++) {

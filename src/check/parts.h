@@ -46,9 +46,6 @@ static inline void weft_check_after_wait(weft_plan *plan, weft_action *action, v
 /* All ranks of the job, or NULL unless the checks run. */
 extern weft_comm *weft_check_job;
 
-/* Whether all its members are of this job. Another may run without checks. */
-bool weft_is_within_job(const weft_comm *comm);
-
 /* Rank 0 sends every other an empty control message. */
 int weft_job_tell_all(weft_comm *job, uint32_t topic);
 

@@ -82,3 +82,18 @@ bool weft_comms_include(int job)
     }
     return false;
 }
+
+static bool has_other_jobs(const weft_group *group)
+{
+    for (int rank = 0; rank < (group->listed ? group->size : 1); rank++) {
+        if (weft_group_member(group, rank).job != WEFT_OWN_JOB) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool weft_is_within_job(const weft_comm *comm)
+{
+    return !has_other_jobs(comm->group) && !has_other_jobs(comm->peers);
+}

@@ -91,6 +91,9 @@ static inline weft_comm *weft_comm_at(weft_link *link)
  * what the owner's object holds, since requests that outlive the owner still need its handler. */
 void weft_comm_outlive_owner(weft_comm *comm);
 
+/* Whether all its members are of this job. */
+bool weft_is_within_job(const weft_comm *comm);
+
 /* Whether any communicator, even a freed one that is still in use, has a member of that job. */
 bool weft_comms_include(int job);
 

@@ -23,8 +23,8 @@ static inline bool find_span(const weft_buffer *target, weft_span *span)
     return !__builtin_add_overflow(*moved, last, moved);
 }
 
-WEFT_COLD static int out_of_range(const weft_target *target, int rank, int64_t displacement,
-                                  size_t bytes, const weft_span *covered)
+WEFT_COLD static int out_of_range(const weft_target *target, int64_t displacement, size_t bytes,
+                                  const weft_span *covered)
 {
     if (!covered) {
         return weft_fail(MPI_ERR_RMA_RANGE,
@@ -37,26 +37,25 @@ WEFT_COLD static int out_of_range(const weft_target *target, int rank, int64_t d
         "the access covers bytes %" PRId64 " to %" PRId64 " of rank %d's window, which "
         "has %" PRId64 ". Check target_count, and that target_disp (%" PRId64
         ") is in that rank's units of %" PRId64 " bytes.",
-        covered->low, covered->high - 1, rank, target->size, displacement, target->unit);
+        covered->low, covered->high - 1, target->rank, target->size, displacement, target->unit);
 }
 
 /* Gives the target its base. Only its owner can tell the range of a dynamic window. */
-static inline int place(const weft_window *window, int rank, int64_t displacement,
+static inline int place(const weft_window *window, const weft_target *target, int64_t displacement,
                         weft_buffer *buffer, weft_span *span)
 {
-    const weft_target *target = &window->targets[rank];
     int64_t offset;
     weft_span covered;
     if (weft_unlikely(!find_span(buffer, span) ||
                       __builtin_mul_overflow(displacement, target->unit, &offset) ||
                       __builtin_add_overflow(offset, span->low, &covered.low) ||
                       __builtin_add_overflow(offset, span->high, &covered.high))) {
-        return weft_error_assume(out_of_range(target, rank, displacement, buffer->bytes, NULL));
+        return weft_error_assume(out_of_range(target, displacement, buffer->bytes, NULL));
     }
     if (weft_unlikely(covered.low < 0 || covered.high > target->size) &&
         window->flavor != MPI_WIN_FLAVOR_DYNAMIC) {
         const weft_span shown = covered;
-        return weft_error_assume(out_of_range(target, rank, displacement, buffer->bytes, &shown));
+        return weft_error_assume(out_of_range(target, displacement, buffer->bytes, &shown));
     }
     buffer->base = (void *)(target->base + offset);
     return MPI_SUCCESS;
@@ -82,17 +81,17 @@ int weft_window_access(weft_window *window, int rank, int64_t displacement, weft
     if (weft_unlikely(rank == MPI_PROC_NULL)) {
         return MPI_SUCCESS;
     }
-    const weft_target *target = &window->targets[rank];
-    WEFT_TRY(target->open ? MPI_SUCCESS : weft_window_admit(window, rank));
+    weft_target *target = weft_target_of(window, rank);
+    WEFT_TRY(target->open ? MPI_SUCCESS : weft_window_admit(window, target));
     if (weft_unlikely(update->target.bytes == 0)) {
         return MPI_SUCCESS;
     }
     weft_span span;
-    WEFT_TRY(place(window, rank, displacement, &update->target, &span));
+    WEFT_TRY(place(window, target, displacement, &update->target, &span));
     window->stored |= !target->update_lock || (!update->atomic && update->data.bytes > 0);
     if (weft_unlikely(!target->direct || update->target.bytes >= WEFT_LONG_WORK ||
                       weft_update_is_from_device(update))) {
-        return weft_endpoint_access(window, rank, *update, span, request);
+        return weft_endpoint_access(window, target, *update, span, request);
     }
     return weft_update_apply(update, &window->update_locks, target->update_lock);
 }

@@ -34,17 +34,17 @@ int weft_window_check_closed(const weft_window *window, int kinds)
     return MPI_SUCCESS;
 }
 
-int weft_window_admit(weft_window *window, int rank)
+int weft_window_admit(weft_window *window, weft_target *target)
 {
     if (window->all_locked) {
-        return weft_window_lock_late(window, rank);
+        return weft_window_lock_late(window, target);
     }
     if (window->fenced) {
         window->unfenced = true;
         return MPI_SUCCESS;
     }
     return weft_fail(MPI_ERR_RMA_SYNC, "no epoch on %s covers rank %d. %s",
-                     weft_object_name(&window->object), rank,
+                     weft_object_name(&window->object), target->rank,
                      window->started ? "Put it in the group that MPI_Win_start is given."
                      : window->locks ? "Lock that rank too."
                                      : "Call MPI_Win_fence, MPI_Win_start or MPI_Win_lock first.");
@@ -116,7 +116,7 @@ static int turn_started(weft_window *window, bool open)
     signal_each(signals, open ? WEFT_REQUEST_RECEIVE : WEFT_REQUEST_SEND, window->started,
                 window->started_count, open ? WEFT_TAG_POST : WEFT_TAG_COMPLETE);
     for (int i = 0; i < window->started_count; i++) {
-        window->targets[window->started[i]].open = open;
+        weft_target_of(window, window->started[i])->open = open;
     }
     return finish(signals);
 }

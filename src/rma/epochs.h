@@ -17,7 +17,7 @@ enum {
 int weft_window_check_closed(const weft_window *window, int kinds);
 
 /* Lets an access through to a target that is not `open`, if an epoch covers it. */
-WEFT_NOINLINE int weft_window_admit(weft_window *window, int rank);
+WEFT_NOINLINE int weft_window_admit(weft_window *window, weft_target *target);
 
 /* Waits for every rank of the window. */
 int weft_window_barrier(weft_window *window);

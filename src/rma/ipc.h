@@ -10,5 +10,5 @@ bool weft_window_export(const weft_window *window, const weft_buffer *memory,
 
 /* Gives an update's target as the device of the origin's buffers reaches it, until the mapping is
  * released. Returns NULL, and leaves `target` alone, if that device cannot map it. */
-weft_ipc_mapping *weft_window_import(const weft_window *window, int rank, const weft_update *update,
-                                     weft_buffer *target);
+weft_ipc_mapping *weft_window_import(const weft_window *window, const weft_target *part,
+                                     const weft_update *update, weft_buffer *target);

@@ -11,36 +11,35 @@ enum {
     CALLS_A_PROGRESS = 32
 };
 
-static int ask_target(weft_window *window, int rank, bool exclusive)
+static int start_taking(weft_window *window, weft_target *target, bool exclusive)
 {
     WEFT_TRY(weft_endpoint_synchronize(
-        window, rank, exclusive ? WEFT_AM_RMA_LOCK_EXCLUSIVE : WEFT_AM_RMA_LOCK_SHARED));
-    window->targets[rank].taken = true;
+        window, target, exclusive ? WEFT_AM_RMA_LOCK_EXCLUSIVE : WEFT_AM_RMA_LOCK_SHARED));
+    target->taken = true;
     return MPI_SUCCESS;
 }
 
-static int take(weft_window *window, int rank, bool exclusive)
+static int take(weft_window *window, weft_target *target, bool exclusive)
 {
     if (window->serving) {
-        WEFT_TRY(ask_target(window, rank, exclusive));
-        return weft_endpoint_flush(window, rank, false);
+        WEFT_TRY(start_taking(window, target, exclusive));
+        return weft_endpoint_flush(window, target, false);
     }
-    return weft_shared_locks_take(window, rank, rank + 1, exclusive);
+    return weft_shared_locks_take(window, target->rank, target->rank + 1, exclusive);
 }
 
-/* If the target grants the lock, the caller must then wait for its endpoint. */
-static int give_back(weft_window *window, int rank)
+/* Unless every rank maps the window, the caller must then wait for the target's endpoint. */
+static int give_back(weft_window *window, weft_target *target)
 {
-    weft_target *target = &window->targets[rank];
     const bool taken = target->taken;
     target->open = false;
     target->taken = false;
     if (window->serving) {
-        return weft_endpoint_synchronize(window, rank,
+        return weft_endpoint_synchronize(window, target,
                                          taken ? WEFT_AM_RMA_UNLOCK : WEFT_AM_RMA_FLUSH);
     }
-    int first = target->direct ? MPI_SUCCESS : weft_endpoint_flush(window, rank, false);
-    weft_keep_first(&first, taken ? weft_shared_lock_release(window, rank) : MPI_SUCCESS);
+    int first = target->direct ? MPI_SUCCESS : weft_endpoint_flush(window, target, false);
+    weft_keep_first(&first, taken ? weft_shared_lock_release(window, target->rank) : MPI_SUCCESS);
     return first;
 }
 
@@ -56,7 +55,7 @@ int weft_window_lock(weft_window *window, int type, int rank, bool unchecked)
         return MPI_SUCCESS;
     }
     WEFT_TRY(weft_window_check_closed(window, WEFT_FENCE | WEFT_START | WEFT_LOCK_ALL));
-    weft_target *target = &window->targets[rank];
+    weft_target *target = weft_target_of(window, rank);
     if (target->locked) {
         return weft_fail(MPI_ERR_RMA_SYNC,
                          "this rank has a lock on rank %d's window already. Call MPI_Win_unlock "
@@ -66,7 +65,7 @@ int weft_window_lock(weft_window *window, int type, int rank, bool unchecked)
     target->locked = true; /* before the wait, in which other threads run */
     window->locks++;
     window->fenced = false;
-    const int error = unchecked ? MPI_SUCCESS : take(window, rank, type == MPI_LOCK_EXCLUSIVE);
+    const int error = unchecked ? MPI_SUCCESS : take(window, target, type == MPI_LOCK_EXCLUSIVE);
     target->locked = target->open = !error;
     window->locks -= error != MPI_SUCCESS;
     return error;
@@ -77,49 +76,72 @@ int weft_window_unlock(weft_window *window, int rank)
     if (rank == MPI_PROC_NULL) {
         return MPI_SUCCESS;
     }
-    if (!window->targets[rank].locked) {
+    weft_target *target = weft_target_of(window, rank);
+    if (!target->locked) {
         WEFT_TRY(weft_window_check_closed(window, WEFT_LOCK_ALL));
         return not_locked(rank);
     }
-    window->targets[rank].locked = false;
+    target->locked = false;
     window->locks--;
     weft_background_relieve();
-    WEFT_TRY(give_back(window, rank));
-    WEFT_TRY(window->serving ? weft_endpoint_flush(window, rank, false) : MPI_SUCCESS);
+    WEFT_TRY(give_back(window, target));
+    WEFT_TRY(window->serving ? weft_endpoint_flush(window, target, false) : MPI_SUCCESS);
     return weft_window_sync(window);
+}
+
+static void note_reached(weft_window *window, weft_target *target)
+{
+    if (!target->listed) {
+        target->listed = true;
+        weft_list_append(&window->reached, &target->link);
+    }
 }
 
 static int give_back_all(weft_window *window)
 {
     int first = MPI_SUCCESS;
-    for (int rank = 0; rank < window->comm->size; rank++) {
-        weft_keep_first(&first, give_back(window, rank));
+    for (int rank = 0; !window->serving && rank < window->comm->size; rank++) {
+        weft_keep_first(&first, give_back(window, &window->targets[rank]));
+    }
+    for (weft_link *link; (link = weft_list_pop(&window->reached));) {
+        weft_target *target = weft_container_of(link, weft_target, link);
+        target->listed = false;
+        weft_keep_first(&first, give_back(window, target));
     }
     return first;
+}
+
+static int lock_all_mapped(weft_window *window)
+{
+    const int size = window->comm->size;
+    WEFT_TRY(window->all_unchecked ? MPI_SUCCESS : weft_shared_locks_take(window, 0, size, false));
+    for (int rank = 0; rank < size; rank++) {
+        window->targets[rank].open = true;
+    }
+    return MPI_SUCCESS;
 }
 
 int weft_window_lock_all(weft_window *window, bool unchecked)
 {
     WEFT_TRY(weft_window_check_closed(window, WEFT_FENCE | WEFT_START | WEFT_LOCK | WEFT_LOCK_ALL));
-    if (!unchecked) {
-        /* The program's own loads and stores need the lock too. */
-        WEFT_TRY(window->serving ? take(window, window->comm->rank, false)
-                                 : weft_shared_locks_take(window, 0, window->comm->size, false));
-    }
-    for (int rank = 0; rank < window->comm->size; rank++) {
-        window->targets[rank].open = unchecked || window->targets[rank].taken;
-    }
+    window->all_unchecked = unchecked;
+    /* The program's own loads and stores need the lock too. */
+    WEFT_TRY(window->serving ? weft_window_lock_late(window, window->own)
+                             : lock_all_mapped(window));
     window->all_locked = true;
     window->fenced = false;
     return MPI_SUCCESS;
 }
 
-int weft_window_lock_late(weft_window *window, int rank)
+int weft_window_lock_late(weft_window *window, weft_target *target)
 {
-    weft_target *target = &window->targets[rank];
-    WEFT_TRY(target->taken ? MPI_SUCCESS : ask_target(window, rank, false));
-    /* Accesses queue behind the lock, but those to mapped memory would all be slower for it. */
-    WEFT_TRY(target->update_lock ? weft_endpoint_flush(window, rank, false) : MPI_SUCCESS);
+    note_reached(window, target);
+    if (!window->all_unchecked) {
+        WEFT_TRY(target->taken ? MPI_SUCCESS : start_taking(window, target, false));
+        /* Accesses queue behind the lock, but those to local memory would all be slower for it. */
+        const bool is_local = target->update_lock || target == window->own;
+        WEFT_TRY(is_local ? weft_endpoint_flush(window, target, false) : MPI_SUCCESS);
+    }
     target->open = true;
     return MPI_SUCCESS;
 }
@@ -153,13 +175,13 @@ int weft_window_flush(weft_window *window, int rank, bool remotely)
     if (weft_unlikely(rank == MPI_PROC_NULL)) {
         return MPI_SUCCESS;
     }
-    const weft_target *target = &window->targets[rank];
+    weft_target *target = weft_target_of(window, rank);
     if (weft_unlikely(!target->locked && !window->all_locked)) {
         return not_locked(rank);
     }
     weft_background_relieve();
     WEFT_TRY(weft_likely(target->direct) ? MPI_SUCCESS
-                                         : weft_endpoint_flush(window, rank, remotely));
+                                         : weft_endpoint_flush(window, target, remotely));
     /* A program may flush a shared window to complete stores of its own. */
     const bool needs_fence = window->stored || window->flavor == MPI_WIN_FLAVOR_SHARED;
     return needs_fence ? weft_window_order(window) : keep_moving(window);

@@ -1,7 +1,8 @@
 /* Passive-target epochs: locks, and flushes within them. Ranks may be MPI_PROC_NULL.
  *
  * Each target has a fair lock (rwlock.h). It is in shared memory if every rank maps the window
- * (shared_locks.h), and otherwise the target grants it (target.h). */
+ * (shared_locks.h), and otherwise the target grants it (target_lock.h), unless the origin
+ * finds it free (fast_lock.h). */
 #pragma once
 
 #include "rma/window.h"
@@ -11,8 +12,8 @@ int weft_window_unlock(weft_window *window, int rank);
 int weft_window_lock_all(weft_window *window, bool unchecked);
 int weft_window_unlock_all(weft_window *window);
 
-/* MPI_Win_lock_all asks a target for its lock only when the first access is made. */
-int weft_window_lock_late(weft_window *window, int rank);
+/* MPI_Win_lock_all takes a target's lock only when the first access is made. */
+int weft_window_lock_late(weft_window *window, weft_target *target);
 
 /* Waits until the accesses are done in this process, or `remotely` too. */
 int weft_window_flush(weft_window *window, int rank, bool remotely);

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/observer.h"
 #include "datatype/layout.h"
+#include "datatype/runs.h"
 #include "engine/wait.h"
 #include "rma/ipc.h"
 #include "rma/routes.h"
@@ -32,9 +33,9 @@ static void forget_finished(weft_endpoint *endpoint)
     }
 }
 
-static bool is_local(const weft_window *window, int rank)
+static bool is_local(const weft_window *window, const weft_target *target)
 {
-    return window->targets[rank].update_lock || rank == window->comm->rank;
+    return target->update_lock || target == window->own;
 }
 
 /* RDMA or a device could overtake messages, so an access that must follow one is a message too. */
@@ -53,10 +54,17 @@ static bool may_use_rdma(const operation *op)
 
 /* A hold stops all of a target's origins, so one that is granted must be seen to even if the
  * program is then outside MPI. A rank's own target does nothing then either. */
-static bool may_hold(const weft_window *window, int rank)
+static bool may_hold(const weft_window *window, const weft_target *target)
 {
-    return rank == window->comm->rank ||
+    return target == window->own ||
            !(weft_worker.background.stopping || weft_peek(&weft_tool_callbacks));
+}
+
+static bool uses_fast_lock(const operation *op)
+{
+    const weft_endpoint *endpoint = op->endpoint;
+    return weft_rma_is_lock(op->opcode) ? endpoint->target->fast_lock || endpoint->lock_rkey
+                                        : op->opcode == WEFT_AM_RMA_UNLOCK && endpoint->announced;
 }
 
 static route choose_route(const operation *op)
@@ -66,10 +74,16 @@ static route choose_route(const operation *op)
     if (weft_unlikely(op->reached.exists)) {
         return !update->atomic && may_overtake_messages(op) ? BY_DEVICE : BY_HOLD;
     }
-    if (op->opcode == WEFT_AM_RMA_ACCESS && is_local(endpoint->window, endpoint->rank)) {
+    if (op->opcode != WEFT_AM_RMA_ACCESS) {
+        return uses_fast_lock(op) ? BY_FAST_LOCK : BY_ACTIVE_MESSAGE;
+    }
+    if (weft_route_is_for_atomics(endpoint->target, update) && weft_route_is_aligned(update)) {
+        return BY_ATOMICS;
+    }
+    if (is_local(endpoint->window, endpoint->target)) {
         return BY_COPY;
     }
-    if (op->opcode != WEFT_AM_RMA_ACCESS || update->atomic) {
+    if (update->atomic) {
         return BY_ACTIVE_MESSAGE;
     }
     if (may_use_rdma(op)) {
@@ -130,9 +144,10 @@ static void complete(operation *op)
     /* The processor's last fence may have come since the call. */
     endpoint->window->stored |= op->route == BY_COPY || op->reached.exists;
     endpoint->operations--;
+    endpoint->started--;
     endpoint->unordered_operations -= is_unordered(op);
     endpoint->enclosed_bytes -= op->route == BY_ACTIVE_MESSAGE ? op->update.target.bytes : 0;
-    endpoint->locking = endpoint->locking == op ? NULL : endpoint->locking;
+    endpoint->blocking = endpoint->blocking == op ? NULL : endpoint->blocking;
     release(&op->reached);
     each_type(&op->update, weft_datatype_release);
     weft_request_free(op->request);
@@ -148,10 +163,24 @@ static bool suspend(operation *op)
     return op->request->pending > 1;
 }
 
+/* Takes a started operation through its steps, until it must wait or is complete. */
+static void proceed(operation *op)
+{
+    while (!suspend(op)) {
+        operation_step *next = op->next;
+        if (!next) {
+            complete(op);
+            return;
+        }
+        op->next = NULL;
+        next(op);
+    }
+}
+
 /* If it is not, the access has been given a fence to wait for, or has been made a message. */
 WEFT_NOINLINE static bool is_fit_for_hold(operation *op)
 {
-    if (!may_hold(op->endpoint->window, op->endpoint->rank) && !op->update.atomic) {
+    if (!may_hold(op->endpoint->window, op->endpoint->target) && !op->update.atomic) {
         release(&op->reached);
         op->reached = (reach){0};
         return false;
@@ -164,7 +193,7 @@ WEFT_NOINLINE static bool is_fit_for_hold(operation *op)
  * part of some operation, whose task calls this again. */
 static void advance(weft_endpoint *endpoint)
 {
-    while (endpoint->queue.first && !endpoint->locking) {
+    while (endpoint->queue.first && !endpoint->blocking) {
         operation *op = weft_container_of(endpoint->queue.first, operation, link);
         if (op->request->task) {
             return;
@@ -174,7 +203,10 @@ static void advance(weft_endpoint *endpoint)
         if (weft_unlikely(way == BY_HOLD) && !is_fit_for_hold(op)) {
             continue;
         }
-        const bool is_behind = must_follow_unordered(op, way);
+        if (is_alone(way) && endpoint->started > 0) {
+            return;
+        }
+        const bool is_behind = !is_alone(way) && must_follow_unordered(op, way);
         if (is_behind && endpoint->rdma_unflushed) {
             endpoint->rdma_unflushed = false;
             weft_rdma_flush(endpoint->rkey, op->request);
@@ -191,9 +223,7 @@ static void advance(weft_endpoint *endpoint)
         }
         weft_list_pop(&endpoint->queue);
         weft_route_start(op, way);
-        if (!suspend(op)) {
-            complete(op);
-        }
+        proceed(op);
     }
 }
 
@@ -205,8 +235,8 @@ static void resume(weft_task *task)
         op->holds = false;
         weft_route_send(op, WEFT_AM_RMA_RELEASE, NULL, false);
     }
-    if (op->route != NOT_STARTED && !suspend(op)) {
-        complete(op);
+    if (op->route != NOT_STARTED) {
+        proceed(op);
     }
     advance(endpoint);
 }
@@ -226,14 +256,14 @@ static int enqueue(weft_endpoint *endpoint, weft_am_kind opcode, const weft_upda
         {resume}, .endpoint = endpoint, .opcode = opcode, .request = request, .update = *update};
     each_type(update, weft_datatype_retain);
     endpoint->operations++;
-    endpoint->window->targets[endpoint->rank].direct = false;
+    endpoint->target->direct = false;
     weft_list_append(&endpoint->queue, &op->link);
     return MPI_SUCCESS;
 }
 
 static bool on_congested(const weft_packet *packet)
 {
-    weft_rma_receive(packet)->targets[packet->header->source].endpoint->congested = true;
+    weft_target_of(weft_rma_receive(packet), packet->header->source)->endpoint->congested = true;
     return false;
 }
 
@@ -245,17 +275,17 @@ static bool on_reply(const weft_packet *packet)
     if (!window) {
         return false;
     }
-    weft_endpoint *endpoint = window->targets[header->source].endpoint;
+    weft_endpoint *endpoint = weft_target_of(window, header->source)->endpoint;
     endpoint->refused = header->kind == WEFT_AM_RMA_ERROR;
     if (endpoint->refused) {
         weft_keep_first(&endpoint->error,
                         weft_fail(header->tag, "an earlier access to rank %d failed there: %.*s",
-                                  endpoint->rank, (int)packet->length,
+                                  header->source, (int)packet->length,
                                   (const char *)packet->payload));
         return false;
     }
     operation *op = header->transfer ? weft_handle_object(header->transfer, WEFT_KIND_RMA_OPERATION)
-                                     : endpoint->locking;
+                                     : endpoint->blocking;
     if (packet->length > 0) {
         const weft_buffer result = weft_bytes(packet->payload, packet->length);
         weft_request_set_error(op->request, weft_route_store_result(op, &result));
@@ -269,9 +299,20 @@ static bool on_reply(const weft_packet *packet)
 
 /* Endpoints */
 
-static int open_endpoint(weft_window *window, int rank)
+/* NULL unless RDMA reaches that memory of the target's. */
+static weft_rkey *unpack_rkey(const weft_endpoint *endpoint, weft_window_region region)
 {
-    weft_target *target = &window->targets[rank];
+    const weft_directory *directory = &endpoint->window->directory;
+    const int rank = endpoint->target->rank;
+    if (!weft_directory_record(directory, rank)->has_rkey[region] ||
+        !weft_transport_is_network(process_of(endpoint))) {
+        return NULL;
+    }
+    return weft_rkey_unpack(process_of(endpoint), weft_directory_rkey(directory, rank, region));
+}
+
+static int open_endpoint(weft_window *window, weft_target *target)
+{
     if (target->endpoint) {
         return MPI_SUCCESS;
     }
@@ -279,15 +320,13 @@ static int open_endpoint(weft_window *window, int rank)
     weft_am_set_handler(WEFT_AM_RMA_REPLY, on_reply);
     weft_am_set_handler(WEFT_AM_RMA_ERROR, on_reply);
     weft_am_set_handler(WEFT_AM_RMA_CONGESTED, on_congested);
-    target->endpoint->window = window;
-    target->endpoint->rank = rank;
-    if (target->has_rkey) {
-        target->endpoint->rkey = weft_rkey_unpack(process_of(target->endpoint),
-                                                  window->rkeys + rank * window->rkey_bytes);
-    }
-    target->endpoint->keeps_sent =
-        target->endpoint->rkey || target->is_exported || rank == window->comm->rank;
-    weft_list_append(&window->endpoints, &target->endpoint->link);
+    weft_endpoint *endpoint = target->endpoint;
+    endpoint->window = window;
+    endpoint->target = target;
+    endpoint->rkey = unpack_rkey(endpoint, WEFT_REGION_PART);
+    endpoint->lock_rkey = unpack_rkey(endpoint, WEFT_REGION_LOCK);
+    endpoint->keeps_sent = endpoint->rkey || target->ipc || target == window->own;
+    weft_list_append(&window->endpoints, &endpoint->link);
     return MPI_SUCCESS;
 }
 
@@ -303,16 +342,20 @@ static bool is_idle(const void *endpoint)
 
 static int await(const weft_endpoint *endpoint, weft_condition *over)
 {
-    const weft_request_kind kind = endpoint->locking ? WEFT_REQUEST_LOCK : WEFT_REQUEST_SEND;
+    const bool locking = endpoint->blocking && weft_rma_is_lock(endpoint->blocking->opcode);
+    const weft_request_kind kind = locking ? WEFT_REQUEST_LOCK : WEFT_REQUEST_SEND;
     const weft_request described = {
-        .kind = kind, .comm = endpoint->window->comm, .rank = endpoint->rank};
+        .kind = kind, .comm = endpoint->window->comm, .rank = endpoint->target->rank};
     return weft_wait_for(over, endpoint, &described);
 }
 
 /* An atomic access is cut into pieces, each of which carries the layout. A piece is no shorter
  * than the layout, or the access would take quadratic time. */
-static size_t piece_of(const weft_update *update)
+static size_t piece_of(const weft_target *target, const weft_update *update)
 {
+    if (weft_route_is_for_atomics(target, update)) {
+        return MOST_ATOMICS * update->element->size;
+    }
     const size_t piece = weft_update_piece(update);
     const weft_datatype *type = update->target.type;
     return type->dense ? piece : piece * (1 + weft_min(type->layout->bytes, 1 << 30) / piece);
@@ -324,14 +367,14 @@ static bool uses_device(const weft_update *update)
 }
 
 /* An atomic update of host memory is the processor's to do. */
-WEFT_NOINLINE static reach find_reach(const weft_window *window, int rank,
+WEFT_NOINLINE static reach find_reach(const weft_window *window, const weft_target *target,
                                       const weft_update *update)
 {
     reach found = {0};
-    if (is_local(window, rank)) {
+    if (is_local(window, target)) {
         found = (reach){update->target.device || !update->atomic, update->target, NULL};
-    } else if (!update->atomic || may_hold(window, rank)) {
-        found.mapping = weft_window_import(window, rank, update, &found.target);
+    } else if (!update->atomic || may_hold(window, target)) {
+        found.mapping = weft_window_import(window, target, update, &found.target);
         found.exists = found.mapping != NULL;
     }
     return found;
@@ -347,8 +390,8 @@ WEFT_NOINLINE static int enqueue_access(weft_endpoint *endpoint, const weft_upda
         WEFT_TRY(await(endpoint, has_room));
     }
     const reach reached =
-        has_device ? find_reach(endpoint->window, endpoint->rank, update) : (reach){0};
-    const size_t step = reached.exists ? bytes : piece_of(update);
+        has_device ? find_reach(endpoint->window, endpoint->target, update) : (reach){0};
+    const size_t step = reached.exists ? bytes : piece_of(endpoint->target, update);
     for (size_t done = 0; done < bytes; done += step) {
         const weft_update piece = weft_update_slice(update, done, step);
         operation *op;
@@ -379,65 +422,86 @@ WEFT_NOINLINE static int enqueue_access(weft_endpoint *endpoint, const weft_upda
     return MPI_SUCCESS;
 }
 
-int weft_endpoint_access(weft_window *window, int rank, weft_update update, weft_span span,
-                         weft_request *request)
+/* Each element must go the way of every other access to it, so one that is aligned is never in the
+ * same operation as one that is not. */
+WEFT_NOINLINE static int enqueue_for_atomics(weft_endpoint *endpoint, const weft_update *update,
+                                             weft_span span, weft_request *request)
 {
-    weft_target *target = &window->targets[rank];
-    WEFT_TRY(rank == window->comm->rank ? weft_window_locate(window, &update.target, span)
-                                        : MPI_SUCCESS);
+    if (weft_route_is_aligned(update)) {
+        return enqueue_access(endpoint, update, span, request, false);
+    }
+    size_t done = 0;
+    for (weft_run_walk run = weft_buffer_runs(&update->target); weft_next_run(&run);) {
+        weft_update part = weft_update_slice(update, done, run.length);
+        part.target = weft_buffer_of((void *)run.start, run.length, update->element);
+        WEFT_TRY(
+            enqueue_access(endpoint, &part, (weft_span){0, (int64_t)run.length}, request, false));
+        done += run.length;
+    }
+    return MPI_SUCCESS;
+}
+
+int weft_endpoint_access(weft_window *window, weft_target *target, weft_update update,
+                         weft_span span, weft_request *request)
+{
+    if (weft_unlikely(weft_route_is_for_atomics(target, &update))) {
+        WEFT_TRY(open_endpoint(window, target));
+        return enqueue_for_atomics(target->endpoint, &update, span, request);
+    }
+    WEFT_TRY(target == window->own ? weft_window_locate(window, &update.target, span)
+                                   : MPI_SUCCESS);
     const bool later = weft_background_expect(update.target.bytes);
-    if (!later && !uses_device(&update) && is_local(window, rank) &&
+    if (!later && !uses_device(&update) && is_local(window, target) &&
         (!target->endpoint || is_idle(target->endpoint))) {
         return weft_update_apply(&update, &window->update_locks, target->update_lock);
     }
-    WEFT_TRY(open_endpoint(window, rank));
+    WEFT_TRY(open_endpoint(window, target));
     if (weft_unlikely(++target->endpoint->accesses % ACCESSES_A_PROGRESS == 0) &&
         target->may_be_on_device) {
         weft_progress_while_moving(1);
     }
-    if (!is_local(window, rank) && weft_route_write_at_once(target->endpoint, &update, span)) {
+    if (!is_local(window, target) && weft_route_write_at_once(target->endpoint, &update, span)) {
         return MPI_SUCCESS;
     }
     return enqueue_access(target->endpoint, &update, span, request, later);
 }
 
-int weft_endpoint_synchronize(weft_window *window, int rank, weft_am_kind opcode)
+int weft_endpoint_synchronize(weft_window *window, weft_target *target, weft_am_kind opcode)
 {
-    const weft_endpoint *endpoint = window->targets[rank].endpoint;
+    const weft_endpoint *endpoint = target->endpoint;
     if (opcode == WEFT_AM_RMA_FLUSH &&
         !(endpoint && (endpoint->queue.first || endpoint->unflushed || endpoint->rdma_unflushed))) {
         return MPI_SUCCESS;
     }
-    WEFT_TRY(open_endpoint(window, rank));
+    WEFT_TRY(open_endpoint(window, target));
     const weft_buffer none = weft_bytes(NULL, 0);
     operation *op;
-    WEFT_TRY(enqueue(window->targets[rank].endpoint, opcode,
-                     &(weft_update){none, none, none, .atomic = false}, &op));
+    WEFT_TRY(
+        enqueue(target->endpoint, opcode, &(weft_update){none, none, none, .atomic = false}, &op));
     advance(op->endpoint);
     return MPI_SUCCESS;
 }
 
-int weft_endpoint_flush(weft_window *window, int rank, bool remotely)
+int weft_endpoint_flush(weft_window *window, weft_target *target, bool remotely)
 {
-    weft_target *target = &window->targets[rank];
     if (!target->endpoint) {
         return MPI_SUCCESS;
     }
-    WEFT_TRY(remotely ? weft_endpoint_synchronize(window, rank, WEFT_AM_RMA_FLUSH) : MPI_SUCCESS);
+    WEFT_TRY(remotely ? weft_endpoint_synchronize(window, target, WEFT_AM_RMA_FLUSH) : MPI_SUCCESS);
     WEFT_TRY(await(target->endpoint, is_idle));
     while (target->endpoint->refused) {
-        WEFT_TRY(weft_endpoint_synchronize(window, rank, WEFT_AM_RMA_FLUSH));
+        WEFT_TRY(weft_endpoint_synchronize(window, target, WEFT_AM_RMA_FLUSH));
         WEFT_TRY(await(target->endpoint, is_idle));
     }
-    target->direct = target->update_lock != NULL;
+    target->direct = weft_target_may_be_direct(target);
     const int error = target->endpoint->error;
     target->endpoint->error = MPI_SUCCESS;
     return error;
 }
 
-static int rank_at(weft_link *link)
+static weft_target *target_at(weft_link *link)
 {
-    return weft_container_of(link, weft_endpoint, link)->rank;
+    return weft_container_of(link, weft_endpoint, link)->target;
 }
 
 int weft_endpoints_flush(weft_window *window, bool remotely)
@@ -446,10 +510,10 @@ int weft_endpoints_flush(weft_window *window, bool remotely)
     int first = MPI_SUCCESS;
     for (weft_link *link = window->endpoints.first; link && remotely; link = link->next) {
         weft_keep_first(&first,
-                        weft_endpoint_synchronize(window, rank_at(link), WEFT_AM_RMA_FLUSH));
+                        weft_endpoint_synchronize(window, target_at(link), WEFT_AM_RMA_FLUSH));
     }
     for (weft_link *link = window->endpoints.first; link; link = link->next) {
-        weft_keep_first(&first, weft_endpoint_flush(window, rank_at(link), false));
+        weft_keep_first(&first, weft_endpoint_flush(window, target_at(link), false));
     }
     return first;
 }
@@ -459,6 +523,8 @@ void weft_endpoints_free(weft_window *window)
     for (weft_link *link; (link = weft_list_pop(&window->endpoints));) {
         weft_endpoint *endpoint = weft_container_of(link, weft_endpoint, link);
         weft_rkey_free(endpoint->rkey);
+        weft_rkey_free(endpoint->atomics_rkey);
+        weft_rkey_free(endpoint->lock_rkey);
         weft_access_set_free(&endpoint->unordered);
         weft_access_set_free(&endpoint->sent);
         free(endpoint);

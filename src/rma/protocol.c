@@ -16,6 +16,17 @@ void weft_rma_send(const weft_window *window, int rank, weft_header header, cons
     weft_insist(weft_am_send(weft_group_member(comm->group, rank), &header, data, parent));
 }
 
+void weft_rma_reply(weft_window *window, int origin, uint32_t operation, const weft_buffer *result,
+                    weft_request *parent)
+{
+    const weft_header header = {.transfer = operation, .kind = WEFT_AM_RMA_REPLY};
+    weft_target *known = weft_target_find(window, origin);
+    if (known) {
+        known->refused = false;
+    }
+    weft_rma_send(window, origin, header, result, parent);
+}
+
 void weft_rma_transfer(weft_request *parent, const weft_buffer *buffer, int rank, bool sends,
                        int tag)
 {

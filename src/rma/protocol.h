@@ -63,6 +63,10 @@ static inline bool weft_rma_is_lock(weft_am_kind kind)
 void weft_rma_send(const weft_window *window, int rank, weft_header header, const weft_buffer *data,
                    weft_request *parent);
 
+/* Answers an origin's operation. `result` may be NULL. */
+void weft_rma_reply(weft_window *window, int origin, uint32_t operation, const weft_buffer *result,
+                    weft_request *parent);
+
 /* Starts one side of a long access's data, as a part of `parent`. A handler must not send this way,
  * since a send may poll for credit. */
 void weft_rma_transfer(weft_request *parent, const weft_buffer *buffer, int rank, bool sends,

@@ -84,8 +84,7 @@ static int apply_here(operation *op)
         update.result = weft_bytes(NULL, update.result.bytes);
         WEFT_TRY(weft_scratch_new(&op->request->scratch, &update.result, &update.result));
     }
-    WEFT_TRY(weft_update_apply(&update, &window->update_locks,
-                               window->targets[op->endpoint->rank].update_lock));
+    WEFT_TRY(weft_update_apply(&update, &window->update_locks, op->endpoint->target->update_lock));
     if (op->update.result.device) {
         weft_copy_as_part(op->request, &op->update.result, &update.result);
     }
@@ -95,14 +94,16 @@ static int apply_here(operation *op)
 void weft_route_send(operation *op, weft_am_kind kind, const weft_buffer *message, bool wants_reply)
 {
     weft_endpoint *endpoint = op->endpoint;
-    if (wants_reply) {
+    if (wants_reply && !op->handle) {
         weft_insist(weft_handle_new(WEFT_KIND_RMA_OPERATION, op, &op->handle));
-        op->request->pending++;
         endpoint->replies_due++;
+    }
+    if (wants_reply) {
+        op->request->pending++;
         endpoint->unflushed = false;
     }
-    const weft_header header = {.transfer = op->handle, .kind = kind};
-    weft_rma_send(endpoint->window, endpoint->rank, header, message, op->request);
+    const weft_header header = {.transfer = weft_rma_is_lock(kind) ? 0 : op->handle, .kind = kind};
+    weft_rma_send(endpoint->window, endpoint->target->rank, header, message, op->request);
 }
 
 static weft_rma_descriptor describe(const weft_update *update, weft_span span, size_t whole_bytes)
@@ -181,24 +182,54 @@ static int start_access(operation *op)
     }
     WEFT_TRY(send_access(op));
     if (op->route == BY_TRANSFER) {
-        weft_rma_transfer(op->request, own_buffer(op), endpoint->rank, writes(op),
+        weft_rma_transfer(op->request, own_buffer(op), endpoint->target->rank, writes(op),
                           writes(op) ? WEFT_TAG_PUT : WEFT_TAG_GET);
     }
     return MPI_SUCCESS;
+}
+
+void *weft_route_make_state(operation *op, size_t bytes)
+{
+    weft_buffer room = weft_bytes(NULL, bytes);
+    weft_insist(weft_scratch_new(&op->request->scratch, &room, &room));
+    return op->state = memset(room.base, 0, bytes);
+}
+
+void weft_route_request_lock(operation *op)
+{
+    op->request->pending++;
+    weft_route_send(op, op->opcode, NULL, false);
+}
+
+/* Earlier operations are complete here, so its first step is to complete them at the target. */
+static void start_alone(operation *op)
+{
+    weft_endpoint *endpoint = op->endpoint;
+    if (endpoint->rdma_unflushed) {
+        endpoint->rdma_unflushed = false;
+        weft_rdma_flush(endpoint->rkey, op->request);
+    }
+    if (endpoint->unflushed) {
+        weft_route_send(op, WEFT_AM_RMA_FLUSH, NULL, true);
+    }
+    op->next = op->route == BY_ATOMICS ? weft_route_atomics : weft_route_fast_lock;
 }
 
 void weft_route_start(operation *op, route way)
 {
     weft_endpoint *endpoint = op->endpoint;
     op->route = way;
+    endpoint->started++;
     endpoint->unordered_operations += is_unordered(op);
     endpoint->enclosed_bytes += way == BY_ACTIVE_MESSAGE ? op->update.target.bytes : 0;
-    if (op->opcode == WEFT_AM_RMA_ACCESS) {
+    if (is_alone(way)) {
+        endpoint->blocking = op;
+        start_alone(op);
+    } else if (op->opcode == WEFT_AM_RMA_ACCESS) {
         weft_request_set_error(op->request, start_access(op));
     } else if (weft_rma_is_lock(op->opcode)) {
-        endpoint->locking = op;
-        op->request->pending++;
-        weft_route_send(op, op->opcode, NULL, false);
+        endpoint->blocking = op;
+        weft_route_request_lock(op);
     } else if (op->opcode == WEFT_AM_RMA_UNLOCK || endpoint->unflushed) {
         weft_route_send(op, op->opcode, NULL, true);
     }
@@ -219,8 +250,8 @@ WEFT_FLATTEN bool weft_route_write_at_once(weft_endpoint *endpoint, const weft_u
     memcpy(message, &descriptor, front);
     weft_buffer_read(&update->data, 0, bytes, message + front);
     const weft_buffer whole = weft_bytes(message, front + bytes);
-    const weft_header header =
-        weft_header_of(WEFT_AM_RMA_ACCESS, endpoint->window->comm, endpoint->rank, 0, whole.bytes);
+    const weft_header header = weft_header_of(WEFT_AM_RMA_ACCESS, endpoint->window->comm,
+                                              endpoint->target->rank, 0, whole.bytes);
     const bool sent = weft_am_send_now(process_of(endpoint), &header, &whole);
     endpoint->unflushed |= sent;
     return sent;

@@ -8,6 +8,7 @@
 enum {
     /* Within a host, or with device memory, a longer access gains by the copies that it spares. */
     LONGEST_ENCLOSED = 8 * 1024,
+    MOST_ATOMICS = 256, /* of one operation */
 };
 
 typedef enum {
@@ -18,6 +19,8 @@ typedef enum {
     BY_HOLD,           /* any access, which such a device does while the target holds back others */
     BY_ACTIVE_MESSAGE, /* which encloses the data */
     BY_TRANSFER,       /* which follows the active message of a long access (protocol.h) */
+    BY_ATOMICS,        /* of the network */
+    BY_FAST_LOCK,      /* a lock that tries that first, or the unlock of one that has had it */
 } route;
 
 /* The target of an access, as a device of this process reaches it. */
@@ -27,7 +30,10 @@ typedef struct {
     weft_ipc_mapping *mapping; /* if it is another rank's device memory */
 } reach;
 
-typedef struct {
+struct operation;
+typedef void operation_step(struct operation *op);
+
+typedef struct operation {
     weft_task task;
     weft_link link;
     struct weft_endpoint *endpoint;
@@ -43,6 +49,9 @@ typedef struct {
     size_t whole_bytes;
     __int128_t expected;
 
+    operation_step *next; /* what it does once its present parts are done, or NULL */
+    void *state;          /* of its steps, in its request's scratch */
+
     reach reached;
     bool holds; /* the target awaits its RELEASE */
 } operation;
@@ -50,11 +59,12 @@ typedef struct {
 typedef struct weft_endpoint {
     weft_link link;
     weft_window *window;
-    int rank;
+    weft_target *target;
     int error;
-    size_t operations;  /* that are incomplete */
-    weft_list queue;    /* of those that have not started */
-    operation *locking; /* whose lock has not been granted */
+    size_t operations;   /* that are incomplete */
+    weft_list queue;     /* of those that have not started */
+    size_t started;      /* and are incomplete */
+    operation *blocking; /* a lock, or one that `is_alone`: no other starts until it is complete */
 
     size_t enclosed_bytes; /* of the incomplete accesses whose messages enclose their data */
     size_t replies_due;
@@ -66,15 +76,22 @@ typedef struct weft_endpoint {
     weft_access_set unordered;
     size_t unordered_operations;
 
-    weft_rkey *rkey;      /* NULL unless RDMA reaches the target */
-    bool rdma_unflushed;  /* a put has started since RDMA's last flush did */
-    bool keeps_sent;      /* RDMA or a device may overtake messages */
-    weft_access_set sent; /* by messages or in holds, and perhaps not done */
+    weft_rkey *rkey;         /* NULL unless RDMA reaches the target */
+    bool rdma_unflushed;     /* a put has started since RDMA's last flush did */
+    bool keeps_sent;         /* RDMA or a device may overtake messages */
+    weft_access_set sent;    /* by messages or in holds, and perhaps not done */
+    weft_rkey *atomics_rkey; /* NULL until it is needed */
+
+    /* The fast lock */
+    weft_rkey *lock_rkey; /* NULL unless RDMA reaches it */
+    bool announced;
+    bool exclusive; /* the latest lock was */
+    bool contended; /* it was not free then */
 } weft_endpoint;
 
 static inline weft_process process_of(const weft_endpoint *endpoint)
 {
-    return weft_group_member(endpoint->window->comm->group, endpoint->rank);
+    return weft_group_member(endpoint->window->comm->group, endpoint->target->rank);
 }
 
 static inline bool writes(const operation *op)
@@ -99,6 +116,12 @@ static inline bool is_unordered(const operation *op)
     return op->route == BY_RDMA || op->route == BY_DEVICE || op->route == BY_TRANSFER;
 }
 
+/* Such an operation comes after all that the endpoint has done, and before all that it will do. */
+static inline bool is_alone(route way)
+{
+    return way == BY_ATOMICS || way == BY_FAST_LOCK;
+}
+
 static inline bool needs_staging(const operation *op)
 {
     return op->update.data.device && !op->reached.exists;
@@ -116,6 +139,19 @@ void weft_route_stage_early(operation *op, const weft_update *update);
 void weft_route_await_fences(operation *op);
 
 void weft_route_start(operation *op, route way);
+
+/* The first steps of BY_FAST_LOCK and BY_ATOMICS, and the step that asks the target for its lock.
+ */
+operation_step weft_route_fast_lock;
+operation_step weft_route_atomics;
+operation_step weft_route_request_lock;
+
+/* Whether the network's atomics must do an update, where its elements are aligned. */
+bool weft_route_is_for_atomics(const weft_target *target, const weft_update *update);
+bool weft_route_is_aligned(const weft_update *update);
+
+/* Gives an operation its `state`, which starts as zeros. */
+void *weft_route_make_state(operation *op, size_t bytes);
 
 /* Starts an access whose target a device reaches. */
 void weft_route_start_on_device(operation *op);

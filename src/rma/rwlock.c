@@ -145,6 +145,16 @@ int weft_rwlock_release(weft_rwlock *lock, int origin, weft_rwlock_caller caller
     return MPI_SUCCESS;
 }
 
+int weft_rwlock_downgrade(weft_rwlock *lock, weft_rwlock_caller caller)
+{
+    change work;
+    WEFT_TRY(begin(lock, caller, &work));
+    work.holders = 1;
+    grant_readers(&work, false);
+    finish(&work);
+    return MPI_SUCCESS;
+}
+
 int weft_rwlock_expire(weft_rwlock *lock, weft_rwlock_caller caller)
 {
     const int64_t deadline = lock->deadline;

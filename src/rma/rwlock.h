@@ -10,10 +10,11 @@
  * each time it happens to one writer, "too long" grows by what the last readers needed, but at most
  * doubles, since one that stayed for an hour says nothing of the next.
  *
- * An origin is a rank of the window, and has at most one claim on a lock. */
+ * An origin is a small number, and has at most one claim on a lock. */
 #pragma once
 
 #include "base/clock.h"
+#include "rma/fast_lock.h"
 
 #include <stdatomic.h>
 
@@ -102,12 +103,22 @@ typedef struct {
 int weft_rwlock_request(weft_rwlock *lock, int origin, bool exclusive, weft_rwlock_caller caller);
 int weft_rwlock_release(weft_rwlock *lock, int origin, weft_rwlock_caller caller);
 
+/* Makes the writer that holds the lock a reader. */
+int weft_rwlock_downgrade(weft_rwlock *lock, weft_rwlock_caller caller);
+
 /* For someone to call at the lock's deadline, if a reader waits. It does nothing before that. */
 int weft_rwlock_expire(weft_rwlock *lock, weft_rwlock_caller caller);
 
 static inline bool weft_rwlock_waits(const weft_rwlock *lock, int origin)
 {
     return atomic_load(&lock->claims[origin].waits);
+}
+
+/* Whom a newcomer would find in its way. A writer that only waits counts too. */
+static inline weft_lock_holders weft_rwlock_keeps_out(const weft_rwlock *lock)
+{
+    const int word = atomic_load(&lock->word);
+    return word ? weft_holders_of_kind(word >= WEFT_RWLOCK_WRITER) : WEFT_HELD_BY_NONE;
 }
 
 /* For a reader that holds the lock. */

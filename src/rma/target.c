@@ -4,7 +4,7 @@
 #include "engine/wait.h"
 #include "rma/device_update.h"
 #include "rma/protocol.h"
-#include "rma/rwlock.h"
+#include "rma/target_lock.h"
 
 #include <stdlib.h>
 
@@ -37,25 +37,16 @@ typedef struct {
     char payload[];
 } waiting_message;
 
-/* `result` may be NULL. */
-static void reply(weft_window *window, int origin, uint32_t operation, const weft_buffer *result,
-                  weft_request *parent)
-{
-    const weft_header header = {.transfer = operation, .kind = WEFT_AM_RMA_REPLY};
-    window->targets[origin].refused = false;
-    weft_rma_send(window, origin, header, result, parent);
-}
-
 /* Accesses */
 
 static void report(weft_window *window, int origin, int error)
 {
-    if (error && !window->targets[origin].refused) {
+    if (error && !weft_target_of(window, origin)->refused) {
         const char *message = weft_error_message(error);
         const weft_buffer text = weft_bytes(message, strlen(message));
         const weft_header header = {.tag = weft_error_class(error), .kind = WEFT_AM_RMA_ERROR};
         weft_rma_send(window, origin, header, &text, NULL);
-        window->targets[origin].refused = true;
+        weft_target_of(window, origin)->refused = true;
     }
 }
 
@@ -77,7 +68,7 @@ static void answer_long(weft_task *task)
     if (access->gets) {
         weft_rma_transfer(request, &request->buffer, request->rank, true, WEFT_TAG_GET);
     }
-    reply(access->window, request->rank, access->operation, NULL, NULL);
+    weft_rma_reply(access->window, request->rank, access->operation, NULL, NULL);
     weft_request_part_done(request);
     free(access);
 }
@@ -126,7 +117,8 @@ static void apply_and_reply(weft_window *window, const weft_header *header,
     weft_insist(weft_scratch_new(&request->scratch, &update->result, &update->result));
     const int error = update->target.bytes ? apply(window, descriptor, update) : MPI_SUCCESS;
     report(window, header->source, error);
-    reply(window, header->source, header->transfer, error ? NULL : &update->result, request);
+    weft_rma_reply(window, header->source, header->transfer, error ? NULL : &update->result,
+                   request);
     weft_request_part_done(request);
 }
 
@@ -168,7 +160,7 @@ static void start_hold(weft_window *window, const weft_header *header)
     turn *hold = begin_turn(window, &nothing, header->source);
     window->current->pending++;
     weft_request_suspend(window->current, &hold->task);
-    reply(window, header->source, header->transfer, NULL, NULL);
+    weft_rma_reply(window, header->source, header->transfer, NULL, NULL);
 }
 
 /* Gives the whole target of the program's access, with a type that the caller releases. Returns
@@ -220,50 +212,18 @@ static void handle_access(weft_window *window, const weft_header *header, const 
     weft_datatype_release(whole.type);
 }
 
-/* The lock */
+/* The order of messages */
 
-static void grant(void *window, int origin)
-{
-    reply(window, origin, 0, NULL, NULL);
-}
-
-static weft_rwlock_caller caller_for(weft_window *window)
-{
-    return (weft_rwlock_caller){weft_now(), grant, window};
-}
-
-static void meet_deadline(weft_timer *timer)
-{
-    weft_window *window = weft_container_of(timer, weft_window, lock_timer);
-    weft_insist(weft_rwlock_expire(window->own_lock, caller_for(window)));
-}
-
-static void set_timer(weft_window *window)
-{
-    weft_timer_stop(&window->lock_timer);
-    if (window->own_lock->deadline) {
-        weft_timer_start(&window->lock_timer, window->own_lock->deadline);
-    }
-}
-
-/* Takes a lock, an unlock or a flush. */
+/* Takes an unlock or a flush. An origin that leaves the fast lock may send the latter. */
 static void synchronize(weft_window *window, const weft_header *header)
 {
-    weft_rwlock *lock = window->own_lock;
-    const bool exclusive = header->kind == WEFT_AM_RMA_LOCK_EXCLUSIVE;
-    if (weft_rma_is_lock(header->kind) && !weft_rwlock_try(lock, exclusive)) {
-        weft_insist(weft_rwlock_request(lock, header->source, exclusive, caller_for(window)));
-        set_timer(window);
-        return;
+    if (header->kind == WEFT_AM_RMA_UNLOCK) {
+        weft_target_lock_release(window, header->source);
+    } else {
+        weft_target_lock_review(window);
     }
-    if (header->kind == WEFT_AM_RMA_UNLOCK && !weft_rwlock_try_release(lock)) {
-        weft_insist(weft_rwlock_release(lock, header->source, caller_for(window)));
-        set_timer(window);
-    }
-    reply(window, header->source, header->transfer, NULL, NULL);
+    weft_rma_reply(window, header->source, header->transfer, NULL, NULL);
 }
-
-/* The order of messages */
 
 static void handle(weft_window *window, const weft_header *header, const char *payload)
 {
@@ -271,6 +231,9 @@ static void handle(weft_window *window, const weft_header *header, const char *p
         handle_access(window, header, payload);
     } else if (weft_unlikely(header->kind == WEFT_AM_RMA_HOLD)) {
         start_hold(window, header);
+    } else if (weft_rma_is_lock(header->kind)) {
+        weft_target_lock_request(window, header->source,
+                                 header->kind == WEFT_AM_RMA_LOCK_EXCLUSIVE);
     } else {
         synchronize(window, header);
     }
@@ -283,8 +246,8 @@ static void end_turn(weft_task *task)
     weft_request *request = window->current;
     report(window, request->rank, request->error);
     if (over->operation) {
-        reply(window, request->rank, over->operation, request->error ? NULL : &over->result,
-              request);
+        weft_rma_reply(window, request->rank, over->operation,
+                       request->error ? NULL : &over->result, request);
     }
     free(over);
     window->current = NULL;
@@ -306,7 +269,7 @@ WEFT_NOINLINE static void add_to_backlog(weft_window *window, const weft_packet 
     weft_move(message->payload, packet->payload, header->size);
     weft_list_append(&window->backlog, &message->link);
     window->backlog_bytes += sizeof *message + header->size;
-    weft_target *origin = &window->targets[header->source];
+    weft_target *origin = weft_target_of(window, header->source);
     if (window->backlog_bytes > MOST_BACKLOG && header->kind == WEFT_AM_RMA_ACCESS &&
         !header->transfer && !origin->throttled) {
         origin->throttled = true;
@@ -341,11 +304,7 @@ int weft_target_start(weft_window *window)
         weft_am_set_handler(kind, on_message);
     }
     weft_am_set_handler(WEFT_AM_RMA_RELEASE, on_release);
-    window->lock_timer.expire = meet_deadline;
-    const size_t bytes = weft_rwlock_bytes(window->comm->size);
-    if (!(window->own_lock = calloc(1, bytes))) {
-        return weft_fail_memory(bytes);
-    }
+    WEFT_TRY(weft_target_lock_start(window));
     return weft_request_new_empty(WEFT_REQUEST_PARENT, window->comm, &window->serving);
 }
 
@@ -357,6 +316,6 @@ int weft_target_stop(weft_window *window)
         WEFT_TRY(weft_worker.failed ? window->serving->error : MPI_SUCCESS);
         weft_request_free(window->serving);
     }
-    free(window->own_lock);
+    weft_target_lock_stop(window);
     return MPI_SUCCESS;
 }

@@ -1,5 +1,6 @@
 /* The target's side of a window that not every rank maps: the handlers that do other ranks'
- * accesses to this rank's part, and grant its lock. They keep no state for each origin. */
+ * accesses to this rank's part, and grant its lock (target_lock.h). They keep state only for an
+ * origin that has had to wait, or whose access has failed. */
 #pragma once
 
 #include "rma/window.h"

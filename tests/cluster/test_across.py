@@ -55,6 +55,11 @@ class Across(unittest.TestCase):
     def test_cyclic_placement(self):
         self.assert_pass([*SRUN, "-n5", "--distribution=cyclic"], [*PROGRAMS, "rma/fairness"])
 
+    def test_locks_and_atomics_by_the_network_meet_those_of_the_targets_host(self):
+        for offload in "puts", "atomics":
+            placed = ["env", f"WEFT_RMA_OFFLOAD={offload}", *SRUN, "-n3", "--distribution=cyclic"]
+            self.assert_pass(placed, ["rma/offload", "rma/fairness"])
+
     def test_uneven_placement(self):
         with tempfile.TemporaryDirectory() as folder:
             hosts = Path(folder, "hosts")

@@ -5,7 +5,7 @@ foreach(library window_support host_memory window_model)
     target_include_directories(${library} PRIVATE ${PROJECT_SOURCE_DIR}/include)
 endforeach()
 
-foreach(program contention fairness order passive window_objects)
+foreach(program contention fairness offload order passive window_objects)
     weft_ranks_program(${program})
     target_link_libraries(${program} window_support host_memory)
 endforeach()
@@ -41,3 +41,16 @@ weft_ranks_test(contention RANKS 2 WITH WEFT_SHUFFLE=1 CASES each_thread_keeps_i
 weft_ranks_test(window_objects RANKS 3)
 weft_ranks_test(window_objects VALGRIND SHARED_MEMORY RANKS 2)
 weft_ranks_test(space SHARED_MEMORY RANKS 1 3)
+
+# Over TCP, UCX emulates what an RDMA card would do.
+weft_ranks_test(offload RANKS 3)
+foreach(offload puts atomics)
+    set(with WEFT_RMA_OFFLOAD=${offload})
+    weft_ranks_test(offload NETWORK RANKS 3 WITH ${with})
+    weft_ranks_test(fairness NETWORK RANKS 3 WITH ${with})
+    weft_ranks_test(contention NETWORK RANKS 3 WITH ${with} TEST_FINE_GRAINED=1 WEFT_SHUFFLE=1
+                    CASES an_exclusive_lock_keeps_writers_and_readers_out each_thread_keeps_its_order
+                          threads_wait_for_different_locks_at_once)
+endforeach()
+weft_ranks_test(random_epochs NETWORK RANKS 2 WITH WEFT_RMA_OFFLOAD=atomics TEST_FINE_GRAINED=1
+                CASES an_origins_conflicting_accesses_happen_in_its_order)

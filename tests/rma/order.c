@@ -182,16 +182,6 @@ static void a_flag_comes_after_its_data(void)
 
 /* Which way an access goes */
 
-static MPI_T_pvar_session session;
-static MPI_T_pvar_handle counter;
-
-static unsigned long long messages_sent(void)
-{
-    unsigned long long sent;
-    EXPECT_EQUAL(MPI_T_pvar_read(session, counter, &sent), MPI_SUCCESS);
-    return sent;
-}
-
 static bool sends_messages(kind how, int first)
 {
     const unsigned long long before = messages_sent();
@@ -225,18 +215,9 @@ static void watch_ways(void)
 
 static void a_put_or_get_takes_no_message_unless_it_must_follow_one(void)
 {
-    int level;
-    int index;
-    int count;
-    MPI_T_init_thread(MPI_THREAD_SINGLE, &level);
-    EXPECT_EQUAL(MPI_T_pvar_get_index("ucx_messages_sent", MPI_T_PVAR_CLASS_COUNTER, &index),
-                 MPI_SUCCESS);
-    MPI_T_pvar_session_create(&session);
-    MPI_T_pvar_handle_alloc(session, index, NULL, &counter, &count);
-    MPI_T_pvar_start(session, counter);
+    start_counting_messages("ucx_messages_sent");
     for_each_flavor(watch_ways);
-    MPI_T_pvar_session_free(&session);
-    MPI_T_finalize();
+    stop_counting_messages();
 }
 
 void run_cases(void)

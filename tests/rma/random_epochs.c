@@ -66,6 +66,12 @@ static int draw(int low, int high)
     return (int)random_between(&state, low, high);
 }
 
+/* The network's atomics take each element by itself. */
+static int long_count(void)
+{
+    return getenv("TEST_FINE_GRAINED") ? LONG_COUNT / 100 : LONG_COUNT;
+}
+
 static int place_of(words where, int index)
 {
     const int places[] = {index, 2 * index, where.count - 1 - index, index + 1};
@@ -280,7 +286,7 @@ static void make_accesses(void)
         int start = draw(0, 3);
         for (int stretch = 0; stretch < 4; stretch++) {
             const int count =
-                target == long_target && stretch == 0 ? LONG_COUNT : counts[draw(0, 8)];
+                target == long_target && stretch == 0 ? long_count() : counts[draw(0, 8)];
             use_stretch(target, (words){start, count, draw(0, SHAPES - 1)});
             start += 2 * count;
         }

@@ -14,6 +14,7 @@ READ_ONLY = BUILD / "tests/transport/read_only"
 LONG_REDUCTIONS = BUILD / "tests/transport/long_reductions"
 TROUBLES = BUILD / "tests/transport/troubles"
 FAILURE = BUILD / "tests/cluster/failure"
+OFFLOAD = BUILD / "tests/rma/offload"
 RELATIVE = BUILD / "tests/processes/relative"
 
 ONE_HOST = ["WEFT_TRANSPORT=ucx", MPIRUN, "-n"]
@@ -69,6 +70,13 @@ class Rdma(unittest.TestCase):
                 with self.subTest(version, segment=segment), guest.expecting_verbs():
                     job = [*ONE_HOST, 3, LONG_REDUCTIONS]
                     self.assert_works(run(*ucx, f"WEFT_SEGMENT={segment}", *job))
+
+    def test_locks_and_puts_need_nothing_of_their_target(self):
+        settings = ["TEST_ON_RDMA=1", "WEFT_PROGRESS=off"]
+        case = "locks_and_puts_do_not_wait_for_a_target_outside_mpi"
+        for version, ucx in VERSIONS.items():
+            with self.subTest(version), guest.expecting_verbs():
+                self.assert_works(run(*ucx, *settings, *ONE_HOST, 2, OFFLOAD, case))
 
     def test_a_low_limit_on_locked_memory_is_named(self):
         limits = ["8388608", "65536", "0", "40000000"][: quick_or_long(2, 4)]

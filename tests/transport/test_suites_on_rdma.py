@@ -1,6 +1,7 @@
 """Runs the programs in TEST_PROGRAMS, such as p2p/messages, over RDMA with each UCX.
 
-Those of tests/io have their files on NFS: 3 with the older UCX, and 4.2 with the newer.
+Those of tests/io have their files on NFS: 3 with the older UCX, and 4.2 with the newer. In the long
+form, those of tests/rma run over datagrams too, on which UCX emulates remote memory access.
 """
 
 import os
@@ -23,6 +24,15 @@ CASES = {
 }
 
 
+def runs() -> list[tuple[str, list[str]]]:
+    """Each program, with the settings of each of its runs."""
+    programs = os.environ["TEST_PROGRAMS"].split()
+    windows = [program for program in programs if program.startswith("rma/")]
+    return [(program, []) for program in programs] + [
+        (program, ["UCX_TLS=ud"]) for program in windows[: quick_or_long(0, len(windows))]
+    ]
+
+
 class Suites(unittest.TestCase):
     def assert_passes(self, program, ucx, nfs):
         place = ["on-nfs", nfs] if program.startswith("io/") else []
@@ -37,15 +47,14 @@ class Suites(unittest.TestCase):
 
     def test_they_pass(self):
         with guest.ucx_versions() as versions:
-            for program in os.environ["TEST_PROGRAMS"].split():
-                for (version, ucx), nfs in zip(versions.items(), ("3", "4.2"), strict=False):
-                    with self.subTest(program, version=version):
+            for (version, ucx), nfs in zip(versions.items(), ("3", "4.2"), strict=False):
+                for program, settings in runs():
+                    name = " ".join([program, *settings])
+                    with self.subTest(name, version=version):
                         start = time.monotonic()
-                        self.assert_passes(program, ucx, nfs)
+                        self.assert_passes(program, ucx + settings, nfs)
                         seconds = time.monotonic() - start
-                        print(
-                            f"{program} passed in {seconds:.0f} s with {version}", file=sys.stderr
-                        )
+                        print(f"{name} passed in {seconds:.0f} s with {version}", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -63,17 +63,26 @@ int weft_window_segment_reserve(weft_window_segment *segment)
 
 int weft_window_segment_map(weft_window_segment *segment, size_t alignment)
 {
-    const size_t room = segment->bytes + alignment;
-    void *mapping = mmap(NULL, room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapping == MAP_FAILED) {
-        return fail("mmap", room);
+    char *start = NULL;
+    if (alignment > (size_t)getpagesize()) {
+        const size_t room = segment->bytes + alignment;
+        void *mapping = mmap(NULL, room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (mapping == MAP_FAILED) {
+            return fail("mmap", room);
+        }
+        segment->mapping = mapping;
+        segment->mapped = room;
+        start = (char *)weft_round_up((uintptr_t)mapping, alignment);
     }
-    segment->mapping = mapping;
-    segment->mapped = room;
-    segment->address = (char *)weft_round_up((uintptr_t)mapping, alignment);
-    if (mmap(segment->address, segment->bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-             weft_host.file, offset_of(segment)) == MAP_FAILED) {
+    segment->address =
+        mmap(start, segment->bytes, PROT_READ | PROT_WRITE, MAP_SHARED | (start ? MAP_FIXED : 0),
+             weft_host.file, offset_of(segment));
+    if (segment->address == MAP_FAILED) {
         return fail("mmap", segment->bytes);
+    }
+    if (!start) {
+        segment->mapping = segment->address;
+        segment->mapped = segment->bytes;
     }
     return MPI_SUCCESS;
 }

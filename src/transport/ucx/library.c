@@ -1,6 +1,7 @@
 #include "transport/ucx/library.h"
 
 #include "base/error.h"
+#include "base/settings.h"
 #include "base/threads.h"
 #include "runtime/runtime.h"
 #include "transport/host.h"
@@ -137,6 +138,13 @@ static bool uses_rdma(ucp_context_h context)
     return found;
 }
 
+static uint64_t features_for_windows(void)
+{
+    const bool atomics = weft_settings.rma_offload == WEFT_OFFLOAD_ATOMICS ||
+                         (weft_settings.rma_offload == WEFT_OFFLOAD_AUTO && weft_has_rdma());
+    return UCP_FEATURE_RMA | (atomics ? UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 : 0);
+}
+
 static int start(weft_ucx_worker *self, int peers)
 {
     WEFT_TRY(check_descriptors());
@@ -158,7 +166,7 @@ static int start(weft_ucx_worker *self, int peers)
     const ucp_params_t wanted = {
         .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
         .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP | (self->for_cuda ? UCP_FEATURE_TAG : 0) |
-                    (self->for_cuda || self->on_loopback ? 0 : UCP_FEATURE_RMA),
+                    (self->for_cuda || self->on_loopback ? 0 : features_for_windows()),
         .estimated_num_eps = peers,
     };
     const ucs_status_t status =

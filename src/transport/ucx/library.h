@@ -25,6 +25,7 @@
     X(ucp_am_data_release)        \
     X(ucp_am_recv_data_nbx)       \
     X(ucp_am_send_nbx)            \
+    X(ucp_atomic_op_nbx)          \
     X(ucp_cleanup)                \
     X(ucp_config_modify)          \
     X(ucp_config_read)            \
@@ -55,6 +56,7 @@
     X(ucp_worker_destroy)         \
     X(ucp_worker_get_address)     \
     X(ucp_worker_get_efd)         \
+    X(ucp_worker_print_info)      \
     X(ucp_worker_progress)        \
     X(ucp_worker_release_address) \
     X(ucp_worker_set_am_recv_handler)
@@ -80,6 +82,7 @@ typedef struct {
     bool may_register; /* the program's memory */
     bool listening;    /* to UCX's log */
     ucp_mem_h probed;  /* probe.c's */
+    size_t rkey_bytes; /* rdma.c's */
     ucp_context_h context;
     ucp_worker_h worker;
     int events; /* the descriptor that an armed worker makes readable */

@@ -1,10 +1,12 @@
 #include "transport/rdma.h"
 
+#include "base/settings.h"
 #include "runtime/runtime.h"
 #include "transport/shuffle.h"
 #include "transport/ucx/endpoint.h"
 #include "transport/ucx/pinning.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,9 +55,71 @@ void weft_rdma_deregister(const weft_rdma_region *registration)
     }
 }
 
+/* A key names the cards that the memory is registered with, which are the same for all of it. */
+size_t weft_rdma_rkey_bytes(void)
+{
+    static char trial[WEFT_CACHE_LINE];
+    if (!worker->rkey_bytes) {
+        const weft_rdma_region region = weft_rdma_register(trial, sizeof trial);
+        worker->rkey_bytes = region.rkey_bytes;
+        weft_rdma_deregister(&region);
+    }
+    return worker->rkey_bytes;
+}
+
+/* UCX gives a worker's atomics to one card, and only to one that has all six operations on both
+ * sizes. Otherwise the target's processor does them, in messages. Only this report tells which. */
+static bool card_has_atomics(void)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *stream = open_memstream(&text, &length);
+    if (!stream) {
+        return false;
+    }
+    weft_ucx.ucp_worker_print_info(worker->worker, stream);
+    char *line = fclose(stream) == 0 ? strstr(text, " atomics: ") : NULL;
+    const bool found = line && weft_names_rdma_device(strsep(&line, "\n"));
+    free(text);
+    return found;
+}
+
+weft_rdma_ability weft_rdma_offload(void)
+{
+    if (weft_rdma_rkey_bytes() == 0) {
+        return WEFT_RDMA_NOTHING;
+    }
+    switch (weft_settings.rma_offload) {
+    case WEFT_OFFLOAD_NONE:
+        return WEFT_RDMA_NOTHING;
+    case WEFT_OFFLOAD_PUTS:
+        return WEFT_RDMA_PUTS;
+    case WEFT_OFFLOAD_ATOMICS:
+        return WEFT_RDMA_ATOMICS;
+    default:
+        return !worker->on_rdma     ? WEFT_RDMA_NOTHING
+               : card_has_atomics() ? WEFT_RDMA_ATOMICS
+                                    : WEFT_RDMA_PUTS;
+    }
+}
+
+size_t weft_rdma_own_address(const void **address)
+{
+    *address = worker->address;
+    return worker->address_bytes;
+}
+
+int weft_rdma_connect_within_host(weft_process peer, const void *address)
+{
+    ucp_ep_h *endpoint = &weft_ucx_peer_of(peer)->endpoint;
+    return *endpoint
+               ? MPI_SUCCESS
+               : weft_ucx_worker_connect(worker, peer.rank, address, weft_ucx_on_broken, endpoint);
+}
+
 weft_rkey *weft_rkey_unpack(weft_process owner, const void *packed)
 {
-    if (owner.job != WEFT_OWN_JOB || !weft_transport_is_network(owner) || !worker->may_register) {
+    if (owner.job != WEFT_OWN_JOB || !worker->may_register) {
         return NULL;
     }
     weft_ucx_has_room(owner); /* It needs the connection, but no room. */
@@ -132,4 +196,22 @@ void weft_rdma_flush(weft_rkey *rkey, void *owner)
     weft_ucx_op *op = weft_ucx_begin(rkey->peer, false, 0, owner);
     const ucp_request_param_t how = weft_ucx_parameters(op);
     weft_ucx_started(op, weft_ucx.ucp_ep_flush_nbx(weft_ucx_peer_of(rkey->peer)->endpoint, &how));
+}
+
+void weft_rdma_atomic(weft_rkey *rkey, weft_rdma_operation what, uintptr_t remote,
+                      const void *operand, void *found, size_t bytes, void *owner)
+{
+    static const ucp_atomic_op_t operations[] = {
+        [WEFT_RDMA_ADD] = UCP_ATOMIC_OP_ADD,   [WEFT_RDMA_AND] = UCP_ATOMIC_OP_AND,
+        [WEFT_RDMA_OR] = UCP_ATOMIC_OP_OR,     [WEFT_RDMA_XOR] = UCP_ATOMIC_OP_XOR,
+        [WEFT_RDMA_SWAP] = UCP_ATOMIC_OP_SWAP, [WEFT_RDMA_COMPARE_AND_SWAP] = UCP_ATOMIC_OP_CSWAP,
+    };
+    weft_ucx_op *op = weft_ucx_begin(rkey->peer, false, 0, owner);
+    ucp_request_param_t how = weft_ucx_parameters(op);
+    how.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_REPLY_BUFFER;
+    how.datatype = ucp_dt_make_contig(bytes);
+    how.reply_buffer = found;
+    weft_ucx_started(op, weft_ucx.ucp_atomic_op_nbx(weft_ucx_peer_of(rkey->peer)->endpoint,
+                                                    operations[what], operand, 1, remote, rkey->key,
+                                                    &how));
 }
