@@ -45,5 +45,16 @@ class Summary(unittest.TestCase):
         self.assertIn("| 0.50 (row 0) | 2 | 4 of 4 |", text)
 
 
+class Checkpoints(unittest.TestCase):
+    def test_the_growth_is_the_time_at_216_ranks_over_that_at_8(self) -> None:
+        results = Results()
+        rows = [Row("checkpoint-8", "cube", 0), Row("checkpoint-216", "cube", 0)]
+        for row, seconds in zip(rows, (200e-6, 300e-6), strict=True):
+            results.samples[row, "weft"].append(Sample(seconds))
+        with contextlib.redirect_stdout(io.StringIO()) as output:
+            report.print_report(results, rows, {row.group: ["weft"] for row in rows}, each=False)
+        self.assertIn("| cube | Weft | 200 | 300 | 1.50 |", " ".join(output.getvalue().split()))
+
+
 if __name__ == "__main__":
     unittest.main()

@@ -11,6 +11,8 @@ from .libraries import BARE, BASELINE, TITLES, WEFT
 from .perftest import TESTS
 from .results import (
     APART,
+    CHECKPOINT_GROUPS,
+    CROWDED_RANKS,
     GROUPS,
     MANY_RANK_GROUPS,
     MANY_RANKS,
@@ -224,6 +226,24 @@ def print_waking(results: Results, rows: list[Row], names: list[str]) -> None:
     print_omissions(results, table)
 
 
+def print_checkpoints(results: Results, rows: list[Row], names: list[str]) -> None:
+    """One table for the rows of both groups, with how each library's cost grows."""
+    table = [[Comparison(results, row, Distance(""), names)] for row in rows]
+    found = {(each.row.name, each.row.group): each for (each,) in table}
+    lines = []
+    for row_name in dict.fromkeys(row.name for row in rows):
+        pair = [found.get((row_name, group)) for group in CHECKPOINT_GROUPS]
+        for name in names:
+            few, many = (each and each.times.get(name) for each in pair)
+            times = [each.time_cell(name) if each else NOTHING for each in pair]
+            growth = f"{many / few:.2f}" if few and many else NOTHING
+            lines.append([row_name, TITLES[name], *times, growth])
+    print("## Checkpoints\n\nMedian microseconds of processor time a rank.\n")
+    counts = [f"{CROWDED_RANKS[group]} ranks" for group in CHECKPOINT_GROUPS]
+    print_table(["Row", "Library", *counts, "Growth"], lines)
+    print_omissions(results, table)
+
+
 def print_group(results: Results, rows: list[Row], names: list[str], each: bool) -> Tables:
     """Prints all that concerns one group. Returns its tables, for the summary."""
     group = rows[0].group
@@ -280,6 +300,8 @@ def print_report(
         own = [row for row in rows if row.group == group]
         if own and group in (WITHOUT_MPI, *MANY_WITHOUT_MPI):
             print_against_bare(results, rows, group)
-        elif own:
+        elif own and group not in CHECKPOINT_GROUPS:
             tables |= print_group(results, own, names[group], each)
+    if checkpoints := [row for row in rows if row.group in CHECKPOINT_GROUPS]:
+        print_checkpoints(results, checkpoints, names[checkpoints[0].group])
     return print_summary(tables) if tables else {}

@@ -31,6 +31,8 @@ CROWDED_RANKS = {
     "bare-6-ranks": 6,
     "bare-24-ranks": 24,
     "crowded-files": 8,
+    "checkpoint-8": 8,
+    "checkpoint-216": 216,
     "crowded-network": 4,
 }
 # These have the same rows, and the summary also gives one mean over all of them.
@@ -40,6 +42,8 @@ NETWORK_GROUPS = ("network", "crowded-network", "overlap-network", "waking-netwo
 # The overlap and waking groups have goals of their own, so they give no ratio to the best peer.
 OVERLAP_GROUPS = ("overlap", "overlap-network")
 WAKING_GROUPS = ("waking", "waking-threads", "waking-network")
+# These have the same rows, whose samples are processor time.
+CHECKPOINT_GROUPS = ("checkpoint-8", "checkpoint-216")
 START_UP = "start-up"
 GROUPS = (*PAIRED_GROUPS, *CROWDED_RANKS, START_UP, *OVERLAP_GROUPS, *WAKING_GROUPS)
 

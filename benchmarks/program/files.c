@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -75,7 +76,7 @@ static void open_file(const row_state *state)
 }
 
 /* Two ranks cut only the axis `first`, and eight cut all three. */
-static void prepare(row_state *state, int first, int ghosts)
+static void make_block(row_state *state, int first, int ghosts)
 {
     int grid[AXES] = {0};
     int padded[AXES];
@@ -95,8 +96,18 @@ static void prepare(row_state *state, int first, int ghosts)
     for (size_t cell = 0; cell < block.cells; cell++) {
         input[cell] = value_of(state, cell);
     }
+}
+
+static void write_new_file(row_state *state)
+{
     open_file(state);
     write_step(state);
+}
+
+static void prepare(row_state *state, int first, int ghosts)
+{
+    make_block(state, first, ghosts);
+    write_new_file(state);
 }
 
 static void prepare_slabs(row_state *state)
@@ -141,6 +152,65 @@ static bool is_correct(row_state *state)
     return correct;
 }
 
+/* A checkpoint's size is the side of one rank's block, and the ranks form a cube too. */
+static void prepare_first_checkpoint(row_state *state)
+{
+    int grid[AXES] = {0};
+    MPI_Dims_create(state->ranks, AXES, grid);
+    if (grid[0] != grid[AXES - 1]) {
+        fail("the number of ranks is not a cube");
+    }
+    state->size *= grid[0];
+    make_block(state, AXES - 1, 0);
+}
+
+static void prepare_checkpoint(row_state *state)
+{
+    prepare_first_checkpoint(state);
+    write_new_file(state);
+}
+
+static double processor_time(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+/* The sample is the ranks' mean processor time, with that of their waits and system calls. */
+static void charge(row_state *state, void (*work)(row_state *))
+{
+    MPI_Barrier(MPI_COMM_WORLD);
+    const double start = processor_time();
+    work(state);
+    const double share = (processor_time() - start) / state->ranks;
+    MPI_Allreduce(&share, &state->own_sample.seconds, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+}
+
+static void replace_file(row_state *state)
+{
+    MPI_File_close(&block.file);
+    write_new_file(state);
+}
+
+static void first_step(row_state *state)
+{
+    charge(state, write_new_file);
+}
+
+static void next_step(row_state *state)
+{
+    charge(state, replace_file);
+}
+
+static void overwrite_step(row_state *state)
+{
+    charge(state, write_step);
+}
+
+static const row_kernel first_checkpoint = {prepare_first_checkpoint, first_step, is_correct, 1};
+static const row_kernel next_checkpoint = {prepare_checkpoint, next_step, is_correct, 1};
+static const row_kernel overwrite = {prepare_checkpoint, overwrite_step, is_correct, 1};
 static const row_kernel write_slabs = {prepare_slabs, write_step, is_correct, 1};
 static const row_kernel read_slabs = {prepare_slabs, read_step, is_correct, 1};
 static const row_kernel write_blocks = {prepare_blocks, write_step, is_correct, 1};
@@ -164,5 +234,14 @@ const benchmark_row file_rows[] = {
 const benchmark_row crowded_file_rows[] = {
     {"write a 128^3 cube in 8 blocks", &write_blocks, .size = 128},
     {"read a 128^3 cube in 8 blocks", &read_blocks, .size = 128},
+    {0},
+};
+
+const benchmark_row checkpoint_rows[] = {
+    {"the job's first checkpoint, 32^3 a rank", &first_checkpoint, .size = 32},
+    {"a later checkpoint, 32^3 a rank", &next_checkpoint, .size = 32},
+    {"a later checkpoint, 64^3 a rank", &next_checkpoint, .size = 64},
+    {"overwrite an open file, 32^3 a rank", &overwrite, .size = 32},
+    {"overwrite an open file, 64^3 a rank", &overwrite, .size = 64},
     {0},
 };

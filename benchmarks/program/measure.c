@@ -57,6 +57,8 @@ static const row_group groups[] = {
     {"bare-24-ranks", bare_collective_rows, .crowded = true},
     {"files", file_rows, .crowded = false},
     {"crowded-files", crowded_file_rows, .crowded = true},
+    {"checkpoint-8", checkpoint_rows, .crowded = true, .self_timed = true},
+    {"checkpoint-216", checkpoint_rows, .crowded = true, .self_timed = true},
     {"network", network_rows, .crowded = false, .two_hosts = true},
     {"crowded-network", crowded_network_rows, .crowded = true, .two_hosts = true},
     {"overlap", overlap_rows, .self_timed = true},

@@ -91,6 +91,7 @@ extern const benchmark_row bare_collective_rows[];
 extern const benchmark_row datatype_rows[];
 extern const benchmark_row file_rows[];
 extern const benchmark_row crowded_file_rows[];
+extern const benchmark_row checkpoint_rows[];
 extern const benchmark_row network_rows[];
 extern const benchmark_row crowded_network_rows[];
 extern const benchmark_row overlap_rows[];

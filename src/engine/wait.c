@@ -13,6 +13,7 @@
 
 enum {
     YIELD_FOR = 5 * WEFT_MILLISECOND,
+    PATIENTLY_YIELD_FOR = WEFT_MILLISECOND,
     PUBLISH_AFTER = 100 * WEFT_MILLISECOND,
     LONGEST_SLEEP = 250 * WEFT_MILLISECOND,
     TESTS_A_CHECK = 4,
@@ -123,13 +124,21 @@ static int64_t sleep_after(int64_t idle)
     return (int64_t)weft_min(idle / 2, LONGEST_SLEEP);
 }
 
+/* A file access waits for other ranks' system calls, which are long. Where ranks share cores, each
+ * turn that it yields, and each time that it wakes for nothing, is taken from those ranks. */
+static bool is_patient(const weft_waiter *waiter)
+{
+    return waiter->awaited->kind == WEFT_REQUEST_FILE && weft_transport_crowded();
+}
+
 WEFT_NOINLINE static int rest(weft_waiter *waiter)
 {
     weft_ipc_tidy(true);
     const int64_t now = weft_now();
     waiter->idle_since = waiter->idle_since ? waiter->idle_since : now;
     const int64_t idle = now - waiter->idle_since;
-    if (idle < YIELD_FOR) {
+    const bool patient = is_patient(waiter);
+    if (patient ? idle < PATIENTLY_YIELD_FOR && !waiter->has_slept : idle < YIELD_FOR) {
         yield();
         return MPI_SUCCESS;
     }
@@ -143,11 +152,12 @@ WEFT_NOINLINE static int rest(weft_waiter *waiter)
         waiter->counted = true;
         weft_checker.idle(idle);
     }
-    weft_wait_set wakers = {.limit = sleep_after(idle)};
+    weft_wait_set wakers = {.limit = sleep_after(patient ? idle + PUBLISH_AFTER : idle)};
     if (!weft_progress_arm(&wakers) || waiter->over(waiter->context)) {
         end_idleness(waiter);
         return MPI_SUCCESS;
     }
+    waiter->has_slept = true;
     weft_unlock_to_sleep(weft_transport_wake);
     weft_wait_set_sleep(&wakers);
     if (weft_lock_after_sleep()) {

@@ -16,8 +16,9 @@ typedef struct weft_waiter {
     int64_t idle_since;       /* when it ceased to spin, or 0 */
     struct weft_idler *idler; /* set once it has been idle for long enough to say so */
     bool counted;             /* in weft_worker.activity */
-    unsigned turns;           /* that moved something */
-    int64_t enrolled;         /* when, or 0 */
+    bool has_slept;
+    unsigned turns;   /* that moved something */
+    int64_t enrolled; /* when, or 0 */
 } weft_waiter;
 
 /* Counts a waiter in, if it is not yet. Returns whether it is the watcher. */

@@ -6,7 +6,8 @@
 #include "io/two_phase.h"
 
 enum {
-    WIDEST_GAP = 256 * 1024 /* that is read to save a call */
+    WIDEST_GAP = 256 * 1024,   /* that is read to save a call */
+    BATCH_BYTES = 1024 * 1024, /* stay in the cache between the transfer and the window */
 };
 
 static int64_t window_start(const weft_two_phase *state)
@@ -20,12 +21,14 @@ static void choose_stretch(weft_two_phase *state)
     const weft_file_piece *first = &pieces->all[state->stretch_end];
     state->low = first->cut.low;
     state->high = first->cut.high;
+    state->shift = first->shift;
     for (; state->stretch_end < pieces->count; state->stretch_end++) {
         const weft_file_piece *piece = &pieces->all[state->stretch_end];
         if (piece->start != first->start || piece->cut.low > state->high + WIDEST_GAP) {
             break;
         }
         state->high = weft_max(state->high, piece->cut.high);
+        state->shift = (int)weft_min(state->shift, piece->shift);
     }
 }
 
@@ -33,19 +36,20 @@ static void choose_stretch(weft_two_phase *state)
 static void write_stretch(const weft_two_phase *state)
 {
     weft_access *access = state->access;
+    const int shift = state->shift;
+    const size_t low = state->low >> shift;
+    const size_t high = state->high >> shift;
     int error = access->error;
     weft_disk_calls_begin();
-    for (size_t from = weft_marks_find(state->marks, state->low, state->high, true);
-         from < state->high && !error;) {
-        const size_t to = weft_marks_find(state->marks, from, state->high, false);
-        error = weft_disk_write(&access->file->disk, window_start(state) + (int64_t)from, to - from,
-                                state->window + from);
-        from = weft_marks_find(state->marks, to, state->high, true);
+    for (size_t from = weft_marks_find(state->marks, low, high, true); from < high && !error;) {
+        const size_t to = weft_marks_find(state->marks, from, high, false);
+        error = weft_disk_write(&access->file->disk, window_start(state) + (int64_t)(from << shift),
+                                (to - from) << shift, state->window + (from << shift));
+        from = weft_marks_find(state->marks, to, high, true);
     }
     weft_disk_calls_end();
     weft_keep_first(&access->error, error);
-    const size_t first = state->low / 64;
-    memset(state->marks + first, 0, (state->high / 64 + 1 - first) * sizeof(uint64_t));
+    memset(state->marks + low / 64, 0, (high / 64 + 1 - low / 64) * sizeof(uint64_t));
 }
 
 static int read_stretch(const weft_two_phase *state)
@@ -69,14 +73,15 @@ static int read_stretch(const weft_two_phase *state)
 static void choose_batch(weft_two_phase *state)
 {
     weft_io_role *aggregator = &state->aggregator;
+    const size_t room = weft_min(state->window_size, BATCH_BYTES);
     size_t entries = 0;
     size_t bytes = 0;
     for (; aggregator->end < state->stretch_end; aggregator->end++) {
         const weft_file_piece *piece = &aggregator->pieces.all[aggregator->end];
         entries += piece->cut.entries;
         bytes += piece->cut.bytes;
-        if (entries > state->entry_room || bytes > state->window_size ||
-            (piece->follows && aggregator->end > aggregator->first)) {
+        const bool fits = entries <= state->entry_room && bytes <= room && !piece->follows;
+        if (!fits && aggregator->end > aggregator->first) {
             break;
         }
     }
@@ -132,7 +137,7 @@ static void put_in_window(weft_two_phase *state, const weft_file_piece *piece,
 {
     if (is_sound(state, entries)) {
         weft_strided_scatter(entries, piece->cut.entries, state->window, data);
-        weft_strided_mark(entries, piece->cut.entries, state->marks);
+        weft_strided_mark(entries, piece->cut.entries, state->shift, state->marks);
     }
 }
 

@@ -13,6 +13,11 @@ enum {
     AGGREGATORS_A_HOST = 2,
     HOST_WINDOW = 1024 * 1024,        /* stays in the cache between the exchange and the system */
     NETWORK_WINDOW = 4 * 1024 * 1024, /* whole stripes of a parallel file system */
+
+    /* The more ranks share a window, the shorter each one's piece, and the more messages it needs.
+     */
+    WINDOW_A_RANK = 64 * 1024,
+    WIDEST_USUAL_WINDOW = 16 * 1024 * 1024,
 };
 
 int weft_file_check_direction(const weft_file *file, bool writing)
@@ -186,9 +191,14 @@ int weft_file_take_hints(weft_file *file, weft_file_hints given, int refusal)
 
 size_t weft_file_window_size(const weft_file *file)
 {
-    const size_t usual = file->comm->group->map ? NETWORK_WINDOW : HOST_WINDOW;
-    return file->hints.buffer_size ? weft_min(file->hints.buffer_size, WEFT_WIDEST_WINDOW)
-                                   : weft_round_up(usual, file->block_size);
+    if (file->hints.buffer_size) {
+        return weft_min(file->hints.buffer_size, WEFT_WIDEST_WINDOW);
+    }
+    size_t usual = file->comm->group->map ? NETWORK_WINDOW : HOST_WINDOW;
+    while (usual < weft_min((size_t)file->comm->size * WINDOW_A_RANK, WIDEST_USUAL_WINDOW)) {
+        usual *= 2;
+    }
+    return weft_round_up(usual, file->block_size);
 }
 
 int weft_file_aggregators(const weft_file *file)

@@ -83,11 +83,21 @@ static void mark_run(uint64_t *marks, size_t start, size_t length)
     marks[last / 64] |= bits & UINT64_MAX >> (63 - last % 64);
 }
 
-void weft_strided_mark(const weft_strided *entries, size_t count, uint64_t *marks)
+int weft_strided_shift(const weft_strided *entries, size_t count)
+{
+    uint32_t edges = WEFT_WIDEST_WINDOW;
+    for (const weft_strided *entry = entries; entry < entries + count; entry++) {
+        edges |= entry->start | entry->length | entry->stride;
+    }
+    return __builtin_ctz(edges);
+}
+
+void weft_strided_mark(const weft_strided *entries, size_t count, int shift, uint64_t *marks)
 {
     for (const weft_strided *entry = entries; entry < entries + count; entry++) {
-        for (size_t run = 0; run < entry->count; run++) {
-            mark_run(marks, entry->start + run * entry->stride, entry->length);
+        const weft_strided runs = *entry;
+        for (size_t run = 0; run < runs.count; run++) {
+            mark_run(marks, (runs.start + run * runs.stride) >> shift, runs.length >> shift);
         }
     }
 }

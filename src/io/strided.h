@@ -37,8 +37,11 @@ void weft_strided_gather(const weft_strided *entries, size_t count, const char *
 void weft_strided_scatter(const weft_strided *entries, size_t count, char *window,
                           const char *packed);
 
-/* A window's marks are a bit for each of its bytes. This sets those that the entries cover. */
-void weft_strided_mark(const weft_strided *entries, size_t count, uint64_t *marks);
+/* The greatest `shift` for which every run begins and ends at a multiple of 2^shift bytes. */
+int weft_strided_shift(const weft_strided *entries, size_t count);
 
-/* The first of bytes [from, end) whose mark is `set` or not, or else `end`. */
+/* A window's marks are a bit for each 2^shift bytes. This sets those that the entries cover. */
+void weft_strided_mark(const weft_strided *entries, size_t count, int shift, uint64_t *marks);
+
+/* The first of marks [from, end) that is `set` or not, or else `end`. */
 size_t weft_marks_find(const uint64_t *marks, size_t from, size_t end, bool set);

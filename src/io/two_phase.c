@@ -9,11 +9,15 @@
 #include <stdlib.h>
 
 enum {
-    FEWEST_ENTRIES = 256, /* that a rank has room for, however small the window */
+    /* That a rank has room for, however small or large the window. */
+    FEWEST_ENTRIES = 256,
+    MOST_ENTRIES = 128 * 1024,
 
     /* The windows of a round, which bound the lists of pieces. */
     FEWEST_WINDOWS = 1024,
     WINDOWS_AN_AGGREGATOR = 4,
+
+    SHORTEST_LEFT_IN_PLACE = 8 * 1024,
 };
 
 /* Spread evenly over the ranks, taken host by host. */
@@ -91,7 +95,8 @@ int weft_two_phase_prepare(weft_file *file)
     WEFT_TRY(WEFT_ALLOCATE(file->two_phase, 1));
     *file->two_phase = (weft_two_phase){
         .window_size = window_size,
-        .entry_room = weft_max(window_size / sizeof(double), FEWEST_ENTRIES),
+        .entry_room =
+            weft_min(weft_max(window_size / sizeof(double), FEWEST_ENTRIES), MOST_ENTRIES),
         .client.task.resume = weft_client_resume,
         .aggregator.task.resume = weft_aggregator_resume,
     };
@@ -159,6 +164,7 @@ static int cut_pieces(weft_two_phase *state, int64_t limit)
             break;
         }
         reached = piece.start + piece.cut.high;
+        piece.shift = (uint8_t)weft_strided_shift(state->client.entries, piece.cut.entries);
         piece.aggregator = aggregator_of(file, position / width);
         piece.in_place = piece.aggregator == piece.client && !stream->staged &&
                          weft_is_plain_memory(&stream->data);
@@ -261,13 +267,29 @@ void weft_two_phase_tally(weft_two_phase *state, int64_t terms[WEFT_TALLIES])
     terms[WEFT_TALLY_INTERLEAVED] = interleave(served, weft_file_grain(file));
 }
 
+/* Written data may come long before its window's turn. Sent eagerly, it would be copied twice more,
+ * through pages that both ranks must first map. So on a host the aggregator gets it when it is due.
+ */
+static weft_send_mode mode_of(const weft_request *send)
+{
+    const weft_process to = weft_group_member(send->comm->group, send->rank);
+    const bool waits = send->tag == WEFT_TAG_WRITTEN &&
+                       send->buffer.bytes >= SHORTEST_LEFT_IN_PLACE &&
+                       weft_is_plain_memory(&send->buffer) && !weft_transport_is_network(to);
+    return waits ? WEFT_SEND_SYNCHRONOUS : WEFT_SEND_NONBLOCKING;
+}
+
+/* The other side would wait for ever for a transfer that was left out. */
 void weft_io_role_transfer(weft_io_role *role, weft_request_kind kind, weft_buffer buffer, int rank,
                            int tag)
 {
-    weft_request *request = role->request;
-    if (kind == WEFT_REQUEST_RECEIVE || !weft_send_now(request->comm, &buffer, rank, tag)) {
-        /* The other side would wait for ever for a transfer that was left out. */
-        weft_insist(weft_start_part(request, kind, request->comm, &buffer, rank, tag));
+    weft_request *part;
+    weft_insist(weft_request_new(kind, role->request->comm, &buffer, rank, tag, &part));
+    weft_request_adopt(role->request, part);
+    if (kind == WEFT_REQUEST_SEND) {
+        weft_send_start(part, mode_of(part));
+    } else {
+        weft_receive_start(part);
     }
 }
 

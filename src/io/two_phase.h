@@ -70,7 +70,7 @@ typedef struct {
     bool follows;  /* its client has an earlier piece in the window */
     bool is_small; /* its client's whole access is shorter than the file's grain */
     bool in_place; /* its client is its aggregator, and needs no message to reach the data */
-    bool unused;
+    uint8_t shift; /* of its entries (strided.h) */
 } weft_file_piece;
 
 typedef struct {
@@ -104,6 +104,7 @@ struct weft_two_phase {
     size_t stretch_end; /* The pieces before this one are read or written in one go, */
     size_t low;         /* between these bytes of the window. */
     size_t high;
+    int shift; /* of its marks */
     char *window;
     uint64_t *marks; /* all clear between stretches */
     char *packed;    /* the batch's data */

@@ -126,10 +126,11 @@ static void answer(weft_channel *channel, weft_deliver *deliver)
         weft_shuffle_stall(128);
         const ptrdiff_t rank = channel - weft_shm.channels;
         atomic_fetch_or(&own_doorbell()->rung[rank / 64], (uint64_t)1 << rank % 64);
-    } else if (weft_shm.watched_count < (weft_shuffling() ? 1 : WEFT_MOST_WATCHED)) {
+    } else if (!weft_shm.is_drowsy &&
+               weft_shm.watched_count < (weft_shuffling() ? 1 : WEFT_MOST_WATCHED)) {
         weft_shm.watched[weft_shm.watched_count++] = channel;
         set_watched(channel, true);
-    } else if (++weft_shm.doorbells % EVICTION_INTERVAL == 0) {
+    } else if (!weft_shm.is_drowsy && ++weft_shm.doorbells % EVICTION_INTERVAL == 0) {
         weft_channel **place =
             &weft_shm.watched[weft_shm.doorbells / EVICTION_INTERVAL % weft_shm.watched_count];
         set_watched(*place, false);
@@ -176,6 +177,7 @@ bool weft_shm_poll(weft_deliver *deliver)
         /* Sequentially consistent: pairs with ring_doorbell. */
         if (weft_unlikely(atomic_load(&doorbell->rung[word]))) {
             answer_word(word, deliver);
+            weft_shm.is_drowsy = false;
             found = true;
         }
     }
@@ -203,6 +205,7 @@ void weft_shm_prepare_sleep(weft_wait_set *set, bool for_slots)
         set_watched(weft_shm.watched[--weft_shm.watched_count], false);
     }
     weft_shm.sweep_all = true;
+    weft_shm.is_drowsy = weft_host.crowded;
     for (int rank = 0; rank < weft_here.local_size; rank++) {
         if (weft_shm.channels[rank].stalled) {
             weft_shm.channels[rank].stalled = false;

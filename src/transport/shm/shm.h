@@ -136,6 +136,10 @@ typedef struct {
     bool sweep_all;
     int64_t second_look;
 
+    /* On a crowded host, the ring that ends a sleep is not watched at once. The rank may well sleep
+     * again, and to stop watching would cost it another turn for the second look. */
+    bool is_drowsy;
+
     /* Its pages (fragments.c) */
     int bounces_given;
     size_t next_page;
