@@ -203,5 +203,6 @@ int weft_api_comm_disconnect(weft_comm *comm, MPI_Comm *handle)
     WEFT_TRY(weft_plan_finish(&plan));
     free_comm(comm, handle);
     weft_jobs_disconnect();
+    weft_worker_forget_ended();
     return MPI_SUCCESS;
 }

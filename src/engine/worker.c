@@ -4,6 +4,7 @@
 #include "engine/am.h"
 #include "engine/background.h"
 #include "runtime/runtime.h"
+#include "transport/jobs.h"
 
 /* A receiver's budget for eager data is shared among all who might send to it. */
 enum {
@@ -49,6 +50,25 @@ void weft_worker_admit(int job, int size)
     const size_t share = CREDIT_BUDGET / weft_max(size, weft_here.size);
     members->credit = weft_max(weft_min(share, MOST_CREDIT), LEAST_CREDIT);
     weft_worker.last_job = (int)weft_max(job, weft_worker.last_job);
+}
+
+static bool let_go_of(int job)
+{
+    weft_rank_table *peers = &weft_worker.jobs[job].peers;
+    WEFT_FOR_EACH_RANK(entry, peers) {
+        if (((const weft_peer *)entry->record)->busy) {
+            return false;
+        }
+    }
+    weft_rank_table_stop(peers);
+    return true;
+}
+
+void weft_worker_forget_ended(void)
+{
+    if (!weft_worker.failed) {
+        weft_jobs_forget_ended(let_go_of);
+    }
 }
 
 int weft_worker_start(void)

@@ -121,6 +121,9 @@ void weft_worker_stop(void (*free_queued)(void));
 /* Prepares to talk to the members of a job, unless that has been done. */
 void weft_worker_admit(int job, int size);
 
+/* Gives back all that is kept for other jobs that have ended (transport/jobs.h). */
+void weft_worker_forget_ended(void);
+
 WEFT_COLD weft_peer *weft_peer_search(weft_process process);
 
 static inline weft_peer *weft_peer_of(weft_process process)

@@ -71,12 +71,21 @@ void weft_comm_outlive_owner(weft_comm *comm)
     comm->owner = NULL;
 }
 
-bool weft_comms_include(int job)
+static bool includes(const weft_comm *comm, int job)
 {
-    for (weft_link *link = weft_comms.all.first; link; link = link->next) {
-        const weft_comm *comm = weft_comm_at(link);
-        if ((comm->group && weft_group_includes(comm->group, job)) ||
-            (comm->peers && weft_group_includes(comm->peers, job))) {
+    return comm && ((comm->group && weft_group_includes(comm->group, job)) ||
+                    (comm->peers && weft_group_includes(comm->peers, job)));
+}
+
+bool weft_comms_include(int job, uint32_t *last_found)
+{
+    if (includes(weft_comm_of_context(*last_found), job)) {
+        return true;
+    }
+    for (weft_link *link = weft_comms.all.last; link && weft_job_references[job] > 0;
+         link = link->previous) {
+        if (includes(weft_comm_at(link), job)) {
+            *last_found = weft_comm_at(link)->context;
             return true;
         }
     }

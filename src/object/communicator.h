@@ -94,8 +94,9 @@ void weft_comm_outlive_owner(weft_comm *comm);
 /* Whether all its members are of this job. */
 bool weft_is_within_job(const weft_comm *comm);
 
-/* Whether any communicator, even a freed one that is still in use, has a member of that job. */
-bool weft_comms_include(int job);
+/* Whether any communicator, even a freed one that is still in use, has a member of that job. The
+ * caller keeps the context of the one that was `last_found`, which is tried first. */
+bool weft_comms_include(int job, uint32_t *last_found);
 
 /* The object that the program knows a communicator by: its owner, or else itself. */
 static inline const weft_object *weft_comm_known_as(const weft_comm *comm)

@@ -4,10 +4,23 @@
 
 #include <stdlib.h>
 
+uint32_t weft_job_references[WEFT_JOBS];
+
+/* A group refers to its first member's job, and to another wherever its members' job changes. */
+static void count_later_jobs(const weft_group *group, int change)
+{
+    for (int rank = 1; group->listed && rank < group->size; rank++) {
+        if (group->members[rank].job != group->members[rank - 1].job) {
+            weft_job_references[group->members[rank].job] += change;
+        }
+    }
+}
+
 int weft_group_of_range(weft_process first, int size, weft_group **made)
 {
     WEFT_TRY(WEFT_ALLOCATE(*made, 1));
     **made = (weft_group){.references = 1, .size = size, .first = first};
+    weft_job_references[first.job]++;
     return MPI_SUCCESS;
 }
 
@@ -43,7 +56,8 @@ int weft_group_of_processes(const weft_process *members, int size, weft_group **
     const size_t bytes = weft_group_list_bytes(group);
     group->members = malloc(bytes);
     if (!group->members) {
-        free(group);
+        group->listed = false;
+        weft_group_release(group);
         return weft_fail_memory(bytes);
     }
     int *sorted = sorted_ranks(group);
@@ -52,6 +66,7 @@ int weft_group_of_processes(const weft_process *members, int size, weft_group **
         sorted[rank] = rank;
     }
     qsort_r(sorted, size, sizeof *sorted, by_process, group);
+    count_later_jobs(group, 1);
     *made = group;
     return MPI_SUCCESS;
 }
@@ -134,6 +149,8 @@ int weft_group_difference(const weft_group *a, const weft_group *b, weft_group *
 void weft_group_release(weft_group *group)
 {
     if (group && --group->references == 0) {
+        weft_job_references[group->first.job]--;
+        count_later_jobs(group, -1);
         weft_shared_array_free(group->members, group->shared_members);
         weft_shared_array_free(group->map_storage, group->shared_map);
         free(group->map);

@@ -15,12 +15,16 @@ typedef struct {
     int rank;
 } weft_process;
 
+/* How many things name each job by its number: groups, operations of the network, and messages
+ * whose communicator is gone. Another job's number is used again only once there is none. */
+extern uint32_t weft_job_references[WEFT_JOBS];
+
 /* A group's members never change. Consecutive ranks of one job take no memory for each member. */
 typedef struct {
     size_t references;
     int size;
     bool listed;
-    weft_process first; /* unless it is `listed` */
+    weft_process first;
     uint32_t session;   /* the handle of the one that it is derived from, or 0 for the world */
 
     /* What src/coll finds at the first collective. Until then none is set. */

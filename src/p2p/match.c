@@ -119,6 +119,8 @@ void weft_message_free(weft_message *message)
 {
     if (message->comm) {
         weft_comm_release(message->comm);
+    } else {
+        weft_job_references[message->from.job]--;
     }
     free(message);
 }
@@ -232,6 +234,7 @@ void weft_match_add_unexpected(weft_message *message, weft_envelope envelope)
             message->comm->unsearched = &message->link;
         }
     } else {
+        weft_job_references[message->from.job]++;
         envelope.context = 0; /* so that no later owner of the id receives it */
     }
     message->entry.envelope = envelope;

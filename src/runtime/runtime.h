@@ -104,6 +104,11 @@ enum {
 /* How the name of a job begins if mpirun is its PMIx server. */
 #define WEFT_JOB_PREFIX "weft."
 
+/* A PMIx client keeps 52 KiB for each new name that PMIx_Spawn gives it. So mpirun always gives
+ * WEFT_SPAWNED_JOB, and announces the job's end under the name in the directive WEFT_ALIAS_KEY. */
+#define WEFT_SPAWNED_JOB WEFT_JOB_PREFIX "spawned"
+#define WEFT_ALIAS_KEY "weft.alias"
+
 /* The directive of PMIx_Job_control by which a rank tells mpirun that it waits for the target. */
 #define WEFT_AWAITED_KEY "weft.awaited"
 

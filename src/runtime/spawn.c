@@ -2,11 +2,13 @@
 
 #include "base/error.h"
 #include "base/lock.h"
+#include "base/random.h"
 #include "runtime/application.h"
 #include "runtime/launcher.h"
 #include "runtime/monitor.h"
 #include "runtime/protocol.h"
 
+#include <inttypes.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +16,9 @@
 
 _Static_assert(sizeof(weft_launched_name) == sizeof(pmix_nspace_t), "PMIx writes such a name");
 
-/* What is known of a job. Its end may be announced before PMIx_Spawn has told its name. */
+/* What is known of a job. Its end may be announced before PMIx_Spawn has told its name. A job of
+ * mpirun's is known by an alias instead, and has a record only from before it is asked for until it
+ * is settled. */
 typedef struct {
     weft_launched_name name; /* first, so that a name alone finds the record */
     pmix_status_t ending;    /* PMIX_SUCCESS until it has ended */
@@ -32,12 +36,24 @@ static int compare_names(const void *a, const void *b)
     return strncmp(a, b, PMIX_MAX_NSLEN);
 }
 
+static bool is_of_mpirun(const char *name)
+{
+    return strncmp(name, WEFT_JOB_PREFIX, strlen(WEFT_JOB_PREFIX)) == 0;
+}
+
+/* The records' lock must be held. */
+static job_record *find_record(const char *name)
+{
+    job_record *const *known = tfind(name, &self.records, compare_names);
+    return known ? *known : NULL;
+}
+
 /* Finds or adds a record, with their lock held. NULL if memory has run out. */
 static job_record *record_of(const char *name)
 {
-    job_record *const *known = tfind(name, &self.records, compare_names);
+    job_record *known = find_record(name);
     if (known) {
-        return *known;
+        return known;
     }
     job_record *record = calloc(1, sizeof *record);
     if (record) {
@@ -70,7 +86,7 @@ static void on_job_end(size_t handler, pmix_status_t status, const pmix_proc_t *
         }
     }
     pthread_mutex_lock(&self.lock);
-    job_record *record = record_of(name);
+    job_record *record = is_of_mpirun(name) ? find_record(name) : record_of(name);
     if (record) {
         record->ending = ending;
     }
@@ -123,8 +139,30 @@ static int failure_of(const weft_spawned *job, pmix_status_t status)
                      reason_for(status), PMIx_Error_string(status));
 }
 
+static int add_alias(weft_launched_name alias)
+{
+    snprintf(alias, sizeof(weft_launched_name), WEFT_SPAWNED_JOB ".%016" PRIx64, weft_random());
+    pthread_mutex_lock(&self.lock);
+    const job_record *record = record_of(alias);
+    pthread_mutex_unlock(&self.lock);
+    return record ? MPI_SUCCESS : weft_fail_memory(sizeof *record);
+}
+
+static void forget(const char *name)
+{
+    pthread_mutex_lock(&self.lock);
+    job_record *record = find_record(name);
+    tdelete(name, &self.records, compare_names);
+    free(record);
+    pthread_mutex_unlock(&self.lock);
+}
+
 int weft_spawn_settle(const weft_launched_name name)
 {
+    if (is_of_mpirun(name)) {
+        forget(name);
+        return MPI_SUCCESS;
+    }
     pthread_mutex_lock(&self.lock);
     job_record *record = record_of(name);
     if (record) {
@@ -137,7 +175,7 @@ int weft_spawn_settle(const weft_launched_name name)
 int weft_spawn_check(const weft_spawned *job)
 {
     pthread_mutex_lock(&self.lock);
-    const job_record *record = record_of(job->name);
+    const job_record *record = find_record(job->name);
     const pmix_status_t ending = record && !record->settled ? record->ending : PMIX_SUCCESS;
     pthread_mutex_unlock(&self.lock);
     return ending == PMIX_SUCCESS ? MPI_SUCCESS : failure_of(job, ending);
@@ -175,8 +213,12 @@ static int ask_launcher(const pmix_app_t *apps, int count, weft_spawned *job)
         {.key = PMIX_IOF_TAG_FULLNAME_OUTPUT, .value = {PMIX_BOOL, {.flag = true}}},
         {.key = PMIX_IOF_OUTPUT_RAW, .value = {PMIX_BOOL, {.flag = true}}},
     };
-    pmix_info_t directives[weft_length_of(placement) + weft_length_of(monitoring)];
-    pmix_info_t *end = mempcpy(directives, placement, sizeof placement);
+    weft_launched_name alias;
+    WEFT_TRY(add_alias(alias));
+    pmix_info_t directives[1 + weft_length_of(placement) + weft_length_of(monitoring)] = {
+        {.key = WEFT_ALIAS_KEY, .value = {PMIX_STRING, {.string = alias}}},
+    };
+    pmix_info_t *end = mempcpy(directives + 1, placement, sizeof placement);
     if (getenv(WEFT_MPIRUN_VARIABLE)) {
         end = mempcpy(end, monitoring, sizeof monitoring);
     }
@@ -185,6 +227,11 @@ static int ask_launcher(const pmix_app_t *apps, int count, weft_spawned *job)
         weft_unlock();
         status = PMIx_Spawn(directives, end - directives, apps, count, job->name);
         weft_lock();
+    }
+    if (status == PMIX_SUCCESS && strcmp(job->name, WEFT_SPAWNED_JOB) == 0) {
+        memcpy(job->name, alias, sizeof alias);
+    } else {
+        forget(alias);
     }
     return status == PMIX_SUCCESS ? MPI_SUCCESS : failure_of(job, status);
 }

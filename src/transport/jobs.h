@@ -46,6 +46,12 @@ void weft_jobs_say_farewell(bool for_good);
 /* A job is connected from a greeting until this call finds it in no communicator. */
 void weft_jobs_disconnect(void);
 
+/* Gives back all that is kept for each job that has ended, and that nothing refers to. Its number
+ * may then be given to another. `let_go` is asked first to free what the caller keeps for it, and
+ * may refuse. Not from inside the progress loop, nor between admitting a process and putting it in
+ * a group. */
+void weft_jobs_forget_ended(bool (*let_go)(int job));
+
 /* Whether any job is connected. Any thread may read it; it orders nothing. */
 extern _Atomic bool weft_jobs_connected;
 

@@ -210,6 +210,28 @@ static void children_follow_one_another(void)
     }
 }
 
+/* The parents forget the jobs between, whose numbers are then used again. */
+static void a_group_outlives_its_job(void)
+{
+    MPI_Group first = MPI_GROUP_NULL;
+    for (int count = parent == MPI_COMM_NULL ? 5 : 1; count > 0; count--) {
+        MPI_Comm inter = family(__func__, 1, WORLD);
+        MPI_Group latest;
+        MPI_Comm_remote_group(inter, &latest);
+        exchange_with_all(inter, 1000);
+        MPI_Comm_disconnect(&inter);
+        if (first == MPI_GROUP_NULL) {
+            first = latest;
+        } else {
+            int likeness;
+            MPI_Group_compare(first, latest, &likeness);
+            EXPECT_EQUAL(likeness, MPI_UNEQUAL);
+            MPI_Group_free(&latest);
+        }
+    }
+    MPI_Group_free(&first);
+}
+
 static void check_what_child_was_given(void)
 {
     char name[MPI_MAX_OBJECT_NAME];
@@ -403,6 +425,7 @@ void run_cases(void)
     RUN(last_messages_outlive_their_sender);
     RUN(cousins_meet_through_their_parents);
     RUN(children_follow_one_another);
+    RUN(a_group_outlives_its_job);
     RUN(children_get_their_infos_and_the_names);
     RUN(parted_jobs_meet_again_by_port_and_by_socket);
     RUN(threads_spawn_at_once);

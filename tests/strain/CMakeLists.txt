@@ -1,4 +1,4 @@
-foreach(program floods drift scaling neighbours written)
+foreach(program floods drift scaling neighbours spawns written)
     weft_ranks_program(${program})
 endforeach()
 
@@ -9,6 +9,7 @@ weft_script_test(kills)
 if(NOT CMAKE_C_FLAGS MATCHES -fsanitize)
     weft_ranks_test(floods RANKS 3)
     weft_ranks_test(drift RANKS 3)
+    weft_ranks_test(spawns RANKS 2 SHARED_MEMORY WITH GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
     weft_script_test(scaling)
     weft_script_test(tight)
     add_executable(tool tool.c)

@@ -97,11 +97,10 @@ static int await_children(const char *port, const weft_spawned *job, weft_socket
     waiting.interruption = have_children_ended;
     waiting.context = job;
     const int error = weft_listener_accept(port, &waiting);
-    if (error) {
-        weft_spawn_settle(job->name);
-        return error;
-    }
+    const int unsettled = weft_spawn_settle(job->name);
+    WEFT_TRY(error);
     connection->descriptor = waiting.descriptor;
+    WEFT_TRY(unsettled);
     weft_launched_name name;
     WEFT_TRY(weft_socket_swap(connection, NULL, 0, name, sizeof name));
     return weft_spawn_settle(name);

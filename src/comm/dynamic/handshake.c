@@ -95,6 +95,7 @@ static int admit(const member *remote, int count, weft_comm *newcomm)
     WEFT_TRY(WEFT_ALLOCATE(newcomm->contexts, count));
     weft_process *processes;
     WEFT_TRY(WEFT_ALLOCATE(processes, count));
+    weft_worker_forget_ended();
     int error = MPI_SUCCESS;
     for (int rank = 0; rank < count && !error; rank++) {
         newcomm->contexts[rank] = remote[rank].context;

@@ -1,5 +1,5 @@
-/* A request is a file of texts, each with its terminator and a mark before it. The mpirun that
- * reads it is started as: mpirun --spawned merged|apart [PREFIX] */
+/* A request is a file with the job's alias, and then texts, each with its terminator and a mark
+ * before it. The mpirun that reads those is started as: mpirun --spawned merged|apart [PREFIX] */
 #include "launcher/local/spawned_jobs.h"
 
 #include "base/list.h"
@@ -19,7 +19,6 @@
 
 #define FLAG "--spawned"
 #define MERGED "merged"
-#define JOB_NAME WEFT_JOB_PREFIX "spawned.%d"
 
 enum {
     MARK_RANKS = 'n', /* begins a part */
@@ -31,7 +30,7 @@ enum {
 typedef struct {
     weft_link link;
     pid_t process;
-    int number;
+    pmix_nspace_t alias;
 } child_job;
 
 static environment inherited;
@@ -66,14 +65,23 @@ static pmix_status_t check_part(const pmix_app_t *part)
     return part->cwd && access(part->cwd, X_OK) == 0 ? PMIX_SUCCESS : PMIX_ERR_JOB_WDIR_NOT_FOUND;
 }
 
-/* Runs on the server's thread. Requests are started in the order of their numbers. */
+static bool write_alias(int file, const pmix_info_t *info, size_t count)
+{
+    pmix_nspace_t alias = WEFT_SPAWNED_JOB;
+    for (const pmix_info_t *item = info; item && item < info + count; item++) {
+        if (PMIX_CHECK_KEY(item, WEFT_ALIAS_KEY) && item->value.type == PMIX_STRING) {
+            PMIX_LOAD_NSPACE(alias, item->value.data.string);
+        }
+    }
+    return write(file, alias, sizeof alias) == sizeof alias;
+}
+
+/* Runs on the server's thread. */
 static pmix_status_t on_spawn(const pmix_proc_t *process, const pmix_info_t *info,
                               size_t info_count, const pmix_app_t *parts, size_t count,
                               pmix_spawn_cbfunc_t done, void *context)
 {
     (void)process;
-    (void)info;
-    (void)info_count;
     for (const pmix_app_t *part = parts; part < parts + count; part++) {
         const pmix_status_t status = check_part(part);
         if (status != PMIX_SUCCESS) {
@@ -82,6 +90,10 @@ static pmix_status_t on_spawn(const pmix_proc_t *process, const pmix_info_t *inf
     }
     const int request = memfd_create("weft-spawn", MFD_CLOEXEC);
     if (request < 0) {
+        return PMIX_ERR_OUT_OF_RESOURCE;
+    }
+    if (!write_alias(request, info, info_count)) {
+        close(request);
         return PMIX_ERR_OUT_OF_RESOURCE;
     }
     for (const pmix_app_t *part = parts; part < parts + count; part++) {
@@ -93,9 +105,7 @@ static pmix_status_t on_spawn(const pmix_proc_t *process, const pmix_info_t *inf
     lseek(request, 0, SEEK_SET);
     event_post(EVENT_SPAWN, 0, request);
 
-    static int requests;
-    pmix_nspace_t name = "";
-    snprintf(name, sizeof name, JOB_NAME, ++requests);
+    pmix_nspace_t name = WEFT_SPAWNED_JOB;
     done(PMIX_SUCCESS, name, context);
     return PMIX_SUCCESS;
 }
@@ -106,10 +116,10 @@ void spawned_jobs_serve(pmix_server_module_t *module, int names)
     names_file = names;
 }
 
-static void announce_end(int number, pmix_status_t status)
+static void announce_end(const pmix_nspace_t alias, pmix_status_t status)
 {
     pmix_proc_t job = {.rank = PMIX_RANK_WILDCARD};
-    snprintf(job.nspace, sizeof job.nspace, JOB_NAME, number);
+    PMIX_LOAD_NSPACE(job.nspace, alias);
     pmix_info_t news[] = {
         {.key = PMIX_EVENT_AFFECTED_PROC, .value = {PMIX_PROC, {.proc = &job}}},
         {.key = PMIX_JOB_TERM_STATUS, .value = {PMIX_STATUS, {.status = status}}},
@@ -121,18 +131,17 @@ static void announce_end(int number, pmix_status_t status)
 
 void spawned_jobs_start(int request, const job_output *output)
 {
-    static int requests;
+    child_job *child = allocate(1, sizeof *child);
+    require((int)read(request, child->alias, sizeof child->alias), "read a request to spawn");
     char *words[] = {"mpirun", FLAG, output->merged ? MERGED : "apart", (char *)output->prefix,
                      NULL};
-    const pid_t process = process_start_mpirun(words, &inherited, request, names_file);
+    child->process = process_start_mpirun(words, &inherited, request, names_file);
     close(request);
-    requests++;
-    if (process < 0) {
-        announce_end(requests, PMIX_ERR_OUT_OF_RESOURCE);
+    if (child->process < 0) {
+        announce_end(child->alias, PMIX_ERR_OUT_OF_RESOURCE);
+        free(child);
         return;
     }
-    child_job *child = allocate(1, sizeof *child);
-    *child = (child_job){.process = process, .number = requests};
     weft_list_append(&children, &child->link);
 }
 
@@ -155,7 +164,7 @@ int spawned_jobs_reap(pid_t process, int wait_status)
     const pmix_status_t refusal = status == STATUS_NOT_FOUND    ? PMIX_ERR_JOB_EXE_NOT_FOUND
                                   : status == STATUS_CANNOT_RUN ? PMIX_ERR_JOB_APP_NOT_EXECUTABLE
                                                                 : PMIX_SUCCESS;
-    announce_end(child->number, refusal || !status ? refusal : PMIX_ERR_JOB_NON_ZERO_TERM);
+    announce_end(child->alias, refusal || !status ? refusal : PMIX_ERR_JOB_NON_ZERO_TERM);
     weft_list_remove(&children, link);
     free(child);
     return refusal ? 0 : status;

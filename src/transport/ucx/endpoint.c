@@ -32,6 +32,7 @@ static void finish(weft_ucx_op *op, ucs_status_t status)
         weft_jobs_lose(op->peer, op->owner != NULL);
     }
     weft_network.owners.release(status == UCS_OK ? op->owner : NULL);
+    weft_job_references[op->peer.job]--;
     free(op);
 }
 
@@ -47,6 +48,7 @@ weft_ucx_op *weft_ucx_begin(weft_process peer, bool is_packet, size_t packed_byt
     *op = (weft_ucx_op){.peer = peer, .is_packet = is_packet, .owner = owner};
     weft_ucx_peer_of(peer)->unfinished += is_packet;
     weft_network.unfinished += peer.job == WEFT_OWN_JOB;
+    weft_job_references[peer.job]++;
     weft_network.owners.hold(owner);
     return op;
 }

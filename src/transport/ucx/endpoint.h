@@ -89,7 +89,8 @@ void weft_ucx_signal(weft_process to, weft_signal signal);
 
 weft_ucx_peer *weft_jobs_peer_of(weft_process process);
 
-/* Whether this process has the address of a rank of a named job. If so, gives its process. */
+/* Whether this process has the address of a rank of a named job. Gives its process, whose
+ * `job` is negative if that job is not known. */
 bool weft_jobs_find(uint64_t job, int rank, weft_process *process);
 
 void weft_jobs_connect(weft_process process);

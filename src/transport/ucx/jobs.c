@@ -1,6 +1,7 @@
 #include "transport/jobs.h"
 
 #include "base/error.h"
+#include "base/table.h"
 #include "object/communicator.h"
 #include "runtime/runtime.h"
 #include "transport/liveness/health.h"
@@ -29,11 +30,15 @@ typedef struct job_member {
 } job_member;
 
 typedef struct {
+    weft_link link;
+    weft_entry by_name;
     uint64_t name;
+    int number;
     int size;
     int first_host;      /* where the numbers of its hosts begin */
     job_member *watched; /* the last that was greeted */
     bool connected;
+    uint32_t context; /* of the communicator that it was last found in */
     job_member *lost; /* the first that may have failed */
     bool needed;      /* by a request, so that it is a failure even after a farewell */
     int64_t lost_at;
@@ -45,12 +50,20 @@ _Atomic bool weft_jobs_connected;
 static other_job *jobs[WEFT_JOBS]; /* by number, which for this process's own is 0 */
 
 static struct jobs_state {
-    int last; /* the highest number of a job */
-    int numbered_hosts;
+    weft_list all; /* in the order in which they were met */
+    weft_table by_name;
     bool any_lost;
     job_member *broken;
     int64_t probe_due;
 } self;
+
+static other_job *job_at(weft_link *link)
+{
+    return link ? weft_container_of(link, other_job, link) : NULL;
+}
+
+#define FOR_EACH_JOB(job) \
+    for (other_job * (job) = job_at(self.all.first); (job); (job) = job_at((job)->link.next))
 
 static job_member *member_of(weft_process process)
 {
@@ -81,14 +94,15 @@ weft_process_id weft_own_process_id(void)
                              .host = weft_host.control->own};
 }
 
-/* -1 for a job that has not been met. The latest are the likeliest. */
+/* -1 for a job that has not been met, or has been forgotten. */
 static int number_of(uint64_t name)
 {
-    int job = self.last;
-    while (job >= 0 && weft_job_name(job) != name) {
-        job--;
+    if (name == weft_job_name(WEFT_OWN_JOB)) {
+        return WEFT_OWN_JOB;
     }
-    return job;
+    weft_entry *entry =
+        self.all.first ? *weft_table_find(&self.by_name, weft_envelope_of_number(name)) : NULL;
+    return entry ? weft_container_of(entry, other_job, by_name)->number : -1;
 }
 
 bool weft_jobs_find(uint64_t job, int rank, weft_process *process)
@@ -99,21 +113,46 @@ bool weft_jobs_find(uint64_t job, int rank, weft_process *process)
 
 static int add_job(uint64_t name, int size)
 {
-    if (self.last == WEFT_JOBS - 1 ||
-        size > WEFT_MOST_HOSTS - weft_here.size - self.numbered_hosts) {
+    int number = WEFT_OWN_JOB + 1;
+    while (number < WEFT_JOBS && jobs[number]) {
+        number++;
+    }
+    const other_job *latest = job_at(self.all.last);
+    const int first_host = latest ? latest->first_host + latest->size : 0;
+    if (number == WEFT_JOBS || size > WEFT_MOST_HOSTS - weft_here.size - first_host) {
         return weft_fail(MPI_ERR_NO_MEM,
-                         "this process has met %d other jobs, and has no room for another. Let "
-                         "each job do more work.",
-                         self.last);
+                         "this process knows %zu other jobs, and has no room for another. Free "
+                         "the communicators and groups of those that have ended.",
+                         self.by_name.envelopes);
     }
     other_job *job = calloc(1, sizeof *job + size * sizeof(job_member));
     if (!job) {
         return weft_fail_memory(size * sizeof(job_member));
     }
-    *job = (other_job){.name = name, .size = size, .first_host = self.numbered_hosts};
-    self.numbered_hosts += size;
-    jobs[++self.last] = job;
+    *job = (other_job){.by_name.envelope = weft_envelope_of_number(name),
+                       .name = name,
+                       .number = number,
+                       .size = size,
+                       .first_host = first_host};
+    if (!self.by_name.buckets) {
+        weft_table_start(&self.by_name);
+    }
+    weft_table_add(&self.by_name, &job->by_name);
+    weft_list_append(&self.all, &job->link);
+    jobs[number] = job;
     return MPI_SUCCESS;
+}
+
+/* Its connections must have been closed. */
+static void remove_job(other_job *job)
+{
+    for (int rank = 0; rank < job->size; rank++) {
+        free(job->members[rank].address);
+    }
+    weft_table_remove(&self.by_name, &job->by_name);
+    weft_list_remove(&self.all, &job->link);
+    jobs[job->number] = NULL;
+    free(job);
 }
 
 int weft_jobs_admit(const weft_process_id *id, weft_process *process)
@@ -257,14 +296,16 @@ void weft_jobs_say_farewell(bool for_good)
                             WEFT_SIGNAL_FAREWELL | WEFT_SIGNAL_QUESTION);
         }
     }
-    for (int number = 1; number <= self.last; number++) {
-        const other_job *job = jobs[number];
+    FOR_EACH_JOB(job) {
         const weft_signal farewell = WEFT_SIGNAL_FAREWELL | (for_good ? WEFT_SIGNAL_FOR_GOOD : 0) |
                                      (job->connected ? WEFT_SIGNAL_QUESTION : 0);
         for (const job_member *peer = job->members; peer < job->members + job->size; peer++) {
             if (weft_connection_in_use(&peer->remote.use) &&
                 (job->connected || peer->remote.endpoint)) {
                 weft_ucx_signal(peer->process, farewell);
+            } else if (for_good && peer->remote.endpoint) {
+                /* It may have no connection whose break would let it forget this job. */
+                weft_ucx_signal(peer->process, WEFT_SIGNAL_FAREWELL | WEFT_SIGNAL_FOR_GOOD);
             }
         }
     }
@@ -273,11 +314,47 @@ void weft_jobs_say_farewell(bool for_good)
 void weft_jobs_disconnect(void)
 {
     bool any = false;
-    for (int job = 1; job <= self.last; job++) {
-        jobs[job]->connected = jobs[job]->connected && weft_comms_include(job);
-        any |= jobs[job]->connected;
+    FOR_EACH_JOB(job) {
+        job->connected = job->connected && weft_comms_include(job->number, &job->context);
+        any |= job->connected;
     }
     weft_jobs_connected = any;
+}
+
+/* Two processes number the packets between them for as long as both live. So a member that has
+ * been talked to cannot be forgotten sooner, and the others may be met afresh. */
+static bool has_ended(const other_job *job)
+{
+    if (!job->watched || !job->watched->remote.use.gone) {
+        return false;
+    }
+    for (const job_member *peer = job->members; peer < job->members + job->size; peer++) {
+        const weft_ucx_peer *remote = &peer->remote;
+        if (!remote->use.gone && (remote->endpoint || remote->delivered > 0)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void weft_jobs_forget_ended(bool (*let_go)(int job))
+{
+    weft_jobs_tend();
+    bool any_connected = false;
+    for (other_job *job = job_at(self.all.first), *next; job; job = next) {
+        next = job_at(job->link.next);
+        if (weft_job_references[job->number] > 0 || !has_ended(job) || !let_go(job->number)) {
+            any_connected |= job->connected;
+            continue;
+        }
+        for (job_member *peer = job->members; peer < job->members + job->size; peer++) {
+            weft_farewell_break(&peer->remote.use);
+            weft_ucx_hang_up(&peer->remote, false);
+        }
+        weft_jobs_tend(); /* A connection may break as it is closed. */
+        remove_job(job);
+    }
+    weft_jobs_connected = any_connected;
 }
 
 static int failure_of(const job_member *peer)
@@ -301,9 +378,9 @@ static void probe_jobs(void)
         return;
     }
     self.probe_due = weft_now() + WEFT_PROBE_INTERVAL;
-    for (int job = 1; job <= self.last; job++) {
-        const job_member *peer = jobs[job]->watched;
-        if (jobs[job]->connected && peer->remote.endpoint && !peer->remote.use.gone) {
+    FOR_EACH_JOB(job) {
+        const job_member *peer = job->watched;
+        if (job->connected && peer->remote.endpoint && !peer->remote.use.gone) {
             weft_probe(weft_ucx_worker_of(peer->process), peer->remote.endpoint,
                        &peer->address->target);
         }
@@ -314,13 +391,15 @@ static void probe_jobs(void)
 int weft_jobs_check(void)
 {
     probe_jobs();
+    if (!self.any_lost) {
+        return MPI_SUCCESS;
+    }
     bool undecided = false;
-    for (int number = 1; self.any_lost && number <= self.last; number++) {
-        other_job *job = jobs[number];
+    FOR_EACH_JOB(job) {
         if (job->lost && weft_now() - job->lost_at < WEFT_FAILURE_GRACE) {
             undecided = true;
         } else if (job->lost && (job->needed || !job->lost->remote.use.finished) &&
-                   weft_comms_include(number)) {
+                   weft_comms_include(job->number, &job->context)) {
             return failure_of(job->lost);
         } else {
             job->lost = NULL;
@@ -333,17 +412,15 @@ int weft_jobs_check(void)
 /* Closing a connection polls the others, so all are closed before any is freed. */
 void weft_jobs_stop(void)
 {
-    for (int job = 1; job <= self.last; job++) {
-        for (int rank = 0; rank < jobs[job]->size; rank++) {
-            weft_ucx_hang_up(&jobs[job]->members[rank].remote, true);
+    FOR_EACH_JOB(job) {
+        for (int rank = 0; rank < job->size; rank++) {
+            weft_ucx_hang_up(&job->members[rank].remote, true);
         }
     }
-    for (int job = 1; job <= self.last; job++) {
-        for (int rank = 0; rank < jobs[job]->size; rank++) {
-            free(jobs[job]->members[rank].address);
-        }
-        free(jobs[job]);
+    while (self.all.first) {
+        remove_job(job_at(self.all.first));
     }
+    weft_table_stop(&self.by_name, NULL);
     weft_jobs_connected = false;
     self = (struct jobs_state){0};
 }

@@ -269,7 +269,8 @@ static bool deliver_in_turn(weft_deliver *deliver, const weft_ucx_header *theirs
 {
     weft_process from = {WEFT_OWN_JOB, theirs->from};
     if (theirs->job && !weft_jobs_find(theirs->job, theirs->from, &from)) {
-        return false;
+        /* A job is admitted before it sends, so one that is not known has been forgotten. */
+        return from.job < 0;
     }
     weft_ucx_peer *peer = weft_ucx_peer_of(from);
     if (theirs->number != peer->delivered) {
