@@ -7,6 +7,7 @@
 #pragma once
 
 #include "coll/blocks.h"
+#include "coll/branch.h"
 #include "coll/plan.h"
 
 /* The most peers that a rank has transfers with between two waits, where it deals with each. */
@@ -28,44 +29,44 @@ static inline int weft_first_leaf(const weft_partition *subtrees, int rank)
     return subtrees ? subtrees->starts[rank] : rank;
 }
 
-/* Who stands for the aligned subtree of `width` ranks that `member` is in: the root, or else its
- * first. */
-static inline int weft_holder(int member, int width, int root)
+/* Whether leaves [first, middle) and [middle, end) are the two children of a node. */
+static inline bool weft_are_siblings(int first, int middle, int end, int leaves)
 {
-    const int first = member & -width;
-    return (root & -width) == first ? root : first;
+    const int64_t width = middle - first;
+    return !(first & (2 * width - 1)) && (size_t)end == weft_min(middle + width, leaves);
 }
 
-/* The largest aligned subtree that this rank stands for, which is ranks [first, end). */
-typedef struct {
-    int first;
-    int end;
-    int width;
-    int parent; /* the root's is itself */
-} weft_branch;
-
-static inline weft_branch weft_branch_of(const weft_plan *plan, int root)
+static inline int weft_ceiling_log(int count)
 {
-    int width = 1;
-    while (width < plan->size && weft_holder(plan->rank, 2 * width, root) == plan->rank) {
-        width *= 2;
+    return count > 1 ? 32 - __builtin_clz(count - 1) : 0;
+}
+
+/* As weft_plan_reduce, but `out` may be `left`, in which case `right` is overwritten. */
+static inline void weft_merge(weft_plan *plan, weft_buffer out, weft_buffer left, weft_buffer right)
+{
+    const weft_buffer sum = weft_same_place(&out, &left) ? right : out;
+    weft_plan_reduce(plan, sum, left, right);
+    weft_plan_copy(plan, out, sum);
+}
+
+static inline weft_blocks weft_scratch_blocks(weft_plan *plan, size_t count, size_t each)
+{
+    return weft_equal_blocks(weft_plan_scratch(plan, weft_bytes(NULL, count * each)), each);
+}
+
+/* A block for each part, made of equal blocks that stand in the order of its `members`. */
+static inline weft_blocks weft_blocks_of_parts(weft_blocks equal, const weft_partition *parts)
+{
+    equal.starts = parts->starts;
+    return equal;
+}
+
+/* For a rank that has just `started` its transfers with one more peer. */
+static inline void weft_wait_between_batches(weft_plan *plan, int started)
+{
+    if (started % WEFT_PEERS_AT_ONCE == 0) {
+        weft_plan_wait(plan);
     }
-    const int first = plan->rank & -width;
-    return (weft_branch){first, (int)weft_min(first + width, plan->size), width,
-                         weft_holder(plan->rank, 2 * width, root)};
-}
-
-/* Where a rank holds the blocks of its branch: in `all` if it has that, or else in `mine` if that
- * is the only one, or else in scratch. */
-static inline weft_blocks weft_branch_blocks(weft_plan *plan, weft_branch branch, weft_buffer mine,
-                                             weft_buffer all)
-{
-    const size_t bytes = (branch.end - branch.first) * mine.bytes;
-    const weft_buffer held = all.type ? weft_slice(all, branch.first * mine.bytes, bytes)
-                             : bytes == mine.bytes
-                                 ? mine
-                                 : weft_plan_scratch(plan, weft_bytes(NULL, bytes));
-    return weft_equal_blocks(held, mine.bytes);
 }
 
 typedef void weft_transfer(weft_plan *plan, weft_buffer buffer, int peer);
@@ -87,14 +88,13 @@ static inline void weft_transfer_each(weft_plan *plan, weft_transfer *verb, weft
 void weft_barrier_dissemination(weft_plan *plan);
 void weft_barrier_star(weft_plan *plan);
 
-typedef void weft_bcast_algorithm(weft_plan *plan, weft_buffer data, int root);
-void weft_bcast_binomial(weft_plan *plan, weft_buffer data, int root);
+void weft_bcast_binomial(weft_plan *plan, weft_buffer data, int root, int radix);
 void weft_bcast_ring(weft_plan *plan, weft_buffer data, int root);
 
-/* `mine` may be this rank's block of `all`. Only the root need have `all`; another rank that has it
- * works there. Each waits. */
-void weft_gather_binomial(weft_plan *plan, weft_buffer mine, weft_buffer all, int root);
-void weft_scatter_binomial(weft_plan *plan, weft_buffer all, weft_buffer mine, int root);
+/* `mine` may be this rank's block of `all`. Only the root need have the whole of that; another rank
+ * that has it works there. Each waits. */
+void weft_gather_binomial(weft_plan *plan, weft_buffer mine, weft_blocks all, int root, int radix);
+void weft_scatter_binomial(weft_plan *plan, weft_blocks all, weft_buffer mine, int root, int radix);
 
 /* Whether a gather or a scatter among so many ranks does better without the tree. In coll.c. */
 bool weft_gathers_directly(int ranks, size_t block);
@@ -107,6 +107,7 @@ void weft_scatter_direct(weft_plan *plan, weft_blocks all, weft_buffer mine, int
 typedef void weft_allgather_algorithm(weft_plan *plan, weft_buffer mine, weft_blocks all);
 void weft_allgather_doubling(weft_plan *plan, weft_buffer mine, weft_blocks all);
 void weft_allgather_ring(weft_plan *plan, weft_buffer mine, weft_blocks all);
+void weft_allgather_tree(weft_plan *plan, weft_buffer mine, weft_blocks all);
 
 /* Starts the transfers of step 1 to p - 1 of the ring. */
 void weft_allgather_ring_step(weft_plan *plan, weft_buffer mine, weft_blocks all, int step);
@@ -117,6 +118,7 @@ void weft_allgatherv_ring(weft_plan *plan, weft_buffer mine, weft_blocks all, si
 
 /* `outgoing` may be `incoming`. The pairwise one exchanges with the remote group, if there is one.
  */
+typedef void weft_alltoall_algorithm(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming);
 void weft_alltoall_bruck(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming);
 void weft_alltoall_pairwise(weft_plan *plan, weft_blocks outgoing, weft_blocks incoming);
 
@@ -198,23 +200,38 @@ bool weft_list_children(weft_plan *plan, const weft_hierarchy *tree, int root, w
  */
 
 void weft_barrier_hosts(weft_plan *plan);
-void weft_bcast_hosts(weft_plan *plan, weft_buffer data, int root,
-                      weft_bcast_algorithm *between_hosts);
+void weft_bcast_hosts(weft_plan *plan, weft_buffer data, int root, int radix);
+void weft_gather_hosts(weft_plan *plan, weft_buffer mine, weft_buffer all, int root, int radix);
+void weft_scatter_hosts(weft_plan *plan, weft_buffer all, weft_buffer mine, int root, int radix);
+void weft_gatherv_hosts(weft_plan *plan, weft_buffer mine, weft_blocks all, int root);
+void weft_scatterv_hosts(weft_plan *plan, weft_blocks all, weft_buffer mine, int root);
 void weft_allgather_hosts(weft_plan *plan, weft_buffer mine, weft_blocks all,
                           weft_allgather_algorithm *between_hosts);
+
+/* Each lane serves `places` ranks of a host, which must leave no more lanes than any host has
+ * ranks. */
+void weft_alltoall_hosts(weft_plan *plan, weft_buffer outgoing, weft_buffer incoming, int places,
+                         weft_alltoall_algorithm *between_hosts);
+
+/* Operands must be able to lie side by side, and if their order counts, the ranks must be placed in
+ * blocks. A rank besides the root that has a `result` works there. */
 void weft_reduce_hosts(weft_plan *plan, const weft_partition *units, weft_buffer data,
-                       weft_buffer result, int root, size_t segment);
+                       weft_buffer result, int root, int radix);
 void weft_allreduce_units(weft_plan *plan, const weft_partition *units, weft_buffer data,
                           weft_buffer result);
-void weft_allreduce_hosts(weft_plan *plan, const weft_partition *units, weft_buffer data,
-                          weft_buffer result, size_t segment);
-void weft_reduce_scatter_units(weft_plan *plan, const weft_partition *units, weft_blocks data,
-                               weft_buffer result, size_t segment);
+
+/* These are built on flow.h. */
+void weft_bcast_pipelined(weft_plan *plan, weft_buffer data, int root, size_t segment,
+                          bool rotates);
+void weft_reduce_pipelined(weft_plan *plan, const weft_partition *units, weft_buffer data,
+                           weft_buffer result, int root, size_t segment, bool rotates);
+void weft_allreduce_pipelined(weft_plan *plan, const weft_partition *units, weft_buffer data,
+                              weft_buffer result, size_t segment);
+void weft_reduce_scatter_pipelined(weft_plan *plan, const weft_partition *units, weft_blocks data,
+                                   weft_buffer result, size_t segment);
+
+/* Moves equal blocks from the order of hosts to the order of ranks, a cycle at a time. */
+void weft_sort_blocks(weft_plan *plan, const weft_host_map *map, weft_blocks all);
 
 /* As weft_reduce_segment, for a team on one host, which works in shared memory if it can. */
 weft_buffer weft_reduce_on_host(weft_plan *plan, weft_buffer mine, weft_buffer sum, int root);
-
-/* Narrows the plan to a unit and reduces in it. Waits, and returns where the leader has the unit's
- * value: in `result`, or in `data` if it is alone. */
-weft_buffer weft_reduce_in_unit(weft_plan *plan, weft_team unit, weft_buffer data,
-                                weft_buffer result);

@@ -1,11 +1,5 @@
 #include "coll/algorithms.h"
 
-static bool is_in_place(weft_blocks outgoing, weft_blocks incoming)
-{
-    return outgoing.list ? outgoing.list == incoming.list
-                         : weft_same_place(&outgoing.whole, &incoming.whole);
-}
-
 /* Room for the longest block, in the memory that it is in. */
 static weft_buffer room_for_any(weft_plan *plan, weft_blocks all)
 {
@@ -35,22 +29,24 @@ void weft_alltoall_pairwise(weft_plan *plan, weft_blocks outgoing, weft_blocks i
 {
     const weft_peers peers = plan->inter ? weft_remote_group(plan) : weft_own_group(plan);
     const int steps = (int)weft_max(plan->size, peers.count);
-    const bool in_place = !plan->inter && is_in_place(outgoing, incoming);
+    const bool in_place = !plan->inter && weft_same_blocks(&outgoing, &incoming);
     const weft_buffer saved = in_place ? room_for_any(plan, incoming) : (weft_buffer){0};
 
-    for (int step = 0; step < steps; step++) {
+    for (int step = 0, started = 0; step < steps; step++) {
         const int other = step >= plan->rank ? step - plan->rank : step + steps - plan->rank;
         const int peer = peers.first + other;
-        if (other < peers.count && peer != plan->rank) {
-            weft_buffer out = weft_block(outgoing, other);
-            if (in_place) {
-                weft_plan_copy(plan, saved, out);
-                out = weft_slice(saved, 0, out.bytes);
-            }
-            exchange(plan, out, weft_block(incoming, other), peer);
+        if (other >= peers.count || peer == plan->rank) {
+            continue;
         }
-        if (in_place || (step + 1) % WEFT_PEERS_AT_ONCE == 0) {
+        const weft_buffer out = weft_block(outgoing, other);
+        const weft_buffer in = weft_block(incoming, other);
+        if (in_place && in.bytes > 0) {
+            weft_plan_copy(plan, saved, out);
+            exchange(plan, weft_slice(saved, 0, out.bytes), in, peer);
             weft_plan_wait(plan);
+        } else if (out.bytes > 0 || in.bytes > 0) {
+            exchange(plan, out, in, peer);
+            weft_wait_between_batches(plan, ++started);
         }
     }
     if (!plan->inter) {

@@ -1,22 +1,16 @@
 #include "coll/algorithms.h"
 
-/* Binomial broadcast: the ranks that have the data double at each step. Best for short data.
- * Cost: log p * (latency + n / bandwidth). */
-void weft_bcast_binomial(weft_plan *plan, weft_buffer data, int root)
+/* Binomial broadcast, or k-nomial with a larger radix: each rank passes the data to its children.
+ * Best for short data. Cost: log p / log radix * (latency + (radix - 1) * n / bandwidth). */
+void weft_bcast_binomial(weft_plan *plan, weft_buffer data, int root, int radix)
 {
-    const int place = weft_ring_rank(plan, -root); /* counted from the root */
-
-    int distance = 1;
-    while (distance < plan->size && !(place & distance)) {
-        distance *= 2;
-    }
-    if (place > 0) {
-        weft_plan_recv(plan, data, weft_ring_rank(plan, -distance));
+    const weft_branch branch = weft_branch_of(plan, root, radix);
+    if (plan->rank != root) {
+        weft_plan_recv(plan, data, branch.parent);
         weft_plan_wait(plan);
     }
-    for (distance /= 2; distance > 0; distance /= 2) {
-        if (place + distance < plan->size) {
-            weft_plan_send(plan, data, weft_ring_rank(plan, distance));
-        }
+    for (weft_branch rest = branch; rest.end - rest.first > 1;) {
+        const weft_branch child = weft_take_widest_child(plan, &rest, radix);
+        weft_plan_send(plan, data, child.first);
     }
 }

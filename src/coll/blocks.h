@@ -56,6 +56,11 @@ __attribute__((always_inline)) static inline weft_buffer weft_block(weft_blocks 
     return all.list ? all.list[index] : weft_block_range(all, index, index + 1);
 }
 
+static inline bool weft_same_blocks(const weft_blocks *a, const weft_blocks *b)
+{
+    return a->list ? a->list == b->list : weft_same_place(&a->whole, &b->whole);
+}
+
 static inline size_t weft_total_of_blocks(weft_blocks all, int count)
 {
     size_t total = 0;

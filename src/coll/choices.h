@@ -15,15 +15,17 @@
     X(alltoall_bruck) X(alltoall_pairwise) \
     X(reduce_binomial) X(reduce_ring) X(reduce_hosts) \
     X(allreduce_doubling) X(allreduce_ring) X(allreduce_star) X(allreduce_direct) \
-    X(allreduce_units) X(allreduce_hosts) \
-    X(reduce_scatter_ring) X(reduce_scatter_units) \
+    X(allreduce_units) X(allreduce_pipelined) \
+    X(reduce_scatter_ring) X(reduce_scatter_pipelined) \
     X(scan_doubling) X(scan_direct) \
     X(barrier_shared) X(bcast_shared) X(gather_shared) X(scatter_shared) \
     X(allgather_shared) X(alltoall_shared) X(reduce_shared) X(reduce_halving) \
     X(allreduce_shared) X(allreduce_halving) X(reduce_scatter_shared) \
     X(reduce_scatter_halving) X(allgather_shared_doubling) X(reduce_scatter_pair) \
     X(bcast_mapped) X(allgather_mapped) X(alltoall_mapped) \
-    X(reduce_mapped) X(allreduce_mapped) X(reduce_scatter_mapped)
+    X(reduce_mapped) X(allreduce_mapped) X(reduce_scatter_mapped) \
+    X(bcast_pipelined) X(reduce_pipelined) X(gather_hosts) X(scatter_hosts) X(alltoall_hosts) \
+    X(gatherv_hosts) X(scatterv_hosts)
 
 #define WEFT_CHOICE_NUMBER(algorithm) weft_choice_##algorithm,
 typedef enum {

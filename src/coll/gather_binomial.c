@@ -1,25 +1,24 @@
 #include "coll/algorithms.h"
 
-/* Binomial gather: each rank collects the blocks of its branch, and passes them up. Best for short
- * blocks. Cost: log p * latency + (p - 1) * block / bandwidth. */
-WEFT_NOINLINE void weft_gather_binomial(weft_plan *plan, weft_buffer mine, weft_buffer all,
-                                        int root)
+/* Binomial gather, or k-nomial with a larger radix: each rank collects the blocks of its branch,
+ * and passes them up. Best for short blocks.
+ * Cost: log p / log radix * latency + (p - 1) * block / bandwidth. */
+WEFT_NOINLINE void weft_gather_binomial(weft_plan *plan, weft_buffer mine, weft_blocks all,
+                                        int root, int radix)
 {
-    const weft_branch branch = weft_branch_of(plan, root);
-    const weft_blocks held = weft_branch_blocks(plan, branch, mine, all);
+    const weft_branch branch = weft_branch_of(plan, root, radix);
+    const weft_buffer held = weft_branch_blocks(plan, branch, mine, &all);
 
-    for (int width = 1; width < branch.width; width *= 2) {
-        const int child = (plan->rank & -width) ^ width;
-        if (child < plan->size) {
-            const size_t end = weft_min(child + width, plan->size);
-            weft_plan_recv(plan, weft_block_range(held, child - branch.first, end - branch.first),
-                           child);
-        }
+    weft_branch rest = branch;
+    for (int started = 1; rest.end - rest.first > 1; started++) {
+        const weft_branch child = weft_take_widest_child(plan, &rest, radix);
+        weft_plan_recv(plan, weft_child_blocks(held, branch, child, &all), child.first);
+        weft_wait_between_batches(plan, started);
     }
-    weft_plan_copy(plan, weft_block(held, plan->rank - branch.first), mine);
+    weft_plan_copy(plan, weft_child_blocks(held, branch, rest, &all), mine);
     weft_plan_wait(plan);
     if (plan->rank != root) {
-        weft_plan_send(plan, held.whole, branch.parent);
+        weft_plan_send(plan, held, branch.parent);
         weft_plan_wait(plan);
     }
 }

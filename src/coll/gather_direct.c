@@ -1,7 +1,6 @@
 #include "coll/algorithms.h"
 
-/* Direct gather: each rank sends its block to the root. Best for few ranks or long blocks, and the
- * only way if the root alone knows their lengths.
+/* Direct gather: each rank sends its block to the root. Best for few ranks or long blocks.
  * Cost: (p - 1) * (latency + block / bandwidth). */
 void weft_gather_direct(weft_plan *plan, weft_buffer mine, weft_blocks all, int root)
 {

@@ -40,6 +40,24 @@ static inline int weft_part_size(const weft_partition *parts, int part)
     return parts->starts[part + 1] - parts->starts[part];
 }
 
+/* The rank at `place`, counting round and round in a part that is too small. */
+static inline int weft_member_at(const weft_partition *parts, int part, int place)
+{
+    return parts->members[parts->starts[part] + place % weft_part_size(parts, part)];
+}
+
+/* Where a rank is in `members`. */
+static inline int weft_position_of(const weft_partition *parts, int rank)
+{
+    return parts->starts[parts->part_of[rank]] + parts->place_of[rank];
+}
+
+/* Whether the ranks of every host are consecutive. */
+static inline bool weft_is_placed_in_blocks(const weft_host_map *map)
+{
+    return map->cycle_count == 0;
+}
+
 /* Either the ranks of one part, or one rank from each part: the one at `place`, counting round and
  * round in a part that is too small. */
 typedef struct {
@@ -81,7 +99,7 @@ static inline int weft_team_member(const weft_team *team, int index)
 {
     const weft_partition *parts = team->parts;
     if (team->across) {
-        return parts->members[parts->starts[index] + team->place % weft_part_size(parts, index)];
+        return weft_member_at(parts, index, team->place);
     }
     return parts->members[parts->starts[team->part] + index];
 }

@@ -54,9 +54,9 @@ static weft_buffer reduce_to_leader(weft_plan *plan, weft_buffer data)
 WEFT_NOINLINE void weft_inter_barrier(weft_plan *plan)
 {
     const weft_buffer nothing = weft_bytes(NULL, 0);
-    weft_gather_binomial(plan, nothing, nothing, 0);
+    weft_gather_binomial(plan, nothing, weft_equal_blocks(nothing, 0), 0, WEFT_BINOMIAL);
     exchange(plan, nothing, nothing);
-    weft_bcast_binomial(plan, nothing, 0);
+    weft_bcast_binomial(plan, nothing, 0, WEFT_BINOMIAL);
 }
 
 WEFT_NOINLINE void weft_inter_bcast(weft_plan *plan, weft_buffer data, int root)
@@ -185,7 +185,7 @@ WEFT_NOINLINE void weft_inter_reduce_scatter(weft_plan *plan, weft_blocks data, 
     theirs.whole = leads(plan) ? weft_plan_packed(plan, data.whole.bytes, data.whole) : absent;
     exchange(plan, reduce_to_leader(plan, data.whole), theirs.whole);
     if (data.bounds) {
-        weft_scatter_direct(plan, theirs, result, 0);
+        weft_scatterv(plan, theirs, result, 0);
     } else {
         weft_scatter(plan, theirs.whole, result, 0);
     }

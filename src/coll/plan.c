@@ -27,11 +27,12 @@ typedef struct {
     weft_comm *comm;
     int rank;
     int tag;
+    bool overlapped;
 } route;
 
 static route plain_route(const weft_plan *plan, int peer)
 {
-    return (route){plan->request->comm, peer, plan->request->tag};
+    return (route){plan->request->comm, peer, plan->request->tag, false};
 }
 
 static route route_to(const weft_plan *plan, int peer)
@@ -51,12 +52,16 @@ static weft_request *new_transfer(weft_plan *plan, weft_request_kind kind,
                                   const weft_buffer *buffer, route way)
 {
     weft_request *transfer;
-    const int error = weft_request_new(kind, way.comm, buffer, way.rank, way.tag, &transfer);
+    int error = MPI_SUCCESS;
+    if (weft_unlikely(way.overlapped) && !plan->overlapped) {
+        error = weft_request_new_empty(WEFT_REQUEST_PARENT, way.comm, &plan->overlapped);
+    }
+    error = error ? error : weft_request_new(kind, way.comm, buffer, way.rank, way.tag, &transfer);
     if (error) {
         weft_plan_break_off(plan, error);
         return NULL;
     }
-    weft_request_adopt(plan->request, transfer);
+    weft_request_adopt(way.overlapped ? plan->overlapped : plan->request, transfer);
     return transfer;
 }
 
@@ -182,10 +187,20 @@ static inline void reduce_now(weft_plan *plan, const weft_buffer *out, const wef
     }
 }
 
+void weft_plan_adopt_overlapped(weft_plan *plan)
+{
+    if (plan->overlapped) {
+        weft_request_adopt(plan->request, plan->overlapped);
+        weft_request_part_done(plan->overlapped);
+        plan->overlapped = NULL;
+    }
+}
+
 void weft_plan_run(weft_plan *plan, const weft_step *step)
 {
     const bool failed = plan->request->error != MPI_SUCCESS;
-    const route way = route_to(plan, step->peer);
+    route way = route_to(plan, step->peer);
+    way.overlapped = step->overlapped;
     if (step->verb == WEFT_SEND && failed) {
         const weft_buffer nothing = weft_bytes(NULL, 0);
         run_send(plan, &nothing, way);
@@ -203,6 +218,8 @@ void weft_plan_run(weft_plan *plan, const weft_step *step)
         step->action(step->argument, step->peer);
     } else if (step->verb == WEFT_STARTER) {
         step->starter(plan, step);
+    } else if (step->verb == WEFT_JOIN) {
+        weft_plan_adopt_overlapped(plan);
     }
 }
 
@@ -229,6 +246,7 @@ WEFT_NOINLINE static void submit(weft_plan *plan, weft_verb verb, int peer, weft
     step->verb = verb;
     step->peer = weft_plan_peer(plan, peer);
     step->side = side;
+    step->overlapped = plan->overlapping;
     fill(&step->out, out);
     fill(&step->left, left);
     fill(&step->right, right);
@@ -301,6 +319,16 @@ void weft_plan_wait(weft_plan *plan)
         weft_wait_until(plan->request, 1);
     }
     weft_plan_fail(plan, plan->request->error);
+}
+
+void weft_plan_join(weft_plan *plan)
+{
+    if (plan->recording) {
+        submit(plan, WEFT_JOIN, 0, WEFT_LEFT, NULL, NULL, NULL);
+    } else {
+        weft_plan_adopt_overlapped(plan);
+    }
+    weft_plan_wait(plan);
 }
 
 /* A peer that waits for an answer would sit idle through a long copy, so this makes progress
@@ -379,6 +407,16 @@ void weft_plan_recv_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, i
     weft_plan_wait(plan);
 }
 
+bool weft_plan_try_recv_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, int peer,
+                               weft_side side)
+{
+    const bool combines = weft_can_combine(&plan->reduction, &out, &mine);
+    if (combines) {
+        submit(plan, WEFT_COMBINE, peer, side, &out, &mine, NULL);
+    }
+    return combines;
+}
+
 weft_buffer weft_plan_scratch(weft_plan *plan, weft_buffer like)
 {
     const int error = weft_scratch_new(&plan->scratch, &like, &like);
@@ -425,6 +463,8 @@ static int begin(weft_plan *plan, weft_comm *comm, uint64_t count, bool recorded
     plan->expected.type = NULL;
     plan->recording = false;
     plan->narrowed = false;
+    plan->overlapping = false;
+    plan->overlapped = NULL;
     plan->inter = comm->local != NULL;
     plan->plain = !plan->inter;
     plan->remote_size = comm->peers->size;

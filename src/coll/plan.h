@@ -21,6 +21,7 @@ typedef enum {
     WEFT_REDUCE,  /* out = left op right */
     WEFT_CALL,    /* `action`, with `argument` and `peer` */
     WEFT_STARTER, /* `starter`, with the whole step */
+    WEFT_JOIN,    /* The next wait is for the overlapped transfers too. */
     WEFT_BRANCH,  /* on to step `skip_to`, unless the int32_t at `argument` is `peer` */
     WEFT_WAIT,
 
@@ -76,6 +77,7 @@ typedef struct weft_step {
     weft_verb verb;
     int peer;
     weft_side side;
+    bool overlapped;
     weft_buffer out;
     weft_buffer left;
     weft_buffer right;
@@ -111,12 +113,15 @@ typedef struct weft_plan {
                    error */
     bool recording;
     bool narrowed;
-    bool broken;     /* memory ran out, so the verbs do nothing */
-    bool devices;    /* some rank has long data on one (kinds.h) */
-    bool has_quit;   /* the ranks differ in length, so it writes and reads no more slots */
-    bool reading;    /* the read that is to be played next has been started */
-    int remote_size; /* if it is on an intercommunicator */
+    bool overlapping; /* The transfers that it starts now are overlapped. */
+    bool broken;      /* memory ran out, so the verbs do nothing */
+    bool devices;     /* some rank has long data on one (kinds.h) */
+    bool has_quit;    /* the ranks differ in length, so it writes and reads no more slots */
+    bool has_cells;   /* they have come with no error (cells.h) */
+    bool reading;     /* the read that is to be played next has been started */
+    int remote_size;  /* if it is on an intercommunicator */
 
+    weft_request *overlapped; /* the parent of such transfers, if there are any */
     weft_scratch *scratch;
     weft_scratch *arrivals;     /* for the parts of a read that cannot stay where they arrive */
     struct weft_kinds *kinds;   /* while it runs for a kind of memory that it has asked about */
@@ -230,6 +235,16 @@ void weft_plan_recv(weft_plan *plan, weft_buffer into, int peer);
 void weft_plan_wait(weft_plan *plan);
 void weft_plan_copy(weft_plan *plan, weft_buffer to, weft_buffer from);
 
+/* While this is on, the transfers that the plan starts are *overlapped* with what follows: no wait
+ * is for them, and their buffers are in use, until it joins them. Joining waits for everything. */
+static inline void weft_plan_overlap(weft_plan *plan, bool on)
+{
+    plan->plain = false;
+    plan->overlapping = on;
+}
+
+void weft_plan_join(weft_plan *plan);
+
 /* Has a recorded plan do some work of the caller's at this point, unless it has failed. */
 void weft_plan_call(weft_plan *recorded, weft_action *action, void *argument, int peer);
 
@@ -246,6 +261,11 @@ void weft_plan_reduce(weft_plan *plan, weft_buffer out, weft_buffer left, weft_b
  * may be `mine`. Where it can, this reduces straight out of the transport's memory. */
 void weft_plan_recv_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, int peer,
                            weft_side side);
+
+/* Starts that as a transfer, with no wait. Returns false, having done nothing, if the operand
+ * cannot be combined as it arrives. */
+bool weft_plan_try_recv_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, int peer,
+                               weft_side side);
 
 /* A temporary buffer with the type and length of `like`, which lasts as long as the plan. */
 weft_buffer weft_plan_scratch(weft_plan *plan, weft_buffer like);

@@ -166,6 +166,9 @@ static bool play(weft_plan *plan)
             break;
         }
     }
+    if (weft_unlikely(plan->broken)) {
+        weft_plan_adopt_overlapped(plan);
+    }
     if (weft_plan_has_transfers(plan)) {
         weft_request_suspend(plan->request, &plan->task);
         return false;

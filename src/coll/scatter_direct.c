@@ -1,7 +1,6 @@
 #include "coll/algorithms.h"
 
-/* Direct scatter: the root sends each rank its block. Best for few ranks or long blocks, and the
- * only way if the root alone knows their lengths.
+/* Direct scatter: the root sends each rank its block. Best for few ranks or long blocks.
  * Cost: (p - 1) * (latency + block / bandwidth). */
 void weft_scatter_direct(weft_plan *plan, weft_blocks all, weft_buffer mine, int root)
 {

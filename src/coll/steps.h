@@ -22,6 +22,9 @@ void weft_plan_run(weft_plan *plan, const weft_step *step);
 weft_step *weft_plan_next_step(weft_plan *plan);
 void weft_plan_keep_step(weft_plan *plan);
 
+/* Makes the overlapped transfers count among the plan's own. */
+void weft_plan_adopt_overlapped(weft_plan *plan);
+
 /* For a plan that has run out of memory, and so can do no more. */
 WEFT_COLD void weft_plan_break_off(weft_plan *plan, int error);
 

@@ -5,8 +5,7 @@
 void weft_tree_start(weft_tree *tree, weft_plan *plan, weft_buffer largest)
 {
     tree->plan = plan;
-    tree->subtrees = weft_plan_subtrees(plan);
-    tree->leaves = weft_first_leaf(tree->subtrees, plan->size);
+    tree->leaves = plan->size;
     tree->largest = largest;
     tree->spare_count = 0;
 }
@@ -18,16 +17,6 @@ static weft_subtree raised(const weft_tree *tree, int64_t first, int64_t width)
         width *= 2;
     }
     return (weft_subtree){.first = first, .width = width};
-}
-
-static weft_subtree operand_of(const weft_tree *tree, int rank)
-{
-    const int first = weft_first_leaf(tree->subtrees, rank);
-    int64_t width = 1;
-    while (first + width < weft_first_leaf(tree->subtrees, rank + 1)) {
-        width *= 2;
-    }
-    return raised(tree, first, width);
 }
 
 static bool is_whole(const weft_tree *tree, const weft_subtree *subtree)
@@ -68,18 +57,10 @@ static bool climb(weft_tree *tree, weft_subtree *subtree, weft_buffer *sibling, 
     return false;
 }
 
-/* A unit's own operand can be the root's whole left child, and in place it is the result too. */
-static void merge(weft_plan *plan, weft_buffer out, weft_buffer left, weft_buffer right)
-{
-    const weft_buffer sum = weft_same_place(&out, &left) ? right : out;
-    weft_plan_reduce(plan, sum, left, right);
-    weft_plan_copy(plan, out, sum);
-}
-
 void weft_tree_receive(weft_tree *tree, int rank)
 {
     weft_plan *plan = tree->plan;
-    weft_subtree subtree = operand_of(tree, rank);
+    weft_subtree subtree = raised(tree, rank, 1);
     weft_buffer sibling;
     weft_side side;
     if (climb(tree, &subtree, &sibling, &side)) {
@@ -93,8 +74,8 @@ void weft_tree_receive(weft_tree *tree, int rank)
 
     for (weft_buffer child = subtree.value; climb(tree, &subtree, &sibling, &side);
          child = subtree.value) {
-        merge(plan, subtree.value, side == WEFT_LEFT ? child : sibling,
-              side == WEFT_LEFT ? sibling : child);
+        weft_merge(plan, subtree.value, side == WEFT_LEFT ? child : sibling,
+                   side == WEFT_LEFT ? sibling : child);
         give_back(tree, child);
         give_back(tree, sibling);
     }
@@ -105,7 +86,7 @@ void weft_tree_begin(weft_tree *tree, weft_buffer own, weft_buffer result)
 {
     tree->own = own;
     tree->result = result;
-    tree->waiting[0] = operand_of(tree, tree->plan->rank);
+    tree->waiting[0] = raised(tree, tree->plan->rank, 1);
     tree->waiting[0].value = own;
     tree->waiting_count = 1;
 }

@@ -1,8 +1,7 @@
 /* Combines one operand from every rank in tree order, whatever order they come in.
  *
  * An operand is merged as soon as its sibling is there, so operands that come in ring order leave
- * at most two subtrees of each height waiting. In a team of one rank from each unit, an operand is
- * that unit's whole subtree. */
+ * at most two subtrees of each height waiting. */
 #pragma once
 
 #include "coll/plan.h"
@@ -20,7 +19,6 @@ typedef struct {
 
 typedef struct {
     weft_plan *plan;
-    const weft_partition *subtrees;
     int leaves;
     weft_buffer largest; /* the type and length of its scratch buffers */
     weft_buffer own;

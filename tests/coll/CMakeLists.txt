@@ -53,7 +53,7 @@ weft_ranks_test(operations RANKS 4 VALGRIND)
 # The simulator has its own verbs, and so needs nothing of src/p2p. Of src/transport it takes only
 # the layout of the slots.
 file(GLOB simulated CONFIGURE_DEPENDS simulator/*.c ${PROJECT_SOURCE_DIR}/src/coll/*.c)
-foreach(replaced plan replay slots slot_write slot_read kinds survey)
+foreach(replaced plan replay slots slot_write slot_read kinds cells survey)
     list(REMOVE_ITEM simulated ${PROJECT_SOURCE_DIR}/src/coll/${replaced}.c)
 endforeach()
 add_library(simulator STATIC ${simulated})
@@ -65,7 +65,7 @@ add_test(NAME coll/simulate COMMAND simulate --check --per-host 6 allreduce 12 1
 set_tests_properties(coll/simulate PROPERTIES
     PASS_REGULAR_EXPRESSION "between hosts +[0-9]+ messages, 3145728 bytes")
 
-foreach(name simulated simulated_slots simulated_costs faults)
+foreach(name simulated simulated_slots simulated_costs simulated_hosts faults)
     add_executable(coll_${name} ${name}.c ${PROJECT_SOURCE_DIR}/tests/support/unit.c)
     target_link_libraries(coll_${name} simulator PkgConfig::CHECK)
     add_test(NAME coll/${name} COMMAND coll_${name})

@@ -61,13 +61,14 @@ static void work_in_the_input(weft_plan *plan, weft_buffer data, weft_buffer res
 
 static void send_half(weft_plan *plan, weft_buffer data, weft_buffer result, int root)
 {
-    weft_bcast_binomial(plan, plan->rank == root ? weft_slice(data, 0, 4) : result, root);
+    weft_bcast_binomial(plan, plan->rank == root ? weft_slice(data, 0, 4) : result, root,
+                        WEFT_BINOMIAL);
 }
 
 static void run_past_the_end(weft_plan *plan, weft_buffer data, weft_buffer result, int root)
 {
     data.bytes = result.bytes + 1;
-    weft_bcast_binomial(plan, data, root);
+    weft_bcast_binomial(plan, data, root, WEFT_BINOMIAL);
 }
 
 static void forget_to_wrap_round(weft_plan *plan, weft_buffer data, weft_buffer result, int root)
@@ -86,7 +87,7 @@ static void only_report(weft_plan *plan, weft_buffer data, weft_buffer result, i
 {
     (void)result;
     (void)root;
-    weft_gather_binomial(plan, data, data, 0);
+    weft_gather_binomial(plan, data, weft_equal_blocks(data, 0), 0, WEFT_BINOMIAL);
 }
 
 static const struct {

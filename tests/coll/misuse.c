@@ -153,6 +153,34 @@ static void lengths_that_disagree(void)
     expect_usable();
 }
 
+/* Between hosts a short block travels otherwise than a long one, and the two ends may differ in
+ * which it is. */
+static void one_end_takes_a_long_block_for_a_short_one(void)
+{
+    enum {
+        LONG = 100
+    };
+    static int blocks[LONG + MOST_RANKS];
+    static int mine[LONG];
+    const int last = size - 1;
+    for (int round = 0; round < 6; round++) {
+        form f = {.mode = round % 3, .request = MPI_REQUEST_NULL};
+        reset();
+        ones[last] = round < 3 ? LONG : 1;
+        const int own = rank == last && round >= 3 ? LONG : 1;
+        note("in round %d", round);
+        expect_mismatch(&f,
+                        CALL_AS(&f, , Gatherv, gatherv, mine, own, MPI_INT, blocks, ones, places,
+                                MPI_INT, 0, WORLD),
+                        rank == 0);
+        expect_mismatch(&f,
+                        CALL_AS(&f, , Scatterv, scatterv, blocks, ones, places, MPI_INT, mine, own,
+                                MPI_INT, 0, WORLD),
+                        rank == last);
+    }
+    expect_usable();
+}
+
 void run_cases(void)
 {
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
@@ -160,4 +188,5 @@ void run_cases(void)
     RUN(buffers);
     RUN(communicators);
     RUN(lengths_that_disagree);
+    RUN(one_end_takes_a_long_block_for_a_short_one);
 }

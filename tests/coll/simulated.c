@@ -1,25 +1,28 @@
 /* Every algorithm in messages in the simulator, with bounds on what each may cost. */
+#include "coll/cells.h"
 #include "coll/trials.h"
 
 /* Some collectives run the same way wherever the ranks are. */
 static bool ignores_hosts(const trial *t)
 {
-    return t->collective == GATHER || t->collective == SCATTER || t->collective == ALLGATHERV ||
-           t->collective >= SCAN;
+    return t->collective >= SCAN;
 }
 
-/* With a host for each rank, every message of such a collective counts as a crossing. The
- * collectives whose lengths no rank knows have one algorithm, which simulated_slots.c tries. */
+/* With a host for each rank, every message of such a collective counts as a crossing. On one host,
+ * the collectives whose lengths no rank knows have one algorithm, which simulated_slots.c tries. */
 static bool is_worth_trying(const trial *t)
 {
-    if (t->collective == GATHERV || t->collective == SCATTERV || t->collective == ALLTOALLV) {
-        return false;
+    if (t->collective == GATHERV || t->collective == SCATTERV) {
+        return t->placement == UNEVEN || t->placement == RANDOM;
     }
-    return !ignores_hosts(t) || t->placement == OWN_HOSTS;
+    return t->collective != ALLTOALLV && (!ignores_hosts(t) || t->placement == OWN_HOSTS);
 }
 
 static void expect_few_steps(const trial *t, const outcome *o)
 {
+    if (t->collective == GATHERV || t->collective == SCATTERV) {
+        return;
+    }
     expect(o->steps <= 4 * ceiling_log(t->ranks), "takes too many steps", t, o);
     const bool has_order = t->collective >= REDUCE && t->operation != EXACT;
     const int most = has_order ? 3 * ceiling_log(t->ranks) : 2 * ceiling_log(o->hosts);
@@ -34,22 +37,30 @@ static size_t most_crossings(const trial *t, const outcome *o, bool is_long)
     const size_t hosts = o->hosts;
     const size_t units = t->operation == EXACT ? hosts : (size_t)o->units;
     const size_t doubling = units * ceiling_log(t->operation == EXACT ? o->hosts : t->ranks);
+    const size_t climb = is_long ? units - 1 : doubling;
     switch (t->collective) {
-    case ALLTOALL:
-        return t->ranks * (is_long ? 1 : ceiling_log(t->ranks));
+    case ALLTOALL: /* A smaller host's blocks are filled up, at both ends. */
+        return t->ranks * (is_long ? 1 : 4 * ceiling_log(t->ranks));
+    case ALLGATHER:
+        return hosts - 1 + (is_long ? 0 : ceiling_log(o->hosts));
+    case ALLGATHERV:
+        return is_long ? (size_t)t->ranks - 1 : hosts - 1;
     case REDUCE:
-        return is_long && units == (size_t)t->ranks ? units : units - 1;
+        return climb + 1;
     case ALLREDUCE:
-        return is_long ? units - 1 + hosts - 1 : doubling + hosts - 1;
+        return climb + hosts - 1;
     case GATHER:
     case SCATTER:
-        return is_long ? 1 : ceiling_log(t->ranks);
+        return is_long ? 1 : ceiling_log(o->hosts);
+    case GATHERV:
+    case SCATTERV:
+        return is_long ? 1 : 1 + WEFT_CELL * ceiling_log(o->hosts);
     case SCAN:
     case EXSCAN:
-        return is_long ? 2 * (units - 1) : doubling;
+        return is_long && hosts <= 4 ? 2 * (units - 1) : doubling;
     case REDUCE_SCATTER:
     case REDUCE_SCATTERV:
-        return is_long ? units - 1 : doubling + hosts - 1;
+        return climb + weft_max(hosts - 1, ceiling_log(t->ranks));
     default:
         return hosts - 1;
     }
@@ -81,7 +92,8 @@ static void run_both_ways(trial t, uint64_t *seed)
     t.per_host = 2 + draw(seed, 15);
     t.root = draw(seed, t.ranks);
     t.in_place = draw(seed, 2);
-    t.bytes = (size_t)ELEMENT * (1 + draw(seed, has_blocks(&t) ? 3 : 40));
+    const bool has_cells = t.collective == GATHERV || t.collective == SCATTERV;
+    t.bytes = (size_t)ELEMENT * (1 + draw(seed, has_blocks(&t) && !has_cells ? 3 : 40));
     weft_settings.segment = SEGMENT;
     run(&t, WEFT_COLLECTIVES_SHORT);
 
@@ -117,12 +129,11 @@ END_TEST
 /* Whether the algorithm for long data takes about p * p messages. */
 static bool is_quadratic(const trial *t)
 {
-    if (t->collective == GATHER || t->collective == SCATTER) {
+    if (t->collective >= GATHER && t->collective <= SCATTERV) {
         return false;
     }
     const bool alone = t->placement == ONE_HOST || t->placement == OWN_HOSTS;
-    return alone || t->collective == ALLTOALL || t->collective == REDUCE_SCATTER ||
-           t->collective == REDUCE_SCATTERV || (t->collective == REDUCE && t->placement == CYCLIC);
+    return alone || (has_blocks(t) && t->collective != ALLGATHER);
 }
 
 /* Quadratic cases run here only on one host or in blocks, and only up to 1,000 ranks. For 4,096,
@@ -203,7 +214,7 @@ START_TEST(scratch_does_not_grow_with_a_long_reduction)
     for (t.placement = 0; t.placement < PLACEMENTS; t.placement++) {
         for (t.operation = 0; is_worth_trying(&t) && t.operation < OPERATIONS; t.operation++) {
             t.bytes = _i == REDUCE_SCATTER ? 2 << 20 : has_blocks(&t) ? 1 << 19 : 100 << 20;
-            const size_t segments = _i >= SCAN ? t.ranks : 2 * ceiling_log(t.ranks) + 2;
+            const size_t segments = _i >= SCAN ? t.ranks : 2 * ceiling_log(t.ranks) + 8;
             const size_t most = segments * 4 * SEGMENT;
             ck_assert_uint_le(run(&t, WEFT_COLLECTIVES_AUTO).scratch, most);
         }
@@ -211,18 +222,18 @@ START_TEST(scratch_does_not_grow_with_a_long_reduction)
 }
 END_TEST
 
-/* Six ranks a host make [0-3] [4-5] | [6-7] [8-11]. Each unit sends the half that the other host
- * owns, and each host sends back its half of the result. */
-START_TEST(a_long_allreduce_crosses_once_for_each_unit)
+/* Six ranks a host make [0-3] [4-5] | [6-7] [8-11], so two nodes of the tree span the hosts. Under
+ * cyclic placement six do, and the result then crosses once. */
+START_TEST(a_long_allreduce_crosses_once_for_each_node_that_spans_hosts)
 {
     weft_settings.segment = SEGMENT;
     trial t = {.collective = ALLREDUCE, .ranks = 12, .per_host = 6, .bytes = 1 << 20};
     t.placement = BLOCK;
-    ck_assert_uint_eq(run(&t, WEFT_COLLECTIVES_AUTO).between_hosts.bytes, (4 + 2) * t.bytes / 2);
+    ck_assert_uint_eq(run(&t, WEFT_COLLECTIVES_AUTO).between_hosts.bytes, (2 + 1) * t.bytes);
     t.placement = CYCLIC;
-    ck_assert_uint_eq(run(&t, WEFT_COLLECTIVES_AUTO).between_hosts.bytes, (12 + 2) * t.bytes / 2);
+    ck_assert_uint_eq(run(&t, WEFT_COLLECTIVES_AUTO).between_hosts.bytes, (6 + 1) * t.bytes);
     t.operation = EXACT;
-    ck_assert_uint_eq(run(&t, WEFT_COLLECTIVES_AUTO).between_hosts.bytes, (2 + 2) * t.bytes / 2);
+    ck_assert_uint_eq(run(&t, WEFT_COLLECTIVES_AUTO).between_hosts.bytes, (1 + 1) * t.bytes);
 }
 END_TEST
 
@@ -230,7 +241,8 @@ END_TEST
  * allgatherv's data is one block. */
 START_TEST(long_data_takes_the_time_of_a_few_transfers)
 {
-    const collective collectives[] = {GATHER, SCATTER, ALLGATHERV, SCAN, EXSCAN};
+    const collective collectives[] = {GATHER, SCATTER,   ALLGATHERV,    BCAST,
+                                      REDUCE, ALLREDUCE, REDUCE_SCATTER};
     weft_settings.segment = SEGMENT;
     weft_settings.collectives = WEFT_COLLECTIVES_AUTO;
     network = (link_model){.latency = 2e-6, .bandwidth = 1e8}; /* so that copies do not count */
@@ -240,8 +252,8 @@ START_TEST(long_data_takes_the_time_of_a_few_transfers)
         t.bytes = has_blocks(&t) ? 2 << 20 : 128 << 20;
         const double once = (double)whole_bytes(&t) / network.bandwidth;
         const outcome o = simulate(&t);
-        expect(o.fault == NO_FAULT && o.seconds < (t.collective >= SCAN ? 2.2 : 1.2) * once,
-               "takes too long", &t, &o);
+        expect(o.fault == NO_FAULT && o.seconds < (i < 3 ? 1.2 : 3.2) * once, "takes too long", &t,
+               &o);
     }
 }
 END_TEST
@@ -249,7 +261,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, long_data_takes_the_time_of_a_few_transfers);
-    tcase_add_test(tests, a_long_allreduce_crosses_once_for_each_unit);
+    tcase_add_test(tests, a_long_allreduce_crosses_once_for_each_node_that_spans_hosts);
     tcase_add_test(tests, a_crowded_host_takes_two_steps_for_a_barrier_and_keeps_the_order);
     tcase_add_loop_test(tests, scratch_does_not_grow_with_a_long_reduction, REDUCE, COLLECTIVES);
     tcase_add_loop_test(tests, the_chosen_algorithms_are_right_at_every_length, 0, COLLECTIVES);

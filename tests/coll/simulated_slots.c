@@ -193,8 +193,8 @@ START_TEST(the_stage_on_each_host_is_right_in_every_placement)
 }
 END_TEST
 
-/* Long enough for the rules between hosts that halve, or that use rings. */
-START_TEST(long_reductions_across_hosts_are_right)
+/* Long enough for the rules between hosts that halve, or that use pipelines. */
+START_TEST(long_data_across_hosts_is_right)
 {
     static const int shapes[][2] = {{7, 2}, {16, 4}, {21, 4}, {24, 6}, {35, 8}, {36, 12}, {70, 16}};
     uint64_t seed = _i;
@@ -235,8 +235,9 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    static const collective by_hosts[] = {BARRIER,   BCAST,          ALLGATHER,      REDUCE,
-                                          ALLREDUCE, REDUCE_SCATTER, REDUCE_SCATTERV};
+    static const collective by_hosts[] = {BARRIER,        BCAST,          GATHER, SCATTER,
+                                          ALLGATHER,      ALLTOALL,       REDUCE, ALLREDUCE,
+                                          REDUCE_SCATTER, REDUCE_SCATTERV};
     tcase_add_loop_test(tests, each_algorithm_is_right_at_every_size, 0,
                         weft_length_of(algorithms));
     tcase_add_loop_test(tests, halving_is_right_when_every_rank_can_own_a_share, 0, SLOT_PLAYS);
@@ -245,6 +246,7 @@ void add_tests(TCase *tests)
         tcase_add_loop_test(tests, the_stage_on_each_host_is_right_in_every_placement, by_hosts[i],
                             by_hosts[i] + 1);
     }
-    tcase_add_loop_test(tests, long_reductions_across_hosts_are_right, REDUCE, REDUCE_SCATTERV);
+    tcase_add_loop_test(tests, long_data_across_hosts_is_right, REDUCE, REDUCE_SCATTERV);
+    tcase_add_loop_test(tests, long_data_across_hosts_is_right, BCAST, BCAST + 1);
     tcase_add_loop_test(tests, long_data_fits_its_slots, 0, 2 * SCAN);
 }

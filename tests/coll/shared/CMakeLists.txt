@@ -23,8 +23,8 @@ weft_ranks_test(mismatches RANKS 9 SHARED_MEMORY WITH TEST_CORES=256)
 weft_ranks_test(lengths RANKS 9 32 SHARED_MEMORY WITH TEST_CORES=256)
 weft_ranks_test(lengths RANKS 37 SHARED_MEMORY WITH TEST_CORES=1)
 weft_script_test(hierarchies)
-weft_script_test(two_hosts)
-set_tests_properties(coll/shared/two_hosts PROPERTIES SKIP_RETURN_CODE 77)
+weft_script_test(hosts)
+set_tests_properties(coll/shared/hosts PROPERTIES SKIP_RETURN_CODE 77)
 
 # Several rounds, of which the last is ragged.
 foreach(program reductions movement odd_types)

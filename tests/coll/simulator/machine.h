@@ -32,6 +32,7 @@ typedef struct part_list {
 typedef struct {
     weft_verb verb : 8;
     weft_side side : 8;
+    bool overlapped;
     int peer;
     size_t bytes;
     uintptr_t out;

@@ -92,7 +92,8 @@ transfer *start_transfer(int rank, const action *a)
         p->capacity = 2 * p->capacity + 2;
         p->transfers = resize(p->transfers, p->capacity, sizeof *p->transfers);
     }
-    p->awaited++;
+    p->awaited += !a->overlapped;
+    p->overlapped += a->overlapped;
     p->transfers[p->transfer_count] = (transfer){.action = *a, .started = p->now};
     return &p->transfers[p->transfer_count++];
 }
@@ -130,6 +131,10 @@ void stop_awaiting(int rank)
 void complete(int rank, transfer *t, moment arrival)
 {
     t->matched = true;
+    if (t->action.overlapped) {
+        processes[rank].after_join = later(processes[rank].after_join, arrival);
+        return;
+    }
     processes[rank].after_wait = later(processes[rank].after_wait, arrival);
     stop_awaiting(rank);
 }
@@ -162,8 +167,10 @@ static void finish_wait(int rank)
     }
     forget_work(rank);
     if (!p->put_off) {
-        p->transfer_count = 0;
+        p->transfer_count = p->overlapped;
         p->first_open = 0;
+    }
+    if (p->transfer_count == 0) {
         p->read = nowhere;
         p->written = nowhere;
     }
@@ -181,13 +188,26 @@ static void play_locally(int rank, const action *a)
     }
 }
 
+static void join(process *p)
+{
+    for (; p->overlapped > 0; p->overlapped--) {
+        transfer *t = &p->transfers[p->overlapped - 1];
+        t->action.overlapped = false;
+        p->awaited += !t->matched;
+    }
+    p->after_wait = later(p->after_wait, p->after_join);
+}
+
 /* Returns whether the rank must now wait. */
 static bool play(int rank, const action *a)
 {
     process *p = &processes[rank];
     switch (a->verb) {
     case WEFT_WAIT:
-        return p->transfer_count > 0 || p->reading.list;
+        return p->transfer_count > p->overlapped || p->reading.list;
+    case WEFT_JOIN:
+        join(p);
+        return false;
     case WEFT_WRITE_EACH:
     case WEFT_WRITE_ONCE:
         p->put_off = try_write(rank, a) ? NULL : a;
@@ -197,15 +217,19 @@ static bool play(int rank, const action *a)
         return false;
     case WEFT_SEND:
         start_send(rank, a);
-        return false;
+        break;
     case WEFT_RECV:
     case WEFT_COMBINE:
         start_transfer(rank, a);
-        return false;
+        break;
     default:
         play_locally(rank, a);
         return false;
     }
+    if (a->overlapped) {
+        match_message(rank, &p->transfers[p->transfer_count - 1]);
+    }
+    return false;
 }
 
 /* Plays a rank from the end of one wait to the start of the next. */

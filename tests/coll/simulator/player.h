@@ -1,7 +1,8 @@
 /* What the files that play the ranks' actions share.
  *
  * A rank is played from the end of one wait to the start of the next, and only then are its
- * transfers matched. So every other rank that has an unmatched transfer is waiting. */
+ * transfers matched. So every other rank that has an unmatched transfer is waiting. Overlapped
+ * transfers are the exception, and are matched as they start. */
 #pragma once
 
 #include "coll/simulator/caches.h"
@@ -28,8 +29,10 @@ typedef struct {
 typedef struct {
     moment now;
     moment after_wait;
+    moment after_join;
     transfer *transfers; /* since the last wait that the algorithm asked for */
     int transfer_count;
+    int overlapped; /* So many of the first have yet to be joined. */
     int capacity;
     int first_open; /* All before it are matched. */
     range read;     /* covers all that those read */

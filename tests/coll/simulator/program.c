@@ -1,4 +1,5 @@
 /* The plan's verbs, which here turn an algorithm into a stream of actions. */
+#include "coll/cells.h"
 #include "coll/simulator/machine.h"
 
 #include <stdlib.h>
@@ -44,7 +45,10 @@ static action transfer_with(weft_plan *plan, weft_verb verb, int peer, size_t by
         report(NO_SUCH_PEER, program_of(plan)->rank);
         peer = 0;
     }
-    return (action){.verb = verb, .peer = weft_plan_peer(plan, peer), .bytes = bytes};
+    return (action){.verb = verb,
+                    .overlapped = plan->overlapping,
+                    .peer = weft_plan_peer(plan, peer),
+                    .bytes = bytes};
 }
 
 void weft_plan_send(weft_plan *plan, weft_buffer data, int peer)
@@ -64,6 +68,12 @@ void weft_plan_recv(weft_plan *plan, weft_buffer into, int peer)
 void weft_plan_wait(weft_plan *plan)
 {
     emit(plan, (action){.verb = WEFT_WAIT});
+}
+
+void weft_plan_join(weft_plan *plan)
+{
+    emit(plan, (action){.verb = WEFT_JOIN});
+    weft_plan_wait(plan);
 }
 
 void weft_plan_copy(weft_plan *plan, weft_buffer to, weft_buffer from)
@@ -89,15 +99,51 @@ void weft_plan_reduce(weft_plan *plan, weft_buffer out, weft_buffer left, weft_b
     emit(plan, a);
 }
 
-void weft_plan_recv_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, int peer,
-                           weft_side side)
+static void combine(weft_plan *plan, weft_buffer out, weft_buffer mine, int peer, weft_side side)
 {
     action a = transfer_with(plan, WEFT_COMBINE, peer, out.bytes);
     a.side = side;
     a.out = address_of(plan, out, a.bytes);
     a.left = address_of(plan, mine, a.bytes);
     emit(plan, a);
+}
+
+void weft_plan_recv_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, int peer,
+                           weft_side side)
+{
+    combine(plan, out, mine, peer, side);
     weft_plan_wait(plan);
+}
+
+bool weft_plan_try_recv_reduce(weft_plan *plan, weft_buffer out, weft_buffer mine, int peer,
+                               weft_side side)
+{
+    if (plan->reduction.kernel) {
+        combine(plan, out, mine, peer, side);
+    }
+    return plan->reduction.kernel;
+}
+
+/* The ranks agree on every length here, so a cell needs none. */
+void weft_plan_fill_cell(weft_plan *plan, weft_buffer cell, weft_buffer block)
+{
+    if (weft_fits_a_cell(block)) {
+        weft_plan_copy(plan, weft_cell_data(cell, block.bytes), block);
+    }
+}
+
+void weft_plan_await_cells(weft_plan *plan)
+{
+    weft_plan_wait(plan);
+}
+
+void weft_plan_empty_cell(weft_plan *plan, weft_buffer block, weft_buffer cell, int peer)
+{
+    if (weft_fits_a_cell(block)) {
+        weft_plan_copy(plan, block, weft_cell_data(cell, block.bytes));
+    } else {
+        weft_plan_recv(plan, block, peer);
+    }
 }
 
 weft_buffer weft_plan_scratch(weft_plan *plan, weft_buffer like)
