@@ -21,6 +21,7 @@ class Library:
     headers_from: str = ""  # another peer with the same ABI, if the package has no mpi.h
     variant_of: str = ""  # the library that this is one way of running
     yields: bool = True  # whether a rank that waits can be made to give up its core
+    spread: Launch = field(default_factory=Launch)  # for ranks that share cores on many hosts
 
 
 LOOPBACK = {
@@ -35,6 +36,7 @@ HYDRA_YIELDING = {
     "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT": "1",
 }
 OPEN_MPI_YIELDING = {"OMPI_MCA_mpi_yield_when_idle": "1"}
+INTEL_YIELDING = {"I_MPI_PIN": "0", "I_MPI_THREAD_YIELD": "2", "I_MPI_SPIN_COUNT": "1"}
 OPEN_MPI_AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 
 WEFT = "weft"
@@ -85,9 +87,7 @@ LIBRARIES = {
         package="impi_rt=2021.17",
         headers_from="mpich",
         paired=Launch(environment={"I_MPI_PIN_DOMAIN": "core", "I_MPI_PIN_ORDER": "compact"}),
-        crowded=Launch(
-            environment={"I_MPI_PIN": "0", "I_MPI_THREAD_YIELD": "2", "I_MPI_SPIN_COUNT": "1"}
-        ),
+        crowded=Launch(environment=INTEL_YIELDING),
         environment={**LOOPBACK, "I_MPI_FABRICS": "shm", "I_MPI_HYDRA_IFACE": "lo"},
     ),
 }
@@ -96,34 +96,45 @@ LINK = {"UCX_MEM_EVENTS": "no", "UCX_NET_DEVICES": "link0", "UCX_TLS": "tcp"}
 # A host has one core, so the launchers have nothing to bind.
 ONE_A_HOST = "--host alpha,beta --bind-to none"
 TWO_A_HOST = "--host alpha:2,beta:2 --bind-to none"
+HOSTS = ("alpha", "beta", *(f"host{index:02}" for index in range(2, 8)))
+THREE_EACH = ",".join(f"{host}:3" for host in HOSTS)
+THREE_A_HOST = f"--host {THREE_EACH} --bind-to none"
+
+
+def weft_on_link(title: str) -> Library:
+    return Library(title, Launch(ONE_A_HOST), Launch(TWO_A_HOST), LINK, spread=Launch(THREE_A_HOST))
 
 
 def open_mpi_on_link(title: str, settings: dict[str, str]) -> Library:
+    yielding = {**OPEN_MPI_YIELDING, "UCX_TLS": "tcp,sm"}
     return Library(
         title,
         variant_of="openmpi",
         paired=Launch(f"{ONE_A_HOST} -x UCX_*"),
-        crowded=Launch(f"{TWO_A_HOST} -x UCX_*", {**OPEN_MPI_YIELDING, "UCX_TLS": "tcp,sm"}),
+        crowded=Launch(f"{TWO_A_HOST} -x UCX_*", yielding),
+        spread=Launch(f"{THREE_A_HOST} -x UCX_*", yielding),
         environment={**LINK, **OPEN_MPI_AS_ROOT, "PRTE_MCA_if_include": "link0", **settings},
     )
 
 
 def mpich_on_link(title: str, settings: dict[str, str]) -> Library:
+    yielding = {**HYDRA_YIELDING, "MPIR_CVAR_ENABLE_HEAVY_YIELD": "1"}
     return Library(
         title,
         variant_of="mpich",
         paired=Launch("-hosts alpha,beta"),
-        crowded=Launch(
-            "-hosts alpha:2,beta:2", {**HYDRA_YIELDING, "MPIR_CVAR_ENABLE_HEAVY_YIELD": "1"}
-        ),
+        crowded=Launch("-hosts alpha:2,beta:2", yielding),
+        spread=Launch(f"-hosts {THREE_EACH}", yielding),
         environment={**LINK, "HYDRA_IFACE": "link0", **settings},
     )
 
 
+# It takes part only in the group of many hosts.
+SPREAD_ONLY = "impi_rt-ofi"
 # Neither of a peer's two ways across the link is the faster on every row, so both take part.
 NETWORKED = {
-    WEFT: Library("Weft", Launch(ONE_A_HOST), Launch(TWO_A_HOST), LINK),
-    BASELINE: Library("Baseline", Launch(ONE_A_HOST), Launch(TWO_A_HOST), LINK),
+    WEFT: weft_on_link("Weft"),
+    BASELINE: weft_on_link("Baseline"),
     "openmpi-tcp": open_mpi_on_link(
         "Open MPI (tcp)",
         {
@@ -146,6 +157,19 @@ NETWORKED = {
         {"MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "link0"},
     ),
     "mpich-ucx": mpich_on_link("MPICH (ucx)", {"MPIR_CVAR_CH4_NETMOD": "ucx"}),
+    SPREAD_ONLY: Library(
+        "Intel MPI (ofi)",
+        variant_of="impi_rt",
+        paired=Launch(),
+        crowded=Launch(),
+        spread=Launch(f"-hosts {','.join(HOSTS)} -ppn 3", INTEL_YIELDING),
+        environment={
+            "I_MPI_FABRICS": "shm:ofi",
+            "I_MPI_HYDRA_IFACE": "link0",
+            "FI_PROVIDER": "tcp",
+            "FI_TCP_IFACE": "link0",
+        },
+    ),
 }
 
 # The names are those of ucx_perftest's tests.

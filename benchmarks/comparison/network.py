@@ -1,4 +1,4 @@
-"""Gets the libraries, and bare UCX, ready to run between the two hosts of the tests' cluster."""
+"""Gets the libraries, and bare UCX, ready to run between the hosts of the tests' cluster."""
 
 from __future__ import annotations
 
@@ -9,12 +9,14 @@ import sys
 from pathlib import Path
 
 from .build import CHECKOUT, Program
-from .libraries import BARE, BASELINE, NETWORKED, WEFT
+from .libraries import BARE, BASELINE, HOSTS, NETWORKED, WEFT
 from .results import SetupError
 
 CLUSTER = CHECKOUT / "tests" / "support" / "cluster.py"
 # Put before a command, it runs that in a new cluster, whose hosts have a core each.
 IN_CLUSTER = [sys.executable, "-B", str(CLUSTER), "--no-slurm", "--split-cpus", "--"]
+# The same for a cluster whose hosts all share both cores.
+IN_LARGE_CLUSTER = [sys.executable, "-B", str(CLUSTER), "--no-slurm", f"--hosts={len(HOSTS)}", "--"]
 
 
 def obstacle(perftest: str) -> str | None:

@@ -22,6 +22,8 @@ PAIRED_GROUPS = (
     "files",
     "network",
 )
+# The rows of 24-ranks, with three ranks on each of eight hosts.
+MANY_HOSTS = "8-hosts"
 # The groups in which ranks share the two cores, and how many ranks each has.
 CROWDED_RANKS = {
     "6-ranks": 6,
@@ -34,11 +36,12 @@ CROWDED_RANKS = {
     "checkpoint-8": 8,
     "checkpoint-216": 216,
     "crowded-network": 4,
+    MANY_HOSTS: 24,
 }
 # These have the same rows, and the summary also gives one mean over all of them.
 MANY_RANK_GROUPS = ("6-ranks", "8-ranks", "24-ranks")
 MANY_RANKS = "6, 8 and 24 ranks"
-NETWORK_GROUPS = ("network", "crowded-network", "overlap-network", "waking-network")
+NETWORK_GROUPS = ("network", "crowded-network", MANY_HOSTS, "overlap-network", "waking-network")
 # The overlap and waking groups have goals of their own, so they give no ratio to the best peer.
 OVERLAP_GROUPS = ("overlap", "overlap-network")
 WAKING_GROUPS = ("waking", "waking-threads", "waking-network")

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from . import perftest
 from .build import Program
 from .libraries import Launch
-from .network import IN_CLUSTER
-from .results import CROWDED_RANKS, NETWORK_GROUPS, START_UP, Results, Row, Sample
+from .network import IN_CLUSTER, IN_LARGE_CLUSTER
+from .results import CROWDED_RANKS, MANY_HOSTS, NETWORK_GROUPS, START_UP, Results, Row, Sample
 
 START_UPS_A_ROUND = 2
 # The timing program limits each row itself. These limits catch a job that never reaches a row.
@@ -47,6 +47,8 @@ def stop(process: subprocess.Popen[str]) -> str:
 
 
 def launch_of(program: Program, group: str) -> Launch:
+    if group == MANY_HOSTS:
+        return program.library.spread
     return program.library.crowded if group in CROWDED_RANKS else program.library.paired
 
 
@@ -69,7 +71,8 @@ def environment_of(program: Program, group: str) -> dict[str, str]:
 
 
 def run_job(program: Program, group: str, command: Sequence[object], limit: float) -> Job:
-    words = [*(IN_CLUSTER if group in NETWORK_GROUPS else []), *map(str, command)]
+    cluster = IN_LARGE_CLUSTER if group == MANY_HOSTS else IN_CLUSTER
+    words = [*(cluster if group in NETWORK_GROUPS else []), *map(str, command)]
     environment = environment_of(program, group)
     start = time.perf_counter()
     with subprocess.Popen(

@@ -61,6 +61,7 @@ static const row_group groups[] = {
     {"checkpoint-216", checkpoint_rows, .crowded = true, .self_timed = true},
     {"network", network_rows, .crowded = false, .two_hosts = true},
     {"crowded-network", crowded_network_rows, .crowded = true, .two_hosts = true},
+    {"8-hosts", many_rank_rows, .crowded = true},
     {"overlap", overlap_rows, .self_timed = true},
     {"overlap-network", overlap_rows, .self_timed = true, .two_hosts = true},
     {"waking", waking_rows, .self_timed = true},
