@@ -7,6 +7,8 @@ target_link_libraries(measure mpi_abi m)
 add_executable(start_up start_up.c)
 target_link_libraries(start_up mpi_abi)
 
+add_library(one_session MODULE one_session.c)
+
 weft_script_test(report)
 
 if(WEFT_CUDA)

@@ -26,6 +26,7 @@ class Program(NamedTuple):
     measure: Path
     start_up: Path
     ucx: Path | None = None  # a folder with the UCX that it is to load
+    one_session: Path | None = None  # the library to preload on many hosts
     perftest: Path | None = None  # for bare UCX, what runs in place of the timing program
 
 
@@ -96,6 +97,13 @@ def compile_program(
         return
     run(*command, "-o", output)
     record.write_text(str(command))
+
+
+def compile_one_session(work: Path) -> Path:
+    library = work / "one_session.so"
+    source = BENCHMARKS / "one_session.c"
+    run(os.environ.get("CC", "cc"), *FLAGS, "-shared", "-fPIC", source, "-o", library)
+    return library
 
 
 def prepare(name: str, work: Path, built: Path | None, mpich_abi: bool) -> Program:

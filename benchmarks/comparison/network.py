@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .build import CHECKOUT, Program
+from .build import CHECKOUT, Program, compile_one_session
 from .libraries import BARE, BASELINE, HOSTS, NETWORKED, WEFT
 from .results import SetupError
 
@@ -48,7 +48,8 @@ def ucx_version(tools: Path) -> str:
 def prepare(programs: list[Program], perftest: Path, work: Path) -> list[Program]:
     """A program for each way that these libraries have of crossing the link, and for bare UCX."""
     link_ucx(perftest, work / "ucx")
-    built = {program.name: program for program in programs}
+    shim = compile_one_session(work)
+    built = {program.name: program._replace(one_session=shim) for program in programs}
     ready = []
     for name, library in NETWORKED.items():
         if program := built.get(library.variant_of or name):

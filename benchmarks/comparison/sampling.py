@@ -64,6 +64,8 @@ def environment_of(program: Program, group: str) -> dict[str, str]:
     environment = {**os.environ, **program.library.environment, **launch.environment}
     tools = program.prefix / "bin"
     environment["PATH"] = f"{tools}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+    if group == MANY_HOSTS:
+        environment["LD_PRELOAD"] = str(program.one_session)
     if program.ucx:
         folders = [str(program.ucx), os.environ.get("LD_LIBRARY_PATH")]
         environment["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))

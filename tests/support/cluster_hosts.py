@@ -27,7 +27,7 @@ exec sleep infinity
 """
 
 # Like ssh, it gives the words to a shell, in a fresh environment and the home folder. Only the
-# sanitizers' options and the number of hosts are kept.
+# sanitizers' options, the number of hosts and what the whole cluster preloads are kept.
 SSH = """
 while [ "${{1#-}}" != "$1" ]; do
     case $1 in -[loFip]) shift ;; esac
@@ -128,7 +128,7 @@ def start(split_cpus: bool) -> None:
     replace_file("/etc/hosts", f"127.0.0.1 localhost\n{names}")
     for host in HOSTS:
         boot(host, cpus_of(host, split_cpus))
-    kept = ("SAN_OPTIONS", "TEST_CLUSTER_HOSTS")
+    kept = ("SAN_OPTIONS", "TEST_CLUSTER_HOSTS", "LD_PRELOAD")
     options = shlex.join(f"{n}={v}" for n, v in os.environ.items() if n.endswith(kept))
     path = shlex.quote(os.environ["PATH"])
     add_tool("ssh", SSH.format(folder=FOLDER, path=path, options=options))

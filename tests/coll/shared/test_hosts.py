@@ -20,7 +20,7 @@ def consecutive(*counts: int) -> list[int]:
 
 class Hosts(unittest.TestCase):
     def choices_of(self, program: str, hosts: Sequence[int], *settings: str) -> set[str]:
-        """Runs a program, with any cases, and returns the algorithms that it used for all of its ranks."""
+        """Runs a program, with any cases, and returns what it chose among all its ranks."""
         name, *cases = program.split()
         with tempfile.NamedTemporaryFile("w") as names:
             print(*(cluster.HOSTS[host] for host in hosts), sep="\n", file=names, flush=True)
