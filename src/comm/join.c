@@ -86,11 +86,6 @@ static int wait_step(start_wait *wait, weft_condition *over, const void *context
     return MPI_SUCCESS;
 }
 
-static bool is_set(const void *flag)
-{
-    return *(const atomic_bool *)flag;
-}
-
 static bool has_passed(const void *time)
 {
     return weft_now() >= *(const int64_t *)time;
@@ -113,22 +108,17 @@ static bool has_started(const void *local_rank)
     return weft_health_has_started(*(const int *)local_rank);
 }
 
-static int exchange_addresses(start_wait *wait)
+static int meet_other_hosts(start_wait *wait)
 {
     weft_runtime_call *fence;
-    WEFT_TRY(weft_runtime_fence(true, weft_transport_wake, &fence));
+    WEFT_TRY(weft_runtime_fence(weft_transport_wake, &fence));
     return weft_runtime_call_end(fence, wait_step(wait, weft_runtime_call_is_over, fence), NULL);
 }
 
-static int map_hosts(void)
+static bool is_mapped_or_failed(const void *unused)
 {
-    for (int rank = 0; rank < weft_here.size; rank++) {
-        WEFT_TRY(weft_host_look_up(rank));
-    }
-    WEFT_TRY(weft_heartbeat_start());
-    weft_host.control->mapped = true;
-    weft_host_wake_all();
-    return MPI_SUCCESS;
+    (void)unused;
+    return weft_host.control->mapped || weft_heartbeat_start_error();
 }
 
 /* A PMIx server drops a client that disconnects from any fence that is pending, and a rank
@@ -149,8 +139,10 @@ static int join_in_steps(start_wait *wait)
     if (!weft_spans_hosts()) {
         return MPI_SUCCESS;
     }
-    WEFT_TRY(exchange_addresses(wait));
-    return leads ? map_hosts() : wait_step(wait, is_set, &weft_host.control->mapped);
+    WEFT_TRY(meet_other_hosts(wait));
+    WEFT_TRY(leads ? weft_heartbeat_start() : MPI_SUCCESS);
+    WEFT_TRY(wait_step(wait, is_mapped_or_failed, NULL));
+    return weft_heartbeat_start_error();
 }
 
 int weft_join_job(void)
@@ -185,7 +177,7 @@ static int probe_until_started(start_wait *wait)
     for (;;) {
         weft_runtime_call *probe;
         bool found;
-        WEFT_TRY(weft_runtime_probe(wait->rank, weft_transport_wake, &probe));
+        WEFT_TRY(weft_runtime_probe(wait->rank, WEFT_RANK_KEY, weft_transport_wake, &probe));
         const int error = wait_step(wait, weft_runtime_call_is_over, probe);
         WEFT_TRY(weft_runtime_call_end(probe, error, &found));
         if (found) {

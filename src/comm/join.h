@@ -2,7 +2,7 @@
  *
  * Starting the library is local, so a rank knows at first of no other. The ranks *join* in their
  * first call that is collective over the whole job: MPI_Init, or the making of a communicator with
- * all of them. They then exchange all addresses at once, and their hosts begin to watch each other.
+ * all of them. Their hosts then learn where every rank runs, and begin to watch each other.
  * Until then, a rank waits for just those that it needs, and asks the launcher about each.
  *
  * Every function is called with the lock. */

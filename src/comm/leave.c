@@ -23,10 +23,11 @@ static bool is_answered(const void *unused)
     return weft_farewell_is_answered();
 }
 
+/* An address is not left half fetched, since the other host's launcher may end with its ranks. */
 static bool may_end(const void *unused)
 {
     return is_answered(unused) && weft_transport_signals_have_left() &&
-           weft_heartbeat_is_acknowledged();
+           !weft_transport_is_connecting() && weft_heartbeat_is_acknowledged();
 }
 
 static int flush(void)
@@ -77,17 +78,20 @@ void weft_resume(void)
     weft_heartbeat_set_quiescent(false);
 }
 
-/* A connection may be closed only when both ends have finished with it. This process has done its
- * part when it begins the fence, so it closes whether or not the others all come. */
+/* A connection may be closed only when both ends have finished with it. The farewells see to that,
+ * since a fence may end early. It keeps this process polling for as long as the launcher lets it,
+ * and the process closes whether or not the others all come. */
 int weft_leave_peers(void)
 {
     WEFT_TRY(weft_jobs_connected ? flush() : MPI_SUCCESS);
     weft_jobs_say_farewell(true);
     WEFT_TRY(weft_await_answers());
+    weft_heartbeat_set_quiescent(true);
+    WEFT_TRY(wait_outside(may_end, NULL));
     weft_heartbeat_mute();
     weft_runtime_call *fence;
     if (weft_transport_is_networked() && !quiescent &&
-        !weft_runtime_fence(false, weft_transport_wake, &fence)) {
+        !weft_runtime_fence(weft_transport_wake, &fence)) {
         weft_runtime_call_end(fence, wait_outside(weft_runtime_call_is_over, fence), NULL);
     }
     return MPI_SUCCESS;

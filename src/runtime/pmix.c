@@ -25,7 +25,7 @@ static struct {
     bool has_launcher; /* from the start until the stop */
     int starts;        /* of the library, by this rank's present and earlier programs */
 
-    /* The heartbeat's thread may look an address up while another thread connects or disconnects.
+    /* The heartbeat's thread may look a host up while another thread connects or disconnects.
      */
     pthread_mutex_t lock;
     bool connected;
@@ -292,23 +292,23 @@ static void on_value(pmix_status_t status, pmix_value_t *value, void *call)
     on_answer(status, call);
 }
 
-static int fence(bool collect, void (*wake)(void), weft_runtime_call **call)
+/* Slurm takes PMIX_COLLECT_DATA for true whatever its value. */
+static int fence(void (*wake)(void), weft_runtime_call **call)
 {
-    const pmix_info_t data = {.key = PMIX_COLLECT_DATA, .value = {PMIX_BOOL, {.flag = collect}}};
     WEFT_TRY(call_new(wake, call));
-    const pmix_status_t status = PMIx_Fence_nb(NULL, 0, &data, 1, on_answer, *call);
+    const pmix_status_t status = PMIx_Fence_nb(NULL, 0, NULL, 0, on_answer, *call);
     if (status != PMIX_SUCCESS) {
         on_answer(status, *call);
     }
     return MPI_SUCCESS;
 }
 
-static int probe(int rank, void (*wake)(void), weft_runtime_call **call)
+static int probe(int rank, const char *key, void (*wake)(void), weft_runtime_call **call)
 {
     WEFT_TRY(call_new(wake, call));
     weft_runtime_call *asked = *call;
     asked->process = process_of(rank);
-    asked->key = key_for_this_start(WEFT_RANK_KEY);
+    asked->key = key_for_this_start(key);
     const pmix_status_t status =
         PMIx_Get_nb(&asked->process, asked->key.text, NULL, 0, on_value, asked);
     if (status != PMIX_SUCCESS) {

@@ -19,8 +19,8 @@ typedef struct {
     int (*lookup)(int rank, const char *key, void **value, size_t *length);
     bool (*has_announced)(int rank);
 
-    int (*fence)(bool collect, void (*wake)(void), weft_runtime_call **call);
-    int (*probe)(int rank, void (*wake)(void), weft_runtime_call **call);
+    int (*fence)(void (*wake)(void), weft_runtime_call **call);
+    int (*probe)(int rank, const char *key, void (*wake)(void), weft_runtime_call **call);
     bool (*call_is_over)(const void *call);
     int (*call_end)(weft_runtime_call *call, int wait_error, bool *found);
     bool (*tell_awaited)(int rank);

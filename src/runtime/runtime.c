@@ -156,14 +156,14 @@ bool weft_runtime_has_announced(int rank)
     return weft_launcher_protocol->has_announced(rank);
 }
 
-int weft_runtime_fence(bool collect, void (*wake)(void), weft_runtime_call **call)
+int weft_runtime_fence(void (*wake)(void), weft_runtime_call **call)
 {
-    return weft_launcher_protocol->fence(collect, wake, call);
+    return weft_launcher_protocol->fence(wake, call);
 }
 
-int weft_runtime_probe(int rank, void (*wake)(void), weft_runtime_call **call)
+int weft_runtime_probe(int rank, const char *key, void (*wake)(void), weft_runtime_call **call)
 {
-    return weft_launcher_protocol->probe(rank, wake, call);
+    return weft_launcher_protocol->probe(rank, key, wake, call);
 }
 
 bool weft_runtime_call_is_over(const void *call)

@@ -85,12 +85,13 @@ bool weft_runtime_has_announced(int rank);
 /* A call that the launcher answers later. Another thread then calls its `wake`. */
 typedef struct weft_runtime_call weft_runtime_call;
 
-/* A fence is over when every rank has begun it. With `collect`, look-ups then stay on this host. */
-int weft_runtime_fence(bool collect, void (*wake)(void), weft_runtime_call **call);
+/* A fence carries no data, and is over when every rank has begun it. But under Slurm's PMIx, in a
+ * job with fewer hosts than TreeWidth, it waits only for this host's ranks. */
+int weft_runtime_fence(void (*wake)(void), weft_runtime_call **call);
 
-/* A probe is over when a rank has announced itself, or whenever the launcher tires of waiting.
- * Under PMI-1, every rank has to have announced itself. */
-int weft_runtime_probe(int rank, void (*wake)(void), weft_runtime_call **call);
+/* A probe is over when a rank has published a key and a look-up of it would stay on this host, or
+ * whenever the launcher tires of waiting. Under PMI-1, every rank has to have announced itself. */
+int weft_runtime_probe(int rank, const char *key, void (*wake)(void), weft_runtime_call **call);
 
 bool weft_runtime_call_is_over(const void *call);
 

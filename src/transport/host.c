@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "cuda/loader.h"
 #include "runtime/runtime.h"
+#include "transport/host_directory.h"
 #include "transport/liveness/health.h"
 #include "transport/shm/segment.h"
 #include "transport/shm/shm.h"
@@ -13,13 +14,6 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-/* Launchers disagree on how to tell where a remote rank is, so each rank publishes this. */
-typedef struct {
-    weft_host_info host;
-    int listed;
-    int members[]; /* so many of the host's ranks, and then its name */
-} rank_record;
 
 weft_host_state weft_host;
 
@@ -43,8 +37,9 @@ static void count_processors(weft_host_control *control)
 
 int weft_host_attach(size_t area_bytes)
 {
-    const size_t control_bytes = weft_round_up(
-        sizeof(weft_host_control) + weft_here.size * sizeof(weft_host_info), getpagesize());
+    const size_t table_bytes = weft_here.size * (sizeof(weft_host_info) + sizeof(atomic_bool));
+    const size_t control_bytes =
+        weft_round_up(sizeof(weft_host_control) + table_bytes, getpagesize());
     void *segment;
     weft_host = (weft_host_state){.bytes = control_bytes + area_bytes};
     WEFT_TRY(weft_segment_map(weft_host.bytes, &segment, &weft_host.file));
@@ -63,25 +58,19 @@ void weft_host_detach(void)
 {
     weft_segment_stop_serving();
     weft_health_stop();
+    weft_host_directory_unmap();
     munmap(weft_host.control, weft_host.bytes);
     close(weft_host.file);
     weft_host.control = NULL;
 }
 
-/* One list spares a look-up for each of the host's ranks. Where all join, the first rank's will do.
- */
+/* Launchers disagree on how to tell where a remote rank is, so each rank publishes its host's
+ * record. Until there is a directory, the list in it spares a look-up for each of those ranks. */
 static int publish_record(bool joining)
 {
-    const bool lists = weft_spans_hosts() && (!joining || weft_here.local_rank == 0);
-    const size_t list_bytes = lists ? weft_here.local_size * sizeof(int) : 0;
-    const size_t bytes = sizeof(rank_record) + list_bytes + strlen(weft_host_name()) + 1;
-    rank_record *record = malloc(bytes);
-    if (!record) {
-        return weft_fail_memory(bytes);
-    }
-    *record = (rank_record){weft_host.control->own, lists ? weft_here.local_size : 0};
-    stpcpy(mempcpy(record->members, weft_here.local_members, list_bytes), weft_host_name());
-    const int error = weft_runtime_publish(WEFT_RANK_KEY, record, bytes);
+    weft_host_record *record;
+    WEFT_TRY(weft_host_record_new(weft_spans_hosts() && !joining, NULL, 0, &record));
+    const int error = weft_runtime_publish(WEFT_RANK_KEY, record, record->bytes);
     free(record);
     return error ? error : weft_runtime_commit();
 }
@@ -150,24 +139,44 @@ int weft_host_look_up(int rank)
     }
     void *found;
     WEFT_TRY(weft_runtime_lookup(rank, WEFT_RANK_KEY, &found, &(size_t){0}));
-    const rank_record *record = found;
+    const weft_host_record *record = found;
     weft_host.control->hosts[rank] = record->host;
-    for (int index = 0; index < record->listed; index++) {
-        weft_host.control->hosts[record->members[index]] = record->host;
-    }
+    weft_host_record_enter(record);
     free(found);
     return MPI_SUCCESS;
 }
 
+/* A flag is set before the heartbeat is woken, and orders nothing else. */
+static atomic_bool *contacts(void)
+{
+    return (atomic_bool *)(weft_host.control->hosts + weft_here.size);
+}
+
+/* A rank whose host is unknown here has spoken first, so that host has taken note of this one. */
+void weft_host_note_contact(int rank)
+{
+    const weft_host_info host = weft_host_of(rank);
+    if (host.known && !atomic_exchange(&contacts()[host.first_rank], true)) {
+        weft_shm_wake(weft_shm_heartbeat_doorbell());
+    }
+}
+
+bool weft_host_has_contact(int first_rank)
+{
+    return contacts()[first_rank];
+}
+
 void weft_host_name_of(int rank, char name[MPI_MAX_PROCESSOR_NAME])
 {
+    const bool is_here = weft_local_rank_of(rank) >= 0;
+    const weft_host_record *record = is_here ? NULL : weft_host_directory_find(rank);
     void *found = NULL;
-    const char *text = weft_local_rank_of(rank) >= 0 ? weft_host_name() : "another host";
-    if (weft_local_rank_of(rank) < 0 &&
+    if (!is_here && !record &&
         weft_runtime_lookup(rank, WEFT_RANK_KEY, &found, &(size_t){0}) == MPI_SUCCESS) {
-        const rank_record *record = found;
-        text = (const char *)(record->members + record->listed);
+        record = found;
     }
-    snprintf(name, MPI_MAX_PROCESSOR_NAME, "%s", text);
+    const char *unrecorded = is_here ? weft_host_name() : "another host";
+    snprintf(name, MPI_MAX_PROCESSOR_NAME, "%s",
+             record ? weft_host_record_name(record) : unrecorded);
     free(found);
 }

@@ -55,10 +55,15 @@ typedef struct {
     atomic_bool described;
     weft_locality localities[WEFT_MOST_PROCESSORS];
 
+    /* For host_directory.c. The length is set after the place and the contents. */
+    uint64_t directory_place;
+    atomic_size_t directory_bytes;
+
     weft_free_list window_space; /* for shared window segments, in the file past the segment */
     weft_shared_arrays shared_arrays;
 
     _Atomic weft_host_info hosts[]; /* by rank in the job, for the ranks of other hosts */
+    /* Then come the flags of weft_host_note_contact, by rank. */
 } weft_host_control;
 
 typedef struct {
@@ -102,6 +107,11 @@ weft_host_info weft_host_of(int rank);
 
 /* Asks the launcher where a rank that has started runs, unless that is known. */
 int weft_host_look_up(int rank);
+
+/* Tells this host's heartbeat that a rank here talks to that one, if it is known where that runs.
+ */
+void weft_host_note_contact(int rank);
+bool weft_host_has_contact(int first_rank);
 
 /* The name of the host of a rank of this job. */
 void weft_host_name_of(int rank, char name[MPI_MAX_PROCESSOR_NAME]);

@@ -39,8 +39,8 @@ int weft_jobs_address_take(weft_process process, const void *address);
 /* Begins to watch each other job that has members in the group, if it is not watched yet. */
 void weft_jobs_greet(const weft_group *group);
 
-/* Says farewell to other jobs, of which only those that are connected are asked for an answer.
- * Unless it is `for_good`, when a fence follows, it is said to this job's own ranks too. */
+/* Says farewell on every connection that is in use, within this job too. Of other jobs, only those
+ * that are connected are asked for an answer. */
 void weft_jobs_say_farewell(bool for_good);
 
 /* A job is connected from a greeting until this call finds it in no communicator. */

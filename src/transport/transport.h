@@ -42,6 +42,9 @@ bool weft_transport_is_networked(void);
 /* Whether the farewells and their answers (liveness/farewell.h) have all been sent. */
 bool weft_transport_signals_have_left(void);
 
+/* Whether the launcher has yet to give some peer's address. */
+bool weft_transport_is_connecting(void);
+
 /* A process that another has begun a collective call with must resume and do its part, so its end
  * is a failure even while it is quiescent. Across hosts, the broken connection shows that. On one,
  * the waiter counts 1, and the expected process counts -1 when it has done its part. */

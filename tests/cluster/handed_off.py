@@ -28,9 +28,9 @@ def shell(script: str) -> list[str]:
     return ["sh", "-c", script]
 
 
-def run(*words: object) -> subprocess.CompletedProcess[str]:
+def run(*words: object, patience: int = PATIENCE) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
-        [str(word) for word in words], input="", capture_output=True, text=True, timeout=PATIENCE
+        [str(word) for word in words], input="", capture_output=True, text=True, timeout=patience
     )
 
 

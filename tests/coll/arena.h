@@ -4,8 +4,8 @@
 #include "support/ranks.h"
 
 enum {
-    MOST_RANKS = 32,
-    MOST_NEIGHBORS = 32,
+    MOST_RANKS = 48,
+    MOST_NEIGHBORS = MOST_RANKS,
 };
 
 /* The way of one block, between ranks of MPI_COMM_WORLD. Either may be MPI_PROC_NULL. */

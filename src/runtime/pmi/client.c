@@ -195,9 +195,8 @@ static int barrier_of(const void *call)
     return (int)(intptr_t)call;
 }
 
-static int fence(bool collect, void (*wake)(void), weft_runtime_call **call)
+static int fence(void (*wake)(void), weft_runtime_call **call)
 {
-    (void)collect;
     weft_pmi_set_wake(wake);
     int barrier;
     WEFT_TRY(weft_pmi_queue_barrier(&barrier));
@@ -205,9 +204,10 @@ static int fence(bool collect, void (*wake)(void), weft_runtime_call **call)
     return MPI_SUCCESS;
 }
 
-static int probe(int rank, void (*wake)(void), weft_runtime_call **call)
+static int probe(int rank, const char *key, void (*wake)(void), weft_runtime_call **call)
 {
     (void)rank;
+    (void)key;
     weft_pmi_set_wake(wake);
     *call = (weft_runtime_call *)(intptr_t)client.first_barrier;
     return MPI_SUCCESS;

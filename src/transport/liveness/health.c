@@ -8,7 +8,9 @@
 #include <fcntl.h>
 
 enum {
-    CHECK_INTERVAL = 500 * WEFT_MILLISECOND
+    CHECK_INTERVAL = 500 * WEFT_MILLISECOND,
+    RANK_BITS = 30, /* as in weft_host_info */
+    RANK_MASK = (1 << RANK_BITS) - 1,
 };
 
 /* A rank's entry in the control block's `states`. */
@@ -24,6 +26,11 @@ static struct {
     _Atomic weft_failure_kind own_kind;
     int64_t noticed; /* when a wait first saw the host's failure */
 } health;
+
+weft_failure weft_failure_of(int rank, weft_failure_kind kind)
+{
+    return ((uint64_t)kind << RANK_BITS | (uint64_t)weft_here.rank) << RANK_BITS | (uint64_t)rank;
+}
 
 /* A lock on one byte of the segment's file. A child does not inherit it. */
 static struct flock lock_of(int local_rank)
@@ -154,30 +161,34 @@ int weft_health_check(void)
     if (!failure || weft_now() - health.noticed < WEFT_FAILURE_GRACE) {
         return MPI_SUCCESS;
     }
-    const int rank = (int)(uint32_t)failure;
+    const int rank = (int)(failure & RANK_MASK);
+    const weft_failure_kind kind = failure >> 2 * RANK_BITS;
     char host[MPI_MAX_PROCESSOR_NAME];
     weft_host_name_of(rank, host);
-    if (failure == weft_failure_of(rank, WEFT_LEFT_EARLY)) {
+    if (kind == WEFT_LEFT_EARLY) {
         return weft_fail(MPI_ERR_PROC_ABORTED,
                          "rank %d on %s has closed its sessions and ended, but a collective call "
                          "still needs it. Look for the cause in its output and the launcher's.",
                          rank, host);
     }
-    if (failure == weft_failure_of(rank, WEFT_DIED)) {
+    if (kind == WEFT_DIED) {
         return weft_fail(MPI_ERR_PROC_ABORTED,
                          "rank %d on %s has ended without calling MPI_Finalize, so the job cannot "
                          "go on. Look for the cause in its output and the launcher's.",
                          rank, host);
     }
-    if (failure != weft_failure_of(rank, WEFT_UNREACHABLE)) {
-        const bool limit = failure == weft_failure_of(rank, WEFT_OUT_OF_LOCKED_MEMORY);
+    if (kind != WEFT_UNREACHABLE) {
+        const bool limit = kind == WEFT_OUT_OF_LOCKED_MEMORY;
         return weft_fail(MPI_ERR_PROC_ABORTED,
                          "UCX has failed in rank %d on %s, so the job cannot go on. %s", rank, host,
                          limit ? "Make `ulimit -l` unlimited there, or set UCX_TLS=tcp."
                                : "Look for the cause in its output.");
     }
-    return weft_fail(MPI_ERR_PROC_ABORTED,
-                     "rank %d on %s has died or cannot be reached, so the job cannot go on. Look "
-                     "for the cause in its output, and check that host and the network.",
-                     rank, host);
+    char witness[MPI_MAX_PROCESSOR_NAME];
+    weft_host_name_of((int)(failure >> RANK_BITS & RANK_MASK), witness);
+    return weft_fail(
+        MPI_ERR_PROC_ABORTED,
+        "rank %d on %s has died or cannot be reached from %s, so the job cannot go on. "
+        "Look for the cause in its output, and check that host and the network.",
+        rank, host, witness);
 }

@@ -20,13 +20,11 @@ typedef enum {
     WEFT_OUT_OF_LOCKED_MEMORY,
 } weft_failure_kind;
 
-/* A rank and the kind of its failure, in one word. 0 is none. */
+/* A rank, the kind of its failure, and the rank that has noticed it, in one word. 0 is none. */
 typedef uint64_t weft_failure;
 
-static inline weft_failure weft_failure_of(int rank, weft_failure_kind kind)
-{
-    return (uint64_t)kind << 32 | (uint32_t)rank;
-}
+/* A failure that this rank has noticed. */
+weft_failure weft_failure_of(int rank, weft_failure_kind kind);
 
 /* Between starting and stopping, this rank's end is a failure unless it is quiescent. */
 int weft_health_start(void);

@@ -2,6 +2,7 @@
 
 #include "base/threads.h"
 #include "runtime/runtime.h"
+#include "transport/host_tree.h"
 #include "transport/shm/shm.h"
 #include "transport/ucx/hosts.h"
 
@@ -19,113 +20,172 @@ static struct heartbeat_state {
     bool running;
     pthread_t thread;
     pid_t process; /* that has the thread, or 0 once that has been joined */
-    int next;      /* the first rank of the next host */
-    int previous;
     int64_t phase_began;
-
-    /* The thread's own. What is sent may be read again until it has left, and only ever grows. */
-    uint32_t next_phase;
-    weft_host_news to_next;
-    weft_host_news to_previous;
-    weft_host_news to_all;
 
     /* A store is followed by a wake-up of the thread that reads it. They order nothing else. */
     atomic_bool stopping;
     atomic_bool muted;
+    atomic_bool answered; /* by the launcher */
+    atomic_int start_error;
     atomic_uint own_phase;
-    atomic_uint acknowledged;
+    atomic_uint acknowledged; /* the latest phase that every link has heard of */
 } self;
 
-static void hear(const weft_host_news *news)
+static void link_to_contacts(void)
 {
-    if (news->failure) {
-        self.muted = true; /* The sender is telling the others. */
-        weft_health_report(news->failure);
-    }
-    self.next_phase = weft_max(self.next_phase, news->phase);
-    if (news->acknowledged > self.acknowledged) {
-        self.acknowledged = news->acknowledged;
-        weft_transport_wake();
-    }
-}
-
-/* The host before the previous one watches that. With two hosts it is also the next. */
-static bool is_failure(int rank)
-{
-    if (rank == self.previous) {
-        hear(&(weft_host_news){.acknowledged = UINT32_MAX});
-    }
-    return rank == self.next && self.next_phase % 2 == 0;
-}
-
-static bool leads_other_host(int rank)
-{
-    return weft_host_of(rank).first_rank == rank && rank != weft_here.rank;
-}
-
-static void send_news(void)
-{
-    if (self.to_previous.phase != self.own_phase && self.acknowledged != UINT32_MAX) {
-        self.to_previous.phase = self.own_phase;
-        weft_ucx_hosts_send(self.previous, &self.to_previous);
-    }
-    if (self.to_next.acknowledged != self.next_phase && self.next_phase % 2 == 1) {
-        self.to_next.acknowledged = self.next_phase;
-        weft_ucx_hosts_send(self.next, &self.to_next);
-    }
-    const weft_failure failure = weft_health_failure();
-    if (!failure || atomic_exchange(&self.muted, true)) {
-        return;
-    }
-    self.to_all.failure = failure;
-    for (int rank = 0; rank < weft_here.size; rank++) {
-        if (leads_other_host(rank) && weft_failure_of(rank, WEFT_UNREACHABLE) != failure) {
-            weft_ucx_hosts_send(rank, &self.to_all);
+    WEFT_FOR_EACH_HOST(record) {
+        if (weft_host_has_contact(record->host.first_rank)) {
+            weft_ucx_hosts_link(record->host.first_rank);
         }
     }
+}
+
+/* A link that is refused says nothing: that process has ended while it was quiescent, or else its
+ * neighbours in the ring have seen it die. */
+static void hear(const weft_host_link *link)
+{
+    if (link->theirs.failure) {
+        weft_health_report(link->theirs.failure);
+    } else if (link->state == WEFT_LINK_SILENT ||
+               (link->state == WEFT_LINK_BROKEN && link->theirs.phase % 2 == 0)) {
+        weft_ucx_hosts_report(link);
+    }
+}
+
+static void tell(weft_host_link *link, weft_failure failure, uint32_t phase)
+{
+    const bool may_end = link->theirs.phase % 2 == 1;
+    const weft_host_news news = {
+        .failure = self.muted ? link->ours.failure : failure,
+        .phase = phase,
+        .acknowledged = may_end ? link->theirs.phase : link->ours.acknowledged,
+    };
+    link->probed = !may_end && !self.muted;
+    if (weft_ucx_hosts_has_greeted(link) ? memcmp(&news, &link->ours, sizeof news) != 0
+                                         : !self.muted) {
+        link->ours = news;
+        weft_ucx_hosts_send(link, NULL, 0);
+    }
+}
+
+/* Returns whether this host knows of a failure. */
+static bool exchange_news(void)
+{
+    weft_ucx_hosts_poll();
+    link_to_contacts();
+    WEFT_FOR_EACH_RANK(entry, &weft_host_links) {
+        hear((const weft_host_link *)entry->record);
+    }
+    const weft_failure failure = weft_health_failure();
+    const uint32_t phase = self.own_phase;
+    bool is_acknowledged = true;
+    WEFT_FOR_EACH_RANK(entry, &weft_host_links) {
+        weft_host_link *link = (weft_host_link *)entry->record;
+        if (link->state <= WEFT_LINK_ANSWERED) {
+            tell(link, failure, phase);
+            is_acknowledged &= link->theirs.acknowledged >= phase;
+        }
+    }
+    if (is_acknowledged && atomic_exchange(&self.acknowledged, phase) != phase) {
+        weft_transport_wake();
+    }
+    return failure;
 }
 
 /* Only a dead rank of this host, and on RDMA a dead host, have to be looked for by the clock. */
-static void *watch(void *unused)
+static void watch(void)
 {
     for (;;) {
-        const bool checks = weft_here.local_size > 1 && !self.muted;
-        weft_wait_set set = {.limit = checks ? CHECK_INTERVAL : WEFT_NO_LIMIT};
+        weft_wait_set set = {.limit = WEFT_NO_LIMIT};
         weft_shm_say_asleep(weft_shm_heartbeat_doorbell(), &set);
         if (self.stopping) {
-            return unused;
+            return;
         }
-        send_news();
-        weft_ucx_hosts_sleep(&set, !self.muted && self.next_phase % 2 == 0);
+        if (!exchange_news() && weft_here.local_size > 1 && !self.muted) {
+            weft_wait_set_limit(&set, CHECK_INTERVAL);
+        }
+        weft_ucx_hosts_sleep(&set);
     }
 }
 
-int weft_heartbeat_open(void)
+/* Under PMI-1 this replaces the wake-up of another call that is under way. */
+static void on_launchers_answer(void)
 {
-    self = (struct heartbeat_state){0};
-    return weft_ucx_hosts_open(hear, is_failure);
+    self.answered = true;
+    weft_shm_wake(weft_shm_heartbeat_doorbell());
+    weft_transport_wake();
+}
+
+/* A break is reported while the job joins too, since a host that has died ends no other wait. */
+static int wait_to_join(int64_t limit)
+{
+    weft_wait_set set = {.limit = limit};
+    weft_shm_say_asleep(weft_shm_heartbeat_doorbell(), &set);
+    if (self.stopping) {
+        return weft_fail(MPI_ERR_OTHER, "this process is ending.");
+    }
+    WEFT_TRY(weft_ucx_hosts_check(&set));
+    if (!atomic_exchange(&self.answered, false)) {
+        weft_ucx_hosts_sleep(&set);
+    }
+    weft_ucx_hosts_poll();
+    WEFT_FOR_EACH_RANK(entry, &weft_host_links) {
+        hear((const weft_host_link *)entry->record);
+    }
+    return MPI_SUCCESS;
 }
 
 /* The first rank of the nearest other host, round the ring in steps of that many ranks. */
 static int neighbour(int step)
 {
     int rank = weft_here.rank;
-    while (!leads_other_host(rank)) {
+    do {
         rank = (int)(((int64_t)rank + step) % weft_here.size);
-    }
+    } while (weft_host_of(rank).first_rank != rank);
     return rank;
+}
+
+static int join_hosts(void)
+{
+    WEFT_TRY(weft_host_tree_exchange(wait_to_join, on_launchers_answer));
+    weft_host_link *link;
+    WEFT_TRY(weft_ucx_hosts_need(neighbour(1), &link));
+    WEFT_TRY(weft_ucx_hosts_need(neighbour(weft_here.size - 1), &link));
+    while (!weft_ucx_hosts_are_settled()) {
+        WEFT_TRY(wait_to_join(WEFT_NO_LIMIT));
+    }
+    return MPI_SUCCESS;
+}
+
+static void *run(void *unused)
+{
+    self.start_error = join_hosts();
+    weft_host.control->mapped = !self.start_error;
+    weft_host_wake_all();
+    if (!self.start_error) {
+        watch();
+    }
+    return unused;
+}
+
+int weft_heartbeat_open(void)
+{
+    self = (struct heartbeat_state){0};
+    return weft_ucx_hosts_open();
 }
 
 int weft_heartbeat_start(void)
 {
-    self.next = neighbour(1);
-    self.previous = neighbour(weft_here.size - 1);
-    WEFT_TRY(weft_ucx_hosts_connect(self.next, self.previous));
     WEFT_TRY(weft_shm_wakeup_listen(weft_shm_heartbeat_doorbell()));
-    WEFT_TRY(weft_helper_start(&self.thread, watch));
+    WEFT_TRY(weft_helper_start(&self.thread, run));
     self.running = true;
     self.process = getpid();
     return MPI_SUCCESS;
+}
+
+int weft_heartbeat_start_error(void)
+{
+    return self.start_error;
 }
 
 void weft_heartbeat_set_quiescent(bool quiescent)

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/list.h"
+#include "base/rank_table.h"
 #include "base/settings.h"
 #include "buffer/pipeline.h"
 #include "buffer/scratch.h"
@@ -51,7 +52,7 @@ static struct {
     bool tried;
     weft_device *served; /* NULL unless the worker is open */
     weft_ucx_worker worker;
-    ucp_ep_h *endpoints;
+    weft_rank_table endpoints;
     weft_list transfers;
     ucp_tag_t last_tag;
     int64_t next_poll;
@@ -81,13 +82,12 @@ static bool open_worker(void)
     if (weft_ucx_worker_open(&self.worker, weft_here.size, on_request) != MPI_SUCCESS) {
         return false;
     }
-    if (self.worker.address_bytes <= LONGEST_ADDRESS) {
-        self.endpoints = calloc(weft_here.size, sizeof(ucp_ep_h));
-    }
-    if (!self.endpoints) {
+    if (self.worker.address_bytes > LONGEST_ADDRESS) {
         weft_ucx_worker_close(&self.worker);
+        return false;
     }
-    return self.endpoints != NULL;
+    weft_rank_table_start(&self.endpoints, sizeof(ucp_ep_h));
+    return true;
 }
 
 bool weft_ucx_device_open(weft_device *device)
@@ -107,16 +107,16 @@ bool weft_ucx_device_open(weft_device *device)
 void weft_ucx_device_close(void)
 {
     if (self.served && weft_device_enter(self.served) == MPI_SUCCESS) {
-        for (int rank = 0; rank < weft_here.size; rank++) {
-            if (self.endpoints[rank]) {
-                weft_ucx_worker_disconnect(&self.worker, self.endpoints[rank]);
+        WEFT_FOR_EACH_RANK(entry, &self.endpoints) {
+            const ucp_ep_h *endpoint = (ucp_ep_h *)entry->record;
+            if (*endpoint) {
+                weft_ucx_worker_disconnect(&self.worker, *endpoint);
             }
         }
         weft_ucx_worker_close(&self.worker);
         weft_device_leave();
     }
-    free(self.endpoints);
-    self.endpoints = NULL;
+    weft_rank_table_stop(&self.endpoints);
     self.served = NULL;
     self.tried = false;
 }
@@ -132,7 +132,7 @@ bool weft_ucx_describe_device(weft_process to, const weft_header *header,
 }
 
 /* What was asked of UCX is checked at the next poll. */
-static void ask(int from, transfer *get)
+static void ask(int from, ucp_ep_h endpoint, transfer *get)
 {
     const ucp_request_param_t with_reply = {
         .op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
@@ -142,8 +142,8 @@ static void ask(int from, transfer *get)
     get->request =
         weft_ucx.ucp_tag_recv_nbx(self.worker.worker, weft_dense_address(&get->landing, 0),
                                   wanted->bytes, wanted->tag, UINT64_MAX, &in_cuda_memory);
-    ucs_status_ptr_t asking = weft_ucx.ucp_am_send_nbx(
-        self.endpoints[from], WEFT_MESSAGE_ID, wanted, sizeof *wanted, NULL, 0, &with_reply);
+    ucs_status_ptr_t asking = weft_ucx.ucp_am_send_nbx(endpoint, WEFT_MESSAGE_ID, wanted,
+                                                       sizeof *wanted, NULL, 0, &with_reply);
     if (UCS_PTR_IS_ERR(asking)) {
         weft_ucx_report(from, UCS_PTR_STATUS(asking));
     } else if (asking) {
@@ -184,12 +184,13 @@ bool weft_ucx_get_device(int from, const void *descriptor, const weft_buffer *in
     memcpy(&get->wanted.data, (const char *)descriptor + offsetof(weft_descriptor, address),
            sizeof get->wanted.data);
     const void *address = (const char *)descriptor + offsetof(cuda_descriptor, address);
-    const bool possible = (self.endpoints[from] ||
-                           !weft_ucx_worker_connect(&self.worker, from, address, weft_ucx_on_broken,
-                                                    &self.endpoints[from])) &&
+    ucp_ep_h *endpoint = weft_rank_table_get(&self.endpoints, from);
+    const bool possible = endpoint &&
+                          (*endpoint || !weft_ucx_worker_connect(&self.worker, from, address,
+                                                                 weft_ucx_on_broken, endpoint)) &&
                           find_landing(get);
     if (possible) {
-        ask(from, get);
+        ask(from, *endpoint, get);
     } else {
         free(get);
     }

@@ -1,7 +1,6 @@
 #include "transport/ucx/endpoint.h"
 
 #include "runtime/runtime.h"
-#include "transport/liveness/health.h"
 #include "transport/ucx/errors.h"
 
 /* Packets for one peer, which bounds the memory that they hold. */
@@ -71,25 +70,27 @@ ucp_request_param_t weft_ucx_parameters(weft_ucx_op *op)
     };
 }
 
-static void connect_to(weft_process to)
+weft_ucx_peer *weft_ucx_peer_find(weft_process process)
 {
-    if (to.job != WEFT_OWN_JOB) {
-        weft_jobs_connect(to);
-        return;
+    if (process.job != WEFT_OWN_JOB) {
+        return weft_jobs_peer_of(process);
     }
-    const int error =
-        weft_ucx_worker_connect(&weft_network.workers[WEFT_FAR], to.rank, NULL, weft_ucx_on_broken,
-                                &weft_network.peers[to.rank].endpoint);
-    if (error && !weft_health_failure()) {
-        weft_runtime_die(error);
+    weft_ucx_peer *peer = weft_rank_table_get(&weft_network.peers, process.rank);
+    if (!peer) {
+        weft_runtime_die(weft_fail_memory(sizeof *peer));
     }
+    return peer;
 }
 
 bool weft_ucx_has_room(weft_process to)
 {
     weft_ucx_peer *peer = weft_ucx_peer_of(to);
     if (!peer->endpoint && !peer->use.gone && !weft_network.delivering) {
-        connect_to(to);
+        if (to.job == WEFT_OWN_JOB) {
+            weft_ucx_connect(to.rank);
+        } else {
+            weft_jobs_connect(to);
+        }
     }
     return peer->use.gone || (peer->endpoint && peer->unfinished < MOST_UNFINISHED);
 }
@@ -97,8 +98,9 @@ bool weft_ucx_has_room(weft_process to)
 void weft_ucx_on_broken(void *rank, ucp_ep_h endpoint, ucs_status_t status)
 {
     (void)endpoint;
-    if (weft_farewell_break(&weft_network.peers[(intptr_t)rank].use)) {
-        weft_ucx_report((int)(intptr_t)rank, status);
+    const weft_process peer = {WEFT_OWN_JOB, (int)(intptr_t)rank};
+    if (weft_farewell_break(&weft_ucx_peer_of(peer)->use)) {
+        weft_ucx_report(peer.rank, status);
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/list.h"
+#include "base/rank_table.h"
 #include "transport/liveness/farewell.h"
 #include "transport/transport.h"
 #include "transport/ucx/probe.h"
@@ -9,6 +10,7 @@
 /* All zeros is a peer that has not been talked to. */
 typedef struct {
     ucp_ep_h endpoint;
+    void *fetch; /* of its address, while that is under way (connect.c) */
     uint32_t sent;
     uint32_t delivered;
     uint16_t unfinished;
@@ -29,6 +31,7 @@ typedef struct {
 
 /* A send or a get that UCX may finish later, and what must last until then. */
 typedef struct {
+    weft_link link; /* while it is a signal that waits for its connection */
     weft_process peer;
     bool is_packet;
     void *owner;
@@ -51,9 +54,11 @@ typedef struct {
     weft_ucx_worker workers[2];
     ucp_datatype_t packed_by_us;
     weft_ownership owners;
-    weft_ucx_peer *peers; /* of this job, by rank, or NULL if UCX reaches none */
+    weft_rank_table peers; /* of this job; all zeros if UCX reaches none */
+    weft_list fetches;
     weft_list arrivals;
-    uint32_t unfinished; /* operations, less the descriptors sent, plus those answered */
+    uint32_t
+        unfinished; /* operations and fetches, less the descriptors sent, plus those answered */
     size_t unsent_signals;
     int64_t nap;              /* the next sleep's length, if the event files are of no use */
     weft_deliver *delivering; /* set while UCX may call us */
@@ -61,7 +66,12 @@ typedef struct {
 
 extern weft_ucx_state weft_network;
 
-/* Connects if need be, but not from inside one of UCX's own calls. */
+static inline bool weft_ucx_reaches_own_job(void)
+{
+    return weft_network.peers.buckets;
+}
+
+/* Begins to connect if need be, but not from inside one of UCX's own calls. */
 bool weft_ucx_has_room(weft_process to);
 
 /* Drops the connection. With `wait`, it is gone when the call returns. */
@@ -85,6 +95,25 @@ int weft_ucx_open_for(const weft_ucx_peer *peer);
 /* Sends a signal behind the packets that were sent before it. Not from inside UCX's calls. */
 void weft_ucx_signal(weft_process to, weft_signal signal);
 
+/* Sends an operation that weft_ucx_signal has made. */
+void weft_ucx_send_signal(weft_ucx_op *op);
+
+/* connect.c, for ranks of this job. None may be called from inside UCX's calls. */
+
+/* Leaves the peer with an endpoint, or with a fetch that later polls finish. */
+void weft_ucx_connect(int rank);
+
+/* Waits for the endpoint, which needs nothing of the rank. It is NULL once the job has failed. */
+ucp_ep_h weft_ucx_connect_now(int rank);
+
+/* Keeps a signal for a peer that has a fetch, until that is over. */
+void weft_ucx_defer_signal(weft_ucx_op *op);
+
+/* Polling returns whether any is over. */
+bool weft_ucx_fetches_poll(void);
+void weft_ucx_fetches_arm(weft_wait_set *set);
+void weft_ucx_fetches_stop(void);
+
 /* jobs.c */
 
 weft_ucx_peer *weft_jobs_peer_of(weft_process process);
@@ -102,10 +131,18 @@ void weft_jobs_tend(void);
 /* A connection or an operation has failed. `needed` says that a request was waiting for it. */
 void weft_jobs_lose(weft_process process, bool needed);
 
+/* The slow path of weft_ucx_peer_of. */
+weft_ucx_peer *weft_ucx_peer_find(weft_process process);
+
 static inline weft_ucx_peer *weft_ucx_peer_of(weft_process process)
 {
-    return process.job == WEFT_OWN_JOB ? &weft_network.peers[process.rank]
-                                       : weft_jobs_peer_of(process);
+    if (weft_likely(process.job == WEFT_OWN_JOB)) {
+        weft_rank_entry *entry = weft_rank_table_guess(&weft_network.peers, process.rank);
+        if (weft_likely(entry->rank == process.rank)) {
+            return (weft_ucx_peer *)entry->record;
+        }
+    }
+    return weft_ucx_peer_find(process);
 }
 
 static inline weft_ucx_worker *weft_ucx_worker_of(weft_process process)

@@ -290,9 +290,9 @@ void weft_jobs_greet(const weft_group *group)
 /* A job that is not connected may not be polling, so it can neither answer nor be dialled. */
 void weft_jobs_say_farewell(bool for_good)
 {
-    for (int rank = 0; !for_good && weft_network.peers && rank < weft_here.size; rank++) {
-        if (weft_connection_in_use(&weft_network.peers[rank].use)) {
-            weft_ucx_signal((weft_process){WEFT_OWN_JOB, rank},
+    WEFT_FOR_EACH_RANK(entry, &weft_network.peers) {
+        if (weft_connection_in_use(&((weft_ucx_peer *)entry->record)->use)) {
+            weft_ucx_signal((weft_process){WEFT_OWN_JOB, entry->rank},
                             WEFT_SIGNAL_FAREWELL | WEFT_SIGNAL_QUESTION);
         }
     }

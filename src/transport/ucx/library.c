@@ -159,6 +159,9 @@ static int start(weft_ucx_worker *self, int peers)
     ucp_config_t *config;
     WEFT_TRY(weft_ucx_worker_check(weft_ucx.ucp_config_read(NULL, NULL, &config)));
     weft_ucx_configure(config, pins);
+    if (self->between_hosts) {
+        weft_ucx_configure_for_hosts(config);
+    }
     if (self->on_loopback) {
         weft_ucx.ucp_config_modify(config, "TLS", "tcp");
         weft_ucx.ucp_config_modify(config, "NET_DEVICES", "lo");

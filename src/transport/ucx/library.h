@@ -78,6 +78,7 @@ typedef struct {
     const char *key;
     bool on_loopback;
     bool for_cuda;
+    bool between_hosts; /* for hosts.h, whose few short messages need few buffers */
     bool on_rdma;
     bool may_register; /* the program's memory */
     bool listening;    /* to UCX's log */
@@ -94,7 +95,7 @@ enum {
     WEFT_MESSAGE_ID = 0
 };
 
-/* Opens a worker whose first three members are set, and loads UCX if need be. A worker with a `key`
+/* Opens a worker whose first four members are set, and loads UCX if need be. A worker with a `key`
  * publishes its address under that. One that is `on_loopback` uses TCP there and nothing else. One
  * `for_cuda` takes tagged messages in CUDA memory too; it needs another to be open, and a CUDA
  * context current. UCX chooses its transports by the number of `peers`. */

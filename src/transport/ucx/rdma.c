@@ -33,8 +33,9 @@ struct weft_rkey {
 
 weft_rdma_region weft_rdma_register(void *base, size_t bytes)
 {
-    ucp_mem_h handle =
-        weft_network.peers && bytes > 0 ? weft_ucx_worker_register(worker, base, bytes) : NULL;
+    ucp_mem_h handle = weft_ucx_reaches_own_job() && bytes > 0
+                           ? weft_ucx_worker_register(worker, base, bytes)
+                           : NULL;
     if (!handle) {
         return (weft_rdma_region){0};
     }
@@ -122,8 +123,7 @@ weft_rkey *weft_rkey_unpack(weft_process owner, const void *packed)
     if (owner.job != WEFT_OWN_JOB || !worker->may_register) {
         return NULL;
     }
-    weft_ucx_has_room(owner); /* It needs the connection, but no room. */
-    ucp_ep_h endpoint = weft_ucx_peer_of(owner)->endpoint;
+    ucp_ep_h endpoint = weft_ucx_connect_now(owner.rank);
     weft_rkey *rkey = endpoint ? calloc(1, sizeof *rkey) : NULL;
     if (!rkey || weft_ucx.ucp_ep_rkey_unpack(endpoint, packed, &rkey->key) != UCS_OK) {
         free(rkey);

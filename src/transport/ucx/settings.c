@@ -128,3 +128,17 @@ void weft_ucx_configure(ucp_config_t *config, bool pins)
         set(config, "RCACHE_ENABLE", "n");
     }
 }
+
+void weft_ucx_configure_for_hosts(ucp_config_t *config)
+{
+    /* A try to connect then fails within 20 s where packets are lost, and not after minutes. UCX
+     * 1.13 writes that number over the setting beside it too, which so needs its default again. */
+    if (!is_set("TCP_TX_MAX_BUFS")) {
+        set_for_tcp(config, "TCP_SYN_CNT", "3");
+        set_for_tcp(config, "TCP_TX_MAX_BUFS", "-1");
+    }
+    /* By default, each RDMA transport pins thousands of buffers. */
+    set(config, "IB_RX_QUEUE_LEN", "64");
+    set(config, "IB_RX_BUFS_GROW", "80");
+    set(config, "IB_TX_BUFS_GROW", "16");
+}

@@ -21,3 +21,6 @@ void weft_ucx_tame(const weft_signal_handling *before);
 
 /* Sets what holds for one context. `pins` says that registering memory may really pin it. */
 void weft_ucx_configure(ucp_config_t *config, bool pins);
+
+/* Sets what holds besides for the links between hosts (hosts.h). */
+void weft_ucx_configure_for_hosts(ucp_config_t *config);

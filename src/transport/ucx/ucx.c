@@ -166,7 +166,21 @@ void weft_ucx_signal(weft_process to, weft_signal signal)
     weft_ucx_op *op = weft_ucx_begin(to, false, 0, NULL);
     op->head.signal = signal;
     weft_network.unsent_signals++;
+    if (weft_ucx_peer_of(to)->fetch) {
+        weft_ucx_defer_signal(op);
+    } else {
+        weft_ucx_send_signal(op);
+    }
+}
+
+void weft_ucx_send_signal(weft_ucx_op *op)
+{
     send_message(op, &(weft_header){0}, NULL, 0, UCP_AM_SEND_FLAG_EAGER);
+}
+
+bool weft_transport_is_connecting(void)
+{
+    return weft_network.fetches.first;
 }
 
 static void hear_signal(weft_process from, weft_signal signal)
@@ -301,7 +315,7 @@ static ucs_status_t on_message(void *unused, const void *header, size_t header_l
     (void)unused;
     weft_ucx_header theirs = {.job = 0}; /* The header may be unaligned. */
     if (weft_network.delivering && header_length == offsetof(weft_ucx_header, job) &&
-        weft_network.peers) {
+        weft_ucx_reaches_own_job()) {
         memcpy(&theirs, header, offsetof(weft_ucx_header, job));
     } else if (weft_network.delivering && header_length == sizeof theirs) {
         memcpy(&theirs, header, sizeof theirs);
@@ -347,6 +361,7 @@ bool weft_ucx_poll(weft_deliver *deliver)
              weft_ucx.ucp_worker_progress(weft_network.workers[WEFT_NEAR].worker) > 0;
     weft_network.delivering = NULL;
     weft_network.nap = found ? 0 : weft_network.nap;
+    found |= weft_unlikely(weft_network.fetches.first) && weft_ucx_fetches_poll();
     weft_jobs_tend();
     return deliver_arrivals(deliver) || found;
 }
@@ -355,6 +370,7 @@ bool weft_ucx_poll(weft_deliver *deliver)
  * ready with nothing to find gives way to naps, which grow to a millisecond. */
 void weft_ucx_arm(weft_wait_set *set)
 {
+    weft_ucx_fetches_arm(set);
     const nfds_t others = set->count;
     weft_ucx_worker_arm(&weft_network.workers[WEFT_FAR], set);
     weft_ucx_worker_arm(&weft_network.workers[WEFT_NEAR], set);
@@ -368,8 +384,9 @@ void weft_ucx_arm(weft_wait_set *set)
 uint32_t weft_ucx_in_transit(void)
 {
     uint32_t packets = 0;
-    for (int rank = 0; weft_network.peers && rank < weft_here.size; rank++) {
-        packets += weft_network.peers[rank].sent - weft_network.peers[rank].delivered;
+    WEFT_FOR_EACH_RANK(entry, &weft_network.peers) {
+        const weft_ucx_peer *peer = (weft_ucx_peer *)entry->record;
+        packets += peer->sent - peer->delivered;
     }
     return weft_network.unfinished + packets;
 }
@@ -400,15 +417,16 @@ int weft_ucx_open_for(const weft_ucx_peer *peer)
 
 int weft_ucx_open(void)
 {
-    WEFT_TRY(WEFT_ALLOCATE(weft_network.peers, weft_here.size));
+    weft_rank_table_start(&weft_network.peers, sizeof(weft_ucx_peer));
     weft_network.workers[WEFT_FAR].key = "weft.ucx";
     return weft_ucx_open_for(&(weft_ucx_peer){.near = false});
 }
 
 void weft_ucx_close(void)
 {
-    for (int rank = 0; weft_network.peers && rank < weft_here.size; rank++) {
-        weft_ucx_hang_up(&weft_network.peers[rank], true);
+    weft_ucx_fetches_stop();
+    WEFT_FOR_EACH_RANK(entry, &weft_network.peers) {
+        weft_ucx_hang_up((weft_ucx_peer *)entry->record, true);
     }
     weft_jobs_stop();
     weft_ucx_worker_close(&weft_network.workers[WEFT_FAR]);
@@ -420,6 +438,5 @@ void weft_ucx_close(void)
     while (weft_network.arrivals.first) {
         free(weft_container_of(weft_list_pop(&weft_network.arrivals), arrival, link));
     }
-    free(weft_network.peers);
-    weft_network.peers = NULL;
+    weft_rank_table_stop(&weft_network.peers);
 }
