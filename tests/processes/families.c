@@ -356,6 +356,23 @@ static void names_come_and_go(void)
     EXPECT_ERROR(MPI_Unpublish_name(service, NO_INFO, "here"), MPI_ERR_SERVICE, service);
 }
 
+/* Some of these have the same hash in mpirun's table, and every other one leaves a gap there. */
+static void many_names_stay_apart(void)
+{
+    char service[32];
+    char port[MPI_MAX_PORT_NAME];
+    for (int number = 0; rank == 0 && number < 200; number++) {
+        snprintf(service, sizeof service, "service %d", number);
+        EXPECT_EQUAL(MPI_Publish_name(service, NO_INFO, service), MPI_SUCCESS);
+    }
+    for (int turn = 0; rank == 0 && turn < 200; turn++) {
+        snprintf(service, sizeof service, "service %d", 2 * turn % 200 + turn / 100);
+        EXPECT_EQUAL(MPI_Lookup_name(service, NO_INFO, port), MPI_SUCCESS);
+        EXPECT(strcmp(port, service) == 0);
+        EXPECT_EQUAL(MPI_Unpublish_name(service, NO_INFO, port), MPI_SUCCESS);
+    }
+}
+
 /* A connected socket between rank 0 of each side. */
 static int socket_to_other_side(MPI_Comm inter)
 {
@@ -417,8 +434,10 @@ void run_cases(void)
     MPI_Comm_get_parent(&parent);
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_set_errhandler(SELF, MPI_ERRORS_RETURN);
-    /* It must run before any child can end: see the limits in docs/reference/processes.md. */
+    /* Names must be tried before any child can end: see the limits in docs/reference/processes.md.
+     */
     RUN(names_come_and_go);
+    RUN(many_names_stay_apart);
     MPI_Comm_set_errhandler(SELF, MPI_ERRORS_ARE_FATAL);
     RUN(messages_reach_children);
     RUN(a_family_shares_windows_and_files);

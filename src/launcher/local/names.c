@@ -1,5 +1,6 @@
 #include "launcher/local/names.h"
 
+#include "base/hash.h"
 #include "launcher/quit.h"
 
 #include <errno.h>
@@ -9,7 +10,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* One published name. The file is an array of entries, and an entry with an empty key is free. */
+enum {
+    COLUMNS = 1024
+};
+
+/* One published name. The file is a table of entries, row after row, in which a name's hash gives
+ * its column. An entry with an empty key is free, as are those in the file's holes. */
 typedef struct {
     pmix_key_t key;
     char port[MPI_MAX_PORT_NAME];
@@ -23,16 +29,22 @@ static void lock(short type)
     TEMP_FAILURE_RETRY(fcntl(names, F_SETLKW, &whole));
 }
 
-/* Returns whether the key is there. If it is not, `place` is the end of the file. */
-static bool find(const char *key, entry *found, off_t *place)
+/* Returns whether the key is in the column of `name`. If not, `place` is that column's end. */
+static bool find_in_column(const char *name, const char *key, entry *found, off_t *place)
 {
-    for (*place = 0; pread(names, found, sizeof *found, *place) == sizeof *found;
-         *place += sizeof *found) {
+    for (*place = (off_t)(weft_mix(weft_hash_text(name)) % COLUMNS * sizeof *found);
+         pread(names, found, sizeof *found, *place) == sizeof *found;
+         *place += COLUMNS * sizeof *found) {
         if (strcmp(found->key, key) == 0) {
             return true;
         }
     }
     return false;
+}
+
+static bool find(const char *key, entry *found, off_t *place)
+{
+    return find_in_column(key, key, found, place);
 }
 
 static pmix_status_t store(const entry *stored, off_t place)
@@ -48,7 +60,7 @@ static pmix_status_t add(const char *key, const char *port)
     if (find(key, &added, &place)) {
         return PMIX_ERR_DUPLICATE_KEY;
     }
-    find("", &added, &place);
+    find_in_column(key, "", &added, &place);
     snprintf(added.key, sizeof added.key, "%s", key);
     snprintf(added.port, sizeof added.port, "%s", port ? port : "");
     return store(&added, place);
