@@ -29,12 +29,14 @@ uint64_t weft_job_name(int job);
 /* Gives the process that an id stands for here, which may be of this job. */
 int weft_jobs_admit(const weft_process_id *id, weft_process *process);
 
-/* Opens what is needed to talk to the members of two groups, and makes this process's address for
+/* Opens what is needed to talk to some admitted processes, and makes this process's address for
  * them. The caller frees it. */
-int weft_jobs_address_new(const weft_group *a, const weft_group *b, void **made, size_t *bytes);
+int weft_jobs_address_new(const weft_process_id *ids, size_t count, void **made, size_t *bytes);
 
-/* Takes the address of an admitted process. It must be aligned as malloc aligns. */
-int weft_jobs_address_take(weft_process process, const void *address);
+/* Takes the addresses of admitted processes. Each has `room` bytes, which is a multiple of malloc's
+ * alignment. */
+int weft_jobs_addresses_take(const weft_process_id *ids, size_t count, const void *addresses,
+                             size_t room);
 
 /* Begins to watch each other job that has members in the group, if it is not watched yet. */
 void weft_jobs_greet(const weft_group *group);

@@ -2,6 +2,8 @@ weft_ranks_program(families)
 weft_ranks_test(families RANKS 3 SHARED_MEMORY)
 weft_ranks_test(families RANKS 2 SHARED_MEMORY CASES messages_reach_children
                 WITH WEFT_TRANSPORT=ucx UCX_NET_DEVICES=lo)
+# Shuffling has a host share even the shortest vector of addresses.
+weft_ranks_test(families RANKS 3 SHARED_MEMORY CASES messages_reach_children WITH WEFT_SHUFFLE=1)
 add_test(NAME processes/families/alone COMMAND families)
 set_tests_properties(processes/families/alone PROPERTIES TIMEOUT 120)
 

@@ -151,27 +151,17 @@ static int agree_on_room(const weft_handshake *handshake, int remote_size, size_
     return error;
 }
 
-static int take_addresses(const weft_group *group, const char *addresses, size_t bytes_each)
+static int exchange_addresses(const weft_handshake *handshake, int remote_size,
+                              const weft_process_id *ids, const void *address, size_t bytes)
 {
-    for (int rank = 0; rank < group->size; rank++) {
-        WEFT_TRY(
-            weft_jobs_address_take(weft_group_member(group, rank), addresses + rank * bytes_each));
-    }
-    return MPI_SUCCESS;
-}
-
-static int exchange_addresses(const weft_handshake *handshake, weft_comm *newcomm,
-                              const void *address, size_t bytes, size_t room)
-{
+    size_t room = bytes;
+    WEFT_TRY(agree_on_room(handshake, remote_size, &room));
     char *padded;
     WEFT_TRY(WEFT_ALLOCATE(padded, room));
     void *addresses;
-    int error =
-        gather(handshake, newcomm->peers->size, memcpy(padded, address, bytes), room, &addresses);
-    error = error ? error : take_addresses(newcomm->group, addresses, room);
-    error = error ? error
-                  : take_addresses(newcomm->peers, (char *)addresses + newcomm->group->size * room,
-                                   room);
+    int error = gather(handshake, remote_size, memcpy(padded, address, bytes), room, &addresses);
+    const size_t count = (size_t)handshake->comm->size + remote_size;
+    error = error ? error : weft_jobs_addresses_take(ids, count, addresses, room);
     free(addresses);
     free(padded);
     return error;
@@ -192,19 +182,23 @@ static int greet(weft_comm *newcomm)
 }
 
 /* A rank that could not fill in its new communicator passes that `failure`. */
-static int introduce(const weft_handshake *handshake, int remote_size, int failure,
-                     weft_comm *newcomm)
+static int introduce(const weft_handshake *handshake, const member *members, int remote_size,
+                     int failure, weft_comm *newcomm)
 {
+    const size_t count = (size_t)handshake->comm->size + remote_size;
+    weft_process_id *ids = NULL;
+    failure = failure ? failure : WEFT_ALLOCATE(ids, count);
+    for (size_t index = 0; ids && index < count; index++) {
+        ids[index] = members[index].id;
+    }
     void *address = NULL;
     size_t bytes = 0;
-    failure =
-        failure ? failure : weft_jobs_address_new(newcomm->group, newcomm->peers, &address, &bytes);
-    size_t room = bytes;
+    failure = failure ? failure : weft_jobs_address_new(ids, count, &address, &bytes);
     int error = agree_with_remote(handshake, failure);
     weft_keep_first(&error, failure);
-    error = error ? error : agree_on_room(handshake, remote_size, &room);
-    error = error ? error : exchange_addresses(handshake, newcomm, address, bytes, room);
+    error = error ? error : exchange_addresses(handshake, remote_size, ids, address, bytes);
     free(address);
+    free(ids);
     return error ? error : greet(newcomm);
 }
 
@@ -218,7 +212,7 @@ static int fill_in(const weft_handshake *handshake, weft_comm *newcomm)
     if (!error) {
         error = enrol(handshake->comm, members, remote_size, newcomm);
         if (!are_of_one_job(members, (size_t)handshake->comm->size + remote_size)) {
-            error = introduce(handshake, remote_size, error, newcomm);
+            error = introduce(handshake, members, remote_size, error, newcomm);
         }
     }
     free(members);

@@ -5,6 +5,7 @@
 #include "object/communicator.h"
 #include "runtime/runtime.h"
 #include "transport/liveness/health.h"
+#include "transport/ucx/address_vector.h"
 #include "transport/ucx/endpoint.h"
 #include "transport/ucx/errors.h"
 
@@ -20,12 +21,12 @@ typedef struct {
     char addresses[]; /* in that order */
 } peer_address;
 
+/* Only a member that has been talked to has one of these. */
 typedef struct job_member {
     weft_ucx_peer remote;
     weft_process process;
-    weft_host_info host;
     bool broken;
-    peer_address *address;          /* NULL until it is taken */
+    const peer_address *address;
     struct job_member *next_broken; /* while its endpoint waits to be closed */
 } job_member;
 
@@ -42,7 +43,8 @@ typedef struct {
     job_member *lost; /* the first that may have failed */
     bool needed;      /* by a request, so that it is a failure even after a farewell */
     int64_t lost_at;
-    job_member members[];
+    weft_address_vector *met;
+    weft_rank_table members;
 } other_job;
 
 _Atomic bool weft_jobs_connected;
@@ -67,7 +69,18 @@ static other_job *job_at(weft_link *link)
 
 static job_member *member_of(weft_process process)
 {
-    return &jobs[process.job]->members[process.rank];
+    other_job *job = jobs[process.job];
+    job_member *member = weft_rank_table_get(&job->members, process.rank);
+    if (!member) {
+        weft_runtime_die(weft_fail_memory(sizeof *member));
+    }
+    if (!member->address) {
+        const weft_met_process *met = weft_address_vector_find(job->met, process.rank);
+        member->process = process;
+        member->address = (const peer_address *)met->address;
+        member->remote.near = met->id.machine == weft_machine();
+    }
+    return member;
 }
 
 weft_ucx_peer *weft_jobs_peer_of(weft_process process)
@@ -77,7 +90,10 @@ weft_ucx_peer *weft_jobs_peer_of(weft_process process)
 
 weft_host_info weft_jobs_host_of(weft_process process)
 {
-    return member_of(process)->host;
+    const other_job *job = jobs[process.job];
+    weft_host_info host = weft_address_vector_find(job->met, process.rank)->id.host;
+    host.first_rank += weft_here.size + job->first_host;
+    return host;
 }
 
 uint64_t weft_job_name(int job)
@@ -108,7 +124,9 @@ static int number_of(uint64_t name)
 bool weft_jobs_find(uint64_t job, int rank, weft_process *process)
 {
     *process = (weft_process){number_of(job), rank};
-    return process->job > WEFT_OWN_JOB && member_of(*process)->address;
+    const other_job *found = process->job > WEFT_OWN_JOB ? jobs[process->job] : NULL;
+    return found && (weft_rank_table_find(&found->members, rank) ||
+                     weft_address_vector_find(found->met, rank));
 }
 
 static int add_job(uint64_t name, int size)
@@ -125,15 +143,14 @@ static int add_job(uint64_t name, int size)
                          "the communicators and groups of those that have ended.",
                          self.by_name.envelopes);
     }
-    other_job *job = calloc(1, sizeof *job + size * sizeof(job_member));
-    if (!job) {
-        return weft_fail_memory(size * sizeof(job_member));
-    }
+    other_job *job;
+    WEFT_TRY(WEFT_ALLOCATE(job, 1));
     *job = (other_job){.by_name.envelope = weft_envelope_of_number(name),
                        .name = name,
                        .number = number,
                        .size = size,
                        .first_host = first_host};
+    weft_rank_table_start(&job->members, sizeof(job_member));
     if (!self.by_name.buckets) {
         weft_table_start(&self.by_name);
     }
@@ -146,9 +163,8 @@ static int add_job(uint64_t name, int size)
 /* Its connections must have been closed. */
 static void remove_job(other_job *job)
 {
-    for (int rank = 0; rank < job->size; rank++) {
-        free(job->members[rank].address);
-    }
+    weft_rank_table_stop(&job->members);
+    weft_address_vector_free(job->met);
     weft_table_remove(&self.by_name, &job->by_name);
     weft_list_remove(&self.all, &job->link);
     jobs[job->number] = NULL;
@@ -160,13 +176,10 @@ int weft_jobs_admit(const weft_process_id *id, weft_process *process)
     WEFT_TRY(number_of(id->job) < 0 ? add_job(id->job, id->job_size) : MPI_SUCCESS);
     *process = (weft_process){number_of(id->job), id->rank};
     if (process->job != WEFT_OWN_JOB) {
-        job_member *met = member_of(*process);
-        met->process = *process;
-        met->host = id->host;
-        met->host.first_rank += weft_here.size + jobs[process->job]->first_host;
-        /* It may have said farewell, and then opened a new session. */
-        met->remote.use.finished &= met->remote.use.gone;
-        met->remote.near = id->machine == weft_machine();
+        job_member *known = weft_rank_table_find(&jobs[process->job]->members, id->rank);
+        if (known) { /* It may have said farewell, and then opened a new session. */
+            known->remote.use.finished &= known->remote.use.gone;
+        }
     } else if (process->rank != weft_here.rank) {
         weft_host.control->hosts[process->rank] = id->host;
         weft_host_decide_crowding();
@@ -174,25 +187,17 @@ int weft_jobs_admit(const weft_process_id *id, weft_process *process)
     return MPI_SUCCESS;
 }
 
-static int open_workers_for(const weft_group *group, weft_ucx_worker *workers[2])
-{
-    for (int rank = 0; rank < group->size; rank++) {
-        const weft_process member = weft_group_member(group, rank);
-        if (member.job != WEFT_OWN_JOB) {
-            const weft_ucx_peer *peer = weft_jobs_peer_of(member);
-            WEFT_TRY(weft_ucx_open_for(peer));
-            workers[peer->near] = weft_ucx_worker_of(member);
-        }
-    }
-    return MPI_SUCCESS;
-}
-
-int weft_jobs_address_new(const weft_group *a, const weft_group *b, void **made, size_t *bytes)
+int weft_jobs_address_new(const weft_process_id *ids, size_t count, void **made, size_t *bytes)
 {
     weft_ucx_worker closed = {.address = (void *)""};
     weft_ucx_worker *workers[2] = {&closed, &closed};
-    WEFT_TRY(open_workers_for(a, workers));
-    WEFT_TRY(open_workers_for(b, workers));
+    for (const weft_process_id *id = ids; id < ids + count; id++) {
+        if (id->job != weft_job_name(WEFT_OWN_JOB)) {
+            const weft_ucx_peer peer = {.near = id->machine == weft_machine()};
+            WEFT_TRY(weft_ucx_open_for(&peer));
+            workers[peer.near] = &weft_network.workers[peer.near];
+        }
+    }
     weft_probe_target target;
     WEFT_TRY(weft_probe_allow(workers[0], &target));
     const size_t lengths[2] = {workers[0]->address_bytes, workers[1]->address_bytes};
@@ -209,19 +214,37 @@ int weft_jobs_address_new(const weft_group *a, const weft_group *b, void **made,
     return MPI_SUCCESS;
 }
 
-int weft_jobs_address_take(weft_process process, const void *address)
+static int by_job_and_rank(const void *left, const void *right)
 {
-    if (process.job == WEFT_OWN_JOB || member_of(process)->address) {
-        return MPI_SUCCESS;
+    const weft_process_id *a = *(const weft_process_id *const *)left;
+    const weft_process_id *b = *(const weft_process_id *const *)right;
+    return a->job == b->job ? a->rank - b->rank : (a->job > b->job) - (a->job < b->job);
+}
+
+int weft_jobs_addresses_take(const weft_process_id *ids, size_t count, const void *addresses,
+                             size_t room)
+{
+    const weft_process_id **sorted = malloc(count * sizeof(void *));
+    if (!sorted) {
+        return weft_fail_memory(count * sizeof(void *));
     }
-    const peer_address *theirs = address;
-    const size_t bytes = sizeof *theirs + theirs->bytes[0] + theirs->bytes[1];
-    peer_address *copy = malloc(bytes);
-    if (!copy) {
-        return weft_fail_memory(bytes);
+    for (size_t index = 0; index < count; index++) {
+        sorted[index] = &ids[index];
     }
-    member_of(process)->address = memcpy(copy, theirs, bytes);
-    return MPI_SUCCESS;
+    qsort(sorted, count, sizeof(void *), by_job_and_rank);
+    const weft_introductions all = {ids, addresses, room};
+    int error = MPI_SUCCESS;
+    for (size_t first = 0, end = 0; first < count && !error; first = end) {
+        while (end < count && sorted[end]->job == sorted[first]->job) {
+            end++;
+        }
+        const int number = number_of(sorted[first]->job);
+        if (number != WEFT_OWN_JOB) {
+            error = weft_address_vector_add(&jobs[number]->met, &all, sorted + first, end - first);
+        }
+    }
+    free(sorted);
+    return error;
 }
 
 void weft_jobs_lose(weft_process process, bool needed)
@@ -299,7 +322,8 @@ void weft_jobs_say_farewell(bool for_good)
     FOR_EACH_JOB(job) {
         const weft_signal farewell = WEFT_SIGNAL_FAREWELL | (for_good ? WEFT_SIGNAL_FOR_GOOD : 0) |
                                      (job->connected ? WEFT_SIGNAL_QUESTION : 0);
-        for (const job_member *peer = job->members; peer < job->members + job->size; peer++) {
+        WEFT_FOR_EACH_RANK(entry, &job->members) {
+            const job_member *peer = (job_member *)entry->record;
             if (weft_connection_in_use(&peer->remote.use) &&
                 (job->connected || peer->remote.endpoint)) {
                 weft_ucx_signal(peer->process, farewell);
@@ -328,8 +352,8 @@ static bool has_ended(const other_job *job)
     if (!job->watched || !job->watched->remote.use.gone) {
         return false;
     }
-    for (const job_member *peer = job->members; peer < job->members + job->size; peer++) {
-        const weft_ucx_peer *remote = &peer->remote;
+    WEFT_FOR_EACH_RANK(entry, &job->members) {
+        const weft_ucx_peer *remote = &((job_member *)entry->record)->remote;
         if (!remote->use.gone && (remote->endpoint || remote->delivered > 0)) {
             return false;
         }
@@ -347,7 +371,8 @@ void weft_jobs_forget_ended(bool (*let_go)(int job))
             any_connected |= job->connected;
             continue;
         }
-        for (job_member *peer = job->members; peer < job->members + job->size; peer++) {
+        WEFT_FOR_EACH_RANK(entry, &job->members) {
+            job_member *peer = (job_member *)entry->record;
             weft_farewell_break(&peer->remote.use);
             weft_ucx_hang_up(&peer->remote, false);
         }
@@ -413,8 +438,8 @@ int weft_jobs_check(void)
 void weft_jobs_stop(void)
 {
     FOR_EACH_JOB(job) {
-        for (int rank = 0; rank < job->size; rank++) {
-            weft_ucx_hang_up(&job->members[rank].remote, true);
+        WEFT_FOR_EACH_RANK(entry, &job->members) {
+            weft_ucx_hang_up(&((job_member *)entry->record)->remote, true);
         }
     }
     while (self.all.first) {
