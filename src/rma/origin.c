@@ -241,6 +241,14 @@ static void resume(weft_task *task)
     advance(endpoint);
 }
 
+static void activate(weft_endpoint *endpoint)
+{
+    if (!endpoint->is_active) {
+        endpoint->is_active = true;
+        weft_list_append(&endpoint->window->active_endpoints, &endpoint->active_link);
+    }
+}
+
 /* Makes an operation at the end of an endpoint's queue. */
 static int enqueue(weft_endpoint *endpoint, weft_am_kind opcode, const weft_update *update,
                    operation **made)
@@ -255,6 +263,7 @@ static int enqueue(weft_endpoint *endpoint, weft_am_kind opcode, const weft_upda
     *op = (operation){
         {resume}, .endpoint = endpoint, .opcode = opcode, .request = request, .update = *update};
     each_type(update, weft_datatype_retain);
+    activate(endpoint);
     endpoint->operations++;
     endpoint->target->direct = false;
     weft_list_append(&endpoint->queue, &op->link);
@@ -461,6 +470,7 @@ int weft_endpoint_access(weft_window *window, weft_target *target, weft_update u
         weft_progress_while_moving(1);
     }
     if (!is_local(window, target) && weft_route_write_at_once(target->endpoint, &update, span)) {
+        activate(target->endpoint);
         return MPI_SUCCESS;
     }
     return enqueue_access(target->endpoint, &update, span, request, later);
@@ -499,21 +509,38 @@ int weft_endpoint_flush(weft_window *window, weft_target *target, bool remotely)
     return error;
 }
 
-static weft_target *target_at(weft_link *link)
+static weft_endpoint *active_at(weft_link *link)
 {
-    return weft_container_of(link, weft_endpoint, link)->target;
+    return weft_container_of(link, weft_endpoint, active_link);
+}
+
+static void deactivate_finished(weft_window *window)
+{
+    for (weft_link *link = window->active_endpoints.first, *next; link; link = next) {
+        next = link->next;
+        weft_endpoint *endpoint = active_at(link);
+        endpoint->is_active = !is_idle(endpoint) || endpoint->unflushed ||
+                              endpoint->rdma_unflushed || endpoint->refused || endpoint->error;
+        if (!endpoint->is_active) {
+            weft_list_remove(&window->active_endpoints, link);
+        }
+    }
 }
 
 int weft_endpoints_flush(weft_window *window, bool remotely)
 {
     weft_background_relieve();
     int first = MPI_SUCCESS;
-    for (weft_link *link = window->endpoints.first; link && remotely; link = link->next) {
-        weft_keep_first(&first,
-                        weft_endpoint_synchronize(window, target_at(link), WEFT_AM_RMA_FLUSH));
+    for (weft_link *link = window->active_endpoints.first; link && remotely; link = link->next) {
+        weft_keep_first(
+            &first, weft_endpoint_synchronize(window, active_at(link)->target, WEFT_AM_RMA_FLUSH));
     }
-    for (weft_link *link = window->endpoints.first; link; link = link->next) {
-        weft_keep_first(&first, weft_endpoint_flush(window, target_at(link), false));
+    window->flushers++; /* Other threads run during a wait, and must not shorten the list. */
+    for (weft_link *link = window->active_endpoints.first; link; link = link->next) {
+        weft_keep_first(&first, weft_endpoint_flush(window, active_at(link)->target, false));
+    }
+    if (--window->flushers == 0) {
+        deactivate_finished(window);
     }
     return first;
 }

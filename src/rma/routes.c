@@ -192,7 +192,8 @@ void *weft_route_make_state(operation *op, size_t bytes)
 {
     weft_buffer room = weft_bytes(NULL, bytes);
     weft_insist(weft_scratch_new(&op->request->scratch, &room, &room));
-    return op->state = memset(room.base, 0, bytes);
+    op->state = weft_dense_address(&room, 0);
+    return memset(op->state, 0, bytes);
 }
 
 void weft_route_request_lock(operation *op)

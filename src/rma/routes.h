@@ -58,6 +58,8 @@ typedef struct operation {
 
 typedef struct weft_endpoint {
     weft_link link;
+    weft_link active_link;
+    bool is_active; /* it may have something for a flush to do, and is in the window's list */
     weft_window *window;
     weft_target *target;
     int error;

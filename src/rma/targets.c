@@ -6,7 +6,7 @@
 enum {
     /* The longest part whose integers the network's atomics update, unless the program asks. An
      * accumulate takes one for each element, so a long one would be far slower than a message. */
-    LONGEST_FOR_ATOMICS = 4096
+    LONGEST_FOR_ATOMICS = 1024
 };
 
 bool weft_window_maps(const weft_window *window, int rank)

@@ -72,6 +72,8 @@ typedef struct weft_window {
     size_t backlog_bytes;
 
     weft_list endpoints;
+    weft_list active_endpoints;
+    int flushers;              /* the threads that are going through those */
     weft_rdma_ability offload; /* what every rank's network does for locks and atomics */
     bool is_fine_grained;
     bool stored; /* there have been plain stores since the processor's last fence */

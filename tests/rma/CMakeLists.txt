@@ -44,6 +44,8 @@ weft_ranks_test(space SHARED_MEMORY RANKS 1 3)
 
 # Over TCP, UCX emulates what an RDMA card would do.
 weft_ranks_test(offload RANKS 3)
+weft_ranks_test(offload SHARED_MEMORY RANKS 19
+                CASES every_rank_may_wait_for_one_that_found_the_lock_free)
 foreach(offload puts atomics)
     set(with WEFT_RMA_OFFLOAD=${offload})
     weft_ranks_test(offload NETWORK RANKS 3 WITH ${with})

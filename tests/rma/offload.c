@@ -8,8 +8,7 @@
 #include <unistd.h>
 
 enum {
-    BYTES = 4096,      /* the most for which the network's atomics are used without a hint */
-    ELEMENTS = 300,    /* more than one operation has */
+    BYTES = 1024,      /* the most for which the network's atomics are used without a hint */
     MOST_NAPS = 60000, /* of a millisecond */
 };
 
@@ -119,6 +118,34 @@ static void locks_and_puts_do_not_wait_for_a_target_outside_mpi(void)
         for_both_flavors(put_while_target_is_away);
         for_both_flavors(put_under_everyones_lock_all);
     }
+}
+
+/* The nap only makes it likely that all are waiting at once. */
+static void queue_up(void)
+{
+    if (rank == 0) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, target, 0, win.win);
+    }
+    MPI_Barrier(win.comm);
+    if (rank == 0) {
+        usleep(50000);
+    } else {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, target, 0, win.win);
+    }
+    int count;
+    MPI_Get(&count, 1, MPI_INT, target, 0, 1, MPI_INT, win.win);
+    MPI_Win_flush(target, win.win);
+    EXPECT_EQUAL(count == 0, rank == 0);
+    count++;
+    MPI_Put(&count, 1, MPI_INT, target, 0, 1, MPI_INT, win.win);
+    MPI_Win_unlock(target, win.win);
+    MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_INT, MPI_MAX, win.comm);
+    EXPECT_EQUAL(count, size);
+}
+
+static void every_rank_may_wait_for_one_that_found_the_lock_free(void)
+{
+    for_both_flavors(queue_up);
 }
 
 static void lock_without_messages(void)
@@ -258,7 +285,7 @@ static void combine_in_every_way(void)
             combine_all(shapes[shape], ops[op]);
         }
     }
-    combine_all((layout){MPI_INT32_T, 4, 8, ELEMENTS}, MPI_PROD);
+    combine_all((layout){MPI_INT32_T, 4, 4, BYTES / 4}, MPI_PROD);
     MPI_Win_unlock_all(win.win);
 }
 
@@ -271,6 +298,7 @@ void run_cases(void)
 {
     start_counting_messages(uses_network() ? "ucx_messages_sent" : "shm_messages_sent");
     RUN(locks_and_puts_do_not_wait_for_a_target_outside_mpi);
+    RUN(every_rank_may_wait_for_one_that_found_the_lock_free);
     RUN(a_free_lock_takes_no_message);
     RUN(short_integer_atomics_take_no_message);
     RUN(a_long_part_has_the_networks_atomics_only_with_the_hint);

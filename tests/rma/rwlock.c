@@ -196,6 +196,19 @@ START_TEST(one_long_stay_does_not_hold_up_the_next_readers_for_as_long)
     ck_assert(holds[2]);
 }
 
+START_TEST(a_writer_that_becomes_a_reader_lets_in_the_readers_and_no_writer)
+{
+    ck_assert(request(0, true));
+    request(WRITER, true);
+    request(1, false);
+    ck_assert_int_eq(weft_rwlock_downgrade(lock, caller()), MPI_SUCCESS);
+    ck_assert(holds[1]);
+    release(1);
+    ck_assert(!holds[WRITER]);
+    release(0);
+    ck_assert(holds[WRITER]);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, make_lock, free_lock);
@@ -203,6 +216,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, readers_pass_a_writer_while_an_older_reader_stays_and_no_longer);
     tcase_add_loop_test(tests, readers_that_overlap_let_the_writer_in_however_long_they_stay, 0,
                         10);
+    tcase_add_test(tests, a_writer_that_becomes_a_reader_lets_in_the_readers_and_no_writer);
     tcase_add_test(tests, one_long_stay_does_not_hold_up_the_next_readers_for_as_long);
     tcase_add_test(tests, readers_that_hand_the_lock_on_are_not_held_up_exponentially);
 }

@@ -83,7 +83,8 @@ typedef struct {
     bool may_register; /* the program's memory */
     bool listening;    /* to UCX's log */
     ucp_mem_h probed;  /* probe.c's */
-    size_t rkey_bytes; /* rdma.c's */
+    size_t rkey_bytes; /* rdma.c's: 0 until it has tried a registration */
+    bool card_has_atomics;
     ucp_context_h context;
     ucp_worker_h worker;
     int events; /* the descriptor that an armed worker makes readable */

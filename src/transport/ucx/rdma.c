@@ -56,18 +56,6 @@ void weft_rdma_deregister(const weft_rdma_region *registration)
     }
 }
 
-/* A key names the cards that the memory is registered with, which are the same for all of it. */
-size_t weft_rdma_rkey_bytes(void)
-{
-    static char trial[WEFT_CACHE_LINE];
-    if (!worker->rkey_bytes) {
-        const weft_rdma_region region = weft_rdma_register(trial, sizeof trial);
-        worker->rkey_bytes = region.rkey_bytes;
-        weft_rdma_deregister(&region);
-    }
-    return worker->rkey_bytes;
-}
-
 /* UCX gives a worker's atomics to one card, and only to one that has all six operations on both
  * sizes. Otherwise the target's processor does them, in messages. Only this report tells which. */
 static bool card_has_atomics(void)
@@ -85,6 +73,19 @@ static bool card_has_atomics(void)
     return found;
 }
 
+/* A key names the cards that the memory is registered with, which are the same for all of it. */
+size_t weft_rdma_rkey_bytes(void)
+{
+    static char trial[WEFT_CACHE_LINE];
+    if (!worker->rkey_bytes) {
+        const weft_rdma_region region = weft_rdma_register(trial, sizeof trial);
+        worker->rkey_bytes = region.rkey_bytes;
+        worker->card_has_atomics = region.handle && worker->on_rdma && card_has_atomics();
+        weft_rdma_deregister(&region);
+    }
+    return worker->rkey_bytes;
+}
+
 weft_rdma_ability weft_rdma_offload(void)
 {
     if (weft_rdma_rkey_bytes() == 0) {
@@ -98,9 +99,9 @@ weft_rdma_ability weft_rdma_offload(void)
     case WEFT_OFFLOAD_ATOMICS:
         return WEFT_RDMA_ATOMICS;
     default:
-        return !worker->on_rdma     ? WEFT_RDMA_NOTHING
-               : card_has_atomics() ? WEFT_RDMA_ATOMICS
-                                    : WEFT_RDMA_PUTS;
+        return worker->card_has_atomics ? WEFT_RDMA_ATOMICS
+               : worker->on_rdma        ? WEFT_RDMA_PUTS
+                                        : WEFT_RDMA_NOTHING;
     }
 }
 
