@@ -308,18 +308,6 @@ static bool on_reply(const weft_packet *packet)
 
 /* Endpoints */
 
-/* NULL unless RDMA reaches that memory of the target's. */
-static weft_rkey *unpack_rkey(const weft_endpoint *endpoint, weft_window_region region)
-{
-    const weft_directory *directory = &endpoint->window->directory;
-    const int rank = endpoint->target->rank;
-    if (!weft_directory_record(directory, rank)->has_rkey[region] ||
-        !weft_transport_is_network(process_of(endpoint))) {
-        return NULL;
-    }
-    return weft_rkey_unpack(process_of(endpoint), weft_directory_rkey(directory, rank, region));
-}
-
 static int open_endpoint(weft_window *window, weft_target *target)
 {
     if (target->endpoint) {
@@ -332,8 +320,7 @@ static int open_endpoint(weft_window *window, weft_target *target)
     weft_endpoint *endpoint = target->endpoint;
     endpoint->window = window;
     endpoint->target = target;
-    endpoint->rkey = unpack_rkey(endpoint, WEFT_REGION_PART);
-    endpoint->lock_rkey = unpack_rkey(endpoint, WEFT_REGION_LOCK);
+    endpoint->rkey = weft_route_unpack_rkey(endpoint, WEFT_REGION_PART, false);
     endpoint->keeps_sent = endpoint->rkey || target->ipc || target == window->own;
     weft_list_append(&window->endpoints, &endpoint->link);
     return MPI_SUCCESS;
@@ -484,6 +471,10 @@ int weft_endpoint_synchronize(weft_window *window, weft_target *target, weft_am_
         return MPI_SUCCESS;
     }
     WEFT_TRY(open_endpoint(window, target));
+    if (weft_rma_is_lock(opcode) && !target->fast_lock && !target->endpoint->lock_rkey) {
+        target->endpoint->lock_rkey = weft_route_unpack_rkey(target->endpoint, WEFT_REGION_LOCK,
+                                                             window->locks_by == WEFT_RDMA_ATOMICS);
+    }
     const weft_buffer none = weft_bytes(NULL, 0);
     operation *op;
     WEFT_TRY(

@@ -120,27 +120,17 @@ static void start_element(const operation *op, element *one, size_t offset)
     }
 }
 
-/* This host's ranks and this rank itself have a key too, but only once they need it. */
 static int unpack_rkey(weft_endpoint *endpoint)
 {
-    if (endpoint->atomics_rkey) {
-        return MPI_SUCCESS;
+    if (!endpoint->atomics_rkey) {
+        endpoint->atomics_rkey = weft_route_unpack_rkey(endpoint, WEFT_REGION_PART, true);
     }
-    const weft_directory *directory = &endpoint->window->directory;
-    const int rank = endpoint->target->rank;
-    if (!weft_transport_is_network(process_of(endpoint))) {
-        const int place = weft_directory_local_place(directory, rank);
-        WEFT_TRY(weft_rdma_connect_within_host(
-            process_of(endpoint), weft_directory_local_record(directory, place)->address));
-    }
-    endpoint->atomics_rkey = weft_rkey_unpack(
-        process_of(endpoint), weft_directory_rkey(directory, rank, WEFT_REGION_PART));
     return endpoint->atomics_rkey
                ? MPI_SUCCESS
                : weft_fail(MPI_ERR_OTHER,
                            "UCX cannot use the key to rank %d's window, which its atomics need. "
-                           "Set WEFT_RMA_OFFLOAD=none to do without them.",
-                           rank);
+                           "Set WEFT_RMA_OFFLOAD=puts to do without them.",
+                           endpoint->target->rank);
 }
 
 void weft_route_atomics(operation *op)

@@ -17,7 +17,7 @@ static bool is_exclusive(const operation *op)
 
 static bool uses_atomics(const operation *op)
 {
-    return op->endpoint->window->offload == WEFT_RDMA_ATOMICS;
+    return op->endpoint->window->locks_by == WEFT_RDMA_ATOMICS;
 }
 
 static uintptr_t remote_address(const operation *op, size_t offset)

@@ -188,6 +188,24 @@ static int start_access(operation *op)
     return MPI_SUCCESS;
 }
 
+weft_rkey *weft_route_unpack_rkey(const weft_endpoint *endpoint, weft_window_region region,
+                                  bool for_atomics)
+{
+    const weft_directory *directory = &endpoint->window->directory;
+    const int rank = endpoint->target->rank;
+    const weft_process owner = process_of(endpoint);
+    const char *packed = weft_directory_rkey(directory, rank, region);
+    if (!weft_directory_record(directory, rank)->has_rkey[region]) {
+        return NULL;
+    }
+    if (!for_atomics) {
+        return weft_transport_is_network(owner) ? weft_rkey_unpack(owner, packed) : NULL;
+    }
+    const int place = weft_directory_local_place(directory, rank);
+    const char *address = place < 0 ? NULL : weft_directory_local_record(directory, place)->address;
+    return weft_rkey_unpack_for_atomics(owner, address, packed);
+}
+
 void *weft_route_make_state(operation *op, size_t bytes)
 {
     weft_buffer room = weft_bytes(NULL, bytes);

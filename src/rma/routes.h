@@ -85,7 +85,7 @@ typedef struct weft_endpoint {
     weft_rkey *atomics_rkey; /* NULL until it is needed */
 
     /* The fast lock */
-    weft_rkey *lock_rkey; /* NULL unless RDMA reaches it */
+    weft_rkey *lock_rkey; /* NULL until it is needed, and unless RDMA reaches it */
     bool announced;
     bool exclusive; /* the latest lock was */
     bool contended; /* it was not free then */
@@ -151,6 +151,10 @@ operation_step weft_route_request_lock;
 /* Whether the network's atomics must do an update, where its elements are aligned. */
 bool weft_route_is_for_atomics(const weft_target *target, const weft_update *update);
 bool weft_route_is_aligned(const weft_update *update);
+
+/* NULL unless RDMA reaches that memory of the target's. Within a host, only atomics use it. */
+weft_rkey *weft_route_unpack_rkey(const weft_endpoint *endpoint, weft_window_region region,
+                                  bool for_atomics);
 
 /* Gives an operation its `state`, which starts as zeros. */
 void *weft_route_make_state(operation *op, size_t bytes);

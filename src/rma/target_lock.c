@@ -118,7 +118,7 @@ static void review_fast_holders(struct weft_target_lock *lock)
 static void set_timer(struct weft_target_lock *lock)
 {
     int64_t due = lock->fair->deadline;
-    if (lock->fast_holders && lock->window->offload != WEFT_RDMA_NOTHING) {
+    if (lock->fast_holders && lock->window->locks_by != WEFT_RDMA_NOTHING) {
         const int64_t look = weft_now() + lock->pause;
         due = due && due < look ? due : look;
         lock->pause = (int64_t)weft_min(lock->pause + lock->pause / 4, LONGEST_PAUSE);

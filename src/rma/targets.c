@@ -26,8 +26,7 @@ void weft_target_describe(const weft_window *window, int rank, weft_target *targ
     target->unit = record->unit;
     target->base = record->addresses[WEFT_REGION_PART];
     target->may_be_on_device = record->is_on_device || window->flavor == MPI_WIN_FLAVOR_DYNAMIC;
-    target->takes_atomics = window->offload == WEFT_RDMA_ATOMICS &&
-                            record->has_rkey[WEFT_REGION_PART] &&
+    target->takes_atomics = window->has_atomics && record->has_rkey[WEFT_REGION_PART] &&
                             (window->is_fine_grained || record->size <= LONGEST_FOR_ATOMICS);
     if (place < 0) {
         return;

@@ -60,6 +60,15 @@ static int check_shared(const weft_comm *comm)
     return MPI_SUCCESS;
 }
 
+/* Puts take as many round trips as atomics, and no second connection. */
+static weft_rdma_ability choose_for_locks(weft_rdma_ability offload, int size)
+{
+    if (size > WEFT_MOST_LOCK_FLAGS || weft_settings.rma_offload == WEFT_OFFLOAD_ATOMICS) {
+        return offload == WEFT_RDMA_ATOMICS ? offload : WEFT_RDMA_NOTHING;
+    }
+    return offload == WEFT_RDMA_NOTHING ? offload : WEFT_RDMA_PUTS;
+}
+
 /* Settles what the ranks must do alike. Fails on all of them if any has an error, which is then the
  * only case in which `window` may be NULL. */
 static int negotiate(weft_comm *comm, weft_window *window, weft_window_plan asked, int error)
@@ -94,12 +103,10 @@ static int negotiate(weft_comm *comm, weft_window *window, weft_window_plan aske
     }
     window->directory =
         (weft_directory){hosts, comm->rank, comm->size, .rkey_bytes = terms[RKEY_BYTES]};
-    window->offload = (weft_rdma_ability)-terms[LESS_OFFLOAD];
-    if (window->offload == WEFT_RDMA_PUTS && comm->size > WEFT_MOST_LOCK_FLAGS) {
-        window->offload = WEFT_RDMA_NOTHING;
-    }
-    window->directory.address_bytes =
-        window->offload == WEFT_RDMA_ATOMICS ? terms[ADDRESS_BYTES] : 0;
+    const weft_rdma_ability offload = (weft_rdma_ability)-terms[LESS_OFFLOAD];
+    window->locks_by = choose_for_locks(offload, comm->size);
+    window->has_atomics = offload == WEFT_RDMA_ATOMICS;
+    window->directory.address_bytes = window->has_atomics ? terms[ADDRESS_BYTES] : 0;
     window->is_fine_grained = !terms[COARSE];
     return MPI_SUCCESS;
 }
@@ -225,11 +232,11 @@ static int open_to_others(weft_window *window, weft_part_record *record, weft_lo
     } else if (window->directory.rkey_bytes > 0) {
         register_region(window, WEFT_REGION_PART, memory.base, memory.bytes);
     }
-    if (window->offload != WEFT_RDMA_NOTHING) {
+    if (window->locks_by != WEFT_RDMA_NOTHING) {
         register_region(window, WEFT_REGION_LOCK, &window->fast_locks[own_place(window)],
                         sizeof(weft_fast_lock));
     }
-    if (window->offload == WEFT_RDMA_ATOMICS) {
+    if (window->has_atomics) {
         const void *address;
         const size_t bytes = weft_rdma_own_address(&address);
         memcpy(local->address, address, bytes);

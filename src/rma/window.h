@@ -73,8 +73,9 @@ typedef struct weft_window {
 
     weft_list endpoints;
     weft_list active_endpoints;
-    int flushers;              /* the threads that are going through those */
-    weft_rdma_ability offload; /* what every rank's network does for locks and atomics */
+    int flushers;               /* the threads that are going through those */
+    weft_rdma_ability locks_by; /* how origins on the network reach the fast locks */
+    bool has_atomics;           /* every rank's network has */
     bool is_fine_grained;
     bool stored; /* there have been plain stores since the processor's last fence */
 
@@ -136,7 +137,7 @@ static inline bool weft_target_may_be_direct(const weft_target *target)
 /* How many flags of a fast lock are in use. */
 static inline int weft_window_lock_flags(const weft_window *window)
 {
-    return window->offload == WEFT_RDMA_PUTS ? window->comm->size : 0;
+    return window->locks_by == WEFT_RDMA_PUTS ? window->comm->size : 0;
 }
 
 /* The bytes that an access covers, from its base. */

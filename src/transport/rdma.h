@@ -31,15 +31,17 @@ typedef struct {
 weft_rdma_region weft_rdma_register(void *base, size_t bytes);
 void weft_rdma_deregister(const weft_rdma_region *registration);
 
-/* The launcher gives a rank's address only to other hosts. So a rank that needs the network within
- * its host connects first, to the address that its peer has passed to it. */
-size_t weft_rdma_own_address(const void **address);
-int weft_rdma_connect_within_host(weft_process peer, const void *address);
-
-/* The key to a rank's registered memory, or NULL. It goes through the network even for a rank of
- * this host, or for this rank. */
+/* The key to the registered memory of a rank that the network reaches, or NULL. */
 typedef struct weft_rkey weft_rkey;
 weft_rkey *weft_rkey_unpack(weft_process owner, const void *packed);
+
+/* A key that serves atomics too. It goes through the network even to a rank of this host, or to
+ * this rank. The launcher does not give their addresses, so the caller does. For others it passes
+ * NULL. */
+weft_rkey *weft_rkey_unpack_for_atomics(weft_process owner, const void *address,
+                                        const void *packed);
+size_t weft_rdma_own_address(const void **address);
+
 void weft_rkey_free(weft_rkey *rkey);
 
 /* Each holds `owner` as transport.h describes. Accesses have no order, and a put is done at its

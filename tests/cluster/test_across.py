@@ -112,6 +112,8 @@ class Across(unittest.TestCase):
     def test_the_newer_ucx(self):
         with cluster.newer_ucx() as folder:
             self.assert_pass(["env", f"LD_LIBRARY_PATH={folder}", *SRUN, "-n3"])
+            atomics = ["env", f"LD_LIBRARY_PATH={folder}", "WEFT_RMA_OFFLOAD=atomics"]
+            self.assert_pass([*atomics, *SRUN, "-n3"], ["rma/offload"])
 
     def test_hosts_with_no_network_in_common_get_one_message(self):
         result = run("env", "UCX_NET_DEVICES=lo", *SRUN, "-n4", BUILD / "tests/p2p/layouts")

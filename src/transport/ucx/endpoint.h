@@ -10,7 +10,8 @@
 /* All zeros is a peer that has not been talked to. */
 typedef struct {
     ucp_ep_h endpoint;
-    void *fetch; /* of its address, while that is under way (connect.c) */
+    void *fetch;               /* of its address, while that is under way (connect.c) */
+    ucp_ep_h atomics_endpoint; /* rdma.c's */
     uint32_t sent;
     uint32_t delivered;
     uint16_t unfinished;

@@ -300,28 +300,47 @@ int weft_ucx_worker_unreachable(int rank, ucs_status_t status)
         rank, host, weft_ucx.ucs_status_string(status));
 }
 
-ucs_status_t weft_ucx_worker_dial(weft_ucx_worker *self, const void *address,
-                                  ucp_err_handler_t on_broken, ucp_ep_h *endpoint)
+static ucs_status_t dial(weft_ucx_worker *self, const void *address, ucp_err_handling_mode_t mode,
+                         ucp_err_handler_t on_broken, ucp_ep_h *endpoint)
 {
     const ucp_ep_params_t parameters = {
         .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
                       UCP_EP_PARAM_FIELD_ERR_HANDLER,
         .address = address,
-        .err_mode = UCP_ERR_HANDLING_MODE_PEER,
+        .err_mode = mode,
         .err_handler = on_broken,
     };
     return weft_ucx.ucp_ep_create(self->worker, &parameters, endpoint);
 }
 
-int weft_ucx_worker_connect(weft_ucx_worker *self, int rank, const void *address,
-                            ucp_err_handler_cb_t on_broken, ucp_ep_h *endpoint)
+ucs_status_t weft_ucx_worker_dial(weft_ucx_worker *self, const void *address,
+                                  ucp_err_handler_t on_broken, ucp_ep_h *endpoint)
+{
+    return dial(self, address, UCP_ERR_HANDLING_MODE_PEER, on_broken, endpoint);
+}
+
+static int connect_to(weft_ucx_worker *self, int rank, const void *address,
+                      ucp_err_handling_mode_t mode, ucp_err_handler_cb_t on_broken,
+                      ucp_ep_h *endpoint)
 {
     void *found = NULL;
     WEFT_TRY(address ? MPI_SUCCESS : weft_runtime_lookup(rank, self->key, &found, &(size_t){0}));
     const ucp_err_handler_t report = {on_broken, (void *)(intptr_t)rank};
-    const ucs_status_t status = weft_ucx_worker_dial(self, address ?: found, report, endpoint);
+    const ucs_status_t status = dial(self, address ?: found, mode, report, endpoint);
     free(found);
     return status == UCS_OK ? MPI_SUCCESS : weft_ucx_worker_unreachable(rank, status);
+}
+
+int weft_ucx_worker_connect(weft_ucx_worker *self, int rank, const void *address,
+                            ucp_err_handler_cb_t on_broken, ucp_ep_h *endpoint)
+{
+    return connect_to(self, rank, address, UCP_ERR_HANDLING_MODE_PEER, on_broken, endpoint);
+}
+
+int weft_ucx_worker_connect_for_atomics(weft_ucx_worker *self, int rank, const void *address,
+                                        ucp_err_handler_cb_t on_broken, ucp_ep_h *endpoint)
+{
+    return connect_to(self, rank, address, UCP_ERR_HANDLING_MODE_NONE, on_broken, endpoint);
 }
 
 void weft_ucx_worker_disconnect(weft_ucx_worker *self, ucp_ep_h endpoint)

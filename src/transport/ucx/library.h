@@ -119,6 +119,14 @@ ucp_mem_h weft_ucx_worker_register(const weft_ucx_worker *self, const void *base
 int weft_ucx_worker_connect(weft_ucx_worker *self, int rank, const void *address,
                             ucp_err_handler_cb_t on_broken, ucp_ep_h *endpoint);
 
+/* As weft_ucx_worker_connect, but without UCX's mode for failed peers, in which its newer protocols
+ * have no atomics. Only closing the worker ends such a connection.
+ *
+ * UCX pairs two workers' connections by their order, and a pair must have one mode. So if two ranks
+ * may ever have the other kind too, each must make that first. */
+int weft_ucx_worker_connect_for_atomics(weft_ucx_worker *self, int rank, const void *address,
+                                        ucp_err_handler_cb_t on_broken, ucp_ep_h *endpoint);
+
 /* Begins to connect to the worker at `address`, in any process. */
 ucs_status_t weft_ucx_worker_dial(weft_ucx_worker *self, const void *address,
                                   ucp_err_handler_t on_broken, ucp_ep_h *endpoint);

@@ -26,6 +26,7 @@ typedef struct {
 
 struct weft_rkey {
     weft_process peer;
+    ucp_ep_h endpoint;
     ucp_rkey_h key;
     late_put *late;
     late_put *flushed; /* UCX may be reading it until its flush ends */
@@ -111,12 +112,16 @@ size_t weft_rdma_own_address(const void **address)
     return worker->address_bytes;
 }
 
-int weft_rdma_connect_within_host(weft_process peer, const void *address)
+static weft_rkey *unpack_on(ucp_ep_h endpoint, weft_process owner, const void *packed)
 {
-    ucp_ep_h *endpoint = &weft_ucx_peer_of(peer)->endpoint;
-    return *endpoint
-               ? MPI_SUCCESS
-               : weft_ucx_worker_connect(worker, peer.rank, address, weft_ucx_on_broken, endpoint);
+    weft_rkey *rkey = endpoint ? calloc(1, sizeof *rkey) : NULL;
+    if (!rkey || weft_ucx.ucp_ep_rkey_unpack(endpoint, packed, &rkey->key) != UCS_OK) {
+        free(rkey);
+        return NULL;
+    }
+    rkey->peer = owner;
+    rkey->endpoint = endpoint;
+    return rkey;
 }
 
 weft_rkey *weft_rkey_unpack(weft_process owner, const void *packed)
@@ -124,14 +129,20 @@ weft_rkey *weft_rkey_unpack(weft_process owner, const void *packed)
     if (owner.job != WEFT_OWN_JOB || !worker->may_register) {
         return NULL;
     }
-    ucp_ep_h endpoint = weft_ucx_connect_now(owner.rank);
-    weft_rkey *rkey = endpoint ? calloc(1, sizeof *rkey) : NULL;
-    if (!rkey || weft_ucx.ucp_ep_rkey_unpack(endpoint, packed, &rkey->key) != UCS_OK) {
-        free(rkey);
+    return unpack_on(weft_ucx_connect_now(owner.rank), owner, packed);
+}
+
+weft_rkey *weft_rkey_unpack_for_atomics(weft_process owner, const void *address, const void *packed)
+{
+    if (weft_transport_is_network(owner) && !weft_ucx_connect_now(owner.rank)) {
         return NULL;
     }
-    rkey->peer = owner;
-    return rkey;
+    ucp_ep_h *endpoint = &weft_ucx_peer_of(owner)->atomics_endpoint;
+    if (!*endpoint) {
+        weft_insist(weft_ucx_worker_connect_for_atomics(worker, owner.rank, address,
+                                                        weft_ucx_on_broken, endpoint));
+    }
+    return unpack_on(*endpoint, owner, packed);
 }
 
 void weft_rkey_free(weft_rkey *rkey)
@@ -163,7 +174,7 @@ static void transfer(const weft_rkey *rkey, bool puts, uintptr_t remote, void *l
         weft_runtime_die(weft_pinning_is_limited() ? weft_pinning_failure()
                                                    : weft_fail_memory(bytes));
     }
-    ucp_ep_h endpoint = weft_ucx_peer_of(rkey->peer)->endpoint;
+    ucp_ep_h endpoint = rkey->endpoint;
     const ucp_request_param_t how = weft_ucx_parameters(op);
     weft_ucx_started(op,
                      puts ? weft_ucx.ucp_put_nbx(endpoint, local, bytes, remote, rkey->key, &how)
@@ -196,7 +207,7 @@ void weft_rdma_flush(weft_rkey *rkey, void *owner)
     }
     weft_ucx_op *op = weft_ucx_begin(rkey->peer, false, 0, owner);
     const ucp_request_param_t how = weft_ucx_parameters(op);
-    weft_ucx_started(op, weft_ucx.ucp_ep_flush_nbx(weft_ucx_peer_of(rkey->peer)->endpoint, &how));
+    weft_ucx_started(op, weft_ucx.ucp_ep_flush_nbx(rkey->endpoint, &how));
 }
 
 void weft_rdma_atomic(weft_rkey *rkey, weft_rdma_operation what, uintptr_t remote,
@@ -212,7 +223,6 @@ void weft_rdma_atomic(weft_rkey *rkey, weft_rdma_operation what, uintptr_t remot
     how.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_REPLY_BUFFER;
     how.datatype = ucp_dt_make_contig(bytes);
     how.reply_buffer = found;
-    weft_ucx_started(op, weft_ucx.ucp_atomic_op_nbx(weft_ucx_peer_of(rkey->peer)->endpoint,
-                                                    operations[what], operand, 1, remote, rkey->key,
-                                                    &how));
+    weft_ucx_started(op, weft_ucx.ucp_atomic_op_nbx(rkey->endpoint, operations[what], operand, 1,
+                                                    remote, rkey->key, &how));
 }

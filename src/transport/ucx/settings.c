@@ -123,6 +123,9 @@ void weft_ucx_configure(ucp_config_t *config, bool pins)
     if (!is_set("UD_VERBS_TIMEOUT") && !is_set("UD_MLX5_TIMEOUT")) {
         set(config, "UD_TIMEOUT", "100000000s");
     }
+    /* Where no card does them, a rank's atomics on itself would take the `self` transport, whose
+     * bitwise ones are wrong in Debian 12's build. */
+    set(config, "ATOMIC_MODE", "device");
     /* The cache of registrations hooks the allocator, which is slow to set up. */
     if (!pins) {
         set(config, "RCACHE_ENABLE", "n");
