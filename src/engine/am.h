@@ -11,14 +11,13 @@
 
 /* Every kind of active message. */
 typedef enum {
-    WEFT_AM_MORE, /* a later packet of a message of any kind */
+    WEFT_AM_MORE = WEFT_LATER_PACKET, /* a later packet of a message of any kind */
 
     /* p2p/protocol.h */
     WEFT_AM_EAGER,
     WEFT_AM_RTS,
     WEFT_AM_CTS,
     WEFT_AM_FIN,
-    WEFT_AM_DATA,
     WEFT_AM_FAILED,
     WEFT_AM_CHUNK,
     WEFT_AM_CANCEL,
@@ -41,6 +40,7 @@ typedef enum {
     WEFT_AM_COUNTER_REPLY,
 
     /* p2p/protocol.h */
+    WEFT_AM_DATA = WEFT_REPEATED_PACKET, /* Each of its packets has the header. */
     WEFT_AM_CREDIT = WEFT_DISPENSABLE_PACKET,
 } weft_am_kind;
 

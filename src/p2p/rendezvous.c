@@ -180,7 +180,7 @@ WEFT_NOINLINE static bool suits_chunks(const weft_request *receive, const void *
 static void get_or_ask(weft_request *receive, const void *descriptor)
 {
     const bool reads_operand = receive->combiner.kernel && !receive->error &&
-                               weft_transport_card_reads(receive->peer, descriptor);
+                               weft_transport_network_reads(receive->peer, descriptor);
     const bool long_operand = reads_operand && receive->length > WEFT_HOST_CHUNK;
     if (reads_operand && !long_operand) {
         receive = weft_operand_receive(receive) ?: receive;

@@ -171,11 +171,11 @@ bool weft_transport_get(weft_process from, const void *descriptor, const weft_bu
     }
 }
 
-bool weft_transport_card_reads(weft_process from, const void *descriptor)
+bool weft_transport_network_reads(weft_process from, const void *descriptor)
 {
     weft_descriptor head;
     memcpy(&head, descriptor, sizeof head);
-    return head.type == WEFT_DESCRIPTOR_UCX && weft_ucx_card_reads(from);
+    return head.type == WEFT_DESCRIPTOR_UCX && weft_ucx_reads_memory(from);
 }
 
 void weft_transport_expect_parts(const weft_buffer *whole)
@@ -231,7 +231,7 @@ size_t weft_transport_eager_limit(weft_process to, bool busy)
     if (channel_to(to)) {
         return weft_settings.eager_limit / (busy || weft_host.crowded ? 4 : 1);
     }
-    return weft_settings.eager_limit / (busy && weft_ucx_card_reads(to) ? 8 : 1);
+    return weft_settings.eager_limit / (busy && weft_ucx_reads_memory(to) ? 8 : 1);
 }
 
 int weft_transport_check(void)

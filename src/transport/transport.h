@@ -20,10 +20,18 @@ typedef struct {
 enum {
     WEFT_NO_ROOM = -1,
     WEFT_SHORT_PACKET = 128,
+    WEFT_LATER_PACKET = 0,
+    WEFT_REPEATED_PACKET = 254,
     /* The one kind of packet that may be sent to a peer that is quiescent or has exited. */
     WEFT_DISPENSABLE_PACKET = 255,
     WEFT_PACKET_KINDS = 256,
 };
+
+/* The kind of the packet that continues the data of one of `kind`. */
+static inline uint8_t weft_kind_after(uint8_t kind)
+{
+    return kind == WEFT_REPEATED_PACKET ? kind : WEFT_LATER_PACKET;
+}
 
 /* A transport may go on working after a call has returned, with the call's buffer still in use. It
  * then holds the call's `owner`, which may be NULL, and releases it when it has finished. */
@@ -57,7 +65,9 @@ void weft_transport_expect(weft_process waiter, weft_process expected, int chang
 bool weft_transport_send_now(weft_process to, const weft_header *header, const weft_buffer *data);
 
 /* Sends one packet, with as much of `data` from `offset` on as suits the transport: all of the
- * rest, or a multiple of 64 bytes. Returns how much that was, or WEFT_NO_ROOM. */
+ * rest, or a multiple of 64 bytes. Returns how much that was, or WEFT_NO_ROOM. It may arrive as
+ * two, cut at a multiple of 64 bytes, of which the second has the kind that weft_kind_after gives.
+ */
 ptrdiff_t weft_transport_send(weft_process to, const weft_header *header, const weft_buffer *data,
                               size_t offset, void *owner);
 
@@ -96,9 +106,9 @@ bool weft_transport_describe(weft_process to, const weft_header *header, weft_de
 bool weft_transport_get(weft_process from, const void *descriptor, const weft_buffer *into,
                         bool sending, weft_done *done, void *owner);
 
-/* Whether a get would be a network card's work, and so quicker than packets even if the data has to
- * be copied afterwards. */
-bool weft_transport_card_reads(weft_process from, const void *descriptor);
+/* Whether a get would be a read of the sender's memory by the network, and so quicker than packets
+ * even if the data has to be copied afterwards. */
+bool weft_transport_network_reads(weft_process from, const void *descriptor);
 
 /* Says that parts of a long buffer are about to cross the network, one after another. A buffer with
  * no type is ignored. */

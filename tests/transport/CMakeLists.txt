@@ -26,6 +26,7 @@ weft_ranks_test(read_only RANKS 3)
 
 weft_ranks_program(long_reductions)
 weft_ranks_test(long_reductions RANKS 3)
+weft_ranks_test(long_reductions RANKS 3 NETWORK WITH WEFT_SEGMENT=1M)
 
 weft_mpi_program(loaded)
 weft_mpi_program(troubles)

@@ -1,6 +1,6 @@
 /* troubles stop SECONDS   the last rank is stopped, as in a debugger, while the others write to it
  * troubles long           rank 0 sends more memory than a low `ulimit -l` has room for
- * troubles unmapped       rank 0 sends from memory that is not there */
+ * troubles unmapped       rank 0 sends more than the one page that it may read */
 #include <mpi.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -69,8 +69,9 @@ static void send_unmapped(void)
 {
     MPI_Barrier(MPI_COMM_WORLD);
     if (rank == 0) {
-        const void *nothing = mmap(NULL, LENGTH, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        MPI_Send(nothing, LENGTH, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+        void *pages = mmap(NULL, LENGTH, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mprotect(pages, 1, PROT_READ);
+        MPI_Send(pages, LENGTH, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
     } else if (rank == 1) {
         MPI_Recv(data, LENGTH, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }

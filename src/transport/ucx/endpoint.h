@@ -41,6 +41,7 @@ typedef struct {
     size_t offset;    /* of the packet in `data` */
     size_t length;
     bool unpacks;
+    bool has_front; /* `packed` is a packet of its own, which is sent with `head` */
     weft_ucx_header head;
     char packed[];
 } weft_ucx_op;

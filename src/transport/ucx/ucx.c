@@ -9,6 +9,16 @@
 
 enum {
     LONGEST_PACKET = 256 * 1024, /* UCX_TCP_RX_SEG_SIZE has room for it */
+
+    /* Longer data is cut into these. Linux handles TCP in bursts of a little under 64 KiB, and a
+     * write that fills four, with common or jumbo frames, leaves no scrap to pay for a fifth. */
+    USUAL_PACKET = 244 * 1024 + 512,
+
+    /* Up to here, packing and send() take less time than sendmsg() with the data in place. */
+    LONGEST_PACKED = 4 * 1024,
+
+    FRONT = 1024, /* of a packet that is sent as two */
+
     SHORTEST_DESCRIBED = 16 * 1024,
     SHORTEST_REGISTERED_AHEAD = 2 * 1024 * 1024,
     NAP_STEP = 10 * WEFT_MICROSECOND,
@@ -76,7 +86,11 @@ static void send_message(weft_ucx_op *op, const weft_header *header, const void 
         weft_ucx_started(op, NULL);
         return;
     }
-    const size_t header_bytes = fill_header(&op->head, op->peer, header, peer->sent++);
+    size_t header_bytes = fill_header(&op->head, op->peer, header, peer->sent++);
+    if (op->has_front) {
+        header_bytes = sizeof op->head + FRONT;
+        peer->sent++;
+    }
     peer->use.wrote |= is_needed(&op->head);
     ucp_request_param_t parameters = weft_ucx_parameters(op);
     parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
@@ -107,19 +121,46 @@ bool weft_ucx_send_now(weft_process to, const weft_header *header, const weft_bu
     return sent;
 }
 
-/* Given a plain address, UCX might register it, which RDMA may refuse. So on RDMA a packet is
+/* Given a plain address, UCX might register it, which RDMA may refuse. So on RDMA every packet is
  * packed straight into UCX's own buffers, which are registered already. */
+static bool is_packed(weft_process to, size_t length)
+{
+    return length <= LONGEST_PACKED || weft_ucx_worker_of(to)->on_rdma;
+}
+
 static void send_packet(weft_ucx_op *op, const weft_header *header, const weft_buffer *data,
                         size_t offset, size_t length)
 {
     op->data = *data;
     op->offset = offset;
     op->length = length;
-    if (length > 0 && weft_ucx_worker_of(op->peer)->on_rdma) {
+    if (length > 0 && is_packed(op->peer, length)) {
         send_message(op, header, op, 1, UCP_AM_SEND_FLAG_EAGER);
     } else {
         send_message(op, header, weft_dense_address(data, offset), length, UCP_AM_SEND_FLAG_EAGER);
     }
+}
+
+/* Linux copies to a socket with `rep movsb`, which on AMD processors is nine times slower when the
+ * target lies 1 to 31 bytes further into its page than the source. An idle socket starts on a fresh
+ * page, and a few headers come first, so that befalls data which begins near the start of one. */
+static bool may_be_slow_to_write(const void *payload)
+{
+    return ((uintptr_t)payload + 32) % 4096 < FRONT / 4;
+}
+
+/* Sends the data as two packets in one message. The front one goes with the header, which UCX
+ * writes last, so the copy of the rest starts further into its page. */
+static void send_with_front(weft_process to, const weft_header *header, const char *payload,
+                            size_t length, void *owner)
+{
+    static_assert(offsetof(weft_ucx_op, packed) ==
+                      offsetof(weft_ucx_op, head) + sizeof(weft_ucx_header),
+                  "the front follows the header");
+    weft_ucx_op *op = weft_ucx_begin(to, true, FRONT, owner);
+    op->has_front = true;
+    memcpy(op->packed, payload, FRONT);
+    send_message(op, header, payload + FRONT, length - FRONT, UCP_AM_SEND_FLAG_EAGER);
 }
 
 ptrdiff_t weft_ucx_send(weft_process to, const weft_header *header, const weft_buffer *data,
@@ -128,13 +169,17 @@ ptrdiff_t weft_ucx_send(weft_process to, const weft_header *header, const weft_b
     if (!weft_ucx_has_room(to)) {
         return WEFT_NO_ROOM;
     }
-    const size_t length = weft_min(data->bytes - offset, LONGEST_PACKET);
+    const size_t rest = data->bytes - offset;
+    const size_t length = rest <= LONGEST_PACKET ? rest : USUAL_PACKET;
     const bool on_rdma = weft_ucx_worker_of(to)->on_rdma;
     if (on_rdma && offset == 0 && length <= WEFT_SHORT_PACKET &&
         weft_ucx_send_now(to, header, data)) {
         return (ptrdiff_t)length;
     }
-    if (on_rdma || data->type->dense) {
+    const bool packed = is_packed(to, length);
+    if (!packed && data->type->dense && may_be_slow_to_write(weft_dense_address(data, offset))) {
+        send_with_front(to, header, weft_dense_address(data, offset), length, owner);
+    } else if (packed || data->type->dense) {
         send_packet(weft_ucx_begin(to, true, 0, owner), header, data, offset, length);
     } else {
         weft_ucx_op *op = weft_ucx_begin(to, true, length, owner);
@@ -198,19 +243,20 @@ bool weft_transport_signals_have_left(void)
     return weft_network.unsent_signals == 0;
 }
 
-/* NULL unless UCX can move the whole of a dense buffer by itself. Over TCP this pins nothing, but
- * it keeps UCX 1.18 from looking for the buffer in a cache that it does not have, when a connection
- * fails. */
+/* NULL unless UCX can move the whole of a dense buffer by itself. Without RDMA this pins nothing,
+ * but it keeps UCX 1.18 from looking for the buffer in a cache that it does not have, when a
+ * connection fails. */
 static ucp_mem_h register_whole(weft_process peer, const weft_buffer *buffer)
 {
     return weft_ucx_worker_register(weft_ucx_worker_of(peer), weft_dense_address(buffer, 0),
                                     buffer->bytes);
 }
 
-bool weft_ucx_card_reads(weft_process peer)
+bool weft_ucx_reads_memory(weft_process peer)
 {
     const weft_ucx_worker *worker = weft_ucx_worker_of(peer);
-    return worker->on_rdma && worker->may_register;
+    const bool on_this_host = peer.job == WEFT_OWN_JOB && weft_local_rank_of(peer.rank) >= 0;
+    return worker->may_register && (worker->on_rdma || on_this_host);
 }
 
 /* The cache joins ranges that share 16 bytes, and registers the joined range afresh. So parts that
@@ -237,8 +283,9 @@ bool weft_ucx_describe(weft_process to, const weft_header *header, const weft_bu
     if (!weft_ucx_has_room(to)) {
         return false;
     }
-    ucp_mem_h registration =
-        !data || data->bytes < SHORTEST_DESCRIBED ? NULL : register_whole(to, data);
+    /* Over TCP, UCX's rendezvous would be packets too, with two more messages around them. */
+    const bool describes = data && data->bytes >= SHORTEST_DESCRIBED && weft_ucx_reads_memory(to);
+    ucp_mem_h registration = describes ? register_whole(to, data) : NULL;
     if (!registration) {
         const weft_descriptor none = {.type = WEFT_DESCRIPTOR_NONE};
         return weft_ucx_send_copy(to, header, &none, sizeof none, owner);
@@ -309,6 +356,14 @@ static void keep(const weft_ucx_header *theirs, const void *payload, size_t leng
     weft_list_append(&weft_network.arrivals, &kept->link);
 }
 
+static void take(const weft_ucx_header *theirs, const void *payload, size_t length)
+{
+    if (theirs->signal || weft_shuffle_once_in(WEFT_SHUFFLE_POSTPONE, 2) ||
+        !deliver_in_turn(weft_network.delivering, theirs, payload, length)) {
+        keep(theirs, payload, length);
+    }
+}
+
 static ucs_status_t on_message(void *unused, const void *header, size_t header_length, void *data,
                                size_t length, const ucp_am_recv_param_t *attributes)
 {
@@ -319,6 +374,11 @@ static ucs_status_t on_message(void *unused, const void *header, size_t header_l
         memcpy(&theirs, header, offsetof(weft_ucx_header, job));
     } else if (weft_network.delivering && header_length == sizeof theirs) {
         memcpy(&theirs, header, sizeof theirs);
+    } else if (weft_network.delivering && header_length == sizeof theirs + FRONT) {
+        memcpy(&theirs, header, sizeof theirs);
+        take(&theirs, (const char *)header + sizeof theirs, FRONT);
+        theirs.number++;
+        theirs.header.kind = weft_kind_after(theirs.header.kind);
     } else {
         return UCS_OK;
     }
@@ -327,10 +387,7 @@ static ucs_status_t on_message(void *unused, const void *header, size_t header_l
         keep(&theirs, &descriptor, sizeof descriptor);
         return UCS_INPROGRESS;
     }
-    if (theirs.signal || weft_shuffle_once_in(WEFT_SHUFFLE_POSTPONE, 2) ||
-        !deliver_in_turn(weft_network.delivering, &theirs, data, length)) {
-        keep(&theirs, data, length);
-    }
+    take(&theirs, data, length);
     return UCS_OK;
 }
 

@@ -1,6 +1,6 @@
 /* The UCX transport. Each packet is an active message. A descriptor is one whose data UCX holds
- * back at the sender, so that a get is UCX's own zero-copy rendezvous. Peers are ranks of this job
- * or of others (jobs.h), and are connected when first written to. */
+ * back at the sender, so that a get is UCX's own zero-copy rendezvous. TCP has none. Peers are
+ * ranks of this job or of others (jobs.h), and are connected when first written to. */
 #pragma once
 
 #include "transport/transport.h"
@@ -23,8 +23,9 @@ bool weft_ucx_get(weft_process from, weft_descriptor descriptor, const weft_buff
 WEFT_NOINLINE bool weft_ucx_poll(weft_deliver *deliver);
 void weft_ucx_arm(weft_wait_set *set);
 
-/* Whether long messages from and to a process are read by RDMA. */
-bool weft_ucx_card_reads(weft_process peer);
+/* Whether long messages from and to a process are read from its memory: by RDMA, or within a host
+ * by UCX's own means. */
+bool weft_ucx_reads_memory(weft_process peer);
 
 /* Leaves all of a long, dense buffer in UCX's cache of registrations, if there is RDMA. */
 void weft_ucx_register_ahead(const weft_buffer *whole);
