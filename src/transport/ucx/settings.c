@@ -1,5 +1,6 @@
 #include "transport/ucx/settings.h"
 
+#include "transport/ucx/interfaces.h"
 #include "transport/ucx/library.h"
 
 #include <dlfcn.h>
@@ -108,8 +109,22 @@ static void set_for_tcp(ucp_config_t *config, const char *name, const char *valu
     }
 }
 
+static void choose_devices(ucp_config_t *config)
+{
+    char *devices =
+        is_set("NET_DEVICES") || is_set("TCP_BRIDGE_ENABLE") ? NULL : weft_ucx_list_devices();
+    if (devices) {
+        set(config, "NET_DEVICES", devices);
+        set_for_tcp(config, "TCP_BRIDGE_ENABLE", "y");
+        /* The list may name an RDMA port that is down, or that UCX has no transport for. */
+        set(config, "WARN_INVALID_CONFIG", "n");
+    }
+    free(devices);
+}
+
 void weft_ucx_configure(ucp_config_t *config, bool pins)
 {
+    choose_devices(config);
     /* Weft has its own shared memory, and UCX's would fill a container's /dev/shm. */
     set(config, "TLS", "^posix,sysv");
     /* A blocking connect to a host that is cut off would last for minutes. */
