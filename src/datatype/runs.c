@@ -2,8 +2,10 @@
 
 #include "datatype/layout.h"
 
-weft_runs weft_runs_at(const weft_layout *layout, size_t offset)
+static weft_runs search(const weft_layout *layout, size_t offset, weft_run_cursor *cursor)
 {
+    const size_t wanted = offset;
+    cursor->list = NULL;
     if (!layout->element) {
         return (weft_runs){layout->origin + (ptrdiff_t)offset, PTRDIFF_MAX, 1, 0};
     }
@@ -18,7 +20,9 @@ weft_runs weft_runs_at(const weft_layout *layout, size_t offset)
             runs.start += (ptrdiff_t)index * node->stride;
             runs.count = node->count - index;
             runs.stride = node->stride;
+            cursor->list = NULL;
         } else {
+            *cursor = (weft_run_cursor){node, runs.start, index + 1, 0};
             runs.start += weft_list_displacements(node)[index];
             runs.count = 1;
         }
@@ -27,7 +31,26 @@ weft_runs weft_runs_at(const weft_layout *layout, size_t offset)
     runs.start += (ptrdiff_t)offset;
     runs.length = node->size - offset;
     runs.count = offset > 0 ? 1 : runs.count;
+    cursor->offset = wanted + runs.length;
     return runs;
+}
+
+weft_runs weft_runs_at(const weft_layout *layout, size_t offset)
+{
+    return search(layout, offset, &(weft_run_cursor){0});
+}
+
+weft_runs weft_runs_from(const weft_layout *layout, size_t offset, weft_run_cursor *cursor)
+{
+    const weft_node *list = cursor->list;
+    const bool goes_on = list && offset == cursor->offset && cursor->index < list->count;
+    const weft_node *entry = goes_on ? weft_node_entry(layout, list, cursor->index) : NULL;
+    if (!entry || entry->kind != WEFT_NODE_RUN) {
+        return search(layout, offset, cursor);
+    }
+    cursor->offset += entry->size;
+    const ptrdiff_t start = cursor->start + weft_list_displacements(list)[cursor->index++];
+    return (weft_runs){start, entry->size, 1, 0};
 }
 
 bool weft_next_run(weft_run_walk *run)

@@ -14,6 +14,17 @@ typedef struct {
 /* The runs with which the packed stream goes on from its byte `offset`. */
 weft_runs weft_runs_at(const weft_layout *layout, size_t offset);
 
+/* The entry of a list that comes after the latest run. It begins as all zeros. */
+typedef struct {
+    const void *list; /* a node (layout.h), or NULL if that run was not in a list */
+    ptrdiff_t start;  /* of the list */
+    size_t index;
+    size_t offset; /* in the stream */
+} weft_run_cursor;
+
+/* As weft_runs_at, with no search if `offset` is where the cursor's latest run ended. */
+weft_runs weft_runs_from(const weft_layout *layout, size_t offset, weft_run_cursor *cursor);
+
 /* Goes through the runs of a part of the stream, in order:
  *
  *     for (weft_run_walk run = weft_walk_runs(...); weft_next_run(&run);)

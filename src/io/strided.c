@@ -22,9 +22,11 @@ weft_cut weft_strided_cut(const weft_view *view, size_t offset, size_t most, wef
                           weft_strided *entries, size_t room)
 {
     weft_cut cut = {0};
+    weft_run_cursor cursor = {0};
     most = window.end > window.start ? weft_min(most, window.end - window.start) : 0;
     while (cut.bytes < most && cut.entries < room) {
-        const weft_runs runs = weft_view_runs(view, offset + cut.bytes);
+        weft_runs runs = weft_runs_from(view->tile->layout, offset + cut.bytes, &cursor);
+        runs.start += view->displacement;
         if (runs.start < window.start || runs.start >= window.end) {
             break;
         }
