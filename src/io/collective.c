@@ -172,8 +172,10 @@ static bool wants_to_aggregate(const weft_access *access)
     if (!access->stream.writing && !weft_file_is_remote(file)) {
         return run < LONG_CACHED_RUN && span > MOST_SIEVED * access->left;
     }
-    /* Data with no holes has no other rank's among it, though it may share a grain. */
-    const size_t grain = (size_t)weft_file_grain(file);
+    /* Data with no holes has no other rank's among it, though it may share a grain. Readers of one
+     * grain need no aggregator if their hosts cache it. */
+    const size_t grain =
+        access->stream.writing || file->disk.direct ? (size_t)weft_file_grain(file) : 1;
     return run < (span > access->left ? weft_max(LONG_RUN, grain) : grain);
 }
 

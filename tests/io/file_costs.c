@@ -201,6 +201,21 @@ static void records_within_a_block_are_joined_only_across_hosts(void)
     EXPECT_EQUAL(summed(spent.calls), getenv("TEST_CLUSTER") ? 1 : size);
 }
 
+/* Otherwise one aggregator would have to answer every rank of the job. */
+static void each_rank_reads_a_common_header_by_itself(void)
+{
+    char header[8];
+    if (rank == 0) {
+        write_plainly("a header", sizeof header);
+    }
+    MPI_File file = open_with(WORLD, MPI_MODE_RDONLY | MPI_MODE_DELETE_ON_CLOSE, 0, 0);
+    begin_counting(count_call);
+    OK(MPI_File_read_all(file, header, sizeof header, MPI_CHAR, IGNORE));
+    end_counting();
+    EXPECT(spent.calls == 1 && memcmp(header, "a header", sizeof header) == 0);
+    OK(MPI_File_close(&file));
+}
+
 static void expect_one_question(void)
 {
     EXPECT_EQUAL(spent.questions, rank == 0);
@@ -278,6 +293,7 @@ void run_cases(void)
     RUN(a_rank_sends_data_only_to_its_own_aggregators);
     RUN(aggregators_write_whole_blocks_of_the_file_system);
     RUN(records_within_a_block_are_joined_only_across_hosts);
+    RUN(each_rank_reads_a_common_header_by_itself);
     RUN(one_rank_asks_for_the_size);
     RUN(the_size_is_taken_once_every_rank_has_come);
     RUN(the_shared_pointer_makes_no_file);

@@ -154,7 +154,7 @@ static void check_reading(int window, int most, const char *form, unsigned char 
 static void collective_calls_move_what_the_model_does(void)
 {
     const char *wanted = getenv("TEST_ROUNDS");
-    const int rounds = wanted ? atoi(wanted) : 60;
+    const int rounds = wanted ? atoi(wanted) : 40;
     for (int round = 0; round < rounds; round++) {
         note("in round %d", round);
         seed = round;

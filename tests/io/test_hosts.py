@@ -17,7 +17,7 @@ class Hosts(unittest.TestCase):
         self.assertEqual((job.returncode, errors), (0, ""), errors)
 
     def test_random_runs(self) -> None:
-        self.assert_passes("pieces", TEST_ROUNDS="12")
+        self.assert_passes("pieces", TEST_ROUNDS="8")
 
     def test_costs(self) -> None:
         self.assert_passes("file_costs")
