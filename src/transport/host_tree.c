@@ -118,7 +118,7 @@ static int pass_down(const gathering *self)
         if (first_rank != 0 && parent_of(first_rank) == weft_here.rank) {
             weft_host_link *child;
             WEFT_TRY(weft_ucx_hosts_need(first_rank, &child));
-            weft_ucx_hosts_send(child, self->records, self->bytes);
+            weft_ucx_hosts_send_directory(child);
         }
     }
     return MPI_SUCCESS;

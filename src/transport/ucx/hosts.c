@@ -198,7 +198,7 @@ static bool is_open(const connection *link)
     return link->link.state <= WEFT_LINK_ANSWERED && link->status == UCS_OK;
 }
 
-void weft_ucx_hosts_send(weft_host_link *link, const void *records, size_t bytes)
+static void send_message(weft_host_link *link, const void *records, size_t bytes, bool copies)
 {
     connection *to = (connection *)link;
     if (!to->endpoint && is_open(to)) {
@@ -207,9 +207,9 @@ void weft_ucx_hosts_send(weft_host_link *link, const void *records, size_t bytes
     if (!is_open(to)) {
         return;
     }
-    message *copy = weft_insist_on_memory(sizeof *copy + bytes);
+    message *copy = weft_insist_on_memory(sizeof *copy + (copies ? bytes : 0));
     *copy = (message){to, {link->ours, weft_here.rank}};
-    weft_move(copy->records, records, bytes);
+    weft_move(copy->records, records, copies ? bytes : 0);
     const ucp_request_param_t parameters = {
         .op_attr_mask =
             UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_FLAGS,
@@ -220,10 +220,20 @@ void weft_ucx_hosts_send(weft_host_link *link, const void *records, size_t bytes
     to->unsent++;
     ucs_status_ptr_t sending =
         weft_ucx.ucp_am_send_nbx(to->endpoint, WEFT_MESSAGE_ID, &copy->header, sizeof copy->header,
-                                 copy->records, bytes, &parameters);
+                                 copies ? copy->records : records, bytes, &parameters);
     if (!UCS_PTR_IS_PTR(sending)) {
         on_sent(NULL, UCS_PTR_STATUS(sending), copy);
     }
+}
+
+void weft_ucx_hosts_send(weft_host_link *link, const void *records, size_t bytes)
+{
+    send_message(link, records, bytes, true);
+}
+
+void weft_ucx_hosts_send_directory(weft_host_link *link)
+{
+    send_message(link, weft_host_directory_next(NULL), weft_host.control->directory_bytes, false);
 }
 
 bool weft_ucx_hosts_has_greeted(const weft_host_link *link)

@@ -51,6 +51,9 @@ void weft_ucx_hosts_send(weft_host_link *link, const void *records, size_t bytes
 
 /* While the job joins */
 
+/* As weft_ucx_hosts_send, for all of this host's directory, which it need not copy. */
+void weft_ucx_hosts_send_directory(weft_host_link *link);
+
 /* Connects to a host without which this one cannot start, and which needs this one too. */
 int weft_ucx_hosts_need(int rank, weft_host_link **link);
 
