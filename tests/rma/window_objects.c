@@ -69,6 +69,16 @@ static void a_window_describes_itself(void)
     }
 }
 
+static bool is_one_host(void)
+{
+    MPI_Comm host;
+    int ranks;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_size(host, &ranks);
+    MPI_Comm_free(&host);
+    return ranks == size;
+}
+
 static void shared_parts_adjoin_and_may_be_large_or_empty(void)
 {
     const MPI_Aint large = 80 << 20; /* more than a container's /dev/shm */
@@ -431,8 +441,10 @@ static void an_allocation_that_cannot_be_met_fails_on_every_rank(void)
         const MPI_Aint bytes = rank == size - 1 ? (MPI_Aint)1 << shift : 8;
         EXPECT_ERROR(MPI_Win_allocate(bytes, 1, MPI_INFO_NULL, comm, &base, &win), MPI_ERR_NO_MEM,
                      "Ask for less");
-        EXPECT_ERROR(MPI_Win_allocate_shared(bytes, 1, MPI_INFO_NULL, comm, &base, &win),
-                     MPI_ERR_NO_MEM, "Ask for less");
+        if (is_one_host()) {
+            EXPECT_ERROR(MPI_Win_allocate_shared(bytes, 1, MPI_INFO_NULL, comm, &base, &win),
+                         MPI_ERR_NO_MEM, "Ask for less");
+        }
     }
     EXPECT_ERROR(MPI_Win_create(rank == 1 ? (void *)(UINTPTR_MAX - 1) : &base, 8, 1, MPI_INFO_NULL,
                                 comm, &win),
@@ -469,7 +481,9 @@ static void errors_go_to_the_window_s_handler(void)
 void run_cases(void)
 {
     RUN(a_window_describes_itself);
-    RUN(shared_parts_adjoin_and_may_be_large_or_empty);
+    if (is_one_host()) {
+        RUN(shared_parts_adjoin_and_may_be_large_or_empty);
+    }
     RUN(the_first_part_is_reported_as_it_is_by_rank);
     RUN(allocated_memory_is_aligned_as_asked);
     RUN(pairs_with_gaps_are_reduced_and_their_gaps_kept);
