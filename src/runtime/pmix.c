@@ -18,6 +18,7 @@
 
 enum {
     FEWEST_FILES = 8, /* With fewer, PMIx ends the process and names no limit. */
+    MANY_CLIENTS = 16,
 };
 
 static struct {
@@ -169,6 +170,22 @@ static int start(int *starts)
     return error;
 }
 
+static bool is_under_mpirun(void)
+{
+    return strstr(client.self.nspace, WEFT_JOB_PREFIX) == client.self.nspace;
+}
+
+/* PMIx_Finalize waits only 2 s for its answer, and a server with many clients may fall further
+ * behind. mpirun would then see this process end before it hears that it has finished MPI. */
+static void announce_finalize(void)
+{
+    const pmix_info_t directive = {.key = WEFT_FINALIZING_KEY,
+                                   .value = {PMIX_BOOL, {.flag = true}}};
+    if (weft_here.local_size > MANY_CLIENTS && is_under_mpirun()) {
+        PMIx_Job_control(&client.self, 1, &directive, 1, NULL, NULL);
+    }
+}
+
 /* prterun's server answers PMIx_Finalize before it notes it. So it may take the closing of the
  * connection for a death, and then ends its next fence one rank too soon, and that rank waits for
  * ever. Where there is a monitor, prterun needs no PMIx_Finalize, so that waits for the fence. */
@@ -177,6 +194,7 @@ static void disconnect(weft_disconnect_reason reason)
     const bool before_fence = reason == WEFT_QUIESCING_BEFORE_FENCE;
     pthread_mutex_lock(&client.lock);
     if (client.initialized && !(before_fence && weft_monitor_is_under_prterun())) {
+        announce_finalize();
         PMIx_Finalize(NULL, 0);
         client.initialized = false;
         avoid_shared_stores();
@@ -397,7 +415,7 @@ static void tell_abort(int code, int status)
      * since a job that one of its ranks starts inherits them. */
     const bool under_prrte = strchr(client.self.nspace, '@');
     /* mpirun prints the code, but other launchers exit with whatever they are given. */
-    const bool under_mpirun = strstr(client.self.nspace, WEFT_JOB_PREFIX) == client.self.nspace;
+    const bool under_mpirun = is_under_mpirun();
     weft_monitor_abort(code);
     const bool must_stay = under_prrte && weft_prted_prepare_abort(status);
     if (PMIx_Abort(under_mpirun ? code : status, "", NULL, 0) == PMIX_SUCCESS && must_stay) {

@@ -113,6 +113,9 @@ enum {
 /* The directive of PMIx_Job_control by which a rank tells mpirun that it waits for the target. */
 #define WEFT_AWAITED_KEY "weft.awaited"
 
+/* The directive by which a rank tells mpirun that it is about to call PMIx_Finalize. */
+#define WEFT_FINALIZING_KEY "weft.finalizing"
+
 /* Tells the launcher that this rank still waits for another to start MPI, or for WEFT_EVERY_RANK to
  * join. Returns whether the launcher understands. */
 bool weft_runtime_tell_awaited(int rank);

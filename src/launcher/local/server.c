@@ -56,7 +56,7 @@ static pmix_status_t on_connect(const pmix_proc_t *process, void *object, pmix_o
     return PMIX_OPERATION_SUCCEEDED;
 }
 
-/* The rank waits for the answer, so this event always comes before its exit. */
+/* The rank waits 2 s for the answer. Among many, it has sent WEFT_FINALIZING_KEY before. */
 static pmix_status_t on_finalize(const pmix_proc_t *process, void *object, pmix_op_cbfunc_t done,
                                  void *context)
 {
@@ -84,11 +84,14 @@ static pmix_status_t on_job_control(const pmix_proc_t *process, const pmix_proc_
                                     size_t target_count, const pmix_info_t *directives,
                                     size_t count, pmix_info_cbfunc_t done, void *context)
 {
-    if (target_count != 1 || count == 0 || !PMIX_CHECK_KEY(directives, WEFT_AWAITED_KEY)) {
+    if (count > 0 && PMIX_CHECK_KEY(directives, WEFT_FINALIZING_KEY)) {
+        event_post(EVENT_FINALIZED, (int)process->rank, 0);
+    } else if (count > 0 && target_count == 1 && PMIX_CHECK_KEY(directives, WEFT_AWAITED_KEY)) {
+        event_post(EVENT_AWAITS, (int)process->rank,
+                   PMIX_RANK_IS_VALID(targets->rank) ? (int)targets->rank : WEFT_EVERY_RANK);
+    } else {
         return PMIX_ERR_NOT_SUPPORTED;
     }
-    event_post(EVENT_AWAITS, (int)process->rank,
-               PMIX_RANK_IS_VALID(targets->rank) ? (int)targets->rank : WEFT_EVERY_RANK);
     done(PMIX_SUCCESS, NULL, 0, context, NULL, NULL);
     return PMIX_SUCCESS;
 }
