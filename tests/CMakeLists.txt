@@ -128,7 +128,8 @@ function(weft_script_test name)
 endfunction()
 
 foreach(folder base runtime datatype op kernels buffer check transport engine p2p coll coll/shared
-               comm cuda rma io api launcher cluster processes strain races fuzz examples scripts)
+               comm cuda rma io api launcher cluster processes strain scale races fuzz examples
+               scripts)
     add_subdirectory(${folder})
 endforeach()
 # These build programs as users do, and such a program cannot load a library with sanitizers.

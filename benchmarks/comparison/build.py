@@ -59,10 +59,12 @@ def peer_prefix(name: str) -> Path:
     return prefix
 
 
-def build_weft(folder: Path) -> Path:
+def build_weft(folder: Path, *targets: str) -> Path:
+    """Builds the library and its tools, or else the named targets, which may be the tests'."""
     print(f"Building Weft in {folder}", file=sys.stderr)
-    run("cmake", "-S", CHECKOUT, "-B", folder)
-    run("cmake", "--build", folder, "--parallel", str(len(os.sched_getaffinity(0))))
+    run("cmake", "-S", CHECKOUT, "-B", folder, f"-DWEFT_TESTS={'ON' if targets else 'OFF'}")
+    jobs = str(len(os.sched_getaffinity(0)))
+    run("cmake", "--build", folder, "--parallel", jobs, "--target", *(targets or ["all"]))
     return folder
 
 

@@ -48,6 +48,8 @@ WAKING_GROUPS = ("waking", "waking-threads", "waking-network")
 # These have the same rows, whose samples are processor time.
 CHECKPOINT_GROUPS = ("checkpoint-8", "checkpoint-216")
 START_UP = "start-up"
+# Simulators give its figures, so it has no rows and no peers.
+SCALE = "scale"
 GROUPS = (*PAIRED_GROUPS, *CROWDED_RANKS, START_UP, *OVERLAP_GROUPS, *WAKING_GROUPS)
 
 

@@ -1,23 +1,23 @@
 #include "coll/hosts.h"
 
-#include "base/error.h"
-#include "base/rank_table.h"
+#include "base/hash.h"
 
-/* Numbers the hosts in the order of their lowest ranks. */
-static int number_hosts(weft_host_of_rank *host_of, const void *context, int size,
-                        weft_partition *parts)
+/* Numbers the hosts in the order of their lowest ranks. `lowest` is twice `size` zeros, which serve
+ * as a hash table of each host's lowest rank + 1, so that the process's own heap does not grow. */
+static void number_hosts(weft_host_of_rank *host_of, const void *context, int size, int *lowest,
+                         weft_partition *parts)
 {
-    weft_rank_table ordinals; /* from 1, and 0 for a host not yet seen */
-    weft_rank_table_start(&ordinals, sizeof(int));
-    int rank = 0;
-    for (int *ordinal;
-         rank < size && (ordinal = weft_rank_table_get(&ordinals, host_of(context, rank)));
-         rank++) {
-        *ordinal = *ordinal ? *ordinal : ++parts->count;
-        parts->part_of[rank] = *ordinal - 1;
+    const size_t buckets = 2 * (size_t)size;
+    for (int rank = 0; rank < size; rank++) {
+        const int host = host_of(context, rank);
+        size_t bucket = weft_mix(host) % buckets;
+        while (lowest[bucket] && host_of(context, lowest[bucket] - 1) != host) {
+            bucket = (bucket + 1) % buckets;
+        }
+        parts->part_of[rank] = lowest[bucket] ? parts->part_of[lowest[bucket] - 1] : parts->count++;
+        lowest[bucket] = lowest[bucket] ? lowest[bucket] : rank + 1;
     }
-    weft_rank_table_stop(&ordinals);
-    return rank == size ? MPI_SUCCESS : weft_fail_memory(sizeof(int));
+    memset(lowest, 0, buckets * sizeof *lowest);
 }
 
 /* The end of the largest aligned subtree that begins at `first` and stays on its host. */
@@ -105,12 +105,12 @@ size_t weft_host_map_bytes(int size)
     return sizeof(weft_host_map) + (4 + 4 + 1) * ((size_t)size + 1) * sizeof(int);
 }
 
-int weft_host_map_fill(void *zeros, int size, weft_host_of_rank *host_of, const void *context)
+void weft_host_map_fill(void *zeros, int size, weft_host_of_rank *host_of, const void *context)
 {
     weft_host_map *map = zeros;
     map->size = size;
     *map = weft_host_map_in(map);
-    WEFT_TRY(number_hosts(host_of, context, size, &map->hosts));
+    number_hosts(host_of, context, size, map->units.members, &map->hosts);
     number_units(map->hosts.part_of, size, &map->units);
     list_members(&map->hosts, size);
     list_members(&map->units, size);
@@ -120,5 +120,4 @@ int weft_host_map_fill(void *zeros, int size, weft_host_of_rank *host_of, const 
         const int first = map->units.starts[unit];
         map->width = (int)weft_min(map->width, first & -first);
     }
-    return MPI_SUCCESS;
 }

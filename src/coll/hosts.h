@@ -32,7 +32,7 @@ typedef int weft_host_of_rank(const void *context, int rank);
 /* A map's arrays are in storage that several processes may share, each at its own address. One of
  * them fills it, and then none changes it. */
 size_t weft_host_map_bytes(int size);
-int weft_host_map_fill(void *zeros, int size, weft_host_of_rank *host_of, const void *context);
+void weft_host_map_fill(void *zeros, int size, weft_host_of_rank *host_of, const void *context);
 weft_host_map weft_host_map_in(void *filled);
 
 static inline int weft_part_size(const weft_partition *parts, int part)

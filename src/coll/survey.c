@@ -9,10 +9,10 @@ static int host_of_member(const void *group, int rank)
     return weft_transport_host_of(weft_group_member(group, rank)).first_rank;
 }
 
-static int fill_map(void *zeros, const void *context)
+static void fill_map(void *zeros, const void *context)
 {
     const weft_group *group = context;
-    return weft_host_map_fill(zeros, group->size, host_of_member, group);
+    weft_host_map_fill(zeros, group->size, host_of_member, group);
 }
 
 int weft_survey(weft_group *group)

@@ -61,11 +61,12 @@ static int make(const weft_array_recipe *recipe, weft_window_segment *segment)
     WEFT_TRY(weft_window_segment_reserve(segment));
     int error = weft_window_segment_map(segment, getpagesize());
     error = error ? error : weft_window_segment_fill(segment, 0, segment->bytes);
-    error = error ? error : recipe->fill(segment->address, recipe->context);
     if (error) {
         weft_window_segment_release(segment);
+        return error;
     }
-    return error;
+    recipe->fill(segment->address, recipe->context);
+    return MPI_SUCCESS;
 }
 
 /* With the lock. Returns whether it could. */
@@ -111,13 +112,11 @@ int weft_shared_array_get(const weft_array_recipe *recipe, void **data, weft_sha
         return MPI_SUCCESS;
     }
     *data = calloc(1, recipe->bytes);
-    const int error =
-        *data ? recipe->fill(*data, recipe->context) : weft_fail_memory(recipe->bytes);
-    if (error) {
-        free(*data);
-        *data = NULL;
+    if (!*data) {
+        return weft_fail_memory(recipe->bytes);
     }
-    return error;
+    recipe->fill(*data, recipe->context);
+    return MPI_SUCCESS;
 }
 
 typedef struct {
@@ -125,11 +124,10 @@ typedef struct {
     size_t bytes;
 } original;
 
-static int copy(void *zeros, const void *context)
+static void copy(void *zeros, const void *context)
 {
     const original *from = context;
     memcpy(zeros, from->data, from->bytes);
-    return MPI_SUCCESS;
 }
 
 void *weft_shared_array_adopt(void *data, size_t bytes, weft_shared_array **shared)

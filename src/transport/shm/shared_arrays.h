@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     uint64_t key; /* a hash, which is equal only for arrays of equal contents */
     size_t bytes;
-    int (*fill)(void *zeros, const void *context);
+    void (*fill)(void *zeros, const void *context);
     const void *context;
 } weft_array_recipe;
 

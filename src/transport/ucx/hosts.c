@@ -29,13 +29,8 @@ typedef struct {
 } connection;
 
 typedef struct {
-    weft_host_news news;
-    int64_t from;
-} message_header;
-
-typedef struct {
     connection *to;
-    message_header header;
+    weft_host_header header;
     char records[];
 } message;
 
@@ -69,7 +64,7 @@ static ucs_status_t on_message(void *unused, const void *header, size_t header_l
 {
     (void)unused;
     (void)attributes;
-    message_header theirs;
+    weft_host_header theirs;
     if (header_length != sizeof theirs) {
         return UCS_OK;
     }

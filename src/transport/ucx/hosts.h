@@ -14,6 +14,11 @@ typedef struct {
     uint32_t acknowledged; /* the receiver's phase, as the sender knows it */
 } weft_host_news;
 
+typedef struct {
+    weft_host_news news;
+    int64_t from; /* the first rank of the sender's host */
+} weft_host_header;
+
 typedef enum {
     WEFT_LINK_UNANSWERED, /* Nothing has come yet. The other process may only be stopped. */
     WEFT_LINK_ANSWERED,

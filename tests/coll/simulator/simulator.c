@@ -82,10 +82,7 @@ outcome simulate(const trial *t)
     place_ranks();
     bind_ranks();
     void *storage = allocate(1, weft_host_map_bytes(t->ranks));
-    if (weft_host_map_fill(storage, t->ranks, host_of_rank, NULL) != MPI_SUCCESS) {
-        fputs("There is no memory for the map of hosts.\n", stderr);
-        exit(EXIT_FAILURE);
-    }
+    weft_host_map_fill(storage, t->ranks, host_of_rank, NULL);
     const weft_host_map map = weft_host_map_in(storage);
 
     start_programs(t->ignore_hosts || map.hosts.count == 1 ? NULL : &map);
