@@ -13,7 +13,6 @@
 
 enum {
     YIELD_FOR = 5 * WEFT_MILLISECOND,
-    PATIENTLY_YIELD_FOR = WEFT_MILLISECOND,
     PUBLISH_AFTER = 100 * WEFT_MILLISECOND,
     LONGEST_SLEEP = 250 * WEFT_MILLISECOND,
     TESTS_A_CHECK = 4,
@@ -125,7 +124,8 @@ static int64_t sleep_after(int64_t idle)
 }
 
 /* A file access waits for other ranks' system calls, which are long. Where ranks share cores, each
- * turn that it yields, and each time that it wakes for nothing, is taken from those ranks. */
+ * turn that it yields, and each time that it wakes for nothing, is taken from those ranks. So
+ * once it has slept it yields no more, and its sleeps are long. */
 static bool is_patient(const weft_waiter *waiter)
 {
     return waiter->awaited->kind == WEFT_REQUEST_FILE && weft_transport_crowded();
@@ -138,7 +138,7 @@ WEFT_NOINLINE static int rest(weft_waiter *waiter)
     waiter->idle_since = waiter->idle_since ? waiter->idle_since : now;
     const int64_t idle = now - waiter->idle_since;
     const bool patient = is_patient(waiter);
-    if (patient ? idle < PATIENTLY_YIELD_FOR && !waiter->has_slept : idle < YIELD_FOR) {
+    if (idle < YIELD_FOR && !(patient && waiter->has_slept)) {
         yield();
         return MPI_SUCCESS;
     }
