@@ -95,6 +95,18 @@ class Rdma(unittest.TestCase):
             with self.subTest(version), guest.expecting_verbs():
                 self.assert_works(run(*ucx, *limit, "env", *ONE_HOST, 2, TROUBLES, "long"))
 
+    @long_only
+    def test_the_heartbeat_pins_little(self):
+        self.need_two_hosts()
+        for version, ucx in VERSIONS.items():
+            with self.subTest(version), guest.expecting_verbs():
+                result = run(*ucx, *TWO_HOSTS, 4, TROUBLES, "pinned")
+                self.assert_works(result)
+                pinned = sorted(map(int, result.stdout.split()))
+                self.assertEqual(len(pinned), 4)
+                # The pools of two ranks may differ by 10 MB, and a worker has at least 66.
+                self.assertLess(pinned[-1] - pinned[0], 20000, pinned)
+
     def test_a_stopped_rank_is_not_given_up(self):
         self.need_two_hosts()
         stop = [*TWO_HOSTS, 3, TROUBLES, "stop", quick_or_long(LONGER_THAN_UCX_WAITS, 150)]

@@ -1,8 +1,10 @@
 /* troubles stop SECONDS   the last rank is stopped, as in a debugger, while the others write to it
  * troubles long           rank 0 sends more memory than a low `ulimit -l` has room for
+ * troubles pinned         each rank prints how many KiB it has pinned, once it has talked to all
  * troubles unmapped       rank 0 sends more than the one page that it may read */
 #include <mpi.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -77,6 +79,23 @@ static void send_unmapped(void)
     }
 }
 
+static void print_pinned(void)
+{
+    for (int step = 1; step < size; step++) {
+        MPI_Sendrecv(NULL, 0, MPI_BYTE, (rank + step) % size, 0, NULL, 0, MPI_BYTE,
+                     (rank + size - step) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    FILE *status = fopen("/proc/self/status", "r");
+    for (char line[256]; status && fgets(line, sizeof line, status);) {
+        if (strncmp(line, "VmPin:", strlen("VmPin:")) == 0) {
+            printf("%ld\n", strtol(line + strlen("VmPin:"), NULL, 10));
+        }
+    }
+    if (status) {
+        fclose(status);
+    }
+}
+
 int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
@@ -86,6 +105,8 @@ int main(int argc, char **argv)
         stop((int)strtol(argv[2], NULL, 10));
     } else if (strcmp(argv[1], "long") == 0) {
         send_long();
+    } else if (strcmp(argv[1], "pinned") == 0) {
+        print_pinned();
     } else {
         send_unmapped();
     }
