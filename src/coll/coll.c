@@ -413,12 +413,11 @@ static bool reduces_by_hosts(const weft_plan *plan, const weft_partition *units,
            weft_settings.collectives != WEFT_COLLECTIVES_LONG;
 }
 
-/* Combining a message takes about as long as carrying it. */
 static void reduce_by_hosts(weft_plan *plan, const weft_partition *units, weft_buffer data,
                             weft_buffer result, int root)
 {
     WEFT_CHOOSE(reduce_hosts, plan, units, data, result, root,
-                radix_for(2 * length_for_a_host(plan, units, data)));
+                radix_for(length_for_a_host(plan, units, data)));
 }
 
 WEFT_NOINLINE static void reduce_on_hosts(weft_plan *plan, weft_buffer data, weft_buffer result,
