@@ -123,7 +123,7 @@ static size_t pipelined_segment(const weft_plan *plan, size_t bytes)
     if (!is_long(plan->size, bytes, pipelined_rule) && bytes <= NETWORK_SEGMENTS * shortest) {
         return bytes;
     }
-    const size_t wanted = 2 * (size_t)weft_ceiling_log(plan->map->hosts.count);
+    const size_t wanted = 2 * weft_max(weft_ceiling_log(plan->map->hosts.count), 1);
     const size_t even = weft_round_up(bytes / wanted + 1, WEFT_CACHE_LINE);
     return weft_min(weft_max(even, shortest), NETWORK_SEGMENTS * shortest);
 }
