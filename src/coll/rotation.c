@@ -74,7 +74,7 @@ static bool right_holds(const weft_rotation *tree, int64_t left, int64_t right, 
 /* The part that holds the subtree of a level that begins at `first`. */
 static int holder_of(const weft_rotation *tree, int64_t first, int level)
 {
-    while (!is_one_part(tree, first, level)) {
+    while (level > 0 && !is_one_part(tree, first, level)) {
         const int64_t right = first + ((int64_t)1 << --level);
         if (right < leaves_of(tree) && right_holds(tree, first, right, level)) {
             first = right;
