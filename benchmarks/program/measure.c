@@ -23,6 +23,7 @@
 enum {
     FEWEST_SAMPLES = 3,
     MOST_SAMPLES = 10000,
+    LONGEST_FROM_EVERY_ROOT = 100000,
     ROW_LIMIT_SECONDS = 10
 };
 
@@ -36,6 +37,7 @@ typedef struct {
     const benchmark_row *rows;
     bool crowded;   /* ranks share the two cores, so there is no distance to measure */
     bool two_hosts; /* each host has one of the cores, and half of the ranks */
+    bool many_hosts;
     bool threaded;
     bool self_timed; /* a row takes one step, which leaves a sample in its state */
 } row_group;
@@ -61,7 +63,7 @@ static const row_group groups[] = {
     {"checkpoint-216", checkpoint_rows, .crowded = true, .self_timed = true},
     {"network", network_rows, .crowded = false, .two_hosts = true},
     {"crowded-network", crowded_network_rows, .crowded = true, .two_hosts = true},
-    {"8-hosts", many_rank_rows, .crowded = true},
+    {"8-hosts", many_rank_rows, .crowded = true, .many_hosts = true},
     {"overlap", overlap_rows, .self_timed = true},
     {"overlap-network", overlap_rows, .self_timed = true, .two_hosts = true},
     {"waking", waking_rows, .self_timed = true},
@@ -111,6 +113,10 @@ static int take_samples(const row_group *group, const row_kernel *kernel, row_st
         kernel->step(state);
         samples[0] = state->own_sample;
         return 1;
+    }
+    /* Each root needs connections of its own, which the usual warm-up is too short to make. */
+    if (group->many_hosts && state->size <= LONGEST_FROM_EVERY_ROOT) {
+        time_steps(kernel, state, state->ranks);
     }
     const long steps = warm_up(kernel, state);
     double distance = group->crowded ? 0 : distance_measure();
