@@ -44,10 +44,11 @@ static void take_records(void *context, const void *records, size_t bytes)
     }
 }
 
-static int lowest_unknown_rank(void)
+/* For the root, that is the first rank of one of its children. */
+static int lowest_remote_rank(void)
 {
     int rank = 0;
-    while (rank < weft_here.size - 1 && weft_host_of(rank).known) {
+    while (weft_local_rank_of(rank) >= 0) {
         rank++;
     }
     return rank;
@@ -90,7 +91,7 @@ static int begin(gathering *self)
     take_records(self, own, own->bytes);
     free(own);
     if (weft_here.rank == 0) {
-        return link_to(self, lowest_unknown_rank(), &(weft_host_link *){0});
+        return link_to(self, lowest_remote_rank(), &(weft_host_link *){0});
     }
     WEFT_TRY(await_key(self, weft_here.rank / FAN_OUT, WEFT_RANK_KEY));
     WEFT_TRY(weft_host_look_up(weft_here.rank / FAN_OUT));

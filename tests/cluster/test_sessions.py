@@ -38,6 +38,9 @@ class Sessions(unittest.TestCase):
         self.assert_pass([*SRUN, "--distribution=block"], STORIES)
         self.assert_pass([*SRUN, "--distribution=cyclic"], ["rest", "relay", "during"])
 
+    def test_all_join_after_some_have_met(self):
+        self.assert_pass([*SRUN, "--distribution=cyclic"], ["pair-first"])
+
     def test_slurm_answers_one_rank_while_another_connects_again(self):
         self.assert_pass([*SRUN, "--distribution=block"], ["often-beside"] * 4 + ["often-before"])
 

@@ -550,6 +550,17 @@ static void meet_without_the_first(void)
     }
 }
 
+/* The pair have asked the launcher about each other's hosts by the time that all join. */
+static void meet_in_a_pair_first(void)
+{
+    const life own = begin();
+    if (own.rank < 2) {
+        meet(own, 3, "pair");
+    }
+    meet(own, ~0U, "all");
+    end(own);
+}
+
 /* The launcher still has the addresses from before MPI_Finalize. */
 static void follow_the_world_without_the_first(void)
 {
@@ -704,6 +715,7 @@ int main(int argc, char **argv)
         {"only-after", follow_the_world_on_one_rank},
         {"late", start_after_the_first_has_closed},
         {"rest", meet_without_the_first},
+        {"pair-first", meet_in_a_pair_first},
         {"rest-after", follow_the_world_without_the_first},
         {"relay", start_one_after_another},
         {"during", open_sessions_during_init},
