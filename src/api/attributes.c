@@ -144,6 +144,13 @@ int weft_attributes_delete(weft_attributes owner)
     return MPI_SUCCESS;
 }
 
+void weft_attributes_drop(weft_list *list)
+{
+    while (list->last) {
+        forget(list, attribute_at(list->last));
+    }
+}
+
 /* Gives `copy` its value, and says whether to keep it. */
 static int copy_value(weft_attributes from, attribute *copy, int *keep)
 {

@@ -24,6 +24,10 @@ int weft_attributes_copy(weft_attributes from, void *object, weft_list *list);
 /* Deletes them all, the latest first. On an error, that attribute and the earlier ones remain. */
 int weft_attributes_delete(weft_attributes owner);
 
+/* Drops them all, and runs no callback. Attributes are found by their list's address, so none may
+ * outlive its object. */
+void weft_attributes_drop(weft_list *list);
+
 static inline weft_attributes weft_object_attributes(weft_object *object)
 {
     return (weft_attributes){object->kind, object->handle, &object->attributes};

@@ -88,6 +88,9 @@ static int prepare_to_finalize(void)
     WEFT_TRY(weft_send_buffer_detach(&weft_world.job->send_buffer));
     WEFT_TRY(weft_send_buffer_detach(&weft_process_buffer));
     WEFT_TRY(weft_checking() ? weft_checked_same_call(weft_world.job) : MPI_SUCCESS);
+    /* A delete callback may have set more, on an object whose turn was over. */
+    weft_attributes_drop(&weft_world.self->object.attributes);
+    weft_attributes_drop(&weft_world.job->object.attributes);
     weft_handle_predefine((uintptr_t)MPI_COMM_WORLD, WEFT_KIND_NONE, NULL);
     weft_handle_predefine((uintptr_t)MPI_COMM_SELF, WEFT_KIND_NONE, NULL);
     return MPI_SUCCESS;

@@ -490,6 +490,41 @@ static MPI_Comm self_of(life own)
     return self;
 }
 
+static int set_on_self(MPI_Comm comm, int key, void *value, void *other_key)
+{
+    (void)comm;
+    (void)key;
+    return MPI_Comm_set_attr(MPI_COMM_SELF, *(int *)other_key, value);
+}
+
+/* MPI_COMM_SELF gets an attribute after its own have been deleted. A later communicator is likely
+ * to have its memory. */
+static void set_an_attribute_while_finalizing(void)
+{
+    const life own = begin();
+    use_world();
+    int late_key;
+    int key;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &late_key, NULL);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, set_on_self, &key, &late_key);
+    MPI_Comm_set_attr(MPI_COMM_WORLD, key, NULL);
+    MPI_Finalize();
+    MPI_Comm later[20];
+    for (size_t i = 0; i < sizeof later / sizeof *later; i++) {
+        later[i] = self_of(own);
+        void *value;
+        int found;
+        MPI_Comm_get_attr(later[i], late_key, &value, &found);
+        EXPECT(!found);
+    }
+    for (size_t i = 0; i < sizeof later / sizeof *later; i++) {
+        MPI_Comm_free(&later[i]);
+    }
+    MPI_Comm_free_keyval(&key);
+    MPI_Comm_free_keyval(&late_key);
+    end(own);
+}
+
 static void use_self(void)
 {
     const life own = begin();
@@ -696,6 +731,7 @@ int main(int argc, char **argv)
         {"waiting", join_a_thread_in_barrier},
         {"finalizing", join_a_thread_in_finalize},
         {"around", outlive_the_world},
+        {"late-attribute", set_an_attribute_while_finalizing},
         {"uneven", follow_the_world_unevenly},
         {"after", follow_the_world},
         {"at-exit", end_in_an_exit_handler},

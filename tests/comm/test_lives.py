@@ -10,6 +10,7 @@ from launch import BUILD, LEAKY, MPIRUN, UCX, mpirun
 PROGRAM = BUILD / "tests/comm/lives"
 STORIES = ["staggered", "threads", "around", "uneven", "after", "at-exit", "fork"]
 STORIES += ["busy", "waiting", "finalizing", "exec", "world-_exit", "many", "clearenv"]
+STORIES += ["late-attribute"]
 LOCAL_STORIES = ["only", "only-after", "late", "rest", "rest-after", "relay", "during"]
 
 
