@@ -126,8 +126,6 @@ static bool is_mapped_or_failed(const void *unused)
  */
 static int join_in_steps(start_wait *wait)
 {
-    const bool leads = weft_spans_hosts() && weft_here.local_rank == 0;
-    WEFT_TRY(leads ? weft_heartbeat_open() : MPI_SUCCESS);
     const int earlier = weft_host.control->joined++;
     if (earlier == weft_here.local_size - 1) {
         weft_host_wake_all();
@@ -139,6 +137,10 @@ static int join_in_steps(start_wait *wait)
     if (!weft_spans_hosts()) {
         return MPI_SUCCESS;
     }
+    /* The fence may hold back no other host, and one that finds the address soon wants an answer.
+     * So that is published only now, when nothing but the fence is left to wait for. */
+    const bool leads = weft_here.local_rank == 0;
+    WEFT_TRY(leads ? weft_heartbeat_open() : MPI_SUCCESS);
     WEFT_TRY(meet_other_hosts(wait));
     WEFT_TRY(leads ? weft_heartbeat_start() : MPI_SUCCESS);
     WEFT_TRY(wait_step(wait, is_mapped_or_failed, NULL));

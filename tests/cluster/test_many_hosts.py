@@ -68,6 +68,12 @@ class Suites(ManyHosts):
 
 
 class Start(ManyHosts):
+    def test_hosts_wait_for_a_late_rank_for_longer_than_for_a_connection(self):
+        late = f'[ "$SLURM_PROCID" != 3 ] || sleep {70 if IS_LONG else 1}; exec "$@"'
+        words = ["sh", "-c", late, "sh", PAIR, "nothing", 0, 0]
+        result = run(*SRUN, "-N2", "-n4", *words, patience=300)
+        self.assertEqual(result.returncode, 0, result.stderr)
+
     @unittest.skipUnless(cluster.find_hydra(), cluster.NO_HYDRA)
     def test_a_rank_asks_the_launcher_only_about_its_parent_and_its_peers(self):
         hydra = [cluster.find_hydra(), "-verbose", "-launcher", "ssh", "-ppn", 1]
