@@ -1,4 +1,4 @@
-/* The algorithms, one a file. coll.c chooses among them.
+/* The algorithms, one a file. rules.h says where they are chosen.
  *
  * Every reduction combines ranks as an aligned binary tree: for seven ranks,
  * ((0+1)+(2+3))+((4+5)+6). In each, `data` may be `result`, and `segment` is a whole number of
@@ -196,7 +196,8 @@ int weft_parent(const weft_plan *plan, const weft_hierarchy *tree, int root);
 bool weft_list_children(weft_plan *plan, const weft_hierarchy *tree, int root, weft_buffer buffer);
 
 /* The algorithms by hosts and by units are for a plan that has a map. On a host they use what
- * coll.c would choose there. Their `units` are the map's, or its hosts if the operation is exact.
+ * reductions.c would choose there. Their `units` are the map's, or its hosts if the operation is
+ * exact.
  */
 
 void weft_barrier_hosts(weft_plan *plan);

@@ -1,4 +1,4 @@
-/* The algorithms that coll.c chooses among, as a tool knows them. */
+/* The algorithms that are chosen among (rules.h), as a tool knows them. */
 #pragma once
 
 #include "base/observer.h"

@@ -1,4 +1,4 @@
-/* Chooses among the algorithms in shared memory, for coll.c. A function that *tries* returns false,
+/* Chooses among the algorithms in shared memory (rules.h). A function that *tries* returns false,
  * having done nothing, if messages serve better. */
 #pragma once
 

@@ -1,5 +1,5 @@
 # The library itself is linked in. The linker takes nothing from an archive that is defined here.
-set(choices ${PROJECT_SOURCE_DIR}/src/coll/coll.c)
+set(choices ${PROJECT_SOURCE_DIR}/src/coll/reductions.c)
 set_source_files_properties(${choices} PROPERTIES
                             COMPILE_DEFINITIONS weft_allreduce_numbers=real_allreduce_numbers)
 set(entries ${PROJECT_BINARY_DIR}/src/generated/api/entries.c)
