@@ -61,9 +61,9 @@ static int check_shared(const weft_comm *comm)
 }
 
 /* Puts take as many round trips as atomics, and no second connection. */
-static weft_rdma_ability choose_for_locks(weft_rdma_ability offload, int size)
+static weft_rdma_ability choose_for_locks(weft_rdma_ability offload, int size, bool insists)
 {
-    if (size > WEFT_MOST_LOCK_FLAGS || weft_settings.rma_offload == WEFT_OFFLOAD_ATOMICS) {
+    if (size > WEFT_MOST_LOCK_FLAGS || insists) {
         return offload == WEFT_RDMA_ATOMICS ? offload : WEFT_RDMA_NOTHING;
     }
     return offload == WEFT_RDMA_NOTHING ? offload : WEFT_RDMA_PUTS;
@@ -78,6 +78,7 @@ static int negotiate(weft_comm *comm, weft_window *window, weft_window_plan aske
         RKEY_BYTES,
         ADDRESS_BYTES,
         LESS_OFFLOAD,
+        UNINSISTENT, /* on atomics, by WEFT_RMA_OFFLOAD */
         COARSE,
         TERMS
     };
@@ -93,6 +94,7 @@ static int negotiate(weft_comm *comm, weft_window *window, weft_window_plan aske
         [RKEY_BYTES] = networked ? (int64_t)weft_rdma_rkey_bytes() : 0,
         [ADDRESS_BYTES] = (int64_t)weft_rdma_own_address(&address),
         [LESS_OFFLOAD] = -(int64_t)(offloads ? weft_rdma_offload() : WEFT_RDMA_NOTHING),
+        [UNINSISTENT] = weft_settings.rma_offload != WEFT_OFFLOAD_ATOMICS,
         [COARSE] = !asked.is_fine_grained,
     };
     const weft_partition *hosts = plan.map ? &plan.map->hosts : NULL;
@@ -104,7 +106,7 @@ static int negotiate(weft_comm *comm, weft_window *window, weft_window_plan aske
     window->directory =
         (weft_directory){hosts, comm->rank, comm->size, .rkey_bytes = terms[RKEY_BYTES]};
     const weft_rdma_ability offload = (weft_rdma_ability)-terms[LESS_OFFLOAD];
-    window->locks_by = choose_for_locks(offload, comm->size);
+    window->locks_by = choose_for_locks(offload, comm->size, !terms[UNINSISTENT]);
     window->has_atomics = offload == WEFT_RDMA_ATOMICS;
     window->directory.address_bytes = window->has_atomics ? terms[ADDRESS_BYTES] : 0;
     window->is_fine_grained = !terms[COARSE];

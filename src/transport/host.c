@@ -10,6 +10,7 @@
 #include "transport/shm/shm.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -105,18 +106,26 @@ static bool set_lock(weft_host_lock_name name, short type)
     return TEMP_FAILURE_RETRY(fcntl(weft_host.file, F_SETLKW, &lock)) == 0;
 }
 
+/* A file's lock is the whole process's, and the heartbeat's thread takes one too. */
+static pthread_mutex_t own_threads = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
 int weft_host_lock(weft_host_lock_name name)
 {
-    return set_lock(name, F_WRLCK)
-               ? MPI_SUCCESS
-               : weft_fail(MPI_ERR_NO_MEM,
-                           "cannot lock this host's shared memory: %s. Free some memory.",
-                           strerror(errno));
+    pthread_mutex_lock(&own_threads);
+    if (set_lock(name, F_WRLCK)) {
+        return MPI_SUCCESS;
+    }
+    const int error =
+        weft_fail(MPI_ERR_NO_MEM, "cannot lock this host's shared memory: %s. Free some memory.",
+                  strerror(errno));
+    pthread_mutex_unlock(&own_threads);
+    return error;
 }
 
 void weft_host_unlock(weft_host_lock_name name)
 {
     set_lock(name, F_UNLCK);
+    pthread_mutex_unlock(&own_threads);
 }
 
 void weft_host_wake_all(void)

@@ -98,10 +98,13 @@ static void watch(void)
     for (;;) {
         weft_wait_set set = {.limit = WEFT_NO_LIMIT};
         weft_shm_say_asleep(weft_shm_heartbeat_doorbell(), &set);
-        if (self.stopping) {
+        const bool is_last =
+            self.stopping; /* A thread that has been starved still tells its phase. */
+        const bool has_failure = exchange_news();
+        if (is_last) {
             return;
         }
-        if (!exchange_news() && weft_here.local_size > 1 && !self.muted) {
+        if (!has_failure && weft_here.local_size > 1 && !self.muted) {
             weft_wait_set_limit(&set, CHECK_INTERVAL);
         }
         weft_ucx_hosts_sleep(&set);
