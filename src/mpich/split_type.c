@@ -40,8 +40,19 @@ static bool find_folder(MPI_Info info, char folder[MPI_MAX_INFO_VAL])
     return found && access(folder, W_OK | X_OK) == 0;
 }
 
-/* A rank with no such folder gets MPI_COMM_NULL, as for any hint that cannot be followed. The first
- * split is the one that the ranks which pass MPI_UNDEFINED take part in. */
+/* The ranks that pass MPI_UNDEFINED take part in this split, so it must be one by type too. */
+static int split_off_others(MPI_Comm comm, bool stays, int key, MPI_Comm *among)
+{
+    MPI_Info job;
+    WEFT_TRY(standard_Info_create(&job));
+    int error = standard_Info_set(job, "mpi_pset_name", "mpi://WORLD");
+    const int type = stays ? MPI_COMM_TYPE_RESOURCE_GUIDED : MPI_UNDEFINED;
+    error = error ? error : standard_Comm_split_type(comm, type, key, job, among);
+    standard_Info_free(&job);
+    return error;
+}
+
+/* A rank with no such folder gets MPI_COMM_NULL, as for any hint that cannot be followed. */
 static int split_by_folder(MPI_Comm comm, int key, MPI_Info info, MPI_Comm *made)
 {
     char folder[MPI_MAX_INFO_VAL];
@@ -49,7 +60,7 @@ static int split_by_folder(MPI_Comm comm, int key, MPI_Info info, MPI_Comm *made
     WEFT_TRY(standard_Comm_test_inter(comm, &is_inter));
     const bool has_folder = !is_inter && find_folder(info, folder);
     MPI_Comm among;
-    WEFT_TRY(standard_Comm_split(comm, has_folder ? 0 : MPI_UNDEFINED, key, &among));
+    WEFT_TRY(split_off_others(comm, has_folder, key, &among));
     for (bool placed = !has_folder; !placed;) {
         MPI_Comm part = MPI_COMM_NULL;
         const int error = split_by_marker(among, folder, &placed, &part);
