@@ -25,7 +25,7 @@ typedef struct {
     int size;
     bool listed;
     weft_process first;
-    uint32_t session;   /* the handle of the one that it is derived from, or 0 for the world */
+    uint32_t session; /* the handle of the one that it is derived from, or 0 for the world */
 
     /* What src/coll finds at the first collective. Until then none is set. */
     bool on_one_host;

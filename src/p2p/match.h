@@ -9,9 +9,9 @@
 /* A message that arrived before its receive. */
 typedef struct {
     weft_entry entry;
-    weft_link link;             /* in its communicator's list */
-    weft_comm *comm;            /* NULL if that was freed first */
-    struct weft_alias *aliases; /* NULL until a wildcard has passed over it */
+    weft_link link;                 /* in its communicator's list */
+    weft_comm *comm;                /* NULL if that was freed first */
+    struct weft_alias *aliases;     /* NULL until a wildcard has passed over it */
     struct weft_alias *by_transfer; /* NULL until a cancellation has looked at it */
     weft_process from;
     bool eager;
