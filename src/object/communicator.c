@@ -13,14 +13,9 @@ void weft_comms_start(void)
     weft_table_start(&weft_comms.by_context);
 }
 
-static void forget(weft_entry *entry)
-{
-    (void)entry;
-}
-
 void weft_comms_stop(void)
 {
-    weft_table_stop(&weft_comms.by_context, forget);
+    weft_table_stop(&weft_comms.by_context, NULL);
     weft_comms_start();
 }
 

@@ -1,5 +1,7 @@
 #include "rma/directory.h"
 
+#include "coll/algorithms.h"
+
 static size_t record_bytes(const weft_directory *directory)
 {
     return weft_round_up(offsetof(weft_part_record, rkeys) + WEFT_REGIONS * directory->rkey_bytes,
@@ -64,23 +66,7 @@ weft_local_record *weft_directory_local_record(const weft_directory *directory, 
     return (weft_local_record *)(directory->local_records + place * local_record_bytes(directory));
 }
 
-/* Sends or receives the records of `count` hosts from `first` on, going round at the end. */
-static void move_hosts(weft_plan *plan, const weft_directory *directory, int first, int count,
-                       void (*move)(weft_plan *, weft_buffer, int), int peer)
-{
-    const int *starts = directory->hosts->starts;
-    const size_t unit = record_bytes(directory);
-    while (count > 0) {
-        const int end = (int)weft_min(first + count, plan->size);
-        const size_t bytes = (starts[end] - starts[first]) * unit;
-        move(plan, weft_bytes(directory->records + starts[first] * unit, bytes), peer);
-        count -= end - first;
-        first = 0;
-    }
-}
-
-/* A doubling allgather that needs no scratch, which would be as long as the directory.
- * Cost: log h * latency + n / bandwidth, for h hosts. */
+/* The allgather is in place, since scratch would be as long as the directory. */
 void weft_directory_exchange(weft_plan *plan, const weft_directory *directory)
 {
     const weft_team leaders = weft_team_across(directory->hosts, directory->own_rank, 0);
@@ -88,13 +74,10 @@ void weft_directory_exchange(weft_plan *plan, const weft_directory *directory)
         return;
     }
     weft_plan_narrow(plan, leaders);
-    for (int held = 1; held < leaders.size; held *= 2) {
-        const int count = (int)weft_min(held, leaders.size - held);
-        const int ahead = (leaders.rank + held) % leaders.size;
-        const int behind = (leaders.rank + leaders.size - held) % leaders.size;
-        move_hosts(plan, directory, ahead, count, weft_plan_recv, ahead);
-        move_hosts(plan, directory, leaders.rank, count, weft_plan_send, behind);
-        weft_plan_wait(plan);
-    }
+    const size_t unit = record_bytes(directory);
+    weft_blocks by_host =
+        weft_equal_blocks(weft_bytes(directory->records, directory->size * unit), unit);
+    by_host.starts = directory->hosts->starts;
+    weft_allgather_doubling(plan, weft_block(by_host, leaders.rank), by_host);
     weft_plan_widen(plan);
 }

@@ -162,14 +162,8 @@ static int gather_wishes(weft_window *window, weft_window_plan asked, segment_pl
 {
     const wish own = {asked.size, asked.alignment,
                       asked.apart || asked.flavor != MPI_WIN_FLAVOR_SHARED};
-    const size_t bytes = window->update_locks.count * sizeof own;
-    wish *wishes = weft_insist_on_memory(bytes);
-    weft_plan plan;
-    int error = begin_on_host(window, &plan);
-    if (!error) {
-        weft_allgather(&plan, weft_bytes(&own, sizeof own), weft_bytes(wishes, bytes));
-        error = weft_plan_finish(&plan);
-    }
+    void *wishes;
+    const int error = weft_gather_from_host(window->comm, &own, sizeof own, &wishes, &(int){0});
     if (!error) {
         lay_out_parts(window, wishes, layout);
     }
